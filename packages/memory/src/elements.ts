@@ -1,0 +1,89 @@
+/** The typed array that holds each element type. `f16` values travel as their raw bits. */
+export interface ElementArrays {
+  f32: Float32Array;
+  i32: Int32Array;
+  u32: Uint32Array;
+  f16: Uint16Array;
+  u8: Uint8Array;
+  f64: Float64Array;
+}
+
+export type ElementType = keyof ElementArrays;
+export type ArrayOf<T extends ElementType = ElementType> = ElementArrays[T];
+
+interface ArrayConstructorOf<T extends ElementType> {
+  readonly name: string;
+  readonly BYTES_PER_ELEMENT: number;
+  new (length: number): ArrayOf<T>;
+  new (buffer: ArrayBufferLike, byteOffset: number, length: number): ArrayOf<T>;
+}
+
+export const ARRAY_TYPES: { readonly [T in ElementType]: ArrayConstructorOf<T> } = {
+  f32: Float32Array,
+  i32: Int32Array,
+  u32: Uint32Array,
+  f16: Uint16Array,
+  u8: Uint8Array,
+  f64: Float64Array,
+};
+
+export const ELEMENT_TYPES = Object.keys(ARRAY_TYPES) as readonly ElementType[];
+
+export function bytesPerElement(type: ElementType): number {
+  return ARRAY_TYPES[type].BYTES_PER_ELEMENT;
+}
+
+/** Goes by the tag, not `instanceof`, so that arrays from another realm are recognised. */
+export function elementTypeOf(value: unknown): ElementType | undefined {
+  if (!ArrayBuffer.isView(value)) return undefined;
+  const tag = (value as Uint8Array)[Symbol.toStringTag];
+  return ELEMENT_TYPES.find((type) => ARRAY_TYPES[type].name === tag);
+}
+
+export function bytesOf(array: ArrayBufferView): Uint8Array {
+  return new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
+}
+
+const INTEGER_RANGES: Partial<Record<ElementType, readonly [number, number]>> = {
+  i32: [-(2 ** 31), 2 ** 31 - 1],
+  u32: [0, 2 ** 32 - 1],
+  u8: [0, 255],
+};
+
+/** The smallest and largest value of a type. */
+export function rangeOf(type: ElementType): readonly [number, number] {
+  return INTEGER_RANGES[type] ?? [-Infinity, Infinity];
+}
+
+/** Whether `type` can hold `value`: floats round, integers must be exact. */
+export function fitsType(value: number, type: ElementType): boolean {
+  const range = INTEGER_RANGES[type];
+  return range === undefined || (Number.isInteger(value) && value >= range[0] && value <= range[1]);
+}
+
+/** The bits of the nearest half-precision number, ties to even. */
+export function toHalfBits(value: number): number {
+  if (Number.isNaN(value)) return 0x7e00;
+  const sign = value < 0 || Object.is(value, -0) ? 0x8000 : 0;
+  const magnitude = Math.abs(value);
+  if (magnitude >= 65520) return sign | 0x7c00;
+  const exponent = Math.max(-14, Math.floor(Math.log2(magnitude)));
+  const steps = magnitude / 2 ** (exponent - 10);
+  const rounded = steps % 1 === 0.5 ? 2 * Math.round(steps / 2) : Math.round(steps);
+  return sign | (((exponent + 14) << 10) + rounded);
+}
+
+export function fromHalfBits(bits: number): number {
+  const sign = bits & 0x8000 ? -1 : 1;
+  const exponent = (bits >> 10) & 0x1f;
+  const fraction = bits & 0x3ff;
+  if (exponent === 0x1f) return fraction === 0 ? sign * Infinity : NaN;
+  return sign * (exponent === 0 ? fraction * 2 ** -24 : (1024 + fraction) * 2 ** (exponent - 25));
+}
+
+/** Eight bytes that repeat `value`, as two little-endian words: a pattern that fills memory of any element type. */
+export function fillPattern(type: ElementType, value: number): readonly [number, number] {
+  const words = new Uint32Array(2);
+  new ARRAY_TYPES[type](words.buffer, 0, 8 / bytesPerElement(type)).fill(type === "f16" ? toHalfBits(value) : value);
+  return [words[0], words[1]];
+}

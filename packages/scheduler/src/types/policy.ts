@@ -1,0 +1,78 @@
+export type PolicyName = "auto" | "eager" | "steal" | "data-aware" | "locality" | "heft";
+
+// Times are in milliseconds.
+
+export interface PolicyDevice {
+  readonly id: string;
+  /** Its place in `PolicyMachine.devices`. */
+  readonly index: number;
+  readonly kind: "gpu" | "cpu";
+  /** How many tasks it runs at once. */
+  readonly workers: number;
+  readonly lost: boolean;
+  /** The budget of its memory space, in bytes. */
+  readonly budget: number;
+  /** The predicted kernel time of the tasks that it has taken and not finished, over all its workers. */
+  readonly backlogMs: number;
+}
+
+/** A buffer, as an identity with a size. */
+export interface PolicyBuffer {
+  readonly bytes: number;
+}
+
+export interface PolicyTask {
+  /** Its place in the submission order. */
+  readonly index: number;
+  readonly priority: number;
+  readonly buffers: readonly PolicyBuffer[];
+  /** The tasks that wait for it. They may include the runtime's own steps, which run on no device. */
+  readonly successors: readonly PolicyTask[];
+  /** For the policy's own use, such as a critical-path length. Starts at 0. */
+  rank: number;
+  /** False once it has started or settled. */
+  readonly pending: boolean;
+  /** Whether the task needs the value of `buffers[slot]`. */
+  reads(slot: number): boolean;
+  writes(slot: number): boolean;
+  /** Takes account of its bodies, `on`, its size and lost devices. */
+  canRunOn(device: PolicyDevice): boolean;
+}
+
+/** What a policy may ask of the machine. */
+export interface PolicyMachine {
+  readonly devices: readonly PolicyDevice[];
+  readonly now: number;
+  /** Whether the buffer's value is on the device, or on its way. */
+  holds(device: PolicyDevice, buffer: PolicyBuffer): boolean;
+  /** The predicted time of the kernel. It is a guess unless `isMeasured`. */
+  runMs(task: PolicyTask, device: PolicyDevice): number;
+  isMeasured(task: PolicyTask, device: PolicyDevice): boolean;
+  /** The predicted time to bring the buffer to the device: from `from`, or else from where it is now. */
+  transferMs(buffer: PolicyBuffer, to: PolicyDevice, from?: PolicyDevice): number;
+  /** Whether this is the last submitted use of a result, so that running the task lets memory go. */
+  releasesMemory(task: PolicyTask): boolean;
+  /** Whether the device has had to evict lately. */
+  isShortOfMemory(device: PolicyDevice): boolean;
+}
+
+/** Decides where and in what order ready tasks run. The runtime keeps results exact whatever it decides. */
+export interface Policy {
+  /** Offers a task whose predecessors have finished. A task that comes back from a device is offered again. */
+  ready(task: PolicyTask): void;
+  /**
+   * Takes an offered task that can run on this device, which has room for one, or returns undefined to leave the
+   * device idle.
+   */
+  next(device: PolicyDevice): PolicyTask | undefined;
+  /**
+   * Asked before `next`, about a task whose unfinished predecessors are all in flight on this device. True queues it
+   * behind them now, and it is not offered. Without this method, such a task goes when `next` has nothing.
+   */
+  follow?(task: PolicyTask, device: PolicyDevice): boolean;
+  /** Tells of every task and step as it is submitted, for policies that plan ahead. */
+  submitted?(task: PolicyTask): void;
+}
+
+/** Called when the runtime starts, and again when a device is lost; the new policy is offered every ready task. */
+export type PolicyFactory = (machine: PolicyMachine) => Policy;
