@@ -21,6 +21,8 @@ export interface Slot {
   readonly type: ElementType;
   /** Declares the buffer in WGSL as an array of atomics (`i32` and `u32`). */
   readonly atomic?: boolean;
+  /** Declares the buffer in WGSL as an array of `vec4`. Its length must be a multiple of 4. */
+  readonly vector?: 4;
   /** For `accumulate`. Default `"sum"`. */
   readonly reduce?: Reducer;
   /** For `scratch`, which needs it. */

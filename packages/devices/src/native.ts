@@ -1,0 +1,25 @@
+import { createRequire } from "node:module";
+import { messageOf } from "@millrace/memory";
+
+export type Koffi = typeof import("koffi");
+
+let attempt: { koffi?: Koffi; problem?: string } | undefined;
+
+function attemptLoad(): NonNullable<typeof attempt> {
+  if (process.env.MILLRACE_NO_KOFFI) return { problem: "MILLRACE_NO_KOFFI is set" };
+  try {
+    return { koffi: createRequire(import.meta.url)("koffi") as Koffi };
+  } catch (error) {
+    return { problem: messageOf(error).split("\n")[0] };
+  }
+}
+
+/** The optional foreign-function library, where it loads. */
+export function loadKoffi(): Koffi | undefined {
+  return (attempt ??= attemptLoad()).koffi;
+}
+
+/** Why `loadKoffi` gives nothing. */
+export function koffiProblem(): string | undefined {
+  return (attempt ??= attemptLoad()).problem;
+}

@@ -1,0 +1,4 @@
+// For Millrace's own command and benchmarks. The published package does not expose this module.
+export { fitsType, formatBytes, fromHalfBits, parseByteSize } from "@millrace/memory";
+export { compileExpression, type Evaluator } from "./kernel/expression.js";
+export { suggest } from "./suggest.js";
