@@ -1,1 +1,2 @@
-export {};
+export type { AdapterDescription, AdapterInfo, AdapterKind, AdapterList } from "./adapters/adapter-info.js";
+export { listAdapters } from "./adapters/list-adapters.js";

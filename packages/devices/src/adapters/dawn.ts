@@ -1,0 +1,66 @@
+import type { AdapterSelector } from "./adapter-info.js";
+import { withDriverEnvironment } from "./environment.js";
+
+export interface OpenedAdapter {
+  readonly gpu: GPU;
+  readonly adapter: GPUAdapter;
+}
+
+export interface ListedAdapter {
+  readonly backend: string;
+  readonly name: string;
+}
+
+/** Validation and robustness stay on: without them a bug in a kernel becomes wrong data in another buffer. */
+const TOGGLES = ["enable-dawn-features=vulkan_enable_f16_on_nvidia", "disable-dawn-features=timestamp_quantization"];
+
+/** Dawn crashes if an instance is collected while anything made from it lives, so each stays for the thread's life. */
+const instances: GPU[] = [];
+
+export type Dawn = typeof import("webgpu");
+
+/** The binary loads at import and not on every system, so CPU-only use must never reach this. */
+export function loadDawn(): Promise<Dawn> {
+  return import("webgpu");
+}
+
+function createInstance(dawn: Dawn, flags: string[]): GPU {
+  const gpu = dawn.create(flags);
+  instances.push(gpu);
+  return gpu;
+}
+
+export function parseAdapterNames(message: string): ListedAdapter[] {
+  return Array.from(message.matchAll(/^ \* backend: '(.*?)', name: '(.*)'$/gm), ([, backend, name]) => ({
+    backend,
+    name,
+  }));
+}
+
+/** Dawn names its adapters only in the error for a name that matches none. */
+export async function listAdapterNames(dawn: Dawn): Promise<ListedAdapter[]> {
+  try {
+    await withDriverEnvironment({}, () => createInstance(dawn, ["adapter=NO-MATCH"]).requestAdapter());
+    return [];
+  } catch (error) {
+    return parseAdapterNames(String(error));
+  }
+}
+
+/** `GPUAdapterInfo.device` is the adapter's name in lower case, with dashes for all but letters and digits. */
+export function isSameName(name: string, other: string): boolean {
+  const [first, second] = [name, other].map((text) => text.toLowerCase().replaceAll(/[^a-z0-9]/g, ""));
+  return first === second;
+}
+
+/** Whatever Dawn opens for the selector, which may be another adapter whose name contains the one asked for. */
+export async function requestAdapter(dawn: Dawn, selector: AdapterSelector): Promise<OpenedAdapter | undefined> {
+  const flags = [`backend=${selector.backend}`, `adapter=${selector.name}`, ...TOGGLES];
+  // Dawn creates its Vulkan instance and enumerates before `requestAdapter` returns.
+  const [gpu, request] = withDriverEnvironment(selector.environment, () => {
+    const instance = createInstance(dawn, flags);
+    return [instance, instance.requestAdapter()] as const;
+  });
+  const adapter = await request.catch(() => null);
+  return adapter ? { gpu, adapter } : undefined;
+}

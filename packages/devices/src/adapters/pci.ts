@@ -1,0 +1,25 @@
+import { readdirSync, readFileSync } from "node:fs";
+
+export interface PciCard {
+  readonly address: string;
+  readonly vendorId: number;
+  readonly deviceId: number;
+}
+
+const PCI_DEVICES = "/sys/bus/pci/devices";
+const DISPLAY_CLASS = 0x03;
+
+function attribute(address: string, name: string): number {
+  return Number(readFileSync(`${PCI_DEVICES}/${address}/${name}`, "utf8"));
+}
+
+/** The graphics cards that Linux sees, with or without a driver. Other systems give none. */
+export function listPciCards(): PciCard[] {
+  try {
+    return readdirSync(PCI_DEVICES)
+      .filter((address) => attribute(address, "class") >> 16 === DISPLAY_CLASS)
+      .map((address) => ({ address, vendorId: attribute(address, "vendor"), deviceId: attribute(address, "device") }));
+  } catch {
+    return [];
+  }
+}

@@ -1,0 +1,100 @@
+// Says why an adapter is missing, and what to do about it.
+import type { CardVendor, Omission, Survey } from "./survey.js";
+
+export interface Circumstances {
+  readonly platform: NodeJS.Platform;
+  /** What Dawn and the drivers printed during the survey. */
+  readonly chatter: string;
+  readonly koffiProblem?: string;
+  /** The variable that limits which Vulkan drivers load, if one is set. */
+  readonly driverOverride?: string;
+}
+
+const SOFTWARE_FIX = "For a software adapter, use a recent lavapipe (conda-forge's mesa-lavapipe) or SwiftShader.";
+const MESA_FIX = "Install Mesa's Vulkan drivers (Debian and Ubuntu: mesa-vulkan-drivers) and allow access to /dev/dri.";
+const DRIVER_FIXES: Readonly<Record<CardVendor, string>> = {
+  nvidia:
+    "Install NVIDIA's driver with its graphics libraries, and libegl1; " +
+    "start a container with NVIDIA_DRIVER_CAPABILITIES=all.",
+  amd: MESA_FIX,
+  intel: MESA_FIX,
+};
+
+function firstLine(text: string): string {
+  return text.trim().split("\n")[0];
+}
+
+export function explainLoadError(message: string): string {
+  return (
+    `The WebGPU binary did not load, so only the CPU is used: ${firstLine(message)}. ` +
+    "It needs macOS, Windows, or Linux with glibc 2.34 or later, on x64 or arm64; there, reinstall the webgpu package."
+  );
+}
+
+export function explainProbeFailure(what: string, output: string): string {
+  const lastWords = output.trim().split("\n").slice(-3).join(" ").slice(-400);
+  return (
+    `The search for GPUs ${what}, so only the CPU is used${lastWords ? ` (${lastWords})` : ""}. ` +
+    "Update the graphics driver, or on Linux name a working one in VK_DRIVER_FILES."
+  );
+}
+
+/** Dawn prints why it turns a driver down, but not which one. */
+function refusalReasons(chatter: string): string[] {
+  const matches = chatter.matchAll(/^Warning: (.*?)\.?\r?\n(?: - .*\n)*? - While initializing adapter/gm);
+  return [...new Set(Array.from(matches, ([, reason]) => reason))];
+}
+
+function explainRefusal(subject: string, fix: string, chatter: string): string {
+  const reasons = refusalReasons(chatter).join("; ");
+  return `WebGPU refused ${subject}${reasons ? ` (${reasons})` : ""}. ${fix}`;
+}
+
+function selectionFix({ platform, koffiProblem }: Circumstances): string {
+  if (platform !== "linux") return "Only on Linux can a card be selected by its PCI address.";
+  const layer = "Mesa's device-select layer (Debian and Ubuntu: mesa-vulkan-drivers; it works with any driver)";
+  return koffiProblem
+    ? `Selecting by PCI address needs the optional package koffi (${koffiProblem}) and ${layer}.`
+    : `Selecting by PCI address needs ${layer}.`;
+}
+
+function explainOmission(omission: Omission, circumstances: Circumstances): string {
+  switch (omission.reason) {
+    case "refused": {
+      const fix = omission.name.startsWith("llvmpipe")
+        ? `This lavapipe is too old, as Debian 12's is. ${SOFTWARE_FIX}`
+        : "Update its driver.";
+      return explainRefusal(`the driver of "${omission.name}"`, fix, circumstances.chatter);
+    }
+    case "shadowed":
+      return `"${omission.name}" is left out: asking for it opens an adapter whose name contains its own. ${selectionFix(circumstances)}`;
+    case "identical":
+      return `${omission.seen} adapters are called "${omission.name}", and only ${omission.usable} can be used, because WebGPU selects by name. ${selectionFix(circumstances)}`;
+    case "second-driver":
+      return `"${omission.name}" is left out: it may be a listed card seen through a second driver. Install the optional package koffi, which can tell, or name one driver in VK_DRIVER_FILES.`;
+    case "no-driver":
+      return `The ${omission.vendor.toUpperCase()} card at ${omission.card.address} has no working Vulkan driver. ${DRIVER_FIXES[omission.vendor]}${overrideNote(circumstances)}`;
+  }
+}
+
+function overrideNote({ driverOverride }: Circumstances): string {
+  return driverOverride ? ` ${driverOverride} is set, so only the drivers it names are tried.` : "";
+}
+
+function explainEmptiness(circumstances: Circumstances): string {
+  if (circumstances.platform !== "linux") return "No GPU was found. Install or update the graphics driver.";
+  return `No Vulkan driver found a device. Install the Vulkan driver for your GPU. ${SOFTWARE_FIX}${overrideNote(circumstances)}`;
+}
+
+export function explainSurvey({ adapters, omissions, askedVulkan }: Survey, circumstances: Circumstances): string[] {
+  const { chatter } = circumstances;
+  if (adapters.length === 0 && !askedVulkan && /Couldn't load Vulkan|libvulkan\.so/.test(chatter)) {
+    return ["The Vulkan loader, libvulkan.so.1, is missing. Install it (Debian and Ubuntu: libvulkan1)."];
+  }
+  const problems = omissions.map((omission) => explainOmission(omission, circumstances));
+  if (!askedVulkan && refusalReasons(chatter).length > 0) {
+    const fix = `Update the driver; Debian 12's lavapipe, for one, is too old. ${SOFTWARE_FIX}`;
+    problems.push(explainRefusal("a driver", fix, chatter));
+  }
+  return adapters.length === 0 && problems.length === 0 ? [explainEmptiness(circumstances)] : problems;
+}

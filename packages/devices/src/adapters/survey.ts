@@ -1,0 +1,191 @@
+// Works out which adapters there are and how to open each. The machine is behind `Platform`, so tests can make one up.
+import type { AdapterInfo, AdapterKind, AdapterSelector, Environment } from "./adapter-info.js";
+import { isSameName, type ListedAdapter } from "./dawn.js";
+import type { PciCard } from "./pci.js";
+import { isOnlyCard, type VulkanDevice } from "./vulkan.js";
+
+/** What WebGPU tells about an opened adapter. */
+export interface Inspection extends Pick<AdapterInfo, "vendor" | "driver" | "limits" | "features"> {
+  readonly name: string;
+  readonly isFallback: boolean;
+}
+
+export interface Platform {
+  listNames(): Promise<ListedAdapter[]>;
+  /** Nothing where Vulkan cannot be asked directly. */
+  listVulkan(environment: Environment): VulkanDevice[] | undefined;
+  listPci(): PciCard[];
+  /** Opens what the selector leads to. */
+  inspect(selector: AdapterSelector): Promise<Inspection | undefined>;
+}
+
+/** Something that was seen but is not among the adapters. */
+export type Omission =
+  | { readonly reason: "refused" | "shadowed" | "second-driver"; readonly name: string }
+  | { readonly reason: "identical"; readonly name: string; readonly seen: number; readonly usable: number }
+  | { readonly reason: "no-driver"; readonly card: PciCard; readonly vendor: CardVendor };
+
+export interface Survey {
+  readonly adapters: AdapterInfo[];
+  readonly omissions: Omission[];
+  readonly askedVulkan: boolean;
+}
+
+export type CardVendor = "nvidia" | "amd" | "intel";
+type Found = Omit<AdapterInfo, "index">;
+
+const BACKENDS = ["vulkan", "metal", "d3d12", "d3d11", "opengl", "opengles"];
+const KIND_ORDER: readonly AdapterKind[] = ["discrete", "unknown", "integrated", "software"];
+const VENDORS: Readonly<Record<number, CardVendor>> = { 0x10de: "nvidia", 0x1002: "amd", 0x8086: "intel" };
+const SOFTWARE_NAME = /llvmpipe|swiftshader|basic render/i;
+
+/** One entry for each card, however many drivers offer it. */
+function distinctCards(devices: readonly VulkanDevice[]): VulkanDevice[] {
+  const identities = devices.map(({ pciAddress, name, uuid }) => pciAddress ?? `${name} ${uuid}`);
+  return devices.filter((_, place) => identities.indexOf(identities[place]) === place);
+}
+
+/** Ways to make Mesa's device-select layer hide every other card. Older versions do not know the "!". */
+function isolatingEnvironments(address: string): Environment[] {
+  const tag = `pci-${address.replaceAll(/[:.]/g, "_")}`;
+  return [{ DRI_PRIME: `${tag}!` }, { DRI_PRIME: tag, MESA_VK_DEVICE_SELECT_FORCE_DEFAULT_DEVICE: "1" }];
+}
+
+/** Ways to bring a model to the front of the list, past one whose longer name contains its own. */
+function promotingEnvironments(models: readonly Pick<PciCard, "vendorId" | "deviceId">[]): Environment[] {
+  const ids = new Set(models.map(({ vendorId, deviceId }) => `0x${vendorId.toString(16)}:0x${deviceId.toString(16)}`));
+  return Array.from(ids, (id) => ({ VK_LOADER_DEVICE_SELECT: id }));
+}
+
+function kindOf({ name, isFallback, vendor }: Inspection): AdapterKind {
+  if (isFallback || SOFTWARE_NAME.test(name)) return "software";
+  return vendor === "apple" ? "integrated" : "unknown";
+}
+
+function describe(selector: AdapterSelector, inspection: Inspection, card?: Partial<VulkanDevice>): Found {
+  const { vendor, driver, limits, features } = inspection;
+  const { name, backend } = selector;
+  const { kind = kindOf(inspection), pciAddress, memoryBytes } = card ?? {};
+  return { name, kind, backend, vendor, driver, pciAddress, memoryBytes, limits, features, selector };
+}
+
+class Surveyor {
+  readonly found: Found[] = [];
+  readonly omissions: Omission[] = [];
+
+  constructor(
+    private readonly platform: Platform,
+    private readonly backend: string,
+  ) {}
+
+  /** Adds the `count` adapters called `name`. `cards` is what Vulkan says of them, where it could be asked. */
+  async add(name: string, count: number, cards: readonly VulkanDevice[]): Promise<void> {
+    const selectors = count > 1 ? cards.flatMap((card) => this.isolate(card) ?? []) : [];
+    const reached = await this.reach(name, selectors.length > 0 ? selectors : this.routesTo(name, cards));
+    if (typeof reached === "string") {
+      this.omissions.push({ reason: reached, name });
+      return;
+    }
+    for (const selector of selectors) {
+      const card = cards.find(({ pciAddress }) => pciAddress === selector.soleAddress);
+      this.found.push(describe(selector, reached.inspection, card));
+    }
+    if (selectors.length === 0) {
+      // Of several cards that could not be isolated, nobody knows which one opens.
+      const card = count > 1 ? { ...cards[0], pciAddress: undefined } : cards[0];
+      this.found.push(describe(reached.selector, reached.inspection, card));
+    }
+    const usable = Math.max(selectors.length, 1);
+    if (usable < count) this.omissions.push({ reason: "identical", name, seen: count, usable });
+  }
+
+  /** A selector under which Vulkan has been seen to show this card alone. */
+  private isolate({ name, pciAddress }: VulkanDevice): AdapterSelector | undefined {
+    if (!pciAddress) return undefined;
+    const environment = isolatingEnvironments(pciAddress).find((candidate) =>
+      isOnlyCard(this.platform.listVulkan(candidate), pciAddress),
+    );
+    return environment && { backend: this.backend, name, environment, soleAddress: pciAddress };
+  }
+
+  /** Lazy, because the name alone nearly always works. */
+  private *routesTo(name: string, cards: readonly VulkanDevice[]): Iterable<AdapterSelector> {
+    const { backend } = this;
+    yield { backend, name, environment: {} };
+    if (backend !== "vulkan") return;
+    for (const environment of promotingEnvironments(cards.length > 0 ? cards : this.platform.listPci())) {
+      yield { backend, name, environment };
+    }
+    yield* cards.flatMap((card) => this.isolate(card) ?? []);
+  }
+
+  /** The first route that opens an adapter of exactly this name. */
+  private async reach(
+    name: string,
+    routes: Iterable<AdapterSelector>,
+  ): Promise<{ selector: AdapterSelector; inspection: Inspection } | "refused" | "shadowed"> {
+    for (const selector of routes) {
+      const inspection = await this.platform.inspect(selector);
+      if (!inspection) return "refused";
+      if (isSameName(inspection.name, name)) return { selector, inspection };
+    }
+    return "shadowed";
+  }
+}
+
+/** Without addresses, two Vulkan drivers for one vendor's hardware may well be showing the same card. */
+function isSecondDriver(adapter: Found, all: readonly Found[]): boolean {
+  if (adapter.backend !== "vulkan" || adapter.kind === "software") return false;
+  const first = all.find(({ vendor, kind }) => vendor === adapter.vendor && kind !== "software");
+  return first?.driver?.split(":")[0] !== adapter.driver?.split(":")[0];
+}
+
+/** One card of each vendor that has hardware on the bus and no adapter to show for it. */
+function cardsWithoutDriver(platform: Platform, found: readonly Found[], seen: readonly VulkanDevice[]): Omission[] {
+  const served = new Set([...found.map(({ vendor }) => vendor), ...seen.map(({ vendorId }) => VENDORS[vendorId])]);
+  return platform.listPci().flatMap((card) => {
+    const vendor = VENDORS[card.vendorId];
+    if (!vendor || served.has(vendor)) return [];
+    served.add(vendor);
+    return [{ reason: "no-driver", card, vendor }];
+  });
+}
+
+/** The adapters of the best backend alone, since every other backend shows the same cards again. */
+async function namesFromDawn(platform: Platform): Promise<{ backend: string; names: string[] }> {
+  const listed = await platform.listNames();
+  const backend = BACKENDS.find((best) => listed.some((adapter) => adapter.backend === best)) ?? BACKENDS[0];
+  return { backend, names: listed.filter((adapter) => adapter.backend === backend).map(({ name }) => name) };
+}
+
+export async function surveyAdapters(platform: Platform): Promise<Survey> {
+  const vulkan = platform.listVulkan({});
+  const cards = distinctCards(vulkan ?? []);
+  const { backend, names } = vulkan
+    ? { backend: "vulkan", names: cards.map(({ name }) => name) }
+    : await namesFromDawn(platform);
+
+  const surveyor = new Surveyor(platform, backend);
+  for (const name of new Set(names)) {
+    const count = names.filter((other) => other === name).length;
+    await surveyor.add(
+      name,
+      count,
+      cards.filter((card) => card.name === name),
+    );
+  }
+
+  const { found, omissions } = surveyor;
+  const doubtful = vulkan ? [] : found.filter((adapter) => isSecondDriver(adapter, found));
+  for (const { name } of doubtful) omissions.push({ reason: "second-driver", name });
+  omissions.push(...cardsWithoutDriver(platform, found, cards));
+  const adapters = found
+    .filter((adapter) => !doubtful.includes(adapter))
+    .toSorted(
+      (a, b) =>
+        KIND_ORDER.indexOf(a.kind) - KIND_ORDER.indexOf(b.kind) ||
+        (a.pciAddress ?? a.name).localeCompare(b.pciAddress ?? b.name, "en"),
+    )
+    .map((adapter, index) => ({ index, ...adapter }));
+  return { adapters, omissions, askedVulkan: vulkan !== undefined };
+}
