@@ -2,3 +2,12 @@
 export { fitsType, formatBytes, fromHalfBits, parseByteSize } from "@millrace/memory";
 export { compileExpression, type Evaluator } from "./kernel/expression.js";
 export { suggest } from "./suggest.js";
+export {
+  type ArrayFile,
+  bytesPerElement,
+  ELEMENT_TYPES,
+  messageOf,
+  openArrayFile,
+  toHalfBits,
+  volume,
+} from "@millrace/memory";

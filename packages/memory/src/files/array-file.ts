@@ -12,4 +12,6 @@ export interface ArrayFile {
   readonly rawOffset: number | undefined;
   /** Decodes one block into `target`, dense and row-major. Rejects with `FILE_INVALID` for a bad value. */
   read(box: Box, target: Uint8Array): Promise<void>;
+  /** Looks for bad values in the whole file, and keeps none of it. */
+  verify(): Promise<void>;
 }

@@ -1,0 +1,106 @@
+import { close, closeSync, fstat, open, openSync, readSync, readv, statSync, type Stats } from "node:fs";
+import { resolve } from "node:path";
+import { promisify } from "node:util";
+import { MillraceError, messageOf } from "../errors.js";
+
+const [openAsync, closeAsync, statAsync, readvAsync] = [
+  promisify(open),
+  promisify(close),
+  promisify(fstat),
+  promisify(readv),
+];
+
+const NOT_READABLE: Readonly<Record<string, string>> = {
+  ENOENT: "there is no such file",
+  ENOTDIR: "there is no such file",
+  EACCES: "there is no permission to read it",
+  ENAMETOOLONG: "the name is too long",
+  ELOOP: "it is a loop of symbolic links",
+  ERR_INVALID_ARG_VALUE: "it is not a valid path",
+};
+
+/** Fills `pieces`, in order, with the bytes from `position` on. */
+export type ReadPieces = (pieces: Uint8Array[], position: number) => Promise<void>;
+
+/** A file as it was when first seen. It holds no descriptor between reads, so a graph may name thousands. */
+export class SourceFile {
+  readonly path: string;
+  readonly size: number;
+  readonly #seen: Stats;
+
+  constructor(path: string) {
+    this.path = resolve(path);
+    try {
+      this.#seen = statSync(this.path);
+    } catch (error) {
+      throw this.#explain(error);
+    }
+    // Opening a pipe would block.
+    if (!this.#seen.isFile()) this.refuse(this.#seen.isDirectory() ? "it is a folder" : "it is not a regular file");
+    this.size = this.#seen.size;
+  }
+
+  refuse(problem: string): never {
+    throw this.#invalid(problem);
+  }
+
+  /** Up to `length` bytes, fewer at the end of the file. */
+  peek(position: number, length: number): Buffer {
+    const bytes = Buffer.alloc(Math.max(0, Math.min(length, this.size - position)));
+    try {
+      const descriptor = openSync(this.path, "r");
+      try {
+        return bytes.subarray(0, readSync(descriptor, bytes, 0, bytes.length, position));
+      } finally {
+        closeSync(descriptor);
+      }
+    } catch (error) {
+      throw this.#explain(error);
+    }
+  }
+
+  /** Keeps the file open while `work` runs. `work` must not settle with a read under way. */
+  async use<T>(work: (read: ReadPieces) => Promise<T>): Promise<T> {
+    const fail = (error: unknown): never => {
+      throw this.#explain(error);
+    };
+    const descriptor = await openAsync(this.path, "r").catch(fail);
+    try {
+      const { size, mtimeMs, ino } = await statAsync(descriptor).catch(fail);
+      if (size !== this.size || mtimeMs !== this.#seen.mtimeMs || ino !== this.#seen.ino) {
+        this.refuse("it has changed since its header was read");
+      }
+      return await work((pieces, position) => this.#readFully(descriptor, pieces, position).catch(fail));
+    } finally {
+      await closeAsync(descriptor);
+    }
+  }
+
+  async #readFully(descriptor: number, pieces: Uint8Array[], position: number): Promise<void> {
+    while (pieces.length > 0) {
+      let { bytesRead } = await readvAsync(descriptor, pieces, position);
+      if (bytesRead === 0) this.refuse("it was truncated while it was being read");
+      position += bytesRead;
+      let filled = 0;
+      while (filled < pieces.length && bytesRead >= pieces[filled].length) bytesRead -= pieces[filled++].length;
+      pieces = pieces.slice(filled);
+      if (bytesRead > 0) pieces[0] = pieces[0].subarray(bytesRead);
+    }
+  }
+
+  #invalid(problem: string): MillraceError {
+    return new MillraceError("FILE_INVALID", `cannot read ${this.path}: ${problem}`);
+  }
+
+  #explain(error: unknown): MillraceError {
+    if (error instanceof MillraceError) return error;
+    const problem = NOT_READABLE[(error as NodeJS.ErrnoException).code ?? ""];
+    if (problem) return this.#invalid(problem);
+    return new MillraceError("IO_FAILED", `cannot read ${this.path}: ${messageOf(error)}`, { cause: error });
+  }
+}
+
+/** Text from a file, made short and harmless for a message. */
+export function excerpt(text: string): string {
+  return JSON.stringify(text.length > 60 ? `${text.slice(0, 60)}...` : text).replaceAll(/[^ -~]/g, "?");
+}
