@@ -28,6 +28,7 @@ describe("reading Matrix Market", () => {
     ["CRLF", SAMPLE.replaceAll("\n", "\r\n")],
     ["CR", SAMPLE.replaceAll("\n", "\r")],
     ["tabs and blank lines", SAMPLE.replaceAll(" ", " \t").replaceAll("\n", " \n\n ")],
+    ["no-break spaces", SAMPLE.replaceAll(" ", "\u00a0")],
     ["no last line end", SAMPLE.trim()],
     ["comments among the entries", SAMPLE.replace("1.5\n", "1.5 % first\n% café\n")],
     ["a long preamble", SAMPLE.replace("% a comment\n", "% a comment\n".repeat(20_000))],

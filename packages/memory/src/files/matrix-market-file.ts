@@ -6,7 +6,7 @@ import type { ArrayFile } from "./array-file.js";
 import { fitTest, misfit } from "./conversion.js";
 import { boundsOf, type Cursor, type Entries, EntryParser } from "./matrix-market-entries.js";
 import { type MatrixMarketHeader, readMatrixMarketHeader } from "./matrix-market-syntax.js";
-import type { ReadPieces, SourceFile } from "./source-file.js";
+import type { ReadRuns, SourceFile } from "./source-file.js";
 import type { TextPages, TextPosition } from "./text-pages.js";
 
 const CLEAR_ELEMENTS = 1 << 19;
@@ -86,7 +86,7 @@ export class MatrixMarketFile implements ArrayFile {
       }));
   }
 
-  async #scan(read: ReadPieces): Promise<IndexedPage[]> {
+  async #scan(read: ReadRuns): Promise<IndexedPage[]> {
     const index: IndexedPage[] = [];
     const cursor = this.#parser.start();
     for (let position = this.#pages.start; !this.#pages.isEnd(position);) {
@@ -106,7 +106,7 @@ export class MatrixMarketFile implements ArrayFile {
     return index;
   }
 
-  async #entriesOf(page: IndexedPage, read: ReadPieces): Promise<Entries> {
+  async #entriesOf(page: IndexedPage, read: ReadRuns): Promise<Entries> {
     const cached = parsedPages.get(page);
     if (cached) return nextTurn(cached);
     const { lines } = await this.#pages.read(page.position, read);

@@ -1,14 +1,17 @@
-import { close, closeSync, fstat, open, openSync, readSync, readv, statSync, type Stats } from "node:fs";
+import { close, closeSync, fstat, open, openSync, read, readSync, statSync, type Stats } from "node:fs";
 import { resolve } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { promisify } from "node:util";
 import { MillraceError, messageOf } from "../errors.js";
 
-const [openAsync, closeAsync, statAsync, readvAsync] = [
-  promisify(open),
-  promisify(close),
-  promisify(fstat),
-  promisify(readv),
-];
+const openAsync = promisify(open);
+const closeAsync = promisify(close);
+const statAsync = promisify(fstat);
+const readAsync = promisify(read);
+
+/** Handing a shorter read to the thread pool costs this thread more than doing it, so those are done in time slices. */
+const MIN_ASYNC_BYTES = 32 << 10;
+const SLICE_MS = 0.5;
 
 const NOT_READABLE: Readonly<Record<string, string>> = {
   ENOENT: "there is no such file",
@@ -19,8 +22,8 @@ const NOT_READABLE: Readonly<Record<string, string>> = {
   ERR_INVALID_ARG_VALUE: "it is not a valid path",
 };
 
-/** Fills `pieces`, in order, with the bytes from `position` on. */
-export type ReadPieces = (pieces: Uint8Array[], position: number) => Promise<void>;
+/** Fills `target` with runs of equal length, which start at these positions in the file. */
+export type ReadRuns = (target: Uint8Array, positions: ArrayLike<number>) => Promise<void>;
 
 /** A file as it was when first seen. It holds no descriptor between reads, so a graph may name thousands. */
 export class SourceFile {
@@ -60,7 +63,7 @@ export class SourceFile {
   }
 
   /** Keeps the file open while `work` runs. `work` must not settle with a read under way. */
-  async use<T>(work: (read: ReadPieces) => Promise<T>): Promise<T> {
+  async use<T>(work: (read: ReadRuns) => Promise<T>): Promise<T> {
     const fail = (error: unknown): never => {
       throw this.#explain(error);
     };
@@ -70,22 +73,30 @@ export class SourceFile {
       if (size !== this.size || mtimeMs !== this.#seen.mtimeMs || ino !== this.#seen.ino) {
         this.refuse("it has changed since its header was read");
       }
-      return await work((pieces, position) => this.#readFully(descriptor, pieces, position).catch(fail));
+      return await work((target, positions) => this.#readRuns(descriptor, target, positions).catch(fail));
     } finally {
       await closeAsync(descriptor);
     }
   }
 
-  async #readFully(descriptor: number, pieces: Uint8Array[], position: number): Promise<void> {
-    while (pieces.length > 0) {
-      let { bytesRead } = await readvAsync(descriptor, pieces, position);
-      if (bytesRead === 0) this.refuse("it was truncated while it was being read");
-      position += bytesRead;
-      let filled = 0;
-      while (filled < pieces.length && bytesRead >= pieces[filled].length) bytesRead -= pieces[filled++].length;
-      pieces = pieces.slice(filled);
-      if (bytesRead > 0) pieces[0] = pieces[0].subarray(bytesRead);
+  async #readRuns(descriptor: number, target: Uint8Array, positions: ArrayLike<number>): Promise<void> {
+    const runBytes = target.length / positions.length;
+    let sliceEnd = performance.now() + SLICE_MS;
+    for (let filled = 0; filled < target.length;) {
+      const within = filled % runBytes;
+      const position = positions[(filled - within) / runBytes] + within;
+      const count =
+        runBytes < MIN_ASYNC_BYTES
+          ? readSync(descriptor, target, filled, runBytes - within, position)
+          : (await readAsync(descriptor, target, filled, runBytes - within, position)).bytesRead;
+      if (count === 0) this.refuse("it was truncated while it was being read");
+      filled += count;
+      if (performance.now() < sliceEnd) continue;
+      await nextTurn();
+      sliceEnd = performance.now() + SLICE_MS;
     }
+    // Short blocks read one after another must give way too.
+    if (runBytes < MIN_ASYNC_BYTES) await nextTurn();
   }
 
   #invalid(problem: string): MillraceError {

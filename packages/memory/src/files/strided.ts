@@ -1,13 +1,6 @@
 import { type Box, type Shape, volume } from "../box.js";
 import type { ArrayOf } from "../elements.js";
-import type { ReadPieces } from "./source-file.js";
-
-/** Reading through a gap up to this size is cheaper than another call. */
-const MAX_GAP_BYTES = 16 << 10;
-/** What one system call accepts. */
-const MAX_PIECES = 1024;
-/** Receives the gaps of every read, and is never looked at. */
-const discarded = new Uint8Array(MAX_GAP_BYTES);
+import type { ReadRuns } from "./source-file.js";
 
 /** The distance between neighbours along each axis of a row-major array, in elements. */
 export function stridesOf(shape: Shape): number[] {
@@ -57,24 +50,11 @@ export interface StoredArray {
 }
 
 /** Reads the bytes of a non-empty box into `target`, densely. */
-export async function gather(read: ReadPieces, array: StoredArray, box: Box, target: Uint8Array): Promise<void> {
+export function gather(read: ReadRuns, array: StoredArray, box: Box, target: Uint8Array): Promise<void> {
   const strides = stridesOf(array.shape).map((stride) => stride * array.itemBytes);
   const lastCut = box.shape.findLastIndex((extent, axis) => extent < array.shape[axis]);
   const outer = box.shape.slice(0, Math.max(0, lastCut));
-  const runs = offsetsOf(outer, strides, array.dataOffset + offsetOf(box.start, strides));
-  const runBytes = target.length / runs.length;
-
-  for (let run = 0; run < runs.length;) {
-    const position = runs[run];
-    const pieces: Uint8Array[] = [];
-    for (;;) {
-      pieces.push(target.subarray(run * runBytes, ++run * runBytes));
-      const gap = run < runs.length ? runs[run] - runs[run - 1] - runBytes : Infinity;
-      if (gap > MAX_GAP_BYTES || pieces.length + 2 > MAX_PIECES) break;
-      pieces.push(discarded.subarray(0, gap));
-    }
-    await read(pieces, position);
-  }
+  return read(target, offsetsOf(outer, strides, array.dataOffset + offsetOf(box.start, strides)));
 }
 
 /** Copies a column-major block of this shape into a row-major array with these strides, from `base` on. */

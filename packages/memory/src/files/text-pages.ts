@@ -1,7 +1,9 @@
-import type { ReadPieces, SourceFile } from "./source-file.js";
+import type { ReadRuns, SourceFile } from "./source-file.js";
 
 /** Small enough to parse in a few milliseconds. It is also the longest line. */
 const PAGE_BYTES = 64 << 10;
+/** In UTF-8. Text copied from a web page has them. */
+const NO_BREAK_SPACE = "\xc2\xa0";
 
 /** Where a line starts. */
 export interface TextPosition {
@@ -42,15 +44,15 @@ export class TextPages {
     return this.#split(this.#file.peek(position.offset, PAGE_BYTES), position);
   }
 
-  async read(position: TextPosition, read: ReadPieces): Promise<TextPage> {
+  async read(position: TextPosition, read: ReadRuns): Promise<TextPage> {
     const bytes = Buffer.allocUnsafe(Math.min(PAGE_BYTES, this.#file.size - position.offset));
-    await read([bytes], position.offset);
+    await read(bytes, [position.offset]);
     return this.#split(bytes, position);
   }
 
   #decode(bytes: Buffer): string {
     // Numbers are ASCII, and Latin-1 keeps one character to a byte whatever the comments are written in.
-    if (this.#encoding === "bytes") return bytes.toString("latin1");
+    if (this.#encoding === "bytes") return bytes.toString("latin1").replaceAll(NO_BREAK_SPACE, "  ");
     const units = bytes.subarray(0, bytes.length & ~1);
     return (this.#encoding === "utf16be" ? units.swap16() : units).toString("utf16le");
   }
