@@ -1,1 +1,3 @@
-export {};
+export { cholesky } from "./cholesky.js";
+export { matmul } from "./matmul.js";
+export { solve } from "./solve.js";

@@ -1,0 +1,51 @@
+import { multiply } from "./product.js";
+import type { View } from "./view.js";
+
+/** Below this size, packing for the SIMD product costs more than it saves. */
+const SMALLEST_SPLIT = 16;
+/** The smallest normal f32. GPUs flush smaller numbers to zero, so no device accepts them as pivots. */
+const SMALLEST_PIVOT = 2 ** -126;
+
+/** Overwrites `x` with L⁻¹·x, reading only the lower triangle of `l`. */
+export function substitute(l: View, x: View): void {
+  if (l.rows <= SMALLEST_SPLIT) return substituteDirectly(l, x);
+  const half = Math.ceil(l.rows / 2 / SMALLEST_SPLIT) * SMALLEST_SPLIT;
+  const [top, bottom] = [x.part(0, 0, half), x.part(half, 0)];
+  substitute(l.part(0, 0, half, half), top);
+  multiply(bottom, "-=", l.part(half, 0, l.rows, half), top);
+  substitute(l.part(half, half), bottom);
+}
+
+function substituteDirectly(l: View, x: View): void {
+  const { data: triangle, columnStep } = l;
+  const { data: values, rowStep } = x;
+  for (let column = 0; column < x.columns; column++) {
+    for (let row = 0; row < l.rows; row++) {
+      let [inTriangle, inValues, sum] = [l.index(row, 0), x.index(0, column), 0];
+      for (let k = 0; k < row; k++, inTriangle += columnStep, inValues += rowStep) {
+        sum += triangle[inTriangle] * values[inValues];
+      }
+      values[inValues] = (values[inValues] - sum) / triangle[inTriangle];
+    }
+  }
+}
+
+/** Overwrites the lower triangle with its Cholesky factor. At a bad pivot it puts zero on the diagonal and stops. */
+export function factor(a: View): void {
+  const { data, columnStep } = a;
+  for (let row = 0; row < a.rows; row++) {
+    for (let column = 0; column <= row; column++) {
+      let [own, other, sum] = [a.index(row, 0), a.index(column, 0), 0];
+      for (let k = 0; k < column; k++, own += columnStep, other += columnStep) sum += data[own] * data[other];
+      const rest = data[own] - sum;
+      if (column < row) {
+        data[own] = rest / data[other];
+      } else if (rest >= SMALLEST_PIVOT && rest < Infinity) {
+        data[own] = Math.sqrt(rest);
+      } else {
+        data[own] = 0;
+        return;
+      }
+    }
+  }
+}

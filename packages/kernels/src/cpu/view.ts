@@ -1,0 +1,36 @@
+/** A matrix laid over an array by strides, so that parts, transposes and reversals copy nothing. */
+export class View {
+  private constructor(
+    readonly data: Float32Array,
+    readonly rows: number,
+    readonly columns: number,
+    readonly origin: number,
+    readonly rowStep: number,
+    readonly columnStep: number,
+  ) {}
+
+  /** A dense row-major matrix. A vector is one column. */
+  static of(data: Float32Array, [rows, columns = 1]: readonly number[]): View {
+    return new View(data, rows, columns, 0, columns, 1);
+  }
+
+  index(row: number, column: number): number {
+    return this.origin + row * this.rowStep + column * this.columnStep;
+  }
+
+  /** At most `rows` by `columns` entries from this corner on. */
+  part(row: number, column: number, rows = this.rows, columns = this.columns): View {
+    const [height, width] = [Math.min(rows, this.rows - row), Math.min(columns, this.columns - column)];
+    return new View(this.data, height, width, this.index(row, column), this.rowStep, this.columnStep);
+  }
+
+  transposed(): View {
+    return new View(this.data, this.columns, this.rows, this.origin, this.columnStep, this.rowStep);
+  }
+
+  /** Both axes backwards, which turns an upper triangle into a lower one. */
+  reversed(): View {
+    const last = this.index(this.rows - 1, this.columns - 1);
+    return new View(this.data, this.rows, this.columns, last, -this.rowStep, -this.columnStep);
+  }
+}

@@ -1,0 +1,37 @@
+import { MillraceError } from "@millrace/scheduler";
+import { columnsOf, type Matrix } from "./shapes.js";
+import type { TileSide } from "./tile-size.js";
+
+/** All the children of a recursive task are submitted at once, and each takes memory until it has run. */
+const MAX_TASKS = 4_000_000;
+
+/** The parameter that every algorithm takes. */
+export const TILE_PARAM = { tile: { type: "u32", default: 0 } } as const;
+
+/** A matrix or a vector, cut into tiles. */
+export interface Grid {
+  readonly rows: number;
+  readonly columns: number;
+  at(row: number, column: number): Matrix;
+}
+
+export function cut(matrix: Matrix, side: TileSide): Grid {
+  const [rows, columns] = [matrix.shape[0], columnsOf(matrix)].map((extent) => Math.ceil(extent / side(extent)));
+  if (rows * columns === 1) return { rows, columns, at: () => matrix };
+  const tiles = matrix.tiles(matrix.shape.map((extent) => Math.min(extent, side(extent))));
+  return {
+    rows,
+    columns,
+    at: matrix.shape.length === 1 ? (row) => tiles.at(row) : (row, column) => tiles.at(row, column),
+  };
+}
+
+export function requireFewTasks(kernel: string, tasks: number): void {
+  if (tasks <= MAX_TASKS) return;
+  throw new MillraceError(
+    "INVALID_ARGUMENT",
+    `${kernel} would need about ${Math.round(tasks)} tasks, over the limit of ${MAX_TASKS}: ` +
+      "give it a larger tile, or a larger memory budget",
+    { kernel },
+  );
+}

@@ -1,0 +1,67 @@
+import type { Machine } from "./machine.js";
+
+/** The extents of a product's result, and of the dimension that is summed over. */
+export interface ProductSize {
+  readonly rows: number;
+  readonly columns: number;
+  readonly inner: number;
+}
+
+/** Gives the side of the tiles along an axis of this extent. */
+export type TileSide = (extent: number) => number;
+
+/** Keeps every dispatch within WebGPU's 65,535 workgroups along an axis. */
+const LONGEST_SIDE = 2 ** 19;
+/** Room for a running task, the next one's inputs, and a few tiles to use again. */
+const TILES_IN_MEMORY = 12;
+/** The block of the fastest GPU product. */
+const GRAIN = 128;
+
+// Tiles are no larger than `largest` squared. They shrink to occupy more lanes, but not below `efficient`.
+const SIDES = {
+  gpu: { largestProduct: 4096, largestTriangle: 2048, efficient: 2048 },
+  cpu: { largestProduct: 1024, largestTriangle: 512, efficient: 128 },
+};
+
+/** The most entries that the memory allows a tile. */
+function roomForTile(machine: Machine): number {
+  return Math.min(machine.tightestMemory / TILES_IN_MEMORY, machine.largestBuffer);
+}
+
+function halveUntil(start: number, suits: (side: number) => boolean): TileSide {
+  let side = start;
+  while (side > 1 && !suits(side)) side /= 2;
+  // Tiles of nearly equal size, so that no sliver is left at the edge.
+  return (extent) => Math.min(side, Math.ceil(extent / Math.ceil(extent / side) / GRAIN) * GRAIN);
+}
+
+function exactly(tile: number): TileSide {
+  return () => Math.min(tile, LONGEST_SIDE);
+}
+
+/** Tiles of a thin matrix grow along its long axis, so that tasks do not become tiny. */
+export function productTileSide(machine: Machine, { rows, columns, inner }: ProductSize, tile: number): TileSide {
+  if (tile > 0) return exactly(tile);
+  const { largestProduct, efficient } = SIDES[machine.accelerated ? "gpu" : "cpu"];
+  const room = Math.min(roomForTile(machine), largestProduct ** 2);
+  // Even a lone GPU wants several result tiles, so that transfers overlap its kernels.
+  const wanted = Math.max(machine.accelerated ? 16 : 1, 4 * machine.lanes - 3);
+  return halveUntil(LONGEST_SIDE, (side) => {
+    const [height, width, depth] = [rows, columns, inner].map((extent) => Math.min(extent, side));
+    const entries = Math.max(height * width, height * depth, depth * width);
+    const results = Math.ceil(rows / side) * Math.ceil(columns / side);
+    return entries <= room && (results >= wanted || entries <= efficient ** 2);
+  });
+}
+
+/** Depends on the triangle alone, so that `solve` finds the tiles of a factor where `cholesky` left them. */
+export function triangleTileSide(machine: Machine, size: number, tile: number): TileSide {
+  if (tile > 0) return exactly(tile);
+  const { largestTriangle, efficient } = SIDES[machine.accelerated ? "gpu" : "cpu"];
+  // Only half the tiles hold work, and fewer at each step.
+  const wanted = 16 * (machine.lanes - 1);
+  return halveUntil(
+    largestTriangle,
+    (side) => side ** 2 <= roomForTile(machine) && (Math.ceil(size / side) ** 2 >= wanted || side <= efficient),
+  );
+}

@@ -1,0 +1,101 @@
+import { describe, expect, test } from "vitest";
+import { describeGpu } from "../../../test/support/gpu.js";
+import { matmul } from "../dist/index.js";
+import { productKernel } from "../dist/leaves/product.js";
+import { CPU, firstDifference, GPU, integers, onEachDevice, product, transpose, useRuntime } from "./support.js";
+
+async function expectExactProduct(runtime, rows, inner, columns, tile) {
+  const [a, b] = [integers(rows, inner), integers(inner, columns)];
+  const buffers = {
+    a: runtime.buffer(a),
+    b: runtime.buffer(b),
+    c: runtime.buffer({ type: "f32", shape: [rows, columns], fill: NaN }),
+  };
+  runtime.submit(matmul, buffers, { tile });
+  expect(firstDifference(await runtime.read(buffers.c), product(a, b).data)).toBe(-1);
+}
+
+onEachDevice((opened) => {
+  test.each([
+    [1, 1, 1, 0],
+    [3, 5, 7, 0],
+    [3, 5, 7, 1],
+    [3, 5, 7, 4_000_000_000],
+    [64, 64, 64, 32],
+    [131, 67, 93, 50],
+    [1, 700, 1, 0],
+    [600, 1, 530, 600],
+    [270, 300, 141, 0],
+    [0, 4, 3, 0],
+    [3, 4, 0, 2],
+    [3, 0, 4, 0],
+  ])("%i×%i times %i columns, tile %i", (...size) => expectExactProduct(opened.runtime, ...size));
+
+  test("an infinity reaches only its own row", async () => {
+    const { runtime } = opened;
+    const a = runtime.buffer({ data: new Float32Array([1, 2, Infinity, 3, 4, 5]), shape: [2, 3] });
+    const c = runtime.buffer({ type: "f32", shape: [2, 1] });
+    runtime.submit(matmul, { a, b: runtime.buffer({ type: "f32", shape: [3, 1], fill: 1 }), c });
+    expect([...(await runtime.read(c))]).toEqual([Infinity, 12]);
+  });
+
+  test("squares a matrix", async () => {
+    const { runtime } = opened;
+    const values = integers(40, 40);
+    const [a, c] = [runtime.buffer(values), runtime.buffer({ type: "f32", shape: [40, 40] })];
+    runtime.submit(matmul, { a, b: a, c }, { tile: 16 });
+    expect(firstDifference(await runtime.read(c), product(values, values).data)).toBe(-1);
+  });
+});
+
+describeGpu("with a GPU budget of a tenth of the data", () => {
+  const opened = useRuntime({ ...GPU, gpuMemory: "64KiB" });
+
+  test("chooses tiles that fit", async () => {
+    await expectExactProduct(opened.runtime, 250, 230, 240, 0);
+    const { memory } = opened.runtime.stats().devices[0];
+    expect(memory.evictions).toBeGreaterThan(0);
+    expect(memory.peak).toBeLessThanOrEqual(65_536);
+  });
+});
+
+// matmul picks these only for hardware, so they are submitted directly.
+describeGpu("the wide shaders", () => {
+  const opened = useRuntime(GPU);
+
+  describe.each([
+    ["aligned", 132, 24, 140],
+    ["ragged", 131, 27, 141],
+  ])("%s", (variant, rows, inner, columns) => {
+    test.each(["setProduct", "subtractTransposedA", "subtractTransposedB"])("%s", async (name) => {
+      const { runtime } = opened;
+      const [a, b, c] = [integers(rows, inner), integers(inner, columns), integers(rows, columns)];
+      const buffers = {
+        a: runtime.buffer(name.endsWith("A") ? transpose(a) : a),
+        b: runtime.buffer(name.endsWith("B") ? transpose(b) : b),
+        c: runtime.buffer(c),
+      };
+      runtime.submit(productKernel(name, variant), buffers, { lower: 0 });
+      const expected = product(a, b).data.map((value, i) => (name === "setProduct" ? value : c.data[i] - value));
+      expect(firstDifference(await runtime.read(buffers.c), expected)).toBe(-1);
+    });
+  });
+});
+
+describe("bad input", () => {
+  const opened = useRuntime(CPU);
+
+  test.each([
+    [[6], [6, 2], [1, 2], "matrices, with two dimensions, but a has shape [6]"],
+    [[2, 3], [4, 2], [2, 2], "as many rows in b as columns in a, but a has shape [2, 3] and b has shape [4, 2]"],
+    [[2, 3], [3, 4], [4, 2], "c of shape [2, 4], but c has shape [4, 2]"],
+    [[200, 200], [200, 200], [200, 200], "about 8000000 tasks, over the limit of 4000000"],
+  ])("%j times %j into %j is refused, and c is kept", async (aShape, bShape, cShape, message) => {
+    const { runtime } = opened;
+    const [a, b, c] = [aShape, bShape, cShape].map((shape) => runtime.buffer({ type: "f32", shape, fill: 7 }));
+    expect(() => runtime.submit(matmul, { a, b, c }, { tile: 1 })).toThrow(
+      expect.objectContaining({ code: "INVALID_ARGUMENT", message: expect.stringContaining(message) }),
+    );
+    expect(new Set(await runtime.read(c))).toEqual(new Set([7]));
+  });
+});
