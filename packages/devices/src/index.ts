@@ -1,2 +1,16 @@
 export type { AdapterDescription, AdapterInfo, AdapterKind, AdapterList } from "./adapters/adapter-info.js";
 export { listAdapters } from "./adapters/list-adapters.js";
+export { loadKoffi } from "./native.js";
+export { type Clock, clockSince } from "./clock.js";
+export { SMALL_COPY_BYTES } from "./copy/copier.js";
+export { CopyThreads } from "./copy/copy-threads.js";
+export { HostCopier } from "./copy/host-copier.js";
+export { advise } from "./copy/libc.js";
+export { CpuWorker } from "./cpu/cpu-worker.js";
+export { RING_CAPACITY } from "./cpu/job-ring.js";
+export { Doorbell } from "./doorbell.js";
+export { GpuDevice, type GpuLaunch, type GpuListener } from "./gpu/gpu-device.js";
+export { MAX_WORKGROUPS } from "./gpu/protocol.js";
+export { usesShapes } from "./gpu/shader.js";
+export { koffiProblem } from "./native.js";
+export type * from "./program.js";

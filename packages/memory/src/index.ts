@@ -18,3 +18,4 @@ export { Space } from "./space.js";
 export { type Place, placeOf, type Transfer, within } from "./transfers.js";
 export * from "./versions.js";
 export type { EvictionOrder } from "./victims.js";
+export { fitTest, misfit } from "./files/conversion.js";

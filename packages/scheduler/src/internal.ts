@@ -11,3 +11,5 @@ export {
   toHalfBits,
   volume,
 } from "@millrace/memory";
+export { ARRAY_TYPES, type Box, fitTest, misfit, overlaps, wholeBox } from "@millrace/memory";
+export { loadKoffi } from "@millrace/devices";
