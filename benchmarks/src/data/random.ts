@@ -1,0 +1,27 @@
+/** A value in [-1, 1) that looks random, and depends only on `key`. */
+export function randomAt(key: number): number {
+  let bits = Math.imul(key ^ (key >>> 15), 0x2c1b3c6d);
+  bits = Math.imul(bits ^ (bits >>> 12), 0x297a2d39);
+  return (bits >> 8) / 2 ** 23;
+}
+
+export function sharedFloats(length: number): Float32Array {
+  return new Float32Array(new SharedArrayBuffer(length * Float32Array.BYTES_PER_ELEMENT));
+}
+
+/** The same values for the same seed, on shared memory. */
+export function randomFloats(length: number, seed: number): Float32Array {
+  const values = sharedFloats(length);
+  const first = Math.imul(seed, 0x3c6ef372);
+  for (let index = 0; index < length; index++) values[index] = randomAt((first + index) | 0);
+  return values;
+}
+
+/** Indices below `length`: the first, the last, and others all over. */
+export function samplePlaces(length: number, count: number): number[] {
+  const anywhere = (place: number): number => {
+    const fraction = (randomAt(2 * place + 1) + 1) / 2 + (randomAt(2 * place + 2) + 1) / 2 ** 25;
+    return Math.floor(fraction * length);
+  };
+  return [0, length - 1, ...Array.from({ length: count - 2 }, (_, place) => anywhere(place))];
+}

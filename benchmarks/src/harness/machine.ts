@@ -1,0 +1,24 @@
+import { availableParallelism, cpus, totalmem } from "node:os";
+import { createRuntime, MillraceError } from "@millrace/scheduler";
+import { configurationsOf, type Machine, type Sweeps } from "./settings.js";
+
+/** The machine, or why the runtime refuses the first configuration. */
+export async function describeMachine(sweeps: Sweeps): Promise<Machine | { refusal: string }> {
+  try {
+    const runtime = await createRuntime({ ...configurationsOf(sweeps)[0].options, costs: false });
+    const machine = {
+      cpu: cpus()[0]?.model.trim() ?? "unknown",
+      cores: availableParallelism(),
+      memory: totalmem(),
+      platform: `${process.platform} ${process.arch}`,
+      node: process.version,
+      gpus: runtime.devices.filter((device) => device.kind === "gpu" && !device.lastResort),
+      warnings: [...runtime.warnings],
+    };
+    await runtime.close();
+    return machine;
+  } catch (error) {
+    if (error instanceof MillraceError) return { refusal: error.message };
+    throw error;
+  }
+}

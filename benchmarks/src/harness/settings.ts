@@ -1,0 +1,61 @@
+import { formatBytes } from "@millrace/scheduler/internal";
+import type { DeviceInfo, PolicyName, RuntimeOptions } from "@millrace/scheduler";
+
+/** The values to try for each runtime option. The first of each is the one that targets are measured with. */
+export interface Sweeps {
+  readonly gpus?: readonly NonNullable<RuntimeOptions["gpus"]>[];
+  readonly workers?: readonly number[];
+  readonly window?: readonly number[];
+  readonly policy?: readonly PolicyName[];
+  readonly gpuMemory?: readonly number[];
+}
+
+export interface Settings {
+  readonly sweeps: Sweeps;
+  /** Tiny sizes, which show correctness and not speed. */
+  readonly quick: boolean;
+  /** Warm runs for each figure. */
+  readonly repeats: number;
+  /** The side of the matrices and of their tiles, where the defaults are not wanted. */
+  readonly size?: number;
+  readonly tile?: number;
+  readonly peers: boolean;
+  readonly python: string;
+  readonly starpu?: string;
+  readonly timeLimitSeconds: number;
+  readonly out?: string;
+}
+
+export interface Machine {
+  readonly cpu: string;
+  readonly cores: number;
+  readonly memory: number;
+  readonly platform: string;
+  readonly node: string;
+  /** The GPUs that take work under the first configuration. */
+  readonly gpus: readonly DeviceInfo[];
+  readonly warnings: readonly string[];
+}
+
+export interface Configuration {
+  readonly options: RuntimeOptions;
+  /** How it differs from the first configuration, such as `["window 3"]`. */
+  readonly differences: readonly string[];
+}
+
+/** Every combination of the swept values, starting with the first of each. */
+export function configurationsOf(sweeps: Sweeps): Configuration[] {
+  let configurations: Configuration[] = [{ options: {}, differences: [] }];
+  for (const [option, values] of Object.entries(sweeps) as [keyof Sweeps, readonly unknown[] | undefined][]) {
+    if (values === undefined) continue;
+    const describe = (value: unknown): string =>
+      option === "gpuMemory" ? `GPU budget ${formatBytes(Number(value))}` : `${option} ${String(value)}`;
+    configurations = configurations.flatMap(({ options, differences }) =>
+      values.map((value, place) => ({
+        options: { ...options, [option]: value },
+        differences: place === 0 ? differences : [...differences, describe(value)],
+      })),
+    );
+  }
+  return configurations;
+}

@@ -1,0 +1,36 @@
+import { median } from "d3-array";
+import type { Findings, Measurement, Unit } from "./findings.js";
+import type { Target } from "./workload.js";
+
+export type Verdict = "met" | "missed" | "reported" | "not judged" | "not measured";
+
+export interface JudgedTarget extends Target {
+  readonly measured?: number;
+  /** `×` for a ratio. */
+  readonly unit?: Unit | "×";
+  readonly verdict: Verdict;
+}
+
+export function medianOf(measurement: Measurement): number {
+  return median(measurement.samples) ?? Number.NaN;
+}
+
+function isMet({ atMost, atLeast, below, within }: Target, measured: number): boolean | undefined {
+  if (atMost !== undefined) return measured <= atMost;
+  if (atLeast !== undefined) return measured >= atLeast;
+  if (below !== undefined) return measured < below;
+  if (within !== undefined) return Math.abs(measured - 1) <= within;
+  return undefined;
+}
+
+export function judge(target: Target, findings: Pick<Findings, "measurements" | "offTarget">): JudgedTarget {
+  const named = (name?: string): Measurement | undefined => findings.measurements.find((found) => found.name === name);
+  const [of, over] = [named(target.of), named(target.over)];
+  if (of === undefined || (over === undefined && target.over !== undefined)) {
+    return { ...target, verdict: "not measured" };
+  }
+  const measured = over === undefined ? medianOf(of) : medianOf(of) / medianOf(over);
+  const met = isMet(target, measured);
+  const judgement = findings.offTarget.length > 0 ? "not judged" : met ? "met" : "missed";
+  return { ...target, measured, unit: over ? "×" : of.unit, verdict: met === undefined ? "reported" : judgement };
+}

@@ -1,0 +1,24 @@
+import type { Bench } from "./bench.js";
+
+/** A measurement's median, or the ratio of two, held against a bound. Without a bound it is only reported. */
+export interface Target {
+  readonly claim: string;
+  /** Names of measurements. */
+  readonly of: string;
+  readonly over?: string;
+  readonly atMost?: number;
+  readonly atLeast?: number;
+  readonly below?: number;
+  /** The largest distance of the ratio from 1. */
+  readonly within?: number;
+}
+
+export interface Workload {
+  readonly name: string;
+  readonly summary: string;
+  /** Without a GPU it is passed over, and its targets are not measured. */
+  readonly needsGpu?: boolean;
+  readonly targets: readonly Target[];
+  /** Runs in a process of its own. */
+  run(bench: Bench): Promise<void>;
+}

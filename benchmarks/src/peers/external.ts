@@ -1,0 +1,81 @@
+import { execFile } from "node:child_process";
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
+import type { Bench, TimeOptions } from "../harness/bench.js";
+
+/** One line of a peer's standard output: the times of a cold run and its warm runs, or why it cannot run here. */
+export type PeerLine =
+  | { readonly name: string; readonly ms: readonly number[] }
+  | { readonly version: string }
+  | { readonly absent: string };
+
+/** A peer must end before the harness stops the process that waits for it, or it would be left running. */
+const DEADLINE_MARGIN_MS = 1000;
+
+interface Program {
+  readonly peer: string;
+  readonly file: string;
+  readonly args: readonly string[];
+  readonly env?: NodeJS.ProcessEnv;
+}
+
+/** What the program printed, or undefined if it is not installed. */
+export async function runProgram(bench: Bench, { peer, file, args, env }: Program): Promise<string | undefined> {
+  const timeout = Math.max(1, bench.job.deadline - Date.now() - DEADLINE_MARGIN_MS);
+  try {
+    const options = { env: { ...process.env, ...env }, timeout, killSignal: "SIGKILL" } as const;
+    const { stdout, stderr } = await promisify(execFile)(file, args, options);
+    return `${stdout}\n${stderr}`;
+  } catch (cause) {
+    const { code, killed } = cause as { code?: unknown; killed?: boolean };
+    if (code !== "ENOENT") throw killed ? new Error("stopped at the time limit", { cause }) : cause;
+    bench.send({ kind: "absent", value: `${peer} (there is no ${file})` });
+    return undefined;
+  }
+}
+
+async function runPeer(bench: Bench, program: Program, options: TimeOptions): Promise<void> {
+  if (!bench.settings.peers) return;
+  await bench.part(program.peer, async () => {
+    const args = [...program.args, String(bench.repeats(options.mostRepeats))];
+    const output = (await runProgram(bench, { ...program, args })) ?? "";
+    // Drivers print among the results.
+    for (const text of output.split("\n").filter((line) => line.startsWith('{"'))) {
+      const line = JSON.parse(text) as PeerLine;
+      if ("absent" in line) bench.send({ kind: "absent", value: `${program.peer} (${line.absent})` });
+      else if ("version" in line) bench.note(`${program.peer} ${line.version}.`);
+      else bench.times(line.name, line.ms, { ...options, peer: true });
+    }
+  });
+}
+
+function python(bench: Bench, peer: string, script: string, args: readonly string[]): Program {
+  const path = fileURLToPath(new URL(`../../peers/${script}`, import.meta.url));
+  return { peer, file: bench.settings.python, args: ["-B", path, ...args] };
+}
+
+export function runPyTorch(
+  bench: Bench,
+  work: "product" | "resident-product" | "cholesky" | "upload-and-download",
+  size: number,
+  options: TimeOptions = {},
+): Promise<void> {
+  return runPeer(bench, python(bench, "PyTorch", "with_pytorch.py", [work, String(size)]), options);
+}
+
+export function runNumPy(bench: Bench, side: number, options: TimeOptions): Promise<void> {
+  return runPeer(bench, python(bench, "NumPy", "with_numpy.py", [String(side)]), options);
+}
+
+/** On the first GPU, in a process of its own: Dawn takes down the process that misuses it. */
+export async function runPlainWebGpu(
+  bench: Bench,
+  work: "product" | "transfer" | "tiny-tasks",
+  size: number,
+  options: TimeOptions,
+): Promise<void> {
+  const [gpu] = bench.machine.gpus;
+  if (gpu === undefined) return bench.send({ kind: "absent", value: "plain WebGPU (there is no GPU)" });
+  const args = [fileURLToPath(new URL("./webgpu-main.js", import.meta.url)), gpu.name, work, String(size)];
+  return runPeer(bench, { peer: "plain WebGPU", file: process.execPath, args }, options);
+}

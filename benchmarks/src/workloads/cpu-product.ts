@@ -1,0 +1,78 @@
+import type { Runtime } from "@millrace/scheduler";
+import { ONE_WORKER } from "../data/empty-tasks.js";
+import { type Operands, Product } from "../data/product.js";
+import { sharedFloats } from "../data/random.js";
+import type { Bench } from "../harness/bench.js";
+import { rate } from "../harness/trial.js";
+import type { Workload } from "../harness/workload.js";
+import { runNumPy } from "../peers/external.js";
+
+const ONE = "one worker";
+const ALL = "all workers, one product";
+const COPIES = "as many independent copies of the kernel";
+const PLAIN = "plain JavaScript loop";
+const MOST_WORKERS = 16;
+
+/** The plain loop at its best: the inner one runs along rows. */
+function multiplyPlainly({ a, b, c }: Operands, side: number): void {
+  c.fill(0);
+  for (let row = 0; row < side; row++) {
+    for (let k = 0; k < side; k++) {
+      const factor = a[row * side + k];
+      for (let column = 0; column < side; column++) c[row * side + column] += factor * b[k * side + column];
+    }
+  }
+}
+
+/** Each copy has a runtime, a worker and an output to itself, and computes whole products as single tasks. */
+async function timeCopies(bench: Bench, copies: number, side: number): Promise<void> {
+  const productsEach = 4;
+  const problem = new Product(side, side);
+  const outputs = Array.from({ length: copies }, () => sharedFloats(side * side));
+  const opening = await Promise.allSettled(outputs.map(() => bench.open(ONE_WORKER)));
+  const runtimes = opening.flatMap((outcome) => (outcome.status === "fulfilled" ? [outcome.value] : []));
+  const runCopy = async (runtime: Runtime, c: Float32Array): Promise<void> => {
+    for (let run = 0; run < productsEach; run++) await problem.multiply(runtime, { a: problem.a, b: problem.b, c });
+  };
+  try {
+    for (const outcome of opening) if (outcome.status === "rejected") throw outcome.reason;
+    const trial = {
+      prepare: (): void => outputs.forEach((c) => problem.samples.spoil(c)),
+      run: (): Promise<unknown> => Promise.all(runtimes.map((runtime, copy) => runCopy(runtime, outputs[copy]))),
+      check: (): void => outputs.forEach((c) => problem.samples.check(c)),
+    };
+    await bench.time(COPIES, trial, {
+      scale: rate(copies * productsEach * problem.operations, "GFLOP/s"),
+      mostRepeats: 3,
+    });
+  } finally {
+    await Promise.all(runtimes.map((runtime) => runtime.close()));
+  }
+}
+
+export const cpuProduct: Workload = {
+  name: "cpu-product",
+  summary: "the matrix product on CPU workers",
+  targets: [
+    { claim: "speed of one worker, against a plain JavaScript loop", of: ONE, over: PLAIN, atLeast: 8 },
+    { claim: "speed of one worker, against NumPy on one thread", of: ONE, over: "NumPy, one thread" },
+    { claim: "speed of all workers, against independent copies", of: ALL, over: COPIES, atLeast: 0.9 },
+  ],
+  async run(bench) {
+    const workers = Math.min(MOST_WORKERS, bench.machine.cores);
+    const small = new Product(bench.size(1024, 96));
+    const large = new Product(bench.size(workers > 4 ? 4096 : 2048, 192), bench.settings.tile);
+    const scale = rate(small.operations, "GFLOP/s");
+    bench.note(`${large.side}² f32 on ${workers} workers, and ${small.side}² for everything else.`);
+    await bench.timeOn(ONE, ONE_WORKER, (runtime) => small.on(runtime), { scale });
+    await bench.timeOn(ALL, { gpus: "none", workers }, (runtime) => large.on(runtime), {
+      scale: rate(large.operations, "GFLOP/s"),
+      mostRepeats: 3,
+    });
+    await bench.part(COPIES, () => timeCopies(bench, workers, small.side));
+    if (!bench.settings.peers) return;
+    const plainly = small.trial(() => multiplyPlainly(small, small.side));
+    await bench.time(PLAIN, plainly, { scale, peer: true, mostRepeats: 1 });
+    await runNumPy(bench, small.side, { scale });
+  },
+};

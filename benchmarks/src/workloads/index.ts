@@ -1,0 +1,35 @@
+import type { Workload } from "../harness/workload.js";
+import { balance } from "./balance.js";
+import { cholesky } from "./cholesky.js";
+import { cpuProduct } from "./cpu-product.js";
+import { emptyTasks } from "./empty-tasks.js";
+import { footprint } from "./footprint.js";
+import { metg } from "./metg.js";
+import { million } from "./million.js";
+import { mixed } from "./mixed.js";
+import { outOfCore } from "./out-of-core.js";
+import { productKernel } from "./product-kernel.js";
+import { product } from "./product.js";
+import { stencil } from "./stencil.js";
+import { streaming } from "./streaming.js";
+import { tinyGpuTasks } from "./tiny-gpu-tasks.js";
+import { transfer } from "./transfer.js";
+
+/** In the order in which they run. */
+export const WORKLOADS: readonly Workload[] = [
+  product,
+  productKernel,
+  cholesky,
+  transfer,
+  tinyGpuTasks,
+  outOfCore,
+  balance,
+  mixed,
+  stencil,
+  streaming,
+  emptyTasks,
+  million,
+  footprint,
+  cpuProduct,
+  metg,
+];

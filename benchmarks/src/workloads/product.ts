@@ -1,0 +1,68 @@
+import { monitorEventLoopDelay } from "node:perf_hooks";
+import { setTimeout as sleep } from "node:timers/promises";
+import { largeProduct } from "../data/product.js";
+import type { Bench } from "../harness/bench.js";
+import { timeOnce, type Trial } from "../harness/trial.js";
+import type { Workload } from "../harness/workload.js";
+import { runPlainWebGpu, runPyTorch } from "../peers/external.js";
+import { PLAIN_WEBGPU } from "../peers/webgpu-names.js";
+
+const BORROWED = "borrowed arrays";
+const COPIED = "copied arrays";
+const DELAY = "event loop delay, 99th percentile";
+const PYTORCH = "PyTorch, ordinary tensors";
+const TICK_MS = 1;
+
+function withWindow(window: number): string {
+  return `GPU alone, window ${window}`;
+}
+
+async function measureEventLoop(bench: Bench, trial: Trial): Promise<void> {
+  const delays = monitorEventLoopDelay({ resolution: TICK_MS });
+  // A stall counts only between two ticks, so the monitor ticks before the run and after it.
+  const watched = async (): Promise<void> => {
+    delays.enable();
+    await sleep(2 * TICK_MS);
+    await trial.run();
+    await sleep(2 * TICK_MS);
+    delays.disable();
+  };
+  await timeOnce({ ...trial, run: watched });
+  bench.value(DELAY, "ms", delays.percentile(99) / 1e6);
+  bench.value("event loop delay, longest", "ms", delays.max / 1e6);
+  bench.note(`An event loop delay is the whole time between two ticks of a ${TICK_MS} ms timer.`);
+}
+
+export const product: Workload = {
+  name: "product",
+  summary: "a large matrix product, from host arrays to a host array",
+  targets: [
+    { claim: "time, against PyTorch from ordinary tensors", of: BORROWED, over: PYTORCH, atMost: 0.65 },
+    { claim: "time, against PyTorch from pinned tensors", of: BORROWED, over: "PyTorch, pinned tensors" },
+    { claim: "time with copied arrays, against PyTorch from ordinary tensors", of: COPIED, over: PYTORCH },
+    { claim: "time, against plain WebGPU", of: BORROWED, over: PLAIN_WEBGPU.product },
+    { claim: "speed of window 2, against window 1", of: withWindow(1), over: withWindow(2), atLeast: 1.5 },
+    { claim: "speed of window 3, against window 1", of: withWindow(1), over: withWindow(3) },
+    { claim: "speed of window 4, against window 1", of: withWindow(1), over: withWindow(4) },
+    { claim: "99% of the caller's event loop delays", of: DELAY, below: 5 },
+  ],
+  async run(bench) {
+    const problem = largeProduct(bench);
+    await bench.withRuntime(BORROWED, {}, async (runtime) => {
+      const trial = problem.on(runtime);
+      await bench.time(BORROWED, trial);
+      await bench.profile(`${problem.side}² matrix product`, runtime, trial);
+      await measureEventLoop(bench, trial);
+      const ordinary = { a: problem.a.slice(), b: problem.b.slice(), c: problem.c.slice() };
+      await bench.time(COPIED, problem.on(runtime, ordinary), { mostRepeats: 2 });
+    });
+    for (const window of bench.machine.gpus.length > 0 ? [1, 2, 3, 4] : []) {
+      await bench.timeOn(withWindow(window), { window, workers: 0 }, (runtime) => problem.on(runtime), {
+        mostRepeats: 3,
+      });
+    }
+    await bench.sweep(BORROWED, (runtime) => problem.on(runtime));
+    await runPyTorch(bench, "product", problem.side, { mostRepeats: 3 });
+    await runPlainWebGpu(bench, "product", problem.side, { mostRepeats: 1 });
+  },
+};
