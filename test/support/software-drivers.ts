@@ -1,0 +1,86 @@
+// Provides the two software Vulkan drivers that Dawn accepts, on Linux and without root.
+import { execFileSync } from "node:child_process";
+import { copyFileSync, existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+
+const SWIFTSHADER_MANIFEST = "vk_swiftshader_icd.json";
+/** Chromium carries a Vulkan loader too, which serves a machine that has none. */
+const SWIFTSHADER_FILES = [SWIFTSHADER_MANIFEST, "libvk_swiftshader.so", "libvulkan.so.1"];
+const BROWSER_FOLDERS = ["/usr/lib/chromium", "/opt/google/chrome"];
+
+export interface SoftwareDrivers {
+  /** The drivers' manifests, for `VK_DRIVER_FILES`. */
+  readonly manifests: string[];
+  readonly loaderFolder?: string;
+}
+
+function succeeds(command: string, args: string[], cwd?: string): boolean {
+  try {
+    execFileSync(command, args, { cwd, stdio: "ignore", timeout: 600_000 });
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Runs `install` unless an earlier run finished it. */
+function installedOnce(folder: string, install: () => boolean): boolean {
+  const marker = join(folder, ".complete");
+  if (existsSync(marker)) return true;
+  rmSync(folder, { recursive: true, force: true });
+  if (!install()) return false;
+  writeFileSync(marker, "");
+  return true;
+}
+
+function copySwiftShader(from: string, to: string): boolean {
+  if (!SWIFTSHADER_FILES.every((file) => existsSync(join(from, file)))) return false;
+  mkdirSync(to, { recursive: true });
+  for (const file of SWIFTSHADER_FILES) copyFileSync(join(from, file), join(to, file));
+  return true;
+}
+
+function downloadSwiftShader(cache: string, to: string): boolean {
+  if (!succeeds("apt-get", ["--version"])) return false;
+  console.log("Fetching SwiftShader from Debian's chromium-common, once…");
+  const work = mkdtempSync(join(cache, "apt-"));
+  try {
+    // Package lists of our own need no root, and the system's may be stale or absent.
+    mkdirSync(join(work, "partial"));
+    const options = [`-oDir::State::Lists=${work}`, `-oDir::Cache=${work}`];
+    succeeds("apt-get", [...options, "update"]);
+    if (!succeeds("apt-get", [...options, "download", "chromium-common"], work)) return false;
+    const archive = readdirSync(work).find((file) => file.endsWith(".deb")) ?? "";
+    return succeeds("dpkg", ["-x", archive, "root"], work) && copySwiftShader(join(work, "root/usr/lib/chromium"), to);
+  } finally {
+    rmSync(work, { recursive: true, force: true });
+  }
+}
+
+function installLavapipe(to: string): boolean {
+  const installer = ["micromamba", "mamba", "conda"].find((command) => succeeds(command, ["--version"]));
+  if (!installer) return false;
+  console.log(`Fetching conda-forge's lavapipe with ${installer}, once…`);
+  return succeeds(installer, ["create", "-y", "-p", to, "--override-channels", "-c", "conda-forge", "mesa-lavapipe"]);
+}
+
+/** Whichever of lavapipe and SwiftShader can be had, kept in `cache` for later runs. */
+export function provideSoftwareDrivers(cache: string): SoftwareDrivers {
+  mkdirSync(cache, { recursive: true });
+  const manifests: string[] = [];
+
+  const lavapipe = join(cache, "lavapipe");
+  if (installedOnce(lavapipe, () => installLavapipe(lavapipe))) {
+    const folder = join(lavapipe, "share/vulkan/icd.d");
+    manifests.push(...readdirSync(folder).map((file) => join(folder, file)));
+  }
+
+  const swiftShader = join(cache, "swiftshader");
+  const hasSwiftShader = installedOnce(
+    swiftShader,
+    () =>
+      BROWSER_FOLDERS.some((folder) => copySwiftShader(folder, swiftShader)) || downloadSwiftShader(cache, swiftShader),
+  );
+  if (!hasSwiftShader) return { manifests };
+  return { manifests: [...manifests, join(swiftShader, SWIFTSHADER_MANIFEST)], loaderFolder: swiftShader };
+}
