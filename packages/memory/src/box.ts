@@ -18,8 +18,7 @@ export function wholeBox(shape: Shape): Box {
 
 export function overlaps(a: Box, b: Box): boolean {
   return a.start.every(
-    (start, axis) =>
-      Math.max(start, b.start[axis]) < Math.min(start + a.shape[axis], b.start[axis] + b.shape[axis]),
+    (start, axis) => Math.max(start, b.start[axis]) < Math.min(start + a.shape[axis], b.start[axis] + b.shape[axis]),
   );
 }
 

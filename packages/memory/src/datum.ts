@@ -1,0 +1,114 @@
+import { type Box, overlaps, type Shape, subtract, volume, wholeBox } from "./box.js";
+import { bytesPerElement, type ElementType } from "./elements.js";
+import type { MillraceError } from "./errors.js";
+import type { Store } from "./region.js";
+import type { Space } from "./space.js";
+
+/** Bits that say what a user does with a datum. */
+export const READ = 1;
+export const WRITE = 2;
+
+/** `nextUse` of a value that nothing will read again. */
+export const DEAD = -1;
+
+/**
+ * `blank`: holds nothing of use, or is being written for the first time. `arriving`: a transfer is filling it.
+ * `outdated`: that transfer carries a version that has since been replaced. `broken`: its block must not be reused.
+ */
+export type ReplicaState = "blank" | "arriving" | "outdated" | "valid" | "broken";
+
+/** One datum's block in one space. Unless borrowed, it is freed as soon as it is neither valid nor pinned. */
+export class Replica {
+  state: ReplicaState = "blank";
+  /** Users and transfers that need the block to stay. */
+  pins = 0;
+  /** Transfers that are reading all of it. A writer waits for them. */
+  outgoing = 0;
+  lastUsed = 0;
+
+  constructor(
+    readonly datum: Datum,
+    readonly space: Space,
+    readonly store: Store,
+    /** What it is charged to the budget. */
+    readonly size: number,
+    readonly borrowed = false,
+  ) {}
+}
+
+interface Damage {
+  readonly box: Box;
+  readonly error: MillraceError;
+}
+
+/**
+ * An array, and the places that hold its current version. A version that is not poisoned is always in a valid
+ * replica, its origin or its home, unless it is dead or was dropped to be recomputed.
+ */
+export class Datum {
+  readonly bytes: number;
+  /** Where it lies in its root. */
+  readonly box: Box;
+  /** By space index. */
+  readonly replicas: (Replica | undefined)[] = [];
+  /** A read-only source of the value: a fill or a file. */
+  origin: Store | undefined = undefined;
+  /** Another datum that holds the value: the root, for a tile, or else a snapshot that this datum owns. */
+  home: Datum | undefined;
+  version = 0;
+  /** Writers in flight. They share one replica, on one lane, and their version is committed as each finishes. */
+  writers = 0;
+  writingTo: Replica | undefined = undefined;
+  /** Why the last fetch failed, until someone who needs the value has been told. */
+  fetchError: MillraceError | undefined = undefined;
+  /** The poisoned parts. Only a root can be poisoned in part. */
+  #damage: Damage[] | undefined = undefined;
+
+  constructor(
+    readonly name: string,
+    readonly type: ElementType,
+    readonly shape: Shape,
+    /** For a tile, the outermost buffer that it was cut from. */
+    readonly root?: Datum,
+    start?: readonly number[],
+  ) {
+    this.bytes = volume(shape) * bytesPerElement(type);
+    this.box = start ? { start, shape } : wholeBox(shape);
+    this.home = root;
+  }
+
+  /** When the value is next needed: lower is sooner, Infinity is unknown, and DEAD is never. */
+  get nextUse(): number {
+    return Infinity;
+  }
+
+  get isInRoot(): boolean {
+    return this.root !== undefined && this.home === this.root;
+  }
+
+  /** The first error that made any part of the current version worthless. */
+  get poison(): MillraceError | undefined {
+    if (this.#damage) return this.#damage[0].error;
+    if (this.root === undefined || this.home !== this.root) return undefined;
+    return this.root.#damage?.find(({ box }) => overlaps(box, this.box))?.error;
+  }
+
+  spoil(error: MillraceError, box = this.box): void {
+    this.heal(box);
+    (this.#damage ??= []).push({ box, error });
+  }
+
+  heal(box = this.box): void {
+    if (!this.#damage) return;
+    const left =
+      box === this.box
+        ? []
+        : this.#damage.flatMap((part) => subtract(part.box, box).map((piece) => ({ box: piece, error: part.error })));
+    this.#damage = left.length > 0 ? left : undefined;
+  }
+
+  validIn(space: Space): Replica | undefined {
+    const replica = this.replicas[space.index];
+    return replica?.state === "valid" ? replica : undefined;
+  }
+}

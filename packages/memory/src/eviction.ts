@@ -1,0 +1,127 @@
+import { type Datum, DEAD, type Replica } from "./datum.js";
+import { messageOf, MillraceError } from "./errors.js";
+import type { Space } from "./space.js";
+import { placeOf, type Transfers } from "./transfers.js";
+import { type EvictionOrder, Victims } from "./victims.js";
+
+export interface EvictionOptions {
+  readonly order: EvictionOrder;
+  /** Offers to lose the last copy of a value. True means that it will be computed again when needed. */
+  recomputeInstead(replica: Replica): boolean;
+}
+
+/** `soon`: write-backs under way will free the room. `never`: not before something else changes. */
+export type Room = "now" | "soon" | "never";
+
+/** Makes room in a space by dropping clean replicas and writing dirty ones back: GPU to host, host to disk. */
+export class Eviction {
+  readonly #victims = new Map<Space, Victims>();
+
+  constructor(
+    private readonly host: Space,
+    private readonly disk: Space,
+    private readonly transfers: Transfers,
+    private readonly options: EvictionOptions,
+  ) {}
+
+  /** Evicts until `size` fits, sparing whatever is needed before `neededAt`. */
+  makeRoom(space: Space, size: number, neededAt = 0): Room {
+    if (size <= space.room) return "now";
+    // Evicting for a request that must wait anyway would throw out data that the wait might have spared.
+    if (size > space.budget - space.pinned + space.leaving) return "never";
+    if (size > space.room + space.leaving) {
+      for (const victim of this.#victimsOf(space)) {
+        const { nextUse } = victim.datum;
+        if (nextUse !== DEAD && nextUse < neededAt) return "never";
+        if (this.#evict(victim) === "soon") return "soon";
+        if (size <= space.room + space.leaving) break;
+      }
+    }
+    if (size <= space.room) return "now";
+    return size <= space.room + space.leaving ? "soon" : "never";
+  }
+
+  /**
+   * A blank replica on the host or, failing that, on disk. Going straight to disk is what lets a write-back proceed
+   * however full the host is.
+   */
+  hostSideBlock(datum: Datum, purpose: "use" | "write-back" | "now"): Replica | Exclude<Room, "now"> {
+    const existing = datum.replicas[this.host.index];
+    if (existing) return existing.pins === 0 ? existing : "soon";
+    // The half spares the other inputs of the same task, which would otherwise evict each other for ever.
+    const neededAt = purpose === "use" || this.#diskHasRoom(datum) ? datum.nextUse + 0.5 : 0;
+    const room = this.makeRoom(this.host, datum.bytes, neededAt);
+    if (room === "soon" && purpose !== "now") return room;
+    return (room === "now" && this.allocate(this.host, datum, datum.bytes)) || this.#diskBlock(datum);
+  }
+
+  /** Allocates what fits the budget. If the system refuses, the space is marked so that the request is not repeated. */
+  allocate(space: Space, datum: Datum, size: number): Replica | undefined {
+    try {
+      return space.allocate(datum, size);
+    } catch (cause) {
+      if (space !== this.disk) space.shrink(space.inUse + size, size);
+      else this.transfers.diskError = new MillraceError("SPILL_FAILED", `cannot spill: ${messageOf(cause)}`, { cause });
+      return undefined;
+    }
+  }
+
+  #diskHasRoom(datum: Datum): boolean {
+    return this.disk.budget > 0 && datum.bytes <= this.disk.room && !this.transfers.diskError;
+  }
+
+  #diskBlock(datum: Datum): Replica | Exclude<Room, "now"> {
+    if (datum.replicas[this.disk.index]) return "soon";
+    if (this.disk.budget > 0 && datum.bytes > this.disk.room) this.#dropRedundantFiles(datum.bytes);
+    return (this.#diskHasRoom(datum) && this.allocate(this.disk, datum, datum.bytes)) || "never";
+  }
+
+  #dropRedundantFiles(size: number): void {
+    for (const file of this.disk.replicas) {
+      if (size <= this.disk.room) return;
+      const { datum } = file;
+      if (file.pins === 0 && (datum.nextUse === DEAD || datum.validIn(this.host))) this.#drop(file);
+    }
+  }
+
+  /** A copy on another GPU does not count: trusting it would let two spaces hand a value back and forth for ever. */
+  #isClean({ datum, space }: Replica): boolean {
+    if (datum.origin || datum.home || datum.validIn(this.disk)) return true;
+    return space !== this.host && datum.validIn(this.host) !== undefined;
+  }
+
+  #evict(victim: Replica): Room {
+    const { datum, space } = victim;
+    if (datum.nextUse === DEAD || this.#isClean(victim)) return this.#drop(victim);
+    if (this.options.recomputeInstead(victim)) {
+      space.counters.recomputed += datum.bytes;
+      return this.#drop(victim);
+    }
+    const target = space === this.host ? this.#diskBlock(datum) : this.hostSideBlock(datum, "write-back");
+    if (typeof target === "string") return target;
+    space.leaving += victim.size;
+    this.transfers.fill(target, placeOf(victim), undefined, (error) => {
+      space.leaving -= victim.size;
+      if (error) return;
+      space.counters.spilled += datum.bytes;
+      // Unless a reader took it up meanwhile, only this transfer pins it.
+      if (victim.pins === 1) this.#drop(victim);
+    });
+    return "now";
+  }
+
+  #drop(victim: Replica): Room {
+    victim.space.counters.evictions++;
+    victim.space.invalidate(victim);
+    return "now";
+  }
+
+  #victimsOf(space: Space): Victims {
+    let victims = this.#victims.get(space);
+    if (!victims) {
+      victims = new Victims(space, this.options.order, (replica) => this.#isClean(replica));
+      this.#victims.set(space, victims);
+    }
+    return victims;
+  }
+}

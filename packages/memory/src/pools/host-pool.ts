@@ -1,0 +1,164 @@
+import { type Arena, type MemoryStore, newArena } from "../region.js";
+import type { Pool } from "./pool.js";
+
+/** A cache line, so that two workers never write to the same one. */
+const ALIGNMENT = 64;
+const SUBLEVEL_BITS = 4;
+const SUBLEVELS = 1 << SUBLEVEL_BITS;
+
+/** A run of an arena. An arena's spans tile it, and no two neighbours are both free. */
+export class Span implements MemoryStore {
+  readonly kind = "memory";
+  isFree = false;
+  before: Span | undefined = undefined;
+  after: Span | undefined = undefined;
+  /** Links in its size bin, while free. */
+  previousFree: Span | undefined = undefined;
+  nextFree: Span | undefined = undefined;
+
+  constructor(
+    readonly arena: Arena,
+    readonly offset: number,
+    public size: number,
+  ) {}
+}
+
+/** Sizes below SUBLEVELS lines have a bin each; above, every doubling is cut into SUBLEVELS bins. */
+function binOf(size: number): number {
+  const lines = size / ALIGNMENT;
+  if (lines < SUBLEVELS) return lines;
+  const shift = 31 - Math.clz32(lines) - SUBLEVEL_BITS;
+  return shift * SUBLEVELS + (lines >>> shift);
+}
+
+function lowestBit(bits: number): number {
+  return 31 - Math.clz32(bits & -bits);
+}
+
+function spanSize(bytes: number): number {
+  return Math.max(1, Math.ceil(bytes / ALIGNMENT)) * ALIGNMENT;
+}
+
+export interface ArenaHooks {
+  created?(arena: Arena): void;
+  released(arena: Arena): void;
+}
+
+/** Two-level segregated fit over shared arenas: allocating, splitting and coalescing all take constant time. */
+export class HostPool implements Pool<Span> {
+  cached = 0;
+  // Free parts of an arena cannot be given back one by one, and those never touched take no memory.
+  readonly cacheCounts = false;
+  readonly #bins: (Span | undefined)[] = Array.from({ length: 32 * SUBLEVELS });
+  /** Bit `level` is set when `#filledBins[level]`, which has a bit for each bin of that level, is not zero. */
+  #filledLevels = 0;
+  readonly #filledBins = new Int32Array(32);
+  readonly #emptyArenas = new Set<Span>();
+
+  constructor(
+    private readonly arenaBytes: number,
+    private readonly hooks: ArenaHooks,
+  ) {}
+
+  sizeFor(bytes: number): number {
+    return bytes;
+  }
+
+  reuse(bytes: number): Span | undefined {
+    const size = spanSize(bytes);
+    const bin = binOf(size);
+    // A span in the size's own bin may be too small, but one just freed by an equal buffer is the best fit there is.
+    const near = this.#bins[bin];
+    const span = near && near.size >= size ? near : this.#firstFrom(bin + 1);
+    if (!span) return undefined;
+    this.#unlist(span);
+    return this.#cut(span, size);
+  }
+
+  create(bytes: number): Span {
+    const size = spanSize(bytes);
+    const arena = newArena(new SharedArrayBuffer(Math.max(size, spanSize(this.arenaBytes))));
+    this.hooks.created?.(arena);
+    return this.#cut(new Span(arena, 0, arena.buffer.byteLength), size);
+  }
+
+  free(block: Span): void {
+    let span = block;
+    if (span.before?.isFree) {
+      span = span.before;
+      this.#unlist(span);
+      absorbNext(span);
+    }
+    if (span.after?.isFree) {
+      this.#unlist(span.after);
+      absorbNext(span);
+    }
+    this.#list(span);
+  }
+
+  trim(keep: number): void {
+    for (const span of this.#emptyArenas) {
+      if (this.cached <= keep) return;
+      this.#unlist(span);
+      this.hooks.released(span.arena);
+    }
+  }
+
+  #firstFrom(bin: number): Span | undefined {
+    let level = bin >> SUBLEVEL_BITS;
+    let bins = this.#filledBins[level] & (-1 << (bin % SUBLEVELS));
+    if (bins === 0) {
+      const levels = this.#filledLevels & (-2 << level);
+      if (levels === 0) return undefined;
+      level = lowestBit(levels);
+      bins = this.#filledBins[level];
+    }
+    return this.#bins[level * SUBLEVELS + lowestBit(bins)];
+  }
+
+  #cut(span: Span, size: number): Span {
+    if (span.size === size) return span;
+    const rest = new Span(span.arena, span.offset + size, span.size - size);
+    rest.before = span;
+    rest.after = span.after;
+    if (span.after) span.after.before = rest;
+    span.after = rest;
+    span.size = size;
+    this.#list(rest);
+    return span;
+  }
+
+  #list(span: Span): void {
+    const bin = binOf(span.size);
+    const first = this.#bins[bin];
+    span.isFree = true;
+    span.previousFree = undefined;
+    span.nextFree = first;
+    if (first) first.previousFree = span;
+    this.#bins[bin] = span;
+    this.#filledBins[bin >> SUBLEVEL_BITS] |= 1 << (bin % SUBLEVELS);
+    this.#filledLevels |= 1 << (bin >> SUBLEVEL_BITS);
+    this.cached += span.size;
+    if (!span.before && !span.after) this.#emptyArenas.add(span);
+  }
+
+  #unlist(span: Span): void {
+    const bin = binOf(span.size);
+    const level = bin >> SUBLEVEL_BITS;
+    span.isFree = false;
+    if (span.nextFree) span.nextFree.previousFree = span.previousFree;
+    if (span.previousFree) span.previousFree.nextFree = span.nextFree;
+    else this.#bins[bin] = span.nextFree;
+    if (!this.#bins[bin]) this.#filledBins[level] &= ~(1 << (bin % SUBLEVELS));
+    if (this.#filledBins[level] === 0) this.#filledLevels &= ~(1 << level);
+    this.cached -= span.size;
+    if (!span.before && !span.after) this.#emptyArenas.delete(span);
+  }
+}
+
+function absorbNext(span: Span): void {
+  const next = span.after as Span;
+  span.size += next.size;
+  span.after = next.after;
+  if (next.after) next.after.before = span;
+}

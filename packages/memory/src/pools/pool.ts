@@ -1,0 +1,19 @@
+import type { Store } from "../region.js";
+
+/** Hands out the blocks of one memory space. Its `Space` keeps the budget. No method waits for a device. */
+export interface Pool<S extends Store = Store> {
+  /** Bytes kept for reuse. */
+  readonly cached: number;
+  /** Whether cached bytes take real memory that the budget must cover. */
+  readonly cacheCounts: boolean;
+  /** What a buffer of `bytes` is charged: rounded up for reuse, or as little as possible when `exact`. */
+  sizeFor(bytes: number, exact: boolean): number;
+  /** A block from the cache, if there is one. */
+  reuse(size: number): S | undefined;
+  /** A block of new memory. Throws if the system refuses. */
+  create(size: number): S;
+  /** A block that is not `reusable` is given back rather than cached. */
+  free(block: S, reusable: boolean): void;
+  /** Gives cached memory back until at most `keep` bytes are left, as far as it can. */
+  trim(keep: number): void;
+}

@@ -1,0 +1,119 @@
+import { type Shape, volume } from "./box.js";
+import type { Datum, Replica } from "./datum.js";
+import { bytesPerElement } from "./elements.js";
+import type { MillraceError } from "./errors.js";
+import { type Region, shifted, wholeRegion } from "./region.js";
+import type { Space } from "./space.js";
+
+/** One end of a transfer. Fills, users' files and users' arrays are not replicas. */
+export interface Place {
+  readonly region: Region;
+  readonly replica?: Replica;
+}
+
+/** A copy of one block. At most one end is on a GPU, and that end is a whole replica. */
+export interface Transfer {
+  readonly datum: Datum;
+  readonly source: Place;
+  readonly target: Place;
+  readonly shape: Shape;
+  readonly bytes: number;
+  /** The index of the task that it is made for. */
+  readonly task: number | undefined;
+  /**
+   * To be called once, later, when the copy is over. `OUT_OF_MEMORY` means that the target's GPU refused the block,
+   * and `SPILL_FAILED` that the target file could not be written; other codes blame the source.
+   */
+  finish(error?: MillraceError): void;
+}
+
+export function placeOf(replica: Replica): Place {
+  return { region: wholeRegion(replica.store, replica.datum.shape), replica };
+}
+
+export function within(place: Place, start: readonly number[]): Place {
+  return { ...place, region: shifted(place.region, start) };
+}
+
+/** Starts copies, and keeps both of their ends pinned until they finish. */
+export class Transfers {
+  inFlight = 0;
+  /** Why the disk cannot be used. It is forgotten once a task has been failed with it. */
+  diskError: MillraceError | undefined;
+
+  constructor(
+    private readonly host: Space,
+    private readonly disk: Space,
+    private readonly start: (transfer: Transfer) => void,
+  ) {}
+
+  /** The best place outside the GPUs to read the datum from. */
+  hostSideSource(datum: Datum): Place | undefined {
+    const inMemory = datum.validIn(this.host);
+    if (inMemory) return placeOf(inMemory);
+    const home = datum.home && this.hostSideSource(datum.home);
+    const onDisk = datum.validIn(this.disk);
+    if (onDisk && home?.replica?.space !== this.host) return placeOf(onDisk);
+    if (home) return datum.isInRoot ? within(home, datum.box.start) : home;
+    return datum.origin && { region: wholeRegion(datum.origin, datum.shape) };
+  }
+
+  gpuSource(datum: Datum): Place | undefined {
+    const replica = datum.replicas.find((held) => held?.state === "valid" && held.space.kind === "gpu");
+    return replica && placeOf(replica);
+  }
+
+  /** Copies a block of `datum`, and calls `done` while both ends are still pinned. */
+  copy(
+    datum: Datum,
+    source: Place,
+    target: Place,
+    shape: Shape,
+    task: number | undefined,
+    done: (error?: MillraceError) => void,
+  ): void {
+    const [from, to] = [source.replica, target.replica];
+    const bytes = volume(shape) * bytesPerElement(datum.type);
+    const outgoing = from?.datum === datum ? 1 : 0;
+    for (const end of [from, to]) {
+      end?.space.pin(end);
+      end?.space.touch(end);
+    }
+    if (from) from.outgoing += outgoing;
+    this.inFlight++;
+    const finish = (error?: MillraceError): void => {
+      this.inFlight--;
+      if (!error) this.#count(source, target, bytes);
+      if (from) from.outgoing -= outgoing;
+      done(error);
+      for (const end of [from, to]) end?.space.unpin(end);
+    };
+    this.start({ datum, source, target, shape, bytes, task, finish });
+  }
+
+  /** Brings the current version into a blank replica. */
+  fill(replica: Replica, source: Place, task?: number, done?: (error?: MillraceError) => void): void {
+    const { datum } = replica;
+    replica.state = "arriving";
+    this.copy(datum, source, placeOf(replica), datum.shape, task, (error) => {
+      if (error) this.#failed(replica, error);
+      else if (replica.state !== "broken") replica.state = replica.state === "arriving" ? "valid" : "blank";
+      done?.(error);
+    });
+  }
+
+  #failed(replica: Replica, error: MillraceError): void {
+    const wanted = replica.state === "arriving";
+    replica.state = replica.space.kind === "gpu" ? "broken" : "blank";
+    if (error.code === "SPILL_FAILED") this.diskError = error;
+    // The owner of the GPU deals with these two.
+    else if (wanted && error.code !== "OUT_OF_MEMORY" && error.code !== "DEVICE_LOST") replica.datum.fetchError = error;
+  }
+
+  #count(source: Place, target: Place, bytes: number): void {
+    const [from, to] = [source.replica?.space, target.replica?.space];
+    if (from === to || source.region.store.kind === "fill" || target.region.store.kind === "array") return;
+    if (from) from.counters.bytesOut += bytes;
+    if (to) to.counters.bytesIn += bytes;
+  }
+}

@@ -1,0 +1,61 @@
+import { DEAD, type Replica } from "./datum.js";
+import type { Space } from "./space.js";
+
+export type EvictionOrder = "planned" | "lru";
+
+/** One ranking serves this share of a space's replicas, so that sorting costs O(log n) an eviction. */
+const BATCH_SHARE = 1 / 16;
+
+interface Candidate {
+  readonly replica: Replica;
+  readonly nextUse: number;
+  readonly lastUsed: number;
+  readonly dirty: boolean;
+}
+
+function planned(a: Candidate, b: Candidate): number {
+  if (a.nextUse === b.nextUse) return Number(a.dirty) - Number(b.dirty) || a.lastUsed - b.lastUsed;
+  if (a.nextUse === DEAD || b.nextUse === DEAD) return a.nextUse - b.nextUse;
+  return b.nextUse - a.nextUse;
+}
+
+function leastRecentlyUsed(a: Candidate, b: Candidate): number {
+  return a.lastUsed - b.lastUsed;
+}
+
+function isEvictable(replica: Replica): boolean {
+  return replica.pins === 0 && replica.state === "valid";
+}
+
+/** Says what a space should evict: dead data, then data with no known use, clean first, then what is needed last. */
+export class Victims {
+  /** What is left of the last ranking, best victim last. */
+  #batch: Candidate[] = [];
+
+  constructor(
+    private readonly space: Space,
+    private readonly order: EvictionOrder,
+    private readonly isClean: (replica: Replica) => boolean,
+  ) {}
+
+  /** Every replica that can be evicted, best victim first. */
+  *[Symbol.iterator](): Generator<Replica> {
+    for (let candidate; (candidate = this.#batch.pop());) {
+      const { replica, lastUsed, nextUse } = candidate;
+      if (isEvictable(replica) && replica.lastUsed === lastUsed && replica.datum.nextUse === nextUse) yield replica;
+    }
+    const ranked = this.#rank();
+    this.#batch = ranked.slice(1, Math.floor(ranked.length * BATCH_SHARE)).toReversed();
+    for (const { replica } of ranked) if (isEvictable(replica)) yield replica;
+  }
+
+  #rank(): Candidate[] {
+    const candidates: Candidate[] = [];
+    for (const replica of this.space.replicas) {
+      if (!isEvictable(replica)) continue;
+      const { datum, lastUsed } = replica;
+      candidates.push({ replica, nextUse: datum.nextUse, lastUsed, dirty: !this.isClean(replica) });
+    }
+    return candidates.toSorted(this.order === "lru" ? leastRecentlyUsed : planned);
+  }
+}
