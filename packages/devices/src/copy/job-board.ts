@@ -1,0 +1,131 @@
+import { messageOf } from "@millrace/memory";
+import { CopyError, type CopyJob, moveBytes, PIECE_BYTES } from "./move-bytes.js";
+
+export const SLOTS_PER_CLIENT = 32;
+
+// The board starts with a line of its own words. Each slot has a line of words, the job as JSON, and an error.
+const POSTED = 0;
+const LINE = 16;
+const [UNCLAIMED, UNFINISHED, TICKET, URGENT, JOB_LENGTH, FAILED, ERROR_LENGTH] = [0, 1, 2, 3, 4, 5, 6];
+const JOB_BYTES = 3072;
+const ERROR_BYTES = 1024;
+
+/**
+ * Copy jobs in shared memory, which any thread may take pieces of. A slot belongs to the thread that posts in it. A
+ * piece is claimed before its job is read, so the slot cannot have been reused in between.
+ */
+export class JobBoard {
+  readonly #slots: number;
+  readonly #words: Int32Array;
+  readonly #text: Buffer;
+  #parsed: { ticket: number; job: CopyJob } | undefined;
+
+  static allocate(clients: number): SharedArrayBuffer {
+    return new SharedArrayBuffer(4 * LINE + clients * SLOTS_PER_CLIENT * (4 * LINE + JOB_BYTES + ERROR_BYTES));
+  }
+
+  constructor(memory: SharedArrayBuffer) {
+    this.#slots = (memory.byteLength - 4 * LINE) / (4 * LINE + JOB_BYTES + ERROR_BYTES);
+    this.#words = new Int32Array(memory, 0, LINE * (1 + this.#slots));
+    this.#text = Buffer.from(memory, this.#words.byteLength);
+  }
+
+  /** Urgent jobs go first, and otherwise the oldest. */
+  post(slot: number, job: CopyJob, urgent: boolean): void {
+    const [words, at] = [this.#words, LINE * (1 + slot)];
+    const pieces = Math.ceil((job.end - job.begin) / PIECE_BYTES);
+    words[at + JOB_LENGTH] = this.#text.write(JSON.stringify(job), textAt(slot), JOB_BYTES, "latin1");
+    words[at + URGENT] = Number(urgent);
+    words[at + FAILED] = 0;
+    words[at + UNFINISHED] = pieces;
+    words[at + TICKET] = Atomics.add(words, POSTED, 1);
+    Atomics.store(words, at + UNCLAIMED, pieces);
+    Atomics.add(words, POSTED, 1);
+    Atomics.notify(words, POSTED, pieces);
+  }
+
+  /** Resolves or rejects only when no thread touches the job's memory any more. */
+  async finished(slot: number): Promise<void> {
+    const at = LINE * (1 + slot) + UNFINISHED;
+    for (let left; (left = Atomics.load(this.#words, at)) > 0;) await Atomics.waitAsync(this.#words, at, left).value;
+    this.#throwIfFailed(slot);
+  }
+
+  /** Works on the job until it is over. */
+  finishNow(slot: number): void {
+    while (this.#workOn(slot));
+    const at = LINE * (1 + slot) + UNFINISHED;
+    for (let left; (left = Atomics.load(this.#words, at)) > 0;) Atomics.wait(this.#words, at, left);
+    this.#throwIfFailed(slot);
+  }
+
+  /** Works until no piece is left. */
+  work(): void {
+    for (let slot; (slot = this.#mostPressing()) >= 0;) this.#workOn(slot);
+  }
+
+  /** Works, and sleeps between jobs, until the thread is terminated. */
+  serve(): never {
+    for (;;) {
+      const posted = Atomics.load(this.#words, POSTED);
+      this.work();
+      Atomics.wait(this.#words, POSTED, posted);
+    }
+  }
+
+  #mostPressing(): number {
+    const words = this.#words;
+    let best = -1;
+    for (let at = LINE; at < words.length; at += LINE) {
+      if (Atomics.load(words, at + UNCLAIMED) === 0) continue;
+      const lead =
+        best < 0 ? 1 : words[at + URGENT] - words[best + URGENT] || (words[best + TICKET] - words[at + TICKET]) | 0;
+      if (lead > 0) best = at;
+    }
+    return best < 0 ? -1 : best / LINE - 1;
+  }
+
+  /** Does one piece. False if none was left. */
+  #workOn(slot: number): boolean {
+    const [words, at] = [this.#words, LINE * (1 + slot)];
+    let unclaimed;
+    do {
+      unclaimed = Atomics.load(words, at + UNCLAIMED);
+      if (unclaimed === 0) return false;
+    } while (Atomics.compareExchange(words, at + UNCLAIMED, unclaimed, unclaimed - 1) !== unclaimed);
+    try {
+      const job = this.#jobIn(slot);
+      const begin = job.begin + (Math.ceil((job.end - job.begin) / PIECE_BYTES) - unclaimed) * PIECE_BYTES;
+      if (Atomics.load(words, at + FAILED) === 0) moveBytes(job, begin, Math.min(job.end, begin + PIECE_BYTES));
+    } catch (error) {
+      const side = error instanceof CopyError && error.side === "target" ? 2 : 1;
+      if (Atomics.compareExchange(words, at + FAILED, 0, side) === 0) {
+        words[at + ERROR_LENGTH] = this.#text.write(messageOf(error), textAt(slot) + JOB_BYTES, ERROR_BYTES);
+      }
+    }
+    if (Atomics.sub(words, at + UNFINISHED, 1) === 1) Atomics.notify(words, at + UNFINISHED);
+    return true;
+  }
+
+  #jobIn(slot: number): CopyJob {
+    const at = LINE * (1 + slot);
+    const ticket = this.#words[at + TICKET];
+    if (this.#parsed?.ticket !== ticket) {
+      const text = this.#text.toString("latin1", textAt(slot), textAt(slot) + this.#words[at + JOB_LENGTH]);
+      this.#parsed = { ticket, job: JSON.parse(text) as CopyJob };
+    }
+    return this.#parsed.job;
+  }
+
+  #throwIfFailed(slot: number): void {
+    const at = LINE * (1 + slot);
+    if (this.#words[at + FAILED] === 0) return;
+    const start = textAt(slot) + JOB_BYTES;
+    const message = this.#text.toString("utf8", start, start + this.#words[at + ERROR_LENGTH]);
+    throw new CopyError(this.#words[at + FAILED] === 2 ? "target" : "source", message);
+  }
+}
+
+function textAt(slot: number): number {
+  return slot * (JOB_BYTES + ERROR_BYTES);
+}

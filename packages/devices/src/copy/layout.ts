@@ -1,0 +1,55 @@
+import { flatIndex, type Region, type Shape } from "@millrace/memory";
+
+/** A block copy as equal runs of bytes. Axes are outermost first, and strides and offsets are in bytes. */
+export interface Layout {
+  readonly runBytes: number;
+  readonly counts: readonly number[];
+  readonly source: Stride;
+  readonly target: Stride;
+}
+
+interface Stride {
+  readonly offset: number;
+  readonly steps: readonly number[];
+}
+
+type Corner = Pick<Region, "extent" | "start">;
+
+/** Joins the inner axes that are unbroken on both sides into one run. */
+export function layoutOf(source: Corner, target: Corner, shape: Shape, elementBytes: number): Layout {
+  let runBytes = elementBytes;
+  let axes = shape.length;
+  while (axes > 0) {
+    runBytes *= shape[--axes];
+    if (shape[axes] !== source.extent[axes] || shape[axes] !== target.extent[axes]) break;
+  }
+  const strideOf = ({ extent, start }: Corner): Stride => ({
+    offset: flatIndex(start, extent) * elementBytes,
+    steps: shape.slice(0, axes).map((_, axis) => extent.slice(axis + 1).reduce((step, n) => step * n, elementBytes)),
+  });
+  return { runBytes, counts: shape.slice(0, axes), source: strideOf(source), target: strideOf(target) };
+}
+
+/** Visits bytes `begin` to `end` of the block, counted as if it were dense. */
+export function forEachRun(
+  { runBytes, counts, source, target }: Layout,
+  begin: number,
+  end: number,
+  visit: (sourceOffset: number, targetOffset: number, bytes: number) => void,
+): void {
+  for (let position = begin; position < end;) {
+    let run = Math.floor(position / runBytes);
+    const skipped = position - run * runBytes;
+    let from = source.offset + skipped;
+    let to = target.offset + skipped;
+    for (let axis = counts.length - 1; axis >= 0; axis--) {
+      const index = run % counts[axis];
+      run = (run - index) / counts[axis];
+      from += index * source.steps[axis];
+      to += index * target.steps[axis];
+    }
+    const bytes = Math.min(runBytes - skipped, end - position);
+    visit(from, to, bytes);
+    position += bytes;
+  }
+}

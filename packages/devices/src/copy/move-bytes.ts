@@ -1,0 +1,82 @@
+import { readSync, writeSync } from "node:fs";
+import { messageOf } from "@millrace/memory";
+import { loadKoffi } from "../native.js";
+import { libc } from "./libc.js";
+import { forEachRun, type Layout } from "./layout.js";
+
+/** One end of a copy. Layout offsets count from `base`. An `address` needs koffi, and any thread can reach it. */
+export type Side =
+  | { readonly kind: "buffer"; readonly buffer: ArrayBufferLike; readonly base: number }
+  | { readonly kind: "address"; readonly base: number }
+  | { readonly kind: "file"; readonly fd: number; readonly base: number }
+  | { readonly kind: "fill"; readonly pattern: readonly [number, number] };
+
+/** Bytes `begin` to `end` of a block. */
+export interface CopyJob {
+  readonly source: Side;
+  readonly target: Side;
+  readonly layout: Layout;
+  readonly begin: number;
+  readonly end: number;
+}
+
+/** The most that one call to `moveBytes` should take on: the unit that threads share. */
+export const PIECE_BYTES = 2 ** 20;
+
+/** A failed read or write, which says which of the two it was. */
+export class CopyError extends Error {
+  constructor(
+    readonly side: "source" | "target",
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+let bounce: Buffer | undefined;
+
+function view(side: Side, offset: number, bytes: number): Buffer | undefined {
+  if (side.kind === "buffer") return Buffer.from(side.buffer, side.base + offset, bytes);
+  if (side.kind !== "address") return undefined;
+  return Buffer.from(loadKoffi()?.view(BigInt(side.base + offset), bytes) as ArrayBuffer);
+}
+
+function transferAll(side: "source" | "target", bytes: number, step: (done: number) => number): void {
+  try {
+    for (let done = 0; done < bytes;) {
+      const count = step(done);
+      if (count === 0) throw new Error("the file is shorter than it was");
+      done += count;
+    }
+  } catch (error) {
+    throw new CopyError(side, messageOf(error));
+  }
+}
+
+function readInto(into: Buffer, source: Side, offset: number): void {
+  if (source.kind === "file") {
+    const position = source.base + offset;
+    transferAll("source", into.length, (done) => readSync(source.fd, into, done, into.length - done, position + done));
+  } else {
+    // `fill` is a true memcpy, where `set` goes word by word on shared memory.
+    const pattern = source.kind === "fill" ? new Uint8Array(Uint32Array.from(source.pattern).buffer) : undefined;
+    into.fill(pattern ?? (view(source, offset, into.length) as Buffer));
+  }
+}
+
+/** Copies up to PIECE_BYTES of a job on this thread. */
+export function moveBytes({ source, target, layout }: CopyJob, begin: number, end: number): void {
+  const memcpy = source.kind === "address" && libc()?.memcpy;
+  if (memcpy && target.kind === "address") {
+    return forEachRun(layout, begin, end, (from, to, bytes) => memcpy(target.base + to, source.base + from, bytes));
+  }
+  forEachRun(layout, begin, end, (from, to, bytes) => {
+    if (target.kind !== "file") return readInto(view(target, to, bytes) as Buffer, source, from);
+    let run = view(source, from, bytes);
+    if (!run) {
+      run = (bounce ??= Buffer.allocUnsafeSlow(PIECE_BYTES)).subarray(0, bytes);
+      readInto(run, source, from);
+    }
+    transferAll("target", bytes, (done) => writeSync(target.fd, run, done, bytes - done, target.base + to + done));
+  });
+}

@@ -1,0 +1,241 @@
+import { MessageChannel, type MessagePort, receiveMessageOnPort, type Worker } from "node:worker_threads";
+import { type Arena, byteOffsetIn, type MemoryStore } from "@millrace/memory";
+import { Piscina } from "piscina";
+import { type Clock, clockSince } from "../clock.js";
+import type { Doorbell } from "../doorbell.js";
+import type { Failure, Job, JobListener } from "../program.js";
+import * as Ring from "./job-ring.js";
+import type { WorkerFailure, WorkerMessage, WorkerSetup } from "./protocol.js";
+import { describeThrown, unpackThrown } from "./thrown.js";
+
+export interface CpuWorkerOptions<J extends Job> {
+  readonly listener: JobListener<J>;
+  readonly doorbell: Doorbell;
+  readonly epoch: bigint;
+  readonly check: boolean;
+}
+
+/** One life of a worker's thread. A replacement starts afresh. */
+class Thread {
+  readonly ring = new Ring.JobRing();
+  readonly port: MessagePort;
+  readonly started: Promise<void>;
+  readonly knownPrograms = new Set<number>();
+  readonly knownArenas = new Set<number>();
+  /** Why it is being stopped, or has crashed. */
+  ending: Failure | undefined;
+  gone = false;
+  readonly #pool: Piscina;
+  readonly #worker: Worker;
+
+  constructor({ doorbell, epoch, check }: CpuWorkerOptions<never>) {
+    const { port1, port2 } = new MessageChannel();
+    this.port = port1;
+    // A pool for each thread ties the thread to its ring, and lets it be stopped alone.
+    this.#pool = new Piscina({
+      filename: new URL("./worker.js", import.meta.url).href,
+      minThreads: 1,
+      maxThreads: 1,
+      atomics: "disabled",
+      recordTiming: false,
+      // Workers inherit Node's flags, and this one would stop them from loading a file.
+      execArgv: process.execArgv.some((flag) => flag.startsWith("--input-type")) ? [] : undefined,
+    });
+    this.#worker = this.#pool.threads[0];
+    this.#pool.on("error", (cause: unknown) => this.#crashed(cause));
+    this.#worker.on("exit", (status) => {
+      this.ending ??= { code: "WORKER_CRASHED", message: `its worker thread exited with status ${status}` };
+      this.gone = true;
+      doorbell.ring();
+    });
+    const setup: WorkerSetup = { ring: this.ring.memory, doorbell: doorbell.memory, port: port2, epoch, check };
+    this.started = this.#pool.run(setup, { transferList: [port2] as never });
+    this.started.catch((cause: unknown) => this.#crashed(cause));
+  }
+
+  send(message: WorkerMessage): void {
+    this.port.postMessage(message);
+  }
+
+  stop(reason: Failure): void {
+    this.ending ??= reason;
+    void this.#worker.terminate();
+  }
+
+  async close(): Promise<void> {
+    this.port.close();
+    await this.#pool.destroy();
+  }
+
+  #crashed(cause: unknown): void {
+    this.stop({ code: "WORKER_CRASHED", message: `its worker thread crashed: ${describeThrown(cause)}`, cause });
+  }
+}
+
+/** One CPU worker, as the runtime's thread sees it. It holds up to RING_CAPACITY jobs. */
+export class CpuWorker<J extends Job> {
+  #thread: Thread | undefined;
+  readonly #now: Clock;
+  readonly #jobs: (J | undefined)[] = Array.from({ length: Ring.RING_CAPACITY });
+  /** The ring position of the oldest job that has not been reported, and how many there are from there. */
+  #oldest = 0;
+  #count = 0;
+  #unpublished = 0;
+  #halted = false;
+  #timer: NodeJS.Timeout | undefined;
+  readonly #closing = new Set<Promise<void>>();
+
+  constructor(private readonly options: CpuWorkerOptions<J>) {
+    this.#now = clockSince(options.epoch);
+  }
+
+  async start(): Promise<void> {
+    await this.#live().started;
+  }
+
+  /** Queues a job, which the thread sees after `flush`. A job with a time limit must be the only one. */
+  launch(job: J): void {
+    const thread = this.#thread ?? this.#live();
+    const { program, data, params } = job;
+    const { entries } = thread.ring;
+    const position = this.#oldest + this.#count++;
+    const entry = Ring.entryAt(position);
+    this.#jobs[position % Ring.RING_CAPACITY] = job;
+    this.#unpublished++;
+    if (!thread.knownPrograms.has(program.id)) {
+      thread.knownPrograms.add(program.id);
+      thread.send({ type: "program", program: { ...program, gpu: undefined } });
+    }
+    let words = Ring.ARGUMENTS + params.length;
+    for (let slot = 0; slot < data.length; slot++) words += 3 + data[slot].shape.length;
+    const fits = words <= Ring.ENTRY_WORDS && params.every(isNumber);
+    entries[entry + Ring.PROGRAM] = program.id;
+    entries[entry + Ring.STATUS] = fits ? Ring.INLINE : Ring.BY_MESSAGE;
+    if (fits) writeArguments(thread, job, entries, entry + Ring.ARGUMENTS);
+    else thread.send({ type: "arguments", entry, values: writeArguments(thread, job, [], 0) });
+    if (job.timeout === Infinity) return;
+    entries[entry + Ring.STARTED_AT] = Infinity;
+    this.#watch(thread, job.timeout, job.timeout);
+  }
+
+  flush(): void {
+    if (this.#unpublished === 0) return;
+    this.#thread?.ring.publish(this.#unpublished);
+    this.#unpublished = 0;
+  }
+
+  /** Takes back the jobs that have not started, which are the newest, and says how many. It must follow a failure. */
+  recall(): number {
+    const ring = this.#thread?.ring;
+    const recalled = ring ? ring.recall() + this.#unpublished : this.#count;
+    this.#unpublished = 0;
+    for (let left = recalled; left > 0; left--)
+      this.#jobs[(this.#oldest + --this.#count) % Ring.RING_CAPACITY] = undefined;
+    if (this.#count === 0) clearTimeout(this.#timer);
+    if (this.#halted) ring?.resume();
+    this.#halted = false;
+    return recalled;
+  }
+
+  /** Reports the jobs that have finished. True if there were any. */
+  poll(): boolean {
+    const thread = this.#thread;
+    if (thread === undefined) return false;
+    const { entries } = thread.ring;
+    const completed = this.#count === 0 ? 0 : thread.ring.completedSince(this.#oldest);
+    for (let left = completed; left > 0; left--) {
+      const entry = Ring.entryAt(this.#oldest);
+      this.#halted = entries[entry + Ring.STATUS] === Ring.FAILED;
+      const outcome = this.#halted ? receiveFailure(thread.port) : "done";
+      const [startedAt, endedAt] = [entries[entry + Ring.STARTED_AT], entries[entry + Ring.ENDED_AT]];
+      this.options.listener.finished(this.#takeOldest(), outcome, startedAt, endedAt, !this.options.check);
+    }
+    if (thread.gone) this.#bury(thread);
+    return completed > 0 || thread.gone;
+  }
+
+  forget(arena: Arena): void {
+    if (this.#thread?.knownArenas.delete(arena.id)) this.#thread.send({ type: "forget-arena", id: arena.id });
+  }
+
+  async close(): Promise<void> {
+    clearTimeout(this.#timer);
+    await Promise.all([this.#thread?.close(), ...this.#closing]);
+  }
+
+  #live(): Thread {
+    this.#oldest = 0;
+    return (this.#thread = new Thread(this.options));
+  }
+
+  #takeOldest(): J {
+    const index = this.#oldest % Ring.RING_CAPACITY;
+    const job = this.#jobs[index] as J;
+    this.#jobs[index] = undefined;
+    this.#oldest = (this.#oldest + 1) & 0xffff;
+    this.#count--;
+    if (job.timeout < Infinity) clearTimeout(this.#timer);
+    return job;
+  }
+
+  /** Fails the job that a dead thread was running. Its replacement starts with the next launch. */
+  #bury(thread: Thread): void {
+    const startedAt = thread.ring.entries[Ring.entryAt(this.#oldest) + Ring.STARTED_AT];
+    const wasRunning = thread.ring.claimedSince(this.#oldest) > 0;
+    // A thread that never took a job could not start, and its replacement might not either: someone must be told.
+    const neverStarted = this.#oldest === 0 && !wasRunning && thread.ending?.cause !== undefined;
+    const closing = thread.close().finally(() => this.#closing.delete(closing));
+    this.#closing.add(closing);
+    this.#thread = undefined;
+    if (this.#count === 0) return;
+    const now = this.#now();
+    const outcome = wasRunning || neverStarted ? (thread.ending as Failure) : "returned";
+    this.options.listener.finished(this.#takeOldest(), outcome, wasRunning ? startedAt : now, now, false);
+  }
+
+  /** The limit counts from the job's start, which a new thread may delay. */
+  #watch(thread: Thread, limit: number, delay: number): void {
+    this.#timer = setTimeout(() => {
+      const { ring } = thread;
+      if (ring.completedSince(this.#oldest) > 0) return;
+      const startedAt = ring.entries[Ring.entryAt(this.#oldest) + Ring.STARTED_AT];
+      const left = Math.min(limit, startedAt + limit - this.#now());
+      if (left > 0) this.#watch(thread, limit, left);
+      else thread.stop({ code: "TIMEOUT", message: `it was stopped at its time limit of ${limit} ms` });
+    }, delay);
+  }
+}
+
+function isNumber(value: unknown): boolean {
+  return typeof value === "number";
+}
+
+function writeArguments<T extends { [index: number]: number | string }>(
+  thread: Thread,
+  job: Job,
+  into: T,
+  start: number,
+): T {
+  const { data, held, params } = job;
+  let at = start;
+  for (let slot = 0; slot < data.length; slot++) {
+    const { arena } = held[slot].store as MemoryStore;
+    const { shape } = data[slot];
+    if (!thread.knownArenas.has(arena.id)) {
+      thread.knownArenas.add(arena.id);
+      thread.send({ type: "arena", arena });
+    }
+    into[at++] = arena.id;
+    into[at++] = byteOffsetIn(held[slot], data[slot]);
+    into[at++] = shape.length;
+    for (let axis = 0; axis < shape.length; axis++) into[at++] = shape[axis];
+  }
+  for (let index = 0; index < params.length; index++) into[at++] = params[index];
+  return into;
+}
+
+function receiveFailure(port: MessagePort): Failure {
+  const { message: failure } = receiveMessageOnPort(port) as { message: WorkerFailure };
+  const { code, message, thrown } = failure;
+  return thrown ? { code, message, cause: unpackThrown(thrown) } : { code, message };
+}

@@ -1,0 +1,40 @@
+import type { ArrayOf, Shape } from "@millrace/memory";
+import type { CpuBody } from "../program.js";
+
+export type Arrays = Record<string, ArrayOf>;
+export type Body = (
+  buffers: Arrays,
+  params: Record<string, unknown>,
+  context: { readonly shapes: Record<string, Shape> },
+) => unknown;
+
+/** Compilers that keep function names wrap nested functions in calls to `__name`. */
+function evaluate(expression: string): unknown {
+  // oxlint-disable-next-line no-new-func -- a function reaches another thread only as its source
+  return new Function("__name", `"use strict"; return (${expression}\n);`)((named: unknown) => named);
+}
+
+export async function loadBody(body: CpuBody): Promise<Body> {
+  if ("source" in body) {
+    try {
+      return evaluate(body.source) as Body;
+    } catch {
+      // The source of a method is not an expression.
+      return Object.values(evaluate(`{ ${body.source} }`) as object)[0] as Body;
+    }
+  }
+  const exports = (await import(body.url)) as Record<string, unknown>;
+  const found = exports[body.export];
+  if (typeof found === "function") return found as Body;
+  const names = Object.keys(exports).join(", ") || "nothing";
+  throw new Error(`${body.url} exports no function "${body.export}"; it exports ${names}`);
+}
+
+/** What to add to the message of an inline body that reached for something it left behind. */
+export function outerVariableAdvice(body: CpuBody | undefined, thrown: unknown): string {
+  const reachedOut = thrown instanceof ReferenceError && thrown.message.endsWith("is not defined");
+  return body && "source" in body && reachedOut
+    ? ". An inline cpu body is sent to a worker thread as source text, so it cannot use outer variables or imports." +
+        " Pass the value as a parameter, or put the body in a file and use { module, export }"
+    : "";
+}

@@ -1,0 +1,31 @@
+import type { MessagePort } from "node:worker_threads";
+import type { Arena, ErrorCode } from "@millrace/memory";
+import type { Program } from "../program.js";
+
+export interface WorkerSetup {
+  readonly ring: SharedArrayBuffer;
+  readonly doorbell: SharedArrayBuffer;
+  readonly port: MessagePort;
+  readonly epoch: bigint;
+  readonly check: boolean;
+}
+
+/** For each buffer its arena, byte offset, rank and extents; then the parameters. */
+export type Arguments = ArrayLike<number | string>;
+
+export type WorkerMessage =
+  | { readonly type: "program"; readonly program: Program }
+  | { readonly type: "arena"; readonly arena: Arena }
+  | { readonly type: "forget-arena"; readonly id: number }
+  | { readonly type: "arguments"; readonly entry: number; readonly values: Arguments };
+
+/** Whatever was thrown, in a form that survives cloning, which drops an error's name and own properties. */
+export type Thrown =
+  | { readonly value: unknown }
+  | { readonly error: { name: string; message: string; stack?: string }; readonly properties: Record<string, Thrown> };
+
+export interface WorkerFailure {
+  readonly code: ErrorCode;
+  readonly message: string;
+  readonly thrown?: Thrown;
+}

@@ -1,0 +1,178 @@
+import { receiveMessageOnPort } from "node:worker_threads";
+import { ARRAY_TYPES, type Shape } from "@millrace/memory";
+import { type Clock, clockSince } from "../clock.js";
+import { Doorbell } from "../doorbell.js";
+import type { CpuBody, Program } from "../program.js";
+import { checkedCall, CheckFailure } from "./checked-call.js";
+import * as Ring from "./job-ring.js";
+import { type Arrays, type Body, loadBody, outerVariableAdvice } from "./load-body.js";
+import type { Arguments, WorkerFailure, WorkerMessage, WorkerSetup } from "./protocol.js";
+import { describeThrown, packThrown } from "./thrown.js";
+
+/** Waking a sleeping thread costs about this much, so spinning for as long at most doubles the price. */
+const SPIN_MS = 0.05;
+const BLOCK_MS = 2;
+
+interface Loaded {
+  readonly program: Program;
+  body?: Body;
+}
+
+/** Works out the shapes only if the body asks for them. */
+class Context {
+  #shapes: Record<string, Shape> | undefined;
+
+  constructor(
+    private readonly program: Program,
+    private readonly values: Arguments,
+    private readonly start: number,
+  ) {}
+
+  get shapes(): Record<string, Shape> {
+    if (this.#shapes) return this.#shapes;
+    this.#shapes = {};
+    let at = this.start;
+    for (const { name } of this.program.slots) {
+      const shape: number[] = [];
+      at += 2;
+      for (let rank = this.values[at++] as number; rank > 0; rank--) shape.push(this.values[at++] as number);
+      this.#shapes[name] = shape;
+    }
+    return this.#shapes;
+  }
+}
+
+/** Runs the jobs of one ring, for the life of the thread. */
+class RingWorker {
+  readonly #ring: Ring.JobRing;
+  readonly #doorbell: Doorbell;
+  readonly #now: Clock;
+  readonly #programs = new Map<number, Loaded>();
+  readonly #arenas = new Map<number, SharedArrayBuffer>();
+  readonly #sentArguments = new Map<number, Arguments>();
+
+  constructor(private readonly setup: WorkerSetup) {
+    this.#ring = new Ring.JobRing(setup.ring);
+    this.#doorbell = new Doorbell(setup.doorbell);
+    this.#now = clockSince(setup.epoch);
+    setup.port.on("message", (message: WorkerMessage) => this.#receive(message));
+  }
+
+  async serve(): Promise<never> {
+    for (;;) {
+      // Jobs run outside this function because V8 optimises loops poorly where they can be suspended.
+      await (this.#runJobs() ?? this.#ring.sleep(BLOCK_MS));
+    }
+  }
+
+  /** Returns when the ring has been empty for a while, or with the promise of a job that is still running. */
+  #runJobs(): Promise<void> | undefined {
+    const { entries } = this.#ring;
+    let now = this.#now();
+    for (let idleFrom = now; now - idleFrom < SPIN_MS;) {
+      const position = this.#ring.claim();
+      if (position < 0) {
+        now = this.#now();
+        continue;
+      }
+      const entry = Ring.entryAt(position);
+      entries[entry + Ring.STARTED_AT] = now;
+      const loaded =
+        this.#programs.get(entries[entry + Ring.PROGRAM]) ??
+        this.#awaited(this.#programs, entries[entry + Ring.PROGRAM]);
+      try {
+        const result = loaded.body ? this.#call(loaded.program, loaded.body, entry) : this.#loadAndCall(loaded, entry);
+        if (typeof (result as PromiseLike<unknown> | undefined)?.then === "function") {
+          return this.#settle(position, loaded.program, result);
+        }
+        now = this.#complete(position);
+      } catch (thrown) {
+        now = this.#complete(position, failureOf(loaded.program, thrown));
+      }
+      idleFrom = now;
+    }
+    this.#drainPort();
+    return undefined;
+  }
+
+  async #settle(position: number, program: Program, result: unknown): Promise<void> {
+    try {
+      await result;
+      this.#complete(position);
+    } catch (thrown) {
+      this.#complete(position, failureOf(program, thrown));
+    }
+  }
+
+  #complete(position: number, failure?: WorkerFailure): number {
+    const entry = Ring.entryAt(position);
+    const now = this.#now();
+    if (failure) this.setup.port.postMessage(failure);
+    this.#ring.entries[entry + Ring.ENDED_AT] = now;
+    this.#ring.entries[entry + Ring.STATUS] = failure ? Ring.FAILED : Ring.SUCCEEDED;
+    this.#ring.complete(position, failure !== undefined);
+    this.#doorbell.ring();
+    return now;
+  }
+
+  async #loadAndCall(loaded: Loaded, entry: number): Promise<unknown> {
+    loaded.body = await loadBody(loaded.program.cpu as CpuBody);
+    this.#ring.entries[entry + Ring.STARTED_AT] = this.#now();
+    return this.#call(loaded.program, loaded.body, entry);
+  }
+
+  #call(program: Program, body: Body, entry: number): unknown {
+    let values: Arguments = this.#ring.entries;
+    let at = entry + Ring.ARGUMENTS;
+    if (values[entry + Ring.STATUS] === Ring.BY_MESSAGE) {
+      this.#drainPort();
+      values = this.#sentArguments.get(entry) as Arguments;
+      this.#sentArguments.delete(entry);
+      at = 0;
+    }
+    const context = new Context(program, values, at);
+    const arrays: Arrays = {};
+    for (const { name, type } of program.slots) {
+      const id = values[at++] as number;
+      const arena = this.#arenas.get(id) ?? this.#awaited(this.#arenas, id);
+      const offset = values[at++] as number;
+      let length = 1;
+      for (let rank = values[at++] as number; rank > 0; rank--) length *= values[at++] as number;
+      arrays[name] = new ARRAY_TYPES[type](arena, offset, length);
+    }
+    const params: Record<string, unknown> = {};
+    for (const { name, type } of program.params) {
+      params[name] = type === "json" ? JSON.parse(values[at++] as string) : values[at++];
+    }
+    if (this.setup.check) return checkedCall(program.slots, arrays, (given) => body(given, params, context));
+    return body(arrays, params, context);
+  }
+
+  #awaited<T>(known: Map<number, T>, id: number): T {
+    this.#drainPort();
+    return known.get(id) as T;
+  }
+
+  #drainPort(): void {
+    for (let next; (next = receiveMessageOnPort(this.setup.port));) this.#receive(next.message as WorkerMessage);
+  }
+
+  #receive(message: WorkerMessage): void {
+    if (message.type === "program") this.#programs.set(message.program.id, { program: message.program });
+    else if (message.type === "arena") this.#arenas.set(message.arena.id, message.arena.buffer);
+    else if (message.type === "forget-arena") this.#arenas.delete(message.id);
+    else this.#sentArguments.set(message.entry, message.values);
+  }
+}
+
+function failureOf(program: Program, thrown: unknown): WorkerFailure {
+  if (thrown instanceof CheckFailure) return { code: "CHECK_FAILED", message: thrown.message };
+  const message = describeThrown(thrown) + outerVariableAdvice(program.cpu, thrown);
+  return { code: "KERNEL_FAILED", message, thrown: packThrown(thrown) };
+}
+
+/** The one task that piscina runs. It returns at once, so that an idle worker does not keep the process alive. */
+export default function start(setup: WorkerSetup): void {
+  const worker = new RingWorker(setup);
+  setImmediate(() => void worker.serve());
+}

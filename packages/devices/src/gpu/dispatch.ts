@@ -1,0 +1,53 @@
+import type { Datum, GpuStore } from "@millrace/memory";
+import type { GpuBody, Job, Program, ProgramSlot } from "../program.js";
+import { MAX_WORKGROUPS } from "./protocol.js";
+import { EACH_WORKGROUP_SIZE, usesShapes } from "./shader.js";
+
+// Dispatches travel as one flat list of numbers, which is several times cheaper to send than objects:
+//   program id, workgroups x y z, (block id, block size, bound bytes) for each slot, params' words, shapes' words
+
+export const [PROGRAM_ID, WORKGROUPS, BINDINGS] = [0, 1, 4];
+export const [BLOCK_ID, BLOCK_SIZE, BOUND_BYTES, BINDING_WORDS] = [0, 1, 2, 3];
+
+export function shapeWordCount({ slots, gpu }: Program): number {
+  return usesShapes(gpu as GpuBody) ? 4 * slots.length + 1 : 0;
+}
+
+/** Bindings and copies are whole words, and never empty. */
+export function paddedBytes(bytes: number): number {
+  return Math.max(4, Math.ceil(bytes / 4) * 4);
+}
+
+/** Workgroups for `count` invocations, folded into a second dimension when the first is full. */
+export function eachWorkgroups(count: number): number[] {
+  const groups = Math.ceil(count / EACH_WORKGROUP_SIZE);
+  const rows = Math.max(1, Math.ceil(groups / MAX_WORKGROUPS));
+  return [Math.max(1, Math.ceil(groups / rows)), rows, 1];
+}
+
+/** The length of a buffer's array as WGSL sees it. */
+function elementCount({ type, vector }: ProgramSlot, { bytes }: Datum): number {
+  return Math.ceil(bytes / (type === "f16" ? 2 : 4) / (vector ? 4 : 1));
+}
+
+const float = new Float32Array(1);
+const floatBits = new Int32Array(float.buffer);
+
+export function appendDispatch(list: number[], job: Job, workgroups: readonly number[], shapeWords: number): void {
+  const { program, data, held, params } = job;
+  const { each } = program.gpu as GpuBody;
+  const count = each === undefined ? 0 : elementCount(program.slots[each], data[each]);
+  const groups = each === undefined ? workgroups : eachWorkgroups(count);
+  list.push(program.id, groups[0], groups[1] ?? 1, groups[2] ?? 1);
+  for (let slot = 0; slot < data.length; slot++) {
+    const { id, size } = held[slot].store as GpuStore;
+    list.push(id, size, paddedBytes(data[slot].bytes));
+  }
+  for (let index = 0; index < params.length; index++) {
+    float[0] = params[index] as number;
+    list.push(program.params[index].type === "f32" ? floatBits[0] : (params[index] as number));
+  }
+  if (shapeWords === 0) return;
+  for (const { shape } of data) list.push(shape[0] ?? 1, shape[1] ?? 1, shape[2] ?? 1, shape[3] ?? 1);
+  list.push(count);
+}

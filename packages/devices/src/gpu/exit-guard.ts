@@ -1,0 +1,32 @@
+import { libc } from "../copy/libc.js";
+
+/** How long an exiting process waits for kernels that are still running. */
+const PATIENCE_MS = 10_000;
+
+export interface Drainable {
+  /** Asks the thread to finish its WebGPU work and let go of the device. */
+  beginStop(): void;
+  /** Blocks until it has. False if it took longer than `ms`. */
+  waitUntilStopped(ms: number): boolean;
+}
+
+const open = new Set<Drainable>();
+
+// Node terminates threads at exit, and one that ends with a WebGPU promise pending aborts the process.
+function drainAll(status: number): void {
+  for (const device of open) device.beginStop();
+  const deadline = performance.now() + PATIENCE_MS;
+  for (const device of open) {
+    if (!device.waitUntilStopped(deadline - performance.now())) libc()?.exitNow(Number(process.exitCode ?? status));
+  }
+}
+
+/** Drains the device when the process exits, until the returned function is called. */
+export function guardExit(device: Drainable): () => void {
+  if (open.size === 0) process.on("exit", drainAll);
+  open.add(device);
+  return () => {
+    open.delete(device);
+    if (open.size === 0) process.off("exit", drainAll);
+  };
+}

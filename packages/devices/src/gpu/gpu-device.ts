@@ -1,0 +1,187 @@
+import { type Arena, bytesPerElement, type GpuStore, MillraceError, type Store, type Transfer } from "@millrace/memory";
+import { type Clock, clockSince } from "../clock.js";
+import { layoutOf } from "../copy/layout.js";
+import type { Job, JobListener, JobOutcome } from "../program.js";
+import { appendDispatch, shapeWordCount } from "./dispatch.js";
+import { GpuLink, type LinkOptions } from "./gpu-link.js";
+import type { LaunchCommand, Reply, TransferCommand } from "./protocol.js";
+
+export interface GpuLaunch {
+  /** For a whole shader; an `each` body works out its own. */
+  readonly workgroups: readonly number[];
+  /** It depends on jobs that are still in flight on this device. */
+  readonly follows: boolean;
+  /** It shares the submission of the job before it, which has not been flushed. */
+  readonly joins: boolean;
+  /** Measure it with the GPU's own clock, which costs a little. */
+  readonly timed: boolean;
+  /** The slots whose results the host is about to ask for. */
+  readonly wanted: readonly number[];
+}
+
+export interface GpuListener<J extends Job> extends JobListener<J> {
+  transferred(transfer: Transfer, error: MillraceError | undefined, startedAt: number, endedAt: number): void;
+  /** The job has passed its time limit. A GPU kernel cannot be stopped, so `finished` still follows. */
+  overdue(job: J): void;
+  /** The system had no memory for this block. What needed it is reported afterwards. */
+  refused(blockId: number): void;
+  /** Everything still in flight is reported afterwards. */
+  lost(reason: string): void;
+}
+
+/** One GPU, as the runtime's thread sees it. Commands wait until `flush`, and news until `poll`. */
+export class GpuDevice<J extends Job> {
+  stagingBytes = 0;
+  #isLost = false;
+  #nextId = 0;
+  #openLaunch: LaunchCommand | undefined;
+  readonly #launches = new Map<number, J[]>();
+  readonly #transfers = new Map<number, Transfer>();
+  /** The programs that the thread knows, with the size of their `shapes`. */
+  readonly #shapeWords = new Map<number, number>();
+  readonly #knownArenas = new Set<number>();
+
+  static async open<J extends Job>(options: LinkOptions, listener: GpuListener<J>): Promise<GpuDevice<J>> {
+    const { link, opened } = await GpuLink.open(options);
+    if ("problem" in opened)
+      throw new MillraceError("NO_DEVICE", `cannot open ${options.adapter.name}: ${opened.problem}`);
+    return new GpuDevice(link, listener, clockSince(options.epoch), opened.maxBufferBytes, opened.hasF16);
+  }
+
+  private constructor(
+    private readonly link: GpuLink,
+    private readonly listener: GpuListener<J>,
+    private readonly now: Clock,
+    readonly maxBufferBytes: number,
+    readonly hasF16: boolean,
+  ) {}
+
+  /** The uploads that the job needs must have been started. */
+  launch(job: J, { workgroups, follows, joins, timed, wanted }: GpuLaunch): void {
+    const { program } = job;
+    let shapeWords = this.#shapeWords.get(program.id);
+    if (shapeWords === undefined) {
+      this.#shapeWords.set(program.id, (shapeWords = shapeWordCount(program)));
+      this.link.send({ type: "program", program: { ...program, cpu: undefined } });
+    }
+    let command = joins ? this.#openLaunch : undefined;
+    if (command) this.#launches.get(command.id)?.push(job);
+    else {
+      const [id, first] = [this.#nextId++, this.#launches.size === 0];
+      command = { type: "launch", id, dispatches: [], first, follows, timed, timeout: job.timeout, wanted: [] };
+      this.#launches.set(id, [job]);
+      this.link.send((this.#openLaunch = command));
+    }
+    command.follows ||= follows;
+    appendDispatch(command.dispatches, job, workgroups, shapeWords);
+    for (const slot of wanted) command.wanted.push((job.held[slot].store as GpuStore).id, job.data[slot].bytes);
+  }
+
+  transfer(transfer: Transfer): void {
+    const { datum, source, target, shape, bytes } = transfer;
+    const isUpload = target.region.store.kind === "gpu";
+    const [gpu, host] = isUpload ? [target, source] : [source, target];
+    const id = this.#nextId++;
+    this.#transfers.set(id, transfer);
+    this.link.send({
+      type: isUpload ? "upload" : "download",
+      id,
+      block: gpu.region.store as GpuStore,
+      bytes,
+      host: this.#describe(host.region.store),
+      layout: layoutOf(source.region, target.region, shape, bytesPerElement(datum.type)),
+      name: datum.name,
+    });
+  }
+
+  destroy(block: GpuStore): void {
+    this.link.send({ type: "destroy-block", id: block.id });
+  }
+
+  forget(arena: Arena): void {
+    if (this.#knownArenas.delete(arena.id)) this.link.send({ type: "forget-arena", id: arena.id });
+  }
+
+  /** Frees idle staging buffers. */
+  trim(): void {
+    this.link.send({ type: "trim" });
+  }
+
+  flush(): void {
+    this.#openLaunch = undefined;
+    this.link.flush();
+  }
+
+  /** Reports what has happened. True if anything had. */
+  poll(): boolean {
+    let heard = false;
+    for (let reply; (reply = this.link.receive()); heard = true) this.#hear(reply);
+    const { endReason } = this.link;
+    if (endReason === undefined || (this.#isLost && this.#launches.size + this.#transfers.size === 0)) return heard;
+    this.#abandon(endReason);
+    return true;
+  }
+
+  /** Destroys the device, whatever it is doing. To the listener it is then lost. */
+  destroyDevice(): void {
+    this.link.flush();
+    this.link.beginStop();
+  }
+
+  close(): Promise<void> {
+    return this.link.close();
+  }
+
+  #describe(store: Store): TransferCommand["host"] {
+    if (store.kind !== "memory") return store as TransferCommand["host"];
+    const { arena, offset } = store;
+    if (!this.#knownArenas.has(arena.id)) {
+      this.#knownArenas.add(arena.id);
+      this.link.send({ type: "arena", arena });
+    }
+    return { kind: "memory", arena: arena.id, offset };
+  }
+
+  #hear(reply: Reply): void {
+    switch (reply.type) {
+      case "launched":
+        return this.#finish(reply.id, reply.outcome, reply.startedAt, reply.endedAt, reply.measured);
+      case "transferred": {
+        const transfer = this.#transfers.get(reply.id) as Transfer;
+        const error = reply.error && new MillraceError(reply.error.code, reply.error.message);
+        this.#transfers.delete(reply.id);
+        return this.listener.transferred(transfer, error, reply.startedAt, reply.endedAt);
+      }
+      case "overdue":
+        return this.#launches.get(reply.id)?.forEach((job) => this.listener.overdue(job));
+      case "refused":
+        return this.listener.refused(reply.id);
+      case "staging":
+        return void (this.stagingBytes = reply.bytes);
+      case "lost":
+        if (!this.#isLost) this.listener.lost(reply.message);
+        this.#isLost = true;
+    }
+  }
+
+  /** Coalesced jobs share their launch's time evenly. */
+  #finish(id: number, outcome: JobOutcome, startedAt: number, endedAt: number, measured: boolean): void {
+    const jobs = this.#launches.get(id) as J[];
+    const share = (endedAt - startedAt) / jobs.length;
+    this.#launches.delete(id);
+    jobs.forEach((job, index) => {
+      const start = startedAt + index * share;
+      this.listener.finished(job, outcome, start, start + share, measured && jobs.length === 1);
+    });
+  }
+
+  /** Answers for a thread that has ended. */
+  #abandon(message: string): void {
+    const times = { startedAt: this.now(), endedAt: this.now() };
+    this.#hear({ type: "lost", message });
+    for (const id of this.#transfers.keys())
+      this.#hear({ type: "transferred", id, error: { code: "DEVICE_LOST", message }, ...times });
+    for (const id of this.#launches.keys())
+      this.#hear({ type: "launched", id, outcome: "returned", measured: false, ...times });
+  }
+}

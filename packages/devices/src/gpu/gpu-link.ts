@@ -1,0 +1,97 @@
+import {
+  MessageChannel,
+  type MessagePort,
+  receiveMessageOnPort,
+  SHARE_ENV,
+  Worker,
+  type WorkerOptions,
+} from "node:worker_threads";
+import { messageOf } from "@millrace/memory";
+import { oneAtATime } from "../adapters/lifecycle-lock.js";
+import { Doorbell } from "../doorbell.js";
+import { type Drainable, guardExit } from "./exit-guard.js";
+import { type Command, type GpuSetup, type Opened, REPLIES_SENT, type Reply, STOPPED } from "./protocol.js";
+
+export type LinkOptions = Omit<GpuSetup, "port" | "signals">;
+
+/** A GPU's thread, and the messages to and from it. Dawn fails now and then when two devices open or close at once. */
+export class GpuLink implements Drainable {
+  /** Set once the thread has ended. */
+  endReason: string | undefined;
+  readonly #port: MessagePort;
+  readonly #signals = new Int32Array(new SharedArrayBuffer(8));
+  readonly #thread: Worker;
+  readonly #ended: Promise<void>;
+  readonly #opened: Promise<Opened>;
+  #outbox: Command[] = [];
+  #received = 0;
+
+  static open(options: LinkOptions): Promise<{ link: GpuLink; opened: Opened }> {
+    return oneAtATime(async () => {
+      const link = new GpuLink(options);
+      const opened = await link.#opened;
+      if ("problem" in opened) await link.#ended;
+      link.#thread.unref();
+      return { link, opened };
+    });
+  }
+
+  private constructor(options: LinkOptions) {
+    const { port1, port2 } = new MessageChannel();
+    this.#port = port1;
+    const workerData: GpuSetup = { ...options, port: port2, signals: this.#signals.buffer };
+    // Adapters are selected through the environment, which reaches native code only when it is shared.
+    const threadOptions: WorkerOptions = { workerData, transferList: [port2], env: SHARE_ENV, execArgv: [] };
+    this.#thread = new Worker(new URL("./gpu-thread.js", import.meta.url), threadOptions);
+    const unguard = guardExit(this);
+    let crash = "its thread ended";
+    this.#thread.on("error", (error) => (crash = `its thread crashed: ${messageOf(error)}`));
+    this.#ended = new Promise((resolve) => {
+      this.#thread.once("exit", () => {
+        this.endReason = crash;
+        unguard();
+        new Doorbell(options.doorbell).ring();
+        resolve();
+      });
+    });
+    this.#opened = new Promise((resolve) => {
+      this.#thread.once("message", resolve);
+      void this.#ended.then(() => resolve({ problem: crash }));
+    });
+  }
+
+  /** The command may be changed until `flush`. */
+  send(command: Command): void {
+    this.#outbox.push(command);
+  }
+
+  flush(): void {
+    if (this.#outbox.length === 0) return;
+    this.#port.postMessage(this.#outbox);
+    this.#outbox = [];
+  }
+
+  receive(): Reply | undefined {
+    if (Atomics.load(this.#signals, REPLIES_SENT) === this.#received) return undefined;
+    const next = receiveMessageOnPort(this.#port);
+    if (next) this.#received = (this.#received + 1) | 0;
+    return next?.message as Reply | undefined;
+  }
+
+  beginStop(): void {
+    this.#port.postMessage([{ type: "close" }] satisfies Command[]);
+  }
+
+  waitUntilStopped(ms: number): boolean {
+    return Atomics.wait(this.#signals, STOPPED, 0, ms) !== "timed-out";
+  }
+
+  close(): Promise<void> {
+    return oneAtATime(async () => {
+      this.#thread.ref();
+      this.beginStop();
+      await this.#ended;
+      this.#port.close();
+    });
+  }
+}

@@ -1,0 +1,106 @@
+import { parentPort, workerData } from "node:worker_threads";
+import { messageOf } from "@millrace/memory";
+import { openAdapter } from "../adapters/open-adapter.js";
+import { clockSince } from "../clock.js";
+import { Copier } from "../copy/copier.js";
+import { Doorbell } from "../doorbell.js";
+import { Blocks } from "./blocks.js";
+import { GpuTransfers } from "./gpu-transfers.js";
+import { Launcher } from "./launcher.js";
+import { type Command, type GpuSetup, type Opened, REPLIES_SENT, type Reply, STOPPED } from "./protocol.js";
+import { Recorder } from "./recorder.js";
+import { Session } from "./session.js";
+
+const WANTED_FEATURES: GPUFeatureName[] = ["timestamp-query", "shader-f16", "subgroups"];
+const RAISED_LIMITS = /^max(Buffer|Storage(Buffer)|Compute)/;
+
+const setup = workerData as GpuSetup;
+const signals = new Int32Array(setup.signals);
+const doorbell = new Doorbell(setup.doorbell);
+
+function reply(message: Reply): void {
+  setup.port.postMessage(message);
+  Atomics.add(signals, REPLIES_SENT, 1);
+  doorbell.ring();
+}
+
+function signalStopped(): void {
+  Atomics.store(signals, STOPPED, 1);
+  Atomics.notify(signals, STOPPED);
+}
+
+/** A device gets small default limits unless it asks for the adapter's. */
+async function openDevice(): Promise<GPUDevice> {
+  const { adapter } = await openAdapter(setup.adapter);
+  const requiredLimits: Record<string, number> = {};
+  for (const name in adapter.limits) {
+    const limit: unknown = Reflect.get(adapter.limits, name);
+    if (RAISED_LIMITS.test(name) && typeof limit === "number") requiredLimits[name] = limit;
+  }
+  const requiredFeatures = WANTED_FEATURES.filter((feature) => adapter.features.has(feature));
+  return adapter.requestDevice({ requiredLimits, requiredFeatures });
+}
+
+function serve(device: GPUDevice): void {
+  const session = new Session(device, clockSince(setup.epoch), reply);
+  const blocks = new Blocks(session);
+  const recorder = new Recorder(device);
+  const transfers = new GpuTransfers(session, blocks, recorder, new Copier(setup.copier));
+  const launcher = new Launcher(session, blocks, recorder, transfers, setup.check);
+  let isClosing = false;
+  void device.lost.then(({ message }) => session.lose(message));
+  process.on("uncaughtException", (error) => session.lose(messageOf(error)));
+
+  /** Destroying the device unmaps its buffers, so it waits until no thread is copying to them. */
+  async function close(): Promise<void> {
+    isClosing = true;
+    session.lose("it was closed");
+    transfers.discardEarly();
+    await session.drained();
+    device.destroy();
+    await device.lost;
+    signalStopped();
+    setup.port.close();
+  }
+
+  function obey(command: Command): void {
+    switch (command.type) {
+      case "launch":
+        return launcher.start(command);
+      case "upload":
+      case "download":
+        return transfers.start(command);
+      case "program":
+        return launcher.define(command.program);
+      case "arena":
+        return void transfers.arenas.set(command.arena.id, command.arena.buffer);
+      case "forget-arena":
+        return void transfers.arenas.delete(command.id);
+      case "destroy-block":
+        transfers.discardEarly(command.id);
+        recorder.forgetBindGroups();
+        return blocks.destroy(command.id);
+      case "trim":
+        transfers.trim();
+        // Destroyed memory returns to the system only after a submission.
+        session.submit(() => {});
+        return session.track(device.queue.onSubmittedWorkDone());
+      case "close":
+        return void close();
+    }
+  }
+
+  setup.port.on("message", (commands: Command[]) => commands.forEach((command) => isClosing || obey(command)));
+}
+
+process.on("exit", signalStopped);
+let opened: Opened;
+try {
+  const device = await openDevice();
+  serve(device);
+  const maxBufferBytes = Math.min(device.limits.maxBufferSize, device.limits.maxStorageBufferBindingSize);
+  opened = { maxBufferBytes: Math.floor(maxBufferBytes / 4) * 4, hasF16: device.features.has("shader-f16") };
+} catch (error) {
+  opened = { problem: messageOf(error) };
+}
+parentPort?.postMessage(opened);

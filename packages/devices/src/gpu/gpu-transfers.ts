@@ -1,0 +1,193 @@
+import { MillraceError } from "@millrace/memory";
+import type { Copier } from "../copy/copier.js";
+import { CopyError, type CopyJob, type Side } from "../copy/move-bytes.js";
+import { closeSide, openSide, transferError } from "../copy/sides.js";
+import type { Block, Blocks } from "./blocks.js";
+import { FILL_PROGRAM } from "./builtin-programs.js";
+import { paddedBytes } from "./dispatch.js";
+import { MapMode } from "./flags.js";
+import { Pipeline } from "./pipelines.js";
+import type { TransferCommand } from "./protocol.js";
+import { type Recorder, sweep } from "./recorder.js";
+import type { Session } from "./session.js";
+import { CHUNK_BYTES, Staging } from "./staging.js";
+
+/** Up to this size `writeBuffer` beats a staging buffer; for bulk data it is twenty times slower. */
+const DIRECT_WRITE_BYTES = 32 * 1024;
+
+interface Chunk {
+  readonly begin: number;
+  readonly end: number;
+}
+
+/** Says what to do with a chunk of a block once it is mapped. */
+type Reader = (chunk: Chunk, range: ArrayBuffer) => Promise<void> | void;
+
+/** A read-back that has been queued, and may not yet know where its bytes should go. */
+interface ReadBack {
+  deliver(reader: Reader): Promise<void>;
+}
+
+function chunksOf(bytes: number): Chunk[] {
+  return Array.from({ length: Math.ceil(bytes / CHUNK_BYTES) }, (_, index) => ({
+    begin: index * CHUNK_BYTES,
+    end: Math.min(bytes, (index + 1) * CHUNK_BYTES),
+  }));
+}
+
+/** Waits for all, even after one has failed: memory must not be released while any copy still touches it. */
+async function allOver(work: Promise<void>[]): Promise<void> {
+  for (const result of await Promise.allSettled(work)) if (result.status === "rejected") throw result.reason;
+}
+
+/** Moves data between the host and a device's blocks, in chunks that are copied in parallel. */
+export class GpuTransfers {
+  readonly arenas = new Map<number, SharedArrayBuffer>();
+  readonly #up: Staging;
+  readonly #down: Staging;
+  /** By block id: read-backs queued directly behind a kernel, before the host has asked for them. */
+  readonly #early = new Map<number, ReadBack>();
+  readonly #smallUpload = new ArrayBuffer(DIRECT_WRITE_BYTES);
+  #fill: Pipeline | undefined;
+
+  constructor(
+    private readonly session: Session,
+    private readonly blocks: Blocks,
+    private readonly recorder: Recorder,
+    private readonly copier: Copier,
+  ) {
+    const resized = (): void => session.reply({ type: "staging", bytes: this.#up.bytes + this.#down.bytes });
+    this.#up = new Staging(session, "upload", resized);
+    this.#down = new Staging(session, "download", resized);
+  }
+
+  get fillPipeline(): Pipeline {
+    return (this.#fill ??= new Pipeline(this.session.device, FILL_PROGRAM));
+  }
+
+  start(command: TransferCommand): void {
+    const block = this.blocks.get(command.block.id, command.block.size);
+    if (command.type === "download") return this.session.track(this.#run(command, block));
+    this.discardEarly(block.id);
+    this.blocks.hold(block, this.#run(command, block));
+  }
+
+  /** Queues a block's read-back now, ahead of later kernels, if staging has room for all of it. */
+  readEarly(block: Block, bytes: number): void {
+    if (!this.#down.hasRoomFor(chunksOf(bytes).map(({ begin, end }) => end - begin))) return;
+    this.#early.set(block.id, this.#readBack(block, bytes));
+  }
+
+  /** Must be called before a block changes. Without an id, it discards all. */
+  discardEarly(id?: number): void {
+    for (const each of id === undefined ? this.#early.keys() : [id]) {
+      const readBack = this.#early.get(each);
+      if (readBack) this.session.track(readBack.deliver(() => {}));
+      this.#early.delete(each);
+    }
+  }
+
+  trim(): void {
+    this.discardEarly();
+    this.#up.trim();
+    this.#down.trim();
+  }
+
+  async #run(command: TransferCommand, block: Block): Promise<void> {
+    const { session } = this;
+    const startedAt = session.now();
+    let error: MillraceError | undefined;
+    let host: Side | undefined;
+    try {
+      if (block.pending) await block.pending;
+      if (block.bad) error = new MillraceError("OUT_OF_MEMORY", `the GPU has no memory for "${command.name}"`);
+      else if (!session.isLost && command.bytes > 0) {
+        host = this.#open(command);
+        await (command.type === "upload" ? this.#upload(command, block, host) : this.#download(command, block, host));
+      }
+    } catch (thrown) {
+      if (thrown instanceof CopyError) error = transferError(thrown, command.name);
+      else session.lose(String((thrown as Error | undefined)?.message ?? thrown));
+    }
+    closeSide(host);
+    if (session.isLost) error = new MillraceError("DEVICE_LOST", `the GPU was lost while "${command.name}" was copied`);
+    if (error && command.type === "upload") block.bad = true;
+    const failure = error && { code: error.code, message: error.message };
+    session.reply({ type: "transferred", id: command.id, error: failure, startedAt, endedAt: session.now() });
+  }
+
+  #open({ type, host }: TransferCommand): Side {
+    if (host.kind !== "memory") return openSide(host, type === "upload" ? "source" : "target");
+    return { kind: "buffer", buffer: this.arenas.get(host.arena) as SharedArrayBuffer, base: host.offset };
+  }
+
+  /** Resolves once every chunk is in the queue, where later kernels are ordered behind it. */
+  async #upload({ bytes, layout }: TransferCommand, block: Block, source: Side): Promise<void> {
+    const { session } = this;
+    if (source.kind === "fill") return this.#uploadFill(block, paddedBytes(bytes), source.pattern[0]);
+    const into = (buffer: ArrayBuffer, { begin, end }: Chunk): CopyJob => {
+      new Uint8Array(buffer, end - begin, paddedBytes(end - begin) - (end - begin)).fill(0);
+      return { source, target: { kind: "buffer", buffer, base: -begin }, layout, begin, end };
+    };
+    if (bytes <= DIRECT_WRITE_BYTES) {
+      this.copier.copyNow(into(this.#smallUpload, { begin: 0, end: bytes }));
+      return session.device.queue.writeBuffer(block.buffer, 0, this.#smallUpload, 0, paddedBytes(bytes));
+    }
+    const send = async (chunk: Chunk, staging: GPUBuffer): Promise<void> => {
+      const size = paddedBytes(chunk.end - chunk.begin);
+      await this.copier.copy(into(staging.getMappedRange(0, size), chunk), true);
+      staging.unmap();
+      session.submit((encoder) => encoder.copyBufferToBuffer(staging, 0, block.buffer, chunk.begin, size));
+    };
+    // A lease lasts until its buffer is mapped again, which is long after the chunk has been sent.
+    const sent = (chunk: Chunk): Promise<void> =>
+      new Promise((resolve, reject) => {
+        const lease = this.#up.lease(chunk.end - chunk.begin, (staging) => send(chunk, staging).then(resolve, reject));
+        lease.catch(reject);
+        session.track(lease);
+      });
+    await allOver(chunksOf(bytes).map(sent));
+  }
+
+  async #uploadFill(block: Block, bytes: number, word: number): Promise<void> {
+    if (word === 0) return this.session.submit((encoder) => encoder.clearBuffer(block.buffer, 0, bytes));
+    await this.fillPipeline.compiled;
+    this.session.submit((encoder) => this.recorder.record(encoder, [sweep(this.fillPipeline, block, bytes, [word])]));
+  }
+
+  #download({ bytes, layout }: TransferCommand, block: Block, target: Side): Promise<void> {
+    let readBack = this.#early.get(block.id);
+    this.#early.delete(block.id);
+    if (!readBack) {
+      readBack = this.#readBack(block, bytes);
+      // Early read-backs hold staging until they are asked for, which may be after this one is needed.
+      if (!this.#down.hasRoomFor([])) this.discardEarly();
+    }
+    return readBack.deliver(({ begin, end }, buffer) =>
+      this.copier.copy({ source: { kind: "buffer", buffer, base: -begin }, target, layout, begin, end }),
+    );
+  }
+
+  #readBack(block: Block, bytes: number): ReadBack {
+    let provide: (reader: Reader) => void;
+    const provided = new Promise<Reader>((resolve) => (provide = resolve));
+    const read = async (chunk: Chunk, staging: GPUBuffer): Promise<void> => {
+      const size = paddedBytes(chunk.end - chunk.begin);
+      this.session.submit((encoder) => encoder.copyBufferToBuffer(block.buffer, chunk.begin, staging, 0, size));
+      await staging.mapAsync(MapMode.READ, 0, size);
+      const reader = await provided;
+      await reader(chunk, staging.getMappedRange(0, size));
+    };
+    const over = allOver(
+      chunksOf(bytes).map((chunk) => this.#down.lease(chunk.end - chunk.begin, (staging) => read(chunk, staging))),
+    );
+    // It may fail before anyone listens; `deliver` passes the failure on.
+    over.catch(() => {});
+    return {
+      deliver(reader) {
+        provide(reader);
+        return over;
+      },
+    };
+  }
+}

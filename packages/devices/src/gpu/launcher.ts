@@ -1,0 +1,225 @@
+import { messageOf } from "@millrace/memory";
+import type { Failure, JobOutcome, Program } from "../program.js";
+import type { Block, Blocks } from "./blocks.js";
+import { FIND_PROGRAM } from "./builtin-programs.js";
+import * as Flat from "./dispatch.js";
+import type { GpuTransfers } from "./gpu-transfers.js";
+import { Pipeline } from "./pipelines.js";
+import type { LaunchCommand } from "./protocol.js";
+import { Readout, type Reading } from "./readout.js";
+import { type Dispatch, type Recorder, sweep } from "./recorder.js";
+import type { Session } from "./session.js";
+
+/** In checking mode, what `write` buffers hold beforehand: a NaN that no arithmetic produces. */
+const UNWRITTEN = 0x7fa5c3d9;
+/** The `fail` code for slot 0 left unwritten. It is high, so that the kernel's own failure wins. */
+const UNWRITTEN_CODE = 0xffffff00;
+
+interface Launch {
+  readonly command: LaunchCommand;
+  readonly dispatches: readonly Dispatch[];
+}
+
+/**
+ * Submits launches in order, each as soon as its inputs are in the queue. The GPU would run a dispatch behind a
+ * rejected one on stale data, so a launch that follows others waits for their verdicts, though not for their kernels.
+ */
+export class Launcher {
+  readonly #pipelines = new Map<number, Pipeline>();
+  readonly #readout: Readout;
+  readonly #queue: Launch[] = [];
+  #isWaiting = false;
+  /** Submitted launches that might yet turn out to have failed. */
+  #openVerdicts = 0;
+  /** Set by any launch that does not succeed, until a `first` one shows that the runtime knows. */
+  #halted = false;
+  #lastEndedAt = 0;
+  /** Replies go out in the order of the launches. */
+  #replied: Promise<void> = Promise.resolve();
+
+  constructor(
+    private readonly session: Session,
+    private readonly blocks: Blocks,
+    private readonly recorder: Recorder,
+    private readonly transfers: GpuTransfers,
+    private readonly check: boolean,
+  ) {
+    this.#readout = new Readout(session.device);
+    if (check) this.define(FIND_PROGRAM);
+  }
+
+  define(program: Program): void {
+    const pipeline = new Pipeline(this.session.device, program);
+    this.#pipelines.set(program.id, pipeline);
+    this.session.track(pipeline.compiled);
+  }
+
+  start(command: LaunchCommand): void {
+    this.#queue.push({ command, dispatches: this.#parse(command.dispatches) });
+    this.#advance();
+  }
+
+  #parse(list: readonly number[]): Dispatch[] {
+    const dispatches: Dispatch[] = [];
+    for (let at = 0; at < list.length;) {
+      const pipeline = this.#pipelines.get(list[at + Flat.PROGRAM_ID]) as Pipeline;
+      const workgroups = list.slice(at + Flat.WORKGROUPS, (at += Flat.BINDINGS));
+      const blocks: Block[] = [];
+      const boundBytes: number[] = [];
+      for (; blocks.length < pipeline.program.slots.length; at += Flat.BINDING_WORDS) {
+        blocks.push(this.blocks.get(list[at + Flat.BLOCK_ID], list[at + Flat.BLOCK_SIZE]));
+        boundBytes.push(list[at + Flat.BOUND_BYTES]);
+      }
+      const params = list.slice(at, (at += pipeline.program.params.length));
+      const shapes = list.slice(at, (at += pipeline.shapeWords));
+      const dispatch = { pipeline, workgroups, blocks, boundBytes, params, shapes };
+      if (this.check) dispatches.push(...this.#withChecks(dispatch));
+      else dispatches.push(dispatch);
+    }
+    return dispatches;
+  }
+
+  #withChecks(dispatch: Dispatch): Dispatch[] {
+    const { pipeline, blocks, boundBytes } = dispatch;
+    const find = this.#pipelines.get(FIND_PROGRAM.id) as Pipeline;
+    const slots = pipeline.program.slots.flatMap(({ use }, slot) => (use === "overwrite" ? [slot] : []));
+    return [
+      ...slots.map((slot) => sweep(this.transfers.fillPipeline, blocks[slot], boundBytes[slot], [UNWRITTEN])),
+      dispatch,
+      ...slots.map((slot) => sweep(find, blocks[slot], boundBytes[slot], [UNWRITTEN, UNWRITTEN_CODE + slot])),
+    ];
+  }
+
+  #advance(): void {
+    while (this.#queue.length > 0 && !this.#isWaiting) {
+      const launch = this.#queue[0];
+      if (launch.command.follows && this.#openVerdicts > 0) return;
+      const obstacle = obstacleTo(launch);
+      if (obstacle) {
+        this.#isWaiting = true;
+        return this.session.track(obstacle.finally(this.#resume));
+      }
+      this.#queue.shift();
+      if (launch.command.first) this.#halted = false;
+      const refusal = this.#refusalOf(launch);
+      if (refusal) this.#halted = true;
+      this.#report(launch, refusal ? Promise.resolve({ outcome: refusal }) : this.#submit(launch));
+    }
+  }
+
+  readonly #resume = (): void => {
+    this.#isWaiting = false;
+    this.#advance();
+  };
+
+  #refusalOf({ dispatches }: Launch): JobOutcome | undefined {
+    if (this.#halted || this.session.isLost) return "returned";
+    if (dispatches.some(({ blocks }) => blocks.some(({ bad }) => bad))) return "returned";
+    return dispatches.find(({ pipeline }) => pipeline.failure)?.pipeline.failure;
+  }
+
+  async #submit(launch: Launch): Promise<Result> {
+    const { session } = this;
+    const { command, dispatches } = launch;
+    const canFail = dispatches.some(({ pipeline }) => pipeline.program.gpu?.canFail);
+    const submittedAt = session.now();
+    const timer =
+      command.timeout < Infinity &&
+      setTimeout(() => session.reply({ type: "overdue", id: command.id }), command.timeout);
+    let outcome: JobOutcome = "done";
+    let isOpen = true;
+    const closeVerdict = (): void => {
+      if (!isOpen) return;
+      isOpen = false;
+      this.#halted ||= outcome !== "done";
+      this.#openVerdicts--;
+      this.#advance();
+    };
+    this.#openVerdicts++;
+    try {
+      const { rejection, over } = this.#encode(launch, canFail);
+      const error = await rejection;
+      if (error) outcome = { code: "KERNEL_FAILED", message: `the GPU rejected it: ${error.message.trim()}` };
+      if (!canFail) closeVerdict();
+      const reading = await over;
+      if (!error && reading?.failCode !== undefined) outcome = this.#failureOf(launch, reading.failCode);
+      return { outcome, submittedAt, endedAt: session.now(), kernelMs: reading?.kernelMs };
+    } catch (thrown) {
+      session.lose(messageOf(thrown));
+      await Promise.resolve(); // `#advance` may still be on the stack.
+      return { outcome: "returned" };
+    } finally {
+      if (timer) clearTimeout(timer);
+      closeVerdict();
+    }
+  }
+
+  #encode({ command, dispatches }: Launch, canFail: boolean): Submission {
+    const { device } = this.session;
+    for (const { pipeline, blocks } of dispatches) {
+      pipeline.program.slots.forEach(({ use }, slot) => use === "read" || this.transfers.discardEarly(blocks[slot].id));
+    }
+    const timedPass = command.timed ? this.#readout.timedPass : undefined;
+    const status = canFail ? this.recorder.status : undefined;
+    let read: (() => Promise<Reading>) | undefined;
+    device.pushErrorScope("validation");
+    this.session.submit((encoder) => {
+      if (status) encoder.clearBuffer(status);
+      this.recorder.record(encoder, dispatches, timedPass);
+      if (status || timedPass) read = this.#readout.record(encoder, command.timed, status);
+    });
+    const submission = { rejection: device.popErrorScope(), over: read?.() ?? device.queue.onSubmittedWorkDone() };
+    this.session.track(submission.over);
+    for (let at = 0; at < command.wanted.length; at += 2) {
+      this.transfers.readEarly(this.blocks.get(command.wanted[at], 0), command.wanted[at + 1]);
+    }
+    return submission;
+  }
+
+  #failureOf({ dispatches }: Launch, failCode: number): Failure {
+    const slots = dispatches.find(({ pipeline }) => pipeline.program.id >= 0)?.pipeline.program.slots;
+    const unwritten = this.check ? slots?.[failCode - UNWRITTEN_CODE] : undefined;
+    return unwritten
+      ? {
+          code: "CHECK_FAILED",
+          message: `it left part of "${unwritten.name}" unwritten; declare it readwrite to keep it`,
+        }
+      : { code: "KERNEL_FAILED", message: `it called fail(${failCode})`, failCode };
+  }
+
+  #report({ command }: Launch, result: Promise<Result>): void {
+    const { session } = this;
+    this.#replied = this.#replied.then(async () => {
+      const { outcome, kernelMs, endedAt = session.now(), submittedAt = endedAt } = await result;
+      const earliest = Math.min(endedAt, Math.max(submittedAt, this.#lastEndedAt));
+      const startedAt = kernelMs === undefined ? earliest : endedAt - kernelMs;
+      const measured = command.timed && !this.check;
+      this.#lastEndedAt = endedAt;
+      // Work on a lost device reports success too.
+      const trusted = session.isLost ? "returned" : outcome;
+      session.reply({ type: "launched", id: command.id, outcome: trusted, startedAt, endedAt, measured });
+    });
+    session.track(this.#replied);
+  }
+}
+
+interface Submission {
+  readonly rejection: Promise<GPUError | null>;
+  readonly over: Promise<Reading | undefined>;
+}
+
+interface Result {
+  readonly outcome: JobOutcome;
+  readonly submittedAt?: number;
+  readonly endedAt?: number;
+  readonly kernelMs?: number;
+}
+
+/** Something that the launch must wait for. */
+function obstacleTo({ dispatches }: Launch): Promise<unknown> | undefined {
+  for (const { pipeline, blocks } of dispatches) {
+    if (!pipeline.pipeline && !pipeline.failure) return pipeline.compiled;
+    for (const block of blocks) if (block.pending) return block.pending;
+  }
+  return undefined;
+}

@@ -1,0 +1,50 @@
+import type { Failure, GpuBody, Program } from "../program.js";
+import { shapeWordCount } from "./dispatch.js";
+import { COMPUTE_STAGE } from "./flags.js";
+import { buildShader, PARAMS_BINDING, SHAPES_BINDING, STATUS_BINDING } from "./shader.js";
+
+/** A program on this device. When `compiled` has settled it has either a pipeline or a failure. */
+export class Pipeline {
+  readonly shapeWords: number;
+  readonly layout: GPUBindGroupLayout;
+  readonly compiled: Promise<void>;
+  pipeline: GPUComputePipeline | undefined;
+  failure: Failure | undefined;
+
+  constructor(
+    device: GPUDevice,
+    readonly program: Program,
+  ) {
+    const body = program.gpu as GpuBody;
+    const shader = buildShader(program, body);
+    this.shapeWords = shapeWordCount(program);
+    device.pushErrorScope("validation");
+    const module = device.createShaderModule({ code: shader.code });
+    this.layout = device.createBindGroupLayout({ entries: this.#layoutEntries(body) });
+    const layout = device.createPipelineLayout({ bindGroupLayouts: [this.layout] });
+    const rejection = device.popErrorScope();
+
+    this.compiled = (async () => {
+      const error = await rejection;
+      const { messages } = await module.getCompilationInfo();
+      const mistake = [...messages].find(({ type }) => type === "error");
+      if (mistake) throw new Error(`${mistake.message}, ${shader.locate(mistake.lineNum)}`);
+      if (error) throw new Error(error.message);
+      this.pipeline = await device.createComputePipelineAsync({ layout, compute: { module, entryPoint: "main" } });
+    })().catch((error: { message?: string }) => {
+      this.failure = { code: "SHADER_INVALID", message: `its WGSL does not compile: ${error.message?.trim()}` };
+    });
+  }
+
+  #layoutEntries(body: GpuBody): GPUBindGroupLayoutEntry[] {
+    const { slots, params } = this.program;
+    const uniform: GPUBufferBindingLayout = { type: "uniform", hasDynamicOffset: true };
+    const buffers = new Map<number, GPUBufferBindingLayout>(
+      slots.map(({ use }, index) => [index, { type: use === "read" ? "read-only-storage" : "storage" }]),
+    );
+    if (params.length > 0) buffers.set(slots.length + PARAMS_BINDING, uniform);
+    if (this.shapeWords > 0) buffers.set(slots.length + SHAPES_BINDING, uniform);
+    if (body.canFail) buffers.set(slots.length + STATUS_BINDING, { type: "storage" });
+    return [...buffers].map(([binding, buffer]) => ({ binding, visibility: COMPUTE_STAGE, buffer }));
+  }
+}

@@ -1,0 +1,48 @@
+import { BufferUsage, MapMode } from "./flags.js";
+
+const STATUS_OFFSET = 16;
+const READOUT_BYTES = 24;
+
+export interface Reading {
+  /** From the GPU's own clock, if the pass was timed. */
+  readonly kernelMs: number | undefined;
+  /** The lowest code passed to `fail`, if any was. */
+  readonly failCode: number | undefined;
+}
+
+/** Brings a pass's timestamps and `fail` status back to the host. The queue's order lets passes share the sources. */
+export class Readout {
+  /** The descriptor for a timed pass, on a device that has timestamps. */
+  readonly timedPass: GPUComputePassDescriptor | undefined;
+  readonly #resolved: GPUBuffer;
+  readonly #idle: GPUBuffer[] = [];
+
+  constructor(private readonly device: GPUDevice) {
+    this.#resolved = device.createBuffer({ size: 16, usage: BufferUsage.QUERY_RESOLVE | BufferUsage.COPY_SRC });
+    if (!device.features.has("timestamp-query")) return;
+    const querySet = device.createQuerySet({ type: "timestamp", count: 2 });
+    this.timedPass = { timestampWrites: { querySet, beginningOfPassWriteIndex: 0, endOfPassWriteIndex: 1 } };
+  }
+
+  /** Records the copies after a pass. Call the result once the encoder is submitted; it settles when the pass is over. */
+  record(encoder: GPUCommandEncoder, timed: boolean, status: GPUBuffer | undefined): () => Promise<Reading> {
+    const usage = BufferUsage.MAP_READ | BufferUsage.COPY_DST;
+    const buffer = this.#idle.pop() ?? this.device.createBuffer({ size: READOUT_BYTES, usage });
+    const querySet = timed ? this.timedPass?.timestampWrites?.querySet : undefined;
+    if (querySet) {
+      encoder.resolveQuerySet(querySet, 0, 2, this.#resolved, 0);
+      encoder.copyBufferToBuffer(this.#resolved, 0, buffer, 0, 16);
+    }
+    if (status) encoder.copyBufferToBuffer(status, 0, buffer, STATUS_OFFSET, 8);
+    return async () => {
+      await buffer.mapAsync(MapMode.READ);
+      const view = new DataView(buffer.getMappedRange());
+      const nanoseconds = Number(view.getBigInt64(8, true) - view.getBigInt64(0, true));
+      const failed = status !== undefined && view.getUint32(STATUS_OFFSET, true) !== 0;
+      const failCode = failed ? ~view.getUint32(STATUS_OFFSET + 4, true) >>> 0 : undefined;
+      buffer.unmap();
+      this.#idle.push(buffer);
+      return { kernelMs: querySet && nanoseconds > 0 ? nanoseconds / 1e6 : undefined, failCode };
+    };
+  }
+}

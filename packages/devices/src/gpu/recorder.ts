@@ -1,0 +1,112 @@
+import type { Block } from "./blocks.js";
+import { eachWorkgroups } from "./dispatch.js";
+import { BufferUsage } from "./flags.js";
+import type { Pipeline } from "./pipelines.js";
+import { PARAMS_BINDING, SHAPES_BINDING, STATUS_BINDING } from "./shader.js";
+
+export interface Dispatch {
+  readonly pipeline: Pipeline;
+  readonly workgroups: readonly number[];
+  readonly blocks: readonly Block[];
+  /** Buffers are bound at their exact size, so that `arrayLength` is right. */
+  readonly boundBytes: readonly number[];
+  readonly params: readonly number[];
+  readonly shapes: readonly number[];
+}
+
+/** A dispatch of a one-buffer `each` program over all the words of a block. */
+export function sweep(pipeline: Pipeline, block: Block, bytes: number, params: number[]): Dispatch {
+  const words = bytes / 4;
+  const shapes = [words, 1, 1, 1, words];
+  return { pipeline, workgroups: eachWorkgroups(words), blocks: [block], boundBytes: [bytes], params, shapes };
+}
+
+const UNIFORM_ALIGNMENT_WORDS = 64;
+const UNIFORM_WORDS = 2 ** 18;
+const MAX_BIND_GROUPS = 8192;
+
+/** Turns dispatches into a compute pass, with cached bind groups and one write for all their uniforms. */
+export class Recorder {
+  /** What `fail` writes: a flag, and the complement of the lowest code. */
+  readonly status: GPUBuffer;
+  readonly #uniforms: GPUBuffer;
+  /** What `#uniforms` will hold once the queue has caught up, so that a repeated launch writes nothing. */
+  readonly #words = new Uint32Array(UNIFORM_WORDS);
+  #used = 0;
+  #changed = false;
+  readonly #bindGroups = new Map<string, GPUBindGroup>();
+
+  constructor(private readonly device: GPUDevice) {
+    const { STORAGE, UNIFORM, COPY_SRC, COPY_DST } = BufferUsage;
+    this.status = device.createBuffer({ size: 8, usage: STORAGE | COPY_SRC | COPY_DST });
+    this.#uniforms = device.createBuffer({ size: this.#words.byteLength, usage: UNIFORM | COPY_DST });
+  }
+
+  /** The encoder must be submitted before the next call. */
+  record(encoder: GPUCommandEncoder, dispatches: readonly Dispatch[], descriptor?: GPUComputePassDescriptor): void {
+    const pass = encoder.beginComputePass(descriptor);
+    this.#used = 0;
+    let previous: Dispatch | undefined;
+    let previousGroup: GPUBindGroup | undefined;
+    let offsets: number[] = [];
+    for (const dispatch of dispatches) {
+      const { pipeline, workgroups, params, shapes } = dispatch;
+      if (workgroups.includes(0)) continue;
+      const samePipeline = previous?.pipeline === pipeline;
+      const sameUniforms = previous && samePipeline && equal(previous.params, params) && equal(previous.shapes, shapes);
+      if (!samePipeline) pass.setPipeline(pipeline.pipeline as GPUComputePipeline);
+      if (!sameUniforms)
+        offsets = [params, shapes].filter(({ length }) => length > 0).map((words) => this.#place(words));
+      const group = this.#bindGroup(dispatch);
+      if (!sameUniforms || group !== previousGroup) pass.setBindGroup(0, group, offsets);
+      pass.dispatchWorkgroups(workgroups[0], workgroups[1], workgroups[2]);
+      [previous, previousGroup] = [dispatch, group];
+    }
+    pass.end();
+    if (this.#changed) this.device.queue.writeBuffer(this.#uniforms, 0, this.#words, 0, this.#used);
+    this.#changed = false;
+  }
+
+  /** Lets go of destroyed buffers. */
+  forgetBindGroups(): void {
+    this.#bindGroups.clear();
+  }
+
+  #place(words: readonly number[]): number {
+    const start = Math.ceil(this.#used / UNIFORM_ALIGNMENT_WORDS) * UNIFORM_ALIGNMENT_WORDS;
+    for (let index = 0; index < words.length; index++) {
+      this.#changed ||= this.#words[start + index] !== words[index] >>> 0;
+      this.#words[start + index] = words[index];
+    }
+    this.#used = start + words.length;
+    return 4 * start;
+  }
+
+  #bindGroup(dispatch: Dispatch): GPUBindGroup {
+    const { pipeline, blocks, boundBytes } = dispatch;
+    let key = String(pipeline.program.id);
+    for (let slot = 0; slot < blocks.length; slot++) key += ` ${blocks[slot].id}:${boundBytes[slot]}`;
+    let group = this.#bindGroups.get(key);
+    if (!group) {
+      if (this.#bindGroups.size >= MAX_BIND_GROUPS) this.#bindGroups.clear();
+      group = this.device.createBindGroup({ layout: pipeline.layout, entries: this.#entries(dispatch) });
+      this.#bindGroups.set(key, group);
+    }
+    return group;
+  }
+
+  #entries({ pipeline, blocks, boundBytes, params, shapes }: Dispatch): GPUBindGroupEntry[] {
+    const entries = blocks.map(({ buffer }, binding) => ({ binding, resource: { buffer, size: boundBytes[binding] } }));
+    const add = (binding: number, buffer: GPUBuffer, size: number): void => {
+      if (size > 0) entries.push({ binding: blocks.length + binding, resource: { buffer, size } });
+    };
+    add(PARAMS_BINDING, this.#uniforms, Math.ceil(params.length / 4) * 16);
+    add(SHAPES_BINDING, this.#uniforms, Math.ceil(shapes.length / 4) * 16);
+    add(STATUS_BINDING, this.status, pipeline.program.gpu?.canFail ? 8 : 0);
+    return entries;
+  }
+}
+
+function equal(a: readonly number[], b: readonly number[]): boolean {
+  return a.every((word, index) => word === b[index]);
+}

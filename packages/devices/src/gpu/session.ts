@@ -1,0 +1,51 @@
+import { messageOf } from "@millrace/memory";
+import type { Clock } from "../clock.js";
+import type { Reply } from "./protocol.js";
+
+/** An open device, and the work on its thread that must end before the thread may. */
+export class Session {
+  isLost = false;
+  #unfinished = 0;
+  #onDrained: (() => void) | undefined;
+
+  constructor(
+    readonly device: GPUDevice,
+    readonly now: Clock,
+    readonly reply: (reply: Reply) => void,
+  ) {
+    device.addEventListener("uncapturederror", (event) => {
+      event.preventDefault();
+      // Whatever it was, some copy or clear did not happen, and nothing on the device can be trusted.
+      this.lose((event as GPUUncapturedErrorEvent).error.message);
+    });
+  }
+
+  lose(message: string): void {
+    if (this.isLost) return;
+    this.isLost = true;
+    this.reply({ type: "lost", message });
+  }
+
+  /** Every WebGPU promise must be part of tracked work: a thread that ends with one pending aborts the process. */
+  track(work: Promise<unknown>): void {
+    this.#unfinished++;
+    work.then(this.#finished, (error: unknown) => {
+      this.lose(messageOf(error));
+      this.#finished();
+    });
+  }
+
+  async drained(): Promise<void> {
+    if (this.#unfinished > 0) await new Promise<void>((resolve) => (this.#onDrained = resolve));
+  }
+
+  submit(record: (encoder: GPUCommandEncoder) => void): void {
+    const encoder = this.device.createCommandEncoder();
+    record(encoder);
+    this.device.queue.submit([encoder.finish()]);
+  }
+
+  readonly #finished = (): void => {
+    if (--this.#unfinished === 0) this.#onDrained?.();
+  };
+}

@@ -1,0 +1,78 @@
+import { BufferUsage, MapMode } from "./flags.js";
+import type { Session } from "./session.js";
+
+/** Large enough that a submission is cheap beside the copy, and small enough that the two halves of a transfer overlap. */
+export const CHUNK_BYTES = 16 * 2 ** 20;
+/** Copies to the device queue behind the running kernel, so this must cover all the inputs of the next task. */
+const LIMIT_BYTES = 16 * CHUNK_BYTES;
+const SMALLEST_BYTES = 4096;
+
+function slotSize(bytes: number): number {
+  return Math.max(SMALLEST_BYTES, 2 ** Math.ceil(Math.log2(bytes)));
+}
+
+/** A bounded pool of mappable buffers for one direction. Idle upload buffers are mapped; idle download ones are not. */
+export class Staging {
+  /** In all its buffers, idle or not. */
+  bytes = 0;
+  #leased = 0;
+  readonly #idle = new Map<number, GPUBuffer[]>();
+  readonly #waiting: { size: number; grant: () => void }[] = [];
+
+  constructor(
+    private readonly session: Session,
+    private readonly direction: "upload" | "download",
+    private readonly resized: () => void,
+  ) {}
+
+  hasRoomFor(chunks: readonly number[]): boolean {
+    return (
+      this.#waiting.length === 0 && chunks.reduce((sum, bytes) => sum + slotSize(bytes), this.#leased) <= LIMIT_BYTES
+    );
+  }
+
+  /** Runs `use` with a buffer of at least `bytes`: at once if there is room, and otherwise in order of asking. */
+  async lease<T>(bytes: number, use: (buffer: GPUBuffer) => Promise<T>): Promise<T> {
+    const size = slotSize(bytes);
+    if (this.hasRoomFor([bytes])) this.#leased += size;
+    else await new Promise<void>((grant) => this.#waiting.push({ size, grant }));
+    try {
+      const buffer = this.#idle.get(size)?.pop() ?? this.#create(size);
+      try {
+        return await use(buffer);
+      } finally {
+        await this.#recycle(buffer, size);
+      }
+    } finally {
+      this.#leased -= size;
+      while (this.#waiting.length > 0 && this.#leased + this.#waiting[0].size <= LIMIT_BYTES) {
+        this.#leased += this.#waiting[0].size;
+        this.#waiting.shift()?.grant();
+      }
+    }
+  }
+
+  trim(keep = 0): void {
+    for (const [size, buffers] of this.#idle) {
+      for (; this.bytes > keep && buffers.length > 0; this.bytes -= size) buffers.pop()?.destroy();
+    }
+    this.resized();
+  }
+
+  #create(size: number): GPUBuffer {
+    this.bytes += size;
+    this.trim(LIMIT_BYTES);
+    const { MAP_READ, MAP_WRITE, COPY_SRC, COPY_DST } = BufferUsage;
+    const isUpload = this.direction === "upload";
+    const usage = isUpload ? MAP_WRITE | COPY_SRC : MAP_READ | COPY_DST;
+    return this.session.device.createBuffer({ size, usage, mappedAtCreation: isUpload });
+  }
+
+  async #recycle(buffer: GPUBuffer, size: number): Promise<void> {
+    buffer.unmap();
+    if (this.direction === "upload") await buffer.mapAsync(MapMode.WRITE);
+    const peers = this.#idle.get(size);
+    if (peers) peers.push(buffer);
+    else this.#idle.set(size, [buffer]);
+  }
+}
