@@ -12,3 +12,5 @@ export type { Limit } from "./report/limit.js";
 export type { DeviceProfile, KernelProfile, LinkProfile, Profile } from "./report/profile.js";
 export { record } from "./report/recording.js";
 export type { Recording, RecordOptions, RecordSource, ReportOptions } from "./report/recording.js";
+export { createRuntime } from "./api/runtime.js";
+export { defineKernel } from "./kernel/define-kernel.js";

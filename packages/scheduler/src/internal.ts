@@ -13,3 +13,4 @@ export {
 } from "@millrace/memory";
 export { ARRAY_TYPES, type Box, fitTest, misfit, overlaps, wholeBox } from "@millrace/memory";
 export { loadKoffi } from "@millrace/devices";
+export { destroyGpu } from "./api/runtime.js";

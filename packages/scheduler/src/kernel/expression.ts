@@ -46,7 +46,7 @@ export function compileExpression<C>(
   function operation(level = 0): Evaluator<C> {
     if (level === PRECEDENCE.length) return operand();
     let result = operation(level + 1);
-    for (let symbol; (symbol = accept(...PRECEDENCE[level])); ) {
+    for (let symbol; (symbol = accept(...PRECEDENCE[level]));) {
       const [left, right, apply] = [result, operation(level + 1), OPERATORS[symbol]];
       result = (context) => apply(left(context), right(context));
     }

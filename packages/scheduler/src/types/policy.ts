@@ -52,7 +52,7 @@ export interface PolicyMachine {
   transferMs(buffer: PolicyBuffer, to: PolicyDevice, from?: PolicyDevice): number;
   /** Whether this is the last submitted use of a result, so that running the task lets memory go. */
   releasesMemory(task: PolicyTask): boolean;
-  /** Whether the device has had to evict lately. */
+  /** Whether the device's memory is nearly full. */
   isShortOfMemory(device: PolicyDevice): boolean;
 }
 
@@ -66,13 +66,14 @@ export interface Policy {
    */
   next(device: PolicyDevice): PolicyTask | undefined;
   /**
-   * Asked before `next`, about a task whose unfinished predecessors are all in flight on this device. True queues it
-   * behind them now, and it is not offered. Without this method, such a task goes when `next` has nothing.
+   * Asked about a task whose unfinished predecessors are all in flight on this device: on a GPU before `next`, and on
+   * the CPU once `next` has nothing. True lets it queue behind them, and if there is room it is then never offered.
+   * Without this method, such a task goes when `next` has nothing.
    */
   follow?(task: PolicyTask, device: PolicyDevice): boolean;
   /** Tells of every task and step as it is submitted, for policies that plan ahead. */
   submitted?(task: PolicyTask): void;
 }
 
-/** Called when the runtime starts, and again when a device is lost; the new policy is offered every ready task. */
+/** Called when the runtime starts, and again when a device is lost or shrinks; the new policy hears of all pending work. */
 export type PolicyFactory = (machine: PolicyMachine) => Policy;

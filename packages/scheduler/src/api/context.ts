@@ -1,0 +1,49 @@
+import type { Arena, ElementType, Region } from "@millrace/memory";
+import type { Core } from "../core/core.js";
+import { type Constraints, UNCONSTRAINED } from "../core/task.js";
+import type { Grouping } from "../kernel/plan.js";
+import type { BufferHandle } from "./buffer-handle.js";
+import { Tally } from "./tally.js";
+
+/** What the API needs from whatever drives the core: real devices, or a simulation. */
+export interface Driver {
+  /** The graph has changed, so the core must be pumped soon. */
+  poke(): void;
+  /** A promise to wait for if the event loop has been kept from turning for too long. */
+  breathe(): Promise<void> | undefined;
+  /** Copies a caller's array before returning. */
+  copyIn(array: ArrayBufferView, target: Region, type: ElementType, name: string): void;
+  /** Makes a caller's shared memory usable by other threads, until `release` is called. */
+  borrow(buffer: SharedArrayBuffer): { readonly arena: Arena; release(): void };
+}
+
+export interface ContextOptions {
+  readonly grouping: Grouping;
+  readonly timeout: number;
+  readonly maxPending: number;
+}
+
+/** What all the scopes of one runtime share. */
+export class Context {
+  readonly root = new Tally(undefined, "scope");
+  /** What a task gets when `submit` is given no options. */
+  readonly defaults: Constraints;
+  /** By real path, the live buffers that were loaded from each file. */
+  readonly fileBuffers = new Map<string, Set<BufferHandle>>();
+  /** Work that a promise is doing outside the graph, which `close` must wait for. */
+  readonly chores = new Set<Promise<unknown>>();
+  isClosed = false;
+  #bufferCount = 0;
+
+  constructor(
+    readonly core: Core,
+    readonly driver: Driver,
+    readonly options: ContextOptions,
+  ) {
+    this.defaults = { ...UNCONSTRAINED, timeout: options.timeout };
+  }
+
+  nextBufferName(): string {
+    return `buffer${this.#bufferCount++}`;
+  }
+}

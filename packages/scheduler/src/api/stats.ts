@@ -1,0 +1,29 @@
+import type { Core } from "../core/core.js";
+import type { Device } from "../core/device.js";
+import type { Stats } from "../types/stats.js";
+
+export function statsOf(core: Core, wallMs: number, stagingBytes: (device: Device) => number): Stats {
+  const { counts } = core.lifecycle;
+  return {
+    status: counts.failed > 0 ? "failed" : "ok",
+    wallMs,
+    tasks: { ...counts },
+    pending: Object.values(counts).reduce((left, count) => left - count, core.graph.leaves),
+    devices: core.devices.map((device) => {
+      const { id, kind, lost, spec, counters, space } = device;
+      const { bytesIn, bytesOut } = space.counters;
+      return {
+        id,
+        kind,
+        name: spec.name,
+        lost,
+        ...counters,
+        bytesIn,
+        bytesOut,
+        stagingBytes: stagingBytes(device),
+        memory: space.stats(),
+      };
+    }),
+    disk: core.residency.disk.stats(),
+  };
+}

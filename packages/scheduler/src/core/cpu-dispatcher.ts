@@ -1,0 +1,107 @@
+import { RING_CAPACITY } from "@millrace/devices";
+import { WAIT } from "@millrace/memory";
+import type { Lane } from "./device.js";
+import { Dispatcher } from "./dispatcher.js";
+import type { Flight } from "./task.js";
+
+/** A worker is given about this much work at a time: many short tasks, or one long or unknown one. */
+const BATCH_MS = 0.5;
+/** Below this backlog it is quicker to add to a worker's batch than to wake another. */
+const WAKE_MS = 0.02;
+/** A batch that has not moved for this long is behind a task that was mispredicted, and is taken back. */
+export const STUCK_MS = 4;
+
+/** Feeds the CPU workers ordered batches. A worker never waits for data: a task is launched once its inputs are in. */
+export class CpuDispatcher extends Dispatcher {
+  #fetching: Flight[] = [];
+  #current: Lane = this.device.lanes[0];
+
+  get hasBatches(): boolean {
+    return this.device.lanes.some(({ flights }) => flights.length > 1);
+  }
+
+  advance(): void {
+    const { core, device } = this;
+    if (this.#fetching.length > 0) this.#fetching = this.#fetching.filter((flight) => !this.#launchIfFetched(flight));
+    while (device.head !== undefined || core.placement.offered > 0) {
+      const lane = this.#laneWithRoom();
+      const task = lane && this.nextReady();
+      if (!task) break;
+      const flight = this.enterHead(task, lane);
+      if (flight === WAIT) break;
+      if (flight && !this.#launchIfFetched(flight, lane)) this.#fetching.push(flight);
+    }
+    for (const lane of device.lanes) if (lane.followers.length > 0) this.#extendChain(lane);
+  }
+
+  override endRound(): void {
+    const { counters, lanes } = this.device;
+    if (counters.maxInFlight === lanes.length) return;
+    counters.maxInFlight = Math.max(counters.maxInFlight, lanes.filter(({ last }) => last).length);
+  }
+
+  recallStuckBatches(): void {
+    for (const lane of this.device.lanes) {
+      if (lane.flights.length > 1 && this.core.now - lane.progressAt > STUCK_MS) this.core.recall(lane, true);
+    }
+  }
+
+  #laneWithRoom(): Lane | undefined {
+    const current = this.#current;
+    const fetching = this.#fetching.length;
+    if (fetching === 0 && current.last !== undefined && current.backlogMs < WAKE_MS && hasRoom(current)) return current;
+    const { lanes } = this.device;
+    const usable = this.core.usableWorkers(this.device);
+    let best: Lane | undefined;
+    let withRoom = 0;
+    for (let index = 0; index < usable; index++) {
+      const lane = lanes[index];
+      if (!hasRoom(lane)) continue;
+      withRoom++;
+      if (best === undefined || lane.backlogMs < best.backlogMs) best = lane;
+    }
+    // Each task that is still fetching has a claim on a worker.
+    return best && withRoom > fetching ? (this.#current = best) : undefined;
+  }
+
+  /** False while the flight must wait: for its inputs, or for a worker. */
+  #launchIfFetched(flight: Flight, free?: Lane): boolean {
+    const { task, held } = flight;
+    let isWhole = true;
+    for (let slot = 0; slot < held.length; slot++) {
+      const { state } = held[slot];
+      if (state === "arriving") return false;
+      isWhole &&= state === "valid" || !task.reads(slot);
+    }
+    if (!isWhole || task.outcome !== undefined) {
+      this.core.lifecycle.putBack(task);
+      return true;
+    }
+    const isAlone = flight.timeout < Infinity;
+    const suits = (lane: Lane): boolean => hasRoom(lane) && (!isAlone || lane.last === undefined);
+    const { lanes } = this.device;
+    const lane = flight.lane ?? free ?? lanes.find(({ last }) => last === undefined) ?? lanes.find(suits);
+    if (lane === undefined || !suits(lane)) return false;
+    this.#launch(flight, lane);
+    return true;
+  }
+
+  #extendChain(lane: Lane): void {
+    while (hasRoom(lane)) {
+      const task = this.bestFollower(lane);
+      const flight = task && this.core.placement.mayFollow(task, this.device) !== false && this.enterResident(task);
+      if (!flight) return;
+      this.#launch(flight, lane);
+    }
+  }
+
+  #launch(flight: Flight, lane: Lane): void {
+    if (!this.core.costs.isMeasured(flight.task, this.device))
+      flight.predictedMs = Math.max(flight.predictedMs, BATCH_MS);
+    this.launch(flight, lane);
+  }
+}
+
+function hasRoom(lane: Lane): boolean {
+  return lane.backlogMs < BATCH_MS && !lane.isDraining && lane.flights.length < RING_CAPACITY;
+}

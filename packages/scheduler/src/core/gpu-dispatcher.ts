@@ -1,0 +1,112 @@
+import { isPending, reserve, WAIT } from "@millrace/memory";
+import type { KernelPlan } from "../kernel/plan.js";
+import type { Lane } from "./device.js";
+import { Dispatcher } from "./dispatcher.js";
+import { READ, WRITE } from "./modes.js";
+import { Flight, type Task } from "./task.js";
+
+const MAX_COALESCED = 256;
+const SMALL_TASK_MS = 0.25;
+const SUCCESSORS_CONSULTED = 8;
+
+/** Keeps one GPU's window full, so that the next task's inputs travel while the current kernel runs. */
+export class GpuDispatcher extends Dispatcher {
+  /** How many small tasks the newest launch holds, while more can still join it. */
+  #coalesced = 0;
+
+  advance(): void {
+    const { core, device } = this;
+    const [lane] = device.lanes;
+    while (!lane.isDraining && !device.lost) {
+      const hasSlot = lane.launches < core.options.window;
+      const canJoin = this.#coalesced > 0 && this.#coalesced < MAX_COALESCED;
+      if (!hasSlot && !canJoin) return;
+      const task = this.#choose(lane);
+      if (!task) return;
+      if (canJoin && task === device.head && !core.lifecycle.admit(task)) {
+        device.head = undefined;
+        continue;
+      }
+      const joined = canJoin && this.#isSmall(task) ? this.#join(task) : undefined;
+      const flight = joined ?? (hasSlot ? this.#enter(task, lane) : WAIT);
+      if (flight === WAIT) return;
+      if (flight) this.#launch(flight, lane);
+    }
+  }
+
+  override endRound(): void {
+    this.#coalesced = 0;
+  }
+
+  #choose(lane: Lane): Task | undefined {
+    const { core, device } = this;
+    // With host copies a result is committed only after its kernel, too late for a task queued behind it.
+    const follower = device.head || core.options.hostCopies ? undefined : this.bestFollower(lane);
+    const verdict = follower && core.placement.mayFollow(follower, device);
+    return verdict ? follower : (this.nextReady() ?? (verdict === false ? undefined : follower));
+  }
+
+  #enter(task: Task, lane: Lane): Flight | typeof WAIT | undefined {
+    if (task === this.device.head) return this.enterHead(task, lane);
+    const resident = this.enterResident(task);
+    if (resident) return resident;
+    const { core, device } = this;
+    const { modes, kernel } = task.work;
+    const held = reserve(core.residency, device.space, task.data, modes, task.index);
+    if (!isPending(held)) return this.board(new Flight(task, kernel as KernelPlan, device, task.data, held, core.now));
+    // An error is met again, and reported, once the task is ready.
+    if (held !== WAIT) lane.followers = [];
+    return WAIT;
+  }
+
+  #join(task: Task): Flight | undefined {
+    const flight = this.enterResident(task);
+    if (!flight) return undefined;
+    if (task === this.device.head) this.device.head = undefined;
+    flight.isJoined = true;
+    return flight;
+  }
+
+  /** Coalesced tasks succeed or fail together, so only kernels that have worked here and cannot fail qualify. */
+  #isSmall(task: Task): boolean {
+    const { core, device } = this;
+    const { kernel, isGrouped } = task.work;
+    if (!core.options.coalesce || !kernel || isGrouped || kernel.program.gpu?.canFail) return false;
+    return (
+      task.constraints.timeout === Infinity &&
+      device.proven.has(kernel) &&
+      core.costs.runMs(task, device) < SMALL_TASK_MS
+    );
+  }
+
+  #launch(flight: Flight, lane: Lane): void {
+    const { core, device } = this;
+    const { task, kernel, isJoined } = flight;
+    this.#coalesced = isJoined ? this.#coalesced + 1 : Number(this.#isSmall(task));
+    this.launch(flight, lane, {
+      workgroups: kernel.workgroups(task),
+      follows: task.waiting > 0,
+      joins: isJoined,
+      timed: !isJoined && core.costs.wantsSample(task, device),
+      wanted: this.#wantedSlots(task),
+    });
+    device.counters.maxInFlight = Math.max(device.counters.maxInFlight, lane.launches);
+  }
+
+  /** The results that something off this GPU is waiting for. Their write-back goes directly behind the kernel. */
+  #wantedSlots({ data, work, successors }: Task): number[] {
+    const wanted: number[] = [];
+    for (let slot = 0; slot < data.length; slot++) {
+      if (!(work.modes[slot] & WRITE) || work.kernel?.program.slots[slot].use === "scratch") continue;
+      let isWanted = this.core.options.hostCopies;
+      for (let at = 0; at < successors.length && at < SUCCESSORS_CONSULTED && !isWanted; at++) {
+        const next = successors[at];
+        const { modes, step } = next.work;
+        const reads = modes[next.data.indexOf(data[slot])] & READ;
+        isWanted = reads !== 0 && (step ? step.readsOnHost === true : !this.device.isCandidateFor(next));
+      }
+      if (isWanted) wanted.push(slot);
+    }
+    return wanted;
+  }
+}

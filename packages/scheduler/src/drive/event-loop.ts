@@ -1,0 +1,109 @@
+import { clearInterval, setImmediate, setInterval } from "node:timers";
+import type { Clock, Doorbell } from "@millrace/devices";
+import type { Core } from "../core/core.js";
+import { STUCK_MS } from "../core/cpu-dispatcher.js";
+
+/** A burst of submissions is seen whole for this long before any of it starts, so that priorities and plans hold. */
+const FIRST_STEP_MS = 1;
+/** After that, a synchronous loop stops to feed the devices this often. */
+const STEP_INTERVAL_MS = 0.1;
+/** Polling is several times quicker than being woken, so it goes on for this long after the last news. */
+const POLL_MS = 0.25;
+const LONGEST_TURN_MS = 4;
+const HOUR_MS = 3_600_000;
+
+export interface Pollable {
+  /** Reports to the core what has happened. True if anything had. */
+  poll(): boolean;
+  /** Sends the commands that the core has given. */
+  flush(): void;
+}
+
+/** Decides when the core runs: polling while news is frequent, asleep otherwise, and inside long submit loops. */
+export class EventLoop {
+  #isScheduled = false;
+  #isStopped = false;
+  #isStepping = false;
+  #stepDueAt = 0;
+  #lastNewsAt = 0;
+  #lastTurnAt = 0;
+  /** Keeps the process alive while there is work, which waiting on the doorbell does not. */
+  #timer: { readonly handle: NodeJS.Timeout; readonly ms: number } | undefined;
+  #idleWaiters: (() => void)[] = [];
+
+  constructor(
+    private readonly core: Core,
+    private readonly machine: Pollable,
+    private readonly doorbell: Doorbell,
+    private readonly now: Clock,
+  ) {}
+
+  poke(): void {
+    const now = this.now();
+    if (!this.#isScheduled) {
+      this.#stepDueAt = now + FIRST_STEP_MS;
+      this.#lastTurnAt = now;
+      this.wake();
+    } else if (now > this.#stepDueAt) this.#step();
+  }
+
+  readonly wake = (): void => {
+    if (this.#isScheduled || this.#isStopped) return;
+    this.#isScheduled = true;
+    setImmediate(this.#turn);
+  };
+
+  breathe(): Promise<void> | undefined {
+    if (!this.#isScheduled || this.now() - this.#lastTurnAt < LONGEST_TURN_MS) return undefined;
+    return new Promise((resolve) => setImmediate(resolve));
+  }
+
+  whenIdle(): Promise<void> {
+    this.wake();
+    return new Promise((resolve) => this.#idleWaiters.push(resolve));
+  }
+
+  stop(): void {
+    this.#isStopped = true;
+    this.#setTimer(undefined);
+    this.doorbell.ring();
+  }
+
+  #step(): void {
+    if (this.#isStopped || this.#isStepping) return;
+    this.#isStepping = true;
+    try {
+      const heard = this.machine.poll();
+      const now = this.now();
+      if (heard) this.#lastNewsAt = now;
+      this.core.pump(now);
+      this.machine.flush();
+      this.#stepDueAt = this.now() + STEP_INTERVAL_MS;
+    } finally {
+      this.#isStepping = false;
+    }
+  }
+
+  readonly #turn = (): void => {
+    const { core } = this;
+    this.#isScheduled = false;
+    this.#step();
+    const now = (this.#lastTurnAt = this.now());
+    this.#stepDueAt = now + FIRST_STEP_MS;
+    if (core.isBusy && now - this.#lastNewsAt < POLL_MS) return this.wake();
+    if (this.#isStopped) return;
+    this.doorbell.listen(this.wake);
+    if (this.machine.poll()) {
+      this.#lastNewsAt = now;
+      return this.wake();
+    }
+    this.#setTimer(core.isBusy ? (core.wantsTick ? STUCK_MS : HOUR_MS) : undefined);
+    if (!core.isBusy) for (const resolve of this.#idleWaiters.splice(0)) resolve();
+  };
+
+  #setTimer(ms: number | undefined): void {
+    if (this.#timer?.ms === ms) return;
+    clearInterval(this.#timer?.handle);
+    this.#timer = ms === undefined ? undefined : { handle: setInterval(this.wake, ms), ms };
+  }
+}

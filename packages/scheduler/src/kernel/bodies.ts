@@ -1,0 +1,79 @@
+import { isAbsolute } from "node:path";
+import { pathToFileURL } from "node:url";
+import type { CpuBody, GpuBody, ProgramParam } from "@millrace/devices";
+import { checkKeys, checkOneOf, checkOptional, invalid, show } from "../checks.js";
+import type { GpuEach, GpuShader, KernelDefinition } from "../types/kernel.js";
+import type { SlotPlan } from "./plan.js";
+
+const MAX_GPU_PARAMS = 64;
+const DECLARED_IN_WGSL = ["params", "shapes", "main"];
+
+export function planCpuBody({ cpu }: KernelDefinition): CpuBody | undefined {
+  if (cpu === undefined) return undefined;
+  if (typeof cpu === "function") {
+    const source = Function.prototype.toString.call(cpu);
+    if (/\{\s*\[native code\]\s*\}$/.test(source))
+      throw invalid("cpu is a bound or native function, which has no source to send to a worker");
+    return { source };
+  }
+  checkKeys(cpu, ["module", "export"], "cpu, unless it is a function,");
+  checkOptional(cpu.export, "string", "cpu.export");
+  const module = cpu.module instanceof URL ? cpu.module.href : cpu.module;
+  if (typeof module !== "string" || !(isAbsolute(module) || URL.canParse(module))) {
+    throw invalid(
+      `cpu.module must be a URL or an absolute path, such as new URL("./body.js", import.meta.url), not ${show(module)}`,
+    );
+  }
+  return { url: isAbsolute(module) ? pathToFileURL(module).href : module, export: cpu.export ?? "default" };
+}
+
+export function planGpuBody(
+  definition: KernelDefinition,
+  slots: readonly SlotPlan[],
+  params: readonly ProgramParam[],
+): GpuBody | undefined {
+  if (definition.gpu === undefined) return undefined;
+  checkKeys(definition.gpu, ["each", "wgsl", "header", "workgroups", "canFail"], "gpu");
+  const gpu = definition.gpu as Partial<GpuEach & GpuShader>;
+  const { wgsl, header, workgroups } = gpu;
+  if (typeof wgsl !== "string") throw invalid(`gpu.wgsl must be a string, not ${show(wgsl)}`);
+  checkOptional(header, "string", "gpu.header");
+  checkOptional(gpu.canFail, "boolean", "gpu.canFail");
+  if ((gpu.each === undefined) === (workgroups === undefined)) throw invalid("gpu needs either `each` or `workgroups`");
+  if (workgroups !== undefined && !(Array.isArray(workgroups) && workgroups.length >= 1 && workgroups.length <= 3)) {
+    throw invalid(`gpu.workgroups must be a list of one to three expressions, not ${show(workgroups)}`);
+  }
+  const names = slots.map(({ name }) => name);
+  const each = gpu.each === undefined ? undefined : names.indexOf(checkOneOf(gpu.each, names, "gpu.each"));
+  const canFail = gpu.canFail ?? definition.canFail ?? false;
+
+  const taken = [...DECLARED_IN_WGSL, ...(each === undefined ? [] : ["i"]), ...(canFail ? ["fail"] : [])];
+  for (const slot of slots) checkGpuSlot(slot, taken);
+  if (params.length > MAX_GPU_PARAMS) throw invalid(`a gpu body takes at most ${MAX_GPU_PARAMS} parameters`);
+  for (const { name, type } of params) {
+    if (!["f32", "i32", "u32"].includes(type))
+      throw invalid(`parameter "${name}" is ${type}, but a gpu body takes only f32, i32 and u32`);
+    checkWgslName(name, []);
+  }
+  return { wgsl, header, each, canFail };
+}
+
+function checkGpuSlot({ name, type, access, atomic, vector, reduce }: SlotPlan, taken: readonly string[]): void {
+  checkWgslName(name, taken);
+  if (type === "f64") throw invalid(`buffer "${name}" is f64, which only a cpu body can use`);
+  if (atomic && (access === "read" || (type !== "i32" && type !== "u32"))) {
+    throw invalid(`buffer "${name}" is atomic, so it must be i32 or u32, and writable`);
+  }
+  const isBuiltInReduction = access === "accumulate" && typeof reduce !== "object";
+  if (isBuiltInReduction && (type === "u8" || type === "f16")) {
+    throw invalid(`buffer "${name}" is ${type}, but a gpu body can accumulate only f32, i32 and u32`);
+  }
+  if (vector && (atomic || isBuiltInReduction || type === "u8")) {
+    throw invalid(`buffer "${name}" cannot be a vector and also atomic, accumulated or u8`);
+  }
+}
+
+function checkWgslName(name: string, taken: readonly string[]): void {
+  if (name.includes("-")) throw invalid(`"${name}" is declared in WGSL, where a name cannot have a hyphen`);
+  if (taken.includes(name)) throw invalid(`a buffer cannot be called "${name}", which the runtime declares in WGSL`);
+}
