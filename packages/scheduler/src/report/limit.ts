@@ -54,6 +54,10 @@ function busyLinks(figures: Figures): Candidate[] {
 
 function longChain(figures: Figures): Candidate {
   const { tasks, ms } = figures.criticalPath;
+  if (tasks === 1) {
+    const detail = `One task took ${partOf(ms, figures)}. A faster kernel, or cutting the task up, would help.`;
+    return { ms: ms * CHAIN_ADVANTAGE, cause: "device", headline: "limited by its longest task", detail };
+  }
   return {
     ms: ms * CHAIN_ADVANTAGE,
     cause: "dependencies",

@@ -70,12 +70,11 @@ export function record(source: RecordSource, options: RecordOptions = {}): Recor
     source.on("deviceLost", ({ device, error }) => run.warnings.push(`${device} was lost: ${error.message}`)),
   ];
   const stop = (): void => removers.splice(0).forEach((remove) => remove());
-  const profile = (): Profile => profileOf(run, lanesOf(run), taskGraphOf(run).criticalPath);
   return {
     stop,
     [Symbol.dispose]: stop,
     trace: () => asOneString("trace", run, () => traceOf(run, lanesOf(run), taskGraphOf(run))),
-    report: ({ title = "Millrace run" } = {}) => asOneString("report", run, () => reportOf(profile(), title)),
-    profile,
+    report: ({ title = "Millrace run" } = {}) => asOneString("report", run, () => reportOf(run, title)),
+    profile: () => profileOf(run, lanesOf(run), taskGraphOf(run).criticalPath),
   };
 }

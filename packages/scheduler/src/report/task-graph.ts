@@ -1,5 +1,5 @@
 import type { TaskEvent } from "../types/events.js";
-import { durationOf, groupBy, type Run, tasksThatRan } from "./run.js";
+import { durationOf, type Run, tasksThatRan } from "./run.js";
 
 /** A step that joins N tasks to M others would make N × M edges, so it passes on only those that ended last. */
 const MOST_THROUGH_A_STEP = 32;
@@ -35,15 +35,16 @@ function stepsOf(run: Run): Step[] {
     return step;
   };
   for (const task of tasksThatRan(run)) stepAt(task.index, task);
-  for (const [from, edges] of groupBy(run.dependencies, (edge) => edge.from)) {
-    const { successors } = stepAt(from);
-    for (const { to } of edges) {
-      const successor = stepAt(to);
-      successor.unvisitedPredecessors++;
-      successors.push(successor);
-    }
+  for (const { from, to } of run.dependencies) {
+    const successor = stepAt(to);
+    successor.unvisitedPredecessors++;
+    stepAt(from).successors.push(successor);
   }
   return [...steps.values()];
+}
+
+function lastEndedFirst(tasks: TaskEvent[]): TaskEvent[] {
+  return tasks.length < 2 ? tasks : [...new Set(tasks)].toSorted((a, b) => b.endedAt - a.endedAt);
 }
 
 function longer(a: Chain | undefined, b: Chain | undefined): Chain | undefined {
@@ -57,7 +58,7 @@ export function taskGraphOf(run: Run): TaskGraph {
   const order = stepsOf(run).filter((step) => step.unvisitedPredecessors === 0);
   for (const step of order) {
     const { task } = step;
-    const upstream = [...new Set(step.upstream)].toSorted((a, b) => b.endedAt - a.endedAt);
+    const upstream = lastEndedFirst(step.upstream);
     if (task !== undefined) {
       if (upstream.length > 0) predecessors.set(task, upstream);
       step.longest = { ms: (step.longest?.ms ?? 0) + durationOf(task), last: task, before: step.longest };

@@ -1,0 +1,44 @@
+// What the report hands to its script. Times are in milliseconds from the start of the run.
+
+/** Tasks and transfers, as columns. A span is known by its place in them. */
+export interface SpanColumns {
+  readonly start: readonly number[];
+  readonly end: readonly number[];
+  /** The kernel or the buffer, as a place in `PageData.names`. */
+  readonly name: readonly number[];
+  /** A task's id or a transfer's size, likewise. */
+  readonly detail: readonly number[];
+}
+
+export interface PageLane {
+  readonly owner: string;
+  readonly kind: "kernels" | "uploads" | "downloads" | "reads" | "writes";
+  /** Spans, in order. */
+  readonly rows: readonly (readonly number[])[];
+}
+
+export interface PageMemory {
+  readonly space: string;
+  readonly budget: number;
+  readonly peak: number;
+  /** The peak and the budget, in words. */
+  readonly caption: string;
+  readonly at: readonly number[];
+  readonly inUse: readonly number[];
+}
+
+export interface PageData {
+  readonly spanMs: number;
+  /** The kernels come first, in the order of their colours. */
+  readonly names: readonly string[];
+  readonly spans: SpanColumns;
+  readonly lanes: readonly PageLane[];
+  /** `to[k]` is a task that needs `from[k]`: an earlier task, or a transfer. */
+  readonly edges: { readonly from: readonly number[]; readonly to: readonly number[] };
+  readonly criticalPath: readonly number[];
+  /** The errors of the tasks that failed, by span. */
+  readonly failures: Readonly<Record<number, string>>;
+  readonly memory: readonly PageMemory[];
+}
+
+export const KERNEL_COLOURS = 8;

@@ -1,0 +1,57 @@
+import type { SpanColumns } from "./data.js";
+import { firstWhere } from "./search.js";
+import { GUTTER, type Viewport } from "./viewport.js";
+
+/** Draws `span` from `x`. A mark that stands for many short spans has their `density`, from 0 to 1. */
+export type Mark = (span: number, x: number, width: number, density: number) => void;
+
+/** Spans that follow one another, and where they are drawn. */
+export class Row {
+  /** The total length of the spans before each place. */
+  readonly #busyBefore: Float64Array;
+
+  constructor(
+    readonly spans: readonly number[],
+    readonly columns: SpanColumns,
+    readonly top: number,
+    readonly height: number,
+  ) {
+    this.#busyBefore = new Float64Array(spans.length + 1);
+    for (const [place, span] of spans.entries()) {
+      this.#busyBefore[place + 1] = this.#busyBefore[place] + columns.end[span] - columns.start[span];
+    }
+  }
+
+  #firstEndingAfter(time: number, from = 0): number {
+    return firstWhere(from, this.spans.length, (place) => this.columns.end[this.spans[place]] >= time);
+  }
+
+  /** Calls `mark` at most about twice for each pixel, however many spans are in view. */
+  forEachMark(view: Viewport, mark: Mark): void {
+    const { spans, columns } = this;
+    for (let place = this.#firstEndingAfter(view.start); place < spans.length;) {
+      const span = spans[place];
+      if (columns.start[span] > view.end) return;
+      const left = Math.max(GUTTER, view.xOf(columns.start[span]));
+      const right = Math.min(view.width, view.xOf(columns.end[span]));
+      if (right - left >= 1) {
+        mark(span, left, right - left, 1);
+        place++;
+        continue;
+      }
+      const next = this.#firstEndingAfter(view.timeAt(Math.floor(right) + 1), place + 1);
+      const busy = this.#busyBefore[next] - this.#busyBefore[place];
+      mark(span, Math.floor(right), 1, Math.min(1, busy / view.msPerPixel));
+      place = next;
+    }
+  }
+
+  /** The span at `time`, or else one within `slack` of it. */
+  spanNear(time: number, slack: number): number | undefined {
+    const place = this.#firstEndingAfter(time);
+    const distance = (span: number): number =>
+      Math.max(0, this.columns.start[span] - time, time - this.columns.end[span]);
+    const neighbours = this.spans.slice(Math.max(0, place - 1), place + 1);
+    return neighbours.filter((span) => distance(span) <= slack).toSorted((a, b) => distance(a) - distance(b))[0];
+  }
+}
