@@ -1,13 +1,18 @@
 import { defineConfig } from "vitest/config";
 
-export default defineConfig({
+/** It installs the package from scratch, which takes the network, so it has a command of its own. */
+const PACKAGE_TEST = "test/package.test.ts";
+
+export default defineConfig(({ mode }) => ({
   test: {
-    include: ["{packages/*,benchmarks,.}/test/**/*.test.ts"],
+    include: [mode === "package" ? PACKAGE_TEST : "{packages/*,benchmarks,.}/test/**/*.test.ts"],
+    exclude: ["**/node_modules/**", ...(mode === "package" ? [] : [PACKAGE_TEST])],
     // Dawn aborts the process when a thread that uses it is terminated, so tests get processes, not threads.
     pool: "forks",
     globalSetup: ["test/support/global-setup.ts"],
     testTimeout: 60_000,
+    hookTimeout: 60_000,
     // Built packages start worker threads from their own files, so Node must load them untransformed.
     server: { deps: { external: [/\/dist\//] } },
   },
-});
+}));

@@ -1,0 +1,118 @@
+// Installs the package outside the checkout in each way that users do, and uses it there.
+import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { allGpus, describeGpu, fastGpu } from "./support/gpu.js";
+import { ROOT, run } from "./support/run.js";
+
+const INSTALL_TIMEOUT = 300_000;
+const PRODUCT = [14, 20, 30, 44];
+const { version } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
+
+const scratch = mkdtempSync(join(tmpdir(), "millrace-package-"));
+afterAll(() => rmSync(scratch, { recursive: true }));
+
+/** What pnpm tells its scripts would lead npm and Node back into the checkout. */
+const env = Object.fromEntries(
+  Object.entries(process.env).filter(([name]) => !/^(NODE_PATH|npm_(package|lifecycle)_.*)$/.test(name)),
+);
+
+async function outputOf(cwd, command, ...args) {
+  const { status, stdout, stderr } = await run(command, args, { cwd, env, timeout: INSTALL_TIMEOUT });
+  expect(status, `${command} ${args.join(" ")}\n${stdout}${stderr}`).toBe(0);
+  return stdout;
+}
+
+async function tarball() {
+  await outputOf(ROOT, "npm", "pack", "--pack-destination", scratch);
+  return join(scratch, `millrace-${version}.tgz`);
+}
+
+/** A repository of the working tree as it is now, committed or not, without anything built. */
+async function gitUrl() {
+  const repository = join(scratch, "repository");
+  const listing = await outputOf(ROOT, "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard");
+  for (const file of listing.split("\0").filter((path) => path && existsSync(join(ROOT, path)))) {
+    cpSync(join(ROOT, file), join(repository, file));
+  }
+  const git = (...args) => outputOf(repository, "git", "-c", "user.name=test", "-c", "user.email=", ...args);
+  await git("init");
+  await git("add", ".");
+  await git("commit", "--no-gpg-sign", "-m", "Snapshot");
+  return `git+${pathToFileURL(repository).href}`;
+}
+
+describe.each([
+  ["npm pack", tarball],
+  ["a git URL", gitUrl],
+])("installed from %s", (_, makeSource) => {
+  // Paths become URLs on their way to worker threads, so this one needs escaping.
+  const project = mkdtempSync(join(scratch, "my prójèct %20-"));
+  const millrace = (...args) => outputOf(project, join(project, "node_modules/.bin/millrace"), ...args);
+  const library = async (...gpus) => JSON.parse(await outputOf(project, process.execPath, "main.js", ...gpus));
+  let typeCheck;
+
+  beforeAll(async () => {
+    cpSync(join(ROOT, "test/consumer"), project, { recursive: true });
+    writeFileSync(join(project, "package.json"), '{ "type": "module", "private": true }');
+    await outputOf(project, "npm", "install", "--no-audit", "--no-fund", await makeSource());
+    typeCheck = await run(join(ROOT, "node_modules/.bin/tsc"), [], { cwd: project, env });
+  }, INSTALL_TIMEOUT);
+
+  test("its types need no others, and catch misuse", () => {
+    expect(typeCheck).toMatchObject({ status: 0, stdout: "" });
+  });
+
+  test("it exposes the graph schema and its version, and none of its insides", async () => {
+    const require = createRequire(join(project, "main.js"));
+    expect(require("millrace/graph.schema.json").properties).toHaveProperty("tasks");
+    expect(() => require.resolve("millrace/dist/scheduler/dist/internal.js")).toThrow('not defined by "exports"');
+    expect(await millrace("--version")).toBe(`${version}\n`);
+    expect(readdirSync(join(project, "node_modules/millrace"))).not.toContain("packages");
+  });
+
+  test("the benchmarks, which the command loads on demand, are there", async () => {
+    expect(await millrace("bench", "--help")).toContain("--quick");
+  });
+
+  async function expectLibraryOnBoth() {
+    const report = await library(String(fastGpu));
+    expect(report).toMatchObject({ result: PRODUCT, busy: ["gpu0", "cpu"], misuse: "INVALID_ARGUMENT" });
+    expect(report.adapters).toBe(allGpus.length);
+    return report;
+  }
+
+  async function expectCommandOnBoth() {
+    const out = mkdtempSync(join(project, "out-"));
+    const report = JSON.parse(await millrace("run", "graph.json", "--gpus", String(fastGpu), "--out", out, "--json"));
+    expect(report.devices).toMatchObject([
+      { id: "gpu0", tasks: 1 },
+      { id: "cpu", tasks: 1 },
+    ]);
+    const values = Uint8Array.from(readFileSync(join(out, "y.npy")).subarray(-12));
+    expect([...new Float32Array(values.buffer)]).toEqual([4, 9, 16]);
+  }
+
+  describeGpu("on CPU workers and a GPU", () => {
+    test("the library runs a graph", expectLibraryOnBoth);
+
+    test("the command runs a graph", expectCommandOnBoth);
+
+    test("both still do without koffi, and the runtime says what is slower", async () => {
+      rmSync(join(project, "node_modules/koffi"), { recursive: true });
+      expect((await expectLibraryOnBoth()).warnings.join()).toContain("koffi");
+      await expectCommandOnBoth();
+    });
+  });
+
+  test("without the WebGPU binary the CPU does the work, and both say why", async () => {
+    rmSync(join(project, "node_modules/webgpu/dist"), { recursive: true });
+    const report = await library();
+    expect(report).toMatchObject({ result: PRODUCT, busy: ["cpu"], adapters: 0 });
+    expect(report.warnings.join()).toContain("The WebGPU binary did not load");
+    expect(await millrace("devices")).toContain("The WebGPU binary did not load");
+  });
+});
