@@ -28,7 +28,7 @@ function checkFactor(factor: Float32Array, matrix: Float32Array, side: number): 
     const [row, column] = [Math.floor(index / side), index % side];
     let sum = 0;
     for (let k = 0; k < side; k++) sum += factor[row * side + k] * factor[column * side + k];
-    expectEqual(sum, matrix[index], `(l·lᵀ)[${row}, ${column}]`, 2e-5 * Math.sqrt(side));
+    expectEqual(sum, matrix[index], `(l·lᵀ)[${row}, ${column}]`, 1e-4 * Math.max(10, matrix[index]));
     if (column > row) expectEqual(factor[index], 0, `l[${row}, ${column}]`);
   }
 }

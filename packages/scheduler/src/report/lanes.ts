@@ -1,19 +1,20 @@
 import type { TaskEvent, TransferEvent } from "../types/events.js";
 import { groupBy, inStartOrder, type Run, type Span, tasksThatRan } from "./run.js";
 
-export type Direction = "uploads" | "downloads" | "reads" | "writes";
+export type Direction = "uploads" | "downloads" | "reads" | "writes" | "copies";
 
-/** One kind of work of one device, or of the disk. The spans of a row are in order and never overlap. */
+/** One kind of work of one device, the host or the disk. The spans of a row are in order and never overlap. */
 export type Lane =
   | { readonly owner: string; readonly kind: "kernels"; readonly rows: readonly (readonly TaskEvent[])[] }
   | { readonly owner: string; readonly kind: Direction; readonly rows: readonly (readonly TransferEvent[])[] };
 
-const LANE_ORDER: readonly Lane["kind"][] = ["uploads", "reads", "kernels", "downloads", "writes"];
+const LANE_ORDER: readonly Lane["kind"][] = ["uploads", "reads", "kernels", "downloads", "writes", "copies"];
 
 /** Times that differ by rounding alone do not count as overlapping. */
 const ROUNDING_MS = 1e-6;
 
 function linkOf({ from, to }: TransferEvent): [owner: string, kind: Direction] {
+  if (from === to) return [to, "copies"];
   if (to === "disk") return ["disk", "writes"];
   if (to !== "host") return [to, "uploads"];
   return from === "disk" ? ["disk", "reads"] : [from, "downloads"];
@@ -29,7 +30,7 @@ function packIntoRows<S extends Span>(spans: readonly S[]): S[][] {
   return rows;
 }
 
-/** The lanes that have work: for each device its uploads, kernels and downloads, and then the disk's. */
+/** The lanes that have work: for each device its uploads, kernels and downloads, and then the host's and the disk's. */
 export function lanesOf(run: Run): Lane[] {
   const lanes: Lane[] = [];
   for (const [owner, tasks] of groupBy(tasksThatRan(run), (task) => task.device ?? "")) {

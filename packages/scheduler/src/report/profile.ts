@@ -1,6 +1,7 @@
 import type { TaskEvent, TransferEvent } from "../types/events.js";
-import type { Lane } from "./lanes.js";
+import type { Direction, Lane } from "./lanes.js";
 import { type Limit, limitOf } from "./limit.js";
+import { servesAllDevices } from "./page/data.js";
 import { coveredMs, durationOf, extentOf, groupBy, type Run, type RunDevice, sumOf, tasksThatRan } from "./run.js";
 
 export interface DeviceProfile {
@@ -17,14 +18,14 @@ export interface DeviceProfile {
 }
 
 export interface LinkProfile {
-  /** A device's id, or `"disk"`. */
+  /** A device's id, `"host"` or `"disk"`. */
   readonly device: string;
-  readonly direction: "uploads" | "downloads" | "reads" | "writes";
+  readonly direction: Direction;
   readonly transfers: number;
   readonly bytes: number;
   /** How long at least one transfer was under way. */
   readonly busyMs: number;
-  /** The part of that during which the device ran a kernel; for the disk, any device. */
+  /** The part of that during which the device ran a kernel; for the host and the disk, any device. */
   readonly hiddenMs: number;
 }
 
@@ -107,7 +108,7 @@ export function profileOf(run: Run, lanes: readonly Lane[], criticalPath: readon
     }),
     links: lanes.flatMap(({ owner, kind, rows }) => {
       if (kind === "kernels") return [];
-      const kernels = owner === "disk" ? tasks : (byDevice.get(owner) ?? []);
+      const kernels = servesAllDevices(owner) ? tasks : (byDevice.get(owner) ?? []);
       return [{ device: owner, direction: kind, ...profileLink(rows.flat(), kernels) }];
     }),
     kernels: [...byDevice]

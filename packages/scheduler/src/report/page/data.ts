@@ -12,7 +12,7 @@ export interface SpanColumns {
 
 export interface PageLane {
   readonly owner: string;
-  readonly kind: "kernels" | "uploads" | "downloads" | "reads" | "writes";
+  readonly kind: "kernels" | "uploads" | "downloads" | "reads" | "writes" | "copies";
   /** Spans, in order. */
   readonly rows: readonly (readonly number[])[];
 }
@@ -42,3 +42,8 @@ export interface PageData {
 }
 
 export const KERNEL_COLOURS = 8;
+
+/** Whether a kernel on any device hides this owner's transfers. */
+export function servesAllDevices(owner: string): boolean {
+  return owner === "host" || owner === "disk";
+}

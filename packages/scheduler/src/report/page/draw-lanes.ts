@@ -1,3 +1,4 @@
+import { servesAllDevices } from "./data.js";
 import type { LaneBand } from "./layout.js";
 import type { Row } from "./row.js";
 import { type Scene, writeText } from "./scene.js";
@@ -33,7 +34,7 @@ function drawBars({ context, view, emphasised }: Scene, lane: LaneBand, colourOf
 /** Recolours the parts of a lane's transfers during which its device ran a kernel. */
 function tintOverlap({ context, view, layout, palette }: Scene, lane: LaneBand): void {
   const beside = layout.lanes.filter(
-    ({ owner, kind }) => kind === "kernels" && (owner === lane.owner || lane.owner === "disk"),
+    ({ owner, kind }) => kind === "kernels" && (owner === lane.owner || servesAllDevices(lane.owner)),
   );
   context.globalCompositeOperation = "source-atop";
   context.fillStyle = palette.hidden;

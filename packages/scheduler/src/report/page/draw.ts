@@ -46,7 +46,11 @@ function drawArrow({ context, view, layout, data }: Scene, from: number, to: num
   context.moveTo(x0, y0);
   context.bezierCurveTo(x0 + bend, y0, x1 - bend, y1, x1, y1);
   context.stroke();
-  context.fill(new Path2D(`M${x1} ${y1}l-6 -3.5v7z`));
+  context.beginPath();
+  context.moveTo(x1, y1);
+  context.lineTo(x1 - 6, y1 - 3.5);
+  context.lineTo(x1 - 6, y1 + 3.5);
+  context.fill();
 }
 
 function drawSelection(scene: Scene, span: number): void {

@@ -1,0 +1,84 @@
+import { describe, expect, test } from "vitest";
+import { PATTERNS } from "../dist/data/patterns.js";
+import { Product } from "../dist/data/product.js";
+import { randomFloats } from "../dist/data/random.js";
+import { configurationsOf } from "../dist/harness/settings.js";
+import { judge } from "../dist/harness/targets.js";
+import { timeOnce } from "../dist/harness/trial.js";
+import { halfEfficiencyPoint } from "../dist/workloads/metg.js";
+
+describe("a target", () => {
+  const measurements = [
+    { name: "ours", unit: "ms", samples: [9, 2, 3] },
+    { name: "theirs", unit: "ms", samples: [4] },
+  ];
+  const ratio = { claim: "", of: "ours", over: "theirs" };
+
+  test.each([
+    [{ atMost: 0.75 }, "met"],
+    [{ atMost: 0.7 }, "missed"],
+    [{ atLeast: 0.75 }, "met"],
+    [{ atLeast: 0.8 }, "missed"],
+    [{ below: 0.75 }, "missed"],
+    [{ within: 0.3 }, "met"],
+    [{ within: 0.2 }, "missed"],
+    [{}, "reported"],
+  ])("holds a ratio of medians against %o: %s", (bound, verdict) => {
+    const judged = judge({ ...ratio, ...bound }, { measurements, offTarget: [] });
+    expect(judged).toMatchObject({ measured: 0.75, unit: "×", verdict });
+  });
+
+  test("is not met by an absent peer, or at another size", () => {
+    expect(judge({ ...ratio, over: "absent", atMost: 9 }, { measurements, offTarget: [] }).verdict).toBe(
+      "not measured",
+    );
+    expect(judge({ ...ratio, atMost: 9 }, { measurements, offTarget: ["quick sizes"] }).verdict).toBe("not judged");
+  });
+});
+
+test("a sweep has every combination, named by how it differs from the first", () => {
+  expect(configurationsOf({ gpus: [[0], [0, 1]], workers: undefined, gpuMemory: [2048, 1024] })).toEqual([
+    { options: { gpus: [0], gpuMemory: 2048 }, differences: [] },
+    { options: { gpus: [0], gpuMemory: 1024 }, differences: ["GPU budget 1 KiB"] },
+    { options: { gpus: [0, 1], gpuMemory: 2048 }, differences: ["gpus 0,1"] },
+    { options: { gpus: [0, 1], gpuMemory: 1024 }, differences: ["gpus 0,1", "GPU budget 1 KiB"] },
+  ]);
+});
+
+test("random inputs are spread evenly over [-1, 1), and differ by seed", () => {
+  const values = randomFloats(100_000, 1);
+  const mean = (of) => values.reduce((sum, value, index) => sum + of(value, index), 0) / values.length;
+  const others = randomFloats(100_000, 2);
+  expect(mean((value) => value)).toBeCloseTo(0, 1.7);
+  expect(mean((value) => value * value)).toBeCloseTo(1 / 3, 1.7);
+  expect(mean((value, index) => value * others[index])).toBeCloseTo(0, 1.7);
+});
+
+test("the product's check refuses a result left by an earlier run, and one with a term missing", async () => {
+  const side = 32;
+  const problem = new Product(side);
+  const { a, b, c } = problem;
+  const withTerms = (terms) =>
+    problem.trial(() => {
+      for (let index = 0; index < c.length; index++) {
+        const column = index % side;
+        c[index] = 0;
+        for (let k = 0; k < terms; k++) c[index] += a[index - column + k] * b[k * side + column];
+      }
+    });
+  await timeOnce(withTerms(side));
+  await expect(timeOnce(problem.trial(() => {}))).rejects.toThrow("wrong result: c[0] is NaN");
+  await expect(timeOnce(withTerms(side - 1))).rejects.toThrow("wrong result");
+});
+
+test("the FFT pattern pairs columns at doubling distances", () => {
+  const inputs = PATTERNS.FFT(4, 3).map(([, a, b]) => `${a}${b}`);
+  expect(inputs.join(" ")).toBe("00 00 00 00 13 24 31 42 56 65 78 87");
+});
+
+test("METG is where the curve falls through 50%", () => {
+  const curve = (...percents) => percents.map((percent, place) => [40 / 2 ** place, percent]);
+  expect(halfEfficiencyPoint(curve(100, 60, 40))).toBe(15);
+  expect(halfEfficiencyPoint(curve(100, 90))).toBe(20);
+  expect(halfEfficiencyPoint(curve(40, 20))).toBeUndefined();
+});
