@@ -5,7 +5,7 @@ const PACKAGE_TEST = "test/package.test.ts";
 
 export default defineConfig(({ mode }) => ({
   test: {
-    include: [mode === "package" ? PACKAGE_TEST : "{packages/*,benchmarks,.}/test/**/*.test.ts"],
+    include: mode === "package" ? [PACKAGE_TEST] : ["{packages/*,benchmarks}/test/**/*.test.ts", "test/*.test.ts"],
     exclude: ["**/node_modules/**", ...(mode === "package" ? [] : [PACKAGE_TEST])],
     // Dawn aborts the process when a thread that uses it is terminated, so tests get processes, not threads.
     pool: "forks",

@@ -42,7 +42,7 @@ function bindLoader(koffi: Koffi): Loader | undefined {
   try {
     const library = koffi.load("libvulkan.so.1");
     return {
-      addressOf: (structure) => koffi.address(structure),
+      addressOf: (bytes) => koffi.address(bytes),
       createInstance: library.func("int vkCreateInstance(void *, void *, void *)"),
       destroyInstance: library.func("void vkDestroyInstance(uint64_t, void *)"),
       enumerateDevices: library.func("int vkEnumeratePhysicalDevices(uint64_t, void *, void *)"),
