@@ -7,6 +7,8 @@ import { listFiles, listPackages, portablePath, readManifest, ROOT, SCOPE } from
 const OUT = join(ROOT, "dist");
 const NOT_SHIPPED = /^(src|test|scripts|node_modules|package\.json|tsconfig\.json|.*\.md)$/;
 const SIBLING_IMPORT = new RegExp(`(?<=\\b(?:from |import |import\\())"(${SCOPE}[^"]+)"`, "g");
+/** What the public declarations build on, so that they check under any tsconfig. */
+const TYPE_REFERENCES = '/// <reference lib="esnext.disposable" />\n/// <reference types="node" />\n';
 
 const packages = listPackages();
 const entryPoints = new Map(
@@ -26,7 +28,7 @@ function withRelativeImports(code, path) {
 
 /** @returns {Map<string, Buffer>} The contents of dist/, by path. */
 function collect() {
-  const { version } = readManifest(ROOT);
+  const { version, exports } = readManifest(ROOT);
   const files = new Map();
   for (const { name, folder } of packages) {
     files.set(join(OUT, name, "package.json"), Buffer.from(`${JSON.stringify({ version, type: "module" })}\n`));
@@ -36,7 +38,8 @@ function collect() {
       files.set(path, /\.(js|d\.ts)$/.test(path) ? Buffer.from(withRelativeImports(String(bytes), path)) : bytes);
     }
   }
-  return files;
+  const declarations = join(ROOT, exports["."].replace(/\.js$/, ".d.ts"));
+  return files.set(declarations, Buffer.from(TYPE_REFERENCES + files.get(declarations)));
 }
 
 // Unchanged files are left alone, so that building again does not disturb a program that is running.

@@ -62,7 +62,7 @@ describe.each([
     typeCheck = await run(join(ROOT, "node_modules/.bin/tsc"), [], { cwd: project, env });
   }, INSTALL_TIMEOUT);
 
-  test("its types need no others, and catch misuse", () => {
+  test("its types check with no set-up, and catch misuse", () => {
     expect(typeCheck).toMatchObject({ status: 0, stdout: "" });
   });
 

@@ -2,8 +2,6 @@
 import { createRuntime, defineKernel, listAdapters, MillraceError, type Runtime } from "millrace";
 import { matmul } from "millrace/kernels";
 
-declare const process: { argv: string[] };
-
 const scale = defineKernel({
   name: "scale",
   buffers: { y: { access: "readwrite", type: "f32" } },
