@@ -14,3 +14,4 @@ export { MAX_WORKGROUPS } from "./gpu/protocol.js";
 export { usesShapes } from "./gpu/shader.js";
 export { koffiProblem } from "./native.js";
 export type * from "./program.js";
+export { abandonGpusAtExit } from "./gpu/exit-guard.js";

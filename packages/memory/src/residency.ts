@@ -76,7 +76,8 @@ export class Residency {
     }
     if (!block) {
       const source = this.sourceFor(datum, this.host, task);
-      return isPending(source) ? source : this.#land(datum, source, task);
+      // As the only copy it cannot be dropped again before it has been used.
+      return isPending(source) ? source : this.#land(datum, source, task, (landed) => supersede(datum, landed));
     }
     if (block.outgoing > 0) return WAIT;
     supersede(datum, block);
@@ -132,12 +133,14 @@ export class Residency {
   }
 
   /** Starts copying the datum into a replica of its own on the host or the disk. */
-  #land(datum: Datum, source: Place, task: number | undefined): typeof WAIT {
+  #land(datum: Datum, source: Place, task: number | undefined, landed?: (replica: Replica) => void): typeof WAIT {
     if (this.#isLanding(datum)) return WAIT;
     // Making room must not evict the source.
     source.replica?.space.pin(source.replica);
     const block = this.eviction.hostSideBlock(datum, source.region.store.kind === "encoded" ? "use" : "write-back");
-    if (typeof block !== "string") this.transfers.fill(block, source, task);
+    if (typeof block !== "string") {
+      this.transfers.fill(block, source, task, () => block.state === "valid" && landed?.(block));
+    }
     source.replica?.space.unpin(source.replica);
     return WAIT;
   }

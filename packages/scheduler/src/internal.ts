@@ -14,3 +14,4 @@ export {
 export { ARRAY_TYPES, type Box, fitTest, misfit, overlaps, wholeBox } from "@millrace/memory";
 export { loadKoffi } from "@millrace/devices";
 export { destroyGpu } from "./api/runtime.js";
+export { abandonGpusAtExit } from "@millrace/devices";

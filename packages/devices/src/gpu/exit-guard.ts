@@ -1,7 +1,8 @@
 import { libc } from "../copy/libc.js";
 
 /** How long an exiting process waits for kernels that are still running. */
-const PATIENCE_MS = 10_000;
+let patienceMs = 10_000;
+const SHORT_PATIENCE_MS = 200;
 
 export interface Drainable {
   /** Asks the thread to finish its WebGPU work and let go of the device. */
@@ -15,10 +16,15 @@ const open = new Set<Drainable>();
 // Node terminates threads at exit, and one that ends with a WebGPU promise pending aborts the process.
 function drainAll(status: number): void {
   for (const device of open) device.beginStop();
-  const deadline = performance.now() + PATIENCE_MS;
+  const deadline = performance.now() + patienceMs;
   for (const device of open) {
     if (!device.waitUntilStopped(deadline - performance.now())) libc()?.exitNow(Number(process.exitCode ?? status));
   }
+}
+
+/** From now on, exit does not wait for a long kernel. Exit hooks that were added after a GPU opened may be skipped. */
+export function abandonGpusAtExit(): void {
+  patienceMs = SHORT_PATIENCE_MS;
 }
 
 /** Drains the device when the process exits, until the returned function is called. */

@@ -83,7 +83,8 @@ export class DiskPool implements Pool<FileStore> {
   #makeFolder(): string {
     mkdirSync(this.#parent, { recursive: true, mode: 0o700 });
     const folder = mkdtempSync(join(this.#parent, `${PREFIX}${process.pid}-`));
-    if (openFolders.size === 0) process.on("exit", removeOpenFolders);
+    // First, because a hook that gives up on a busy GPU ends the process on the spot.
+    if (openFolders.size === 0) process.prependListener("exit", removeOpenFolders);
     openFolders.add(folder);
     return folder;
   }

@@ -14,8 +14,12 @@ const NO_OPERANDS: readonly Operand[] = [];
 
 function groupKeyOf({ work }: Task, slot: number): GroupKey | undefined {
   const mode = work.modes[slot];
-  if (mode === READ || mode & COMMUTES) return mode;
-  return mode & ACCUMULATES ? work.kernel?.reductions[slot] : undefined;
+  if (mode === READ) return mode;
+  if (!(mode & (COMMUTES | ACCUMULATES))) return undefined;
+  const reduction = work.kernel?.reductions[slot];
+  if (!reduction) return mode;
+  // A reduction whose tasks take turns still commutes only with itself.
+  return mode & ACCUMULATES ? reduction : -1 - reduction.combine.program.id;
 }
 
 /** Infers the edges that make any order of execution equal to the order of submission. */

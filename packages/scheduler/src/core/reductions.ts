@@ -32,7 +32,7 @@ export function bindPartials(graph: Graph, task: Task, lane: Lane): readonly Ope
     const partials = (target.partials ??= new Map([[lane, target]]));
     let partial = partials.get(lane);
     if (!partial) {
-      const { identity } = task.work.kernel?.reductions[slot] as Reduction;
+      const { identity } = (task.work.kernel as KernelPlan).reductions[slot] as Reduction;
       partial = new Operand(`${target.name} (partial)`, target.type, target.shape);
       if (typeof identity === "number") partial.origin = { kind: "fill", pattern: fillPattern(target.type, identity) };
       else partial.initialiser = spawn(graph, identity, partial);

@@ -1,0 +1,182 @@
+import { defineKernel } from "@millrace/scheduler";
+import { DEFINITIONS, FAILING, KERNELS } from "./kernels.js";
+import type { Random } from "./random.js";
+
+export const volume = (shape) => shape.reduce((count, extent) => count * extent, 1);
+
+const meet = (a, b) =>
+  a.root === b.root &&
+  a.start.every((start, axis) => start < b.start[axis] + b.shape[axis] && b.start[axis] < start + a.shape[axis]);
+
+export interface GraphOptions {
+  readonly operations: number;
+  /** The most elements along an axis of a one-, two- or three-dimensional buffer. */
+  readonly extents: readonly number[];
+  /** What `on` may be, beside nothing. */
+  readonly places: readonly string[];
+  readonly failures: boolean;
+}
+
+/**
+ * A program as plain data. A view is a box of a root, with the `cuts` that lead to it. `largestTask` is what the most
+ * demanding task needs, in bytes.
+ */
+export function randomGraph(random: Random, { operations: count, extents, places, failures }: GraphOptions) {
+  const roots = [];
+  const operations = [];
+  let live = [];
+  let largestTask = 0;
+
+  function addRoot() {
+    const rank = random.between(1, 3);
+    const shape = Array.from({ length: rank }, () => random.between(1, extents[rank - 1]));
+    const source = random.pick(["data", "data", "fill", "borrow", "file"]);
+    const values =
+      source === "fill" ? new Uint32Array(volume(shape)).fill(random.pick([0, 7])) : random.words(volume(shape));
+    const root = { index: roots.length, shape, source, values };
+    const views = [{ root, start: shape.map(() => 0), shape, cuts: [] }];
+    for (let tilings = random.between(0, 3); tilings > 0; tilings--) {
+      const parent = random.pick(views);
+      const tile = parent.shape.map((extent) => random.between(Math.ceil(extent / 3), extent));
+      for (let tiles = random.between(1, 4); tiles > 0; tiles--) views.push(cut(parent, tile));
+    }
+    roots.push(root);
+    live.push(...views);
+    operations.push({ type: "create", root });
+  }
+
+  function cut(parent, tile) {
+    const at = tile.map((extent, axis) => random.between(0, Math.ceil(parent.shape[axis] / extent) - 1));
+    return {
+      root: parent.root,
+      start: at.map((index, axis) => parent.start[axis] + index * tile[axis]),
+      shape: at.map((index, axis) => Math.min(tile[axis], parent.shape[axis] - index * tile[axis])),
+      cuts: [...parent.cuts, { tile, at }],
+    };
+  }
+
+  /** Often like the last one, because groups and chains are where the difficulties are. */
+  function kernelTask() {
+    const previous = operations.findLast(({ type }) => type === "kernel");
+    const repeats = previous && random.chance(0.45);
+    const definition = repeats ? previous.definition : random.pick(DEFINITIONS);
+    const slots = Object.entries(definition.buffers).filter(([, { access }]) => access !== "scratch");
+    const views = slots.map(([name]) =>
+      repeats && live.includes(previous.views[name]) && random.chance(0.7) ? previous.views[name] : random.pick(live),
+    );
+    const clashes = views.some((a, i) => views.some((b, j) => i !== j && slots[i][1].access !== "read" && meet(a, b)));
+    if (clashes) return undefined;
+    const named = Object.fromEntries(slots.map(([name], at) => [name, views[at]]));
+    const scratch = definition.buffers.spare ? volume(named.z.shape) : 0;
+    largestTask = Math.max(largestTask, 4 * views.reduce((sum, { shape }) => sum + volume(shape), scratch));
+    const earlier = operations.filter(({ type }) => type === "kernel" || type === "group");
+    return {
+      type: "kernel",
+      definition,
+      views: named,
+      k: failures && definition.name === "risky" && random.chance(0.3) ? FAILING : random.between(0, 12),
+      on: places.length > 0 && random.chance(0.4) ? random.pick(places) : undefined,
+      priority: random.chance(0.2) ? random.between(-2, 2) : 0,
+      timeout: random.chance(0.05) ? 600_000 : undefined,
+      after: earlier.length > 0 && random.chance(0.1) ? [random.pick(earlier)] : [],
+    };
+  }
+
+  function copy() {
+    const source = random.pick(live);
+    const target = random.pick(live.filter(({ shape }) => shape.length === source.shape.length));
+    const shape = source.shape.map((extent, axis) => Math.min(extent, target.shape[axis]));
+    if (random.chance(0.6)) shape.forEach((extent, axis) => (shape[axis] = random.between(1, extent)));
+    const [from, to] = [source, target].map((view) =>
+      shape.map((extent, axis) => random.between(0, view.shape[axis] - extent)),
+    );
+    return { type: "copy", source, target, block: { from, to, shape } };
+  }
+
+  function other() {
+    const view = random.pick(live);
+    const type = random.pick(["read", "read", "copy", "copy", "fill", "write", "stage", "dispose", "group"]);
+    if (type === "copy") return copy();
+    if (type === "group") return { type, children: [kernelTask(), kernelTask()].filter(Boolean) };
+    if (type === "dispose" && view.cuts.length === 0) live = live.filter(({ root }) => root !== view.root);
+    const values =
+      type === "fill"
+        ? new Uint32Array(volume(view.shape)).fill(random.between(0, 3))
+        : random.words(volume(view.shape));
+    return { type, view, values, device: places.length > 0 ? random.pick(places) : undefined };
+  }
+
+  for (let initial = random.between(2, 5); initial > 0; initial--) addRoot();
+  while (operations.length < count) {
+    if (live.length < 3 || random.chance(0.03)) addRoot();
+    const operation = random.chance(0.7) ? kernelTask() : other();
+    if (operation) operations.push(operation);
+  }
+  for (const view of live) if (view.cuts.length === 0) operations.push({ type: "read", view, last: true });
+  return { roots, operations, largestTask };
+}
+
+/** Submits a graph's operations one at a time, and keeps what is needed to judge them. */
+export class Player {
+  /** By operation: its task, or for a read the promise of `{ values }` or `{ error }`. */
+  readonly results = new Map();
+  readonly buffers = [];
+  readonly #borrowed = [];
+
+  constructor(
+    private readonly runtime,
+    private readonly bufferFromFile: (root) => unknown,
+  ) {}
+
+  play(operation, scope = this.runtime) {
+    this.results.set(operation, this.#submit(operation, scope));
+  }
+
+  #buffer({ root, cuts }) {
+    return cuts.reduce((buffer, { tile, at }) => buffer.tiles(tile).at(...at), this.buffers[root.index]);
+  }
+
+  #create(root) {
+    const { index, shape, source, values } = root;
+    if (source === "fill") return this.runtime.buffer({ type: "u32", shape, fill: values[0] });
+    if (source === "file") return this.bufferFromFile(root);
+    if (source !== "borrow") return this.runtime.buffer({ data: values, shape });
+    const data = (this.#borrowed[index] = new Uint32Array(new SharedArrayBuffer(values.byteLength + 8), 8));
+    data.set(values);
+    return this.runtime.buffer({ data, shape, borrow: true });
+  }
+
+  #submit(operation, scope) {
+    const { type, view, values } = operation;
+    const buffer = view && this.#buffer(view);
+    switch (type) {
+      case "create":
+        return void (this.buffers[operation.root.index] = this.#create(operation.root));
+      case "kernel": {
+        const { definition, views, k, on, priority, timeout, after } = operation;
+        const buffers = Object.fromEntries(Object.entries(views).map(([name, each]) => [name, this.#buffer(each)]));
+        const options = { on, priority, timeout, after: after.map((earlier) => this.results.get(earlier)) };
+        return scope.submit(KERNELS.get(definition), buffers, { k }, options);
+      }
+      case "group": {
+        const expand = (inner) => operation.children.forEach((child) => this.play(child, inner));
+        return scope.submit(defineKernel({ name: "group", buffers: {}, expand }), {});
+      }
+      case "copy":
+        return scope.copy(this.#buffer(operation.source), this.#buffer(operation.target), operation.block);
+      case "fill":
+        return scope.fill(buffer, values[0]);
+      case "write":
+        return scope.write(buffer, values);
+      case "stage":
+        return scope.stage(buffer, operation.device);
+      case "dispose":
+        return buffer.dispose();
+      default:
+        return scope.read(buffer, { into: operation.last ? this.#borrowed[view.root.index] : undefined }).then(
+          (read) => ({ values: read }),
+          (error) => ({ error }),
+        );
+    }
+  }
+}

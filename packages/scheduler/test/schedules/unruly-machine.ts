@@ -1,0 +1,221 @@
+import assert from "node:assert/strict";
+import { byteOffsetIn, MillraceError } from "@millrace/memory";
+import { indicesOf } from "./interpreter.js";
+import type { Random } from "./random.js";
+import { volume } from "./random-graph.js";
+
+const GARBAGE = 0xdeadbeef;
+const bodies = new Map();
+
+function bodyOf({ id, cpu }) {
+  // oxlint-disable-next-line no-new-func -- this is how a worker gets it too
+  if (!bodies.has(id)) bodies.set(id, new Function(`return ${cpu.source}`)());
+  return bodies.get(id);
+}
+
+/** Stands in for the GPU-only kernel behind `copy`. */
+function copyBlock({ data, params }, [source, into]) {
+  const part = (from) => params.slice(from, from + data[0].shape.length);
+  const to = indicesOf(part(4), part(8), data[1].shape);
+  indicesOf(part(0), part(8), data[0].shape).forEach((from, at) => (into[to[at]] = source[from]));
+}
+
+/**
+ * Devices that really move and compute values, and that take every liberty the Machine contract allows: any order of
+ * events, late reports, garbage in new blocks and in the targets of unfinished copies, and faults on request.
+ */
+export class UnrulyMachine {
+  core;
+  /** The chance of each kind of fault at each opportunity. */
+  faults = { crash: 0, refusal: 0, disk: 0, read: 0, overdue: 0 };
+  /** The error codes that the faults so far can explain. */
+  readonly injected = new Set<string>();
+  /** Unreported. */
+  readonly transfers = new Set();
+  readonly files = new Map();
+  readonly blocks = new Map();
+  readonly #lanes = new Map();
+  #time = 0;
+
+  constructor(private readonly random: Random) {}
+
+  launch(flight, lane, gpu) {
+    const state = this.#lane(lane);
+    if (gpu && state.queue.length + state.reports.length === 0) state.halted = false;
+    assert(
+      !gpu || gpu.follows || flight.task.waiting === 0,
+      "a task with unfinished predecessors must say that it follows",
+    );
+    state.queue.push({ flight, follows: gpu?.follows });
+  }
+
+  recall(lane) {
+    if (lane.device.kind === "gpu") return 0;
+    const state = this.#lane(lane);
+    if (state.reports.length === 0) state.halted = false;
+    return state.queue.splice(state.queue[0]?.inputs ? 1 : 0).length;
+  }
+
+  transfer(transfer) {
+    const { source, target, shape } = transfer;
+    assert(source.region.store.kind !== "gpu" || target.region.store.kind !== "gpu", "no copy goes from GPU to GPU");
+    assert(source.region.store.kind !== "encoded" || target.region.store.kind !== "gpu", "only the host can decode");
+    const values = this.#load(source, shape);
+    this.#store(
+      target,
+      shape,
+      values.map(() => GARBAGE),
+    );
+    this.transfers.add({ transfer, values });
+  }
+
+  copyIn(array, region) {
+    this.#store({ region }, region.extent, array);
+  }
+
+  /** Makes one thing happen. False if nothing can. */
+  step() {
+    const moves = [...this.transfers].map((pending) => () => this.#finishTransfer(pending));
+    for (const [lane, state] of this.#lanes) {
+      if (state.reports.length > 0) moves.push(() => this.core.finished(...state.reports.shift()));
+      if (this.#canAdvance(lane, state)) moves.push(() => this.#advance(lane, state));
+    }
+    if (moves.length > 0) this.random.pick(moves)();
+    return moves.length > 0;
+  }
+
+  get now() {
+    return (this.#time += this.random.pick([0.001, 0.001, 0.1, 3]));
+  }
+
+  lose(device) {
+    this.injected.add("DEVICE_LOST");
+    // Its unsent reports are no longer trusted.
+    for (const report of this.#lane(device.lanes[0]).reports) report[1] = "returned";
+    this.core.lost(device, "unplugged");
+  }
+
+  #lane(lane) {
+    if (!this.#lanes.has(lane)) this.#lanes.set(lane, { queue: [], reports: [], halted: false });
+    return this.#lanes.get(lane);
+  }
+
+  #strikes(fault, code) {
+    if (!this.random.chance(this.faults[fault])) return false;
+    this.injected.add(code);
+    return true;
+  }
+
+  #block({ space, store }) {
+    const key = `${space.id} ${store.id}`;
+    if (!this.blocks.has(key))
+      this.blocks.set(key, { words: new Uint32Array(store.size / 4).fill(GARBAGE), isNew: true });
+    return this.blocks.get(key);
+  }
+
+  /** The first use of a block is when its allocation can fail. */
+  #isBad(replica) {
+    const block = this.#block(replica);
+    if (block.isNew && this.#strikes("refusal", "OUT_OF_MEMORY")) {
+      block.bad = true;
+      this.core.refused(
+        this.core.devices.find(({ space }) => space === replica.space),
+        replica.store.id,
+      );
+    }
+    block.isNew = false;
+    return block.bad;
+  }
+
+  #words({ region: { store, extent }, replica }) {
+    const length = volume(extent);
+    if (store.kind === "memory") return new Uint32Array(store.arena.buffer, store.offset, length);
+    if (store.kind === "fill") return new Uint32Array(length).fill(store.pattern[0]);
+    if (store.kind === "gpu") return this.#block(replica).words;
+    return store.array ?? this.files.get(store.path);
+  }
+
+  #load(place, shape) {
+    const words = this.#words(place);
+    return indicesOf(place.region.start, shape, place.region.extent).map((at) => words[at]);
+  }
+
+  #store(place, shape, values) {
+    const words = this.#words(place);
+    indicesOf(place.region.start, shape, place.region.extent).forEach((at, index) => (words[at] = values[index]));
+  }
+
+  #finishTransfer(pending) {
+    const { source, target, shape } = pending.transfer;
+    const isUpload = target.region.store.kind === "gpu";
+    let code;
+    if (source.replica?.space.lost || target.replica?.space.lost) code = "DEVICE_LOST";
+    else if (isUpload && this.#isBad(target.replica)) code = "OUT_OF_MEMORY";
+    else if (target.region.store.kind === "file" && this.#strikes("disk", "SPILL_FAILED")) code = "SPILL_FAILED";
+    else if (source.region.store.kind === "file" && this.#strikes("read", "IO_FAILED")) code = "IO_FAILED";
+    const isTorn = this.#load(source, shape).some((value, at) => value !== pending.values[at]);
+    if (!code && !isTorn) this.#store(target, shape, pending.values);
+    if (code && isUpload) this.#block(target.replica).bad = true;
+    this.transfers.delete(pending);
+    this.core.transferred(pending.transfer, code && new MillraceError(code, "injected"), this.#time, this.now);
+  }
+
+  #canAdvance({ device }, { queue, halted }) {
+    if (queue.length === 0) return false;
+    if (device.kind === "cpu") return !halted;
+    return ![...this.transfers].some(({ transfer }) => queue[0].flight.held.includes(transfer.target.replica));
+  }
+
+  #arrays({ data, held, device }) {
+    return held.map((replica, slot) => {
+      const length = data[slot].bytes / 4;
+      assert.equal(replica.space, device.space, "a flight's memory is in its device's space");
+      if (device.kind === "gpu") return this.#block(replica).words.subarray(0, length);
+      return new Uint32Array(replica.store.arena.buffer, byteOffsetIn(replica, data[slot]), length);
+    });
+  }
+
+  /** Starts the lane's first flight, or ends it. */
+  #advance({ device }, state) {
+    const [entry] = state.queue;
+    const { flight } = entry;
+    const report = (outcome) => {
+      state.queue.shift();
+      state.halted ||= outcome !== "done";
+      const endedAt = this.now;
+      state.reports.push([flight, outcome, endedAt - this.random.pick([0.001, 0.001, 0.05, 2]), endedAt, true]);
+    };
+    if (device.lost) return report("returned");
+    const arrays = this.#arrays(flight);
+    const inputs = JSON.stringify(arrays.map((array, slot) => flight.task.reads(slot) && [...array]));
+    if (entry.inputs === undefined) {
+      const isHeldBack = state.halted && (entry.follows || this.random.chance(0.5));
+      if (device.kind === "gpu" && (isHeldBack || flight.held.some((replica) => this.#isBad(replica))))
+        return report("returned");
+      return void (entry.inputs = inputs);
+    }
+    assert.equal(inputs, entry.inputs, `the inputs of ${flight.task.id} changed while it ran`);
+    if (device.kind === "gpu" && flight.timeout < Infinity && this.#strikes("overdue", "TIMEOUT"))
+      this.core.overdue(flight);
+    const mayCrash = device.kind === "cpu" || flight.task.work.isLeaf;
+    if (mayCrash && this.#strikes("crash", "WORKER_CRASHED")) {
+      arrays.forEach((array, slot) => flight.task.writes(slot) && array.fill(GARBAGE));
+      return report({ code: "WORKER_CRASHED", message: "injected" });
+    }
+    report(this.#run(flight, arrays));
+  }
+
+  #run(flight, arrays) {
+    const { program, params } = flight;
+    try {
+      if (!program.cpu) copyBlock(flight, arrays);
+      else
+        bodyOf(program)(Object.fromEntries(program.slots.map(({ name }, slot) => [name, arrays[slot]])), {
+          k: params[0],
+        });
+      return "done";
+    } catch (cause) {
+      return { code: "KERNEL_FAILED", message: cause.message, cause };
+    }
+  }
+}
