@@ -11,7 +11,7 @@ export interface Operands {
   readonly c: Float32Array;
 }
 
-/** c = a·b for square random matrices on shared memory. */
+/** c = a·b for square random matrices, by default on shared memory. */
 export class Product implements Operands {
   readonly a: Float32Array;
   readonly b: Float32Array;
@@ -22,9 +22,10 @@ export class Product implements Operands {
   constructor(
     readonly side: number,
     readonly tile?: number,
+    allocate = sharedFloats,
   ) {
     const length = side * side;
-    const [a, b] = [randomFloats(length, 1), randomFloats(length, 2)];
+    const [a, b] = [randomFloats(length, 1, allocate), randomFloats(length, 2, allocate)];
     const entryAt = (index: number): number => {
       const column = index % side;
       let sum = 0;
@@ -34,7 +35,7 @@ export class Product implements Operands {
     this.a = a;
     this.b = b;
     // Touched now, so that no run pays for the first use of its pages.
-    this.c = sharedFloats(length).fill(Number.NaN);
+    this.c = allocate(length).fill(Number.NaN);
     this.operations = 2 * side ** 3;
     // Rounding in f32 grows about as the number of terms; f16 or TF32 arithmetic would not pass.
     this.samples = new Samples("c", { length, count: 256 }, entryAt, side * 2e-7);

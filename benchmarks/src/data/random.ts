@@ -9,9 +9,13 @@ export function sharedFloats(length: number): Float32Array {
   return new Float32Array(new SharedArrayBuffer(length * Float32Array.BYTES_PER_ELEMENT));
 }
 
-/** The same values for the same seed, on shared memory. */
-export function randomFloats(length: number, seed: number): Float32Array {
-  const values = sharedFloats(length);
+export function ordinaryFloats(length: number): Float32Array {
+  return new Float32Array(length);
+}
+
+/** The same values for the same seed. */
+export function randomFloats(length: number, seed: number, allocate = sharedFloats): Float32Array {
+  const values = allocate(length);
   const first = Math.imul(seed, 0x3c6ef372);
   for (let index = 0; index < length; index++) values[index] = randomAt((first + index) | 0);
   return values;

@@ -55,7 +55,7 @@ function curvePanel(title: string, curves: readonly Curve[]): Panel {
   const [least = 0, most = 0] = extent(curves.flatMap(({ points }) => points.map(([size]) => Math.log10(size))));
   const [first, last] = [Math.floor(least), Math.floor(most) + 1];
   const xOf = (power: number): number => PLOT_LEFT + ((power - first) / (last - first)) * PLOT_WIDTH;
-  const yOf = (percent: number): number => CURVE_HEIGHT * (1 - percent / 100);
+  const yOf = (percent: number): number => CURVE_HEIGHT - (CURVE_HEIGHT - ROW / 2) * (percent / 100);
   const shapes = [
     ...[0, 50, 100].flatMap((percent) => [
       element("line", { x1: xOf(first), x2: xOf(last), y1: yOf(percent), y2: yOf(percent), stroke: "#d1d5db" }),

@@ -1,6 +1,6 @@
 // What a careful user of the `webgpu` package writes without a runtime. Buffers and pipelines are made beforehand.
 import { Product } from "../data/product.js";
-import { randomFloats } from "../data/random.js";
+import { ordinaryFloats, randomFloats } from "../data/random.js";
 import { Samples } from "../data/samples.js";
 import { expectEqual, type Trial } from "../harness/trial.js";
 import { PLAIN_WEBGPU } from "./webgpu-names.js";
@@ -91,11 +91,11 @@ function launcher(
   };
 }
 
-// `slice` gives an ordinary array: `writeBuffer` from shared memory crashes Node before 22.21.
+// The arrays are ordinary ones: `writeBuffer` from shared memory crashes Node before 22.21.
 
 function product(device: GPUDevice, side: number): NamedTrials {
-  const problem = new Product(side);
-  const arrays = [problem.a.slice(), problem.b.slice(), problem.c.slice()];
+  const problem = new Product(side, undefined, ordinaryFloats);
+  const arrays = [problem.a, problem.b, problem.c];
   const buffers = arrays.map((array) => storage(device, array.byteLength));
   const shader = { code: PRODUCT_SHADER, constants: { side }, workgroups: Math.ceil(side / 64) };
   const launch = launcher(device, shader, buffers);
@@ -105,12 +105,12 @@ function product(device: GPUDevice, side: number): NamedTrials {
     launch(1);
     return download();
   };
-  return [[PLAIN_WEBGPU.product, problem.trial(multiply, arrays[2])]];
+  return [[PLAIN_WEBGPU.product, problem.trial(multiply)]];
 }
 
 function transfer(device: GPUDevice, bytes: number): NamedTrials {
   const length = bytes / Float32Array.BYTES_PER_ELEMENT;
-  const source = randomFloats(length, 1).slice();
+  const source = randomFloats(length, 1, ordinaryFloats);
   const target = source.slice();
   const samples = new Samples("the copy", { length, count: 64 }, (index) => source[index], 0);
   const buffer = storage(device, bytes);

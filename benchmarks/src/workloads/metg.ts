@@ -69,16 +69,18 @@ function trialOf(runtime: Runtime, tasks: readonly PatternTask[], rounds: number
 
 /** Shrinks the tasks until well under half of the best throughput is left. */
 async function measurePattern(bench: Bench, runtime: Runtime, pattern: Pattern, workers: number): Promise<Point[]> {
-  const roundsOnEachWorker = bench.size(2 ** 24, 2 ** 20);
+  const roundsOnEachWorker = bench.size(2 ** 23, 2 ** 20);
   const points: Point[] = [];
-  for (let rounds = roundsOnEachWorker / 32; rounds >= 1; rounds /= bench.size(2, 16)) {
+  for (let rounds = roundsOnEachWorker / 32; rounds >= 1;) {
     const steps = Math.min(roundsOnEachWorker / rounds, bench.size(MOST_TASKS, 256) / workers);
     const tasks = pattern(workers, steps);
     using trial = trialOf(runtime, tasks, rounds);
     const warm = (await timeRuns(trial, bench.repeats(2))).slice(1);
     const microseconds = ((median(warm) ?? Number.NaN) * 1000 * workers) / tasks.length;
     points.push({ microseconds, throughput: rounds / microseconds });
-    if (rounds / microseconds < 0.3 * (max(points, ({ throughput }) => throughput) ?? 0)) break;
+    const efficiency = rounds / microseconds / (max(points, ({ throughput }) => throughput) ?? 0);
+    if (efficiency < 0.3) break;
+    rounds /= bench.size(efficiency > 0.85 ? 4 : 2, 16);
   }
   return points;
 }
