@@ -87,6 +87,7 @@ export class Bench {
   /** Runs the trial once more under a recording, reports where the time went, and writes the report page. */
   async profile(name: string, runtime: Runtime, trial: Trial): Promise<void> {
     await trial.prepare?.();
+    await runtime.wait();
     const recording = record(runtime);
     const wallMs = await timeOnce({ run: trial.run, check: () => recording.stop() });
     await trial.check();
