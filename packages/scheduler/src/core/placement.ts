@@ -8,6 +8,9 @@ import type { Operand } from "./operand.js";
 import { OFFERED, QUEUED, type Task, WAITING } from "./task.js";
 
 const NEARLY_FULL = 0.7;
+/** A task that has overrun its prediction is expected to go on for this share of the overrun. */
+const OVERRUN_SHARE = 0.5;
+const MOMENT_MS = 1e-9;
 
 /** Stands between the core and the policy, which may be a user's and is not trusted to be right. */
 export class Placement implements PolicyMachine {
@@ -18,7 +21,9 @@ export class Placement implements PolicyMachine {
   constructor(
     private readonly core: Core,
     private factory: PolicyFactory,
-  ) {}
+  ) {
+    core.costs.meet?.(core.devices);
+  }
 
   /** Starts a new policy, and tells it of all pending work. */
   restart(): void {
@@ -112,6 +117,48 @@ export class Placement implements PolicyMachine {
     return this.core.now;
   }
 
+  get submittedCount(): number {
+    return this.core.graph.nextIndex;
+  }
+
+  get unfinishedCount(): number {
+    return this.core.graph.tasks.count;
+  }
+
+  get costsVersion(): number {
+    return this.core.costs.version;
+  }
+
+  unfinished(): Task[] {
+    return this.core.graph.tasks.toArray();
+  }
+
+  isOffered(task: PolicyTask): boolean {
+    return (task as Task).state === OFFERED;
+  }
+
+  isSoftware(device: PolicyDevice): boolean {
+    return (device as Device).spec.software;
+  }
+
+  freeInMs(device: PolicyDevice): number {
+    const { lanes, head } = device as Device;
+    let soonest = Infinity;
+    for (let at = 0; at < lanes.length && soonest > 0; at++) {
+      const { flights, backlogMs, progressAt } = lanes[at];
+      const running = flights.first?.predictedMs ?? 0;
+      const left = running - (this.core.now - progressAt);
+      const ms = backlogMs - running + Math.max(left, -left * OVERRUN_SHARE);
+      soonest = Math.min(soonest, flights.length === 0 ? 0 : Math.max(MOMENT_MS, ms));
+    }
+    if (head?.state !== QUEUED) return soonest;
+    return Math.max(MOMENT_MS, soonest, this.fetchMs(head, device)) + this.runMs(head, device);
+  }
+
+  usesOf(buffer: PolicyBuffer): number {
+    return (buffer as Operand).uses.count;
+  }
+
   holds(device: PolicyDevice, buffer: PolicyBuffer): boolean {
     const { space } = device as Device;
     const operand = buffer as Operand;
@@ -128,19 +175,41 @@ export class Placement implements PolicyMachine {
     return (task as Task).work.kernel === undefined || this.core.costs.isMeasured(task as Task, device as Device);
   }
 
+  isRisky(task: PolicyTask, device: PolicyDevice): boolean {
+    return (task as Task).work.kernel !== undefined && this.core.costs.isRisky(task as Task, device as Device);
+  }
+
+  launchMs(device: PolicyDevice): number {
+    return this.core.costs.launchMs(device as Device);
+  }
+
+  fetchMs(task: PolicyTask, device: PolicyDevice): number {
+    const { data } = task as Task;
+    let total = 0;
+    for (let slot = 0; slot < data.length; slot++) {
+      if (!task.reads(slot) || data.indexOf(data[slot]) < slot) continue;
+      const ms = this.transferMs(data[slot], device);
+      total = this.core.costs.hasParallelLinks ? Math.max(total, ms) : total + ms;
+    }
+    return total;
+  }
+
   transferMs(buffer: PolicyBuffer, to: PolicyDevice, from?: PolicyDevice): number {
     const operand = buffer as Operand;
     if (from ? from === to : this.holds(to, operand)) return 0;
     const source = from ? (from as Device).space : this.#spaceHolding(operand);
-    return source ? this.core.costs.transferMs(operand.bytes, source, (to as Device).space) : 0;
+    return source
+      ? this.core.costs.transferMs(operand.bytes, source, (to as Device).space, from ? undefined : operand)
+      : 0;
   }
 
   releasesMemory(task: PolicyTask): boolean {
     const { data, work } = task as Task;
-    return data.some(
-      ({ uses, version, origin, home }, slot) =>
-        work.modes[slot] === READ && uses.count === 1 && version > 0 && !origin && !home,
-    );
+    for (let slot = 0; slot < data.length; slot++) {
+      const { uses, version, origin, home } = data[slot];
+      if (work.modes[slot] === READ && uses.count === 1 && version > 0 && !origin && !home) return true;
+    }
+    return false;
   }
 
   isShortOfMemory(device: PolicyDevice): boolean {

@@ -1,27 +1,18 @@
 import type { PolicyFactory } from "../types/policy.js";
-import { bySubmission, TaskHeap } from "./task-heap.js";
+import { byUrgency, TaskQueue } from "./task-queue.js";
 
 /** The baseline: any device with room takes the oldest task that it can run. */
-export const eager: PolicyFactory = ({ devices }) => {
-  const heaps = devices.map(() => new TaskHeap(bySubmission));
-  const firstPending = (heap: TaskHeap): ReturnType<TaskHeap["pop"]> => {
-    while (heap.first && !waiting.has(heap.first)) heap.pop();
-    return heap.first;
-  };
-  const waiting = new Set<unknown>();
+export const eager: PolicyFactory = (machine) => {
+  const { devices } = machine;
+  const queues = devices.map(() => new TaskQueue(machine));
   return {
     ready(task) {
-      waiting.add(task);
-      for (const device of devices) if (task.canRunOn(device)) heaps[device.index].push(task);
+      for (const device of devices) if (task.canRunOn(device)) queues[device.index].push(task);
     },
-    next(device) {
-      const task = firstPending(heaps[device.index]);
-      waiting.delete(task);
-      return task;
-    },
+    next: (device) => queues[device.index].shift(),
     follow(task, device) {
-      const first = firstPending(heaps[device.index]);
-      return !first || bySubmission(task, first) < 0;
+      const { first } = queues[device.index];
+      return !first || byUrgency(task, first) < 0;
     },
   };
 };

@@ -43,11 +43,33 @@ export interface PolicyTask {
 export interface PolicyMachine {
   readonly devices: readonly PolicyDevice[];
   readonly now: number;
+  /** How many tasks and steps have been submitted so far. */
+  readonly submittedCount: number;
+  /** How many of them have yet to finish. */
+  readonly unfinishedCount: number;
+  /** Changes when predicted times have changed enough to make a plan stale. */
+  readonly costsVersion: number;
+  /** The tasks and steps that have yet to finish, in submission order. It takes time in proportion to their number. */
+  unfinished(): PolicyTask[];
+  /** Whether the task has been offered, and since then has been neither taken nor cancelled. */
+  isOffered(task: PolicyTask): boolean;
+  /** Whether the device is a software adapter, which runs on the CPU's cores. */
+  isSoftware(device: PolicyDevice): boolean;
+  /** The predicted time until the device could start another task. It is 0 only if a worker is idle. */
+  freeInMs(device: PolicyDevice): number;
+  /** How many unfinished tasks and steps use the buffer. */
+  usesOf(buffer: PolicyBuffer): number;
   /** Whether the buffer's value is on the device, or on its way. */
   holds(device: PolicyDevice, buffer: PolicyBuffer): boolean;
   /** The predicted time of the kernel. It is a guess unless `isMeasured`. */
   runMs(task: PolicyTask, device: PolicyDevice): number;
   isMeasured(task: PolicyTask, device: PolicyDevice): boolean;
+  /** Whether the task might take this device hundreds of times longer than a GPU that has yet to try it. */
+  isRisky(task: PolicyTask, device: PolicyDevice): boolean;
+  /** What it takes to start a kernel and hear that it has ended, on top of `runMs`. */
+  launchMs(device: PolicyDevice): number;
+  /** The predicted time to bring all that the task reads to the device. */
+  fetchMs(task: PolicyTask, device: PolicyDevice): number;
   /** The predicted time to bring the buffer to the device: from `from`, or else from where it is now. */
   transferMs(buffer: PolicyBuffer, to: PolicyDevice, from?: PolicyDevice): number;
   /** Whether this is the last submitted use of a result, so that running the task lets memory go. */

@@ -1,0 +1,93 @@
+import { createHash } from "node:crypto";
+import { statSync } from "node:fs";
+import { z } from "zod";
+import type { KernelPlan } from "../kernel/plan.js";
+import { Curve } from "./curve.js";
+import { Link, type LinkSpeed } from "./link.js";
+
+export const COSTS_VERSION = 1;
+/** The entries that were measured longest ago make way. */
+export const MAX_ENTRIES = 1000;
+
+const positive = z.number().min(1e-9).max(1e30);
+const entry = { key: z.string(), savedAt: z.number() };
+
+export const STORED_COSTS = z.object({
+  version: z.literal(COSTS_VERSION),
+  curves: z.array(z.object({ ...entry, points: z.array(z.tuple([positive.min(1), positive, z.int().min(1)])) })),
+  links: z.array(z.object({ ...entry, latencyMs: positive, bytesPerMs: positive })),
+});
+
+export type StoredCosts = z.infer<typeof STORED_COSTS>;
+
+export const NO_COSTS: StoredCosts = { version: COSTS_VERSION, curves: [], links: [] };
+
+/** Everything that has been measured, under names that mean the same in the next process. */
+export class CostBook {
+  readonly #curves = new Map<string, Curve>();
+  readonly #links = new Map<string, Link>();
+
+  constructor(private readonly stored = NO_COSTS) {}
+
+  get isChanged(): boolean {
+    return [...this.#curves.values(), ...this.#links.values()].some(({ isChanged }) => isChanged);
+  }
+
+  /** Devices of one name share their curves. */
+  curve(kernelKey: string, deviceName: string): Curve {
+    const key = `${kernelKey} on ${deviceName}`;
+    const curve = this.#curves.get(key) ?? new Curve(this.stored.curves.find((each) => each.key === key)?.points);
+    this.#curves.delete(key);
+    this.#curves.set(key, curve);
+    // A program may define kernels without end.
+    if (this.#curves.size > MAX_ENTRIES) this.#curves.delete(this.#curves.keys().next().value as string);
+    return curve;
+  }
+
+  link(key: string, usual: LinkSpeed): Link {
+    const link = this.#links.get(key) ?? new Link(this.stored.links.find((each) => each.key === key) ?? usual);
+    this.#links.set(key, link);
+    return link;
+  }
+
+  /** What this process has measured, on top of what others have stored meanwhile. */
+  mergedInto(latest: StoredCosts, savedAt: number): StoredCosts {
+    const curves = changed(this.#curves).map(([key, curve]) => {
+      const theirs = latest.curves.find((each) => each.key === key)?.points ?? [];
+      return { key, savedAt, points: new Curve([...curve.toStored(), ...theirs]).toStored() };
+    });
+    const links = changed(this.#links).map(([key, { latencyMs, bytesPerMs }]) => ({
+      key,
+      savedAt,
+      latencyMs,
+      bytesPerMs,
+    }));
+    return { version: COSTS_VERSION, curves: newest(curves, latest.curves), links: newest(links, latest.links) };
+  }
+}
+
+/** The kernel's name and a hash of its code, so that an edited kernel is measured afresh. */
+export function kernelKey({ name, program: { slots, cpu, gpu }, hasCostHint }: KernelPlan): string {
+  const edition = cpu && "url" in cpu ? editionOf(cpu.url) : undefined;
+  const hash = createHash("sha256").update(JSON.stringify([slots, cpu, gpu, hasCostHint, edition]));
+  return `${name.slice(0, 100)}#${hash.digest("hex").slice(0, 16)}`;
+}
+
+function editionOf(url: string): number[] | undefined {
+  try {
+    const { size, mtimeMs } = statSync(new URL(url));
+    return [size, mtimeMs];
+  } catch {
+    return undefined;
+  }
+}
+
+function changed<T extends { isChanged: boolean }>(entries: Map<string, T>): [string, T][] {
+  return [...entries].filter(([, { isChanged }]) => isChanged);
+}
+
+function newest<T extends { key: string; savedAt: number }>(ours: T[], theirs: readonly T[]): T[] {
+  const keys = new Set(ours.map(({ key }) => key));
+  const others = theirs.filter(({ key }) => !keys.has(key)).toSorted((a, b) => b.savedAt - a.savedAt);
+  return [...ours, ...others].slice(0, MAX_ENTRIES);
+}

@@ -1,0 +1,56 @@
+import type { PolicyDevice, PolicyTask } from "../../types/policy.js";
+import { MAX_PEEK, moreUrgent, TaskQueue } from "../task-queue.js";
+import type { Forecast } from "./forecast.js";
+
+/** One more waiting task is considered for each this much of a task's time, so that choosing stays a small part. */
+const MS_PER_LOOK = 0.02;
+const FEWEST_LOOKS = 4;
+const BOUND_SAMPLE = 8;
+
+/** The ready tasks whose home is one device. */
+export class Backlog {
+  /** Tasks that can run nowhere else. */
+  readonly bound: TaskQueue;
+  readonly movable: TaskQueue;
+
+  constructor(
+    readonly device: PolicyDevice,
+    private readonly forecast: Forecast,
+  ) {
+    this.bound = new TaskQueue(forecast.machine);
+    this.movable = new TaskQueue(forecast.machine);
+  }
+
+  get first(): PolicyTask | undefined {
+    return moreUrgent(this.bound.first, this.movable.first);
+  }
+
+  /** As many of the queue's first tasks as are worth the time to consider. */
+  look(queue: TaskQueue, most = MAX_PEEK): PolicyTask[] {
+    const { first } = queue;
+    if (!first) return [];
+    const worthwhile = Math.floor(this.forecast.costMs(first, this.device) / MS_PER_LOOK);
+    return queue.peek(Math.min(most, Math.max(FEWEST_LOOKS, worthwhile)));
+  }
+
+  /** The time that all of it would take the device, judged by its first tasks. */
+  drainMs(movable: readonly PolicyTask[]): number {
+    const totalMs =
+      this.#totalMs(this.movable, movable) + this.#totalMs(this.bound, this.look(this.bound, BOUND_SAMPLE));
+    return totalMs / this.device.workers;
+  }
+
+  #totalMs(queue: TaskQueue, sample: readonly PolicyTask[]): number {
+    const { forecast, device } = this;
+    let ms = 0;
+    for (const task of sample) ms += forecast.machine.runMs(task, device) + forecast.movesMs(task, device);
+    return sample.length === 0 ? 0 : (ms / sample.length + forecast.machine.launchMs(device)) * queue.length;
+  }
+}
+
+/** A task, and the queue that it waits in. */
+export interface Choice {
+  readonly task: PolicyTask;
+  readonly queue: TaskQueue;
+  readonly home: PolicyDevice;
+}

@@ -1,0 +1,44 @@
+import type { PolicyDevice, PolicyTask } from "../../types/policy.js";
+import { byUrgency } from "../task-queue.js";
+import type { Backlog, Choice } from "./backlog.js";
+import type { Forecast } from "./forecast.js";
+
+const MOST_DEALT = 48;
+/** A transfer occupies links and queues that others need, so it must gain more than nothing. */
+const MOVE_PENALTY = 0.5;
+
+/**
+ * Deals out the urgent tasks in order, each to the device that would finish it first, and returns the first that falls
+ * to `asking`. Nothing else of the deal is kept: the next device to ask has fresher facts.
+ */
+export function chooseByEarliestFinish(
+  asking: PolicyDevice,
+  backlogs: readonly Backlog[],
+  forecast: Forecast,
+  isUrgent: (task: PolicyTask) => boolean,
+): Choice | undefined {
+  const urgent: Choice[] = [];
+  for (const backlog of backlogs) {
+    for (const queue of [backlog.bound, backlog.movable]) {
+      if (!queue.first || !isUrgent(queue.first)) continue;
+      for (const task of backlog.look(queue, MOST_DEALT))
+        if (isUrgent(task)) urgent.push({ task, queue, home: backlog.device });
+    }
+  }
+  urgent.sort((a, b) => byUrgency(a.task, b.task));
+  const devices = [asking, ...forecast.devices.filter((device) => device !== asking)];
+  const freeIn = devices.map((device) => forecast.freeInMs(device));
+  for (const choice of urgent) {
+    let winner = -1;
+    let least = Infinity;
+    let winningMs = 0;
+    for (const [at, device] of devices.entries()) {
+      const finishMs = forecast.finishMs(choice.task, device, freeIn[at]);
+      const score = finishMs < least ? finishMs + MOVE_PENALTY * forecast.movesMs(choice.task, device) : Infinity;
+      if (score < least) [winner, least, winningMs] = [at, score, finishMs];
+    }
+    if (winner === 0) return choice;
+    if (winner > 0) freeIn[winner] += (winningMs - freeIn[winner]) / devices[winner].workers;
+  }
+  return undefined;
+}

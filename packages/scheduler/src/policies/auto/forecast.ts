@@ -1,0 +1,93 @@
+import type { PolicyDevice, PolicyMachine, PolicyTask } from "../../types/policy.js";
+
+/** A transfer is shared among at most this many later uses of the buffer. */
+const MOST_SHARERS = 16;
+
+/** What `auto` expects a task to cost on each device. */
+export class Forecast {
+  /** The devices that can take work. */
+  readonly devices: readonly PolicyDevice[];
+  readonly #cpu: PolicyDevice | undefined;
+  /** By device: when its latest task should end, counting the wait for its inputs. */
+  readonly #promisedAt: number[];
+
+  constructor(readonly machine: PolicyMachine) {
+    this.devices = machine.devices.filter(({ lost, workers }) => !lost && workers > 0);
+    this.#cpu = machine.devices.find(({ kind }) => kind === "cpu");
+    this.#promisedAt = machine.devices.map(() => 0);
+  }
+
+  /** The only device that can run the task, if there is only one. */
+  onlyDevice(task: PolicyTask): PolicyDevice | undefined {
+    const { devices } = this;
+    if (devices.length === 1) return devices[0];
+    let only: PolicyDevice | undefined;
+    for (let at = 0; at < devices.length; at++) {
+      if (!task.canRunOn(devices[at])) continue;
+      if (only) return undefined;
+      only = devices[at];
+    }
+    return only;
+  }
+
+  /** Infinity where the task cannot run, or should not yet. */
+  workMs(task: PolicyTask, device: PolicyDevice): number {
+    const { machine } = this;
+    if (!task.canRunOn(device) || machine.isRisky(task, device)) return Infinity;
+    return machine.runMs(task, device) + machine.launchMs(device);
+  }
+
+  /** The time from taking the task to finishing it, on an idle device. */
+  costMs(task: PolicyTask, device: PolicyDevice): number {
+    return this.workMs(task, device) + this.machine.fetchMs(task, device);
+  }
+
+  /** The task's share of the transfers that running it here causes, of which later tasks have the benefit too. */
+  movesMs(task: PolicyTask, device: PolicyDevice): number {
+    const { machine } = this;
+    const { buffers } = task;
+    let ms = 0;
+    for (let slot = 0; slot < buffers.length; slot++) {
+      const buffer = buffers[slot];
+      const sharers = Math.min(MOST_SHARERS, machine.usesOf(buffer)) || 1;
+      const fetchMs = task.reads(slot) ? machine.transferMs(buffer, device) : 0;
+      if (!task.writes(slot)) ms += fetchMs / sharers;
+      // A buffer that is written leaves its old place, and has to reach the host in the end.
+      else
+        ms += fetchMs / Math.sqrt(sharers) + (this.#cpu ? machine.transferMs(buffer, this.#cpu, device) / sharers : 0);
+    }
+    return ms;
+  }
+
+  /** Where the task is cheapest, however busy the devices are. */
+  homeOf(task: PolicyTask): PolicyDevice {
+    let home = this.devices[0];
+    let least = Infinity;
+    for (const device of this.devices) {
+      let ms = this.workMs(task, device);
+      if (ms < least) ms += this.movesMs(task, device);
+      if (ms >= least) continue;
+      least = ms;
+      home = device;
+    }
+    return least < Infinity ? home : (this.devices.find((device) => task.canRunOn(device)) ?? home);
+  }
+
+  freeInMs(device: PolicyDevice): number {
+    const ms = this.machine.freeInMs(device);
+    return ms > 0 ? Math.max(ms, this.#promisedAt[device.index] - this.machine.now) : 0;
+  }
+
+  /** When the task would end on a device that is free in `freeInMs`. Its inputs travel in the meantime. */
+  finishMs(task: PolicyTask, device: PolicyDevice, freeInMs: number): number {
+    const workMs = this.workMs(task, device);
+    return workMs === Infinity ? workMs : Math.max(freeInMs, this.machine.fetchMs(task, device)) + workMs;
+  }
+
+  noteTaken(task: PolicyTask, device: PolicyDevice): void {
+    if (device.kind === "cpu" || this.devices.length === 1) return;
+    const { machine } = this;
+    const startMs = Math.max(machine.freeInMs(device), machine.fetchMs(task, device));
+    this.#promisedAt[device.index] = machine.now + startMs + machine.runMs(task, device);
+  }
+}
