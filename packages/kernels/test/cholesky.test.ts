@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { cholesky, solve } from "../dist/index.js";
+import { cholesky, matmul, solve } from "../dist/index.js";
 import { CPU, firstDifference, integers, matrix, onEachDevice, product, productEntry } from "./support.js";
 import { random, transpose, useRuntime } from "./support.js";
 
@@ -111,9 +111,13 @@ onEachDevice((opened) => {
 describe("CPU workers", () => {
   const opened = useRuntime(CPU);
 
-  test("factor tiles larger than a packed block", async () => {
+  test("multiply and factor tiles larger than a packed block", async () => {
+    const { runtime } = opened;
     const l = exactFactor(1060);
-    expect(firstDifference((await factorOf(opened.runtime, square(l), 530)).data, l.data)).toBe(-1);
+    const a = runtime.buffer({ type: "f32", shape: l.shape });
+    runtime.submit(matmul, { a: runtime.buffer(l), b: runtime.buffer(transpose(l)), c: a }, { tile: 1060 });
+    runtime.submit(cholesky, { a }, { tile: 530 });
+    expect(firstDifference(await runtime.read(a), l.data)).toBe(-1);
   });
 });
 

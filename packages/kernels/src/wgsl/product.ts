@@ -30,7 +30,7 @@ const threadsOf = ({ side, threadRows, threadColumns }: Blocking): number => (si
 
 /**
  * Declares `load_NAME(outer, k)`: four neighbours in memory. Past the outer edge it repeats the last entry, which only
- * feeds sums that are never stored; past the inner edge it gives zero.
+ * feeds sums that are never stored. Past the inner edge, which vector loads never reach, it gives zero.
  */
 function loader(name: string, innerIsContiguous: boolean, blocking: Blocking): string {
   const shape = `shapes.${name}`;
@@ -117,6 +117,8 @@ export function productShader(form: ProductForm, blocking: Blocking): string {
   }`;
   const store = (sum: string, row: number, quad: number): string =>
     `store(firstRow + ${rowQuad(row >> 2)} * 4u + ${row % 4}u, firstColumn + ${columnQuad(quad)} * 4u, ${sum});`;
+  // Scalar loads guard themselves. Inside a branch, their guards would hold up the multiplying until the data came.
+  const fetchAhead = `${a.fetch("ahead")}\n${b.fetch("ahead")}`;
 
   return `
     ${a.declarations}
@@ -143,10 +145,7 @@ export function productShader(form: ProductForm, blocking: Blocking): string {
       workgroupBarrier();
       for (var k = 0u; k < inner; k += ${depth}u) {
         let ahead = k + ${depth}u;
-        if (ahead < inner) {
-          ${a.fetch("ahead")}
-          ${b.fetch("ahead")}
-        }
+        ${blocking.vector ? `if (ahead < inner) { ${fetchAhead} }` : fetchAhead}
         ${lines(depth, multiplyStep)}
         bank ^= 1u;
         ${a.stage()}
