@@ -10,7 +10,7 @@ const WIDE = { side: 128, depth: 8, threadRows: 16, threadColumns: 8 };
 const BLOCKINGS = {
   aligned: { ...WIDE, vector: true },
   ragged: { ...WIDE, vector: false },
-  /** More workgroups for a small tile, and a short shader, which software adapters compile much sooner. */
+  /** More workgroups for a small tile, and a short shader, which software adapters compile sooner. */
   compact: { side: 64, depth: 16, threadRows: 4, threadColumns: 4, vector: false },
 } satisfies Record<string, Blocking>;
 

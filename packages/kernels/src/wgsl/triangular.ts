@@ -47,6 +47,11 @@ function blockFunctions(size: string, entry: string): string {
       return mat4x4f(entries(i, j), entries(i + 1u, j), entries(i + 2u, j), entries(i + 3u, j));
     }
 
+    // How many patches of a diagonal block are inside the triangle.
+    fn patchesFrom(start: u32) -> u32 {
+      return min(${PATCHES}u, (${size} - start + 3u) / 4u);
+    }
+
     // WGSL's division may be 2.5 units in the last place out. One Newton step makes exact quotients exact.
     fn divide(top: f32, bottom: f32) -> f32 {
       let rough = top / bottom;
@@ -121,7 +126,7 @@ export function substitutionShader({ size, entry, unknown, systems, unknowns }: 
         stage(thread.y, thread.x, cell);
         values -= sum;
         workgroupBarrier();
-        for (var q = 0u; q < ${PATCHES}u; q++) {
+        for (var q = 0u; q < patchesFrom(start); q++) {
           cell = stagedPatch(thread.x, q);
           if (thread.x == q) {
             values = substitute(cell, values);
@@ -182,7 +187,7 @@ export const FACTOR_SHADER = `
       workgroupBarrier();
     }
     cell -= sum;
-    for (var q = 0u; q < ${PATCHES}u; q++) {
+    for (var q = 0u; q < patchesFrom(start); q++) {
       if (thread.x == q && thread.y == q) {
         cell = factor(cell);
         stage(q, q, cell);
