@@ -1,8 +1,18 @@
 import { existsSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { cholesky, matmul, solve } from "../dist/index.js";
-import { CPU, firstDifference, integers, matrix, onEachDevice, product, productEntry } from "./support.js";
-import { random, transpose, useRuntime } from "./support.js";
+import {
+  CPU,
+  firstDifference,
+  integers,
+  matrix,
+  onEachDevice,
+  product,
+  productEntry,
+  random,
+  transpose,
+  useRuntime,
+} from "./support.js";
 
 const MATRICES = new URL("../../../../shared/data/mtx/", import.meta.url);
 
