@@ -29,14 +29,7 @@ export class Eviction {
     if (size <= space.room) return "now";
     // Evicting for a request that must wait anyway would throw out data that the wait might have spared.
     if (size > space.budget - space.pinned + space.leaving) return "never";
-    if (size > space.room + space.leaving) {
-      for (const victim of this.#victimsOf(space)) {
-        const { nextUse } = victim.datum;
-        if (nextUse !== DEAD && nextUse < neededAt) return "never";
-        if (this.#evict(victim) === "soon") return "soon";
-        if (size <= space.room + space.leaving) break;
-      }
-    }
+    if (size > space.room + space.leaving && this.#evictFor(space, size, neededAt) === "soon") return "soon";
     if (size <= space.room) return "now";
     return size <= space.room + space.leaving ? "soon" : "never";
   }
@@ -66,6 +59,31 @@ export class Eviction {
     }
   }
 
+  /**
+   * Clean replicas are dropped only once it is clear that the request will be met. Otherwise a request that never can
+   * be would keep evicting what another has just loaded.
+   */
+  #evictFor(space: Space, size: number, neededAt: number): Room {
+    const clean = new Set<Replica>();
+    let cleanBytes = 0;
+    for (const victim of this.#victimsOf(space)) {
+      const { nextUse } = victim.datum;
+      if (nextUse !== DEAD && nextUse < neededAt) break;
+      if (nextUse === DEAD) this.#drop(victim);
+      else if (!this.#isClean(victim)) {
+        if (this.#evictDirty(victim) === "soon") return "soon";
+      } else if (!clean.has(victim)) {
+        clean.add(victim);
+        cleanBytes += victim.size;
+      }
+      if (size > space.room + space.leaving + cleanBytes) continue;
+      // Writing others back may have evicted the copy that made one clean.
+      for (const replica of clean) if (this.#isClean(replica)) this.#drop(replica);
+      return "now";
+    }
+    return "never";
+  }
+
   #diskHasRoom(datum: Datum): boolean {
     return this.disk.budget > 0 && datum.bytes <= this.disk.room && !this.transfers.diskError;
   }
@@ -90,9 +108,8 @@ export class Eviction {
     return space !== this.host && datum.validIn(this.host) !== undefined;
   }
 
-  #evict(victim: Replica): Room {
+  #evictDirty(victim: Replica): Room {
     const { datum, space } = victim;
-    if (datum.nextUse === DEAD || this.#isClean(victim)) return this.#drop(victim);
     if (this.options.recomputeInstead(victim)) {
       space.counters.recomputed += datum.bytes;
       return this.#drop(victim);

@@ -9,6 +9,7 @@ import type { LaunchCommand } from "./protocol.js";
 import { Readout, type Reading } from "./readout.js";
 import { type Dispatch, type Recorder, sweep } from "./recorder.js";
 import type { Session } from "./session.js";
+import { Timeline } from "./timeline.js";
 
 /** In checking mode, what `write` buffers hold beforehand: a NaN that no arithmetic produces. */
 const UNWRITTEN = 0x7fa5c3d9;
@@ -33,7 +34,7 @@ export class Launcher {
   #openVerdicts = 0;
   /** Set by any launch that does not succeed, until a `first` one shows that the runtime knows. */
   #halted = false;
-  #lastEndedAt = 0;
+  readonly #timeline = new Timeline();
   /** Replies go out in the order of the launches. */
   #replied: Promise<void> = Promise.resolve();
 
@@ -143,7 +144,7 @@ export class Launcher {
       if (!canFail) closeVerdict();
       const reading = await over;
       if (!error && reading?.failCode !== undefined) outcome = this.#failureOf(launch, reading.failCode);
-      return { outcome, submittedAt, endedAt: session.now(), kernelMs: reading?.kernelMs };
+      return { outcome, submittedAt, noticedAt: session.now(), span: reading?.span };
     } catch (thrown) {
       session.lose(messageOf(thrown));
       await Promise.resolve(); // `#advance` may still be on the stack.
@@ -190,11 +191,9 @@ export class Launcher {
   #report({ command }: Launch, result: Promise<Result>): void {
     const { session } = this;
     this.#replied = this.#replied.then(async () => {
-      const { outcome, kernelMs, endedAt = session.now(), submittedAt = endedAt } = await result;
-      const earliest = Math.min(endedAt, Math.max(submittedAt, this.#lastEndedAt));
-      const startedAt = kernelMs === undefined ? earliest : endedAt - kernelMs;
+      const { outcome, span, noticedAt = session.now(), submittedAt = noticedAt } = await result;
+      const [startedAt, endedAt] = this.#timeline.place(span, submittedAt, noticedAt);
       const measured = command.timed && !this.check;
-      this.#lastEndedAt = endedAt;
       // Work on a lost device reports success too.
       const trusted = session.isLost ? "returned" : outcome;
       session.reply({ type: "launched", id: command.id, outcome: trusted, startedAt, endedAt, measured });
@@ -211,8 +210,8 @@ interface Submission {
 interface Result {
   readonly outcome: JobOutcome;
   readonly submittedAt?: number;
-  readonly endedAt?: number;
-  readonly kernelMs?: number;
+  readonly noticedAt?: number;
+  readonly span?: Reading["span"];
 }
 
 /** Something that the launch must wait for. */

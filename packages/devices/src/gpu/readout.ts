@@ -4,8 +4,8 @@ const STATUS_OFFSET = 16;
 const READOUT_BYTES = 24;
 
 export interface Reading {
-  /** From the GPU's own clock, if the pass was timed. */
-  readonly kernelMs: number | undefined;
+  /** Its start and end by the GPU's own clock, in milliseconds, if the pass was timed. */
+  readonly span: readonly [number, number] | undefined;
   /** The lowest code passed to `fail`, if any was. */
   readonly failCode: number | undefined;
 }
@@ -15,6 +15,8 @@ export class Readout {
   /** The descriptor for a timed pass, on a device that has timestamps. */
   readonly timedPass: GPUComputePassDescriptor | undefined;
   readonly #resolved: GPUBuffer;
+  /** The first timestamp. Later ones count from it, because a double cannot hold them whole. */
+  #origin: bigint | undefined;
   readonly #idle: GPUBuffer[] = [];
 
   constructor(private readonly device: GPUDevice) {
@@ -37,12 +39,13 @@ export class Readout {
     return async () => {
       await buffer.mapAsync(MapMode.READ);
       const view = new DataView(buffer.getMappedRange());
-      const nanoseconds = Number(view.getBigInt64(8, true) - view.getBigInt64(0, true));
+      const origin = querySet ? (this.#origin ??= view.getBigInt64(0, true)) : 0n;
+      const [start, end] = [0, 8].map((offset) => Number(view.getBigInt64(offset, true) - origin) / 1e6);
       const failed = status !== undefined && view.getUint32(STATUS_OFFSET, true) !== 0;
       const failCode = failed ? ~view.getUint32(STATUS_OFFSET + 4, true) >>> 0 : undefined;
       buffer.unmap();
       this.#idle.push(buffer);
-      return { kernelMs: querySet && nanoseconds > 0 ? nanoseconds / 1e6 : undefined, failCode };
+      return { span: querySet && end > start ? [start, end] : undefined, failCode };
     };
   }
 }

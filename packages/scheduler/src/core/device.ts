@@ -82,7 +82,7 @@ export class Device implements PolicyDevice {
   }
 
   accepts(task: Task): boolean {
-    if (!this.isCandidateFor(task) || !this.fits(task.data)) return false;
+    if (!this.isCandidateFor(task) || !this.fits(task.data, task.work.isGrouped)) return false;
     return !this.spec.lastResort || !this.all.some((other) => !other.spec.lastResort && other.accepts(task));
   }
 
@@ -94,20 +94,22 @@ export class Device implements PolicyDevice {
     return work.runsOnGpu && (this.spec.hasF16 || !kernel.usesF16);
   }
 
-  fits(data: readonly Operand[]): boolean {
+  fits(data: readonly Operand[], isGrouped = false): boolean {
     let bytes = 0;
     for (let slot = 0; slot < data.length; slot++) {
       if (data[slot].bytes > this.spec.maxBufferBytes) return false;
       bytes += data[slot].bytes + 4;
     }
-    return bytes <= this.budget || this.bytesNeeded(data) <= this.budget;
+    return bytes <= this.budget || this.bytesNeeded(data, isGrouped) <= this.budget;
   }
 
-  bytesNeeded(data: readonly Operand[]): number {
+  /** Borrowed memory is free. A tile counts as in it only if no member of its group can move it out meanwhile. */
+  bytesNeeded(data: readonly Operand[], isGrouped: boolean): number {
     let bytes = 0;
     for (const operand of new Set(data)) {
       const { root = operand } = operand;
-      const isFree = root.replicas[this.space.index]?.borrowed && isContiguous(operand.shape, root.shape);
+      const isInPlace = root === operand || (operand.isInRoot && !isGrouped && isContiguous(operand.shape, root.shape));
+      const isFree = isInPlace && root.replicas[this.space.index]?.borrowed;
       if (!isFree) bytes += this.space.pool.sizeFor(operand.bytes, true);
     }
     return bytes;
@@ -128,7 +130,7 @@ export class Device implements PolicyDevice {
       return `"${tooLarge.name}" is ${exactly(tooLarge.bytes)}, over the ${exactly(limit)} that ${this.id} can bind`;
     }
     const sizes = [...new Set(task.data)].map(({ name, bytes }) => `"${name}" ${formatBytes(bytes)}`).join(", ");
-    return `it needs ${exactly(this.bytesNeeded(task.data))} (${sizes}), over ${this.id}'s budget of ${exactly(this.budget)}`;
+    return `it needs ${exactly(this.bytesNeeded(task.data, task.work.isGrouped))} (${sizes}), over ${this.id}'s budget of ${exactly(this.budget)}`;
   }
 }
 

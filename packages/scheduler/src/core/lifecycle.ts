@@ -181,8 +181,8 @@ function commitResults(flight: Flight): void {
     hasRecipes ||= data[slot].recipe !== undefined;
     if (!(modes[slot] & WRITE)) continue;
     commit(data[slot], held[slot]);
-    // Another member of a group may have poisoned what this one only added to.
-    if (overwrites(modes[slot])) data[slot].heal();
+    // Only a new value heals: not one that was added to, nor an old one that was recomputed.
+    if (modes[slot] === WRITE) data[slot].heal();
   }
   if (hasRecipes) updateRecipes(flight);
 }

@@ -15,7 +15,10 @@ export function breakStall(core: Core): void {
   if (device?.head && !(step && step.index < device.head.index)) {
     const task = device.head;
     device.head = undefined;
-    return lifecycle.fail(task, residency.outOfMemory(device.bytesNeeded(task.data), device.space));
+    return lifecycle.fail(
+      task,
+      residency.outOfMemory(device.bytesNeeded(task.data, task.work.isGrouped), device.space),
+    );
   }
   if (step)
     return lifecycle.fail(step, residency.outOfMemory(bytesOf(step.data.map((each) => each.root ?? each)), host));

@@ -1,0 +1,20 @@
+/** Places one GPU's kernels on the runtime's clock, one after another. */
+export class Timeline {
+  #lastEndedAt = 0;
+  /** From the GPU's clock to the runtime's. A kernel is always noticed late, so the smallest gap seen is the best. */
+  #offset = Infinity;
+
+  /** A kernel ran between being submitted and being noticed. `span` is when, by the GPU's clock, if it was timed. */
+  place(span: readonly [number, number] | undefined, submittedAt: number, noticedAt: number): [number, number] {
+    let [startedAt, endedAt] = [Math.min(noticedAt, Math.max(submittedAt, this.#lastEndedAt)), noticedAt];
+    if (span) {
+      const [start, end] = span;
+      // The lower bound lets the offset follow a clock that drifts the other way.
+      this.#offset = Math.min(noticedAt - end, Math.max(this.#offset, submittedAt - start));
+      startedAt = Math.max(start + this.#offset, this.#lastEndedAt);
+      endedAt = startedAt + (end - start);
+    }
+    this.#lastEndedAt = Math.min(endedAt, noticedAt);
+    return [startedAt, endedAt];
+  }
+}
