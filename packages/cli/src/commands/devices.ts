@@ -1,0 +1,56 @@
+import { availableParallelism, cpus, totalmem } from "node:os";
+import { type AdapterInfo, listAdapters } from "@millrace/scheduler";
+import { formatBytes } from "@millrace/scheduler/internal";
+import { EXIT } from "../exit-status.js";
+import { formatCount, plural } from "../graph/wording.js";
+import { print, printJson } from "../terminal/stdout.js";
+import { plain, plainLines, stdoutColours } from "../terminal/text.js";
+
+const { bold, dim, yellow } = stdoutColours;
+const INDENT = " ".repeat(5);
+const WIDTH = 84;
+
+function formatAdapter(adapter: AdapterInfo): string[] {
+  const { index, name, kind, backend, driver, pciAddress, memoryBytes, limits, features } = adapter;
+  const facts = [
+    kind === "unknown" ? "hardware" : kind,
+    backend,
+    driver,
+    pciAddress && `PCI ${pciAddress}`,
+    kind === "discrete" && memoryBytes && formatBytes(memoryBytes),
+  ];
+  const bounds = [
+    `${formatBytes(Math.min(limits.maxBufferSize, limits.maxStorageBufferBindingSize))} a buffer`,
+    `${formatCount(limits.maxStorageBuffersPerShaderStage)} buffers a task`,
+    `${formatCount(limits.maxComputeInvocationsPerWorkgroup)} threads and ` +
+      `${formatBytes(limits.maxComputeWorkgroupStorageSize)} a workgroup`,
+  ];
+  const featureLines = features.join(", ").match(new RegExp(`\\S.{0,${WIDTH}}(?= |$)`, "g")) ?? ["none"];
+  return [
+    `${bold(String(index).padEnd(INDENT.length) + plain(name))}`,
+    INDENT + plain(facts.filter(Boolean).join(", ")),
+    `${INDENT}${dim("limits  ")}  ${bounds.join(", ")}`,
+    ...featureLines.map((line, row) => `${INDENT}${dim(row === 0 ? "features" : "        ")}  ${line}`),
+  ];
+}
+
+export async function devices({ json }: { readonly json?: boolean }): Promise<number> {
+  const { adapters, problems } = await listAdapters();
+  const cpu = { name: cpus()[0]?.model.trim() ?? "CPU", cores: availableParallelism(), memoryBytes: totalmem() };
+  if (json) {
+    printJson({ adapters, cpu, problems });
+    return EXIT.ok;
+  }
+  const lines = [
+    ...adapters.flatMap(formatAdapter),
+    bold("cpu".padEnd(INDENT.length) + plain(cpu.name)),
+    `${INDENT}${plural(cpu.cores, "core")}, ${formatBytes(cpu.memoryBytes)}`,
+  ];
+  if (adapters.length === 0) {
+    lines.push("", "There is no GPU adapter, so graphs run on the CPU.");
+  } else if (adapters.every(({ kind }) => kind === "software")) {
+    lines.push("", "Software adapters take only tasks that have no CPU body, unless --gpus is all or names them.");
+  }
+  print([...lines, ...problems.map((problem) => `${yellow("note:")} ${plainLines(problem)}`)].join("\n"));
+  return EXIT.ok;
+}

@@ -1,0 +1,86 @@
+import { createRuntime, record, type Runtime, type RuntimeOptions } from "@millrace/scheduler";
+import { EXIT } from "../exit-status.js";
+import { JsonDocument } from "../graph/json-document.js";
+import { loadGraph } from "../graph/load-graph.js";
+import { Submitter } from "../graph/submitter.js";
+import { Failures } from "../run/failures.js";
+import { watchInterrupts } from "../run/interrupt.js";
+import { formatOutputs, type Output, OutputCollector } from "../run/outputs.js";
+import { Staging } from "../run/staging.js";
+import { prepareViews, type ViewFlags } from "../run/views.js";
+import { warn } from "../terminal/messages.js";
+import { showProgress } from "../terminal/progress.js";
+import { print, printJson, reserveStdout } from "../terminal/stdout.js";
+import { formatSummary } from "../terminal/summary.js";
+
+export interface RunFlags extends Omit<RuntimeOptions, "spill">, ViewFlags {
+  readonly spill: boolean;
+  readonly spillDir?: string;
+  readonly spillLimit?: number;
+  readonly out?: string;
+  readonly json?: boolean;
+  readonly quiet?: boolean;
+}
+
+export async function run(file: string, flags: RunFlags): Promise<number> {
+  const { spill, spillDir, spillLimit, out, trace, report, json, quiet, ...options } = flags;
+  reserveStdout();
+  const graph = await loadGraph(new JsonDocument(file));
+  const staging = out === undefined ? undefined : new Staging(out);
+  const writeViews = prepareViews(file, { trace, report });
+  const interrupt = watchInterrupts();
+
+  const runtime = await createRuntime({ ...options, spill: spill && { dir: spillDir, limit: spillLimit } });
+  const startUpMs = runtime.stats().wallMs;
+  relayWarnings(runtime);
+  const recording = writeViews && record(runtime);
+  const failures = new Failures();
+  const collector = new OutputCollector(runtime, staging, (error) => failures.add(error));
+  const submitter = new Submitter(graph, runtime, { onOutput: (buffer) => collector.take(buffer) });
+  const stopProgress = quiet ? undefined : await showProgress(runtime, () => graph.taskCount - submitter.submitted);
+  const cancel = (): void => runtime.cancel();
+  interrupt.addEventListener("abort", cancel);
+
+  await feed(runtime, submitter, interrupt).catch((error: unknown) => {
+    failures.add(error);
+    cancel();
+  });
+  await runtime.wait().catch((error: unknown) => failures.add(error));
+  await collector.finish();
+  stopProgress?.();
+  interrupt.removeEventListener("abort", cancel);
+  const stats = runtime.stats();
+  await runtime.close().catch((error: unknown) => failures.add(error));
+  try {
+    if (recording) writeViews(recording);
+  } catch (error) {
+    failures.add(error);
+  }
+
+  failures.show();
+  const { outputs } = collector;
+  if (json) {
+    const status = interrupt.aborted ? "interrupted" : failures.exitStatus === EXIT.ok ? stats.status : "failed";
+    printJson({ ...stats, status, startUpMs, outputs: outputs.map(spellNonFinite), errors: failures });
+  } else {
+    const lines = [...formatOutputs(outputs), ...(quiet ? [] : formatSummary(stats, runtime.devices, startUpMs))];
+    if (lines.length > 0) print(lines.join("\n"));
+  }
+  return interrupt.aborted ? EXIT.interrupted : failures.exitStatus;
+}
+
+function relayWarnings(runtime: Runtime): void {
+  for (const message of runtime.warnings) warn(message);
+  runtime.on("warning", ({ message }) => warn(message));
+  runtime.on("deviceLost", ({ device, error }) => warn(`${device} was lost: ${error.message}`));
+}
+
+async function feed(runtime: Runtime, submitter: Submitter, interrupt: AbortSignal): Promise<void> {
+  const tasks = submitter.submitEach();
+  while (!interrupt.aborted && !tasks.next().done) await runtime.ready();
+}
+
+/** JSON would turn NaN and the infinities into null. */
+function spellNonFinite(output: Output): unknown {
+  return { ...output, values: output.values?.map((value) => (Number.isFinite(value) ? value : String(value))) };
+}

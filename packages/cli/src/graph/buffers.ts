@@ -1,0 +1,140 @@
+import { resolve } from "node:path";
+import type { DataSource, ElementType, FileSource, FillSource, Shape } from "@millrace/scheduler";
+import { bytesPerElement, formatBytes, messageOf, openArrayFile, volume } from "@millrace/scheduler/internal";
+import { readInlineData, valueProblem } from "./inline-data.js";
+import { LIMITS } from "./limits.js";
+import type { Place } from "./place.js";
+import type { BufferEntry } from "./schema.js";
+import { formatCount, formatShape } from "./wording.js";
+
+/** `{i}`, or `{i:04}` for an index padded to four digits. */
+const MEMBER_INDEX = /\{i(?::0?(\d{1,2})d?)?\}/g;
+
+export type BufferSource = DataSource | FillSource | FileSource;
+
+/** What one buffer holds at the start. */
+export interface Contents {
+  readonly type: ElementType;
+  readonly shape: Shape;
+  readonly source: BufferSource;
+}
+
+/** A buffer, or a family of them. A plain buffer has the one member 0. */
+export class Declaration {
+  readonly name: string;
+  readonly place: Place;
+  readonly isFamily: boolean;
+  readonly count: number;
+  /** For each member, the number (from 1) of the last task that names it, or 0. */
+  readonly lastUse: Uint32Array;
+  /** For each member, 1 if it is an output. */
+  readonly wanted: Uint8Array;
+  /** One for each member, or one for all. */
+  readonly contents: readonly Contents[];
+
+  constructor(name: string, place: Place, count: number | undefined, contents: readonly Contents[]) {
+    this.name = name;
+    this.place = place;
+    this.isFamily = count !== undefined;
+    this.count = count ?? 1;
+    this.lastUse = new Uint32Array(this.count);
+    this.wanted = new Uint8Array(this.count);
+    this.contents = contents;
+  }
+
+  contentsOf(member: number): Contents {
+    return this.contents[this.contents.length === 1 ? 0 : member];
+  }
+
+  nameOf(member: number): string {
+    return this.isFamily ? `${this.name}[${member}]` : this.name;
+  }
+}
+
+/** A name whose entry has a mistake maps to undefined, so that its uses raise no further complaint. */
+export type Declarations = ReadonlyMap<string, Declaration | undefined>;
+
+export function declareBuffers(entries: Record<string, BufferEntry>, place: Place, folder: string): Declarations {
+  const declarations = new Map<string, Declaration | undefined>();
+  let total = 0;
+  for (const [name, entry] of Object.entries(entries)) {
+    const at = place.at(name);
+    declarations.set(name, undefined);
+    if (!at.sound) continue;
+    total += entry.count ?? 1;
+    if (total > LIMITS.buffers) {
+      at.complain(`this takes the graph over the limit of ${formatCount(LIMITS.buffers)} buffers`);
+      continue;
+    }
+    const contents = readContents(entry, at, folder);
+    if (contents) declarations.set(name, new Declaration(name, at, entry.count, contents));
+  }
+  return declarations;
+}
+
+function readContents(entry: BufferEntry, place: Place, folder: string): Contents[] | undefined {
+  const [first, second] = (["file", "data", "fill"] as const).filter((key) => entry[key] !== undefined);
+  if (second) return place.at(second).complainOfKey(`a buffer takes "${first}" or "${second}", not both`);
+  if (entry.file !== undefined) return openFiles(entry, entry.file, place.at("file"), folder);
+  const contents = entry.data === undefined ? filled(entry, place) : inline(entry, place);
+  return contents && [contents];
+}
+
+function sizeProblem(type: ElementType, shape: Shape): string | undefined {
+  // An empty array with an absurd axis is refused too.
+  if (volume(shape.filter(Boolean)) * bytesPerElement(type) <= LIMITS.bufferBytes) return undefined;
+  return `${type} of shape ${formatShape(shape)} is over the limit of ${formatBytes(LIMITS.bufferBytes)} for a buffer`;
+}
+
+function filled({ type = "f32", shape, fill = 0 }: BufferEntry, place: Place): Contents | undefined {
+  if (shape === undefined) return place.complain('a buffer needs "shape", "data" or "file"');
+  const [tooLarge, badFill] = [sizeProblem(type, shape), valueProblem(fill, type)];
+  if (badFill) place.at("fill").complain(badFill);
+  return tooLarge ? place.at("shape").complain(tooLarge) : { type, shape, source: { type, shape, fill } };
+}
+
+function inline(entry: BufferEntry, place: Place): Contents | undefined {
+  const { type = "f32" } = entry;
+  const found = readInlineData(entry.data, type, place.at("data"));
+  if (found === undefined) return undefined;
+  const { shape = found.shape } = entry;
+  if (found.shape.length > 1 ? String(shape) !== String(found.shape) : volume(shape) !== found.data.length) {
+    const actual = found.shape.length > 1 ? `the shape ${formatShape(found.shape)}` : `${found.data.length} values`;
+    return place.at("shape").complain(`the shape ${formatShape(shape)} does not match "data", which has ${actual}`);
+  }
+  return { type, shape, source: { data: found.data, shape } };
+}
+
+/** Stops at a family's first bad file: a wrong pattern would otherwise be reported for every member. */
+function openFiles(entry: BufferEntry, pattern: string, place: Place, folder: string): Contents[] | undefined {
+  const varies = entry.count !== undefined && pattern.search(MEMBER_INDEX) >= 0;
+  const contents: Contents[] = [];
+  for (let member = 0; member < (varies ? entry.count! : 1); member++) {
+    const name = varies ? pattern.replaceAll(MEMBER_INDEX, (_, width) => `${member}`.padStart(width, "0")) : pattern;
+    try {
+      const { path, type, shape } = openArrayFile(resolve(folder, name), entry.type);
+      const tooLarge = sizeProblem(type, shape);
+      if (tooLarge) return place.complain(`${name}: ${tooLarge}`);
+      if (entry.shape && String(entry.shape) !== String(shape)) {
+        return place.complain(`${name} has the shape ${formatShape(shape)}, not ${formatShape(entry.shape)}`);
+      }
+      contents.push({ type, shape, source: { file: path, type } });
+    } catch (error) {
+      return place.complain(messageOf(error));
+    }
+  }
+  return contents;
+}
+
+/** Decodes every file to the end, which a run does only as it needs the values. */
+export async function verifyFiles(declarations: Declarations): Promise<void> {
+  for (const declaration of declarations.values()) {
+    try {
+      for (const { source } of declaration?.contents ?? []) {
+        if ("file" in source) await openArrayFile(String(source.file), source.type).verify();
+      }
+    } catch (error) {
+      declaration?.place.at("file").complain(messageOf(error));
+    }
+  }
+}

@@ -1,0 +1,49 @@
+import type { ArrayOf, ElementType, Shape } from "@millrace/scheduler";
+import { ARRAY_TYPES, fitTest, misfit, toHalfBits, volume } from "@millrace/scheduler/internal";
+import { LIMITS } from "./limits.js";
+import type { Place } from "./place.js";
+import { quote } from "./wording.js";
+
+/** Why `type` cannot hold a value from a graph file, if it cannot. JSON has no infinity, so one is an overflow. */
+export function valueProblem(value: unknown, type: ElementType): string | undefined {
+  if (typeof value !== "number") return `expected a number, not ${quote(value)}`;
+  if (!Number.isFinite(value)) return `expected a finite number, not ${value}`;
+  return fitTest(type)(value) ? undefined : `${value} ${misfit(type)}`;
+}
+
+/** Flattens a number, a list or nested lists. It reports the first bad value only, since the rest tend to be alike. */
+export function readInlineData(
+  data: unknown,
+  type: ElementType,
+  place: Place,
+): { data: ArrayOf; shape: Shape } | undefined {
+  const shape: number[] = [];
+  for (let first = data; Array.isArray(first); first = first[0]) shape.push(first.length);
+  if (shape.length > LIMITS.axes) return place.complain(`the data has more axes than the limit of ${LIMITS.axes}`);
+
+  // The shape is only a claim until every row has been seen, so it does not size an allocation.
+  const values: number[] = [];
+  const index: number[] = [];
+  const collect = (item: unknown): string | undefined => {
+    const axis = index.length;
+    if (axis === shape.length) {
+      values.push(item as number);
+      return valueProblem(item, type);
+    }
+    if (!Array.isArray(item) || item.length !== shape[axis]) {
+      return `expected a list of ${shape[axis]} items, as long as the first, not ${quote(item)}`;
+    }
+    for (index.push(0); index[axis] < item.length; index[axis]++) {
+      const problem = collect(item[index[axis]]);
+      if (problem) return problem;
+    }
+    index.pop();
+    return undefined;
+  };
+  const problem = collect(data);
+  if (problem) return index.reduce((outer, at) => outer.at(at), place).complain(problem);
+
+  const array = new ARRAY_TYPES[type](volume(shape));
+  array.set(type === "f16" ? values.map(toHalfBits) : values);
+  return { data: array, shape };
+}

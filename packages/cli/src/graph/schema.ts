@@ -1,0 +1,140 @@
+import { ELEMENT_TYPES } from "@millrace/scheduler/internal";
+import * as z from "zod";
+import { LIMITS } from "./limits.js";
+
+export const NAME_PATTERN = "[A-Za-z_][A-Za-z0-9_-]*";
+
+const description = z.string().optional().describe("A note for people. It has no effect.");
+
+/** An object that refuses unknown keys. The message of that issue lists the known ones, for a suggestion. */
+function object<Shape extends z.ZodRawShape>(
+  shape: Shape,
+): z.ZodObject<Shape & { description: typeof description }, z.core.$strict> {
+  const whole = { ...shape, description };
+  return z.strictObject(whole, {
+    error: (issue) => (issue.code === "unrecognized_keys" ? Object.keys(whole).join(" ") : undefined),
+  });
+}
+
+const name = z
+  .string()
+  .max(LIMITS.nameLength)
+  .regex(
+    new RegExp(`^${NAME_PATTERN}$`),
+    'a name starts with a letter or "_", and has only letters, digits, "_" and "-"',
+  );
+const variable = z.string().regex(/^[A-Za-z_]\w*$/, 'a loop variable has only letters, digits and "_"');
+const path = z.string().min(1);
+const elementType = z.enum(ELEMENT_TYPES);
+const paramType = z.enum(["f32", "i32", "u32", "f64", "string", "json"]);
+const wgsl = z.union([z.string(), z.array(z.string())]);
+const sizeExpression = z
+  .union([z.number(), z.string()])
+  .meta({ id: "sizeExpression", description: 'A number, or arithmetic such as "ceil(c.shape[1] / 16)".' });
+const loopExpression = z
+  .union([z.number(), z.string(), object({ expr: z.string() })])
+  .meta({ id: "loopExpression", description: 'A number, or arithmetic over loop variables such as "i + 1".' });
+
+const buffer = object({
+  type: elementType.optional().describe("The element type. Default: the file's own, or else f32."),
+  shape: z.array(z.int().min(0)).max(LIMITS.axes).optional().describe("The extent of each axis; row-major."),
+  data: z
+    .union([z.array(z.unknown()), z.number()])
+    .optional()
+    .describe("The values: a flat list, or lists nested by axis."),
+  fill: z.number().optional().describe("The value of every element. Default 0."),
+  file: path.optional().describe("An .npy or .mtx file, relative to this one. In a family, {i} is the member's index."),
+  count: z.int().min(0).max(LIMITS.buffers).optional().describe('Makes a family of buffers, used as "x[i]".'),
+});
+
+const slot = object({
+  access: z.enum(["read", "write", "readwrite", "commute", "accumulate", "scratch"]),
+  type: elementType,
+  atomic: z.boolean().optional().describe("Declares the buffer in WGSL as an array of atomics."),
+  vector: z.literal(4).optional().describe("Declares the buffer in WGSL as an array of vec4."),
+  reduce: z
+    .union([z.enum(["sum", "min", "max"]), object({ init: z.string(), combine: z.string() })])
+    .optional()
+    .describe("How an accumulate buffer is merged: by name, or by two kernels of this file."),
+  shape: z.array(sizeExpression).max(LIMITS.axes).optional().describe("The size of a scratch buffer."),
+});
+
+const kernel = object({
+  buffers: z.record(name, slot).describe("The buffers that each task passes, and how they are used."),
+  params: z.record(name, z.union([paramType, object({ type: paramType, default: z.unknown().optional() })])).optional(),
+  cpu: object({
+    module: path.describe("A JavaScript module, relative to this file."),
+    export: z.string().optional().describe('The function to call. Default "default".'),
+  }).optional(),
+  gpu: object({
+    each: z.string().optional().describe("Runs the statements once for each index i of this buffer."),
+    workgroups: z.array(sizeExpression).min(1).max(3).optional().describe("Runs a whole shader on this grid."),
+    wgsl: wgsl.optional().describe("The code, as one string or a list of lines."),
+    file: path.optional().describe("A file that holds the code, in place of wgsl."),
+    header: wgsl.optional().describe("Functions and constants for the statements to use."),
+    canFail: z.boolean().optional(),
+  }).optional(),
+  canFail: z.boolean().optional().describe("Declares fail(code) in WGSL."),
+  failMessage: z.string().optional().describe("What fail(code) reports; {code} stands for the code."),
+  cost: sizeExpression.optional(),
+  recompute: z.boolean().optional().describe("Lets the runtime drop the result and run the task again."),
+});
+
+const tile = object({
+  buffer: z.string(),
+  tile: z.array(loopExpression).describe("The shape of a tile."),
+  at: z.array(loopExpression).describe("Which tile, counted from 0 along each axis."),
+});
+
+const task = object({
+  id: z.string().min(1).max(LIMITS.nameLength).optional().describe("A name for after, errors and reports."),
+  kernel: z.string().describe("A kernel of this file, or linalg.matmul, linalg.cholesky or linalg.solve."),
+  buffers: z
+    .record(z.string(), z.union([z.string(), tile]))
+    .optional()
+    .describe('For each buffer of the kernel: a name, a member such as "x[i + 1]", or a tile.'),
+  params: z.record(z.string(), z.unknown()).optional().describe('For each parameter: a value, or { "expr": "i * 2" }.'),
+  priority: loopExpression.optional(),
+  on: z
+    .string()
+    .regex(/^(?:cpu|gpu\d*)$/, 'expected "cpu", "gpu" or a device id such as "gpu0"')
+    .optional()
+    .describe('"cpu", "gpu" or a device id.'),
+  after: z.array(z.string()).optional().describe("The ids of earlier tasks that must succeed first."),
+  timeout: z.number().positive().optional().describe("A time limit, in milliseconds."),
+}).meta({ id: "task" });
+
+export type BufferEntry = z.infer<typeof buffer>;
+export type KernelEntry = z.infer<typeof kernel>;
+export type TileEntry = z.infer<typeof tile>;
+export type TaskEntry = z.infer<typeof task>;
+export type LoopExpression = z.infer<typeof loopExpression>;
+export type StepEntry = TaskEntry | LoopEntry;
+export interface LoopEntry {
+  for: Record<string, LoopExpression[]>;
+  tasks: StepEntry[];
+}
+
+const loop: z.ZodType<LoopEntry> = object({
+  for: z
+    .record(variable, z.array(loopExpression).min(2).max(3))
+    .describe("For each variable, outermost first: [start, end] or [start, end, step]. The end is excluded."),
+  tasks: z.lazy(() => steps),
+}).meta({ id: "loop" });
+const steps: z.ZodType<StepEntry[]> = z.array(z.union([task, loop])).meta({ id: "tasks" });
+
+/** The form of a graph file. It gives both the validation and graph.schema.json. */
+export const graphSchema = object({
+  $schema: z.string().optional(),
+  version: z.literal(1),
+  buffers: z.record(name, buffer).optional(),
+  kernels: z.record(name, kernel).optional(),
+  tasks: steps.optional(),
+  outputs: z.array(z.string()).optional().describe("The buffers, families or members to write or print."),
+}).meta({ title: "Millrace graph file" });
+
+export type GraphEntry = z.infer<typeof graphSchema>;
+
+export function graphJsonSchema(): unknown {
+  return z.toJSONSchema(graphSchema, { target: "draft-7" });
+}

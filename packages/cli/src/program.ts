@@ -1,0 +1,66 @@
+import { createRequire } from "node:module";
+import { Command, Option } from "commander";
+import { devices } from "./commands/devices.js";
+import { run } from "./commands/run.js";
+import { validate } from "./commands/validate.js";
+import { jsonFlag, runFlags } from "./flags.js";
+import { plain } from "./terminal/text.js";
+
+const { version } = createRequire(import.meta.url)("../package.json") as { version: string };
+
+function examples(...lines: string[]): string {
+  return `\nExamples:\n${lines.map((line) => `  millrace ${line}`).join("\n")}`;
+}
+
+/** The command's syntax and help. `finish` gets the exit status of the subcommand that ran. */
+export function createProgram(finish: (status: number) => void): Command {
+  const program = new Command("millrace")
+    .description("Runs task graphs on every GPU and CPU core of a machine.")
+    .version(version)
+    .exitOverride()
+    .configureOutput({ outputError: (text, write) => write(text.split("\n").map(plain).join("\n")) })
+    .showHelpAfterError("Add --help for the usage.")
+    .addHelpText("after", examples("devices", "validate graph.json", "run graph.json --out results", "help run"))
+    .addHelpText("after", "\nExit status: 0 success, 1 a task failed, 2 bad input or usage, 130 interrupted.");
+
+  function add(syntax: string, summary: string, details: string, options: Option[], ...uses: string[]): Command {
+    const command = program
+      .command(syntax)
+      .summary(summary)
+      .description(`${summary[0].toUpperCase()}${summary.slice(1)}. ${details}`)
+      .addHelpText("after", examples(...uses));
+    for (const option of options) command.addOption(option);
+    return command;
+  }
+
+  add(
+    "run <graph>",
+    "run a graph file",
+    "This runs the code that the file names. Ctrl-C waits for running tasks; a second one exits at once.",
+    runFlags(),
+    "run graph.json",
+    "run graph.json --out results --report run.html",
+    "run graph.json --gpus 0,1 --workers 0 --gpu-memory 4GiB --json",
+  ).action(async (file, flags) => finish(await run(file, flags)));
+
+  add(
+    "validate <graph>",
+    "report every mistake in a graph file",
+    "It reads the array files to the end, and loads none of the graph's code.",
+    [jsonFlag()],
+    "validate graph.json",
+  ).action(async (file, flags) => finish(await validate(file, flags)));
+
+  add(
+    "devices",
+    "list the GPU adapters and the CPU",
+    "The numbers are the indices that --gpus takes.",
+    [jsonFlag()],
+    "devices",
+    "devices --json",
+  ).action(async (flags) => finish(await devices(flags)));
+
+  // Listed for the help only: `main` hands its arguments over untouched.
+  program.command("bench").summary("measure this machine");
+  return program;
+}

@@ -1,0 +1,98 @@
+import { existsSync } from "node:fs";
+import type { ElementType, Scope, Shape, TaskBuffer } from "@millrace/scheduler";
+import { formatShape, plural } from "../graph/wording.js";
+import { InputError } from "../input-error.js";
+import { formatValues, numbersOf } from "../terminal/arrays.js";
+import { plain, stdoutColours } from "../terminal/text.js";
+import type { Staging } from "./staging.js";
+
+const MAX_PRINTED_ELEMENTS = 256;
+const MAX_LISTED = 20;
+
+export interface Output {
+  readonly name: string;
+  readonly type: ElementType;
+  readonly shape: Shape;
+  /** Where it was written, with `--out`. */
+  file?: string;
+  /** Flat and row-major, for a small output without `--out`. */
+  values?: number[];
+  /** A failure or an interruption kept it from being finished. */
+  missing?: true;
+}
+
+/**
+ * Takes each output as soon as its last task is submitted, so that a long run does not hold them all. The files stay
+ * in staging until the end, since one may replace an input that is still to be read.
+ */
+export class OutputCollector {
+  readonly outputs: Output[] = [];
+  readonly #scope: Scope;
+  readonly #staging: Staging | undefined;
+  readonly #onError: (error: unknown) => void;
+  readonly #underWay = new Set<Promise<void>>();
+
+  constructor(scope: Scope, staging: Staging | undefined, onError: (error: unknown) => void) {
+    this.#scope = scope;
+    this.#staging = staging;
+    this.#onError = onError;
+  }
+
+  take(buffer: TaskBuffer): void {
+    const output: Output = { name: buffer.name, type: buffer.type, shape: buffer.shape };
+    this.outputs.push(output);
+    const work = this.#fetch(buffer, output)
+      .catch((error: unknown) => this.#fail(output, error))
+      .finally(() => this.#underWay.delete(work));
+    this.#underWay.add(work);
+  }
+
+  async finish(): Promise<void> {
+    await Promise.all(this.#underWay);
+    const staging = this.#staging;
+    if (staging === undefined) return;
+    for (const output of this.outputs.filter(({ missing }) => !missing)) {
+      const name = `${output.name}.npy`;
+      try {
+        if (!existsSync(staging.pathOf(name))) {
+          throw new InputError(`cannot write ${name}: on this disk, another output's name is the same but for case`);
+        }
+        output.file = staging.publish(name);
+      } catch (error) {
+        this.#fail(output, error);
+      }
+    }
+  }
+
+  async #fetch(buffer: TaskBuffer, output: Output): Promise<void> {
+    if (this.#staging) {
+      await this.#scope.save(buffer, this.#staging.pathOf(`${output.name}.npy`));
+    } else if (buffer.length <= MAX_PRINTED_ELEMENTS && this.outputs.length <= MAX_LISTED) {
+      output.values = numbersOf(await this.#scope.read(buffer), output.type);
+    }
+  }
+
+  #fail(output: Output, error: unknown): void {
+    output.missing = true;
+    this.#onError(error);
+  }
+}
+
+function formatOutput({ name, type, shape, file, values, missing }: Output): string[] {
+  const title = `${stdoutColours.bold(name)} ${stdoutColours.dim(`${type}${formatShape(shape)}`)}`;
+  if (missing) return [`${title} ${stdoutColours.red("was not produced")}`];
+  if (file !== undefined) return [`${title} written to ${plain(file)}`];
+  if (values === undefined) return [`${title} is too large to print; write it with --out DIR`];
+  const lines = formatValues(values, shape);
+  return shape.length < 2 || values.length === 0
+    ? [`${title} = ${lines[0]}`]
+    : [`${title} =`, ...lines.map((line) => line && `  ${line}`)];
+}
+
+export function formatOutputs(outputs: readonly Output[]): string[] {
+  const rest = outputs.slice(MAX_LISTED);
+  const lines = outputs.slice(0, MAX_LISTED).flatMap(formatOutput);
+  if (rest.length === 0) return lines;
+  const missing = rest.filter((output) => output.missing).length;
+  return [...lines, `... and ${plural(rest.length, "more output")}${missing > 0 ? `, ${missing} not produced` : ""}`];
+}

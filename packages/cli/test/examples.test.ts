@@ -1,0 +1,79 @@
+import { readFileSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { describeGpu, fastGpu } from "../../../test/support/gpu.js";
+import { CPU_ONLY, EXAMPLES, folderWith, millrace, npy, readNpy } from "./support/command.js";
+
+const lastDigits = Array(10).fill(0);
+for (let row = 0; row < 1000; row++) for (let column = 0; column < 1000; column++) lastDigits[(row * column) % 10]++;
+
+const RESULTS = {
+  "saxpy.json": [3, 5, 7],
+  "springs.json": [1, 2, 3, 4, 5].map((value) => expect.closeTo(value, 4)),
+  "heat.json": [1, 8, 28, 56, 70, 56, 28, 8, 1],
+  "digits.json": lastDigits,
+};
+
+function testExamples(flags, device) {
+  test.concurrent.each(Object.entries(RESULTS))("%s", async (name, expected) => {
+    const { status, stdout, stderr } = await millrace(EXAMPLES, "run", name, "--json", ...flags);
+    expect(status, stderr).toBe(0);
+    const { outputs, tasks, devices } = JSON.parse(stdout);
+    expect(outputs[0].values).toEqual(expected);
+    expect(devices.find(({ id }) => id === device).tasks).toBe(tasks.done);
+  });
+}
+
+describe("the example graphs on the CPU", () => testExamples(CPU_ONLY, "cpu"));
+describeGpu("the example graphs on a GPU", () =>
+  testExamples(["--gpus", `${fastGpu}`, "--workers", "0", "--no-costs"], "gpu0"),
+);
+
+test("every example is run here or simulated", () => {
+  const graphs = readdirSync(EXAMPLES).filter((name) => name.endsWith(".json"));
+  expect(graphs.sort()).toEqual([...Object.keys(RESULTS), "product.json"].sort());
+});
+
+test("the manual's first graph is the first example", () => {
+  const manual = readFileSync(join(EXAMPLES, "../../docs/graph-file.md"), "utf8");
+  const example = JSON.parse(readFileSync(join(EXAMPLES, "saxpy.json"), "utf8"));
+  expect(JSON.parse(/```json\n(.*?)```/s.exec(manual)[1])).toEqual({
+    ...example,
+    $schema: undefined,
+    description: undefined,
+  });
+});
+
+test("a product of files, in tiles, under a budget smaller than its operands", async () => {
+  const [rows, inner, columns] = [150, 130, 70];
+  const a = Float32Array.from({ length: rows * inner }, (_, at) => (at % 7) - 3);
+  const b = Float32Array.from({ length: inner * columns }, (_, at) => (at % 11) - 5);
+  const graph = {
+    version: 1,
+    buffers: { a: { file: "a.npy" }, b: { file: "b.npy" }, c: { shape: [rows, columns] } },
+    tasks: [{ kernel: "linalg.matmul", buffers: { a: "a", b: "b", c: "c" }, params: { tile: 32 } }],
+    outputs: ["c"],
+  };
+  const folder = folderWith({
+    "g.json": graph,
+    "a.npy": npy("<f4", [rows, inner], a),
+    "b.npy": npy("<f4", [inner, columns], b),
+  });
+  const { status, stderr } = await millrace(
+    folder,
+    "run",
+    "g.json",
+    ...CPU_ONLY,
+    "--host-memory",
+    "32KiB",
+    "--out",
+    ".",
+  );
+  expect(status, stderr).toBe(0);
+  const expected = Array(rows * columns).fill(0);
+  for (let at = 0; at < expected.length; at++) {
+    for (let k = 0; k < inner; k++)
+      expected[at] += a[Math.floor(at / columns) * inner + k] * b[k * columns + (at % columns)];
+  }
+  expect(readNpy(join(folder, "c.npy"))).toEqual({ header: expect.stringContaining("(150, 70)"), values: expected });
+});
