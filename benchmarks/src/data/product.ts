@@ -1,5 +1,5 @@
 import { matmul } from "@millrace/kernels";
-import type { Runtime } from "@millrace/scheduler";
+import type { Runtime, Simulation } from "@millrace/scheduler";
 import type { Bench } from "../harness/bench.js";
 import type { Trial } from "../harness/trial.js";
 import { randomFloats, sharedFloats } from "./random.js";
@@ -62,6 +62,15 @@ export class Product implements Operands {
     runtime.submit(matmul, { a, b, c }, tileParams(this.tile));
     await runtime.read(c, { into: operands.c });
     for (const buffer of [a, b, c]) buffer.dispose();
+  }
+
+  /** The simulated time of `multiply` on borrowed arrays, in milliseconds. */
+  simulate(simulation: Simulation): number {
+    const shape = [this.side, this.side];
+    const [a, b, c] = ["a", "b", "c"].map((name) => simulation.hostArray({ name, type: "f32", shape }));
+    simulation.submit(matmul, { a, b, c }, tileParams(this.tile));
+    simulation.output(c);
+    return simulation.run().makespan * 1000;
   }
 }
 

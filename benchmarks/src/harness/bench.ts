@@ -28,6 +28,8 @@ export class Bench {
   readonly settings: Settings;
   readonly machine: Machine;
   readonly hasHardwareGpu: boolean;
+  /** The first configuration. */
+  readonly options: RuntimeOptions;
 
   constructor(
     readonly job: Job,
@@ -35,6 +37,7 @@ export class Bench {
   ) {
     this.settings = job.settings;
     this.machine = job.machine;
+    this.options = configurationsOf(job.settings.sweeps)[0].options;
     this.hasHardwareGpu = job.machine.gpus.some((gpu) => !gpu.software);
     if (job.settings.quick) this.offTarget("quick sizes");
   }
@@ -107,7 +110,7 @@ export class Bench {
 
   /** A runtime with the first configuration and these changes. It neither reads nor writes the user's stored costs. */
   open(changes: RuntimeOptions): Promise<Runtime> {
-    return createRuntime({ costs: false, ...configurationsOf(this.settings.sweeps)[0].options, ...changes });
+    return createRuntime({ costs: false, ...this.options, ...changes });
   }
 
   /** A part with a fresh runtime. */

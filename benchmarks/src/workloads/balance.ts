@@ -1,10 +1,11 @@
 import { join } from "node:path";
-import type { RuntimeOptions } from "@millrace/scheduler";
+import { createSimulation, describeMachine, type RuntimeOptions } from "@millrace/scheduler";
 import { largeProduct } from "../data/product.js";
 import { timeOnce } from "../harness/trial.js";
 import type { Workload } from "../harness/workload.js";
 
 const ALONE = "GPU alone, warm";
+const SIMULATED = "GPU alone, simulated";
 const CALIBRATED = "all workers, calibrated";
 const ALONE_FIRST = "GPU alone, first run";
 const FIRST = "all workers, first run";
@@ -12,17 +13,24 @@ const FIRST_RUNS = 2;
 
 export const balance: Workload = {
   name: "balance",
-  summary: "what CPU workers add to the large product, or cost it",
+  summary: "what CPU workers do to the large product's time, and how well it is simulated",
   needsGpu: true,
   targets: [
     { claim: "time with all workers, calibrated, against the GPU alone", of: CALIBRATED, over: ALONE, atMost: 1.05 },
     { claim: "the same on a first run with no stored costs", of: FIRST, over: ALONE_FIRST, atMost: 1.25 },
+    { claim: "the simulated time of the GPU alone, against the real one", of: SIMULATED, over: ALONE, within: 0.15 },
   ],
   async run(bench) {
     const problem = largeProduct(bench);
     const costs = join(bench.job.scratch, "costs.json");
     bench.note("A first run is the first of a new runtime. A calibrated runtime starts from an earlier one's costs.");
-    await bench.timeOn(ALONE, { workers: 0 }, (runtime) => problem.on(runtime));
+    await bench.withRuntime(ALONE, { workers: 0 }, async (runtime) => {
+      await bench.time(ALONE, problem.on(runtime));
+      const { policy, window } = bench.options;
+      const simulation = createSimulation({ machine: describeMachine(runtime), policy, window });
+      bench.value(SIMULATED, "ms", problem.simulate(simulation));
+      bench.note("The simulator is given the kernel times and link speeds that the runtime measured in those runs.");
+    });
 
     const firstRuns: Record<string, number[]> = { [ALONE_FIRST]: [], [FIRST]: [] };
     const runFirst = (name: string, options: RuntimeOptions): Promise<void> =>
