@@ -187,9 +187,9 @@ export class Placement implements PolicyMachine {
     const { data } = task as Task;
     let total = 0;
     for (let slot = 0; slot < data.length; slot++) {
-      if (!task.reads(slot) || data.indexOf(data[slot]) < slot) continue;
-      const ms = this.transferMs(data[slot], device);
-      total = this.core.costs.hasParallelLinks ? Math.max(total, ms) : total + ms;
+      const ms = task.reads(slot) ? this.transferMs(data[slot], device) : 0;
+      if (this.core.costs.hasParallelLinks) total = Math.max(total, ms);
+      else if (ms > 0 && data.indexOf(data[slot]) === slot) total += ms;
     }
     return total;
   }

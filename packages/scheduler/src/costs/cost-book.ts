@@ -44,6 +44,13 @@ export class CostBook {
     return curve;
   }
 
+  /** The curves that this process has asked for, with their kernels' names. */
+  curvesOn(deviceName: string): [kernel: string, curve: Curve][] {
+    const ending = ` on ${deviceName}`;
+    const curves = [...this.#curves].filter(([key]) => key.endsWith(ending));
+    return curves.map(([key, curve]) => [key.slice(0, key.lastIndexOf("#", key.length - ending.length)), curve]);
+  }
+
   link(key: string, usual: LinkSpeed): Link {
     const link = this.#links.get(key) ?? new Link(this.stored.links.find((each) => each.key === key) ?? usual);
     this.#links.set(key, link);
@@ -70,7 +77,7 @@ export class CostBook {
 export function kernelKey({ name, program: { slots, cpu, gpu }, hasCostHint }: KernelPlan): string {
   const edition = cpu && "url" in cpu ? editionOf(cpu.url) : undefined;
   const hash = createHash("sha256").update(JSON.stringify([slots, cpu, gpu, hasCostHint, edition]));
-  return `${name.slice(0, 100)}#${hash.digest("hex").slice(0, 16)}`;
+  return `${name.slice(0, 200)}#${hash.digest("hex").slice(0, 16)}`;
 }
 
 function editionOf(url: string): number[] | undefined {

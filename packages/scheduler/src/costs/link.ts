@@ -24,6 +24,11 @@ export class Link implements LinkSpeed {
     this.#busyMs = STARTING_BYTES / bytesPerMs;
   }
 
+  /** Whether its speed rests on more than the usual one. */
+  get isMeasured(): boolean {
+    return this.#bytes > STARTING_BYTES;
+  }
+
   get bytesPerMs(): number {
     return this.#bytes / this.#busyMs;
   }

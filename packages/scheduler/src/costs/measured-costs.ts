@@ -26,7 +26,7 @@ const EAGER_SAMPLES = 3;
 /** A task this small may go to a core untried: it cannot fill a GPU, and a round trip would probably take longer. */
 const SMALL = { threads: 4096, ms: 0.1 };
 
-export interface KernelCosts {
+interface KernelCosts {
   readonly kernel: KernelPlan;
   /** By device index. */
   readonly curves: readonly Curve[];
@@ -61,7 +61,7 @@ export class MeasuredCosts implements CostModel {
   }
 
   runMs(task: Task, device: Device): number {
-    const costs = this.costsOf(task.work.kernel as KernelPlan);
+    const costs = this.#costsOf(task.work.kernel as KernelPlan);
     const curve = costs.curves[device.index];
     const size = sizeOf(task);
     const point = curve.pointAt(size);
@@ -78,7 +78,7 @@ export class MeasuredCosts implements CostModel {
 
   isRisky(task: Task, device: Device): boolean {
     if (isAccelerator(device)) return false;
-    const { kernel, curves, workgroupSize } = this.costsOf(task.work.kernel as KernelPlan);
+    const { kernel, curves, workgroupSize } = this.#costsOf(task.work.kernel as KernelPlan);
     const size = sizeOf(task);
     if (curves[device.index].pointNear(size)) return false;
     let hasUntriedGpu = false;
@@ -131,7 +131,13 @@ export class MeasuredCosts implements CostModel {
       : this.#routes.get(space.kind === "disk" ? "disk" : space)?.[direction].link;
   }
 
-  costsOf(kernel: KernelPlan): KernelCosts {
+  /** By kernel name, the times that are known on the device, as sizes and milliseconds. */
+  timesOn({ spec }: Device): Record<string, [size: number, ms: number][]> {
+    const curves = this.book.curvesOn(spec.name).filter(([, curve]) => !curve.isEmpty);
+    return Object.fromEntries(curves.map(([name, curve]) => [name, curve.toStored().map(([size, ms]) => [size, ms])]));
+  }
+
+  #costsOf(kernel: KernelPlan): KernelCosts {
     if (this.#latest?.kernel === kernel) return this.#latest;
     let costs = this.#kernels.get(kernel);
     if (!costs) {
@@ -144,7 +150,7 @@ export class MeasuredCosts implements CostModel {
   }
 
   #curveOf(task: Task, device: Device): Curve {
-    return this.costsOf(task.work.kernel as KernelPlan).curves[device.index];
+    return this.#costsOf(task.work.kernel as KernelPlan).curves[device.index];
   }
 
   /** Another device that has run the kernel at about this size, if it says more than the device's own curve does. */

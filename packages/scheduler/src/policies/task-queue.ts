@@ -10,6 +10,8 @@ export function moreUrgent(a: PolicyTask | undefined, b: PolicyTask | undefined)
   return a === undefined || (b !== undefined && byUrgency(b, a) < 0) ? b : a;
 }
 
+/** Ranks stay small integers, which V8 stores in the task itself. */
+export const MAX_RANK = 2 ** 30 - 1;
 /** The most tasks that `peek` shows. */
 export const MAX_PEEK = 256;
 
@@ -24,7 +26,10 @@ export class TaskQueue {
   #newestInOrder: PolicyTask | undefined;
   readonly #heap: PolicyTask[] = [];
 
-  constructor(private readonly machine: PolicyMachine) {}
+  constructor(
+    private readonly machine: PolicyMachine,
+    private readonly order = byUrgency,
+  ) {}
 
   /** It may count tasks that have yet to drop out. */
   get length(): number {
@@ -41,9 +46,9 @@ export class TaskQueue {
 
   push(task: PolicyTask): void {
     const front = this.#front;
-    if (front.length === 0 || byUrgency(task, front[front.length - 1]) > 0) return this.#pushToRest(task);
+    if (front.length === 0 || this.order(task, front[front.length - 1]) > 0) return this.#pushToRest(task);
     front.splice(
-      front.findIndex((other) => byUrgency(task, other) <= 0),
+      front.findIndex((other) => this.order(task, other) <= 0),
       0,
       task,
     );
@@ -73,17 +78,18 @@ export class TaskQueue {
   }
 
   #firstOfRest(): PolicyTask | undefined {
-    return this.#heap.length === 0 ? this.#inOrder.first : moreUrgent(this.#inOrder.first, this.#heap[0]);
+    const { first } = this.#inOrder;
+    return this.#heap.length === 0 || (first && this.order(first, this.#heap[0]) <= 0) ? first : this.#heap[0];
   }
 
   #pushToRest(task: PolicyTask): void {
-    if (this.#inOrder.length === 0 || byUrgency(this.#newestInOrder as PolicyTask, task) < 0) {
+    if (this.#inOrder.length === 0 || this.order(this.#newestInOrder as PolicyTask, task) < 0) {
       this.#inOrder.push((this.#newestInOrder = task));
       return;
     }
     const heap = this.#heap;
     let at = heap.length;
-    for (; at > 0 && byUrgency(task, heap[(at - 1) >> 1]) < 0; at = (at - 1) >> 1) heap[at] = heap[(at - 1) >> 1];
+    for (; at > 0 && this.order(task, heap[(at - 1) >> 1]) < 0; at = (at - 1) >> 1) heap[at] = heap[(at - 1) >> 1];
     heap[at] = task;
   }
 
@@ -94,8 +100,8 @@ export class TaskQueue {
     if (heap.length === 0) return;
     let at = 0;
     for (let child = 1; child < heap.length; at = child, child = 2 * at + 1) {
-      if (child + 1 < heap.length && byUrgency(heap[child + 1], heap[child]) < 0) child++;
-      if (byUrgency(heap[child], moved) >= 0) break;
+      if (child + 1 < heap.length && this.order(heap[child + 1], heap[child]) < 0) child++;
+      if (this.order(heap[child], moved) >= 0) break;
       heap[at] = heap[child];
     }
     heap[at] = moved;

@@ -1,11 +1,11 @@
 import type { Policy, PolicyDevice, PolicyMachine, PolicyTask } from "../../types/policy.js";
 import { Replanning } from "../replanning.js";
-import { byUrgency } from "../task-queue.js";
+import { byUrgency, MAX_RANK } from "../task-queue.js";
 import { chooseByAffinity, stealable } from "./affinity.js";
 import { Backlog, type Choice } from "./backlog.js";
 import { chooseByEarliestFinish } from "./earliest-finish.js";
 import { Forecast } from "./forecast.js";
-import { rankCriticalPaths, TOP_RANK } from "./ranks.js";
+import { rankCriticalPaths } from "./ranks.js";
 
 /** Shorter tasks are over before any cleverness could pay. */
 const WORTH_PLANNING_MS = 0.05;
@@ -85,7 +85,7 @@ export class Auto implements Policy {
   }
 
   #rankOn(task: PolicyTask, device: PolicyDevice): number {
-    if (this.#isShort[device.index]) return this.machine.releasesMemory(task) ? TOP_RANK : 0;
+    if (this.#isShort[device.index]) return this.machine.releasesMemory(task) ? MAX_RANK : 0;
     return this.#keepsOrder(device) ? 0 : task.rank;
   }
 

@@ -1,8 +1,7 @@
 import type { PolicyTask } from "../../types/policy.js";
+import { MAX_RANK } from "../task-queue.js";
 import type { Forecast } from "./forecast.js";
 
-/** Ranks are small integers, which V8 stores in the task itself. */
-export const TOP_RANK = 2 ** 30 - 1;
 /** A path is critical when it is at least this share of the time that all the work needs on all the devices. */
 const CRITICAL_SHARE = 0.25;
 
@@ -37,7 +36,7 @@ export function rankCriticalPaths(tasks: readonly PolicyTask[], forecast: Foreca
   }
   for (let at = 0; at < tasks.length; at++) {
     const isCritical = lengths[at] > CRITICAL_SHARE * evenlySharedMs;
-    tasks[at].rank = isCritical ? Math.ceil((lengths[at] / longest) * (TOP_RANK - 1)) | 0 : 0;
+    tasks[at].rank = isCritical ? Math.ceil((lengths[at] / longest) * (MAX_RANK - 1)) | 0 : 0;
   }
 
   /** The time that a result needs to reach another device, given an even chance that it must. */

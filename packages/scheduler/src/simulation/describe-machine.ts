@@ -1,0 +1,39 @@
+import type { Space } from "@millrace/memory";
+import { TaskScope } from "../api/scope.js";
+import { invalid, show } from "../checks.js";
+import type { Device } from "../core/device.js";
+import { isAccelerator } from "../costs/guesses.js";
+import type { MeasuredCosts } from "../costs/measured-costs.js";
+import type { Runtime } from "../types/runtime.js";
+import type { GpuDescription, MachineDescription, ProcessorDescription } from "../types/simulation.js";
+import { completeMachine } from "./machine-description.js";
+
+/** The runtime's machine, with the times that it has measured for its links and for the kernels that it has been given. */
+export function describeMachine(runtime: Runtime): MachineDescription {
+  if (!(runtime instanceof TaskScope)) throw invalid(`describeMachine takes a runtime, not ${show(runtime)}`);
+  const { devices, residency, costs: model } = runtime["context"].core;
+  const costs = model as MeasuredCosts;
+  const { gflops, memoryGBps } = completeMachine().cpu;
+  const speedOf = (space: Space, direction: "up" | "down"): number | undefined => {
+    const link = costs.linkOf(space, direction);
+    return link?.isMeasured ? Number((link.bytesPerMs / 1e6).toPrecision(4)) : undefined;
+  };
+  const processorOf = (device: Device): ProcessorDescription => ({
+    name: device.spec.name,
+    kernels: costs.timesOn(device),
+    ...(!isAccelerator(device) && { gflops, memoryGBps }),
+  });
+  const gpuOf = (device: Device): GpuDescription => ({
+    ...processorOf(device),
+    memory: device.budget,
+    uploadGBps: speedOf(device.space, "up"),
+    downloadGBps: speedOf(device.space, "down"),
+  });
+  const cpu = devices.at(-1) as Device;
+  return completeMachine({
+    version: 1,
+    gpus: devices.filter(({ kind, lost, spec }) => kind === "gpu" && !lost && !spec.lastResort).map(gpuOf),
+    cpu: { ...processorOf(cpu), workers: cpu.workers },
+    host: { memory: residency.host.budget, diskGBps: speedOf(residency.disk, "up") },
+  });
+}

@@ -1,0 +1,128 @@
+import type { GpuLaunch } from "@millrace/devices";
+import { GpuPool, type Place, type Replica, type Space, type Transfer } from "@millrace/memory";
+import { Queue } from "../core/queue.js";
+import type { Flight } from "../core/task.js";
+import { DescribedCosts } from "./described-costs.js";
+import { type FullGpu, type FullMachine, gpusOf, msToMove } from "./machine-description.js";
+import { Resource } from "./timeline.js";
+import { UNLIMITED, VirtualDevices } from "./virtual-devices.js";
+
+/** A transfer's two copies overlap, apart from one chunk. */
+const CHUNK_BYTES = 16 * 2 ** 20;
+
+interface HostCopy {
+  readonly transfer: Transfer;
+  readonly gigabytesPerSecond: number;
+  readonly done: (startedAt: number) => void;
+}
+
+/**
+ * The machine of a description. A transfer to or from a GPU is two copies: one on the host, between the data and
+ * staging memory, and one on the GPU's queue, where it takes turns with kernels.
+ */
+export class DescribedDevices extends VirtualDevices {
+  readonly truth: DescribedCosts;
+  readonly #gpus: readonly FullGpu[];
+  /** By GPU. The first of each is under way. */
+  readonly #hostCopies: readonly Queue<HostCopy>[];
+  readonly #sharedLink = new Resource();
+  readonly #hostMemory = new Resource();
+  readonly #diskDrive = new Resource();
+  /** When the read-backs that were queued directly behind their kernels end. */
+  readonly #stagedAt = new WeakMap<Replica, number>();
+
+  constructor(private readonly machine: FullMachine) {
+    super(machine.host.memory);
+    this.#gpus = gpusOf(machine);
+    this.#hostCopies = this.#gpus.map(() => new Queue());
+    this.truth = new DescribedCosts(machine, this.#gpus, (space) => this.#gpuOf(space));
+    for (const [index, { name, memory }] of this.#gpus.entries()) {
+      this.addGpu(`gpu${index}`, name, new GpuPool(UNLIMITED, () => {}), memory);
+    }
+    this.addDevice("cpu", "cpu", machine.cpu.name, machine.cpu.workers, this.host);
+  }
+
+  transfer(transfer: Transfer): void {
+    const { source, target, bytes } = transfer;
+    if (source.replica?.space.kind === "gpu") return this.#download(transfer, source.replica);
+    if (target.replica?.space.kind === "gpu") return this.#upload(transfer, target.replica.space);
+    const { now } = this.timeline;
+    const endsAt = this.#hostMemory.use(now, msToMove(bytes, this.machine.host.copyGBps));
+    this.timeline.at(Math.max(endsAt, this.#useDisk(transfer)), () => this.arrived(transfer, now));
+  }
+
+  protected queued({ task, held, device }: Flight, endsAt: number, gpu: GpuLaunch | undefined): void {
+    if (!gpu) return;
+    for (const [slot, replica] of held.entries()) if (task.writes(slot)) this.#stagedAt.delete(replica);
+    for (const slot of gpu.wanted) {
+      const ms = msToMove(held[slot].datum.bytes, this.#gpus[device.index].stagingGBps);
+      this.#stagedAt.set(held[slot], this.queueOf(device.space).use(endsAt, ms));
+    }
+  }
+
+  #upload(transfer: Transfer, space: Space): void {
+    const { timeline } = this;
+    const { bytes, source } = transfer;
+    const { uploadGBps, stagingGBps, memoryGBps } = this.#gpuOf(space);
+    const queue = this.queueOf(space);
+    if (source.region.store.kind === "fill") {
+      queue.use(timeline.now, msToMove(bytes, memoryGBps));
+      return timeline.at(timeline.now, () => this.arrived(transfer, timeline.now));
+    }
+    const done = (startedAt: number): void => {
+      const lastChunk = Math.min(bytes, CHUNK_BYTES);
+      queue.use(startedAt, msToMove(bytes - lastChunk, stagingGBps));
+      queue.use(timeline.now, msToMove(lastChunk, stagingGBps));
+      this.arrived(transfer, startedAt);
+    };
+    this.#copyOnHost(space, { transfer, gigabytesPerSecond: uploadGBps, done });
+  }
+
+  #download(transfer: Transfer, replica: Replica): void {
+    const { timeline } = this;
+    const { space } = replica;
+    const { bytes } = transfer;
+    const { downloadGBps, stagingGBps, launchMs } = this.#gpuOf(space);
+    const stagedAt =
+      this.#stagedAt.get(replica) ?? this.queueOf(space).use(timeline.now + launchMs, msToMove(bytes, stagingGBps));
+    this.#stagedAt.delete(replica);
+    const done = (startedAt: number): void => timeline.at(stagedAt, () => this.arrived(transfer, startedAt));
+    timeline.at(stagedAt - msToMove(Math.max(0, bytes - CHUNK_BYTES), stagingGBps), () =>
+      this.#copyOnHost(space, { transfer, gigabytesPerSecond: downloadGBps, done }),
+    );
+  }
+
+  /** A GPU's uploads and downloads share its copy threads. */
+  #copyOnHost(space: Space, copy: HostCopy): void {
+    const copies = this.#hostCopies[this.indexOf(space)];
+    copies.push(copy);
+    if (copies.length === 1) this.#startFirst(copies);
+  }
+
+  #startFirst(copies: Queue<HostCopy>): void {
+    const { transfer, gigabytesPerSecond, done } = copies.first as HostCopy;
+    const { now } = this.timeline;
+    const { bytes } = transfer;
+    const sharedUntil = this.#sharedLink.use(now, msToMove(bytes, this.machine.host.sharedGBps ?? Infinity));
+    this.bytesMoved += bytes;
+    this.timeline.at(Math.max(now + msToMove(bytes, gigabytesPerSecond), sharedUntil, this.#useDisk(transfer)), () => {
+      copies.shift();
+      if (copies.length > 0) this.#startFirst(copies);
+      done(now);
+    });
+  }
+
+  /** When the disk has done its part, if it has one. */
+  #useDisk({ source, target, bytes }: Transfer): number {
+    if (!isOnDisk(source) && !isOnDisk(target)) return 0;
+    return this.#diskDrive.use(this.timeline.now, msToMove(bytes, this.machine.host.diskGBps));
+  }
+
+  #gpuOf(space: Space): FullGpu {
+    return this.#gpus[this.indexOf(space)];
+  }
+}
+
+function isOnDisk({ region: { store } }: Place): boolean {
+  return store.kind === "file" || store.kind === "encoded";
+}

@@ -1,0 +1,103 @@
+import { type ElementType, MillraceError, newArena, Replica, type Shape } from "@millrace/memory";
+import { Context, type Driver } from "../api/context.js";
+import { Events } from "../api/events.js";
+import type { Settings } from "../api/options.js";
+import { statsOf } from "../api/stats.js";
+import { Submitter } from "../api/submitter.js";
+import { checkKeys } from "../checks.js";
+import { Core } from "../core/core.js";
+import { exportWork, REFRESH } from "../core/operations.js";
+import type { CostModel } from "../costs/cost-model.js";
+import type { TaskBuffer } from "../types/buffer.js";
+import type { RuntimeEvents } from "../types/events.js";
+import type { Simulation, SimulationResult } from "../types/simulation.js";
+import type { Stats } from "../types/stats.js";
+import { prepareLowerBound } from "./lower-bound.js";
+import { NOWHERE, type VirtualDevices } from "./virtual-devices.js";
+
+const MS_IN_SECOND = 1000;
+const EXPORT = exportWork("read", () => NOWHERE);
+
+/** Nothing starts before `run`, and no byte is copied. */
+const IDLE_DRIVER: Driver = {
+  poke(): void {},
+  breathe: () => undefined,
+  copyIn(): void {},
+  borrow: (buffer) => ({ arena: newArena(buffer), release(): void {} }),
+};
+
+/** Drives a core with virtual devices. */
+export class VirtualRuntime extends Submitter implements Simulation {
+  readonly #machine: VirtualDevices;
+  readonly #events: Events;
+  #lowerBoundMs = 0;
+
+  constructor(machine: VirtualDevices, settings: Settings, costs: CostModel = machine.truth) {
+    const { host, disk, specs: devices } = machine;
+    const core = (machine.core = new Core({ ...settings, host, disk, devices, costs, yieldingWorkers: 0 }, machine));
+    const context = new Context(core, IDLE_DRIVER, settings);
+    super(context, context.root);
+    this.#machine = machine;
+    this.#events = new Events(core, () => machine.timeline.now);
+  }
+
+  hostArray<T extends ElementType>(source: { type: T; shape: Shape; name?: string }): TaskBuffer<T> {
+    checkKeys(source, ["type", "shape", "name"], "a host array");
+    const buffer = this.buffer<T>(source);
+    const operand = this.operand(buffer, "a host array");
+    const { host } = this.#machine;
+    const replica = new Replica(operand, host, NOWHERE, 0, true);
+    replica.state = "valid";
+    operand.replicas[host.index] = replica;
+    operand.origin = undefined;
+    return buffer;
+  }
+
+  output(buffer: TaskBuffer): void {
+    const operand = this.operand(buffer, "the buffer to output");
+    this.step(operand.replicas[this.#machine.host.index]?.borrowed ? REFRESH : EXPORT, [operand]);
+  }
+
+  run(): SimulationResult {
+    const { core, root } = this.context;
+    const { timeline, truth } = this.#machine;
+    const lowerBound = prepareLowerBound(core.graph.tasks.toArray(), core.devices, truth);
+    do core.pump(timeline.now);
+    while (timeline.advance());
+    this.#events.flush();
+    const failure = root.takeFailures();
+    if (failure) throw failure;
+    if (root.pending > 0) throw new MillraceError("STALLED", `the simulation ended with ${root.pending} tasks left`);
+    this.#lowerBoundMs += lowerBound();
+    return this.#result();
+  }
+
+  stats(): Stats {
+    return statsOf(this.context.core, this.#machine.timeline.now, () => 0);
+  }
+
+  on<E extends keyof RuntimeEvents>(event: E, listener: (payload: RuntimeEvents[E]) => void): () => void {
+    return this.#events.on(event, listener);
+  }
+
+  off<E extends keyof RuntimeEvents>(event: E, listener: (payload: RuntimeEvents[E]) => void): void {
+    this.#events.off(event, listener);
+  }
+
+  #result(): SimulationResult {
+    const { wallMs, tasks, devices } = this.stats();
+    return {
+      simulated: true,
+      makespan: wallMs / MS_IN_SECOND,
+      lowerBound: this.#lowerBoundMs / MS_IN_SECOND,
+      tasks: tasks.done,
+      bytesMoved: this.#machine.bytesMoved,
+      devices: devices.map(({ id, name, busyMs, bytesIn, bytesOut, memory, tasks: count }, index) => {
+        const { workers } = this.#machine.specs[index];
+        const utilisation = busyMs > 0 ? Math.min(1, busyMs / (workers * wallMs)) : 0;
+        const { peak: peakMemory, evictions } = memory;
+        return { id, name, workers, tasks: count, utilisation, bytesIn, bytesOut, peakMemory, evictions };
+      }),
+    };
+  }
+}
