@@ -12,7 +12,12 @@ export interface ListedAdapter {
 }
 
 /** Validation and robustness stay on: without them a bug in a kernel becomes wrong data in another buffer. */
-const TOGGLES = ["enable-dawn-features=vulkan_enable_f16_on_nvidia", "disable-dawn-features=timestamp_quantization"];
+function togglesFor({ name }: AdapterSelector): string[] {
+  const disabled = ["timestamp_quantization"];
+  // SwiftShader takes seconds to compile its own zeroing of workgroup memory. Without it, Dawn adds a loop that does so.
+  if (name.startsWith("SwiftShader")) disabled.push("use_vulkan_zero_initialize_workgroup_memory_extension");
+  return ["enable-dawn-features=vulkan_enable_f16_on_nvidia", `disable-dawn-features=${disabled.join()}`];
+}
 
 /** Dawn crashes if an instance is collected while anything made from it lives, so each stays for the thread's life. */
 const instances: GPU[] = [];
@@ -55,7 +60,7 @@ export function isSameName(name: string, other: string): boolean {
 
 /** Whatever Dawn opens for the selector, which may be another adapter whose name contains the one asked for. */
 export async function requestAdapter(dawn: Dawn, selector: AdapterSelector): Promise<OpenedAdapter | undefined> {
-  const flags = [`backend=${selector.backend}`, `adapter=${selector.name}`, ...TOGGLES];
+  const flags = [`backend=${selector.backend}`, `adapter=${selector.name}`, ...togglesFor(selector)];
   // Dawn creates its Vulkan instance and enumerates before `requestAdapter` returns.
   const [gpu, request] = withDriverEnvironment(selector.environment, () => {
     const instance = createInstance(dawn, flags);
