@@ -46,9 +46,19 @@ const grouped = (heading: string, options: Option[]): Option[] => options.map((o
 
 export const jsonFlag = (): Option => flag("--json", "print a JSON report, and nothing else, on standard output");
 
+// The groups below are shared by `run` and `simulate`.
+
 const placementFlags = (): Option[] => [
+  flag("--workers <n>", "CPU workers; 0 is allowed", wholeNumber(0)),
   flag("--policy <name>", "how tasks are placed; by default, auto").choices(POLICIES),
   flag("--window <n>", "tasks in flight on each GPU (default: 2)", wholeNumber(1)),
+  flag("--coalesce", "send small tasks to a GPU as one launch"),
+];
+
+const budgetFlags = (): Option[] => [
+  flag("--gpu-memory <size>", "the budget for buffers on each GPU, such as 64MiB", byteSize),
+  flag("--host-memory <size>", "the budget for buffers on the host, such as 2GiB", byteSize),
+  flag("--eviction <order>", "what leaves a full space first; by default, planned").choices(["planned", "lru"]),
 ];
 
 const viewFlags = (): Option[] => [
@@ -65,20 +75,16 @@ export const runFlags = (): Option[] => [
   ]),
   ...grouped("Devices:", [
     flag("--gpus <which>", "auto (default), all, none, or indices such as 0,1", gpuChoice),
-    flag("--workers <n>", "CPU workers; 0 is allowed (default: the cores that the GPUs leave)", wholeNumber(0)),
     ...placementFlags(),
-    flag("--coalesce", "send small tasks to a GPU as one launch"),
     flag("--costs <file>", "where measured costs are kept (default: the user's cache folder)", path),
     flag("--no-costs", "neither read nor keep measured costs"),
   ]),
   ...grouped("Memory:", [
-    flag("--gpu-memory <size>", "the budget for buffers on each GPU, such as 64MiB", byteSize),
-    flag("--host-memory <size>", "the budget for buffers on the host, such as 2GiB", byteSize),
+    ...budgetFlags(),
     flag("--spill-dir <dir>", "where buffers go when the host is full (default: the temporary folder)", path),
     flag("--spill-limit <size>", "the most to keep there", byteSize),
     flag("--no-spill", "never write buffers to disk").conflicts(["spillDir", "spillLimit"]),
     flag("--max-pending <n>", "tasks submitted ahead of those running (default: 65536)", wholeNumber(1)),
-    flag("--eviction <order>", "what leaves a full space first; by default, planned").choices(["planned", "lru"]),
   ]),
   ...grouped("Safety:", [
     flag("--deterministic", "run commute and accumulate groups in submission order"),
@@ -89,8 +95,16 @@ export const runFlags = (): Option[] => [
 ];
 
 export const simulateFlags = (): Option[] => [
-  flag("--machine <file>", "a JSON description of the machine", path),
-  ...placementFlags(),
-  ...viewFlags(),
-  jsonFlag(),
+  ...grouped("Results:", [...viewFlags(), jsonFlag()]),
+  ...grouped("Machine:", [
+    flag("--machine <file>", "a JSON description (default: one H100 and 14 CPU workers)", path),
+    ...placementFlags(),
+    ...budgetFlags(),
+    flag("--first-run", "start without known costs, as on a machine's first run"),
+  ]),
+];
+
+export const graphFlags = (): Option[] => [
+  flag("-f, --format <name>", "the language to print").choices(["dot", "mermaid"]).default("dot"),
+  flag("--expand", "show a built-in as its tile tasks"),
 ];

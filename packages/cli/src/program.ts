@@ -1,9 +1,11 @@
 import { createRequire } from "node:module";
-import { Command, Option } from "commander";
+import { Command, type Option } from "commander";
 import { devices } from "./commands/devices.js";
+import { graph } from "./commands/graph.js";
 import { run } from "./commands/run.js";
+import { simulate } from "./commands/simulate.js";
 import { validate } from "./commands/validate.js";
-import { jsonFlag, runFlags } from "./flags.js";
+import { graphFlags, jsonFlag, runFlags, simulateFlags } from "./flags.js";
 import { plain } from "./terminal/text.js";
 
 const { version } = createRequire(import.meta.url)("../package.json") as { version: string };
@@ -50,6 +52,24 @@ export function createProgram(finish: (status: number) => void): Command {
     [jsonFlag()],
     "validate graph.json",
   ).action(async (file, flags) => finish(await validate(file, flags)));
+
+  add(
+    "graph <graph>",
+    "print the inferred dependencies as DOT or Mermaid",
+    "It loads none of the graph's code.",
+    graphFlags(),
+    "graph graph.json | dot -Tsvg > graph.svg",
+    "graph graph.json --format mermaid",
+  ).action(async (file, flags) => finish(await graph(file, flags)));
+
+  add(
+    "simulate <file>",
+    "predict a run on a described machine",
+    "The file is a graph, or a WfFormat or DAGBench workflow. No code is loaded, and every figure is simulated.",
+    simulateFlags(),
+    "simulate graph.json --machine four-gpus.json --report simulated.html",
+    "simulate workflow.json --policy heft --json",
+  ).action(async (file, flags) => finish(await simulate(file, flags)));
 
   add(
     "devices",

@@ -223,7 +223,7 @@ describe("submission", () => {
       },
     };
     const onOutput = ({ name }) => calls.push(`output ${name}`);
-    const submitter = new Submitter(await load(graphWith(changes)), scope, { onOutput });
+    const submitter = new Submitter(await load(graphWith(changes)), scope, onOutput);
     for (const _ of submitter.submitEach()) if (submitter.submitted === limit) break;
     return calls;
   }

@@ -36,7 +36,7 @@ export async function run(file: string, flags: RunFlags): Promise<number> {
   const recording = writeViews && record(runtime);
   const failures = new Failures();
   const collector = new OutputCollector(runtime, staging, (error) => failures.add(error));
-  const submitter = new Submitter(graph, runtime, { onOutput: (buffer) => collector.take(buffer) });
+  const submitter = new Submitter(graph, runtime, (buffer) => collector.take(buffer));
   const stopProgress = quiet ? undefined : await showProgress(runtime, () => graph.taskCount - submitter.submitted);
   const cancel = (): void => runtime.cancel();
   interrupt.addEventListener("abort", cancel);

@@ -6,10 +6,13 @@ import {
   type TaskBuffer,
   type Tiles,
 } from "@millrace/scheduler";
+import { InputError } from "../input-error.js";
 import type { Declaration } from "./buffers.js";
+import { LIMITS } from "./limits.js";
 import type { Graph } from "./load-graph.js";
 import { unroll } from "./loops.js";
 import { type AfterLink, type Operand, type TaskStep, turnOf } from "./plan.js";
+import { formatCount } from "./wording.js";
 
 /** A buffer that has been made and has uses to come. */
 interface Live {
@@ -24,28 +27,25 @@ interface Awaited {
   pruneAt: number;
 }
 
-export interface SubmitOptions {
-  /** Gets each output once every task that names it is submitted. The buffer is disposed when this returns. */
-  readonly onOutput?: (buffer: TaskBuffer) => void;
-  /** Leaves out `on`, for when the devices do not matter. */
-  readonly anywhere?: boolean;
-}
+type Target = Pick<ExpandScope, "buffer" | "submit">;
+/** Gets each output once every task that names it is submitted. The buffer is disposed when this returns. */
+type OutputListener = (buffer: TaskBuffer) => void;
 
 /** Feeds a graph to a runtime or a simulation. A buffer is made at its first use and disposed after its last. */
 export class Submitter {
   /** How many of the graph's tasks have been submitted. */
   submitted = 0;
   readonly #graph: Graph;
-  readonly #scope: ExpandScope;
-  readonly #options: SubmitOptions;
+  readonly #scope: Target;
+  readonly #onOutput: OutputListener | undefined;
   readonly #counters: number[] = [];
   readonly #live = new Map<Declaration, Map<number, Live>>();
   readonly #awaited = new Map<AfterLink, Awaited>();
 
-  constructor(graph: Graph, scope: ExpandScope, options: SubmitOptions = {}) {
+  constructor(graph: Graph, scope: Target, onOutput?: OutputListener) {
     this.#graph = graph;
     this.#scope = scope;
-    this.#options = options;
+    this.#onOutput = onOutput;
     for (const declaration of graph.buffers) this.#live.set(declaration, new Map());
   }
 
@@ -68,6 +68,16 @@ export class Submitter {
     }
   }
 
+  /** For a simulation, which holds every task until it is run. */
+  submitAll(): void {
+    const { taskCount, document } = this.#graph;
+    if (taskCount > LIMITS.simulatedTasks) {
+      const limit = `the limit of ${formatCount(LIMITS.simulatedTasks)} for simulating and drawing`;
+      throw new InputError(`${document.file} has ${formatCount(taskCount)} tasks, over ${limit}`);
+    }
+    for (const tasks = this.submitEach(); !tasks.next().done;);
+  }
+
   #submit(step: TaskStep): void {
     const counters = this.#counters;
     const buffers: Record<string, TaskBuffer> = {};
@@ -79,7 +89,7 @@ export class Submitter {
       id: step.variables.length === 0 ? step.id : `${step.id}[${this.#turn(step.variables.length)}]`,
       priority: step.priority?.(counters),
       after: step.after.length === 0 ? undefined : step.after.flatMap((link) => this.#current(link).tasks),
-      on: this.#options.anywhere ? undefined : step.on,
+      on: step.on,
       timeout: step.timeout,
     });
     this.submitted++;
@@ -138,7 +148,7 @@ export class Submitter {
 
   #release(declaration: Declaration, member: number): void {
     const { buffer } = this.#open(declaration, member);
-    if (declaration.wanted[member]) this.#options.onOutput?.(buffer);
+    if (declaration.wanted[member]) this.#onOutput?.(buffer);
     buffer.dispose();
     this.#live.get(declaration)!.delete(member);
   }

@@ -1,19 +1,20 @@
-import type { DeviceInfo, Stats } from "@millrace/scheduler";
+import type { DeviceInfo, SimulatedDevice, SimulationResult, Stats } from "@millrace/scheduler";
 import { formatBytes } from "@millrace/scheduler/internal";
 import { formatCount, plural } from "../graph/wording.js";
 import { formatDuration, formatPercent, formatTable, plain, stdoutColours } from "./text.js";
 
-const { dim, green, red } = stdoutColours;
+const { bold, dim, green, red } = stdoutColours;
 
-/** Who did the work: a row for each device. */
-export function formatDevices({ devices, wallMs }: Stats, infos: readonly DeviceInfo[]): string[] {
+type DeviceRow = Omit<SimulatedDevice, "workers" | "evictions">;
+
+/** Who did the work. */
+function formatDevices(devices: readonly DeviceRow[]): string[] {
   const heading = ["device", "name", "tasks", "busy", "in", "out", "peak memory"].map((title) => dim(title));
-  const rows = devices.map(({ id, name, lost, tasks, busyMs, bytesIn, bytesOut, memory }) => [
-    id,
-    plain(name) + (lost ? red(" (lost)") : ""),
+  const rows = devices.map(({ id, name, tasks, utilisation, bytesIn, bytesOut, peakMemory }) => [
+    ...[id, name].map(plain),
     formatCount(tasks),
-    formatPercent(busyMs / wallMs / (infos.find((info) => info.id === id)?.workers || 1)),
-    ...[bytesIn, bytesOut, memory.peak].map(formatBytes),
+    formatPercent(utilisation),
+    ...[bytesIn, bytesOut, peakMemory].map((bytes) => formatBytes(Math.round(bytes))),
   ]);
   return formatTable([heading, ...rows], 2);
 }
@@ -27,7 +28,21 @@ export function formatSummary(stats: Stats, infos: readonly DeviceInfo[], startU
     .filter(([, count]) => count > 0)
     .map(([outcome, count]) => red(`, ${formatCount(count)} ${outcome}`));
   const lines = [`${green(`${plural(done, "task")} done`)}${setbacks.join("")} ${time}`];
-  lines.push(...formatDevices({ ...stats, wallMs }, infos));
+  const rows = stats.devices.map((device) => ({
+    ...device,
+    name: device.lost ? `${device.name} (lost)` : device.name,
+    utilisation: device.busyMs / wallMs / (infos.find(({ id }) => id === device.id)?.workers || 1),
+    peakMemory: device.memory.peak,
+  }));
+  lines.push(...formatDevices(rows));
   if (stats.disk.bytesIn > 0) lines.push(`${formatBytes(stats.disk.bytesIn)} went to disk for lack of host memory.`);
   return lines;
+}
+
+export function formatSimulation({ makespan, lowerBound, tasks, bytesMoved, devices }: SimulationResult): string[] {
+  return [
+    `Simulated: ${plural(tasks, "task")} in ${bold(formatDuration(1000 * makespan))}, moving ${formatBytes(bytesMoved)}. ` +
+      `No schedule could take less than ${formatDuration(1000 * lowerBound)}.`,
+    ...formatDevices(devices),
+  ];
 }

@@ -65,10 +65,10 @@ export function npy(descr, shape, array) {
 
 export function readNpy(path, ArrayType = Float32Array) {
   const bytes = readFileSync(path);
-  const start = 10 + bytes.readUInt16LE(8);
+  const offset = 10 + bytes.readUInt16LE(8);
   return {
-    header: bytes.toString("latin1", 10, start),
-    values: [...new ArrayType(new Uint8Array(bytes.subarray(start)).buffer)],
+    header: bytes.toString("latin1", 10, offset),
+    values: [...new ArrayType(new Uint8Array(bytes.subarray(offset)).buffer)],
   };
 }
 

@@ -1,0 +1,17 @@
+import { EXIT } from "../exit-status.js";
+import { inferDependencies } from "../graph/dependencies.js";
+import { JsonDocument } from "../graph/json-document.js";
+import { loadGraph } from "../graph/load-graph.js";
+import { toDot, toMermaid } from "../terminal/diagram.js";
+import { print } from "../terminal/stdout.js";
+
+export interface GraphFlags {
+  readonly format: "dot" | "mermaid";
+  readonly expand?: boolean;
+}
+
+export async function graph(file: string, { format, expand = false }: GraphFlags): Promise<number> {
+  const diagram = inferDependencies(await loadGraph(new JsonDocument(file)), expand);
+  print(format === "dot" ? toDot(diagram) : toMermaid(diagram));
+  return EXIT.ok;
+}

@@ -1,0 +1,77 @@
+import {
+  createSimulation,
+  isWorkflow,
+  MillraceError,
+  parseMachine,
+  record,
+  type Recording,
+  type RecordSource,
+  simulateWorkflow,
+  type SimulationOptions,
+  type SimulationResult,
+} from "@millrace/scheduler";
+import { EXIT } from "../exit-status.js";
+import { JsonDocument } from "../graph/json-document.js";
+import { loadGraph } from "../graph/load-graph.js";
+import { Submitter } from "../graph/submitter.js";
+import { InputError } from "../input-error.js";
+import { prepareViews, type ViewFlags } from "../run/views.js";
+import { print, printJson } from "../terminal/stdout.js";
+import { formatSimulation } from "../terminal/summary.js";
+
+export interface SimulateFlags extends Omit<SimulationOptions, "machine">, ViewFlags {
+  readonly machine?: string;
+  readonly firstRun?: boolean;
+  readonly json?: boolean;
+}
+
+type Observer = (simulation: RecordSource) => void;
+
+/** Hands a file's JSON to the library, and names the file if that refuses it. */
+function interpret<T>(document: JsonDocument, use: (json: unknown) => T): T {
+  document.assertClean();
+  try {
+    return use(document.value);
+  } catch (error) {
+    const isAboutFile = error instanceof MillraceError && error.code === "FILE_INVALID";
+    throw isAboutFile ? new InputError(`${document.file}: ${error.message}`) : error;
+  }
+}
+
+async function playGraph(
+  document: JsonDocument,
+  options: SimulationOptions,
+  observe: Observer,
+): Promise<SimulationResult> {
+  const graph = await loadGraph(document);
+  const simulation = createSimulation(options);
+  observe(simulation);
+  new Submitter(graph, simulation, (buffer) => simulation.output(buffer)).submitAll();
+  return simulation.run();
+}
+
+function playWorkflow(document: JsonDocument, options: SimulationOptions, observe: Observer): SimulationResult {
+  const { machine, policy, window, ...others } = options;
+  if (Object.values(others).some((value) => value !== undefined)) {
+    throw new InputError(
+      `${document.file} is a workflow, which takes its devices from the file or --machine, not from flags`,
+    );
+  }
+  return interpret(document, (json) => simulateWorkflow(json, { machine, policy, window, observe }));
+}
+
+export async function simulate(file: string, flags: SimulateFlags): Promise<number> {
+  const { machine: machineFile, firstRun, json, trace, report, ...rest } = flags;
+  const document = new JsonDocument(file);
+  const machine = machineFile === undefined ? undefined : interpret(new JsonDocument(machineFile), parseMachine);
+  const options = { ...rest, machine, calibrated: firstRun ? false : undefined };
+  const writeViews = prepareViews(file, { trace, report });
+
+  let recording: Recording | undefined;
+  const observe: Observer = (simulation) => (recording = writeViews && record(simulation, { simulated: true }));
+  const result = await (isWorkflow(document.value) ? playWorkflow : playGraph)(document, options, observe);
+  if (recording) writeViews?.(recording);
+  if (json) printJson(result);
+  else print(formatSimulation(result).join("\n"));
+  return EXIT.ok;
+}

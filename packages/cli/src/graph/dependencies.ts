@@ -1,0 +1,61 @@
+import { createSimulation, type ExpandScope, MillraceError, type TaskEvent } from "@millrace/scheduler";
+import type { Diagram, DiagramNode } from "../terminal/diagram.js";
+import type { Graph } from "./load-graph.js";
+import { Submitter } from "./submitter.js";
+
+interface Observed {
+  /** The graph's own tasks. */
+  readonly tasks: readonly DiagramNode[];
+  /** What they expand to. The id of each starts with its task's position in `tasks`. */
+  readonly leaves: readonly TaskEvent[];
+  readonly waitsFor: ReadonlyMap<number, readonly number[]>;
+}
+
+/** Submits the graph to a simulation, so that the dependencies are the very ones that a run would have. */
+function observe(graph: Graph): Observed {
+  const simulation = createSimulation({ policy: "eager" });
+  const tasks: DiagramNode[] = [];
+  const leaves: TaskEvent[] = [];
+  const waitsFor = new Map<number, number[]>();
+  simulation.on("task", (leaf) => leaves.push(leaf));
+  simulation.on("dependency", ({ from, to }) => waitsFor.get(to)?.push(from) ?? waitsFor.set(to, [from]));
+
+  const submit: ExpandScope["submit"] = (kernel, buffers, ...[params, options]) => {
+    const position = tasks.push({ id: options?.id ?? kernel.name, kernel: kernel.name }) - 1;
+    return simulation.submit(kernel, buffers, ...([params, { id: String(position), after: options?.after }] as never));
+  };
+  new Submitter(graph, { submit, buffer: simulation.buffer.bind(simulation) }).submitAll();
+  try {
+    simulation.run();
+  } catch (error) {
+    // A task that is too large for the simulated machine has its dependencies all the same.
+    if (!(error instanceof MillraceError)) throw error;
+  }
+  return { tasks, leaves: leaves.sort((a, b) => a.index - b.index), waitsFor };
+}
+
+/** With `expand`, a built-in is shown as its tile tasks. */
+export function inferDependencies(graph: Graph, expand: boolean): Diagram {
+  const { tasks, leaves, waitsFor } = observe(graph);
+  const taskOf = ({ id }: TaskEvent): number => Number.parseInt(id);
+  const nodes = expand
+    ? leaves.map((leaf) => ({ id: tasks[taskOf(leaf)].id + leaf.id.replace(/^\d+/, ""), kernel: leaf.kernel }))
+    : tasks;
+  const nodeOf = leaves.map((leaf, position) => (expand ? position : taskOf(leaf)));
+
+  // One of the runtime's own steps, such as the gathering of tiles, stands for the nodes that it waits for.
+  const standsFor = new Map<number, readonly number[]>(
+    leaves.map(({ index }, position) => [index, [nodeOf[position]]]),
+  );
+  const upstream = (index: number): number[] => [...new Set(waitsFor.get(index)?.flatMap(resolve))];
+  function resolve(index: number): readonly number[] {
+    if (!standsFor.has(index)) standsFor.set(index, upstream(index));
+    return standsFor.get(index)!;
+  }
+
+  const sources = nodes.map(() => new Set<number>());
+  for (const [position, { index }] of leaves.entries()) {
+    for (const source of upstream(index)) if (source !== nodeOf[position]) sources[nodeOf[position]].add(source);
+  }
+  return { nodes, predecessors: sources.map((set) => [...set].sort((a, b) => a - b)) };
+}
