@@ -44,7 +44,8 @@ export function reserve(
   }
   const toFetch = new Set(data.filter((datum, slot) => modes[slot] & READ && needsFetch(datum, present.get(datum))));
 
-  for (const replica of present.values()) space.pin(replica);
+  // A borrowed array cannot be evicted, and pinning it would keep its own value from being brought back for its tiles.
+  for (const replica of present.values()) if (!replica.borrowed) space.pin(replica);
   const room = residency.eviction.makeRoom(space, sum(missing, sizeOf));
   // Eviction may have moved a source, so they are looked for only now. Asking also starts any write-back they need.
   const sources = findSources(residency, space, toFetch, task);
@@ -54,7 +55,7 @@ export function reserve(
     hold(space, data, modes, result);
     for (const [datum, source] of sources) residency.transfers.fill(present.get(datum) as Replica, source, task);
   }
-  for (const replica of present.values()) space.unpin(replica);
+  for (const replica of present.values()) if (!replica.borrowed) space.unpin(replica);
   return result;
 }
 

@@ -7,6 +7,7 @@ import { libc } from "./libc.js";
 export class CopyThreads {
   readonly #board: SharedArrayBuffer | undefined;
   #threads: Worker[] | undefined;
+  readonly #exits: Promise<unknown>[] = [];
   #standIn: NodeJS.Timeout | undefined;
 
   constructor(
@@ -31,13 +32,17 @@ export class CopyThreads {
     this.#threads ??= Array.from({ length: this.count }, () => {
       const thread = new Worker(new URL("./copy-thread.js", import.meta.url), { workerData: board, execArgv: [] });
       thread.unref();
+      this.#exits.push(new Promise((resolve) => thread.once("exit", resolve)));
       // Posted jobs must finish even if no thread could start.
       return thread.on("error", () => (this.#standIn ??= setInterval(() => new JobBoard(board).work(), 1).unref()));
     });
   }
 
   async close(): Promise<void> {
-    await Promise.all((this.#threads ?? []).map((thread) => thread.terminate()));
+    // They are asked to end, because a thread that is terminated while it loads leaks its open files.
+    if (this.#board) new JobBoard(this.#board).close();
+    for (const thread of this.#threads ?? []) thread.ref();
+    await Promise.all(this.#exits);
     clearInterval(this.#standIn);
   }
 }

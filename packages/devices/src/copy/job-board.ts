@@ -4,7 +4,7 @@ import { CopyError, type CopyJob, moveBytes, PIECE_BYTES } from "./move-bytes.js
 export const SLOTS_PER_CLIENT = 32;
 
 // The board starts with a line of its own words. Each slot has a line of words, the job as JSON, and an error.
-const POSTED = 0;
+const [POSTED, CLOSED] = [0, 1];
 const LINE = 16;
 const [UNCLAIMED, UNFINISHED, TICKET, URGENT, JOB_LENGTH, FAILED, ERROR_LENGTH] = [0, 1, 2, 3, 4, 5, 6];
 const JOB_BYTES = 3072;
@@ -64,13 +64,20 @@ export class JobBoard {
     for (let slot; (slot = this.#mostPressing()) >= 0;) this.#workOn(slot);
   }
 
-  /** Works, and sleeps between jobs, until the thread is terminated. */
-  serve(): never {
+  /** Works, and sleeps between jobs, until the board is closed. */
+  serve(): void {
     for (;;) {
       const posted = Atomics.load(this.#words, POSTED);
+      if (Atomics.load(this.#words, CLOSED) !== 0) return;
       this.work();
       Atomics.wait(this.#words, POSTED, posted);
     }
+  }
+
+  close(): void {
+    Atomics.store(this.#words, CLOSED, 1);
+    Atomics.add(this.#words, POSTED, 1);
+    Atomics.notify(this.#words, POSTED);
   }
 
   #mostPressing(): number {

@@ -4,10 +4,10 @@ import { MAX_WORKGROUPS } from "./protocol.js";
 import { EACH_WORKGROUP_SIZE, usesShapes } from "./shader.js";
 
 // Dispatches travel as one flat list of numbers, which is several times cheaper to send than objects:
-//   program id, workgroups x y z, (block id, block size, bound bytes) for each slot, params' words, shapes' words
+//   program id, workgroups x y z, (block id, block size, bytes) for each slot, params' words, shapes' words
 
 export const [PROGRAM_ID, WORKGROUPS, BINDINGS] = [0, 1, 4];
-export const [BLOCK_ID, BLOCK_SIZE, BOUND_BYTES, BINDING_WORDS] = [0, 1, 2, 3];
+export const [BLOCK_ID, BLOCK_SIZE, BYTES, BINDING_WORDS] = [0, 1, 2, 3];
 
 export function shapeWordCount({ slots, gpu }: Program): number {
   return usesShapes(gpu as GpuBody) ? 4 * slots.length + 1 : 0;
@@ -41,7 +41,7 @@ export function appendDispatch(list: number[], job: Job, workgroups: readonly nu
   list.push(program.id, groups[0], groups[1] ?? 1, groups[2] ?? 1);
   for (let slot = 0; slot < data.length; slot++) {
     const { id, size } = held[slot].store as GpuStore;
-    list.push(id, size, paddedBytes(data[slot].bytes));
+    list.push(id, size, data[slot].bytes);
   }
   for (let index = 0; index < params.length; index++) {
     float[0] = params[index] as number;

@@ -1,6 +1,8 @@
 import { MillraceError } from "@millrace/memory";
-import type { Copier } from "../copy/copier.js";
-import { CopyError, type CopyJob, type Side } from "../copy/move-bytes.js";
+import { type Copier, SMALL_COPY_BYTES } from "../copy/copier.js";
+import { layoutOf } from "../copy/layout.js";
+import { libc } from "../copy/libc.js";
+import { CopyError, type Side } from "../copy/move-bytes.js";
 import { closeSide, openSide, transferError } from "../copy/sides.js";
 import type { Block, Blocks } from "./blocks.js";
 import { FILL_PROGRAM } from "./builtin-programs.js";
@@ -15,13 +17,16 @@ import { CHUNK_BYTES, Staging } from "./staging.js";
 /** Up to this size `writeBuffer` beats a staging buffer; for bulk data it is twenty times slower. */
 const DIRECT_WRITE_BYTES = 32 * 1024;
 
+const WORD = { extent: [4], start: [0] };
+const ZEROS: Side = { kind: "fill", pattern: [0, 0] };
+
 interface Chunk {
   readonly begin: number;
   readonly end: number;
 }
 
 /** Says what to do with a chunk of a block once it is mapped. */
-type Reader = (chunk: Chunk, range: ArrayBuffer) => Promise<void> | void;
+type Reader = (chunk: Chunk, mapped: Side) => Promise<void> | void;
 
 /** A read-back that has been queued, and may not yet know where its bytes should go. */
 interface ReadBack {
@@ -116,6 +121,14 @@ export class GpuTransfers {
     session.reply({ type: "transferred", id: command.id, error: failure, startedAt, endedAt: session.now() });
   }
 
+  /** A mapped staging buffer, as the place of one chunk of a dense block. */
+  #mapped(staging: GPUBuffer, { begin, end }: Chunk): Side & { base: number } {
+    const native = end - begin > SMALL_COPY_BYTES ? libc() : undefined;
+    // V8 counts every mapped range as new memory, and would stop this thread for a full collection every few chunks.
+    if (native) return { kind: "address", base: native.addressOf(staging.getMappedRange(0, 4)) - begin };
+    return { kind: "buffer", buffer: staging.getMappedRange(0, paddedBytes(end - begin)), base: -begin };
+  }
+
   #open({ type, host }: TransferCommand): Side {
     if (host.kind !== "memory") return openSide(host, type === "upload" ? "source" : "target");
     return { kind: "buffer", buffer: this.arenas.get(host.arena) as SharedArrayBuffer, base: host.offset };
@@ -125,17 +138,21 @@ export class GpuTransfers {
   async #upload({ bytes, layout }: TransferCommand, block: Block, source: Side): Promise<void> {
     const { session } = this;
     if (source.kind === "fill") return this.#uploadFill(block, paddedBytes(bytes), source.pattern[0]);
-    const into = (buffer: ArrayBuffer, { begin, end }: Chunk): CopyJob => {
-      new Uint8Array(buffer, end - begin, paddedBytes(end - begin) - (end - begin)).fill(0);
-      return { source, target: { kind: "buffer", buffer, base: -begin }, layout, begin, end };
-    };
     if (bytes <= DIRECT_WRITE_BYTES) {
-      this.copier.copyNow(into(this.#smallUpload, { begin: 0, end: bytes }));
+      const target = { kind: "buffer", buffer: this.#smallUpload, base: 0 } as const;
+      this.copier.copyNow({ source, target, layout, begin: 0, end: bytes });
+      new Uint8Array(this.#smallUpload, bytes, paddedBytes(bytes) - bytes).fill(0);
       return session.device.queue.writeBuffer(block.buffer, 0, this.#smallUpload, 0, paddedBytes(bytes));
     }
     const send = async (chunk: Chunk, staging: GPUBuffer): Promise<void> => {
       const size = paddedBytes(chunk.end - chunk.begin);
-      await this.copier.copy(into(staging.getMappedRange(0, size), chunk), true);
+      const target = this.#mapped(staging, chunk);
+      if (size > chunk.end - chunk.begin) {
+        const padding = layoutOf(WORD, WORD, [size - (chunk.end - chunk.begin)], 1);
+        const after = { ...target, base: target.base + chunk.end };
+        this.copier.copyNow({ source: ZEROS, target: after, layout: padding, begin: 0, end: padding.runBytes });
+      }
+      await this.copier.copy({ source, target, layout, ...chunk }, true);
       staging.unmap();
       session.submit((encoder) => encoder.copyBufferToBuffer(staging, 0, block.buffer, chunk.begin, size));
     };
@@ -163,9 +180,7 @@ export class GpuTransfers {
       // Early read-backs hold staging until they are asked for, which may be after this one is needed.
       if (!this.#down.hasRoomFor([])) this.discardEarly();
     }
-    return readBack.deliver(({ begin, end }, buffer) =>
-      this.copier.copy({ source: { kind: "buffer", buffer, base: -begin }, target, layout, begin, end }),
-    );
+    return readBack.deliver((chunk, source) => this.copier.copy({ source, target, layout, ...chunk }));
   }
 
   #readBack(block: Block, bytes: number): ReadBack {
@@ -176,7 +191,7 @@ export class GpuTransfers {
       this.session.submit((encoder) => encoder.copyBufferToBuffer(block.buffer, chunk.begin, staging, 0, size));
       await staging.mapAsync(MapMode.READ, 0, size);
       const reader = await provided;
-      await reader(chunk, staging.getMappedRange(0, size));
+      await reader(chunk, this.#mapped(staging, chunk));
     };
     const over = allOver(
       chunksOf(bytes).map((chunk) => this.#down.lease(chunk.end - chunk.begin, (staging) => read(chunk, staging))),

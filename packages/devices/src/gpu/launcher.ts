@@ -67,23 +67,27 @@ export class Launcher {
       const workgroups = list.slice(at + Flat.WORKGROUPS, (at += Flat.BINDINGS));
       const blocks: Block[] = [];
       const boundBytes: number[] = [];
+      const isEmpty: boolean[] | undefined = this.check ? [] : undefined;
       for (; blocks.length < pipeline.program.slots.length; at += Flat.BINDING_WORDS) {
         blocks.push(this.blocks.get(list[at + Flat.BLOCK_ID], list[at + Flat.BLOCK_SIZE]));
-        boundBytes.push(list[at + Flat.BOUND_BYTES]);
+        boundBytes.push(Flat.paddedBytes(list[at + Flat.BYTES]));
+        isEmpty?.push(list[at + Flat.BYTES] === 0);
       }
       const params = list.slice(at, (at += pipeline.program.params.length));
       const shapes = list.slice(at, (at += pipeline.shapeWords));
       const dispatch = { pipeline, workgroups, blocks, boundBytes, params, shapes };
-      if (this.check) dispatches.push(...this.#withChecks(dispatch));
+      if (isEmpty) dispatches.push(...this.#withChecks(dispatch, isEmpty));
       else dispatches.push(dispatch);
     }
     return dispatches;
   }
 
-  #withChecks(dispatch: Dispatch): Dispatch[] {
+  #withChecks(dispatch: Dispatch, isEmpty: readonly boolean[]): Dispatch[] {
     const { pipeline, blocks, boundBytes } = dispatch;
     const find = this.#pipelines.get(FIND_PROGRAM.id) as Pipeline;
-    const slots = pipeline.program.slots.flatMap(({ use }, slot) => (use === "overwrite" ? [slot] : []));
+    const slots = pipeline.program.slots.flatMap(({ use }, slot) =>
+      use === "overwrite" && !isEmpty[slot] ? [slot] : [],
+    );
     return [
       ...slots.map((slot) => sweep(this.transfers.fillPipeline, blocks[slot], boundBytes[slot], [UNWRITTEN])),
       dispatch,
@@ -141,6 +145,7 @@ export class Launcher {
       const { rejection, over } = this.#encode(launch, canFail);
       const error = await rejection;
       if (error) outcome = { code: "KERNEL_FAILED", message: `the GPU rejected it: ${error.message.trim()}` };
+      if (error) this.recorder.forgetBindGroups();
       if (!canFail) closeVerdict();
       const reading = await over;
       if (!error && reading?.failCode !== undefined) outcome = this.#failureOf(launch, reading.failCode);
@@ -163,13 +168,20 @@ export class Launcher {
     const timedPass = command.timed ? this.#readout.timedPass : undefined;
     const status = canFail ? this.recorder.status : undefined;
     let read: (() => Promise<Reading>) | undefined;
-    device.pushErrorScope("validation");
+    // What has been accepted once is accepted again, so only a launch with a new bind group pays for an error scope.
+    let isScoped = false;
+    const openScope = (): void => {
+      if (!isScoped) device.pushErrorScope("validation");
+      isScoped = true;
+    };
+    if (this.#openVerdicts > 1) openScope();
     this.session.submit((encoder) => {
       if (status) encoder.clearBuffer(status);
-      this.recorder.record(encoder, dispatches, timedPass);
+      this.recorder.record(encoder, dispatches, timedPass, openScope);
       if (status || timedPass) read = this.#readout.record(encoder, command.timed, status);
     });
-    const submission = { rejection: device.popErrorScope(), over: read?.() ?? device.queue.onSubmittedWorkDone() };
+    const rejection = isScoped ? device.popErrorScope() : undefined;
+    const submission = { rejection, over: read?.() ?? device.queue.onSubmittedWorkDone() };
     this.session.track(submission.over);
     for (let at = 0; at < command.wanted.length; at += 2) {
       this.transfers.readEarly(this.blocks.get(command.wanted[at], 0), command.wanted[at + 1]);
@@ -203,7 +215,7 @@ export class Launcher {
 }
 
 interface Submission {
-  readonly rejection: Promise<GPUError | null>;
+  readonly rejection: Promise<GPUError | null> | undefined;
   readonly over: Promise<Reading | undefined>;
 }
 

@@ -42,8 +42,13 @@ export class Recorder {
     this.#uniforms = device.createBuffer({ size: this.#words.byteLength, usage: UNIFORM | COPY_DST });
   }
 
-  /** The encoder must be submitted before the next call. */
-  record(encoder: GPUCommandEncoder, dispatches: readonly Dispatch[], descriptor?: GPUComputePassDescriptor): void {
+  /** The encoder must be submitted before the next call. `beforeNew` is called before a bind group is made. */
+  record(
+    encoder: GPUCommandEncoder,
+    dispatches: readonly Dispatch[],
+    descriptor?: GPUComputePassDescriptor,
+    beforeNew?: () => void,
+  ): void {
     const pass = encoder.beginComputePass(descriptor);
     this.#used = 0;
     let previous: Dispatch | undefined;
@@ -57,7 +62,7 @@ export class Recorder {
       if (!samePipeline) pass.setPipeline(pipeline.pipeline as GPUComputePipeline);
       if (!sameUniforms)
         offsets = [params, shapes].filter(({ length }) => length > 0).map((words) => this.#place(words));
-      const group = this.#bindGroup(dispatch);
+      const group = this.#bindGroup(dispatch, beforeNew);
       if (!sameUniforms || group !== previousGroup) pass.setBindGroup(0, group, offsets);
       pass.dispatchWorkgroups(workgroups[0], workgroups[1], workgroups[2]);
       [previous, previousGroup] = [dispatch, group];
@@ -67,7 +72,7 @@ export class Recorder {
     this.#changed = false;
   }
 
-  /** Lets go of destroyed buffers. */
+  /** Lets go of destroyed buffers, and of groups that may be invalid. */
   forgetBindGroups(): void {
     this.#bindGroups.clear();
   }
@@ -82,12 +87,13 @@ export class Recorder {
     return 4 * start;
   }
 
-  #bindGroup(dispatch: Dispatch): GPUBindGroup {
+  #bindGroup(dispatch: Dispatch, beforeNew?: () => void): GPUBindGroup {
     const { pipeline, blocks, boundBytes } = dispatch;
     let key = String(pipeline.program.id);
     for (let slot = 0; slot < blocks.length; slot++) key += ` ${blocks[slot].id}:${boundBytes[slot]}`;
     let group = this.#bindGroups.get(key);
     if (!group) {
+      beforeNew?.();
       if (this.#bindGroups.size >= MAX_BIND_GROUPS) this.#bindGroups.clear();
       group = this.device.createBindGroup({ layout: pipeline.layout, entries: this.#entries(dispatch) });
       this.#bindGroups.set(key, group);

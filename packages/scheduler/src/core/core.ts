@@ -37,6 +37,8 @@ export interface CoreOptions {
   readonly eviction: EvictionOrder;
   readonly coalesce: boolean;
   readonly hostCopies: boolean;
+  /** Whether kernels are checked, which takes a submission for each. */
+  readonly check?: boolean;
   /** How many CPU workers give their cores up to the copy threads while GPUs move bulk data. */
   readonly yieldingWorkers: number;
 }

@@ -5,22 +5,25 @@ import { Dispatcher } from "./dispatcher.js";
 import { READ, WRITE } from "./modes.js";
 import { Flight, type Task } from "./task.js";
 
-const MAX_COALESCED = 256;
+const MAX_JOINED = 256;
 const SMALL_TASK_MS = 0.25;
 const SUCCESSORS_CONSULTED = 8;
 
 /** Keeps one GPU's window full, so that the next task's inputs travel while the current kernel runs. */
 export class GpuDispatcher extends Dispatcher {
-  /** How many small tasks the newest launch holds, while more can still join it. */
-  #coalesced = 0;
+  /**
+   * How many small tasks the newest submission holds, while more can still join it. A submission costs more than such
+   * a kernel, so they always share one; only with `coalesce` do they also share a slot of the window.
+   */
+  #joined = 0;
 
   advance(): void {
     const { core, device } = this;
     const [lane] = device.lanes;
     while (!lane.isDraining && !device.lost) {
       const hasSlot = lane.launches < core.options.window;
-      const canJoin = this.#coalesced > 0 && this.#coalesced < MAX_COALESCED;
-      if (!hasSlot && !canJoin) return;
+      const canJoin = this.#joined > 0 && this.#joined < MAX_JOINED;
+      if (!hasSlot && !(canJoin && core.options.coalesce)) return;
       const task = this.#choose(lane);
       if (!task) return;
       if (canJoin && task === device.head && !core.lifecycle.admit(task)) {
@@ -30,12 +33,12 @@ export class GpuDispatcher extends Dispatcher {
       const joined = canJoin && this.#isSmall(task) ? this.#join(task) : undefined;
       const flight = joined ?? (hasSlot ? this.#enter(task, lane) : WAIT);
       if (flight === WAIT) return;
-      if (flight) this.#launch(flight, lane);
+      if (flight) this.#launch(flight, lane, joined !== undefined);
     }
   }
 
   override endRound(): void {
-    this.#coalesced = 0;
+    this.#joined = 0;
   }
 
   #choose(lane: Lane): Task | undefined {
@@ -63,15 +66,15 @@ export class GpuDispatcher extends Dispatcher {
     const flight = this.enterResident(task);
     if (!flight) return undefined;
     if (task === this.device.head) this.device.head = undefined;
-    flight.isJoined = true;
+    flight.isJoined = this.core.options.coalesce;
     return flight;
   }
 
-  /** Coalesced tasks succeed or fail together, so only kernels that have worked here and cannot fail qualify. */
+  /** Tasks of one submission succeed or fail together, so only kernels that have worked here and cannot fail qualify. */
   #isSmall(task: Task): boolean {
     const { core, device } = this;
     const { kernel, isGrouped } = task.work;
-    if (!core.options.coalesce || !kernel || isGrouped || kernel.program.gpu?.canFail) return false;
+    if (core.options.check || !kernel || isGrouped || kernel.program.gpu?.canFail) return false;
     return (
       task.constraints.timeout === Infinity &&
       device.proven.has(kernel) &&
@@ -79,15 +82,16 @@ export class GpuDispatcher extends Dispatcher {
     );
   }
 
-  #launch(flight: Flight, lane: Lane): void {
+  #launch(flight: Flight, lane: Lane, joins: boolean): void {
     const { core, device } = this;
-    const { task, kernel, isJoined } = flight;
-    this.#coalesced = isJoined ? this.#coalesced + 1 : Number(this.#isSmall(task));
+    const { task, kernel } = flight;
+    const timed = !joins && core.costs.wantsSample(task, device);
+    this.#joined = joins ? this.#joined + 1 : Number(!timed && this.#isSmall(task));
     this.launch(flight, lane, {
       workgroups: kernel.workgroups(task),
       follows: task.waiting > 0,
-      joins: isJoined,
-      timed: !isJoined && core.costs.wantsSample(task, device),
+      joins,
+      timed,
       wanted: this.#wantedSlots(task),
     });
     device.counters.maxInFlight = Math.max(device.counters.maxInFlight, lane.launches);

@@ -1,6 +1,7 @@
 import {
   assignHome,
   assignOrigin,
+  bytesPerElement,
   commit,
   type FillStore,
   isPending,
@@ -20,6 +21,7 @@ import type { Device } from "./device.js";
 import { READ, UPDATE, WRITE } from "./modes.js";
 import type { Operand } from "./operand.js";
 import { type Step, type Task, Work } from "./task.js";
+import { dirtyCover } from "./views.js";
 
 // The steps behind `fill`, `write`, `read`, `save`, `stage` and `copy`. They need no worker and no GPU.
 
@@ -45,10 +47,20 @@ export function writeWork(snapshot: Operand): Work {
   });
 }
 
-/** Copies the value out to an array or a file. `open` is called once the value is ready. */
-export function exportWork(name: string, open: () => Store | MillraceError): Work {
+/** A file is written a row at a time, so tiles with shorter rows are better put together in memory first. */
+const LONG_ROW_BYTES = 4096;
+
+/**
+ * The steps that copy a value out to an array or a file. `open` is called once, when the first is ready. Freshly written
+ * tiles each go straight there as they are finished, so that their parent is never assembled.
+ */
+export function exportTasks(
+  name: string,
+  whole: Operand,
+  open: () => Store | MillraceError,
+): { work: Work; operand: Operand }[] {
   let store: Store | MillraceError | undefined;
-  return Work.ofStep(name, [READ], {
+  const work = Work.ofStep(name, [READ], {
     readsOnHost: true,
     run(task, { residency, steps }) {
       const [operand] = task.data;
@@ -60,9 +72,30 @@ export function exportWork(name: string, open: () => Store | MillraceError): Wor
           ? residency.hostSide(operand, task.index)
           : residency.sourceFor(operand, residency.host, task.index);
       if (isPending(source)) return source;
-      return steps.copy(task, operand, source, { region: wholeRegion(store, operand.shape) }, operand.shape);
+      const target = { region: wholeRegion(store, whole.shape) };
+      return steps.copy(
+        task,
+        operand,
+        source,
+        operand === whole ? target : within(target, operand.box.start),
+        operand.shape,
+      );
     },
   });
+  // A borrowed array is brought up to date by being read.
+  const tiles = whole.replicas.some((replica) => replica?.borrowed) ? undefined : dirtyCover(whole);
+  const hasLongRows = tiles?.some(({ shape, type }) => (shape.at(-1) ?? 0) * bytesPerElement(type) >= LONG_ROW_BYTES);
+  return (tiles && hasLongRows ? tiles : [whole]).map((operand) => ({ work, operand }));
+}
+
+export function exportWork(name: string, open: () => Store | MillraceError): Work {
+  return Work.ofStep(name, [READ], {
+    readsOnHost: true,
+    run: (task, core) =>
+      (exportTasks(name, task.data[0], () => (opened ??= open()))[0].work.step as Step).run(task, core),
+  });
+  // oxlint-disable-next-line
+  var opened: Store | MillraceError | undefined;
 }
 
 /** Brings a borrowed array up to date. */

@@ -156,6 +156,13 @@ export function prepareView(graph: Graph, view: View, mode: number): void {
   view.dirty = writes;
 }
 
+/** The dirty tiles of a root, if between them they hold all of it. Dirty tiles never overlap. */
+export function dirtyCover({ view, root, box, bytes }: Operand): Operand[] | undefined {
+  if (!view || root || view.loaded) return undefined;
+  const tiles = [...viewsOverlapping(view, box)].filter(({ dirty }) => dirty).map(({ operand }) => operand);
+  return tiles.reduce((covered, tile) => covered + tile.bytes, 0) === bytes ? tiles : undefined;
+}
+
 /** Frees a tile's replicas after its last use. Its value stays in its root. */
 export function releaseTile(graph: Graph, { view, box }: Operand): void {
   for (const each of viewsOverlapping(view as View, box)) {

@@ -134,7 +134,8 @@ export class Hardware implements Machine, Pollable {
     const gpuEnd = [transfer.source, transfer.target].find(({ region }) => region.store.kind === "gpu");
     if (gpuEnd?.replica) {
       const kinds = [transfer.source.region.store.kind, transfer.target.region.store.kind];
-      if (transfer.bytes > SMALL_COPY_BYTES || kinds.includes("file")) this.#copyThreads?.start();
+      if (kinds.includes("file") || (transfer.bytes > SMALL_COPY_BYTES && !kinds.includes("fill")))
+        this.#copyThreads?.start();
       return this.gpus[gpuEnd.replica.space.index - FIRST_GPU_SPACE].transfer(transfer);
     }
     const startedAt = this.now();
