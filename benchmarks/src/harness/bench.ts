@@ -1,10 +1,13 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { createRuntime, record, type Runtime, type RuntimeOptions } from "@millrace/scheduler";
 import { messageOf } from "@millrace/scheduler/internal";
 import type { Finding, Unit } from "./findings.js";
 import { configurationsOf, type Machine, type Settings } from "./settings.js";
 import { MILLISECONDS, type Scale, timeOnce, timeRuns, type Trial } from "./trial.js";
+
+const SETTLE_MS = 10;
 
 export interface Job {
   readonly workload: string;
@@ -90,7 +93,8 @@ export class Bench {
   /** Runs the trial once more under a recording, reports where the time went, and writes the report page. */
   async profile(name: string, runtime: Runtime, trial: Trial): Promise<void> {
     await trial.prepare?.();
-    await runtime.wait();
+    // The buffers that the last run disposed are freed on a later turn, and are no part of this one.
+    await sleep(SETTLE_MS);
     const recording = record(runtime);
     const wallMs = await timeOnce({ run: trial.run, check: () => recording.stop() });
     await trial.check();
