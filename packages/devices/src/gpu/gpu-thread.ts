@@ -1,4 +1,4 @@
-import { parentPort, workerData } from "node:worker_threads";
+import { parentPort, receiveMessageOnPort, workerData } from "node:worker_threads";
 import { messageOf } from "@millrace/memory";
 import { openAdapter } from "../adapters/open-adapter.js";
 import { clockSince } from "../clock.js";
@@ -13,6 +13,9 @@ import { Session } from "./session.js";
 
 const WANTED_FEATURES: GPUFeatureName[] = ["timestamp-query", "shader-f16", "subgroups"];
 const RAISED_LIMITS = /^max(Buffer|Storage(Buffer)|Compute)/;
+
+/** Being woken costs more than a tiny kernel, so an idle thread looks out for the next command for this long. */
+const LINGER_MS = 0.2;
 
 const setup = workerData as GpuSetup;
 const signals = new Int32Array(setup.signals);
@@ -90,7 +93,17 @@ function serve(device: GPUDevice): void {
     }
   }
 
-  setup.port.on("message", (commands: Command[]) => commands.forEach((command) => isClosing || obey(command)));
+  function obeyAll(commands: Command[]): void {
+    for (const command of commands) if (!isClosing) obey(command);
+  }
+
+  setup.port.on("message", obeyAll);
+  session.onIdle = () => {
+    for (const deadline = session.now() + LINGER_MS; session.now() < deadline;) {
+      const next = receiveMessageOnPort(setup.port);
+      if (next) return obeyAll(next.message as Command[]);
+    }
+  };
 }
 
 process.on("exit", signalStopped);

@@ -5,8 +5,9 @@ import type { Reply } from "./protocol.js";
 /** An open device, and the work on its thread that must end before the thread may. */
 export class Session {
   isLost = false;
+  /** Called whenever the last tracked work has ended. */
+  onIdle: (() => void) | undefined;
   #unfinished = 0;
-  #onDrained: (() => void) | undefined;
 
   constructor(
     readonly device: GPUDevice,
@@ -36,7 +37,7 @@ export class Session {
   }
 
   async drained(): Promise<void> {
-    if (this.#unfinished > 0) await new Promise<void>((resolve) => (this.#onDrained = resolve));
+    if (this.#unfinished > 0) await new Promise<void>((resolve) => (this.onIdle = resolve));
   }
 
   submit(record: (encoder: GPUCommandEncoder) => void): void {
@@ -46,6 +47,6 @@ export class Session {
   }
 
   readonly #finished = (): void => {
-    if (--this.#unfinished === 0) this.#onDrained?.();
+    if (--this.#unfinished === 0) this.onIdle?.();
   };
 }
