@@ -4,7 +4,7 @@ import { excerpt, type SourceFile } from "./source-file.js";
 
 export const NPY_MAGIC = "\x93NUMPY";
 const MAX_HEADER_BYTES = 1 << 20;
-const MAX_AXES = 64;
+const MAX_AXES = 32;
 
 /** NumPy's code for each element type: a kind and a size in bytes. */
 export const NPY_CODES = { f32: "f4", i32: "i4", u32: "u4", f16: "f2", u8: "u1", f64: "f8" } as const;
