@@ -92,6 +92,16 @@ export class Placement implements PolicyMachine {
     }
   }
 
+  /** Whether a task that reads a result of this GPU will run somewhere else. */
+  willLeave(task: Task, device: Device): boolean {
+    try {
+      return !device.isCandidateFor(task) || (this.#policy.leaves?.(task, device) ?? false);
+    } catch (error) {
+      this.#replace(error);
+      return false;
+    }
+  }
+
   #tell(task: Task): void {
     try {
       this.#policy.submitted?.(task);
@@ -115,6 +125,10 @@ export class Placement implements PolicyMachine {
 
   get now(): number {
     return this.core.now;
+  }
+
+  get isBusy(): boolean {
+    return this.core.isBusy;
   }
 
   get submittedCount(): number {
@@ -157,6 +171,17 @@ export class Placement implements PolicyMachine {
 
   usesOf(buffer: PolicyBuffer): number {
     return (buffer as Operand).uses.count;
+  }
+
+  tileOf(buffer: PolicyBuffer): ReturnType<PolicyMachine["tileOf"]> {
+    const { root, box } = buffer as Operand;
+    for (const tiling of root?.view?.tilings.values() ?? []) {
+      if (![...tiling.overlapping(box)].includes(buffer as Operand)) continue;
+      // Only the last tile along an axis can be smaller than the others.
+      const { grid } = tiling;
+      return { grid, at: box.start.map((start, axis) => Math.min(grid[axis] - 1, start / box.shape[axis])) };
+    }
+    return undefined;
   }
 
   holds(device: PolicyDevice, buffer: PolicyBuffer): boolean {

@@ -44,6 +44,8 @@ export class MeasuredCosts implements CostModel {
   version = 0;
   #devices: readonly Device[] = [];
   readonly #kernels = new WeakMap<KernelPlan, KernelCosts>();
+  /** By two device indices: how many times longer one GPU took than the other, on the latest kernel that both ran. */
+  #slowness: number[][] = [];
   #latest: KernelCosts | undefined;
   readonly #routes = new Map<Space | "disk", { readonly up: Route; readonly down: Route }>();
 
@@ -51,6 +53,7 @@ export class MeasuredCosts implements CostModel {
 
   meet(devices: readonly Device[]): void {
     this.#devices = devices;
+    this.#slowness = devices.map(() => devices.map(() => 1));
     const add = (end: Space | "disk", name: string): void => {
       const usual = end === "disk" ? USUAL_DISK_LINK : USUAL_GPU_LINK;
       const route = (key: string): Route => ({ link: this.book.link(key, usual), busyUntil: -Infinity });
@@ -102,7 +105,10 @@ export class MeasuredCosts implements CostModel {
 
   recordRun(task: Task, device: Device, ms: number): void {
     if (!(ms >= 0 && ms < Infinity)) return;
-    if (this.#curveOf(task, device).add(sizeOf(task), Math.max(SHORTEST_MS, ms))) this.version++;
+    if (this.#curveOf(task, device).add(sizeOf(task), Math.max(SHORTEST_MS, ms))) {
+      this.version++;
+      if (isAccelerator(device)) this.#compareGpus(task, device);
+    }
   }
 
   launchMs({ kind }: Device): number {
@@ -167,10 +173,22 @@ export class MeasuredCosts implements CostModel {
     return witness;
   }
 
+  #compareGpus(task: Task, device: Device): void {
+    const size = sizeOf(task);
+    const ms = this.runMs(task, device);
+    for (const other of this.#devices) {
+      if (!isAccelerator(other) || !this.#curveOf(task, other).pointNear(size)) continue;
+      const otherMs = this.runMs(task, other);
+      if (Math.max(ms, otherMs) < SMALL.ms) continue;
+      this.#slowness[device.index][other.index] = ms / otherMs;
+      this.#slowness[other.index][device.index] = otherMs / ms;
+    }
+  }
+
   #byAnalogy(task: Task, { kernel, curves, workgroupSize }: KernelCosts, device: Device, witness: Device): number {
     const size = sizeOf(task);
     const ms = curves[witness.index].predict(size, usualRate(kernel, witness));
-    if (isAccelerator(device) === isAccelerator(witness)) return ms;
+    if (isAccelerator(device) === isAccelerator(witness)) return ms * this.#slowness[device.index][witness.index];
     const cores = coresToMatchGpu(threadsOf(task, workgroupSize));
     if (isAccelerator(device)) return EMPTY_DISPATCH_MS + ms / cores;
     return Math.max(ms - EMPTY_DISPATCH_MS, ms / 10) * cores;

@@ -34,6 +34,10 @@ export class Heft implements Policy {
     return device.workers > 1 ? this.#deviceOf.get(task) === device : this.#dueOn(device) === task;
   }
 
+  leaves(task: PolicyTask, device: PolicyDevice): boolean {
+    return (this.#deviceOf.get(task) ?? device) !== device;
+  }
+
   /** The device's first planned task that has not started. */
   #dueOn(device: PolicyDevice): PolicyTask | undefined {
     const planned = this.#planned[device.index];
@@ -46,12 +50,11 @@ export class Heft implements Policy {
     const { machine } = this;
     const due = this.#dueOn(device);
     if (device.workers > 1 || !due || machine.isOffered(due) || task.priority > due.priority) return false;
-    return machine.devices.some((other) => {
+    const isDue = (other: PolicyDevice): boolean => {
       const { first } = this.#offered[other.index];
-      return (
-        !other.lost && other.workers > 0 && (machine.freeInMs(other) > 0 || (first && first === this.#dueOn(other)))
-      );
-    });
+      return first !== undefined && first === this.#dueOn(other) && machine.freeInMs(other) === 0;
+    };
+    return machine.isBusy || machine.devices.some(isDue);
   }
 
   /** For a task that came after the plan was made. */

@@ -43,6 +43,8 @@ export interface PolicyTask {
 export interface PolicyMachine {
   readonly devices: readonly PolicyDevice[];
   readonly now: number;
+  /** Whether a kernel or a transfer is under way. If not, some device must be given a task. */
+  readonly isBusy: boolean;
   /** How many tasks and steps have been submitted so far. */
   readonly submittedCount: number;
   /** How many of them have yet to finish. */
@@ -59,6 +61,8 @@ export interface PolicyMachine {
   freeInMs(device: PolicyDevice): number;
   /** How many unfinished tasks and steps use the buffer. */
   usesOf(buffer: PolicyBuffer): number;
+  /** For a tile of a whole buffer, its index and the counts of the tiles. */
+  tileOf(buffer: PolicyBuffer): { readonly at: readonly number[]; readonly grid: readonly number[] } | undefined;
   /** Whether the buffer's value is on the device, or on its way. */
   holds(device: PolicyDevice, buffer: PolicyBuffer): boolean;
   /** The predicted time of the kernel. It is a guess unless `isMeasured`. */
@@ -93,6 +97,11 @@ export interface Policy {
    * Without this method, such a task goes when `next` has nothing.
    */
   follow?(task: PolicyTask, device: PolicyDevice): boolean;
+  /**
+   * Asked about a task whose input this GPU is about to write. True says that it will probably run on another device,
+   * so that the input is read back directly behind its kernel.
+   */
+  leaves?(task: PolicyTask, device: PolicyDevice): boolean;
   /** Tells of every task and step as it is submitted, for policies that plan ahead. */
   submitted?(task: PolicyTask): void;
 }

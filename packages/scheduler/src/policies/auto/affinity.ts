@@ -25,14 +25,14 @@ export function stealable(thief: PolicyDevice, victim: Backlog, forecast: Foreca
     if (isGuess && isPlentiful && isLikeOwner(task)) return true;
     if (thief.kind === "gpu" && forecast.workMs(task, owner) < GPU_FEEDING_MS) return false;
     const ownerMs = Math.max(ownerDoneMs, forecast.finishMs(task, owner, ownerFreeInMs));
-    const returnMs = Math.max(0, forecast.movesMs(task, thief) - forecast.movesMs(task, owner));
+    const returnMs = Math.max(0, forecast.burdenMs(task, thief) - forecast.burdenMs(task, owner));
     return (finishMs + returnMs) * (isGuess ? GUESS_MARGIN : 1) < ownerMs;
   };
   const isLikeOwner = (task: PolicyTask): boolean =>
     machine.isSoftware(thief) &&
     (owner.kind === "cpu" || machine.isSoftware(owner)) &&
     machine.runMs(task, thief) <= ownerDoneMs + machine.runMs(task, owner);
-  return tasks.filter(pays).map((task) => ({ task, queue, home: owner }));
+  return tasks.filter(pays).map((task) => ({ task, queue, home: owner, isMovable: true }));
 }
 
 /**

@@ -14,8 +14,7 @@ const WORTH_PLANNING_MS = 0.05;
  * The default policy. A ready task waits at its home, the device where it is cheapest. Urgent tasks go wherever they
  * would finish first; the others stay at home unless an idle device would finish them before their turn came.
  *
- * It cannot stall: when all devices are idle, the most urgent task is taken by the device that finishes it first, and
- * any other by its home.
+ * It cannot stall: while nothing is under way, a device never leaves its own first task.
  */
 export class Auto implements Policy {
   readonly #forecast: Forecast;
@@ -55,7 +54,7 @@ export class Auto implements Policy {
     this.#replanIfStale(device);
     if (!this.#hasMovable) return this.#backlogs[device.index].bound.shift();
     const choice = this.#choose(device);
-    if (!choice) return undefined;
+    if (!choice || (choice.isMovable && this.#isOnTrial(choice.task, device))) return undefined;
     choice.queue.remove(choice.task);
     this.#forecast.noteTaken(choice.task, device);
     return choice.task;
@@ -63,7 +62,7 @@ export class Auto implements Policy {
 
   follow(task: PolicyTask, device: PolicyDevice): boolean {
     const forecast = this.#forecast;
-    if (!forecast.onlyDevice(task) && forecast.homeOf(task) !== device) return false;
+    if (!forecast.onlyDevice(task) && (forecast.homeOf(task) !== device || this.#isOnTrial(task, device))) return false;
     if (device.kind === "cpu") return true;
     for (const { movable } of this.#backlogs) {
       const { first } = movable;
@@ -72,6 +71,18 @@ export class Auto implements Policy {
     const { first } = this.#backlogs[device.index];
     task.rank = this.#rankOn(task, device);
     return !first || !this.#goesBefore(first, task, device);
+  }
+
+  leaves(task: PolicyTask, device: PolicyDevice): boolean {
+    return !this.#forecast.onlyDevice(task) && this.#forecast.homeOf(task) !== device;
+  }
+
+  /** Among several GPUs one may be far slower, so each tries an unknown task alone. */
+  #isOnTrial(task: PolicyTask, device: PolicyDevice): boolean {
+    const { machine } = this;
+    return (
+      device.kind === "gpu" && this.#gpuCount > 1 && !machine.isMeasured(task, device) && machine.freeInMs(device) > 0
+    );
   }
 
   #goesBefore(ready: PolicyTask, follower: PolicyTask, device: PolicyDevice): boolean {
@@ -94,48 +105,31 @@ export class Auto implements Policy {
   }
 
   #choose(device: PolicyDevice): Choice | undefined {
-    const forecast = this.#forecast;
-    const own = this.#backlogs[device.index];
-    const { first } = own;
+    const backlogs = this.#backlogs;
+    const own = backlogs[device.index].firstChoice;
+    const priority = own?.task.priority;
     const isUrgent = (task: PolicyTask): boolean =>
-      task.priority === (first ?? task).priority
+      task.priority === (priority ?? task.priority)
         ? task.rank > 0 && !this.#keepsOrder(device)
-        : task.priority > (first as PolicyTask).priority;
-    const isContested = this.#backlogs.some((backlog) => {
-      const task = backlog.movable.first;
-      return task && isUrgent(task) && this.#isLong(task, backlog.device);
-    });
-    const urgent = isContested ? chooseByEarliestFinish(device, this.#backlogs, forecast, isUrgent) : undefined;
-    if (urgent) return urgent;
-
-    if (first && first === own.bound.first) return { task: first, queue: own.bound, home: device };
-    const isDealt = (task: PolicyTask): boolean => isContested && isUrgent(task);
-    const mayBrowse = device.kind === "gpu" && !this.#keepsOrder(device);
-    if (first && !isDealt(first) && (!mayBrowse || this.machine.fetchMs(first, device) === 0)) {
-      const isLeft = own.movable.length === 1 && this.#isSoonerElsewhere(first, device);
-      return isLeft ? undefined : { task: first, queue: own.movable, home: device };
-    }
-    return this.#browse(own, isDealt);
-  }
-
-  /** Looks through the device's own tasks and those that it could steal. */
-  #browse(own: Backlog, isDealt: (task: PolicyTask) => boolean): Choice | undefined {
-    const { device, movable: queue } = own;
-    const mine = own.look(queue).filter((task) => !isDealt(task));
-    if (queue.length === 1 && mine.length === 1 && this.#isSoonerElsewhere(mine[0], device)) return undefined;
-    const choices = mine.map((task) => ({ task, queue, home: device }));
-    for (const victim of this.#backlogs) {
-      if (victim === own || victim.movable.length === 0) continue;
-      const isEqualChoice = (task: PolicyTask): boolean => mine.length === 0 || this.#forecast.homeOf(task) === device;
-      for (const choice of stealable(device, victim, this.#forecast)) {
-        const isLong = this.machine.isMeasured(choice.task, device) && isDealt(choice.task);
-        if (!isLong && isEqualChoice(choice.task)) choices.push(choice);
-      }
-    }
-    const { first } = own.bound;
-    return (
-      chooseByAffinity(device, choices, this.#forecast) ?? (first && { task: first, queue: own.bound, home: device })
+        : task.priority > (priority ?? 0);
+    const isContested = backlogs.some(
+      ({ movable: { first }, device: home }) => first && isUrgent(first) && this.#isLong(first, home),
     );
+    const urgent = isContested ? chooseByEarliestFinish(device, backlogs, this.#forecast, isUrgent) : undefined;
+    if (urgent) return urgent;
+    if (own && (!own.isMovable || !this.machine.isBusy)) return own;
+
+    const isDealt = (task: PolicyTask): boolean => isContested && isUrgent(task);
+    if (own && !isDealt(own.task))
+      return own.queue.length === 1 && this.#isSoonerElsewhere(own.task, device) ? undefined : own;
+    const spare = own && backlogs[device.index].choices().find(({ task }) => !isDealt(task));
+    if (spare) return spare;
+    const loot = backlogs.flatMap((victim) =>
+      victim.device === device ? [] : stealable(device, victim, this.#forecast),
+    );
+    // A device that has not tried a task may lose every deal on a guess.
+    const isFree = ({ task }: Choice): boolean => !isDealt(task) || !this.machine.isMeasured(task, device);
+    return chooseByAffinity(device, loot.filter(isFree), this.#forecast);
   }
 
   /** Whether a busy device should leave the task to one with nothing to do. */
@@ -149,8 +143,8 @@ export class Auto implements Policy {
       (other) =>
         other !== device &&
         this.#backlogs[other.index].first === undefined &&
-        forecast.finishMs(task, other, forecast.freeInMs(other)) + forecast.movesMs(task, other) <
-          hereMs + forecast.movesMs(task, device),
+        forecast.finishMs(task, other, forecast.freeInMs(other)) + forecast.burdenMs(task, other) <
+          hereMs + forecast.burdenMs(task, device),
     );
   }
 
@@ -169,6 +163,7 @@ export class Auto implements Policy {
 
     replanning.notePlanned();
     const tasks = machine.unfinished();
+    this.#forecast.owners.countWork(tasks);
     if (this.#hasLongTask) rankCriticalPaths(tasks, this.#forecast);
     for (const device of machine.devices) this.#isShort[device.index] &&= machine.isShortOfMemory(device);
     this.#backlogs = this.#emptyBacklogs();

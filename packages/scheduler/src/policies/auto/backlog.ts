@@ -1,5 +1,5 @@
 import type { PolicyDevice, PolicyTask } from "../../types/policy.js";
-import { MAX_PEEK, moreUrgent, TaskQueue } from "../task-queue.js";
+import { byUrgency, MAX_PEEK, moreUrgent, TaskQueue } from "../task-queue.js";
 import type { Forecast } from "./forecast.js";
 
 /** One more waiting task is considered for each this much of a task's time, so that choosing stays a small part. */
@@ -25,6 +25,19 @@ export class Backlog {
     return moreUrgent(this.bound.first, this.movable.first);
   }
 
+  get firstChoice(): Choice | undefined {
+    const { first } = this;
+    return first && this.#choiceOf(first, first === this.bound.first ? this.bound : this.movable);
+  }
+
+  /** The first tasks of both queues, the most urgent first. */
+  choices(most?: number): Choice[] {
+    const choices = [this.bound, this.movable].flatMap((queue) =>
+      this.look(queue, most).map((task) => this.#choiceOf(task, queue)),
+    );
+    return choices.toSorted((a, b) => byUrgency(a.task, b.task));
+  }
+
   /** As many of the queue's first tasks as are worth the time to consider. */
   look(queue: TaskQueue, most = MAX_PEEK): PolicyTask[] {
     const { first } = queue;
@@ -40,6 +53,10 @@ export class Backlog {
     return totalMs / this.device.workers;
   }
 
+  #choiceOf(task: PolicyTask, queue: TaskQueue): Choice {
+    return { task, queue, home: this.device, isMovable: queue === this.movable };
+  }
+
   #totalMs(queue: TaskQueue, sample: readonly PolicyTask[]): number {
     const { forecast, device } = this;
     let ms = 0;
@@ -53,4 +70,5 @@ export interface Choice {
   readonly task: PolicyTask;
   readonly queue: TaskQueue;
   readonly home: PolicyDevice;
+  readonly isMovable: boolean;
 }

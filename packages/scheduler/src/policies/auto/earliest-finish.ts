@@ -17,15 +17,10 @@ export function chooseByEarliestFinish(
   forecast: Forecast,
   isUrgent: (task: PolicyTask) => boolean,
 ): Choice | undefined {
-  const urgent: Choice[] = [];
-  for (const backlog of backlogs) {
-    for (const queue of [backlog.bound, backlog.movable]) {
-      if (!queue.first || !isUrgent(queue.first)) continue;
-      for (const task of backlog.look(queue, MOST_DEALT))
-        if (isUrgent(task)) urgent.push({ task, queue, home: backlog.device });
-    }
-  }
-  urgent.sort((a, b) => byUrgency(a.task, b.task));
+  const urgent = backlogs
+    .flatMap((backlog) => backlog.choices(MOST_DEALT))
+    .filter(({ task }) => isUrgent(task))
+    .toSorted((a, b) => byUrgency(a.task, b.task));
   const devices = [asking, ...forecast.devices.filter((device) => device !== asking)];
   const freeIn = devices.map((device) => forecast.freeInMs(device));
   for (const choice of urgent) {
@@ -34,7 +29,7 @@ export function chooseByEarliestFinish(
     let winningMs = 0;
     for (const [at, device] of devices.entries()) {
       const finishMs = forecast.finishMs(choice.task, device, freeIn[at]);
-      const score = finishMs < least ? finishMs + MOVE_PENALTY * forecast.movesMs(choice.task, device) : Infinity;
+      const score = finishMs < least ? finishMs + MOVE_PENALTY * forecast.burdenMs(choice.task, device) : Infinity;
       if (score < least) [winner, least, winningMs] = [at, score, finishMs];
     }
     if (winner === 0) return choice;

@@ -1,4 +1,5 @@
 import type { PolicyDevice, PolicyMachine, PolicyTask } from "../../types/policy.js";
+import { Owners } from "./owners.js";
 
 /** A transfer is shared among at most this many later uses of the buffer. */
 const MOST_SHARERS = 16;
@@ -7,6 +8,7 @@ const MOST_SHARERS = 16;
 export class Forecast {
   /** The devices that can take work. */
   readonly devices: readonly PolicyDevice[];
+  readonly owners: Owners;
   readonly #cpu: PolicyDevice | undefined;
   /** By device: when its latest task should end, counting the wait for its inputs. */
   readonly #promisedAt: number[];
@@ -14,6 +16,10 @@ export class Forecast {
   constructor(readonly machine: PolicyMachine) {
     this.devices = machine.devices.filter(({ lost, workers }) => !lost && workers > 0);
     this.#cpu = machine.devices.find(({ kind }) => kind === "cpu");
+    this.owners = new Owners(
+      machine,
+      this.devices.filter(({ kind }) => kind === "gpu"),
+    );
     this.#promisedAt = machine.devices.map(() => 0);
   }
 
@@ -51,12 +57,16 @@ export class Forecast {
       const buffer = buffers[slot];
       const sharers = Math.min(MOST_SHARERS, machine.usesOf(buffer)) || 1;
       const fetchMs = task.reads(slot) ? machine.transferMs(buffer, device) : 0;
-      if (!task.writes(slot)) ms += fetchMs / sharers;
-      // A buffer that is written leaves its old place, and has to reach the host in the end.
-      else
-        ms += fetchMs / Math.sqrt(sharers) + (this.#cpu ? machine.transferMs(buffer, this.#cpu, device) / sharers : 0);
+      // What is written has to reach the host in the end.
+      const returnMs = task.writes(slot) && this.#cpu ? machine.transferMs(buffer, this.#cpu, device) : 0;
+      ms += (fetchMs + returnMs) / sharers;
     }
     return ms;
+  }
+
+  /** The same, with the cost of upsetting the GPUs' shares of the data. */
+  burdenMs(task: PolicyTask, device: PolicyDevice): number {
+    return this.movesMs(task, device) + (device.kind === "gpu" ? this.owners.disloyaltyMs(task, device) : 0);
   }
 
   /** Where the task is cheapest, however busy the devices are. */
@@ -65,7 +75,7 @@ export class Forecast {
     let least = Infinity;
     for (const device of this.devices) {
       let ms = this.workMs(task, device);
-      if (ms < least) ms += this.movesMs(task, device);
+      if (ms < least) ms += this.burdenMs(task, device);
       if (ms >= least) continue;
       least = ms;
       home = device;
@@ -87,6 +97,7 @@ export class Forecast {
   noteTaken(task: PolicyTask, device: PolicyDevice): void {
     if (device.kind === "cpu" || this.devices.length === 1) return;
     const { machine } = this;
+    this.owners.noteTaken(task, device);
     const startMs = Math.max(machine.freeInMs(device), machine.fetchMs(task, device));
     this.#promisedAt[device.index] = machine.now + startMs + machine.runMs(task, device);
   }

@@ -3,7 +3,7 @@ import { MAX_RANK } from "../task-queue.js";
 import type { Forecast } from "./forecast.js";
 
 /** A path is critical when it is at least this share of the time that all the work needs on all the devices. */
-const CRITICAL_SHARE = 0.25;
+const CRITICAL_SHARE = 0.5;
 
 /**
  * Gives each task on a critical path that path's length as its rank. The others get 0, and so keep the submission
@@ -44,7 +44,10 @@ export function rankCriticalPaths(tasks: readonly PolicyTask[], forecast: Foreca
     if (devices.length < 2) return 0;
     let ms = 0;
     for (const [slot, buffer] of task.buffers.entries()) {
-      if (task.writes(slot)) ms = Math.max(ms, machine.transferMs(buffer, devices[0], devices[1]));
+      // The next update of a buffer stays with it.
+      const isUpdated =
+        task.successors.length === 1 && task.successors[0].writes(task.successors[0].buffers.indexOf(buffer));
+      if (task.writes(slot) && !isUpdated) ms = Math.max(ms, machine.transferMs(buffer, devices[0], devices[1]));
     }
     return ms / 2;
   }
