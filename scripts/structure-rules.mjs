@@ -11,7 +11,7 @@ import { SCOPE } from "./workspace.mjs";
  */
 const DIRECTIONS = {
   memory: { always: [] },
-  devices: { always: ["memory"] },
+  devices: { always: ["memory", "memory/elements"] },
   scheduler: { always: ["memory", "devices"] },
   kernels: { always: ["scheduler"] },
   benchmarks: { always: ["scheduler", "scheduler/internal", "kernels"] },

@@ -15,3 +15,4 @@ export { usesShapes } from "./gpu/shader.js";
 export { koffiProblem } from "./native.js";
 export type * from "./program.js";
 export { abandonGpusAtExit } from "./gpu/exit-guard.js";
+export { dispatchProblem } from "./gpu/split-dispatch.js";

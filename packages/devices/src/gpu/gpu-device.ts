@@ -1,10 +1,11 @@
 import { type Arena, bytesPerElement, type GpuStore, MillraceError, type Store, type Transfer } from "@millrace/memory";
 import { type Clock, clockSince } from "../clock.js";
 import { layoutOf } from "../copy/layout.js";
-import type { Job, JobListener, JobOutcome } from "../program.js";
+import type { Job, JobListener, JobOutcome, Program } from "../program.js";
 import { appendDispatch, shapeWordCount } from "./dispatch.js";
 import { GpuLink, type LinkOptions } from "./gpu-link.js";
 import type { LaunchCommand, Reply, TransferCommand } from "./protocol.js";
+import { isTooLong, partsOf, splitProgram } from "./split-dispatch.js";
 
 export interface GpuLaunch {
   /** For a whole shader; an `each` body works out its own. */
@@ -58,7 +59,8 @@ export class GpuDevice<J extends Job> {
 
   /** The uploads that the job needs must have been started. */
   launch(job: J, { workgroups, follows, joins, timed, wanted }: GpuLaunch): void {
-    const { program } = job;
+    const isSplit = isTooLong(workgroups);
+    const program = isSplit ? (splitProgram(job.program) as Program) : job.program;
     let shapeWords = this.#shapeWords.get(program.id);
     if (shapeWords === undefined) {
       this.#shapeWords.set(program.id, (shapeWords = shapeWordCount(program)));
@@ -73,7 +75,13 @@ export class GpuDevice<J extends Job> {
       this.link.send((this.#openLaunch = command));
     }
     command.follows ||= follows;
-    appendDispatch(command.dispatches, job, workgroups, shapeWords);
+    if (isSplit) {
+      const { data, held, timeout } = job;
+      for (const part of partsOf(workgroups)) {
+        const params = [...job.params, ...part.params];
+        appendDispatch(command.dispatches, { program, data, held, timeout, params }, part.workgroups, shapeWords);
+      }
+    } else appendDispatch(command.dispatches, job, workgroups, shapeWords);
     for (const slot of wanted) command.wanted.push((job.held[slot].store as GpuStore).id, job.data[slot].bytes);
   }
 

@@ -6,15 +6,16 @@ export class Timeline {
 
   /** A kernel ran between being submitted and being noticed. `span` is when, by the GPU's clock, if it was timed. */
   place(span: readonly [number, number] | undefined, submittedAt: number, noticedAt: number): [number, number] {
-    let [startedAt, endedAt] = [Math.min(noticedAt, Math.max(submittedAt, this.#lastEndedAt)), noticedAt];
+    const earliest = Math.max(submittedAt, this.#lastEndedAt);
+    let [startedAt, endedAt] = [earliest, noticedAt];
     if (span) {
       const [start, end] = span;
       // The lower bound lets the offset follow a clock that drifts the other way.
       this.#offset = Math.min(noticedAt - end, Math.max(this.#offset, submittedAt - start));
-      startedAt = Math.max(start + this.#offset, this.#lastEndedAt);
-      endedAt = startedAt + (end - start);
+      startedAt = Math.max(start + this.#offset, earliest);
+      endedAt = Math.min(noticedAt, startedAt + (end - start));
     }
-    this.#lastEndedAt = Math.min(endedAt, noticedAt);
-    return [startedAt, endedAt];
+    this.#lastEndedAt = Math.max(startedAt, endedAt);
+    return [startedAt, this.#lastEndedAt];
   }
 }
