@@ -9,7 +9,8 @@ export function invalid(message: string, code: ErrorCode = "INVALID_ARGUMENT"): 
 }
 
 export function show(value: unknown): string {
-  if (ArrayBuffer.isView(value)) return `a ${value.constructor.name}`;
+  if (ArrayBuffer.isView(value))
+    return `${value.constructor.name.startsWith("Int") ? "an" : "a"} ${value.constructor.name}`;
   return typeof value === "string"
     ? JSON.stringify(value)
     : inspect(value, { depth: 1, maxArrayLength: 8, breakLength: Infinity });

@@ -5,7 +5,7 @@ import { type Clock, clockSince } from "../clock.js";
 import type { Doorbell } from "../doorbell.js";
 import type { Failure, Job, JobListener } from "../program.js";
 import * as Ring from "./job-ring.js";
-import type { WorkerFailure, WorkerMessage, WorkerSetup } from "./protocol.js";
+import type { WorkerFailure, WorkerMessage, WorkerOutput, WorkerSetup } from "./protocol.js";
 import { describeThrown, unpackThrown } from "./thrown.js";
 
 export interface CpuWorkerOptions<J extends Job> {
@@ -25,6 +25,9 @@ class Thread {
   /** Why it is being stopped, or has crashed. */
   ending: Failure | undefined;
   gone = false;
+  /** Of the job that halted it. */
+  failure: Failure | undefined;
+  #received = 0;
   readonly #pool: Piscina;
   readonly #worker: Worker;
 
@@ -55,6 +58,18 @@ class Thread {
 
   send(message: WorkerMessage): void {
     this.port.postMessage(message);
+  }
+
+  /** Passes on what its kernels have printed, and notes a failure. */
+  receive(): void {
+    for (const { posted } = this.ring; this.#received !== posted; this.#received = (this.#received + 1) | 0) {
+      const { message } = receiveMessageOnPort(this.port) as { message: WorkerFailure | WorkerOutput };
+      if ("stream" in message) process[message.stream].write(message.chunk);
+      else {
+        const { thrown, ...failure } = message;
+        this.failure = thrown ? { ...failure, cause: unpackThrown(thrown) } : failure;
+      }
+    }
   }
 
   stop(reason: Failure): void {
@@ -143,10 +158,11 @@ export class CpuWorker<J extends Job> {
     if (thread === undefined) return false;
     const { entries } = thread.ring;
     const completed = this.#count === 0 ? 0 : thread.ring.completedSince(this.#oldest);
+    thread.receive();
     for (let left = completed; left > 0; left--) {
       const entry = Ring.entryAt(this.#oldest);
       this.#halted = entries[entry + Ring.STATUS] === Ring.FAILED;
-      const outcome = this.#halted ? receiveFailure(thread.port) : "done";
+      const outcome = this.#halted ? (thread.failure as Failure) : "done";
       const [startedAt, endedAt] = [entries[entry + Ring.STARTED_AT], entries[entry + Ring.ENDED_AT]];
       this.options.listener.finished(this.#takeOldest(), outcome, startedAt, endedAt, !this.options.check);
     }
@@ -232,10 +248,4 @@ function writeArguments<T extends { [index: number]: number | string }>(
   }
   for (let index = 0; index < params.length; index++) into[at++] = params[index];
   return into;
-}
-
-function receiveFailure(port: MessagePort): Failure {
-  const { message: failure } = receiveMessageOnPort(port) as { message: WorkerFailure };
-  const { code, message, thrown } = failure;
-  return thrown ? { code, message, cause: unpackThrown(thrown) } : { code, message };
 }

@@ -7,7 +7,7 @@ export const ENTRY_WORDS = 32;
 export const [INLINE, BY_MESSAGE, SUCCEEDED, FAILED] = [0, 1, 2, 3];
 
 // Words that different threads write lie on different cache lines.
-const [CURSORS, COMPLETED, HALTED, ASLEEP, WAKES] = [0, 16, 32, 33, 34];
+const [CURSORS, COMPLETED, POSTED, HALTED, ASLEEP, WAKES] = [0, 16, 17, 32, 33, 34];
 const CONTROL_BYTES = 256;
 const MASK = 0xffff;
 
@@ -52,6 +52,11 @@ export class JobRing {
     return (Atomics.load(this.#control, CURSORS) - position) & MASK;
   }
 
+  /** How many messages the worker has posted, modulo 2³². Asking is much cheaper than looking in the port. */
+  get posted(): number {
+    return Atomics.load(this.#control, POSTED);
+  }
+
   resume(): void {
     Atomics.store(this.#control, HALTED, 0);
   }
@@ -80,6 +85,10 @@ export class JobRing {
   complete(position: number, halt: boolean): void {
     if (halt) Atomics.store(this.#control, HALTED, 1);
     Atomics.store(this.#control, COMPLETED, (position + 1) & MASK);
+  }
+
+  notePosted(): void {
+    Atomics.add(this.#control, POSTED, 1);
   }
 
   /** Blocks for up to `blockMs`; if no job has come by then, returns a promise so that the event loop can run. */

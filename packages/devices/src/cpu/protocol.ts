@@ -24,6 +24,12 @@ export type Thrown =
   | { readonly value: unknown }
   | { readonly error: { name: string; message: string; stack?: string }; readonly properties: Record<string, Thrown> };
 
+/** What a kernel wrote to one of its standard streams. */
+export interface WorkerOutput {
+  readonly stream: "stdout" | "stderr";
+  readonly chunk: Uint8Array;
+}
+
 export interface WorkerFailure {
   readonly code: ErrorCode;
   readonly message: string;

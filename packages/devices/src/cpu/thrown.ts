@@ -1,27 +1,39 @@
 import { inspect, types } from "node:util";
 import type { Thrown } from "./protocol.js";
 
-const MAX_DEPTH = 8;
+/** How many errors one throw may bring along, as causes or properties. They can form a cycle. */
+const MAX_ERRORS = 16;
 const BUILT_IN_ERRORS = [TypeError, RangeError, ReferenceError, SyntaxError];
 
+/** A DOMException is an Error but not a native one, and an error from another realm is the reverse. */
+function isError(thrown: unknown): thrown is Error {
+  return types.isNativeError(thrown) || thrown instanceof Error;
+}
+
 export function describeThrown(thrown: unknown): string {
-  if (types.isNativeError(thrown)) return String(thrown.message);
+  if (isError(thrown)) return String(thrown.message);
   return typeof thrown === "string" ? thrown : `it threw ${inspect(thrown)}`;
 }
 
-export function packThrown(thrown: unknown, depth = 0): Thrown {
-  if (types.isNativeError(thrown) && depth < MAX_DEPTH) {
-    const entries = Object.entries(thrown);
-    if ("cause" in thrown) entries.push(["cause", thrown.cause]);
-    return {
-      error: { name: String(thrown.name), message: String(thrown.message), stack: String(thrown.stack) },
-      properties: Object.fromEntries(entries.map(([key, value]) => [key, packThrown(value, depth + 1)])),
-    };
-  }
+export function packThrown(thrown: unknown, seen = new Set<unknown>()): Thrown {
+  if (!isError(thrown)) return { value: cloneable(thrown) };
+  if (seen.has(thrown) || seen.size >= MAX_ERRORS) return { value: String(thrown) };
+  seen.add(thrown);
+  // Getters are left alone, since they could throw in their turn.
+  const properties = Object.entries(Object.getOwnPropertyDescriptors(thrown))
+    .filter(([key, property]) => "value" in property && (property.enumerable || key === "cause"))
+    .map(([key, { value }]) => [key, packThrown(value, seen)]);
+  return {
+    error: { name: String(thrown.name), message: String(thrown.message), stack: String(thrown.stack) },
+    properties: Object.fromEntries(properties),
+  };
+}
+
+function cloneable(value: unknown): unknown {
   try {
-    return { value: structuredClone(thrown) };
+    return structuredClone(value);
   } catch {
-    return { value: inspect(thrown) };
+    return inspect(value);
   }
 }
 

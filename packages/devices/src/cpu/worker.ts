@@ -1,3 +1,4 @@
+import { Writable } from "node:stream";
 import { receiveMessageOnPort } from "node:worker_threads";
 import { ARRAY_TYPES, type Shape } from "@millrace/memory";
 import { type Clock, clockSince } from "../clock.js";
@@ -6,11 +7,11 @@ import type { CpuBody, Program } from "../program.js";
 import { checkedCall, CheckFailure } from "./checked-call.js";
 import * as Ring from "./job-ring.js";
 import { type Arrays, type Body, loadBody, outerVariableAdvice } from "./load-body.js";
-import type { Arguments, WorkerFailure, WorkerMessage, WorkerSetup } from "./protocol.js";
+import type { Arguments, WorkerFailure, WorkerMessage, WorkerOutput, WorkerSetup } from "./protocol.js";
 import { describeThrown, packThrown } from "./thrown.js";
 
-/** Waking a sleeping thread costs about this much, so spinning for as long at most doubles the price. */
-const SPIN_MS = 0.05;
+/** Longer than the gap between a submit loop's batches, so that the loop never pays to wake the worker. */
+const SPIN_MS = 0.25;
 const BLOCK_MS = 2;
 
 interface Loaded {
@@ -56,6 +57,7 @@ class RingWorker {
     this.#doorbell = new Doorbell(setup.doorbell);
     this.#now = clockSince(setup.epoch);
     setup.port.on("message", (message: WorkerMessage) => this.#receive(message));
+    for (const stream of ["stdout", "stderr"] as const) this.#forward(stream);
   }
 
   async serve(): Promise<never> {
@@ -107,12 +109,29 @@ class RingWorker {
   #complete(position: number, failure?: WorkerFailure): number {
     const entry = Ring.entryAt(position);
     const now = this.#now();
-    if (failure) this.setup.port.postMessage(failure);
+    if (failure) this.#post(failure);
     this.#ring.entries[entry + Ring.ENDED_AT] = now;
     this.#ring.entries[entry + Ring.STATUS] = failure ? Ring.FAILED : Ring.SUCCEEDED;
     this.#ring.complete(position, failure !== undefined);
     this.#doorbell.ring();
     return now;
+  }
+
+  /** Node's own forwarding waits for both event loops, and drops what is left when the thread ends. */
+  #forward(stream: WorkerOutput["stream"]): void {
+    const writable = new Writable({
+      write: (chunk: Buffer, _, done) => {
+        this.#post({ stream, chunk: new Uint8Array(chunk) });
+        done();
+      },
+    });
+    process[stream].write = writable.write.bind(writable);
+  }
+
+  #post(message: WorkerFailure | WorkerOutput): void {
+    this.setup.port.postMessage(message);
+    this.#ring.notePosted();
+    this.#doorbell.ring();
   }
 
   async #loadAndCall(loaded: Loaded, entry: number): Promise<unknown> {
@@ -172,7 +191,7 @@ function failureOf(program: Program, thrown: unknown): WorkerFailure {
 }
 
 /** The one task that piscina runs. It returns at once, so that an idle worker does not keep the process alive. */
-export default function start(setup: WorkerSetup): void {
+export default function startWorker(setup: WorkerSetup): void {
   const worker = new RingWorker(setup);
   setImmediate(() => void worker.serve());
 }

@@ -35,13 +35,7 @@ export function paramsOf(kernel: KernelPlan, given: unknown): ParamValues {
   const declared = kernel.program.params;
   if (given === undefined && declared.length === 0) return NO_PARAMS;
   const values = given ?? {};
-  const check = (): void =>
-    checkKeys(
-      values,
-      declared.map(({ name }) => name),
-      `the params of ${kernel.name}`,
-    );
-  if (!isRecord(values)) check();
+  if (!isRecord(values)) checkParamNames(kernel, values);
   let used = 0;
   const params = declared.map((param, index) => {
     const value = (values as Record<string, unknown>)[param.name];
@@ -49,13 +43,23 @@ export function paramsOf(kernel: KernelPlan, given: unknown): ParamValues {
     if (value !== undefined) used++;
     else if (fallback !== undefined) return fallback;
     else {
-      check();
+      checkParamNames(kernel, values);
       throw invalid(`${kernel.name} needs the parameter "${param.name}" (${param.type})`);
     }
     return encodeParam(param, value, kernel.name);
   });
-  if (keyCount(values) !== used) check();
+  if (keyCount(values) !== used) checkParamNames(kernel, values);
   return params.length === 0 ? NO_PARAMS : params;
+}
+
+function checkParamNames({ name, program }: KernelPlan, values: unknown): void {
+  const known = program.params.map((param) => param.name);
+  const option = isRecord(values) && OPTION_KEYS.find((key) => key in values && !known.includes(key));
+  if (option) {
+    const usage = `submit(kernel, buffers, {}, { ${option} })`;
+    throw invalid(`${name} has no such parameter, but "${option}" is an option, which goes after the params: ${usage}`);
+  }
+  checkKeys(values, known, `the params of ${name}`);
 }
 
 /** The operands for all the kernel's slots. Scratch ones are new, and freed with the task. */

@@ -14,8 +14,8 @@ export class BufferHandle implements TaskBuffer {
   readonly #operand: Operand;
   readonly #parent: BufferHandle | undefined;
   #isDisposed = false;
-  /** Sets that hold it only while it lives. */
-  #registries: Set<BufferHandle>[] | undefined;
+  /** A set that holds it only while it lives. */
+  #registry: Set<BufferHandle> | undefined;
 
   /** The operand behind a live buffer of this runtime, or else undefined. */
   static operandOf(value: unknown, context: Context): Operand | undefined {
@@ -70,7 +70,7 @@ export class BufferHandle implements TaskBuffer {
   dispose(): void {
     const wasLive = this.#isLive();
     this.#isDisposed = true;
-    this.#registries?.forEach((registry) => registry.delete(this));
+    this.#registry?.delete(this);
     if (!wasLive || this.#context.isClosed) return;
     const { core, driver } = this.#context;
     if (!this.#parent) releaseRoot(core.graph, this.#operand);
@@ -85,8 +85,7 @@ export class BufferHandle implements TaskBuffer {
 
   /** Keeps it in `registry` until it is disposed. */
   enrol(registry: Set<BufferHandle>): void {
-    registry.add(this);
-    (this.#registries ??= []).push(registry);
+    this.#registry = registry.add(this);
   }
 
   #isLive(): boolean {

@@ -2,7 +2,7 @@ import type { Arena, ElementType, Region } from "@millrace/memory";
 import type { Core } from "../core/core.js";
 import { type Constraints, UNCONSTRAINED } from "../core/task.js";
 import type { Grouping } from "../kernel/plan.js";
-import type { BufferHandle } from "./buffer-handle.js";
+import { FileUses } from "./file-uses.js";
 import { Tally } from "./tally.js";
 
 /** What the API needs from whatever drives the core: real devices, or a simulation. */
@@ -28,10 +28,9 @@ export class Context {
   readonly root = new Tally(undefined, "scope");
   /** What a task gets when `submit` is given no options. */
   readonly defaults: Constraints;
-  /** By real path, the live buffers that were loaded from each file. */
-  readonly fileBuffers = new Map<string, Set<BufferHandle>>();
-  /** Work that a promise is doing outside the graph, which `close` must wait for. */
-  readonly chores = new Set<Promise<unknown>>();
+  readonly files = new FileUses();
+  /** Work that a promise is doing outside the graph, by the scope whose `wait` and `close` must cover it. */
+  readonly chores = new Map<Promise<unknown>, Tally>();
   isClosed = false;
   #bufferCount = 0;
 

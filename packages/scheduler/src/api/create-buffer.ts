@@ -1,5 +1,4 @@
-import { realpathSync } from "node:fs";
-import { basename } from "node:path";
+import { basename, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { types } from "node:util";
 import {
@@ -122,15 +121,13 @@ function fromData(context: Context, source: DataSource): Operand {
 function fromFile(context: Context, source: FileSource): BufferHandle {
   checkKeys(source, ["file", "type", "name"], "a buffer with a file");
   const type = source.type === undefined ? undefined : checkOneOf(source.type, ELEMENT_TYPES, "a buffer's type");
-  const file = openArrayFile(checkPath(source.file, "a buffer's file"), type);
+  const given = checkPath(source.file, "a buffer's file");
+  context.files.checkNotSaving(resolve(given));
+  const file = openArrayFile(given, type);
   const { path, rawOffset } = file;
   const operand = new Operand(source.name ?? basename(path), file.type, checkShape(file.shape));
   operand.origin = rawOffset === undefined ? { kind: "encoded", file } : { kind: "file", path, offset: rawOffset };
   const handle = new BufferHandle(context, operand);
-  const { fileBuffers } = context;
-  const key = realpathSync(path);
-  const users = fileBuffers.get(key) ?? new Set();
-  fileBuffers.set(key, users);
-  handle.enrol(users);
+  operand.onFreed = context.files.addReader(path, handle);
   return handle;
 }

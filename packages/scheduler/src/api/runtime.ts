@@ -55,7 +55,7 @@ class RealRuntime extends TaskScope implements Runtime {
 
   protected override async shutDown(): Promise<void> {
     this.context.isClosed = true;
-    await Promise.allSettled(this.context.chores);
+    await this.whenOver();
     await this.#driver.whenIdle();
     this.#closedAt = this.#driver.now();
     await this.#driver.close();

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { realpathSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { rename, rm } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { types } from "node:util";
@@ -15,12 +15,13 @@ import {
   type Store,
   volume,
 } from "@millrace/memory";
-import { checkKeys, checkOneOf } from "../checks.js";
+import { checkKeys } from "../checks.js";
 import type { Operand } from "../core/operand.js";
-import { exportWork, REFRESH, stageWork } from "../core/operations.js";
+import { exportTasks, REFRESH } from "../core/operations.js";
 import { Task, type Work } from "../core/task.js";
 import type { TaskBuffer } from "../types/buffer.js";
 import type { Scope } from "../types/runtime.js";
+import { BufferHandle } from "./buffer-handle.js";
 import type { Context } from "./context.js";
 import { checkArray, checkPath } from "./create-buffer.js";
 import { Submitter } from "./submitter.js";
@@ -31,6 +32,8 @@ import { cancelAll } from "./task-handle.js";
 export class TaskScope extends Submitter implements Scope {
   #closed: Promise<void> | undefined;
   #stopListening: (() => void) | undefined;
+  /** Callers of `ready`, who need not go on waiting once the scope is aborted. */
+  readonly #heldBack = new Set<() => void>();
 
   static open(context: Context, signal: AbortSignal | undefined): TaskScope {
     const scope = new TaskScope(context, new Tally(context.root, "scope"));
@@ -38,6 +41,7 @@ export class TaskScope extends Submitter implements Scope {
       const error = new MillraceError("CANCELLED", "the scope was aborted", { cause: signal?.reason });
       scope.refusal ??= error;
       scope.#cancel(error);
+      for (const wake of scope.#heldBack) wake();
     };
     if (signal?.aborted) abort();
     signal?.addEventListener("abort", abort, { once: true });
@@ -57,10 +61,12 @@ export class TaskScope extends Submitter implements Scope {
     const target: Store = loan
       ? { kind: "memory", arena: loan.arena, offset: array.byteOffset }
       : { kind: "array", array };
-    const own = operand.replicas[this.context.core.residency.host.index]?.store as MemoryStore | undefined;
-    const isBorrowed = loan !== undefined && own?.arena === loan.arena && own.offset === array.byteOffset;
+    const replica = operand.replicas[this.context.core.residency.host.index];
+    const borrowed = replica?.borrowed ? (replica.store as MemoryStore) : undefined;
+    const isInPlace = loan !== undefined && borrowed?.arena === loan.arena && borrowed.offset === array.byteOffset;
     try {
-      await this.#deliver(isBorrowed ? REFRESH : exportWork("read", () => target), operand);
+      const refreshed = borrowed && this.#deliver(REFRESH, operand);
+      await allOver([refreshed, ...(isInPlace ? [] : this.#export("read", operand, () => target))]);
     } finally {
       loan?.release();
     }
@@ -68,8 +74,12 @@ export class TaskScope extends Submitter implements Scope {
   }
 
   async save(buffer: TaskBuffer, path: string | URL): Promise<void> {
-    const saving = this.#save(this.operand(buffer, "the buffer to save"), resolve(checkPath(path, "the file to save")));
-    this.context.chores.add(saving);
+    const operand = this.operand(buffer, "the buffer to save");
+    const file = resolve(checkPath(path, "the file to save"));
+    const saving = this.context.files.replace(file, (readers, earlier) =>
+      this.#save(operand, file, [earlier, this.#detach(readers)]),
+    );
+    this.context.chores.set(saving, this.tally);
     try {
       await saving;
     } finally {
@@ -77,32 +87,19 @@ export class TaskScope extends Submitter implements Scope {
     }
   }
 
-  stage(buffer: TaskBuffer, device?: string): void {
-    const operand = this.operand(buffer, "the buffer to stage");
-    const { devices, residency } = this.context.core;
-    const name = checkOneOf(
-      device ?? "gpu",
-      [...new Set(["cpu", "gpu", ...devices.map(({ id }) => id)])],
-      "the device to stage to",
-    );
-    const target = devices.find(
-      ({ id, kind, lost, spec }) => !lost && (id === name || (kind === name && !spec.lastResort)),
-    );
-    const space = target?.space ?? (device === undefined ? residency.host : undefined);
-    if (!space || (target?.kind === "gpu" && (operand.type === "f64" || !target.fits([operand])))) return;
-    // Nobody hears of a hint that comes to nothing.
-    this.step(stageWork(space), [operand], new Tally(this.tally, "promise"));
-  }
-
   async ready(): Promise<void> {
     const { root, options, driver } = this.context;
     const turn = driver.breathe();
     if (turn) await turn;
-    if (root.pending >= options.maxPending) await root.whenBelow(options.maxPending);
+    if (root.pending < options.maxPending || this.refusal) return;
+    await new Promise<void>((wake) => {
+      this.#heldBack.add(wake);
+      void root.whenBelow(options.maxPending).then(() => this.#heldBack.delete(wake) && wake());
+    });
   }
 
   async wait(): Promise<void> {
-    await this.tally.whenSettled();
+    await this.whenOver();
     const failure = this.tally.takeFailures();
     if (failure) throw failure;
   }
@@ -122,13 +119,25 @@ export class TaskScope extends Submitter implements Scope {
   protected async shutDown(): Promise<void> {
     this.refusal = new MillraceError("CLOSED", "the scope has been closed");
     this.disposeOwned();
-    await this.tally.whenSettled();
+    await this.whenOver();
     this.#stopListening?.();
+  }
+
+  /** Resolves when everything that has been asked of it so far is over. */
+  protected whenOver(): Promise<unknown> {
+    const { tally, context } = this;
+    if (context.chores.size === 0) return tally.whenSettled();
+    const chores = [...context.chores].filter(([, owner]) => tally === owner || tally === context.root);
+    return Promise.allSettled([tally.whenSettled(), ...chores.map(([chore]) => chore)]);
   }
 
   #cancel(error: MillraceError): void {
     const tasks = this.tally.tasks ?? this.context.core.graph.tasks.toArray().filter(({ owner }) => owner);
     cancelAll(this.context, tasks, error);
+  }
+
+  #export(name: string, whole: Operand, open: () => Store | MillraceError): Promise<void>[] {
+    return exportTasks(name, whole, open).map(({ work, operand }) => this.#deliver(work, operand));
   }
 
   /** Runs a step that takes the operand's value out of the runtime. */
@@ -147,7 +156,8 @@ export class TaskScope extends Submitter implements Scope {
     });
   }
 
-  async #save(operand: Operand, path: string): Promise<void> {
+  /** The file is replaced only once the `obstacles` are out of the way. */
+  async #save(operand: Operand, path: string, obstacles: (Promise<unknown> | undefined)[]): Promise<void> {
     const draft = join(dirname(path), `.${basename(path).slice(0, 100)}.${randomUUID()}.part`);
     const unwritable = (cause: unknown): MillraceError =>
       new MillraceError("IO_FAILED", `cannot save "${operand.name}" as ${path}: ${messageOf(cause)}`, { cause });
@@ -161,7 +171,7 @@ export class TaskScope extends Submitter implements Scope {
       }
     };
     try {
-      await Promise.all([this.#detachFrom(path), this.#deliver(exportWork("save", begin), operand)]);
+      await allOver([...obstacles, ...this.#export("save", operand, begin)]);
       await rename(draft, path);
     } catch (error) {
       await rm(draft, { force: true }).catch(() => {});
@@ -169,20 +179,19 @@ export class TaskScope extends Submitter implements Scope {
     }
   }
 
-  /** Buffers read their files lazily, so those loaded from a file must take their values out before it is replaced. */
-  #detachFrom(path: string): Promise<void> | undefined {
+  /** Makes buffers take their values out of the file that they were loaded from. */
+  #detach(readers: readonly BufferHandle[]): Promise<void> | undefined {
+    if (readers.length === 0) return undefined;
     const { context } = this;
-    let users;
-    try {
-      users = context.fileBuffers.get(realpathSync(path));
-    } catch {
-      return undefined;
-    }
-    if (!users) return undefined;
     const quiet = new Submitter(context, new Tally(context.root, "promise"));
-    for (const user of users) quiet.copy(user, user);
+    for (const reader of readers) if (BufferHandle.operandOf(reader, context)) quiet.copy(reader, reader);
     return context.root.whenSettled();
   }
+}
+
+/** Like `Promise.all`, but it rejects only when none is left running. */
+async function allOver(work: readonly (Promise<unknown> | undefined)[]): Promise<void> {
+  for (const result of await Promise.allSettled(work)) if (result.status === "rejected") throw result.reason;
 }
 
 function newArray({ name, type, shape, bytes }: Operand): ArrayOf {

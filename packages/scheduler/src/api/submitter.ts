@@ -1,8 +1,8 @@
 import { type ArrayOf, type ElementType, MillraceError } from "@millrace/memory";
-import { checkIntegers, checkKeys, invalid, show } from "../checks.js";
+import { checkIntegers, checkKeys, checkOneOf, invalid, show } from "../checks.js";
 import { READ, WRITE } from "../core/modes.js";
 import { Operand } from "../core/operand.js";
-import { type Block, copyWork, fillWork, writeWork } from "../core/operations.js";
+import { type Block, copyWork, fillWork, stageWork, writeWork } from "../core/operations.js";
 import { type Constraints, NO_PARAMS, NOTHING, type ParamValues, Task, Work } from "../core/task.js";
 import { decodeParam } from "../kernel/params.js";
 import { KernelPlan } from "../kernel/plan.js";
@@ -93,6 +93,23 @@ export class Submitter implements ExpandScope {
     return new TaskHandle(this.context, new Group(this.context, id, tally));
   }
 
+  stage(buffer: TaskBuffer, device?: string): void {
+    const operand = this.operand(buffer, "the buffer to stage");
+    const { devices, residency } = this.context.core;
+    const name = checkOneOf(
+      device ?? this.inherited.on ?? "gpu",
+      [...new Set(["cpu", "gpu", ...devices.map(({ id }) => id)])],
+      "the device to stage to",
+    );
+    const target = devices.find(
+      ({ id, kind, lost, spec }) => !lost && (id === name || (kind === name && !spec.lastResort)),
+    );
+    const space = target?.space ?? (device === undefined ? residency.host : undefined);
+    if (!space || (target?.kind === "gpu" && (operand.type === "f64" || !target.fits([operand])))) return;
+    // Nobody hears of a hint that comes to nothing.
+    this.step(stageWork(space), [operand], new Tally(this.tally, "promise"));
+  }
+
   protected checkOpen(): void {
     if (this.context.isClosed) throw new MillraceError("CLOSED", "the runtime has been closed");
     if (this.refusal) throw this.refusal;
@@ -128,6 +145,16 @@ export class Submitter implements ExpandScope {
     }
   }
 
+  #poisonResults({ name, work }: KernelPlan, data: readonly Operand[], error: MillraceError): void {
+    const results = data.filter((_, slot) => work.modes[slot] & WRITE);
+    const failing = Work.ofStep(
+      name,
+      results.map(() => WRITE),
+      { instant: true, run: () => error },
+    );
+    this.step(failing, results, new Tally(this.tally, "promise"));
+  }
+
   #expand(
     kernel: KernelPlan,
     buffers: BuffersOf<Slots>,
@@ -144,9 +171,10 @@ export class Submitter implements ExpandScope {
     const values = Object.fromEntries(
       kernel.program.params.map((param, at) => [param.name, decodeParam(param, params[at])]),
     );
+    // Without children of its own it would have nothing to be skipped with.
+    if (constraints.after) scope.step(AWAIT_PREREQUISITES, []);
+    const firstChild = context.core.graph.nextIndex;
     try {
-      // Without children of its own it would have nothing to be skipped with.
-      if (constraints.after) scope.step(AWAIT_PREREQUISITES, []);
       const result: unknown = kernel.expand?.(scope, { ...buffers }, values as ValuesOf<Record<string, never>>);
       if (result instanceof Promise) {
         result.catch(() => {});
@@ -156,11 +184,10 @@ export class Submitter implements ExpandScope {
         );
       }
     } catch (cause) {
-      cancelAll(
-        context,
-        tally.tasks ?? [],
-        new MillraceError("CANCELLED", `expand of task "${id}" threw`, { task: id, cause }),
-      );
+      const error = new MillraceError("CANCELLED", `expand of task "${id}" threw`, { task: id, cause });
+      cancelAll(context, tally.tasks ?? [], error);
+      // Some children may have run already, and half a result must not pass for a whole one.
+      if (context.core.graph.nextIndex > firstChild) this.#poisonResults(kernel, data, error);
       throw cause;
     } finally {
       scope.refusal = new MillraceError("CLOSED", `the scope of ${kernel.name} ended when its expand returned`);

@@ -49,7 +49,7 @@ export class Tally implements Owner {
       this.#watchers.get(task)?.(task);
       this.#watchers.delete(task);
     }
-    this.#count(task, task.outcome === "failed");
+    this.#count(task, true);
   }
 
   /** A task can have one watcher, which is called as it settles. */
@@ -92,21 +92,22 @@ export class Tally implements Owner {
     });
   }
 
-  #count(task: Task, isUnreported: boolean): void {
+  /** `isConcerned` is false above the scope or the promise that answers for the task. */
+  #count(task: Task, isConcerned: boolean): void {
     this.pending--;
     this.tasks?.delete(task);
     const outcome = task.outcome as TaskOutcome;
-    if (outcome !== "done" && SEVERITY.indexOf(outcome) > SEVERITY.indexOf(this.worst)) {
+    if (outcome !== "done" && isConcerned && SEVERITY.indexOf(outcome) > SEVERITY.indexOf(this.worst)) {
       this.worst = outcome;
       this.error = task.error;
     }
-    if (isUnreported && this.kind === "scope") this.#failures.push(task.error as MillraceError);
+    if (outcome === "failed" && isConcerned && this.kind === "scope") this.#failures.push(task.error as MillraceError);
     if (this.#waiters.length > 0) this.#release(task);
     if (this.#belowLimit && this.pending < this.#belowLimit.limit) {
       this.#belowLimit.resolve();
       this.#belowLimit = undefined;
     }
-    if (this.parent) this.parent.#count(task, isUnreported && this.kind === "group");
+    if (this.parent) this.parent.#count(task, isConcerned && this.kind === "group");
   }
 
   #release({ index }: Task): void {

@@ -1,5 +1,6 @@
 import { isAbsolute } from "node:path";
 import { pathToFileURL } from "node:url";
+import { types } from "node:util";
 import type { CpuBody, GpuBody, ProgramParam } from "@millrace/devices";
 import { checkKeys, checkOneOf, checkOptional, invalid, show } from "../checks.js";
 import type { GpuEach, GpuShader, KernelDefinition } from "../types/kernel.js";
@@ -14,6 +15,7 @@ export function planCpuBody({ cpu }: KernelDefinition): CpuBody | undefined {
     const source = Function.prototype.toString.call(cpu);
     if (/\{\s*\[native code\]\s*\}$/.test(source))
       throw invalid("cpu is a bound or native function, which has no source to send to a worker");
+    if (types.isGeneratorFunction(cpu)) throw invalid("cpu is a generator function, which calling would not run");
     return { source };
   }
   checkKeys(cpu, ["module", "export"], "cpu, unless it is a function,");

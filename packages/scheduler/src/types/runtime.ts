@@ -84,6 +84,8 @@ export interface ExpandScope {
   write<T extends ElementType>(buffer: TaskBuffer<T>, data: ArrayOf<T>): Task;
   fill(buffer: TaskBuffer, value: number): Task;
   copy<T extends ElementType>(source: TaskBuffer<T>, target: TaskBuffer<NoInfer<T>>, block?: CopyOptions): Task;
+  /** A hint to start moving the buffer to a device: by default the first GPU, or else the host. */
+  stage(buffer: TaskBuffer, device?: string): void;
 }
 
 /** A set of tasks and buffers whose failures stay apart from the rest. */
@@ -92,8 +94,6 @@ export interface Scope extends ExpandScope, AsyncDisposable {
   read<T extends ElementType>(buffer: TaskBuffer<T>, options?: { readonly into?: ArrayOf<T> }): Promise<ArrayOf<T>>;
   /** Writes that value as an `.npy` file, atomically. */
   save(buffer: TaskBuffer, path: string | URL): Promise<void>;
-  /** A hint to start moving the buffer to a device: by default the first GPU, or else the host. */
-  stage(buffer: TaskBuffer, device?: string): void;
   /** Resolves when fewer than `maxPending` tasks are waiting. */
   ready(): Promise<void>;
   /** Resolves when all submitted work has settled. Rejects for failures, each reported once. */
