@@ -1,0 +1,134 @@
+import { describe, expect, test } from "vitest";
+import {
+  commit,
+  Datum,
+  DEAD,
+  GpuPool,
+  HostPool,
+  MillraceError,
+  READ,
+  release,
+  reserve,
+  Residency,
+  Space,
+  WAIT,
+  WRITE,
+} from "../src/index.js";
+
+const SIZE = 1024;
+
+/** A GPU and a host whose transfers finish only when told to. */
+function machine({ gpuBlocks, order = "planned" }) {
+  const host = new Space("host", 0, "host", new HostPool(2 ** 16, { released() {} }), 100 * SIZE);
+  const disk = new Space("disk", 1, "disk", new GpuPool(0, () => {}), 0);
+  const gpu = new Space("gpu0", 2, "gpu", new GpuPool(Infinity, () => {}), gpuBlocks * SIZE);
+  const started = [];
+  const residency = new Residency({
+    host,
+    disk,
+    order,
+    recomputeInstead: () => false,
+    startTransfer: (transfer) => started.push(transfer),
+  });
+  const finishTransfers = (error?) => started.splice(0).forEach((transfer) => transfer.finish(error));
+  const attempt = (data, mode) =>
+    reserve(
+      residency,
+      gpu,
+      data,
+      data.map(() => mode),
+      0,
+    );
+
+  /** Runs an imaginary task on the GPU. */
+  function use(datum, mode) {
+    let held = attempt([datum], mode);
+    if (held === WAIT) {
+      finishTransfers();
+      held = attempt([datum], mode);
+    }
+    finishTransfers();
+    if (mode & WRITE) commit(datum, held[0]);
+    release([datum], [mode], held);
+  }
+  return {
+    host,
+    gpu,
+    started,
+    finishTransfers,
+    attempt,
+    use,
+    onGpu: () => [...gpu.replicas].map(({ datum }) => datum.name),
+  };
+}
+
+function filled(name, nextUse = Infinity) {
+  const datum = Object.defineProperty(new Datum(name, "u8", [SIZE]), "nextUse", { value: nextUse });
+  datum.origin = { kind: "fill", pattern: [0, 0] };
+  return datum;
+}
+
+describe("eviction", () => {
+  const RESIDENTS = [
+    ["soon", 1, READ],
+    ["late", 9, READ],
+    ["dirty", Infinity, WRITE],
+    ["clean", Infinity, READ],
+    ["newer clean", Infinity, READ],
+    ["dead", DEAD, WRITE],
+  ];
+
+  test.for([
+    ["planned", ["dead", "clean", "newer clean", "dirty", "late", "soon"], SIZE],
+    ["lru", ["soon", "late", "dirty", "clean", "newer clean", "dead"], SIZE],
+  ])(
+    "in %s order takes its victims in turn, and writes back only what is dirty and wanted",
+    ([order, expected, writtenBack]) => {
+      const { gpu, use, onGpu } = machine({ gpuBlocks: RESIDENTS.length, order });
+      for (const [name, nextUse, mode] of RESIDENTS) use(filled(name, nextUse), mode);
+      const victims = expected.map(() => {
+        const before = onGpu();
+        use(filled("newcomer", 0), READ);
+        return before.find((name) => !onGpu().includes(name));
+      });
+      expect([victims, gpu.counters.spilled]).toEqual([expected, writtenBack]);
+    },
+  );
+
+  test("keeps the only copy until its write-back has succeeded", () => {
+    const { host, use, attempt, finishTransfers, onGpu } = machine({ gpuBlocks: 1 });
+    const [result, next] = [filled("result"), filled("next")];
+    use(result, WRITE);
+    expect(attempt([next], WRITE)).toBe(WAIT);
+    finishTransfers(new MillraceError("SPILL_FAILED", "no space"));
+    expect([onGpu(), host.inUse]).toEqual([["result"], 0]);
+    use(next, WRITE);
+    expect([onGpu(), result.validIn(host)?.size]).toEqual([["next"], SIZE]);
+  });
+});
+
+describe("a reservation", () => {
+  test("takes all of its memory or none, and evicts nothing while it must wait", () => {
+    const { gpu, use, attempt, started, onGpu } = machine({ gpuBlocks: 3 });
+    const [running, wanted] = [
+      [filled("a"), filled("b")],
+      [filled("c"), filled("d")],
+    ];
+    use(filled("idle"), READ);
+    const held = attempt(running, WRITE);
+    expect([attempt(wanted, READ), onGpu(), started.length]).toEqual([WAIT, ["idle", "a", "b"], 0]);
+    release(running, [WRITE, WRITE], held);
+    expect([attempt(wanted, READ).length, gpu.pinned]).toEqual([2, 2 * SIZE]);
+  });
+
+  test("that the system refuses frees the cache and lowers the budget, and the retry evicts", () => {
+    const { gpu, use, onGpu } = machine({ gpuBlocks: 100 });
+    const create = gpu.pool.create.bind(gpu.pool);
+    gpu.pool.create = (size) =>
+      gpu.inUse + size > 4 * SIZE ? expect.fail("another program has the rest") : create(size);
+    for (const name of "abcdef") use(filled(name), READ);
+    expect([gpu.budget, onGpu()]).toEqual([4 * SIZE, [..."cdef"]]);
+    gpu.trim();
+    expect(gpu.budget).toBe(100 * SIZE);
+  });
+});

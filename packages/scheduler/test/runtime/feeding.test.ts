@@ -1,0 +1,231 @@
+import { defineKernel } from "@millrace/scheduler";
+import { describe, expect, test } from "vitest";
+import {
+  add,
+  affine,
+  blank,
+  BOTH,
+  broken,
+  count,
+  CPU,
+  describeGpu,
+  expectValues,
+  fastGpu,
+  Gate,
+  GPU,
+  ints,
+  KiB,
+  list,
+  listen,
+  open,
+  rejection,
+  sharedInts,
+  slot,
+  statsOf,
+  times,
+} from "./support.js";
+
+/** Six independent GPU tasks that become ready together, each with its recorded upload. */
+async function recordWindow(window) {
+  const runtime = await open({ ...BOTH, workers: 1, window });
+  const [tasks, transfers, gate] = [listen(runtime, "task"), listen(runtime, "transfer"), new Gate(runtime)];
+  const after = [gate.hold()];
+  const buffers = times(6, () => runtime.buffer(ints(64 * KiB)));
+  for (const x of buffers) runtime.submit(affine, { x }, { plus: 1 }, { on: "gpu", after });
+  gate.open();
+  await runtime.wait();
+  for (const x of buffers) await expectValues(runtime, x, (i) => i + 1);
+  const runs = tasks
+    .filter(({ device }) => device === "gpu0")
+    .map((task) => ({
+      ...task,
+      upload: transfers.find(({ task: index, to }) => index === task.index && to === "gpu0"),
+    }));
+  const inFlightAt = (time) => runs.filter(({ enteredAt, endedAt }) => enteredAt <= time && time < endedAt).length;
+  return {
+    overlaps: runs.slice(1).map(({ upload }, previous) => upload.startedAt < runs[previous].endedAt),
+    mostInFlight: Math.max(
+      ...runs.flatMap(({ enteredAt, upload }) => [inFlightAt(enteredAt), inFlightAt(upload.startedAt)]),
+    ),
+    reported: statsOf(runtime, "gpu0").maxInFlight,
+  };
+}
+
+describeGpu("the window", () => {
+  test("of 2, the default, starts an upload before the previous kernel ends, and never has a third in flight", async () => {
+    const { overlaps, ...inFlight } = await recordWindow(undefined);
+    expect(overlaps[0]).toBe(true);
+    expect(inFlight).toEqual({ mostInFlight: 2, reported: 2 });
+  });
+
+  test("of 1 does not", async () => {
+    expect(await recordWindow(1)).toEqual({ overlaps: times(5, () => false), mostInFlight: 1, reported: 1 });
+  });
+
+  test("of 4 has four in flight", async () => {
+    expect(await recordWindow(4)).toMatchObject({ mostInFlight: 4, reported: 4 });
+  });
+});
+
+describeGpu("replicas", () => {
+  test("data on a device is never sent again, until it changes", async () => {
+    const runtime = await open(BOTH);
+    const transfers = listen(runtime, "transfer");
+    const journeys = () =>
+      transfers
+        .splice(0)
+        .filter(({ from, to }) => from !== to)
+        .map(({ buffer, from, to }) => `${buffer}: ${from} to ${to}`);
+    const [a, sum] = [runtime.buffer({ data: ints(100), name: "a" }), blank(runtime, 100, "sum")];
+    for (let round = 0; round < 5; round++) {
+      runtime.submit(add, { a, b: a, sum }, {}, { on: "gpu" });
+      await runtime.submit(affine, { x: sum }, {}, { on: "gpu" }).done;
+    }
+    expect(journeys()).toEqual(["a: host to gpu0"]);
+
+    for (const buffer of [a, sum, sum]) await runtime.read(buffer);
+    expect(journeys()).toEqual(["sum: gpu0 to host"]);
+
+    runtime.submit(affine, { x: a }, { plus: 1 }, { on: "cpu" });
+    await runtime.submit(add, { a, b: sum, sum: blank(runtime, 100) }, {}, { on: "gpu" }).done;
+    expect(journeys()).toEqual(["a: host to gpu0"]);
+    expect(statsOf(runtime, "gpu0")).toMatchObject({ bytesIn: 800, bytesOut: 400 });
+  });
+
+  test("nothing is fetched for a `write` buffer, and a fill crosses no link", async () => {
+    const runtime = await open(GPU);
+    runtime.submit(count, { x: runtime.buffer(ints(100)) });
+    runtime.submit(affine, { x: runtime.buffer({ type: "i32", shape: [100], fill: 3 }) });
+    await runtime.wait();
+    expect(statsOf(runtime, "gpu0")).toMatchObject({ tasks: 2, bytesIn: 0, bytesOut: 0 });
+  });
+
+  test("two devices hold one value at once, and pass results through the host", async () => {
+    const runtime = await open({ ...GPU, gpus: [fastGpu, fastGpu] });
+    const [a, x] = [runtime.buffer(ints(100)), blank(runtime, 100)];
+    for (const on of ["gpu0", "gpu1", "gpu0", "gpu1"])
+      runtime.submit(add, { a, b: a, sum: blank(runtime, 100) }, {}, { on });
+    await runtime.wait();
+    expect(["gpu0", "gpu1"].map((id) => statsOf(runtime, id).bytesIn)).toEqual([400, 400]);
+    for (const [plus, on] of ["gpu0", "gpu1", "gpu0", "gpu1"].entries())
+      runtime.submit(affine, { x }, { times: 10, plus }, { on });
+    await expectValues(runtime, x, () => 123);
+  });
+
+  test("stage moves data before its task is submitted", async () => {
+    const runtime = await open(GPU);
+    const x = runtime.buffer(ints(100));
+    runtime.stage(x);
+    const arrival = await new Promise((resolve) => runtime.on("transfer", resolve));
+    expect(arrival).toMatchObject({ from: "host", to: "gpu0", bytes: 400 });
+    await runtime.submit(affine, { x }).done;
+    expect(statsOf(runtime, "gpu0").bytesIn).toBe(400);
+  });
+
+  test("stage is dropped if it would evict something needed sooner, or cannot be done", async () => {
+    const runtime = await open({ ...BOTH, gpuMemory: 4 * KiB });
+    const [needed, hinted, spoilt, gate] = [
+      runtime.buffer(ints(KiB)),
+      runtime.buffer(ints(KiB)),
+      blank(runtime, 1),
+      new Gate(runtime),
+    ];
+    await rejection(runtime.submit(broken, { x: spoilt }, {}, { on: "cpu" }).done);
+    await rejection(runtime.wait());
+    await runtime.submit(affine, { x: needed }, {}, { on: "gpu" }).done;
+    runtime.submit(affine, { x: needed }, {}, { on: "gpu", after: [gate.hold()] });
+    for (const buffer of [hinted, spoilt, blank(runtime, 2 * KiB)]) runtime.stage(buffer, "gpu0");
+    await gate.reached();
+    await runtime.read(hinted);
+    gate.open();
+    await runtime.wait();
+    expect(statsOf(runtime, "gpu0")).toMatchObject({ bytesIn: 4 * KiB, memory: { evictions: 0 } });
+  });
+});
+
+describeGpu("coalesce", () => {
+  test("keeps chains exact, and counts a launch as one in the window", async () => {
+    const runtime = await open({ ...GPU, coalesce: true });
+    const buffers = times(3, () => blank(runtime, 4));
+    let expected = 0;
+    for (let plus = 0; plus < 400; plus++) {
+      for (const x of buffers) runtime.submit(affine, { x }, { times: 3, plus });
+      expected = (Math.imul(expected, 3) + plus) | 0;
+    }
+    for (const x of buffers) await expectValues(runtime, x, () => expected);
+    expect(statsOf(runtime, "gpu0").tasks).toBe(1200);
+    expect(statsOf(runtime, "gpu0").maxInFlight).toBeLessThanOrEqual(2);
+  });
+
+  test("blames a failure on its own task alone", async () => {
+    const runtime = await open({ ...GPU, coalesce: true });
+    const [x, y] = [blank(runtime, 1), blank(runtime, 1)];
+    for (let step = 0; step < 200; step++) {
+      runtime.submit(affine, { x }, { plus: 1 });
+      runtime.submit(step === 150 ? broken : affine, { x: y });
+    }
+    expect(await rejection(runtime.wait())).toMatchObject({ kernel: "broken" });
+    expect(await list(runtime, x)).toEqual([200]);
+    expect(runtime.stats().tasks).toEqual({ done: 350, failed: 1, skipped: 49, cancelled: 0 });
+  });
+});
+
+describe("a producer", () => {
+  const tick = defineKernel({ name: "tick", buffers: { x: slot("readwrite") }, cpu: ({ x }) => Atomics.add(x, 0, 1) });
+
+  test("that never yields still keeps the workers fed", async () => {
+    const runtime = await open(CPU);
+    const data = sharedInts(1);
+    const x = runtime.buffer({ data, borrow: true });
+    let submitted = 0;
+    for (; Atomics.load(data, 0) < 5000 && submitted < 2_000_000; submitted++) runtime.submit(tick, { x });
+    expect(Atomics.load(data, 0)).toBeGreaterThanOrEqual(5000);
+    expect(await list(runtime, x)).toEqual([submitted]);
+  });
+
+  test("may build a chain a million deep, or have it skipped", async () => {
+    const runtime = await open(CPU);
+    const x = blank(runtime, 1);
+    for (const [first, depth] of [
+      [tick, 1_000_000],
+      [broken, 100_000],
+    ]) {
+      const gate = new Gate(runtime);
+      runtime.submit(first, { x }, {}, { after: [gate.hold()] });
+      for (let i = 1; i < depth; i++) runtime.submit(tick, { x });
+      const reading = list(runtime, x).catch(({ code }) => code);
+      gate.open();
+      expect(await reading).toEqual(first === tick ? [depth] : "POISONED");
+    }
+    expect(runtime.stats().tasks).toMatchObject({ done: 1_000_002, skipped: 99_999 });
+  });
+
+  test("is held back by `ready` at maxPending", async () => {
+    const runtime = await open({ ...CPU, maxPending: 3 });
+    const [x, gate] = [blank(runtime, 1), new Gate(runtime)];
+    gate.hold(x);
+    let mostPending = 0;
+    const producing = (async () => {
+      for (let i = 0; i < 100; i++) {
+        await runtime.ready();
+        runtime.submit(tick, { x });
+        mostPending = Math.max(mostPending, runtime.stats().pending);
+        if (i === 1) setImmediate(() => gate.open());
+      }
+    })();
+    await producing;
+    expect([mostPending, await list(runtime, x)]).toEqual([3, [101]]);
+  });
+
+  test("that awaits only `ready` does not starve timers", async () => {
+    const runtime = await open({ ...CPU, maxPending: Infinity });
+    const x = blank(runtime, 1);
+    const state = { hasFired: false };
+    setTimeout(() => (state.hasFired = true), 1);
+    for (let i = 0; !state.hasFired && i < 1_000_000; i++) {
+      await runtime.ready();
+      runtime.submit(tick, { x });
+    }
+    expect(state.hasFired).toBe(true);
+  });
+});

@@ -1,0 +1,159 @@
+import { describe, expect, test } from "vitest";
+import { BOTH, CPU, describeGpu, GPU, MiB, resultOf, startProgram } from "./support.js";
+
+async function workAndEnd({ createRuntime, defineKernel }, { options, ending }) {
+  const runtime = await createRuntime({ ...options, costs: false });
+  const churn = defineKernel({
+    name: "churn",
+    buffers: { x: { access: "readwrite", type: "u32" } },
+    cpu: ({ x }) => x.forEach((_, i) => x[i]++),
+    gpu: { each: "x", wgsl: "var v = x[i]; for (var n = 0u; n < 200u; n++) { v = v * v + n; } x[i] = v;" },
+  });
+  const isAbrupt = ["throw", "exit", "interrupt"].includes(ending);
+  const chains = runtime.devices.map(({ id }) => {
+    const x = runtime.buffer(new Uint32Array(2 ** 16));
+    return Array.from({ length: isAbrupt ? 20_000 : 5 }, () => runtime.submit(churn, { x }, {}, { on: id }));
+  });
+  // Nothing below awaits the last tasks: the runtime itself must keep the process alive for them.
+  void Promise.all(chains.map((chain) => chain.at(-1).done)).then(() => console.log("finished"));
+  await Promise.all(chains.map(([first]) => first.done));
+  console.log("running");
+  if (ending === "close") await runtime.close();
+  if (ending === "throw")
+    setImmediate(() => {
+      throw new Error("unhandled");
+    });
+  if (ending === "exit") process.exit(7);
+  if (ending === "interrupt") setInterval(() => {}, 1000);
+}
+
+function exitTests(options) {
+  test.for([
+    ["after close", "close", { status: 0, stdout: "running\nfinished\n" }],
+    ["without close, once its work is done", "return", { status: 0, stdout: "running\nfinished\n" }],
+    [
+      "on an uncaught exception",
+      "throw",
+      { status: 1, stdout: "running\n", stderr: expect.stringContaining("unhandled") },
+    ],
+    ["on process.exit during a kernel", "exit", { status: 7, stdout: "running\n" }],
+    ["on Ctrl-C", "interrupt", { signal: "SIGINT", stdout: "running\n" }],
+  ])("the process exits %s", async ([, ending, expected]) => {
+    const { child, spoke, ended } = startProgram(workAndEnd, { options, ending });
+    if (ending === "interrupt") await spoke.then(() => child.kill("SIGINT"));
+    const result = await ended;
+    // The two lines may come in either order.
+    result.stdout = result.stdout
+      .split(/(?<=\n)/)
+      .toSorted()
+      .toReversed()
+      .join("");
+    expect(result).toMatchObject({ signal: null, ...expected });
+  });
+}
+
+describe("with CPU workers", () => exitTests({ ...CPU, workers: 1 }));
+describeGpu("with a GPU", () => exitTests({ ...BOTH, workers: 1 }));
+
+async function idle({ createRuntime, defineKernel }, options) {
+  const runtime = await createRuntime({ ...options, costs: false });
+  const touch = defineKernel({
+    name: "touch",
+    buffers: { x: { access: "readwrite", type: "u32" } },
+    cpu: ({ x }) => x[0]++,
+    gpu: { each: "x", wgsl: "x[i]++;" },
+  });
+  const x = runtime.buffer(new Uint32Array(2 ** 20));
+  for (const { id } of runtime.devices) runtime.submit(touch, { x }, {}, { on: id });
+  await runtime.read(x);
+  // Compilers and collectors go on for a while, so it takes the first quiet half second.
+  let share = 1;
+  for (let attempt = 0; attempt < 20 && share >= 0.01; attempt++) {
+    const [before, start] = [process.cpuUsage(), performance.now()];
+    await new Promise((resolve) => setTimeout(resolve, 500));
+    const { user, system } = process.cpuUsage(before);
+    share = (user + system) / 1000 / (performance.now() - start);
+  }
+  console.log(share.toFixed(5));
+}
+
+async function roundTrip({ createRuntime, defineKernel }, options) {
+  const runtime = await createRuntime({ ...options, costs: false });
+  const bump = defineKernel({
+    name: "bump",
+    buffers: { x: { access: "readwrite", type: "u32" } },
+    cpu: ({ x }) => x.forEach((_, i) => x[i]++),
+    gpu: { each: "x", wgsl: "x[i]++;" },
+  });
+  const x = runtime.buffer({ data: new Uint32Array(2000 * 1000).map((_, i) => i), shape: [2000, 1000] });
+  for (const j of [0, 1]) runtime.submit(bump, { x: x.tiles([2000, 700]).at(0, j) });
+  const isRight = (await runtime.read(x)).every((value, i) => value === i + 1);
+  console.log(JSON.stringify({ isRight, warnings: runtime.warnings.join() }));
+}
+
+async function openAndClose({ createRuntime, defineKernel }, { options, rounds }) {
+  const { readdirSync } = process.getBuiltinModule("node:fs");
+  const touch = defineKernel({
+    name: "touch",
+    buffers: { x: { access: "readwrite", type: "u32" } },
+    cpu: ({ x }) => x.fill(1),
+    gpu: { each: "x", wgsl: "x[i]++;" },
+  });
+  const usage = async (count) => {
+    for (let round = 0; round < count; round++) {
+      const runtime = await createRuntime({ ...options, costs: false });
+      // A large buffer starts the copy threads too.
+      runtime.submit(touch, { x: runtime.buffer(new Uint32Array(round % 4 === 0 ? 2 ** 19 : 1)) });
+      await runtime.wait();
+      await runtime.close();
+    }
+    globalThis.gc();
+    const { rss, heapUsed } = process.memoryUsage();
+    const [threads, files] = ["task", "fd"].map((kind) => readdirSync(`/proc/self/${kind}`).length);
+    return { rss, heapUsed, threads, files, listeners: process.listenerCount("exit") };
+  };
+  const [early, late] = [await usage(rounds / 4), await usage((3 * rounds) / 4)];
+  console.log(JSON.stringify(Object.fromEntries(Object.keys(early).map((key) => [key, late[key] - early[key]]))));
+}
+
+function resourceTests(options, rounds) {
+  test("an idle runtime uses under 1% of a core", async () => {
+    expect(await resultOf(idle, { ...options, workers: 2 })).toBeLessThan(0.01);
+  });
+
+  test("without koffi, large and strided copies still work, and a warning says why they are slower", async () => {
+    expect(await resultOf(roundTrip, options, { env: { MILLRACE_NO_KOFFI: "1" } })).toEqual({
+      isRight: true,
+      warnings: expect.stringContaining("koffi did not load"),
+    });
+  });
+
+  test.runIf(process.platform === "linux")(
+    `${rounds} runtimes leave no threads, files or memory behind`,
+    { timeout: 180_000 },
+    async () => {
+      const growth = await resultOf(openAndClose, { options, rounds }, { flags: ["--expose-gc"] });
+      expect(growth).toMatchObject({ threads: 0, files: 0, listeners: 0 });
+      expect(growth.heapUsed).toBeLessThan(2 * MiB);
+      expect(growth.rss).toBeLessThan(64 * MiB);
+    },
+  );
+}
+
+describe("resources with CPU workers", () => resourceTests({ ...CPU, workers: 1 }, 200));
+describeGpu("resources with a GPU", () => resourceTests(GPU, 16));
+
+test("what a kernel prints reaches the terminal, even just before the end", async () => {
+  const { stdout, stderr } = await startProgram(async ({ createRuntime, defineKernel }) => {
+    const runtime = await createRuntime({ gpus: "none", workers: 1, costs: false });
+    const talk = defineKernel({
+      name: "talk",
+      buffers: {},
+      params: { n: "i32" },
+      cpu: (_, { n }) => (n < 3 ? console.log(`line ${n}`) : console.error("the end")),
+    });
+    for (let n = 0; n < 4; n++) runtime.submit(talk, {}, { n });
+    await runtime.close();
+  }).ended;
+  expect([stdout, stderr]).toEqual(["line 0\nline 1\nline 2\n", "the end\n"]);
+});
