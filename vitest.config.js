@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 /** It installs the package from scratch, which takes the network, so it has a command of its own. */
@@ -9,6 +10,8 @@ export default defineConfig(({ mode }) => ({
     exclude: ["**/node_modules/**", ...(mode === "package" ? [] : [PACKAGE_TEST])],
     // Dawn aborts the process when a thread that uses it is terminated, so tests get processes, not threads.
     pool: "forks",
+    // Each file starts threads of its own, yet one file alone leaves two cores half idle.
+    maxWorkers: Math.max(2, availableParallelism() >> 1),
     globalSetup: ["test/support/global-setup.ts"],
     testTimeout: 60_000,
     hookTimeout: 60_000,
