@@ -107,7 +107,7 @@ export class GpuDispatcher extends Dispatcher {
         const next = successors[at];
         const { modes, step } = next.work;
         const reads = modes[next.data.indexOf(data[slot])] & READ;
-        isWanted = reads !== 0 && (step ? step.readsOnHost === true : !this.device.isCandidateFor(next));
+        isWanted = reads !== 0 && (step ? step.readsOnHost === true : this.core.placement.willLeave(next, this.device));
       }
       if (isWanted) wanted.push(slot);
     }
