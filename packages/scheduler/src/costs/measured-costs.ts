@@ -4,7 +4,7 @@ import type { Task } from "../core/task.js";
 import type { KernelPlan } from "../kernel/plan.js";
 import { type CostBook, kernelKey } from "./cost-book.js";
 import type { CostModel } from "./cost-model.js";
-import type { Curve } from "./curve.js";
+import type { Curve, Point } from "./curve.js";
 import {
   coresToMatchGpu,
   EMPTY_DISPATCH_MS,
@@ -25,6 +25,8 @@ const SAMPLE_EVERY_MS = 4;
 const EAGER_SAMPLES = 3;
 /** A task this small may go to a core untried: it cannot fill a GPU, and a round trip would probably take longer. */
 const SMALL = { threads: 4096, ms: 0.1 };
+/** A short CPU body's first runs are mostly compilation. Believing them would send it to a GPU for good. */
+const WARM_UP = { samples: 8, belowMs: 1, share: 0.05 };
 
 interface KernelCosts {
   readonly kernel: KernelPlan;
@@ -68,7 +70,7 @@ export class MeasuredCosts implements CostModel {
     const curve = costs.curves[device.index];
     const size = sizeOf(task);
     const point = curve.pointAt(size);
-    if (point) return (point.ms * size) / point.size;
+    if (point) return ((isWarmingUp(point, device) ? WARM_UP.share : 1) * point.ms * size) / point.size;
     const rate = usualRate(costs.kernel, device);
     const witness = curve.pointNear(size) ? undefined : this.#witness(costs, size, device);
     if (witness) return this.#byAnalogy(task, costs, device, witness);
@@ -76,7 +78,8 @@ export class MeasuredCosts implements CostModel {
   }
 
   isMeasured(task: Task, device: Device): boolean {
-    return this.#curveOf(task, device).pointNear(sizeOf(task))?.isSettled ?? false;
+    const point = this.#curveOf(task, device).pointNear(sizeOf(task));
+    return point !== undefined && point.isSettled && !isWarmingUp(point, device);
   }
 
   isRisky(task: Task, device: Device): boolean {
@@ -193,6 +196,10 @@ export class MeasuredCosts implements CostModel {
     if (isAccelerator(device)) return EMPTY_DISPATCH_MS + ms / cores;
     return Math.max(ms - EMPTY_DISPATCH_MS, ms / 10) * cores;
   }
+}
+
+function isWarmingUp({ samples, ms }: Point, { kind }: Device): boolean {
+  return samples < WARM_UP.samples && ms < WARM_UP.belowMs && kind === "cpu";
 }
 
 function sizeOf(task: Task): number {

@@ -6,7 +6,7 @@ import { statsOf } from "../api/stats.js";
 import { Submitter } from "../api/submitter.js";
 import { checkKeys } from "../checks.js";
 import { Core } from "../core/core.js";
-import { exportWork, REFRESH } from "../core/operations.js";
+import { exportTasks, REFRESH } from "../core/operations.js";
 import type { CostModel } from "../costs/cost-model.js";
 import type { TaskBuffer } from "../types/buffer.js";
 import type { RuntimeEvents } from "../types/events.js";
@@ -16,7 +16,6 @@ import { prepareLowerBound } from "./lower-bound.js";
 import { NOWHERE, type VirtualDevices } from "./virtual-devices.js";
 
 const MS_IN_SECOND = 1000;
-const EXPORT = exportWork("read", () => NOWHERE);
 
 /** Nothing starts before `run`, and no byte is copied. */
 const IDLE_DRIVER: Driver = {
@@ -54,8 +53,9 @@ export class VirtualRuntime extends Submitter implements Simulation {
   }
 
   output(buffer: TaskBuffer): void {
-    const operand = this.operand(buffer, "the buffer to output");
-    this.step(operand.replicas[this.#machine.host.index]?.borrowed ? REFRESH : EXPORT, [operand]);
+    const whole = this.operand(buffer, "the buffer to output");
+    if (whole.replicas[this.#machine.host.index]?.borrowed) this.step(REFRESH, [whole]);
+    else for (const { work, operand } of exportTasks("read", whole, () => NOWHERE)) this.step(work, [operand]);
   }
 
   run(): SimulationResult {

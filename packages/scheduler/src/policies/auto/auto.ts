@@ -47,11 +47,12 @@ export class Auto implements Policy {
     const { bound, movable } = this.#backlogs[home.index];
     (only ? bound : movable).push(task);
     this.#hasMovable ||= !only;
-    this.#hasLongTask ||= this.#isParallel && this.#isLong(task, home);
+    this.#hasLongTask ||= this.#isParallel && !this.#keepsOrder(home) && this.#isLong(task, home);
   }
 
   next(device: PolicyDevice): PolicyTask | undefined {
     this.#replanIfStale(device);
+    if (this.#isRunningAhead(device)) return undefined;
     if (!this.#hasMovable) return this.#backlogs[device.index].bound.shift();
     const choice = this.#choose(device);
     if (!choice || (choice.isMovable && this.#isOnTrial(choice.task, device))) return undefined;
@@ -75,6 +76,22 @@ export class Auto implements Policy {
 
   leaves(task: PolicyTask, device: PolicyDevice): boolean {
     return !this.#forecast.onlyDevice(task) && this.#forecast.homeOf(task) !== device;
+  }
+
+  /** Whether the workers would fill a short host with results that a GPU already has a pile of. */
+  #isRunningAhead(device: PolicyDevice): boolean {
+    if (!this.#isShort[device.index] || device.kind !== "cpu") return false;
+    const { machine } = this;
+    const { first: own } = this.#backlogs[device.index];
+    if (!own || machine.releasesMemory(own) || !machine.isBusy || !machine.isShortOfMemory(device)) return false;
+    return this.#backlogs.some(
+      ({ device: home, first, length }) =>
+        home !== device &&
+        first &&
+        length > device.workers &&
+        first.priority >= own.priority &&
+        machine.releasesMemory(first),
+    );
   }
 
   /** Among several GPUs one may be far slower, so each tries an unknown task alone. */

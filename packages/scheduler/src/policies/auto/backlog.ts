@@ -21,6 +21,10 @@ export class Backlog {
     this.movable = new TaskQueue(forecast.machine);
   }
 
+  get length(): number {
+    return this.bound.length + this.movable.length;
+  }
+
   get first(): PolicyTask | undefined {
     return moreUrgent(this.bound.first, this.movable.first);
   }
