@@ -1,22 +1,21 @@
 import { defineKernel, type ExpandScope } from "@millrace/scheduler";
-import { PANEL } from "./conventions.js";
-import { cut, requireFewTasks, TILE_PARAM } from "./grid.js";
+import { cut, requireFewTasks, TILE_PARAM, type Grid } from "./grid.js";
 import { submitProduct } from "./leaves/product.js";
-import { factorPanelTop, finishFactor, solvePanelRest, solveRows } from "./leaves/triangular.js";
-import { describeMachine } from "./machine.js";
-import { isSquare, requireShapes, type Matrix } from "./shapes.js";
+import { finishFactor, keepDiagonal } from "./leaves/triangular.js";
+import { describeMachine, isHardwareGpu, type Machine } from "./machine.js";
+import { factor, solveRows } from "./panels.js";
+import { isSquare, requireShapes } from "./shapes.js";
 import { triangleTileSide } from "./tile-size.js";
 
 const NAME = "linalg.cholesky";
 
-/** Workgroups cannot wait for each other, so each panel takes two tasks. */
-function factorDiagonalTile(scope: ExpandScope, a: Matrix, firstPivot: number): void {
-  const [size] = a.shape;
-  for (let start = 0; start < size; start += PANEL) {
-    scope.submit(factorPanelTop, { a }, { start });
-    if (start + PANEL < size) scope.submit(solvePanelRest, { a }, { start });
+/** Starts the uploads in the order of use, where it is plain which device will do the work and that it has room. */
+function stageLowerTiles(scope: ExpandScope, machine: Machine, { rows: count, at }: Grid): void {
+  const gpu = scope.devices.find(isHardwareGpu);
+  if (!gpu || machine.lanes > 1 || ((count * (count + 1)) / 2) * at(0, 0).length > machine.memory) return;
+  for (let column = 0; column < count; column++) {
+    for (let row = column; row < count; row++) scope.stage(at(row, column), gpu.id);
   }
-  scope.submit(finishFactor, { a }, { firstPivot });
 }
 
 /**
@@ -31,22 +30,31 @@ export const cholesky = defineKernel({
     requireShapes(isSquare(a), NAME, "a square matrix", { a });
     if (a.length === 0) return;
     const [size] = a.shape;
-    const side = triangleTileSide(describeMachine(scope.devices), size, tile);
-    const { rows: count, at } = cut(a, side);
+    const machine = describeMachine(scope.devices);
+    const side = triangleTileSide(machine, size, tile);
+    const grid = cut(a, side);
+    const { rows: count, at } = grid;
     requireFewTasks(NAME, count ** 3 / 6);
 
-    for (let row = 0; row < count; row++) {
-      for (let column = row + 1; column < count; column++) scope.fill(at(row, column), 0);
-    }
+    const update = (row: number, column: number): void => {
+      for (let k = 0; k < column; k++) {
+        const operands = { a: at(row, k), b: at(column, k), c: at(row, column) };
+        submitProduct(scope, "subtractTransposedB", operands, row === column);
+      }
+    };
+    stageLowerTiles(scope, machine, grid);
     // Each tile is finished in one go: it is fetched once and written back once, and the transfers spread over the run.
     for (let column = 0; column < count; column++) {
-      for (let row = column; row < count; row++) {
-        const c = at(row, column);
-        for (let k = 0; k < column; k++) {
-          submitProduct(scope, "subtractTransposedB", { a: at(row, k), b: at(column, k), c }, row === column);
-        }
-        if (row === column) factorDiagonalTile(scope, c, row * side(size) + 1);
-        else scope.submit(solveRows, { l: at(column, column), b: c }, {});
+      const corner = at(column, column);
+      const diagonal = scope.buffer({ name: `the diagonal of ${corner.name}`, type: "f32", shape: [corner.shape[0]] });
+      scope.submit(keepDiagonal, { a: corner, diagonal }, {});
+      update(column, column);
+      factor(scope, corner);
+      scope.submit(finishFactor, { a: corner, diagonal }, { firstPivot: column * side(size) + 1 });
+      for (let row = column + 1; row < count; row++) {
+        update(row, column);
+        solveRows(scope, corner, at(row, column));
+        scope.fill(at(column, row), 0);
       }
     }
   },

@@ -1,9 +1,13 @@
 // What the CPU and GPU bodies must agree on. Workers load this module, so it imports nothing.
 
-/** How a tile product combines with `c`, and which operand it reads transposed. */
+export type Role = "a" | "b" | "c";
+
+/** How a product combines with `c`, which operand it reads transposed, and where the operands are. */
 export interface ProductForm {
   readonly assign: "=" | "+=" | "-=";
   readonly transposed?: "a" | "b";
+  /** The slot that holds each operand, where it is not the slot of that name. */
+  readonly slots?: Readonly<Partial<Record<Role, string>>>;
 }
 
 /** Each name is also the export that holds the CPU body. */
@@ -13,12 +17,36 @@ export const PRODUCT_FORMS = {
   subtractProduct: { assign: "-=" },
   subtractTransposedA: { assign: "-=", transposed: "a" },
   subtractTransposedB: { assign: "-=", transposed: "b" },
+  // These take a finished panel's share out of the rest of its own tile.
+  updateForward: { assign: "-=", slots: { a: "l", c: "b" } },
+  updateBackward: { assign: "-=", transposed: "a", slots: { a: "l", c: "b" } },
+  updateRows: { assign: "-=", transposed: "b", slots: { a: "b", b: "l", c: "b" } },
+  updateFactor: { assign: "-=", transposed: "b", slots: { b: "a", c: "a" } },
 } as const satisfies Record<string, ProductForm>;
 
 export type ProductName = keyof typeof PRODUCT_FORMS;
 
-/** A diagonal tile is factored this many columns at a time. */
-export const PANEL = 64;
+export function slotOf({ slots }: ProductForm, role: Role): string {
+  return slots?.[role] ?? role;
+}
+
+/** A product works on blocks of its tiles: these are their extents, and the index of each one's first entry. */
+export const PRODUCT_PARAMS = {
+  rows: "u32",
+  columns: "u32",
+  inner: "u32",
+  aStart: { type: "u32", default: 0 },
+  bStart: { type: "u32", default: 0 },
+  cStart: { type: "u32", default: 0 },
+  /** With 1, entries above the diagonal may be left out. */
+  lower: { type: "u32", default: 0 },
+} as const;
+
+/**
+ * A pivot is what remains of a diagonal entry after subtractions. Below this share of the entry it is within their
+ * rounding error, so that its sign would depend on the device.
+ */
+export const SMALLEST_PIVOT_SHARE = 2 ** -19;
 
 export const NOT_POSITIVE_DEFINITE =
-  "the matrix is not positive definite: pivot {code} (counting from 1) is not a positive finite number";
+  "the matrix is not positive definite: pivot {code} (counting from 1) is negative, not finite, or zero to within rounding";

@@ -1,8 +1,8 @@
 import { defineKernel } from "@millrace/scheduler";
 import { cut, requireFewTasks, TILE_PARAM } from "./grid.js";
 import { submitProduct } from "./leaves/product.js";
-import { solveBackward, solveForward } from "./leaves/triangular.js";
 import { describeMachine } from "./machine.js";
+import { solveBackward, solveForward } from "./panels.js";
 import { isSquare, requireShapes } from "./shapes.js";
 import { triangleTileSide } from "./tile-size.js";
 
@@ -31,14 +31,14 @@ export const solve = defineKernel({
         for (let k = 0; k < row; k++) {
           submitProduct(scope, "subtractProduct", { a: factor.at(row, k), b: x.at(k, column), c });
         }
-        scope.submit(solveForward, { l: factor.at(row, row), b: c }, {});
+        solveForward(scope, factor.at(row, row), c);
       }
       for (let row = x.rows - 1; row >= 0; row--) {
         const c = x.at(row, column);
         for (let k = x.rows - 1; k > row; k--) {
           submitProduct(scope, "subtractTransposedA", { a: factor.at(k, row), b: x.at(k, column), c });
         }
-        scope.submit(solveBackward, { l: factor.at(row, row), b: c }, {});
+        solveBackward(scope, factor.at(row, row), c);
       }
     }
   },

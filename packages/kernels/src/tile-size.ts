@@ -19,7 +19,7 @@ const GRAIN = 128;
 
 // Tiles are no larger than `largest` squared. They shrink to occupy more lanes, but not below `efficient`.
 const SIDES = {
-  gpu: { largestProduct: 4096, largestTriangle: 2048, efficient: 2048 },
+  gpu: { largestProduct: 4096, largestTriangle: 4096, efficient: 2048 },
   cpu: { largestProduct: 1024, largestTriangle: 512, efficient: 128 },
 };
 
@@ -58,8 +58,8 @@ export function productTileSide(machine: Machine, { rows, columns, inner }: Prod
 export function triangleTileSide(machine: Machine, size: number, tile: number): TileSide {
   if (tile > 0) return exactly(tile);
   const { largestTriangle, efficient } = SIDES[machine.accelerated ? "gpu" : "cpu"];
-  // Only half the tiles hold work, and fewer at each step.
-  const wanted = 16 * (machine.lanes - 1);
+  // Only half the tiles hold work, and fewer at each step. Even a lone GPU wants several, to overlap its transfers.
+  const wanted = machine.accelerated ? 32 * machine.lanes - 16 : 16 * (machine.lanes - 1);
   return halveUntil(
     largestTriangle,
     (side) => side ** 2 <= roomForTile(machine) && (Math.ceil(size / side) ** 2 >= wanted || side <= efficient),

@@ -53,6 +53,7 @@ onEachDevice((opened) => {
     [203, 203],
     [203, 90],
     [300, 0],
+    [601, 601],
   ];
 
   test.each(sizes)("factors size %i with tile %i, whatever lies above the diagonal", async (size, tile) => {
@@ -98,6 +99,8 @@ onEachDevice((opened) => {
   test.each([
     ["a negative first entry", 0, 0, () => -1, 1],
     ["a pivot of exactly zero", 71, 71, (value) => value - 9, 72],
+    ["a pivot lost in rounding", 71, 71, (value) => value - 9 + 2 ** -13, 72],
+    ["a pivot lost in rounding, after an update from another tile", 101, 101, (value) => value - 9 + 2 ** -13, 102],
     ["a negative pivot in a later tile", 149, 149, (value) => value - 100, 150],
     ["NaN on the diagonal", 100, 100, () => NaN, 101],
     ["NaN below the diagonal", 133, 2, () => NaN, 134],
@@ -115,6 +118,19 @@ onEachDevice((opened) => {
     });
     await expect(scope.read(a)).rejects.toMatchObject({ code: "POISONED" });
     await scope.close();
+  });
+
+  test.each([1, 0])("refuses singular matrices whichever way their last pivot rounds, with tile %i", async (tile) => {
+    const pairs = Array.from({ length: 20 }, () => [random(), 1000 * random()]);
+    for (const [p, q] of [[7, 3], ...pairs]) {
+      await expect(factorOf(opened.runtime, square(matrix(2, 1, (i) => [p, q][i])), tile)).rejects.toThrow("pivot 2");
+      await expect(opened.runtime.wait()).rejects.toMatchObject({ code: "KERNEL_FAILED" });
+    }
+  });
+
+  test("accepts a small pivot that rounding cannot explain, at any scale", async () => {
+    const l = matrix(3, 3, (i, j) => [2 ** 40, 0, 0, 0, 2 ** -40, 0, 0, 1, 2 ** -9][3 * i + j]);
+    expect(firstDifference((await factorOf(opened.runtime, square(l), 0)).data, l.data)).toBe(-1);
   });
 });
 

@@ -2,7 +2,17 @@ import { describe, expect, test } from "vitest";
 import { describeGpu } from "../../../test/support/gpu.js";
 import { matmul } from "../dist/index.js";
 import { productKernel } from "../dist/leaves/product.js";
-import { CPU, firstDifference, GPU, integers, onEachDevice, product, transpose, useRuntime } from "./support.js";
+import {
+  CPU,
+  firstDifference,
+  GPU,
+  integers,
+  matrix,
+  onEachDevice,
+  product,
+  transpose,
+  useRuntime,
+} from "./support.js";
 
 async function expectExactProduct(runtime, rows, inner, columns, tile) {
   const [a, b] = [integers(rows, inner), integers(inner, columns)];
@@ -75,9 +85,23 @@ describeGpu("the wide shaders", () => {
         b: runtime.buffer(name.endsWith("B") ? transpose(b) : b),
         c: runtime.buffer(c),
       };
-      runtime.submit(productKernel(name, variant), buffers, { lower: 0 });
+      runtime.submit(productKernel(name, variant), buffers, { rows, columns, inner });
       const expected = product(a, b).data.map((value, i) => (name === "setProduct" ? value : c.data[i] - value));
       expect(firstDifference(await runtime.read(buffers.c), expected)).toBe(-1);
+    });
+
+    test("a product of blocks of one tile changes nothing outside its result", async () => {
+      const { runtime } = opened;
+      const [size, start, end] = [columns + inner + 8, 8, 8 + inner];
+      const { data, shape } = integers(size, size);
+      const a = runtime.buffer({ data, shape });
+      const starts = { aStart: end * size + start, bStart: end * size + start, cStart: end * size + end };
+      runtime.submit(productKernel("updateFactor", variant), { a }, { rows, columns: columns - 4, inner, ...starts });
+      const panel = matrix(size, inner, (i, k) => data[i * size + start + k]);
+      const shares = product(panel, transpose(panel)).data;
+      const isInside = (i, j) => i >= end && i < end + rows && j >= end && j < size - 4;
+      const expected = matrix(size, size, (i, j) => data[i * size + j] - (isInside(i, j) ? shares[i * size + j] : 0));
+      expect(firstDifference(await runtime.read(a), expected.data)).toBe(-1);
     });
   });
 });

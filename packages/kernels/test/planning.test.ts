@@ -13,7 +13,8 @@ const cube = (size) => ({ rows: size, columns: size, inner: size });
 
 describe("automatic tiles", () => {
   test.each([
-    ["a GPU and workers", [gpu, cpu(8)], 16384, 4096, 2048],
+    ["a GPU and workers", [gpu, cpu(8)], 16384, 4096, 4096],
+    ["two GPUs", [gpu, gpu], 16384, 4096, 2048],
     ["a GPU and an awkward size", [gpu, cpu(0)], 4100, 1408, 1408],
     ["eight GPUs", Array(8).fill(gpu), 16384, 2048, 2048],
     ["a GPU with little memory", [device({ budget: 64 * MiB }), cpu(8)], 16384, 1024, 1024],
@@ -81,5 +82,10 @@ test.each([
 ])("the %s shader is chosen (case %#)", (variant, devices, rows, inner, columns) => {
   const tile = (...shape) => ({ shape, length: shape[0] * shape[1] });
   const operands = { a: tile(rows, inner), b: tile(inner, columns), c: tile(rows, columns) };
-  expect(chooseVariant(devices, "setProduct", operands)).toBe(variant);
+  expect(chooseVariant(devices, operands, { rows, columns, inner })).toBe(variant);
+});
+
+test("a block that begins inside a vector takes the ragged shader", () => {
+  const blocks = { rows: 1024, columns: 1024, inner: 256, cStart: 2 };
+  expect(chooseVariant([gpu], { a: { shape: [2048, 2048] } }, blocks)).toBe("ragged");
 });

@@ -1,5 +1,13 @@
 // The CPU bodies of the leaf kernels, which say what each does. This is the module that workers load.
-import { NOT_POSITIVE_DEFINITE, PANEL, PRODUCT_FORMS, type ProductForm } from "../conventions.js";
+import {
+  NOT_POSITIVE_DEFINITE,
+  PRODUCT_FORMS,
+  type PRODUCT_PARAMS,
+  slotOf,
+  SMALLEST_PIVOT_SHARE,
+  type ProductForm,
+  type Role,
+} from "../conventions.js";
 import { multiply } from "./product.js";
 import { factor, substitute } from "./triangular.js";
 import { View } from "./view.js";
@@ -10,13 +18,19 @@ type Body<Slot extends string, Param extends string> = (
   context: { shapes: Record<Slot, readonly number[]> },
 ) => void;
 
-function product({ assign, transposed }: ProductForm): Body<"a" | "b" | "c", "lower"> {
-  return (arrays, { lower }, { shapes }) => {
-    const [a, b, c] = (["a", "b", "c"] as const).map((slot) => {
-      const view = View.of(arrays[slot], shapes[slot]);
-      return slot === transposed ? view.transposed() : view;
-    });
-    multiply(c, assign, a, b, lower !== 0);
+type Panel = "start" | "end";
+
+function product(form: ProductForm): Body<string, keyof typeof PRODUCT_PARAMS> {
+  return (arrays, params, { shapes }) => {
+    const block = (role: Role, height: number, width: number): View => {
+      const slot = slotOf(form, role);
+      const [pitch, start] = [shapes[slot][1] ?? 1, params[`${role}Start`]];
+      return role === form.transposed
+        ? View.block(arrays[slot], pitch, start, width, height).transposed()
+        : View.block(arrays[slot], pitch, start, height, width);
+    };
+    const { rows, columns, inner, lower } = params;
+    multiply(block("c", rows, columns), form.assign, block("a", rows, inner), block("b", inner, columns), lower !== 0);
   };
 }
 
@@ -25,35 +39,47 @@ export const addProduct = product(PRODUCT_FORMS.addProduct);
 export const subtractProduct = product(PRODUCT_FORMS.subtractProduct);
 export const subtractTransposedA = product(PRODUCT_FORMS.subtractTransposedA);
 export const subtractTransposedB = product(PRODUCT_FORMS.subtractTransposedB);
+export const updateForward = product(PRODUCT_FORMS.updateForward);
+export const updateBackward = product(PRODUCT_FORMS.updateBackward);
+export const updateRows = product(PRODUCT_FORMS.updateRows);
+export const updateFactor = product(PRODUCT_FORMS.updateFactor);
 
-function substitution(orient: (l: View, b: View) => [View, View]): Body<"l" | "b", never> {
-  return ({ l, b }, _, { shapes }) => substitute(...orient(View.of(l, shapes.l), View.of(b, shapes.b)));
+function diagonalBlock(triangle: View, { start, end }: Record<Panel, number>): View {
+  return triangle.part(start, start, end - start, end - start);
 }
 
-export const solveForward = substitution((l, b) => [l, b]);
-export const solveBackward = substitution((l, b) => [l.transposed().reversed(), b.reversed()]);
-export const solveRows = substitution((l, b) => [l, b.transposed()]);
-
-/** Takes the finished columns' share out of `rows` rows of the panel that begins at column `start`, and returns them. */
-function updatePanel(tile: View, start: number, firstRow: number, rows: number): View {
-  const panel = tile.part(firstRow, start, rows, PANEL);
-  multiply(panel, "-=", tile.part(firstRow, 0, rows, start), tile.part(start, 0, PANEL, start).transposed());
-  return panel;
+function substitutePanel(l: View, x: View, panel: Record<Panel, number>): void {
+  substitute(diagonalBlock(l, panel), x.part(panel.start, 0, panel.end - panel.start));
 }
 
-export const factorPanelTop: Body<"a", "start"> = ({ a }, { start }, { shapes }) => {
-  factor(updatePanel(View.of(a, shapes.a), start, start, PANEL));
+function substitution(orient: (l: View, b: View) => [View, View]): Body<"l" | "b", Panel> {
+  return ({ l, b }, panel, { shapes }) => substitutePanel(...orient(View.of(l, shapes.l), View.of(b, shapes.b)), panel);
+}
+
+export const solveForwardPanel = substitution((l, b) => [l, b]);
+export const solveBackwardPanel = substitution((l, b) => [l.transposed().reversed(), b.reversed()]);
+export const solveRowsPanel = substitution((l, b) => [l, b.transposed()]);
+
+export const factorPanel: Body<"a", Panel> = ({ a }, panel, { shapes }) => {
+  factor(diagonalBlock(View.of(a, shapes.a), panel));
 };
 
-export const solvePanelRest: Body<"a", "start"> = ({ a }, { start }, { shapes }) => {
+export const solveBelowPanel: Body<"a", Panel> = ({ a }, panel, { shapes }) => {
   const tile = View.of(a, shapes.a);
-  substitute(tile.part(start, start, PANEL, PANEL), updatePanel(tile, start, start + PANEL, tile.rows).transposed());
+  substitutePanel(tile, tile.part(panel.end, 0).transposed(), panel);
 };
 
-export const finishFactor: Body<"a", "firstPivot"> = ({ a }, { firstPivot }, { shapes }) => {
-  const [size] = shapes.a;
+export const keepDiagonal: Body<"a" | "diagonal", never> = ({ a, diagonal }) => {
+  for (let row = 0; row < diagonal.length; row++) diagonal[row] = a[row * (diagonal.length + 1)];
+};
+
+export const finishFactor: Body<"a" | "diagonal", "firstPivot"> = ({ a, diagonal }, { firstPivot }) => {
+  const size = diagonal.length;
   for (let row = 0; row < size; row++) {
-    if (a[row * size + row] === 0) throw new Error(NOT_POSITIVE_DEFINITE.replace("{code}", String(firstPivot + row)));
+    const root = a[row * size + row];
+    if (root === 0 || root * root <= SMALLEST_PIVOT_SHARE * diagonal[row]) {
+      throw new Error(NOT_POSITIVE_DEFINITE.replace("{code}", String(firstPivot + row)));
+    }
     a.fill(0, row * size + row + 1, (row + 1) * size);
   }
 };

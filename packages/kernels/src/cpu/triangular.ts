@@ -6,10 +6,14 @@ const SMALLEST_SPLIT = 16;
 /** The smallest normal f32. GPUs flush smaller numbers to zero, so no device accepts them as pivots. */
 const SMALLEST_PIVOT = 2 ** -126;
 
+function halfOf({ rows }: View): number {
+  return Math.ceil(rows / 2 / SMALLEST_SPLIT) * SMALLEST_SPLIT;
+}
+
 /** Overwrites `x` with L⁻¹·x, reading only the lower triangle of `l`. */
 export function substitute(l: View, x: View): void {
   if (l.rows <= SMALLEST_SPLIT) return substituteDirectly(l, x);
-  const half = Math.ceil(l.rows / 2 / SMALLEST_SPLIT) * SMALLEST_SPLIT;
+  const half = halfOf(l);
   const [top, bottom] = [x.part(0, 0, half), x.part(half, 0)];
   substitute(l.part(0, 0, half, half), top);
   multiply(bottom, "-=", l.part(half, 0, l.rows, half), top);
@@ -30,8 +34,18 @@ function substituteDirectly(l: View, x: View): void {
   }
 }
 
-/** Overwrites the lower triangle with its Cholesky factor. At a bad pivot it puts zero on the diagonal and stops. */
+/** Overwrites the lower triangle with its Cholesky factor. A bad pivot leaves zero, and nonsense after it. */
 export function factor(a: View): void {
+  if (a.rows <= 2 * SMALLEST_SPLIT) return factorDirectly(a);
+  const half = halfOf(a);
+  const [top, below, rest] = [a.part(0, 0, half, half), a.part(half, 0, a.rows, half), a.part(half, half)];
+  factor(top);
+  substitute(top, below.transposed());
+  multiply(rest, "-=", below, below.transposed(), true);
+  factor(rest);
+}
+
+function factorDirectly(a: View): void {
   const { data, columnStep } = a;
   for (let row = 0; row < a.rows; row++) {
     for (let column = 0; column <= row; column++) {

@@ -14,6 +14,11 @@ export class View {
     return new View(data, rows, columns, 0, columns, 1);
   }
 
+  /** The block of this size that begins at index `origin` of a row-major matrix whose rows are `pitch` long. */
+  static block(data: Float32Array, pitch: number, origin: number, rows: number, columns: number): View {
+    return new View(data, rows, columns, origin, pitch, 1);
+  }
+
   index(row: number, column: number): number {
     return this.origin + row * this.rowStep + column * this.columnStep;
   }

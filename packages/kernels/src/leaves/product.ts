@@ -1,5 +1,12 @@
-import { defineKernel, type ExpandScope, type Kernel } from "@millrace/scheduler";
-import { PRODUCT_FORMS, type ProductForm, type ProductName } from "../conventions.js";
+import { defineKernel, type ArgumentsOf, type ExpandScope, type Kernel } from "@millrace/scheduler";
+import {
+  PRODUCT_FORMS,
+  PRODUCT_PARAMS,
+  slotOf,
+  type ProductForm,
+  type ProductName,
+  type Role,
+} from "../conventions.js";
 import { isHardwareGpu } from "../machine.js";
 import { columnsOf, type Matrix } from "../shapes.js";
 import { productShader, type Blocking } from "../wgsl/product.js";
@@ -19,11 +26,15 @@ export type Variant = keyof typeof BLOCKINGS;
 /** A smaller result has too few wide blocks to occupy a large GPU. */
 const SMALLEST_WIDE_RESULT = 1024 * 1024;
 
-export type Operands = Readonly<Record<"a" | "b" | "c", Matrix>>;
+/** The parameters that say which blocks of its tiles a product works on. */
+export type Blocks = ArgumentsOf<typeof PRODUCT_PARAMS>;
+
+/** By slot. */
+type Tiles = Readonly<Record<string, Matrix>>;
 
 type ProductKernel = Kernel<
-  Record<keyof Operands, { access: "read" | "write" | "readwrite"; type: "f32" }>,
-  { lower: "u32" }
+  Record<string, { access: "read" | "write" | "readwrite"; type: "f32" }>,
+  typeof PRODUCT_PARAMS
 >;
 
 function defineProduct(name: ProductName, variant: Variant): ProductKernel {
@@ -33,23 +44,22 @@ function defineProduct(name: ProductName, variant: Variant): ProductKernel {
   return defineKernel({
     name: `linalg.${name}.${variant}`,
     buffers: {
-      a: { ...slot, access: "read" },
-      b: { ...slot, access: "read" },
-      c: { ...slot, access: form.assign === "=" ? "write" : "readwrite" },
+      [slotOf(form, "a")]: { ...slot, access: "read" },
+      [slotOf(form, "b")]: { ...slot, access: "read" },
+      [slotOf(form, "c")]: { ...slot, access: form.assign === "=" ? "write" : "readwrite" },
     },
-    params: { lower: "u32" },
-    cost: `(2 - params.lower) * c.length * a.shape[${form.transposed === "a" ? 0 : 1}]`,
+    params: PRODUCT_PARAMS,
+    cost: "(2 - params.lower) * params.rows * params.columns * params.inner",
     cpu: cpuBody(name),
     gpu: {
       wgsl: productShader(form, blocking),
-      workgroups: [`ceil(c.length / c.shape[0] / ${blocking.side})`, `ceil(c.shape[0] / ${blocking.side})`],
+      workgroups: [`ceil(params.columns / ${blocking.side})`, `ceil(params.rows / ${blocking.side})`],
     },
   });
 }
 
 const defined = new Map<string, ProductKernel>();
 
-/** With `lower: 1` the kernel may leave out entries above the diagonal. */
 export function productKernel(name: ProductName, variant: Variant): ProductKernel {
   const key = `${name}.${variant}`;
   const kernel = defined.get(key) ?? defineProduct(name, variant);
@@ -57,15 +67,23 @@ export function productKernel(name: ProductName, variant: Variant): ProductKerne
   return kernel;
 }
 
-export function chooseVariant(devices: ExpandScope["devices"], name: ProductName, { a, b, c }: Operands): Variant {
-  const isLarge = c.length >= SMALLEST_WIDE_RESULT && Math.min(c.shape[0], columnsOf(c)) >= WIDE.side;
+export function chooseVariant(devices: ExpandScope["devices"], tiles: Tiles, blocks: Blocks): Variant {
+  const { rows, columns, inner, aStart = 0, bStart = 0, cStart = 0 } = blocks;
+  const isLarge = rows * columns >= SMALLEST_WIDE_RESULT && Math.min(rows, columns) >= WIDE.side;
   if (!isLarge || !devices.some(isHardwareGpu)) return "compact";
-  const { transposed }: ProductForm = PRODUCT_FORMS[name];
-  const inner = a.shape[transposed === "a" ? 0 : 1];
-  return inner % WIDE.depth === 0 && [a, b, c].every((tile) => columnsOf(tile) % 4 === 0) ? "aligned" : "ragged";
+  const alongRows = [...Object.values(tiles).map(columnsOf), columns, aStart, bStart, cStart];
+  return inner % WIDE.depth === 0 && alongRows.every((entries) => entries % 4 === 0) ? "aligned" : "ragged";
 }
 
-/** Submits one tile product, as the variant that suits its shapes and the machine. */
-export function submitProduct(scope: ExpandScope, name: ProductName, operands: Operands, lower = false): void {
-  scope.submit(productKernel(name, chooseVariant(scope.devices, name, operands)), operands, { lower: Number(lower) });
+/** Submits a product of blocks, as the variant that suits their shapes and the machine. */
+export function submitBlockProduct(scope: ExpandScope, name: ProductName, tiles: Tiles, blocks: Blocks): void {
+  scope.submit(productKernel(name, chooseVariant(scope.devices, tiles, blocks)), tiles, blocks);
+}
+
+/** Submits a product of whole tiles. With `lower` it may leave out entries above the diagonal. */
+export function submitProduct(scope: ExpandScope, name: ProductName, tiles: Record<Role, Matrix>, lower = false): void {
+  const { transposed }: ProductForm = PRODUCT_FORMS[name];
+  const { a, c } = tiles;
+  const inner = a.shape[transposed === "a" ? 0 : 1];
+  submitBlockProduct(scope, name, tiles, { rows: c.shape[0], columns: columnsOf(c), inner, lower: Number(lower) });
 }

@@ -1,82 +1,96 @@
 import { defineKernel, type Kernel } from "@millrace/scheduler";
-import { NOT_POSITIVE_DEFINITE, PANEL } from "../conventions.js";
-import { FACTOR_SHADER, FINISH_STATEMENTS, STRIP, substitutionShader } from "../wgsl/triangular.js";
+import { NOT_POSITIVE_DEFINITE } from "../conventions.js";
+import { FACTOR_SHADER, FINISH_STATEMENTS } from "../wgsl/factor.js";
+import { STRIP, substitutionShader } from "../wgsl/substitution.js";
 import { cpuBody, type BodyName } from "./cpu-body.js";
 
-const SYSTEM = { l: { access: "read", type: "f32" }, b: { access: "readwrite", type: "f32" } } as const;
-const IN_PLACE = { a: { access: "readwrite", type: "f32" } } as const;
+const READ = { access: "read", type: "f32" } as const;
+const UPDATE = { access: "readwrite", type: "f32" } as const;
+const SYSTEM = { l: READ, b: UPDATE };
 
-function defineSubstitution(name: BodyName, entry: string, unknown: string, systems: string): Kernel<typeof SYSTEM> {
-  const size = "shapes.l.x";
+/** The columns of the triangle that a task works on, end excluded. Earlier ones have been accounted for. */
+const PANEL = { start: "u32", end: "u32" } as const;
+const WIDTH = "(params.end - params.start)";
+
+type Substitution = Kernel<typeof SYSTEM, typeof PANEL>;
+
+function defineSubstitution(name: BodyName, entry: string, unknown: string, systems: string): Substitution {
   return defineKernel({
     name: `linalg.${name}`,
     buffers: SYSTEM,
-    cost: "b.length * l.shape[0]",
+    params: PANEL,
+    cost: `b.length / l.shape[0] * ${WIDTH} * ${WIDTH}`,
     cpu: cpuBody(name),
     gpu: {
-      wgsl: substitutionShader({ size, entry, unknown, systems: ["0u", systems], unknowns: ["0u", size] }),
+      wgsl: substitutionShader({ size: "shapes.l.x", entry, unknown, systems: ["0u", systems] }),
       workgroups: [`ceil(b.length / l.shape[0] / ${STRIP})`],
     },
   });
 }
 
-/** b becomes L⁻¹·b. */
-export const solveForward = defineSubstitution(
-  "solveForward",
+export const solveForwardPanel = defineSubstitution(
+  "solveForwardPanel",
   "l[i * n + j]",
   "b[i * shapes.b.y + system]",
   "shapes.b.y",
 );
 
-/** b becomes L⁻ᵀ·b: forward substitution with the unknowns numbered from the end. */
-export const solveBackward = defineSubstitution(
-  "solveBackward",
+/** Forward substitution with the unknowns numbered from the end. */
+export const solveBackwardPanel = defineSubstitution(
+  "solveBackwardPanel",
   "l[(n - 1u - j) * n + (n - 1u - i)]",
   "b[(n - 1u - i) * shapes.b.y + system]",
   "shapes.b.y",
 );
 
-/** b becomes b·L⁻ᵀ. */
-export const solveRows = defineSubstitution("solveRows", "l[i * n + j]", "b[system * n + i]", "shapes.b.x");
+export const solveRowsPanel = defineSubstitution("solveRowsPanel", "l[i * n + j]", "b[system * n + i]", "shapes.b.x");
 
 /**
- * Finishes the diagonal block of the panel that begins at column `start`. A bad pivot only leaves a zero, for
- * `finishFactor` to find: a task that can fail makes its successor wait for a read-back, and there are many of these.
+ * Factors the panel's diagonal block. A bad pivot only leaves a zero, for `finishFactor` to find: a task that can fail
+ * makes its successor wait for a read-back, and there are many of these.
  */
-export const factorPanelTop = defineKernel({
-  name: "linalg.factorPanelTop",
-  buffers: IN_PLACE,
-  params: { start: "u32" },
-  cost: `${PANEL * PANEL} * (2 * params.start + ${PANEL})`,
-  cpu: cpuBody("factorPanelTop"),
+export const factorPanel = defineKernel({
+  name: "linalg.factorPanel",
+  buffers: { a: UPDATE },
+  params: PANEL,
+  cost: `${WIDTH} * ${WIDTH} * ${WIDTH} / 3`,
+  cpu: cpuBody("factorPanel"),
   gpu: { wgsl: FACTOR_SHADER, workgroups: [1] },
 });
 
-const ROWS_BELOW = `(a.shape[0] - params.start - ${PANEL})`;
+const ROWS_BELOW = "(a.shape[0] - params.end)";
 
-/** Finishes the rows of that panel below its diagonal block. */
-export const solvePanelRest = defineKernel({
-  name: "linalg.solvePanelRest",
-  buffers: IN_PLACE,
-  params: { start: "u32" },
-  cost: `${ROWS_BELOW} * ${PANEL} * (2 * params.start + ${PANEL})`,
-  cpu: cpuBody("solvePanelRest"),
+/** Finishes the rows of the panel below its diagonal block. */
+export const solveBelowPanel = defineKernel({
+  name: "linalg.solveBelowPanel",
+  buffers: { a: UPDATE },
+  params: PANEL,
+  cost: `${ROWS_BELOW} * ${WIDTH} * ${WIDTH}`,
+  cpu: cpuBody("solveBelowPanel"),
   gpu: {
     wgsl: substitutionShader({
       size: "shapes.a.x",
       entry: "a[i * n + j]",
       unknown: "a[system * n + i]",
-      systems: [`params.start + ${PANEL}u`, "shapes.a.x"],
-      unknowns: ["params.start", `params.start + ${PANEL}u`],
+      systems: ["params.end", "shapes.a.x"],
     }),
     workgroups: [`ceil(${ROWS_BELOW} / ${STRIP})`],
   },
 });
 
+/** Copies a tile's diagonal before anything changes it, for `finishFactor` to judge the pivots by. */
+export const keepDiagonal = defineKernel({
+  name: "linalg.keepDiagonal",
+  buffers: { a: READ, diagonal: { access: "write", type: "f32" } },
+  cost: "diagonal.length",
+  cpu: cpuBody("keepDiagonal"),
+  gpu: { each: "diagonal", wgsl: "diagonal[i] = a[i * (shapes.a.x + 1u)];" },
+});
+
 /** Clears a factored tile above its diagonal, and reports its first bad pivot. */
 export const finishFactor = defineKernel({
   name: "linalg.finishFactor",
-  buffers: IN_PLACE,
+  buffers: { a: UPDATE, diagonal: READ },
   params: { firstPivot: "u32" },
   cost: "a.length",
   canFail: true,

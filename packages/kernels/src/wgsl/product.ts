@@ -1,4 +1,5 @@
-import type { ProductForm } from "../conventions.js";
+import { slotOf, type ProductForm } from "../conventions.js";
+import { four, lines } from "./text.js";
 
 /** How a workgroup shares out its square block of the result. */
 export interface Blocking {
@@ -14,86 +15,81 @@ export interface Blocking {
 
 /** The WGSL that brings one operand from storage, through registers, to workgroup memory. */
 interface Operand {
-  readonly declarations: string;
-  readonly registers: string;
+  readonly declaration: string;
+  readonly setUp: string;
+  /** Loads the next stage, which begins at `k`. */
   fetch(k: string): string;
-  stage(): string;
+  readonly stage: string;
   /** Four neighbouring rows (of `a`) or columns (of `b`) at one step of the stage. */
   read(step: number, quad: string): string;
 }
 
-const times = <T>(count: number, make: (index: number) => T): T[] => Array.from({ length: count }, (_, i) => make(i));
-const lines = (count: number, line: (index: number) => string): string => times(count, line).join("\n");
-const vector = (component: (index: number) => string): string => `vec4f(${times(4, component).join(", ")})`;
-
 const threadsOf = ({ side, threadRows, threadColumns }: Blocking): number => (side * side) / threadRows / threadColumns;
 
 /**
- * Declares `load_NAME(outer, k)`: four neighbours in memory. Past the outer edge it repeats the last entry, which only
- * feeds sums that are never stored. Past the inner edge, which vector loads never reach, it gives zero.
+ * Loads are not held to the outer edge: WebGPU keeps them inside the buffer, and what lies past the edge feeds only
+ * sums that are never stored. Past the inner edge, which vector loads never reach, they give zero.
  */
-function loader(name: string, innerIsContiguous: boolean, blocking: Blocking): string {
-  const shape = `shapes.${name}`;
-  const head = `fn load_${name}(outer: u32, k: u32) -> vec4f`;
-  if (blocking.vector) {
-    const index = innerIsContiguous
-      ? `min(outer, ${shape}.x - 1u) * (${shape}.y / 4u) + k / 4u`
-      : `k * (${shape}.y / 4u) + min(outer, ${shape}.y - 1u) / 4u`;
-    return `${head} { return ${name}[${index}]; }`;
-  }
-  const [row, column, inner] = innerIsContiguous ? ["outer", "k", "y"] : ["k", "outer", "x"];
-  return `
-    fn entry_${name}(outer: u32, k: u32) -> f32 {
-      let value = ${name}[min(${row}, ${shape}.x - 1u) * ${shape}.y + min(${column}, ${shape}.y - 1u)];
-      return select(0.0, value, k < ${shape}.${inner});
-    }
-    ${head} { return ${vector((i) => `entry_${name}(${innerIsContiguous ? `outer, k + ${i}u` : `outer + ${i}u, k`})`)}; }`;
-}
-
-function operand(name: "a" | "b", origin: string, innerIsContiguous: boolean, blocking: Blocking): Operand {
-  const { side, depth } = blocking;
-  const threads = threadsOf(blocking);
-  const loads = (side * depth) / 4 / threads;
+function operand(role: "a" | "b", origin: string, form: ProductForm, blocking: Blocking): Operand {
+  const { side, depth, vector } = blocking;
+  const slot = slotOf(form, role);
+  const innerIsContiguous = (role === "a") !== (form.transposed === role);
   const across = (innerIsContiguous ? depth : side) / 4;
-  // Which line of the operand a thread loads from, and which vector of that line.
-  const line = (load: number): string => `(thread / ${across}u + ${(load * threads) / across}u)`;
+  const linesAtOnce = threadsOf(blocking) / across;
+  const loads = (innerIsContiguous ? side : depth) / linesAtOnce;
+  // Which line of the operand a thread loads from, and which four neighbours in that line.
+  const line = (load: number): string => `(thread / ${across}u + ${load * linesAtOnce}u)`;
   const quad = `(thread % ${across}u)`;
-  const staged = `staged_${name}[bank]`;
-  const load = loader(name, innerIsContiguous, blocking);
-  const registers = lines(loads, (i) => `var next_${name}${i}: vec4f;`);
+  const [at, pitch, next, staged] = ["at", "pitch", "next", "staged"].map((name) => `${name}_${role}`);
+  const unit = vector ? 4 : 1;
+
+  const load = (i: number, k: string): string => {
+    const index = `${at} + ${i * linesAtOnce}u * ${pitch}`;
+    const step = (j: number): string => `${k} + ${innerIsContiguous ? `${quad} * 4u + ${j}u` : line(i)}`;
+    return vector
+      ? `${slot}[${index}]`
+      : `vec4f(${four((j) => `select(0.0, ${slot}[${index} + ${j}u], ${step(j)} < inner)`)})`;
+  };
+  const [firstLine, firstEntry] = innerIsContiguous ? [origin, "0u"] : ["0u", origin];
+  const loading = {
+    setUp: `
+      let ${pitch} = shapes.${slot}.y / ${unit}u;
+      var ${at} = (${firstLine} + ${line(0)}) * ${pitch} + (params.${role}Start + ${firstEntry} + ${quad} * 4u) / ${unit}u;
+      ${lines(loads, (i) => `var ${next}${i}: vec4f;`)}`,
+    fetch: (k: string): string => `
+      ${lines(loads, (i) => `${next}${i} = ${load(i, k)};`)}
+      ${at} += ${innerIsContiguous ? `${depth / unit}u` : `${depth}u * ${pitch}`};`,
+  };
 
   if (!innerIsContiguous) {
     return {
-      declarations: `var<workgroup> staged_${name}: array<array<array<vec4f, ${side / 4}>, ${depth}>, 2>;\n${load}`,
-      registers,
-      fetch: (k) =>
-        lines(loads, (i) => `next_${name}${i} = load_${name}(${origin} + ${quad} * 4u, ${k} + ${line(i)});`),
-      stage: () => lines(loads, (i) => `${staged}[${line(i)}][${quad}] = next_${name}${i};`),
-      read: (step, at) => `${staged}[${step}][${at}]`,
+      ...loading,
+      declaration: `var<workgroup> ${staged}: array<array<array<vec4f, ${side / 4}>, ${depth}>, 2>;`,
+      stage: lines(loads, (i) => `${staged}[bank][${line(i)}][${quad}] = ${next}${i};`),
+      read: (step, outer) => `${staged}[bank][${step}][${outer}]`,
     };
   }
   // Transposed on the way in, as scalars, since two threads may not write parts of one vector. The order of the axes
   // and the padding spread those writes over the memory banks.
   const stagedLine = `array<array<f32, 4>, ${side / 4 + 8 / across}>`;
-  const scatter = (i: number, j: number): string =>
-    `${staged}[${j}][${quad}][thread / ${4 * across}u + ${(i * threads) / across / 4}u][thread / ${across}u % 4u] = next_${name}${i}[${j}];`;
+  const place = (i: number): string => `[${line(0)} / 4u + ${(i * linesAtOnce) / 4}u][${line(0)} % 4u]`;
   return {
-    declarations: `var<workgroup> staged_${name}: array<array<array<${stagedLine}, ${across}>, 4>, 2>;\n${load}`,
-    registers,
-    fetch: (k) => lines(loads, (i) => `next_${name}${i} = load_${name}(${origin} + ${line(i)}, ${k} + ${quad} * 4u);`),
-    stage: () => lines(loads, (i) => lines(4, (j) => scatter(i, j))),
-    read: (step, at) => vector((i) => `${staged}[${step % 4}][${Math.floor(step / 4)}][${at}][${i}]`),
+    ...loading,
+    declaration: `var<workgroup> ${staged}: array<array<array<${stagedLine}, ${across}>, 4>, 2>;`,
+    stage: lines(loads, (i) => lines(4, (j) => `${staged}[bank][${j}][${quad}]${place(i)} = ${next}${i}[${j}];`)),
+    read: (step, outer) => `vec4f(${four((i) => `${staged}[bank][${step % 4}][${step >> 2}][${outer}][${i}]`)})`,
   };
 }
 
-function storer({ assign }: ProductForm, blocking: Blocking): string {
-  const body = blocking.vector
-    ? `if (column < shapes.c.y) { c[row * (shapes.c.y / 4u) + column / 4u] ${assign} sums; }`
-    : lines(
-        4,
-        (i) => `if (column + ${i}u < shapes.c.y) { c[row * shapes.c.y + column + ${i}u] ${assign} sums[${i}]; }`,
-      );
-  return `fn store(row: u32, column: u32, sums: vec4f) { if (row < shapes.c.x) { ${body} } }`;
+function storer(form: ProductForm, { vector }: Blocking): string {
+  const slot = slotOf(form, "c");
+  const guarded = (i: number, index: string, value: string): string =>
+    `if (row < params.rows && column + ${i}u < params.columns) { ${slot}[${index}] ${form.assign} ${value}; }`;
+  return `
+    fn store(row: u32, column: u32, sums: vec4f) {
+      let at = params.cStart + row * shapes.${slot}.y + column;
+      ${vector ? guarded(0, "at / 4u", "sums") : lines(4, (i) => guarded(i, `at + ${i}u`, `sums[${i}]`))}
+    }`;
 }
 
 /**
@@ -102,8 +98,8 @@ function storer({ assign }: ProductForm, blocking: Blocking): string {
  */
 export function productShader(form: ProductForm, blocking: Blocking): string {
   const { side, depth, threadRows, threadColumns } = blocking;
-  const a = operand("a", "firstRow", form.transposed !== "a", blocking);
-  const b = operand("b", "firstColumn", form.transposed === "b", blocking);
+  const a = operand("a", "firstRow", form, blocking);
+  const b = operand("b", "firstColumn", form, blocking);
   const [threadsDown, threadsAcross] = [side / threadRows, side / threadColumns];
   const rowQuad = (quad: number): string => `(y + ${quad * threadsDown}u)`;
   const columnQuad = (quad: number): string => `(x + ${quad * threadsAcross}u)`;
@@ -121,8 +117,8 @@ export function productShader(form: ProductForm, blocking: Blocking): string {
   const fetchAhead = `${a.fetch("ahead")}\n${b.fetch("ahead")}`;
 
   return `
-    ${a.declarations}
-    ${b.declarations}
+    ${a.declaration}
+    ${b.declaration}
     ${storer(form, blocking)}
 
     @compute @workgroup_size(${threadsOf(blocking)})
@@ -130,26 +126,26 @@ export function productShader(form: ProductForm, blocking: Blocking): string {
       if (params.lower != 0u && group.x > group.y) { return; }
       let firstRow = group.y * ${side}u;
       let firstColumn = group.x * ${side}u;
-      let inner = shapes.a.${form.transposed === "a" ? "x" : "y"};
+      let inner = params.inner;
       // Each 32 threads cover a patch 8 across and 4 down, so that many of them read the same staged values.
       let x = thread / 32u % ${threadsAcross / 8}u * 8u + thread / 2u % 8u;
       let y = thread / ${4 * threadsAcross}u * 4u + thread / 16u % 2u * 2u + thread % 2u;
-      ${a.registers}
-      ${b.registers}
+      ${a.setUp}
+      ${b.setUp}
       ${eachSum((sum) => `var ${sum} = vec4f();`)}
       var bank = 0u;
       ${a.fetch("0u")}
       ${b.fetch("0u")}
-      ${a.stage()}
-      ${b.stage()}
+      ${a.stage}
+      ${b.stage}
       workgroupBarrier();
       for (var k = 0u; k < inner; k += ${depth}u) {
         let ahead = k + ${depth}u;
         ${blocking.vector ? `if (ahead < inner) { ${fetchAhead} }` : fetchAhead}
         ${lines(depth, multiplyStep)}
         bank ^= 1u;
-        ${a.stage()}
-        ${b.stage()}
+        ${a.stage}
+        ${b.stage}
         workgroupBarrier();
       }
       ${eachSum(store)}
