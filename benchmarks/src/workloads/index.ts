@@ -1,4 +1,6 @@
 import type { Workload } from "../harness/workload.js";
+import { prediction } from "../simulated/prediction.js";
+import { simulatedPolicies, simulatedScaling } from "../simulated/workloads.js";
 import { balance } from "./balance.js";
 import { cholesky } from "./cholesky.js";
 import { cpuProduct } from "./cpu-product.js";
@@ -25,6 +27,7 @@ export const WORKLOADS: readonly Workload[] = [
   outOfCore,
   balance,
   mixed,
+  prediction,
   stencil,
   streaming,
   emptyTasks,
@@ -32,4 +35,6 @@ export const WORKLOADS: readonly Workload[] = [
   footprint,
   cpuProduct,
   metg,
+  simulatedScaling,
+  simulatedPolicies,
 ];

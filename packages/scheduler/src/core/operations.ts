@@ -88,16 +88,6 @@ export function exportTasks(
   return (tiles && hasLongRows ? tiles : [whole]).map((operand) => ({ work, operand }));
 }
 
-export function exportWork(name: string, open: () => Store | MillraceError): Work {
-  return Work.ofStep(name, [READ], {
-    readsOnHost: true,
-    run: (task, core) =>
-      (exportTasks(name, task.data[0], () => (opened ??= open()))[0].work.step as Step).run(task, core),
-  });
-  // oxlint-disable-next-line
-  var opened: Store | MillraceError | undefined;
-}
-
 /** Brings a borrowed array up to date. */
 export const REFRESH = Work.ofStep("read", [READ], {
   readsOnHost: true,

@@ -1,26 +1,12 @@
 import { createHash } from "node:crypto";
 import { statSync } from "node:fs";
-import { z } from "zod";
 import type { KernelPlan } from "../kernel/plan.js";
 import { Curve } from "./curve.js";
 import { Link, type LinkSpeed } from "./link.js";
+import { COSTS_VERSION, type Entry, NO_COSTS, type StoredCosts } from "./stored-costs.js";
 
-export const COSTS_VERSION = 1;
 /** The entries that were measured longest ago make way. */
 export const MAX_ENTRIES = 1000;
-
-const positive = z.number().min(1e-9).max(1e30);
-const entry = { key: z.string(), savedAt: z.number() };
-
-export const STORED_COSTS = z.object({
-  version: z.literal(COSTS_VERSION),
-  curves: z.array(z.object({ ...entry, points: z.array(z.tuple([positive.min(1), positive, z.int().min(1)])) })),
-  links: z.array(z.object({ ...entry, latencyMs: positive, bytesPerMs: positive })),
-});
-
-export type StoredCosts = z.infer<typeof STORED_COSTS>;
-
-export const NO_COSTS: StoredCosts = { version: COSTS_VERSION, curves: [], links: [] };
 
 /** Everything that has been measured, under names that mean the same in the next process. */
 export class CostBook {
@@ -93,7 +79,7 @@ function changed<T extends { isChanged: boolean }>(entries: Map<string, T>): [st
   return [...entries].filter(([, { isChanged }]) => isChanged);
 }
 
-function newest<T extends { key: string; savedAt: number }>(ours: T[], theirs: readonly T[]): T[] {
+function newest<T extends Entry>(ours: T[], theirs: readonly T[]): T[] {
   const keys = new Set(ours.map(({ key }) => key));
   const others = theirs.filter(({ key }) => !keys.has(key)).toSorted((a, b) => b.savedAt - a.savedAt);
   return [...ours, ...others].slice(0, MAX_ENTRIES);

@@ -4,8 +4,9 @@ import { dirname, join, resolve } from "node:path";
 import { messageOf } from "@millrace/memory";
 import envPaths from "env-paths";
 import { isRecord } from "../checks.js";
-import { CostBook, COSTS_VERSION, NO_COSTS, STORED_COSTS, type StoredCosts } from "./cost-book.js";
+import { CostBook } from "./cost-book.js";
 import { MeasuredCosts } from "./measured-costs.js";
+import { COSTS_VERSION, isStoredCosts, NO_COSTS, type StoredCosts } from "./stored-costs.js";
 
 const MAX_FILE_BYTES = 16 * 2 ** 20;
 
@@ -66,8 +67,7 @@ function read(path: string): Reading {
     if (isRecord(json) && typeof json.version === "number" && json.version > COSTS_VERSION) {
       return { costs: NO_COSTS, problem: "was written by a newer Millrace", isForeign: true };
     }
-    const { data } = STORED_COSTS.safeParse(json);
-    return data ? { costs: data } : { costs: NO_COSTS, problem: "is damaged" };
+    return isStoredCosts(json) ? { costs: json } : { costs: NO_COSTS, problem: "is damaged" };
   } catch (error) {
     return { costs: NO_COSTS, problem: error instanceof SyntaxError ? "is damaged" : "cannot be read" };
   }

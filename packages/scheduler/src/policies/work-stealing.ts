@@ -42,12 +42,12 @@ function workStealing(machine: PolicyMachine, attraction?: Attraction): Policy {
       return task;
     },
     follow(task, device) {
-      const isOutranked = [owned, stealable].some(
-        (queues) => (queues[device.index].first ?? task).priority > task.priority,
-      );
+      const rivals = [owned, stealable].flatMap((queues) => queues[device.index].first ?? []);
+      // Plain stealing knows only ready tasks: to prefer one that is not would be a kind of affinity.
+      if (rivals.some(({ priority }) => !attraction || priority > task.priority)) return false;
       const pull = (each: PolicyDevice): number =>
         attraction && task.canRunOn(each) ? attraction(machine, task, each) : 0;
-      if (isOutranked || devices.some((other) => pull(other) > pull(device))) return false;
+      if (devices.some((other) => pull(other) > pull(device))) return false;
       noteStarted(task, device);
       return true;
     },

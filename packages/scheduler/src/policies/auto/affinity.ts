@@ -4,6 +4,10 @@ import type { Forecast } from "./forecast.js";
 
 /** Feeding a task to a GPU takes the runtime's own thread about this long, so a shorter one is not worth moving. */
 const GPU_FEEDING_MS = 0.03;
+/** Unless its own device is held up for this long. */
+const HELD_UP_MS = 5;
+/** Idle workers ask after every event. Having found nothing, they look again after this long or when there is more. */
+const RETRY_MS = 10;
 /** A guess must be this many times better than it need be. */
 const GUESS_MARGIN = 1.5;
 
@@ -11,6 +15,8 @@ const GUESS_MARGIN = 1.5;
 export function stealable(thief: PolicyDevice, victim: Backlog, forecast: Forecast): Choice[] {
   const { machine } = forecast;
   const { device: owner, movable: queue } = victim;
+  const { refusal } = victim;
+  if (thief.kind === "cpu" && machine.now < refusal.until && queue.length <= refusal.length) return [];
   const tasks = victim.look(queue);
   if (tasks.length === 0) return [];
   const freeInMs = forecast.freeInMs(thief);
@@ -23,7 +29,8 @@ export function stealable(thief: PolicyDevice, victim: Backlog, forecast: Foreca
     const isGuess = !machine.isMeasured(task, thief);
     // Whoever opens a software adapter beside the workers wants it used, and only a trial tells how slow it is.
     if (isGuess && isPlentiful && isLikeOwner(task)) return true;
-    if (thief.kind === "gpu" && forecast.workMs(task, owner) < GPU_FEEDING_MS) return false;
+    const isTiny = thief.kind === "gpu" && forecast.workMs(task, owner) < GPU_FEEDING_MS;
+    if (isTiny && ownerFreeInMs < HELD_UP_MS) return false;
     const ownerMs = Math.max(ownerDoneMs, forecast.finishMs(task, owner, ownerFreeInMs));
     const returnMs = Math.max(0, forecast.burdenMs(task, thief) - forecast.burdenMs(task, owner));
     return (finishMs + returnMs) * (isGuess ? GUESS_MARGIN : 1) < ownerMs;
@@ -32,7 +39,10 @@ export function stealable(thief: PolicyDevice, victim: Backlog, forecast: Foreca
     machine.isSoftware(thief) &&
     (owner.kind === "cpu" || machine.isSoftware(owner)) &&
     machine.runMs(task, thief) <= ownerDoneMs + machine.runMs(task, owner);
-  return tasks.filter(pays).map((task) => ({ task, queue, home: owner, isMovable: true }));
+  const loot = tasks.filter(pays);
+  if (thief.kind === "cpu" && loot.length === 0)
+    victim.refusal = { until: machine.now + RETRY_MS, length: queue.length };
+  return loot.map((task) => ({ task, queue, home: owner, isMovable: true }));
 }
 
 /**

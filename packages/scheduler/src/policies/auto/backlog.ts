@@ -12,6 +12,8 @@ export class Backlog {
   /** Tasks that can run nowhere else. */
   readonly bound: TaskQueue;
   readonly movable: TaskQueue;
+  /** How long `movable` was when the workers last found nothing in it to steal, and until when that holds. */
+  refusal = { length: 0, until: 0 };
 
   constructor(
     readonly device: PolicyDevice,

@@ -3,6 +3,7 @@ import { Owners } from "./owners.js";
 
 /** A transfer is shared among at most this many later uses of the buffer. */
 const MOST_SHARERS = 16;
+const SUCCESSORS_CONSULTED = 4;
 
 /** What `auto` expects a task to cost on each device. */
 export class Forecast {
@@ -64,9 +65,20 @@ export class Forecast {
     return ms;
   }
 
-  /** The same, with the cost of upsetting the GPUs' shares of the data. */
+  /** The same, with what it does to later tasks: a GPU's data dispersed, or its queue kept waiting for a worker. */
   burdenMs(task: PolicyTask, device: PolicyDevice): number {
-    return this.movesMs(task, device) + (device.kind === "gpu" ? this.owners.disloyaltyMs(task, device) : 0);
+    const ms = this.movesMs(task, device);
+    if (device.kind === "gpu") return ms + this.owners.disloyaltyMs(task, device);
+    return ms > 0 ? ms + this.#detourMs(task, device) : 0;
+  }
+
+  /** A task between two of a GPU's costs it two round trips if a worker runs it. */
+  #detourMs(task: PolicyTask, cpu: PolicyDevice): number {
+    const [gpu] = this.devices;
+    const goesBack = task.successors
+      .slice(0, SUCCESSORS_CONSULTED)
+      .some((next) => this.workMs(next, gpu) < this.workMs(next, cpu));
+    return goesBack ? 2 * this.machine.launchMs(gpu) : 0;
   }
 
   /** Where the task is cheapest, however busy the devices are. */

@@ -3,7 +3,7 @@ import { MAX_RANK } from "../task-queue.js";
 import type { Forecast } from "./forecast.js";
 
 /** A path is critical when it is at least this share of the time that all the work needs on all the devices. */
-const CRITICAL_SHARE = 0.5;
+const CRITICAL_SHARE = 0.25;
 
 /**
  * Gives each task on a critical path that path's length as its rank. The others get 0, and so keep the submission

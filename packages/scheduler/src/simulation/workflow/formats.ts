@@ -1,37 +1,41 @@
-import { z } from "zod";
 import { invalid, isRecord, show } from "../../checks.js";
 import type { MachineDescription } from "../../types/simulation.js";
-import { badFile, parseWith } from "../parse.js";
+import { badFile, parserOf } from "../parse.js";
 import { readWfFormat } from "./wfformat.js";
-import { indexNames, type Workflow } from "./workflow.js";
+import { indexNames, MAX_AMOUNT, type Workflow } from "./workflow.js";
 
 const MAX_PROCESSORS = 1024;
-const amount = z.number().min(0).max(1e18);
-const speed = z.number().min(1e-18);
-const arrow = { source: z.string(), target: z.string() };
 
-const DAGBENCH = z.object({
-  task_graph: z.object({
-    tasks: z.array(z.object({ name: z.string(), cost: amount })),
-    dependencies: z.array(z.object({ ...arrow, size: amount })).default([]),
-  }),
-  network: z.object({
-    nodes: z
-      .array(z.object({ name: z.string(), speed }))
-      .min(1)
-      .max(MAX_PROCESSORS),
-    edges: z.array(z.object({ ...arrow, speed })).default([]),
-  }),
+const parseDagBench = parserOf("the DAGBench workflow", (z) => {
+  const amount = z.number().min(0).max(MAX_AMOUNT);
+  const speed = z.number().min(1 / MAX_AMOUNT);
+  const arrow = { source: z.string(), target: z.string() };
+  return z.object({
+    task_graph: z.object({
+      tasks: z.array(z.object({ name: z.string(), cost: amount })),
+      dependencies: z.array(z.object({ ...arrow, size: amount })).default([]),
+    }),
+    network: z.object({
+      nodes: z
+        .array(z.object({ name: z.string(), speed }))
+        .min(1)
+        .max(MAX_PROCESSORS),
+      edges: z.array(z.object({ ...arrow, speed })).default([]),
+    }),
+  });
 });
 
-const COST_TABLE = z.object({
-  processors: z.array(z.string()).min(1).max(MAX_PROCESSORS),
-  tasks: z.array(z.object({ id: z.string(), cost: z.array(amount) })),
-  edges: z.array(z.object({ from: z.string(), to: z.string(), comm: amount })).default([]),
+const parseCostTable = parserOf("the cost table", (z) => {
+  const amount = z.number().min(0).max(MAX_AMOUNT);
+  return z.object({
+    processors: z.array(z.string()).min(1).max(MAX_PROCESSORS),
+    tasks: z.array(z.object({ id: z.string(), cost: z.array(amount) })),
+    edges: z.array(z.object({ from: z.string(), to: z.string(), comm: amount })).default([]),
+  });
 });
 
 function readDagBench(json: unknown): Workflow {
-  const { task_graph: graph, network } = parseWith(DAGBENCH, json, "the DAGBench workflow");
+  const { task_graph: graph, network } = parseDagBench(json);
   const processors = network.nodes.map(({ name }) => name);
   const nodeAt = indexNames(processors, "node");
   const speeds = processors.map((_, from) => processors.map((__, to) => (from === to ? Infinity : 0)));
@@ -61,7 +65,7 @@ function readDagBench(json: unknown): Workflow {
 }
 
 function readCostTable(json: unknown): Workflow {
-  const { processors, tasks, edges } = parseWith(COST_TABLE, json, "the cost table");
+  const { processors, tasks, edges } = parseCostTable(json);
   const odd = tasks.find(({ cost }) => cost.length !== processors.length);
   if (odd) throw badFile(`task ${show(odd.id)} has ${odd.cost.length} costs for ${processors.length} processors`);
   return {

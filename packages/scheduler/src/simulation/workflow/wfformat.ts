@@ -1,9 +1,8 @@
-import { z } from "zod";
 import { invalid, show } from "../../checks.js";
 import type { MachineDescription } from "../../types/simulation.js";
 import { completeMachine, gpusOf } from "../machine-description.js";
-import { parseWith } from "../parse.js";
-import { indexNames, type Workflow, type WorkflowEdge } from "./workflow.js";
+import { parserOf } from "../parse.js";
+import { indexNames, MAX_AMOUNT, type Workflow, type WorkflowEdge } from "./workflow.js";
 
 /** For a task that has no recorded run. */
 const USUAL_SECONDS = 1;
@@ -11,25 +10,26 @@ const USUAL_NODES = 4;
 /** A gigabit network. */
 const USUAL_BYTES_PER_SECOND = 125e6;
 
-const amount = z.number().min(0).max(1e18);
-const names = z.array(z.string()).default([]);
-
-const WFFORMAT = z.object({
-  workflow: z.object({
-    specification: z.object(
-      {
-        tasks: z.array(
-          z.object({ id: z.string(), parents: names, children: names, inputFiles: names, outputFiles: names }),
-        ),
-        files: z.array(z.object({ id: z.string(), sizeInBytes: amount })).default([]),
-      },
-      "expected an object, as in WfFormat 1.5",
-    ),
-    execution: z.object({ tasks: z.array(z.object({ id: z.string(), runtimeInSeconds: amount })) }).optional(),
-  }),
+const parseWfFormat = parserOf("the WfFormat workflow", (z) => {
+  const amount = z.number().min(0).max(MAX_AMOUNT);
+  const names = z.array(z.string()).default([]);
+  return z.object({
+    workflow: z.object({
+      specification: z.object(
+        {
+          tasks: z.array(
+            z.object({ id: z.string(), parents: names, children: names, inputFiles: names, outputFiles: names }),
+          ),
+          files: z.array(z.object({ id: z.string(), sizeInBytes: amount })).default([]),
+        },
+        "expected an object, as in WfFormat 1.5",
+      ),
+      execution: z.object({ tasks: z.array(z.object({ id: z.string(), runtimeInSeconds: amount })) }).optional(),
+    }),
+  });
 });
 
-type Specification = z.output<typeof WFFORMAT>["workflow"]["specification"];
+type Specification = ReturnType<typeof parseWfFormat>["workflow"]["specification"];
 
 interface Node {
   readonly name: string;
@@ -83,7 +83,7 @@ function edgesOf({ tasks, files }: Specification): WorkflowEdge[] {
 }
 
 export function readWfFormat(json: unknown, machine: MachineDescription | undefined): Workflow {
-  const { specification, execution } = parseWith(WFFORMAT, json, "the WfFormat workflow").workflow;
+  const { specification, execution } = parseWfFormat(json).workflow;
   const nodes = nodesOf(machine);
   const tasks = specification.tasks.map(({ id }) => id);
   const taskAt = indexNames(tasks, "task");

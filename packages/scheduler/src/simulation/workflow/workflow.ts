@@ -1,6 +1,8 @@
 import { show } from "../../checks.js";
 import { badFile } from "../parse.js";
 
+/** Bounds costs and sizes, so that their sums stay finite. */
+export const MAX_AMOUNT = 1e18;
 const CYCLE_SHOWN = 10;
 
 export interface WorkflowEdge {
