@@ -20,8 +20,8 @@ export class CostBook {
   }
 
   /** Devices of one name share their curves. */
-  curve(kernelKey: string, deviceName: string): Curve {
-    const key = `${kernelKey} on ${deviceName}`;
+  curve(kernel: string, deviceName: string): Curve {
+    const key = `${kernel} on ${deviceName}`;
     const curve = this.#curves.get(key) ?? new Curve(this.stored.curves.find((each) => each.key === key)?.points);
     this.#curves.delete(key);
     this.#curves.set(key, curve);

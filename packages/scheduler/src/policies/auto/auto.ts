@@ -9,6 +9,7 @@ import { rankCriticalPaths } from "./ranks.js";
 
 /** Shorter tasks are over before any cleverness could pay. */
 const WORTH_PLANNING_MS = 0.05;
+const WIDEST_FORESEEN = 32;
 
 /**
  * The default policy. A ready task waits at its home, the device where it is cheapest. Urgent tasks go wherever they
@@ -75,6 +76,8 @@ export class Auto implements Policy {
   }
 
   leaves(task: PolicyTask, device: PolicyDevice): boolean {
+    // Each of a task's inputs brings this question, so for a wide one the answers would take quadratic time.
+    if (task.buffers.length > WIDEST_FORESEEN) return false;
     return !this.#forecast.onlyDevice(task) && this.#forecast.homeOf(task) !== device;
   }
 
