@@ -8,10 +8,14 @@ export type Body = (
   context: { readonly shapes: Record<string, Shape> },
 ) => unknown;
 
-/** Compilers that keep function names wrap nested functions in calls to `__name`. */
+/**
+ * Stack traces count lines from the body's own first line. Compilers that keep function names wrap nested functions in
+ * calls to `__name`.
+ */
 function evaluate(expression: string): unknown {
-  // oxlint-disable-next-line no-new-func -- a function reaches another thread only as its source
-  return new Function("__name", `"use strict"; return (${expression}\n);`)((named: unknown) => named);
+  const source = `"use strict"; (__name) => (${expression}\n)\n//# sourceURL=inline-cpu-body`;
+  // oxlint-disable-next-line no-eval -- a function reaches another thread only as its source
+  return (0, eval)(source)((named: unknown) => named);
 }
 
 export async function loadBody(body: CpuBody): Promise<Body> {

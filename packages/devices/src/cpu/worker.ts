@@ -1,6 +1,8 @@
 import { Writable } from "node:stream";
 import { receiveMessageOnPort } from "node:worker_threads";
-import { ARRAY_TYPES, type Shape } from "@millrace/memory";
+import type { Shape } from "@millrace/memory";
+// Loading the whole package would nearly double a worker's start-up time.
+import { ARRAY_TYPES } from "@millrace/memory/elements";
 import { type Clock, clockSince } from "../clock.js";
 import { Doorbell } from "../doorbell.js";
 import type { CpuBody, Program } from "../program.js";
@@ -12,6 +14,8 @@ import { describeThrown, packThrown } from "./thrown.js";
 
 /** Longer than the gap between a submit loop's batches, so that the loop never pays to wake the worker. */
 const SPIN_MS = 0.25;
+/** While spinning finds nothing, it may be keeping the runtime's thread off this very core, so it is tried only now and then. */
+const [BRIEF_SPIN_MS, SPIN_RETRY_INTERVAL] = [0.005, 16];
 const BLOCK_MS = 2;
 
 interface Loaded {
@@ -51,6 +55,8 @@ class RingWorker {
   readonly #programs = new Map<number, Loaded>();
   readonly #arenas = new Map<number, SharedArrayBuffer>();
   readonly #sentArguments = new Map<number, Arguments>();
+  /** How many spins in a row have ended without a job. */
+  #vainSpins = 0;
 
   constructor(private readonly setup: WorkerSetup) {
     this.#ring = new Ring.JobRing(setup.ring);
@@ -71,12 +77,14 @@ class RingWorker {
   #runJobs(): Promise<void> | undefined {
     const { entries } = this.#ring;
     let now = this.#now();
-    for (let idleFrom = now; now - idleFrom < SPIN_MS;) {
+    const spinMs = this.#vainSpins % SPIN_RETRY_INTERVAL < 2 ? SPIN_MS : BRIEF_SPIN_MS;
+    for (let idleFrom = now; now - idleFrom < spinMs;) {
       const position = this.#ring.claim();
       if (position < 0) {
         now = this.#now();
         continue;
       }
+      if (now > idleFrom) this.#vainSpins = 0;
       const entry = Ring.entryAt(position);
       entries[entry + Ring.STARTED_AT] = now;
       const loaded =
@@ -93,6 +101,7 @@ class RingWorker {
       }
       idleFrom = now;
     }
+    this.#vainSpins++;
     this.#drainPort();
     return undefined;
   }

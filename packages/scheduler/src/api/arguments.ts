@@ -1,4 +1,4 @@
-import { MAX_WORKGROUPS, usesShapes } from "@millrace/devices";
+import { dispatchProblem, usesShapes } from "@millrace/devices";
 import { MillraceError, overlaps, volume } from "@millrace/memory";
 import {
   checkIntegers,
@@ -163,8 +163,7 @@ function gpuProblem(kernel: KernelPlan, task: Arguments): string | undefined {
       `the workgroups of ${kernel.name} came to [${counts.join(", ")}], but must be whole numbers: round with ceil(), and check each shape's rank`,
     );
   }
-  if (counts.every((count) => count <= MAX_WORKGROUPS)) return undefined;
-  return `its workgroups came to [${counts.join(", ")}], and WebGPU allows ${MAX_WORKGROUPS} in each dimension; spread them over more dimensions, or use \`each\``;
+  return dispatchProblem(program, counts);
 }
 
 /** Partials are of no use if no device has room for two of them. */

@@ -175,7 +175,8 @@ export class TaskScope extends Submitter implements Scope {
       await rename(draft, path);
     } catch (error) {
       await rm(draft, { force: true }).catch(() => {});
-      throw error instanceof MillraceError && error.code !== "SPILL_FAILED" ? error : unwritable(error);
+      if (!(error instanceof MillraceError)) throw unwritable(error);
+      throw error.code === "SPILL_FAILED" ? unwritable(error.cause ?? error) : error;
     }
   }
 

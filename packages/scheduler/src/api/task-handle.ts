@@ -76,6 +76,10 @@ export class TaskHandle implements PublicTask {
     return cancelAll(this.#context, subject instanceof Group ? (subject.tally.tasks ?? []) : [subject], error);
   }
 
+  [Symbol.for("nodejs.util.inspect.custom")](): object {
+    return { id: this.id, status: this.status };
+  }
+
   #whenSettled(then: () => void): void {
     const subject = this.#subject;
     if (subject.outcome !== undefined) then();

@@ -124,7 +124,7 @@ describe("a cpu body that", () => {
     });
     expect(cause).toBeInstanceOf(RangeError);
     expect(cause).toMatchObject({ message: "out of range", code: "E_MINE", cause: { message: "deeper" } });
-    expect(cause.stack).toContain("carefulBody");
+    expect(cause.stack).toMatch(/carefulBody \(inline-cpu-body:2:/);
   });
 
   test.for([

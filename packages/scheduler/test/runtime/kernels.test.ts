@@ -190,10 +190,44 @@ describeGpu("a gpu body", () => {
     expect(await run(newScope(), kernel, [0, 5])).toEqual([]);
   });
 
-  test("more workgroups than WebGPU allows are refused, never dropped", () => {
-    const scope = newScope();
-    const kernel = writer({ gpu: { wgsl: "@compute @workgroup_size(1) fn main() {}", workgroups: ["x.length"] } });
-    expect(() => scope.submit(kernel, { x: blank(scope, 70_000) })).toThrow("WebGPU allows 65535 in each dimension");
+  test.for([[[70_000, 2]], [[1, 140_000]]])(
+    "a whole shader runs %j workgroups, more than one dispatch allows",
+    async ([workgroups]) => {
+      const wgsl = `const WIDTH = 2;
+      // fn main(@builtin(workgroup_id) decoy: vec3u) {
+      @workgroup_size(WIDTH, max(1, 0)) @compute
+      fn main(
+        @builtin(global_invocation_id) id: vec3<u32>, /* the cell, { and } */
+        @builtin(workgroup_id) group: vec3u, // its pair
+        @builtin(local_invocation_index) lane: u32,
+        @builtin(num_workgroups) groups: vec3u,
+      ) {
+        x[id.y * groups.x * WIDTH + id.x] += i32((group.y * groups.x + group.x) * WIDTH + lane + groups.y) + params.plus;
+      }`;
+      const scope = newScope();
+      const x = blank(scope, 280_000);
+      scope.submit(
+        writer({ buffers: { x: slot("readwrite") }, params: { plus: "i32" }, gpu: { wgsl, workgroups } }),
+        { x },
+        { plus: 5 },
+      );
+      await expectValues(scope, x, (i) => i + workgroups[1] + 5);
+    },
+  );
+
+  test("a long dispatch can fail in its last part", async () => {
+    const wgsl =
+      "@compute @workgroup_size(1) fn main(@builtin(workgroup_id) id: vec3u) { x[id.x] = 0; if (id.x > 69000u) { fail(id.x); } }";
+    const kernel = writer({ gpu: { wgsl, workgroups: ["x.length"], canFail: true } });
+    expect(await rejection(run(newScope(), kernel, 70_000))).toMatchObject({ failCode: 69_001 });
+  });
+
+  test("a long dispatch that cannot be cut into parts is refused with the reason, never dropped", async () => {
+    const wgsl =
+      "struct In { @builtin(workgroup_id) id: vec3u } @compute @workgroup_size(1) fn main(input: In) { x[input.id.x] = 1; }";
+    const kernel = writer({ gpu: { wgsl, workgroups: ["x.length"] } });
+    expect(await run(newScope(), kernel, 2)).toEqual([1, 1]);
+    await expect(run(newScope(), kernel, 70_000)).rejects.toThrow(/WebGPU allows 65535.*not in a struct/);
   });
 
   test("an atomic buffer is an array of atomics", async () => {

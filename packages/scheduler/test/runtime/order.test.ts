@@ -120,6 +120,19 @@ describe("dependencies", () => {
     expect(events.slice(1).map(({ id }) => id)).toEqual(["a", "b", "c", "d"]);
   });
 
+  test("dependency events name the tasks that wait for each other", async () => {
+    const runtime = await open(CPU);
+    const [edges, tasks] = [listen(runtime, "dependency"), listen(runtime, "task")];
+    const [x, gate] = [blank(runtime, 1), new Gate(runtime)];
+    const first = gate.hold(x, "readwrite", { id: "first" });
+    runtime.submit(affine, { x }, {}, { id: "by-buffer" });
+    runtime.submit(count, { x: blank(runtime, 1) }, {}, { id: "by-after", after: [first] });
+    gate.open();
+    await runtime.wait();
+    const idOf = (index) => tasks.find((task) => task.index === index).id;
+    expect(edges.map(({ from, to }) => `${idOf(from)} ${idOf(to)}`)).toEqual(["first by-buffer", "first by-after"]);
+  });
+
   test("`wait` covers the work submitted before it, and no more", async () => {
     const scope = newScope();
     scope.submit(count, { x: blank(scope, 1) });

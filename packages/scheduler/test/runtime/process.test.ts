@@ -143,6 +143,35 @@ function resourceTests(options, rounds) {
 describe("resources with CPU workers", () => resourceTests({ ...CPU, workers: 1 }, 200));
 describeGpu("resources with a GPU", () => resourceTests(GPU, 16));
 
+async function streamInOrder({ createRuntime, defineKernel }) {
+  const runtime = await createRuntime({ gpus: "none", workers: 1, costs: false, maxPending: 100 });
+  const touch = defineKernel({
+    name: "touch",
+    buffers: { x: { access: "write", type: "u32" } },
+    cpu: ({ x }) => x.fill(1),
+  });
+  let after = [];
+  const heapAfter = async (tasks) => {
+    for (let n = 0; n < tasks; n++) {
+      await runtime.ready();
+      const x = runtime.buffer({ type: "u32", shape: [10] });
+      after = [runtime.submit(touch, { x }, {}, { after })];
+      x.dispose();
+    }
+    await runtime.wait();
+    globalThis.gc();
+    return process.memoryUsage().heapUsed;
+  };
+  const [early, late] = [await heapAfter(3000), await heapAfter(7000)];
+  console.log(JSON.stringify({ bytesPerTask: (late - early) / 7000, status: after[0].status }));
+}
+
+test("a stream in which each task comes `after` the last keeps none of them alive", async () => {
+  const { bytesPerTask, status } = await resultOf(streamInOrder, {}, { flags: ["--expose-gc"] });
+  expect(status).toBe("done");
+  expect(bytesPerTask).toBeLessThan(100);
+});
+
 test("what a kernel prints reaches the terminal, even just before the end", async () => {
   const { stdout, stderr } = await startProgram(async ({ createRuntime, defineKernel }) => {
     const runtime = await createRuntime({ gpus: "none", workers: 1, costs: false });

@@ -131,7 +131,18 @@ describe("when there is nowhere to spill", () => {
   });
 });
 
-function largerThanTheHost(options) {
+function diskTests(options) {
+  test("a write that fails on its way to the disk leaves the value where it was", async () => {
+    const dir = temporaryFolder();
+    const runtime = await open({ ...options, hostMemory: 8 * KiB, gpuMemory: 4 * KiB, spill: { dir } });
+    runtime.buffer(ints(3 * KiB)).dispose();
+    rmSync(join(dir, readdirSync(dir)[0]), { recursive: true, force: true });
+    const made = await produce(runtime, 5);
+    expect(made[4].error).toMatchObject({ code: "SPILL_FAILED", message: expect.stringContaining("ENOENT") });
+    made[0].x.dispose();
+    await expectIntact(runtime, made.slice(1));
+  });
+
   test("a buffer larger than the host is worked on in tiles", async () => {
     const runtime = await open({ ...options, hostMemory: 16 * KiB, gpuMemory: 16 * KiB });
     for (const x of [
@@ -154,5 +165,5 @@ function largerThanTheHost(options) {
   });
 }
 
-describe("on CPU workers", () => largerThanTheHost(CPU));
-describeGpu("on a GPU", () => largerThanTheHost(GPU));
+describe("on CPU workers", () => diskTests(CPU));
+describeGpu("on a GPU", () => diskTests(GPU));
