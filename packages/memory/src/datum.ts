@@ -46,6 +46,7 @@ interface Damage {
  * replica, its origin or its home, unless it is dead or was dropped to be recomputed.
  */
 export class Datum {
+  readonly shape: Shape;
   readonly bytes: number;
   /** Where it lies in its root. */
   readonly box: Box;
@@ -67,13 +68,15 @@ export class Datum {
   constructor(
     readonly name: string,
     readonly type: ElementType,
-    readonly shape: Shape,
+    shape: Shape,
     /** For a tile, the outermost buffer that it was cut from. */
     readonly root?: Datum,
     start?: readonly number[],
   ) {
+    // The caller's may be frozen, and V8 reads frozen arrays several times more slowly.
+    this.shape = [...shape];
     this.bytes = volume(shape) * bytesPerElement(type);
-    this.box = start ? { start, shape } : wholeBox(shape);
+    this.box = start ? { start, shape: this.shape } : wholeBox(this.shape);
     this.home = root;
   }
 

@@ -22,6 +22,8 @@ class Thread {
   readonly started: Promise<void>;
   readonly knownPrograms = new Set<number>();
   readonly knownArenas = new Set<number>();
+  /** Saves most lookups. The id of a forgotten arena never comes up again. */
+  latestArena = -1;
   /** Why it is being stopped, or has crashed. */
   ending: Failure | undefined;
   gone = false;
@@ -54,6 +56,12 @@ class Thread {
     const setup: WorkerSetup = { ring: this.ring.memory, doorbell: doorbell.memory, port: port2, epoch, check };
     this.started = this.#pool.run(setup, { transferList: [port2] as never });
     this.started.catch((cause: unknown) => this.#crashed(cause));
+  }
+
+  introduce(arena: Arena): void {
+    if (!this.knownArenas.has(arena.id)) this.send({ type: "arena", arena });
+    this.knownArenas.add(arena.id);
+    this.latestArena = arena.id;
   }
 
   send(message: WorkerMessage): void {
@@ -237,10 +245,7 @@ function writeArguments<T extends { [index: number]: number | string }>(
   for (let slot = 0; slot < data.length; slot++) {
     const { arena } = held[slot].store as MemoryStore;
     const { shape } = data[slot];
-    if (!thread.knownArenas.has(arena.id)) {
-      thread.knownArenas.add(arena.id);
-      thread.send({ type: "arena", arena });
-    }
+    if (arena.id !== thread.latestArena) thread.introduce(arena);
     into[at++] = arena.id;
     into[at++] = byteOffsetIn(held[slot], data[slot]);
     into[at++] = shape.length;

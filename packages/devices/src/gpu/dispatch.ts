@@ -1,7 +1,7 @@
 import type { Datum, GpuStore } from "@millrace/memory";
 import type { GpuBody, Job, Program, ProgramSlot } from "../program.js";
 import { MAX_WORKGROUPS } from "./protocol.js";
-import { EACH_WORKGROUP_SIZE, usesShapes } from "./shader.js";
+import { bindsShapes, EACH_WORKGROUP_SIZE } from "./shader.js";
 
 // Dispatches travel as one flat list of numbers, which is several times cheaper to send than objects:
 //   program id, workgroups x y z, (block id, block size, bytes) for each slot, params' words, shapes' words
@@ -9,8 +9,8 @@ import { EACH_WORKGROUP_SIZE, usesShapes } from "./shader.js";
 export const [PROGRAM_ID, WORKGROUPS, BINDINGS] = [0, 1, 4];
 export const [BLOCK_ID, BLOCK_SIZE, BYTES, BINDING_WORDS] = [0, 1, 2, 3];
 
-export function shapeWordCount({ slots, gpu }: Program): number {
-  return usesShapes(gpu as GpuBody) ? 4 * slots.length + 1 : 0;
+export function shapeWordCount(program: Program): number {
+  return bindsShapes(program, program.gpu as GpuBody) ? 4 * program.slots.length + 1 : 0;
 }
 
 /** Bindings and copies are whole words, and never empty. */
@@ -22,7 +22,7 @@ export function paddedBytes(bytes: number): number {
 export function eachWorkgroups(count: number): number[] {
   const groups = Math.ceil(count / EACH_WORKGROUP_SIZE);
   const rows = Math.max(1, Math.ceil(groups / MAX_WORKGROUPS));
-  return [Math.max(1, Math.ceil(groups / rows)), rows, 1];
+  return [Math.ceil(groups / rows), rows, 1];
 }
 
 /** The length of a buffer's array as WGSL sees it. */

@@ -1,30 +1,24 @@
-import {
-  MessageChannel,
-  type MessagePort,
-  receiveMessageOnPort,
-  SHARE_ENV,
-  Worker,
-  type WorkerOptions,
-} from "node:worker_threads";
+import { MessageChannel, type MessagePort, SHARE_ENV, Worker, type WorkerOptions } from "node:worker_threads";
 import { messageOf } from "@millrace/memory";
 import { oneAtATime } from "../adapters/lifecycle-lock.js";
 import { Doorbell } from "../doorbell.js";
 import { type Drainable, guardExit } from "./exit-guard.js";
-import { type Command, type GpuSetup, type Opened, REPLIES_SENT, type Reply, STOPPED } from "./protocol.js";
+import { type Command, type GpuSetup, type Opened, packCommand, type Reply } from "./protocol.js";
+import { ReplyChannel } from "./reply-channel.js";
 
-export type LinkOptions = Omit<GpuSetup, "port" | "signals">;
+export type LinkOptions = Omit<GpuSetup, "port" | "replies" | "stopped">;
 
 /** A GPU's thread, and the messages to and from it. Dawn fails now and then when two devices open or close at once. */
 export class GpuLink implements Drainable {
   /** Set once the thread has ended. */
   endReason: string | undefined;
   readonly #port: MessagePort;
-  readonly #signals = new Int32Array(new SharedArrayBuffer(8));
+  readonly #replies: ReplyChannel;
+  readonly #stopped = new Int32Array(new SharedArrayBuffer(4));
   readonly #thread: Worker;
   readonly #ended: Promise<void>;
   readonly #opened: Promise<Opened>;
   #outbox: Command[] = [];
-  #received = 0;
 
   static open(options: LinkOptions): Promise<{ link: GpuLink; opened: Opened }> {
     return oneAtATime(async () => {
@@ -39,7 +33,13 @@ export class GpuLink implements Drainable {
   private constructor(options: LinkOptions) {
     const { port1, port2 } = new MessageChannel();
     this.#port = port1;
-    const workerData: GpuSetup = { ...options, port: port2, signals: this.#signals.buffer };
+    this.#replies = new ReplyChannel(port1);
+    const workerData: GpuSetup = {
+      ...options,
+      port: port2,
+      replies: this.#replies.memory,
+      stopped: this.#stopped.buffer,
+    };
     // Adapters are selected through the environment, which reaches native code only when it is shared.
     const threadOptions: WorkerOptions = { workerData, transferList: [port2], env: SHARE_ENV, execArgv: [] };
     this.#thread = new Worker(new URL("./gpu-thread.js", import.meta.url), threadOptions);
@@ -67,15 +67,12 @@ export class GpuLink implements Drainable {
 
   flush(): void {
     if (this.#outbox.length === 0) return;
-    this.#port.postMessage(this.#outbox);
+    this.#port.postMessage(this.#outbox.map(packCommand));
     this.#outbox = [];
   }
 
   receive(): Reply | undefined {
-    if (Atomics.load(this.#signals, REPLIES_SENT) === this.#received) return undefined;
-    const next = receiveMessageOnPort(this.#port);
-    if (next) this.#received = (this.#received + 1) | 0;
-    return next?.message as Reply | undefined;
+    return this.#replies.receive();
   }
 
   beginStop(): void {
@@ -83,7 +80,7 @@ export class GpuLink implements Drainable {
   }
 
   waitUntilStopped(ms: number): boolean {
-    return Atomics.wait(this.#signals, STOPPED, 0, ms) !== "timed-out";
+    return Atomics.wait(this.#stopped, 0, 0, ms) !== "timed-out";
   }
 
   close(): Promise<void> {

@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { parentPort, receiveMessageOnPort, workerData } from "node:worker_threads";
 import { messageOf } from "@millrace/memory";
 import { openAdapter } from "../adapters/open-adapter.js";
@@ -7,29 +8,33 @@ import { Doorbell } from "../doorbell.js";
 import { Blocks } from "./blocks.js";
 import { GpuTransfers } from "./gpu-transfers.js";
 import { Launcher } from "./launcher.js";
-import { type Command, type GpuSetup, type Opened, REPLIES_SENT, type Reply, STOPPED } from "./protocol.js";
+import { type Command, type GpuSetup, type Opened, type Reply, type SentCommand, unpackCommand } from "./protocol.js";
 import { Recorder } from "./recorder.js";
+import { ReplyChannel } from "./reply-channel.js";
 import { Session } from "./session.js";
 
 const WANTED_FEATURES: GPUFeatureName[] = ["timestamp-query", "shader-f16", "subgroups"];
 const RAISED_LIMITS = /^max(Buffer|Storage(Buffer)|Compute)/;
 
-/** Being woken costs more than a tiny kernel, so an idle thread looks out for the next command for this long. */
-const LINGER_MS = 0.2;
+/**
+ * Being woken costs more than a tiny kernel, so an idle thread looks out for the next command for this long. With few
+ * cores it would be keeping the very thread that it waits for from running.
+ */
+const LINGER_MS = availableParallelism() >= 4 ? 0.2 : 0;
 
 const setup = workerData as GpuSetup;
-const signals = new Int32Array(setup.signals);
+const stopped = new Int32Array(setup.stopped);
+const replies = new ReplyChannel(setup.port, setup.replies);
 const doorbell = new Doorbell(setup.doorbell);
 
 function reply(message: Reply): void {
-  setup.port.postMessage(message);
-  Atomics.add(signals, REPLIES_SENT, 1);
+  replies.send(message);
   doorbell.ring();
 }
 
 function signalStopped(): void {
-  Atomics.store(signals, STOPPED, 1);
-  Atomics.notify(signals, STOPPED);
+  Atomics.store(stopped, 0, 1);
+  Atomics.notify(stopped, 0);
 }
 
 /** A device gets small default limits unless it asks for the adapter's. */
@@ -93,15 +98,15 @@ function serve(device: GPUDevice): void {
     }
   }
 
-  function obeyAll(commands: Command[]): void {
-    for (const command of commands) if (!isClosing) obey(command);
+  function obeyAll(commands: SentCommand[]): void {
+    for (const command of commands) if (!isClosing) obey(unpackCommand(command));
   }
 
   setup.port.on("message", obeyAll);
   session.onIdle = () => {
     for (const deadline = session.now() + LINGER_MS; session.now() < deadline;) {
       const next = receiveMessageOnPort(setup.port);
-      if (next) return obeyAll(next.message as Command[]);
+      if (next) return obeyAll(next.message as SentCommand[]);
     }
   };
 }

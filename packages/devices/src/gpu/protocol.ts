@@ -5,16 +5,15 @@ import type { CopierSeat } from "../copy/copier.js";
 import type { Layout } from "../copy/layout.js";
 import type { Failure, Program } from "../program.js";
 
-/** Words of `GpuSetup.signals`: how many messages the thread has sent, and whether it has let go of the GPU. */
-export const [REPLIES_SENT, STOPPED] = [0, 1];
-
 /** WebGPU's limit on each dimension of a dispatch. */
 export const MAX_WORKGROUPS = 65535;
 
 export interface GpuSetup {
   readonly adapter: AdapterInfo;
   readonly port: MessagePort;
-  readonly signals: SharedArrayBuffer;
+  readonly replies: SharedArrayBuffer;
+  /** One word, which the thread sets once it has let go of the GPU. */
+  readonly stopped: SharedArrayBuffer;
   readonly doorbell: SharedArrayBuffer;
   readonly copier: CopierSeat;
   readonly epoch: bigint;
@@ -59,6 +58,22 @@ export type Command =
   | { readonly type: "arena"; readonly arena: Arena }
   | { readonly type: "forget-arena" | "destroy-block"; readonly id: number }
   | { readonly type: "trim" | "close" };
+
+/** Launches travel as plain lists, which cost under half as much to send as objects. */
+export type SentCommand = Exclude<Command, LaunchCommand> | number[];
+
+export function packCommand(command: Command): SentCommand {
+  if (command.type !== "launch") return command;
+  const { id, first, follows, timed, timeout, wanted, dispatches } = command;
+  return [id, Number(first), Number(follows), Number(timed), timeout, wanted.length].concat(wanted, dispatches);
+}
+
+export function unpackCommand(sent: SentCommand): Command {
+  if (!Array.isArray(sent)) return sent;
+  const [id, first, follows, timed, timeout, wantedCount] = sent;
+  const [wanted, dispatches] = [sent.slice(6, 6 + wantedCount), sent.slice(6 + wantedCount)];
+  return { type: "launch", id, first: first > 0, follows: follows > 0, timed: timed > 0, timeout, wanted, dispatches };
+}
 
 export type Reply =
   | {

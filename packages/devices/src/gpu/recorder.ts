@@ -16,9 +16,7 @@ export interface Dispatch {
 
 /** A dispatch of a one-buffer `each` program over all the words of a block. */
 export function sweep(pipeline: Pipeline, block: Block, bytes: number, params: number[]): Dispatch {
-  const words = bytes / 4;
-  const shapes = [words, 1, 1, 1, words];
-  return { pipeline, workgroups: eachWorkgroups(words), blocks: [block], boundBytes: [bytes], params, shapes };
+  return { pipeline, workgroups: eachWorkgroups(bytes / 4), blocks: [block], boundBytes: [bytes], params, shapes: [] };
 }
 
 const UNIFORM_ALIGNMENT_WORDS = 64;
@@ -63,7 +61,11 @@ export class Recorder {
       if (!sameUniforms)
         offsets = [params, shapes].filter(({ length }) => length > 0).map((words) => this.#place(words));
       const group = this.#bindGroup(dispatch, beforeNew);
-      if (!sameUniforms || group !== previousGroup) pass.setBindGroup(0, group, offsets);
+      if (!sameUniforms || group !== previousGroup) {
+        // Even an empty list of offsets is slow to pass.
+        if (offsets.length > 0) pass.setBindGroup(0, group, offsets);
+        else pass.setBindGroup(0, group);
+      }
       pass.dispatchWorkgroups(workgroups[0], workgroups[1], workgroups[2]);
       [previous, previousGroup] = [dispatch, group];
     }

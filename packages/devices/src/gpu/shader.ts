@@ -11,8 +11,17 @@ export interface Shader {
   locate(line: number): string;
 }
 
-export function usesShapes({ wgsl, header, each }: GpuBody): boolean {
-  return each !== undefined || /\bshapes\b/.test(`${wgsl} ${header}`);
+export function usesShapes({ wgsl, header }: GpuBody): boolean {
+  return /\bshapes\b/.test(`${wgsl} ${header}`);
+}
+
+/** A binding is whole words, so the array of an f16 buffer may be one longer than the buffer. */
+function isPadded({ slots }: Program, { each }: GpuBody): boolean {
+  return each !== undefined && slots[each].type === "f16";
+}
+
+export function bindsShapes(program: Program, body: GpuBody): boolean {
+  return usesShapes(body) || isPadded(program, body);
 }
 
 function elementOf({ type, atomic, vector, reduce }: ProgramSlot): string {
@@ -43,7 +52,8 @@ function accumulateBody({ name, type, reduce }: ProgramSlot): string {
   }`;
 }
 
-function declarations({ slots, params }: Program, body: GpuBody): string[] {
+function declarations(program: Program, body: GpuBody): string[] {
+  const { slots, params } = program;
   const binding = (index: number): string => `@group(0) @binding(${index})`;
   const lines = slots.flatMap((slot, index) => [
     `${binding(index)} var<storage, ${slot.use === "read" ? "read" : "read_write"}> ${slot.name}: array<${elementOf(slot)}>;`,
@@ -57,7 +67,7 @@ function declarations({ slots, params }: Program, body: GpuBody): string[] {
       `${binding(slots.length + PARAMS_BINDING)} var<uniform> params: mr_Params;`,
     );
   }
-  if (usesShapes(body)) {
+  if (bindsShapes(program, body)) {
     lines.push(
       `struct mr_Shapes { ${slots.map(({ name }) => `${name}: vec4<u32>, `).join("")}mr_count: u32 }`,
       `${binding(slots.length + SHAPES_BINDING)} var<uniform> shapes: mr_Shapes;`,
@@ -73,11 +83,11 @@ function declarations({ slots, params }: Program, body: GpuBody): string[] {
   return lines;
 }
 
-const EACH_ENTRY = `}
+const eachEntry = (count: string): string => `}
 @compute @workgroup_size(${EACH_WORKGROUP_SIZE})
 fn main(@builtin(global_invocation_id) mr_id: vec3<u32>, @builtin(num_workgroups) mr_groups: vec3<u32>) {
   let mr_index = mr_id.y * mr_groups.x * ${EACH_WORKGROUP_SIZE}u + mr_id.x;
-  if (mr_index < shapes.mr_count) { mr_each(mr_index); }
+  if (mr_index < ${count}) { mr_each(mr_index); }
 }`;
 
 /** The author's text with the runtime's declarations after it, where they cannot displace its directives. */
@@ -87,7 +97,10 @@ export function buildShader(program: Program, body: GpuBody): Shader {
   if (body.header) parts.push({ text: body.header, author: "header" });
   if (body.each !== undefined) parts.push({ text: "fn mr_each(i: u32) {" });
   parts.push({ text: body.wgsl, author: "wgsl" });
-  if (body.each !== undefined) parts.push({ text: EACH_ENTRY });
+  if (body.each !== undefined) {
+    const count = isPadded(program, body) ? "shapes.mr_count" : `arrayLength(&${program.slots[body.each].name})`;
+    parts.push({ text: eachEntry(count) });
+  }
   parts.push({ text: declarations(program, body).join("\n") });
 
   const lines = parts.flatMap(({ text, author }) =>

@@ -33,7 +33,8 @@ export class BufferHandle implements TaskBuffer {
   }
 
   constructor(context: Context, operand: Operand, parent?: BufferHandle) {
-    ({ name: this.name, type: this.type, shape: this.shape } = operand);
+    ({ name: this.name, type: this.type } = operand);
+    this.shape = Object.freeze([...operand.shape]);
     this.#context = context;
     this.#operand = operand;
     this.#parent = parent;

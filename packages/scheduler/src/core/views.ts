@@ -52,13 +52,7 @@ export class Tiling {
       const offset = index.map((position, axis) => position * this.shape[axis]);
       const shape = offset.map((start, axis) => Math.min(this.shape[axis], parent.shape[axis] - start));
       const start = offset.map((skipped, axis) => parent.box.start[axis] + skipped);
-      tile = new Operand(
-        `${parent.name}[${index.join(",")}]`,
-        parent.type,
-        Object.freeze(shape),
-        parent.root ?? parent,
-        start,
-      );
+      tile = new Operand(`${parent.name}[${index.join(",")}]`, parent.type, shape, parent.root ?? parent, start);
       tile.view = new View(tile);
       this.#tiles.set(key, tile);
     }
