@@ -5,7 +5,7 @@ export { type Clock, clockSince } from "./clock.js";
 export { SMALL_COPY_BYTES } from "./copy/copier.js";
 export { CopyThreads } from "./copy/copy-threads.js";
 export { HostCopier } from "./copy/host-copier.js";
-export { advise } from "./copy/libc.js";
+export { advise, trimHeap } from "./copy/libc.js";
 export { CpuWorker } from "./cpu/cpu-worker.js";
 export { RING_CAPACITY } from "./cpu/job-ring.js";
 export { Doorbell } from "./doorbell.js";

@@ -30,6 +30,15 @@ export function libc(): Libc | undefined {
   return bound ?? undefined;
 }
 
+/** glibc keeps what ended threads have freed, some megabytes for each, unless it is asked to give it back. */
+export function trimHeap(): void {
+  try {
+    if (process.platform === "linux") loadKoffi()?.load(null).func("int malloc_trim(size_t)")(0);
+  } catch {
+    // Other C libraries have no such call.
+  }
+}
+
 const PAGE_BYTES = 65536;
 const ADVICE = { huge: 14, discard: 4 };
 

@@ -112,7 +112,13 @@ export function buildShader(program: Program, body: GpuBody): Shader {
     code: lines.map(({ source }) => source).join("\n"),
     locate(line) {
       const { source = "", place } = lines[line - 1] ?? {};
-      return `${place ?? "in what the runtime adds (check for an unclosed brace, or a name that WGSL reserves)"}: ${source.trim()}`;
+      if (place) return `${place}: ${source.trim()}`;
+      // A missing semicolon or brace is noticed only in the lines that follow the author's.
+      const last = lines.findLast((each) => each.place && each.source.trim());
+      if (last && !source.includes("var<") && !source.startsWith("struct mr_")) {
+        return `after ${last.place}, its last: ${last.source.trim()}`;
+      }
+      return `in what the runtime adds (check for an unclosed brace, or a name that WGSL reserves): ${source.trim()}`;
     },
   };
 }

@@ -143,6 +143,7 @@ export class Graph {
     // A handle may keep the task alive; it must not keep the graph alive too.
     task.successors = NO_TASKS;
     task.data = NO_OPERANDS;
+    if (task.constraints.after) task.constraints = { ...task.constraints, after: undefined };
   }
 
   dispose(operand: Operand): void {

@@ -13,6 +13,7 @@ import {
   type JobListener,
   koffiProblem,
   SMALL_COPY_BYTES,
+  trimHeap,
 } from "@millrace/devices";
 import {
   type Arena,
@@ -179,6 +180,7 @@ export class Hardware implements Machine, Pollable {
     for (const { datum } of this.host.replicas) supersede(datum);
     this.host.trim();
     this.#diskPool.close();
+    trimHeap();
   }
 
   async #openGpu({ adapter, budget, lastResort }: ChosenAdapter, copyThreads: CopyThreads): Promise<void> {
