@@ -59,6 +59,6 @@ export const cholesky: Workload = {
       await bench.profile(`${side}² Cholesky factorisation`, runtime, trialOn(runtime));
     });
     await bench.sweep(BORROWED, trialOn);
-    await runPyTorch(bench, "cholesky", side, { mostRepeats: 3 });
+    await runPyTorch(bench, "cholesky", side, { mostRepeats: 5 });
   },
 };

@@ -44,7 +44,7 @@ export const outOfCore: Workload = {
           if (name !== UNLIMITED && peak > gpuMemory) throw new Error(`the peak, ${peak} bytes, passed the budget`);
           totals.push(moved);
         };
-        await bench.time(name, { ...trial, check }, { mostRepeats: 3 });
+        await bench.time(name, { ...trial, check });
         const warm = totals.slice(2).map((total, run) => (total - totals[run + 1]) / 2 ** 20);
         bench.value(movedBy(name), "MiB", ...warm);
         if (name === PLANNED)

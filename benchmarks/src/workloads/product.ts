@@ -54,15 +54,13 @@ export const product: Workload = {
       await bench.profile(`${problem.side}² matrix product`, runtime, trial);
       await measureEventLoop(bench, trial);
       const ordinary = { a: problem.a.slice(), b: problem.b.slice(), c: problem.c.slice() };
-      await bench.time(COPIED, problem.on(runtime, ordinary), { mostRepeats: 2 });
+      await bench.time(COPIED, problem.on(runtime, ordinary), { mostRepeats: 5 });
     });
     for (const window of bench.machine.gpus.length > 0 ? [1, 2, 3, 4] : []) {
-      await bench.timeOn(withWindow(window), { window, workers: 0 }, (runtime) => problem.on(runtime), {
-        mostRepeats: 3,
-      });
+      await bench.timeOn(withWindow(window), { window, workers: 0 }, (runtime) => problem.on(runtime));
     }
     await bench.sweep(BORROWED, (runtime) => problem.on(runtime));
-    await runPyTorch(bench, "product", problem.side, { mostRepeats: 3 });
+    await runPyTorch(bench, "product", problem.side, { mostRepeats: 5 });
     await runPlainWebGpu(bench, "product", problem.side, { mostRepeats: 1 });
   },
 };
