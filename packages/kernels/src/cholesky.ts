@@ -1,10 +1,10 @@
-import { defineKernel, type ExpandScope } from "@millrace/scheduler";
+import { defineKernel, type ExpandScope, type Task } from "@millrace/scheduler";
 import { cut, requireFewTasks, TILE_PARAM, type Grid } from "./grid.js";
 import { submitProduct } from "./leaves/product.js";
 import { finishFactor, keepDiagonal } from "./leaves/triangular.js";
 import { describeMachine, isHardwareGpu, type Machine } from "./machine.js";
 import { factor, solveRows } from "./panels.js";
-import { isSquare, requireShapes } from "./shapes.js";
+import { isSquare, requireShapes, type Matrix } from "./shapes.js";
 import { triangleTileSide } from "./tile-size.js";
 
 const NAME = "linalg.cholesky";
@@ -16,6 +16,12 @@ function stageLowerTiles(scope: ExpandScope, machine: Machine, { rows: count, at
   for (let column = 0; column < count; column++) {
     for (let row = column; row < count; row++) scope.stage(at(row, column), gpu.id);
   }
+}
+
+function copyDiagonal(scope: ExpandScope, a: Matrix, after: readonly Task[]): Matrix {
+  const diagonal = scope.buffer({ name: `the diagonal of ${a.name}`, type: "f32", shape: [a.shape[0]] });
+  scope.submit(keepDiagonal, { a, diagonal }, {}, { after });
+  return diagonal;
 }
 
 /**
@@ -36,25 +42,26 @@ export const cholesky = defineKernel({
     const { rows: count, at } = grid;
     requireFewTasks(NAME, count ** 3 / 6);
 
-    const update = (row: number, column: number): void => {
-      for (let k = 0; k < column; k++) {
-        const operands = { a: at(row, k), b: at(column, k), c: at(row, column) };
-        submitProduct(scope, "subtractTransposedB", operands, row === column);
-      }
+    const update = (row: number, column: number, k: number): void => {
+      const operands = { a: at(row, k), b: at(column, k), c: at(row, column) };
+      submitProduct(scope, "subtractTransposedB", operands, row === column);
     };
     stageLowerTiles(scope, machine, grid);
+    const diagonals = [copyDiagonal(scope, at(0, 0), [])];
     // Each tile is finished in one go: it is fetched once and written back once, and the transfers spread over the run.
     for (let column = 0; column < count; column++) {
       const corner = at(column, column);
-      const diagonal = scope.buffer({ name: `the diagonal of ${corner.name}`, type: "f32", shape: [corner.shape[0]] });
-      scope.submit(keepDiagonal, { a: corner, diagonal }, {});
-      update(column, column);
+      for (let k = 1; k < column; k++) update(column, column, k);
       factor(scope, corner);
-      scope.submit(finishFactor, { a: corner, diagonal }, { firstPivot: column * side(size) + 1 });
+      scope.submit(finishFactor, { a: corner, diagonal: diagonals[column] }, { firstPivot: column * side(size) + 1 });
       for (let row = column + 1; row < count; row++) {
-        update(row, column);
-        solveRows(scope, corner, at(row, column));
+        for (let k = 0; k < column; k++) update(row, column, k);
+        const solved = solveRows(scope, corner, at(row, column));
         scope.fill(at(column, row), 0);
+        if (column > 0) continue;
+        // Copied just ahead of the tile's first update. If it were ready sooner, an idle worker would fetch the whole tile.
+        diagonals[row] = copyDiagonal(scope, at(row, row), solved);
+        update(row, row, 0);
       }
     }
   },

@@ -1,6 +1,6 @@
 // Work on one tile, a panel at a time. Only the panel is substituted or factored, which is slow, and the rest of the
 // tile is updated by a product, which is fast. Workgroups cannot wait for each other, so each step is a task.
-import type { ExpandScope } from "@millrace/scheduler";
+import type { ExpandScope, Task } from "@millrace/scheduler";
 import { submitBlockProduct } from "./leaves/product.js";
 import {
   factorPanel,
@@ -43,14 +43,16 @@ export function factor(scope: ExpandScope, a: Matrix): void {
   }
 }
 
-/** b becomes b·L⁻ᵀ. */
-export function solveRows(scope: ExpandScope, l: Matrix, b: Matrix): void {
+/** b becomes b·L⁻ᵀ. Returns the substitutions. */
+export function solveRows(scope: ExpandScope, l: Matrix, b: Matrix): Task[] {
+  const substitutions: Task[] = [];
   for (const { start, end, width, rest, below } of panelsOf(l, SOLVE_PANEL)) {
-    scope.submit(solveRowsPanel, { l, b }, { start, end });
-    if (rest === 0) return;
+    substitutions.push(scope.submit(solveRowsPanel, { l, b }, { start, end }));
+    if (rest === 0) break;
     const starts = { aStart: start, bStart: below, cStart: end };
     submitBlockProduct(scope, "updateRows", { l, b }, { rows: b.shape[0], columns: rest, inner: width, ...starts });
   }
+  return substitutions;
 }
 
 /** b becomes L⁻¹·b. */

@@ -113,8 +113,23 @@ export function productShader(form: ProductForm, blocking: Blocking): string {
   }`;
   const store = (sum: string, row: number, quad: number): string =>
     `store(firstRow + ${rowQuad(row >> 2)} * 4u + ${row % 4}u, firstColumn + ${columnQuad(quad)} * 4u, ${sum});`;
-  // Scalar loads guard themselves. Inside a branch, their guards would hold up the multiplying until the data came.
   const fetchAhead = `${a.fetch("ahead")}\n${b.fetch("ahead")}`;
+  const multiplyStage = lines(depth, multiplyStep);
+  const advance = `${multiplyStage}\nbank ^= 1u;\n${a.stage}\n${b.stage}\nworkgroupBarrier();`;
+  // The two loops do the same, but NVIDIA's compiler makes each form run up to a tenth faster with its own.
+  // Scalar loads guard themselves. Inside a branch, their guards would hold up the multiplying until the data came.
+  const stages =
+    blocking.vector && form.assign === "="
+      ? `for (var ahead = ${depth}u; ahead < inner; ahead += ${depth}u) {
+          ${fetchAhead}
+          ${advance}
+        }
+        ${multiplyStage}`
+      : `for (var k = 0u; k < inner; k += ${depth}u) {
+          let ahead = k + ${depth}u;
+          ${blocking.vector ? `if (ahead < inner) { ${fetchAhead} }` : fetchAhead}
+          ${advance}
+        }`;
 
   return `
     ${a.declaration}
@@ -139,15 +154,7 @@ export function productShader(form: ProductForm, blocking: Blocking): string {
       ${a.stage}
       ${b.stage}
       workgroupBarrier();
-      for (var k = 0u; k < inner; k += ${depth}u) {
-        let ahead = k + ${depth}u;
-        ${blocking.vector ? `if (ahead < inner) { ${fetchAhead} }` : fetchAhead}
-        ${lines(depth, multiplyStep)}
-        bank ^= 1u;
-        ${a.stage}
-        ${b.stage}
-        workgroupBarrier();
-      }
+      ${stages}
       ${eachSum(store)}
     }`;
 }
