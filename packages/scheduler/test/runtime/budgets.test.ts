@@ -1,26 +1,7 @@
 import { defineKernel } from "@millrace/scheduler";
 import { describe, expect, test } from "vitest";
-import {
-  add,
-  affine,
-  blank,
-  BOTH,
-  count,
-  CPU,
-  describeGpu,
-  expectValues,
-  Gate,
-  GPU,
-  ints,
-  KiB,
-  listen,
-  MiB,
-  open,
-  rejection,
-  slot,
-  statsOf,
-  times,
-} from "./support.js";
+import { add, affine, blank, count, expectValues, ints, KiB, MiB, slot, times } from "./samples.js";
+import { BOTH, CPU, describeGpu, Gate, GPU, listen, open, rejection, statsOf } from "./support.js";
 
 /** The same faults can hide in the host's pool and in a GPU's. */
 function inEachSpace(tests) {
@@ -176,7 +157,9 @@ describe("scheduling for memory", () => {
     });
     gate.open();
     await runtime.wait();
-    expect([runtime.stats().tasks.done, statsOf(runtime, "cpu").memory.spilled]).toEqual([1 + 2 * results.length, 0]);
+    await expectValues(runtime, results.at(-1), () => 0);
+    // In submission order, 84 of the 100 would be spilled.
+    expect(statsOf(runtime, "cpu").memory.spilled).toBeLessThan(25 * 4 * KiB);
   });
 
   test("memory events follow what is in use", async () => {

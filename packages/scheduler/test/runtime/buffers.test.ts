@@ -1,24 +1,8 @@
 import { defineKernel } from "@millrace/scheduler";
 import { fromHalfBits, toHalfBits } from "@millrace/scheduler/internal";
 import { describe, expect, test } from "vitest";
-import {
-  affine,
-  blank,
-  count,
-  CPU,
-  expectValues,
-  Gate,
-  ints,
-  list,
-  MiB,
-  onEachDevice,
-  open,
-  share,
-  sharedInts,
-  slot,
-  statsOf,
-  times,
-} from "./support.js";
+import { affine, blank, count, expectValues, ints, list, MiB, sharedInts, slot, times } from "./samples.js";
+import { CPU, Gate, onEachDevice, open, share, statsOf } from "./support.js";
 
 const twice = (type, wgsl = "x[i] += x[i];") =>
   defineKernel({

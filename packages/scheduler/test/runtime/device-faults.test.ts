@@ -1,30 +1,8 @@
 import { defineKernel } from "@millrace/scheduler";
 import { destroyGpu } from "@millrace/scheduler/internal";
 import { describe, expect, test } from "vitest";
-import {
-  add,
-  affine,
-  blank,
-  BOTH,
-  count,
-  CPU,
-  describeGpu,
-  expectValues,
-  fastGpu,
-  GPU,
-  ints,
-  KiB,
-  list,
-  listen,
-  MiB,
-  open,
-  rejection,
-  share,
-  sharedInts,
-  slot,
-  statsOf,
-  times,
-} from "./support.js";
+import { add, affine, blank, count, expectValues, ints, KiB, list, MiB, sharedInts, slot, times } from "./samples.js";
+import { BOTH, CPU, describeGpu, fastGpu, GPU, listen, open, rejection, share, statsOf } from "./support.js";
 
 const crashing = (cpu) => defineKernel({ name: "crashing", buffers: { x: slot("readwrite") }, cpu });
 

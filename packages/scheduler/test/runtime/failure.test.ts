@@ -1,26 +1,7 @@
 import { defineKernel, MillraceError } from "@millrace/scheduler";
 import { describe, expect, test } from "vitest";
-import {
-  add,
-  affine,
-  blank,
-  BOTH,
-  broken,
-  count,
-  CPU,
-  describeGpu,
-  Gate,
-  GPU,
-  ints,
-  list,
-  listen,
-  onEachDevice,
-  open,
-  rejection,
-  share,
-  slot,
-  times,
-} from "./support.js";
+import { add, affine, blank, broken, count, ints, list, slot, times } from "./samples.js";
+import { BOTH, CPU, describeGpu, Gate, GPU, listen, onEachDevice, open, rejection, share } from "./support.js";
 
 const inPlace = (body) => defineKernel({ name: "faulty", buffers: { x: slot("readwrite") }, ...body });
 const failureOf = (scope, body, length = 1) => rejection(scope.submit(inPlace(body), { x: blank(scope, length) }).done);
@@ -224,6 +205,7 @@ describeGpu("a gpu body that", () => {
       { wgsl: "\n@compute @workgroup_size(1)\nfn main() {\n  x[0] = 1u;\n}", workgroups: [1] },
       "line 4 of its wgsl: x[0] = 1u;",
     ],
+    ["last line", { each: "x", wgsl: "let a = 1;\nx[i] = a\n" }, "line 2 of its wgsl, its last: x[i] = a"],
     ["entry point", { wgsl: "@compute @workgroup_size(1) fn other() {}", workgroups: [1] }, "main"],
     ["workgroup size", { wgsl: "@compute @workgroup_size(100000) fn main() {}", workgroups: [1] }, "100000"],
   ])("has a mistake in its %s is told where", async ([, gpu, place]) => {

@@ -2,26 +2,8 @@ import { readdirSync, readFileSync, rmSync, truncateSync, writeFileSync } from "
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { describe, expect, test } from "vitest";
-import {
-  add,
-  affine,
-  blank,
-  broken,
-  count,
-  CPU,
-  expectValues,
-  Gate,
-  ints,
-  KiB,
-  list,
-  onEachDevice,
-  open,
-  rejection,
-  share,
-  statsOf,
-  temporaryFolder,
-  times,
-} from "./support.js";
+import { add, affine, blank, broken, count, expectValues, ints, KiB, list, times } from "./samples.js";
+import { CPU, Gate, onEachDevice, open, rejection, share, statsOf, temporaryFolder } from "./support.js";
 
 /** A new file that holds 0, 1, 2, … */
 async function countingFile(scope, shape) {

@@ -3,24 +3,8 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { defineKernel } from "@millrace/scheduler";
 import { describe, expect, test } from "vitest";
-import {
-  blank,
-  count,
-  CPU,
-  describeGpu,
-  expectValues,
-  GPU,
-  ints,
-  list,
-  onEachDevice,
-  open,
-  rejection,
-  share,
-  slot,
-  statsOf,
-  temporaryFolder,
-  times,
-} from "./support.js";
+import { blank, count, expectValues, ints, list, slot, times } from "./samples.js";
+import { CPU, describeGpu, GPU, onEachDevice, open, rejection, share, statsOf, temporaryFolder } from "./support.js";
 
 const writer = (body, more = {}) => defineKernel({ name: "writer", buffers: { x: slot("write") }, ...body, ...more });
 

@@ -1,6 +1,7 @@
 import { createRuntime, defineKernel, MillraceError } from "@millrace/scheduler";
 import { describe, expect, test } from "vitest";
-import { add, affine, blank, count, CPU, ints, share, slot } from "./support.js";
+import { add, affine, blank, count, ints, slot } from "./samples.js";
+import { CPU, share } from "./support.js";
 
 // What plain JavaScript is told, where TypeScript would have refused to compile.
 

@@ -1,25 +1,7 @@
 import { defineKernel } from "@millrace/scheduler";
 import { describe, expect, test } from "vitest";
-import {
-  add,
-  affine,
-  blank,
-  BOTH,
-  broken,
-  count,
-  CPU,
-  describeGpu,
-  Gate,
-  ints,
-  list,
-  listen,
-  onEachDevice,
-  open,
-  rejection,
-  share,
-  slot,
-  times,
-} from "./support.js";
+import { add, affine, blank, broken, count, ints, list, slot, times } from "./samples.js";
+import { BOTH, CPU, describeGpu, Gate, listen, onEachDevice, open, rejection, share } from "./support.js";
 
 /** Doubles every element, halving the buffer until the pieces are small. */
 const doubleAll = defineKernel({

@@ -1,24 +1,7 @@
 import { defineKernel } from "@millrace/scheduler";
 import { describe, expect, test } from "vitest";
-import {
-  affine,
-  blank,
-  BOTH,
-  CPU,
-  describeGpu,
-  expectValues,
-  fastGpu,
-  Gate,
-  GPU,
-  ints,
-  KiB,
-  list,
-  open,
-  rejection,
-  share,
-  slot,
-  times,
-} from "./support.js";
+import { affine, blank, expectValues, ints, KiB, list, slot, times } from "./samples.js";
+import { BOTH, CPU, describeGpu, fastGpu, Gate, GPU, open, rejection, share } from "./support.js";
 
 const ARRAYS = { f32: Float32Array, i32: Int32Array, u32: Uint32Array, f64: Float64Array, u8: Uint8Array };
 const OPERATIONS = { sum: (a, b) => a + b, min: Math.min, max: Math.max };

@@ -1,25 +1,8 @@
 import { getEventListeners } from "node:events";
 import { defineKernel } from "@millrace/scheduler";
 import { describe, expect, test } from "vitest";
-import {
-  affine,
-  blank,
-  broken,
-  count,
-  CPU,
-  describeGpu,
-  Gate,
-  GPU,
-  ints,
-  list,
-  open,
-  rejection,
-  share,
-  sharedInts,
-  slot,
-  statsOf,
-  times,
-} from "./support.js";
+import { affine, blank, broken, count, ints, list, sharedInts, slot, times } from "./samples.js";
+import { CPU, describeGpu, Gate, GPU, open, rejection, share, statsOf } from "./support.js";
 
 describe("cancel", () => {
   const newScope = share({ ...CPU, workers: 1 });
@@ -133,7 +116,8 @@ describe("a scope", () => {
     await scope.close();
     expect([outsider.status, insider.status]).toEqual(["pending", "cancelled"]);
     gate.open();
-    await runtime.wait();
+    // Cancelled tasks let go of their buffers in the round after their predecessor ends.
+    await runtime.wait().then(() => runtime.fill(blank(runtime, 1), 0).done);
     expect(statsOf(runtime, "cpu").memory.inUse).toBe(0);
     expect(() => blank(runtime.scope({ signal: controller.signal }), 1)).toThrow("aborted");
   });

@@ -1,22 +1,8 @@
 import { readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import {
-  affine,
-  blank,
-  count,
-  CPU,
-  describeGpu,
-  expectValues,
-  GPU,
-  ints,
-  KiB,
-  open,
-  rejection,
-  startProgram,
-  temporaryFolder,
-  times,
-} from "./support.js";
+import { affine, blank, count, expectValues, ints, KiB, times } from "./samples.js";
+import { CPU, describeGpu, GPU, open, rejection, startProgram, temporaryFolder } from "./support.js";
 
 /** Room for two of the buffers that `produce` makes. */
 const TIGHT = { ...CPU, workers: 1, hostMemory: 8 * KiB };

@@ -6,14 +6,14 @@ import { join } from "node:path";
 import { createRuntime, defineKernel } from "@millrace/scheduler";
 import { afterAll, beforeAll, describe, expect, onTestFinished } from "vitest";
 import { describeGpu, fastGpu } from "../../../../test/support/gpu.js";
+import { blank, sharedInts, slot } from "./samples.js";
 
+export * from "./samples.js";
 export { describeGpu, fastGpu };
 
 export const CPU = { gpus: "none", workers: 2 };
 export const GPU = { gpus: [fastGpu], workers: 0 };
 export const BOTH = { gpus: [fastGpu], workers: 2 };
-export const KiB = 1024;
-export const MiB = 1024 * KiB;
 
 /** A runtime that is closed when the test ends. */
 export async function open(options) {
@@ -40,20 +40,7 @@ export function onEachDevice(tests, options = {}) {
   describeGpu("on a GPU", () => tests(share({ ...GPU, ...options }), "gpu0"));
 }
 
-export const slot = (access, type = "i32", more = {}) => ({ access, type, ...more });
-export const ints = (length, value = (i) => i) => Int32Array.from({ length }, (_, i) => value(i));
-export const sharedInts = (length) => new Int32Array(new SharedArrayBuffer(4 * length));
-export const times = (count, make) => Array.from({ length: count }, (_, i) => make(i));
-export const blank = (scope, shape, name?) => scope.buffer({ type: "i32", shape: [shape].flat(), name });
-export const list = async (scope, buffer) => [...(await scope.read(buffer))];
 export const statsOf = (runtime, id) => runtime.stats().devices.find((device) => device.id === id);
-
-/** Much quicker than `toEqual` on large arrays. */
-export async function expectValues(scope, buffer, value) {
-  const actual = await scope.read(buffer);
-  const at = actual.findIndex((element, i) => element !== value(i));
-  expect(at < 0 ? "right" : `element ${at} is ${actual[at]}, not ${value(at)}`).toBe("right");
-}
 
 export const rejection = (promise) =>
   promise.then(
@@ -72,47 +59,6 @@ export function temporaryFolder() {
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
   return folder;
 }
-
-/** x[i] = start + i */
-export const count = defineKernel({
-  name: "count",
-  buffers: { x: slot("write") },
-  params: { start: { type: "i32", default: 0 } },
-  cpu: ({ x }, { start }) => x.forEach((_, i) => (x[i] = start + i)),
-  gpu: { each: "x", wgsl: "x[i] = params.start + i32(i);" },
-});
-
-/** x = x * times + plus. Two of these give different results in different orders. */
-export const affine = defineKernel({
-  name: "affine",
-  buffers: { x: slot("readwrite") },
-  params: { times: { type: "i32", default: 1 }, plus: { type: "i32", default: 0 } },
-  cpu: ({ x }, params) => {
-    for (let i = 0; i < x.length; i++) x[i] = Math.imul(x[i], params.times) + params.plus;
-  },
-  gpu: { each: "x", wgsl: "x[i] = x[i] * params.times + params.plus;" },
-});
-
-export const add = defineKernel({
-  name: "add",
-  buffers: { a: slot("read"), b: slot("read"), sum: slot("write") },
-  cpu: ({ a, b, sum }) => {
-    for (let i = 0; i < sum.length; i++) sum[i] = a[i] + b[i];
-  },
-  gpu: { each: "sum", wgsl: "sum[i] = a[i] + b[i];" },
-});
-
-/** Spoils its buffer, and then fails. */
-export const broken = defineKernel({
-  name: "broken",
-  buffers: { x: slot("readwrite") },
-  cpu: ({ x }) => {
-    x.fill(-1);
-    throw new Error("it broke");
-  },
-  gpu: { each: "x", wgsl: "x[i] = -1; fail(7u);", canFail: true },
-  failMessage: "it broke",
-});
 
 const [IS_OPEN, ARRIVALS] = [0, 1];
 
@@ -158,10 +104,21 @@ export class Gate {
 
 const LIBRARY = new URL("../../dist/index.js", import.meta.url);
 
-/** Starts a process that calls `main(library, input)`. Like a kernel's body, `main` must be self-contained. */
+const PRELUDE = `import * as millrace from "${LIBRARY}";
+const bump = millrace.defineKernel({
+  name: "bump",
+  buffers: { x: { access: "readwrite", type: "u32" } },
+  cpu: ({ x }) => { for (let i = 0; i < x.length; i++) x[i]++; },
+  gpu: { each: "x", wgsl: "x[i]++;" },
+});`;
+
+/**
+ * Starts a process that calls `main(library, input)`, where the library also has a kernel, `bump`, that adds 1. Like a
+ * kernel's body, `main` must be self-contained.
+ */
 export function startProgram(main, input = {}, { env = {}, flags = [] } = {}) {
   const file = join(temporaryFolder(), "program.mjs");
-  writeFileSync(file, `import * as library from "${LIBRARY}";\nawait (${main})(library, ${JSON.stringify(input)});`);
+  writeFileSync(file, `${PRELUDE}\nawait (${main})({ ...millrace, bump }, ${JSON.stringify(input)});`);
   const child = spawn(process.execPath, [...flags, file], { env: { ...process.env, ...env } });
   onTestFinished(() => void child.kill("SIGKILL"));
   const output = { stdout: "", stderr: "" };

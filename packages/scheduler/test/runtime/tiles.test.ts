@@ -6,24 +6,15 @@ import {
   blank,
   broken,
   count,
-  CPU,
-  describeGpu,
   expectValues,
-  Gate,
-  GPU,
   ints,
   KiB,
   list,
-  listen,
-  onEachDevice,
-  open,
-  rejection,
-  share,
   sharedInts,
   slot,
-  statsOf,
   times,
-} from "./support.js";
+} from "./samples.js";
+import { CPU, describeGpu, Gate, GPU, listen, onEachDevice, open, rejection, share, statsOf } from "./support.js";
 
 const indicesOf = (grid) => grid.reduce((all, n) => all.flatMap((index) => times(n, (i) => [...index, i])), [[]]);
 const volume = (shape) => shape.reduce((product, n) => product * n, 1);
