@@ -27,7 +27,7 @@ async function roundTrip({ createRuntime, bump }, options) {
 }
 
 async function openAndClose({ createRuntime, bump }, { options, rounds }) {
-  const { readdirSync } = process.getBuiltinModule("node:fs");
+  const { existsSync, readdirSync, readlinkSync } = process.getBuiltinModule("node:fs");
   const usage = async (count) => {
     for (let round = 0; round < count; round++) {
       const runtime = await createRuntime({ ...options, costs: false });
@@ -38,7 +38,11 @@ async function openAndClose({ createRuntime, bump }, { options, rounds }) {
     }
     globalThis.gc();
     const { rss, heapUsed } = process.memoryUsage();
-    const [threads, files] = ["task", "fd"].map((kind) => readdirSync(`/proc/self/${kind}`).length);
+    const threads = readdirSync("/proc/self/task").length;
+    // SwiftShader keeps one of its own open each time that it is loaded.
+    const files = readdirSync("/proc/self/fd")
+      .map((fd) => `/proc/self/fd/${fd}`)
+      .filter((link) => existsSync(link) && !readlinkSync(link).includes("swiftshader_jit")).length;
     return { rss, heapUsed, threads, files, listeners: process.listenerCount("exit") };
   };
   const [early, late] = [await usage(rounds / 4), await usage((3 * rounds) / 4)];
