@@ -4,7 +4,8 @@ import { stdoutIsTerminal } from "./stdout.js";
 
 type Colours = ReturnType<typeof picocolors.createColors>;
 
-function coloursFor(isTerminal: boolean): Colours {
+/** `isTTY` is undefined on a pipe, and picocolors would then guess, which it gets wrong when CI is set. */
+function coloursFor(isTerminal = false): Colours {
   const { NO_COLOR, FORCE_COLOR, TERM } = process.env;
   return picocolors.createColors(!NO_COLOR && (FORCE_COLOR ? FORCE_COLOR !== "0" : isTerminal && TERM !== "dumb"));
 }
