@@ -1,4 +1,6 @@
+import { createSimulation } from "@millrace/scheduler";
 import { describe, expect, test } from "vitest";
+import { cholesky } from "../dist/index.js";
 import { chooseVariant } from "../dist/leaves/product.js";
 import { describeMachine } from "../dist/machine.js";
 import { forEachProduct } from "../dist/product-order.js";
@@ -88,4 +90,16 @@ test.each([
 test("a block that begins inside a vector takes the ragged shader", () => {
   const blocks = { rows: 1024, columns: 1024, inner: 256, cStart: 2 };
   expect(chooseVariant([gpu], { a: { shape: [2048, 2048] } }, blocks)).toBe("ragged");
+});
+
+test("on one simulated GPU, cholesky uploads its ten tiles once, with no pause between them", () => {
+  const simulation = createSimulation({ workers: 0 });
+  const a = simulation.hostArray({ type: "f32", shape: [16384, 16384] });
+  const uploads = [];
+  simulation.on("transfer", (transfer) => transfer.to === "gpu0" && uploads.push(transfer));
+  simulation.submit(cholesky, { a });
+  simulation.run();
+  expect(uploads).toHaveLength(10);
+  const pauses = uploads.slice(1).map(({ startedAt }, before) => startedAt - uploads[before].endedAt);
+  expect(Math.max(...pauses)).toBeLessThan(0.1);
 });

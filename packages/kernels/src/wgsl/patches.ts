@@ -1,5 +1,5 @@
-// The shaders that factor and substitute see a triangle as BLOCK-square blocks, and a block as patches of 4×4: one for each thread.
-// A patch is a mat4x4f whose *columns* hold the matrix's rows, so `v * cell` is v's dot product with each row.
+// The shaders that factor and substitute see a triangle as BLOCK-square blocks, and a block as patches of 4×4: one for
+// each thread. A patch is a mat4x4f whose *columns* hold the matrix's rows, so `v * cell` is v's dot product with each row.
 export const BLOCK = 64;
 export const PATCHES = BLOCK / 4;
 
