@@ -1,7 +1,7 @@
 import { availableParallelism } from "node:os";
 
 /** Beyond this, copies are limited by memory rather than by threads. */
-const MAX_COPY_THREADS = 8;
+const MAX_COPY_THREADS = 12;
 
 export interface CoreBudget {
   readonly workers: number;
@@ -19,6 +19,6 @@ export function budgetCores(
   // A busy GPU's thread spins, and the runtime's own thread must be free to refill its window.
   const spare = cores - (gpus > 0 ? gpus + 1 : 0);
   const workers = askedWorkers ?? Math.max(1, spare);
-  const copyThreads = Math.max(1, Math.min(MAX_COPY_THREADS * Math.max(1, gpus), Math.floor(cores / 2)));
+  const copyThreads = Math.max(1, Math.min(MAX_COPY_THREADS * Math.max(1, gpus), Math.floor(cores * 0.75)));
   return { workers, copyThreads, yieldingWorkers: gpus > 0 ? Math.max(0, workers + copyThreads - spare) : 0 };
 }
