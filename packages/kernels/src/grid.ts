@@ -15,10 +15,13 @@ export interface Grid {
   at(row: number, column: number): Matrix;
 }
 
-export function cut(matrix: Matrix, side: TileSide): Grid {
-  const [rows, columns] = [matrix.shape[0], columnsOf(matrix)].map((extent) => Math.ceil(extent / side(extent)));
+export function cut(matrix: Matrix, height: TileSide, width = height): Grid {
+  const sides = [height, width];
+  const [rows, columns] = [matrix.shape[0], columnsOf(matrix)].map((extent, axis) =>
+    Math.ceil(extent / sides[axis](extent)),
+  );
   if (rows * columns === 1) return { rows, columns, at: () => matrix };
-  const tiles = matrix.tiles(matrix.shape.map((extent) => Math.min(extent, side(extent))));
+  const tiles = matrix.tiles(matrix.shape.map((extent, axis) => Math.min(extent, sides[axis](extent))));
   return {
     rows,
     columns,

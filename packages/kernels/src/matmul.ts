@@ -4,7 +4,7 @@ import { submitProduct } from "./leaves/product.js";
 import { describeMachine } from "./machine.js";
 import { forEachProduct } from "./product-order.js";
 import { requireShapes } from "./shapes.js";
-import { productTileSide } from "./tile-size.js";
+import { innerTileSide, productTileSide } from "./tile-size.js";
 
 const NAME = "linalg.matmul";
 
@@ -31,7 +31,8 @@ export const matmul = defineKernel({
 
     const machine = describeMachine(scope.devices);
     const side = productTileSide(machine, { rows, columns, inner }, tile);
-    const [left, right, result] = [a, b, c].map((matrix) => cut(matrix, side));
+    const depth = innerTileSide(machine, { rows, columns, inner }, side, tile);
+    const [left, right, result] = [cut(a, side, depth), cut(b, depth, side), cut(c, side)];
     const grid = { rows: result.rows, columns: result.columns, inner: left.columns };
     requireFewTasks(NAME, grid.rows * grid.columns * grid.inner);
     const largestTile = Math.max(...[left, right, result].map((tiles) => tiles.at(0, 0).length));

@@ -54,6 +54,17 @@ export function productTileSide(machine: Machine, { rows, columns, inner }: Prod
   });
 }
 
+/**
+ * The side along the dimension that is summed over, given `outer` for the others. Cutting it occupies no more lanes,
+ * and a CPU task passes over its whole result however few terms it adds, so there it stays as long as memory allows.
+ */
+export function innerTileSide(machine: Machine, size: ProductSize, outer: TileSide, tile: number): TileSide {
+  const { largestProduct } = SIDES.cpu;
+  if (tile > 0 || machine.accelerated || outer(size.inner) >= largestProduct) return outer;
+  const widest = Math.max(...[size.rows, size.columns].map((extent) => Math.min(extent, outer(extent))));
+  return halveUntil(largestProduct, (side) => Math.min(side, size.inner) * widest <= roomForTile(machine));
+}
+
 /** Depends on the triangle alone, so that `solve` finds the tiles of a factor where `cholesky` left them. */
 export function triangleTileSide(machine: Machine, size: number, tile: number): TileSide {
   if (tile > 0) return exactly(tile);

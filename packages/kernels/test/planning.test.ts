@@ -4,7 +4,7 @@ import { cholesky } from "../dist/index.js";
 import { chooseVariant } from "../dist/leaves/product.js";
 import { describeMachine } from "../dist/machine.js";
 import { forEachProduct } from "../dist/product-order.js";
-import { productTileSide, triangleTileSide } from "../dist/tile-size.js";
+import { innerTileSide, productTileSide, triangleTileSide } from "../dist/tile-size.js";
 import { device } from "./support.js";
 
 const MiB = 2 ** 20;
@@ -30,6 +30,16 @@ describe("automatic tiles", () => {
     const machine = describeMachine(devices);
     expect(productTileSide(machine, cube(size), 0)(size)).toBe(productSide);
     expect(triangleTileSide(machine, size, 0)(size)).toBe(triangleSide);
+  });
+
+  test.each([
+    ["sixteen workers", [cpu(16)], 512, 1024],
+    ["workers with little memory", [cpu(16, { budget: 12 * MiB })], 512, 512],
+    ["a GPU", [gpu, cpu(16)], 2048, 2048],
+  ])("along the inner dimension, for %s", (_, devices, side, depth) => {
+    const machine = describeMachine(devices);
+    const outer = productTileSide(machine, cube(4096), 0);
+    expect([outer(4096), innerTileSide(machine, cube(4096), outer, 0)(4096)]).toEqual([side, depth]);
   });
 
   test("grow along a thin matrix", () => {
