@@ -32,7 +32,8 @@ export interface GpuListener<J extends Job> extends JobListener<J> {
 
 /** One GPU, as the runtime's thread sees it. Commands wait until `flush`, and news until `poll`. */
 export class GpuDevice<J extends Job> {
-  stagingBytes = 0;
+  /** The size of its staging buffers, and their best rate to the GPU in bytes a millisecond, or 0 until measured. */
+  staging = { bytes: 0, fastestUpload: 0 };
   #isLost = false;
   #nextId = 0;
   #openLaunch: LaunchCommand | undefined;
@@ -165,7 +166,7 @@ export class GpuDevice<J extends Job> {
       case "refused":
         return this.listener.refused(reply.id);
       case "staging":
-        return void (this.stagingBytes = reply.bytes);
+        return void (this.staging = reply);
       case "lost":
         if (!this.#isLost) this.listener.lost(reply.message);
         this.#isLost = true;

@@ -61,9 +61,14 @@ export class GpuTransfers {
     private readonly recorder: Recorder,
     private readonly copier: Copier,
   ) {
-    const resized = (): void => session.reply({ type: "staging", bytes: this.#up.bytes + this.#down.bytes });
-    this.#up = new Staging(session, "upload", resized);
-    this.#down = new Staging(session, "download", resized);
+    const changed = (): void =>
+      session.reply({
+        type: "staging",
+        bytes: this.#up.bytes + this.#down.bytes,
+        fastestUpload: this.#up.fastestUpload,
+      });
+    this.#up = new Staging(session, "upload", changed);
+    this.#down = new Staging(session, "download", changed);
   }
 
   get fillPipeline(): Pipeline {

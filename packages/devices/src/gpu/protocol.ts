@@ -93,5 +93,5 @@ export type Reply =
     }
   /** `refused` comes before the replies of the commands that used the block. */
   | { readonly type: "overdue" | "refused"; readonly id: number }
-  | { readonly type: "staging"; readonly bytes: number }
+  | { readonly type: "staging"; readonly bytes: number; readonly fastestUpload: number }
   | { readonly type: "lost"; readonly message: string };

@@ -61,11 +61,7 @@ export class Recorder {
       if (!sameUniforms)
         offsets = [params, shapes].filter(({ length }) => length > 0).map((words) => this.#place(words));
       const group = this.#bindGroup(dispatch, beforeNew);
-      if (!sameUniforms || group !== previousGroup) {
-        // Even an empty list of offsets is slow to pass.
-        if (offsets.length > 0) pass.setBindGroup(0, group, offsets);
-        else pass.setBindGroup(0, group);
-      }
+      if (!sameUniforms || group !== previousGroup) pass.setBindGroup(0, group, offsets);
       pass.dispatchWorkgroups(workgroups[0], workgroups[1], workgroups[2]);
       [previous, previousGroup] = [dispatch, group];
     }

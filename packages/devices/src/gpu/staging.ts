@@ -15,6 +15,8 @@ function slotSize(bytes: number): number {
 export class Staging {
   /** In all its buffers, idle or not. */
   bytes = 0;
+  /** The best rate at which the GPU has taken in a whole chunk, in bytes a millisecond. A queue only ever slows it. */
+  fastestUpload = 0;
   #leased = 0;
   readonly #idle = new Map<number, GPUBuffer[]>();
   readonly #waiting: { size: number; grant: () => void }[] = [];
@@ -22,7 +24,7 @@ export class Staging {
   constructor(
     private readonly session: Session,
     private readonly direction: "upload" | "download",
-    private readonly resized: () => void,
+    private readonly changed: () => void,
   ) {}
 
   hasRoomFor(chunks: readonly number[]): boolean {
@@ -41,7 +43,7 @@ export class Staging {
       try {
         return await use(buffer);
       } finally {
-        await this.#recycle(buffer, size);
+        await this.#recycle(buffer, size, bytes);
       }
     } finally {
       this.#leased -= size;
@@ -56,7 +58,7 @@ export class Staging {
     for (const [size, buffers] of this.#idle) {
       for (; this.bytes > keep && buffers.length > 0; this.bytes -= size) buffers.pop()?.destroy();
     }
-    this.resized();
+    this.changed();
   }
 
   #create(size: number): GPUBuffer {
@@ -68,9 +70,17 @@ export class Staging {
     return this.session.device.createBuffer({ size, usage, mappedAtCreation: isUpload });
   }
 
-  async #recycle(buffer: GPUBuffer, size: number): Promise<void> {
+  async #recycle(buffer: GPUBuffer, size: number, filled: number): Promise<void> {
     buffer.unmap();
-    if (this.direction === "upload") await buffer.mapAsync(MapMode.WRITE);
+    if (this.direction === "upload") {
+      const sentAt = this.session.now();
+      await buffer.mapAsync(MapMode.WRITE);
+      const rate = filled === CHUNK_BYTES ? filled / (this.session.now() - sentAt) : 0;
+      if (rate > this.fastestUpload) {
+        this.fastestUpload = rate;
+        this.changed();
+      }
+    }
     const peers = this.#idle.get(size);
     if (peers) peers.push(buffer);
     else this.#idle.set(size, [buffer]);

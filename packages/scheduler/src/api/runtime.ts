@@ -36,8 +36,10 @@ class RealRuntime extends TaskScope implements Runtime {
   }
 
   stats(): Stats {
-    return statsOf(this.context.core, this.#closedAt ?? this.#driver.now(), (device) =>
-      this.#driver.stagingBytes(device),
+    return statsOf(
+      this.context.core,
+      this.#closedAt ?? this.#driver.now(),
+      (device) => this.#driver.staging(device)?.bytes ?? 0,
     );
   }
 

@@ -1,9 +1,10 @@
-import type { Clock } from "@millrace/devices";
+import type { Clock, GpuDevice } from "@millrace/devices";
 import type { ElementType, Region } from "@millrace/memory";
 import type { Driver } from "../api/context.js";
 import type { Settings } from "../api/options.js";
 import { Core } from "../core/core.js";
 import type { Device } from "../core/device.js";
+import type { Flight } from "../core/task.js";
 import { openCosts, type OpenCosts } from "../costs/open-costs.js";
 import { EventLoop } from "./event-loop.js";
 import { Hardware } from "./hardware.js";
@@ -68,8 +69,8 @@ export class RealDriver implements Driver {
     return this.#loans.borrow(buffer);
   }
 
-  stagingBytes({ kind, index }: Device): number {
-    return kind === "gpu" ? this.#hardware.gpus[index].stagingBytes : 0;
+  staging({ kind, index }: Device): GpuDevice<Flight>["staging"] | undefined {
+    return kind === "gpu" ? this.#hardware.gpus[index].staging : undefined;
   }
 
   trim(): void {

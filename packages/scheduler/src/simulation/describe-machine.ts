@@ -4,19 +4,25 @@ import { invalid, show } from "../checks.js";
 import type { Device } from "../core/device.js";
 import { isAccelerator } from "../costs/guesses.js";
 import type { MeasuredCosts } from "../costs/measured-costs.js";
+import type { RealDriver } from "../drive/real-driver.js";
 import type { Runtime } from "../types/runtime.js";
 import type { GpuDescription, MachineDescription, ProcessorDescription } from "../types/simulation.js";
 import { completeMachine } from "./machine-description.js";
 
+function gigabytesPerSecond(bytesPerMs: number | undefined): number | undefined {
+  return bytesPerMs ? Number((bytesPerMs / 1e6).toPrecision(4)) : undefined;
+}
+
 /** The runtime's machine, with the times that it has measured for its links and for the kernels that it has been given. */
 export function describeMachine(runtime: Runtime): MachineDescription {
   if (!(runtime instanceof TaskScope)) throw invalid(`describeMachine takes a runtime, not ${show(runtime)}`);
-  const { devices, residency, costs: model } = runtime["context"].core;
+  const { core, driver } = runtime["context"];
+  const { devices, residency, costs: model } = core;
   const costs = model as MeasuredCosts;
   const { gflops, memoryGBps } = completeMachine().cpu;
   const speedOf = (space: Space, direction: "up" | "down"): number | undefined => {
     const link = costs.linkOf(space, direction);
-    return link?.isMeasured ? Number((link.bytesPerMs / 1e6).toPrecision(4)) : undefined;
+    return link?.isMeasured ? gigabytesPerSecond(link.bytesPerMs) : undefined;
   };
   const processorOf = (device: Device): ProcessorDescription => ({
     name: device.spec.name,
@@ -28,6 +34,7 @@ export function describeMachine(runtime: Runtime): MachineDescription {
     memory: device.budget,
     uploadGBps: speedOf(device.space, "up"),
     downloadGBps: speedOf(device.space, "down"),
+    stagingUpGBps: gigabytesPerSecond((driver as RealDriver).staging(device)?.fastestUpload),
   });
   const cpu = devices.at(-1) as Device;
   return completeMachine({

@@ -54,6 +54,7 @@ export class DescribedCosts extends KnownCosts {
     const { diskGBps, sharedGBps = Infinity } = this.machine.host;
     if (space.kind !== "gpu") return space.kind === "disk" ? msToMove(bytes, diskGBps) : 0;
     const gpu = this.gpuOf(space);
-    return gpu.launchMs + msToMove(bytes, Math.min(gpu[direction], gpu.stagingGBps, sharedGBps));
+    const stagingGBps = (direction === "uploadGBps" ? gpu.stagingUpGBps : undefined) ?? gpu.stagingGBps;
+    return gpu.launchMs + msToMove(bytes, Math.min(gpu[direction], stagingGBps, sharedGBps));
   }
 }

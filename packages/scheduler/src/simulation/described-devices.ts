@@ -63,7 +63,7 @@ export class DescribedDevices extends VirtualDevices {
   #upload(transfer: Transfer, space: Space): void {
     const { timeline } = this;
     const { bytes, source } = transfer;
-    const { uploadGBps, stagingGBps, memoryGBps } = this.#gpuOf(space);
+    const { uploadGBps, stagingGBps, stagingUpGBps = stagingGBps, memoryGBps } = this.#gpuOf(space);
     const queue = this.queueOf(space);
     if (source.region.store.kind === "fill") {
       queue.use(timeline.now, msToMove(bytes, memoryGBps));
@@ -71,8 +71,8 @@ export class DescribedDevices extends VirtualDevices {
     }
     const done = (startedAt: number): void => {
       const lastChunk = Math.min(bytes, CHUNK_BYTES);
-      queue.use(startedAt, msToMove(bytes - lastChunk, stagingGBps));
-      queue.use(timeline.now, msToMove(lastChunk, stagingGBps));
+      queue.use(startedAt, msToMove(bytes - lastChunk, stagingUpGBps));
+      queue.use(timeline.now, msToMove(lastChunk, stagingUpGBps));
       this.arrived(transfer, startedAt);
     };
     this.#copyOnHost(space, { transfer, gigabytesPerSecond: uploadGBps, done });

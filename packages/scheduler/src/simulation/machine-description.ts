@@ -43,6 +43,7 @@ const readMachine = parserOf("the machine description", (z) => {
     uploadGBps: rate.default(24),
     downloadGBps: rate.default(20),
     stagingGBps: rate.default(45),
+    stagingUpGBps: rate.optional(),
     launchMs: z.number().min(0).max(1e9).default(0.065),
   });
 

@@ -26,6 +26,8 @@ export interface GpuDescription extends ProcessorDescription {
   readonly downloadGBps?: number;
   /** The copy between staging and the GPU's memory, which does not. */
   readonly stagingGBps?: number;
+  /** The same towards the GPU, where that differs, as it does when staging memory is on the card. */
+  readonly stagingUpGBps?: number;
   /** The round trip of an empty launch. */
   readonly launchMs?: number;
 }
