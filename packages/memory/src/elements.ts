@@ -81,9 +81,11 @@ export function fromHalfBits(bits: number): number {
   return sign * (exponent === 0 ? fraction * 2 ** -24 : (1024 + fraction) * 2 ** (exponent - 25));
 }
 
+const patternWords = new Uint32Array(new ArrayBuffer(8));
+
 /** Eight bytes that repeat `value`, as two little-endian words: a pattern that fills memory of any element type. */
 export function fillPattern(type: ElementType, value: number): readonly [number, number] {
-  const words = new Uint32Array(2);
-  new ARRAY_TYPES[type](words.buffer, 0, 8 / bytesPerElement(type)).fill(type === "f16" ? toHalfBits(value) : value);
-  return [words[0], words[1]];
+  const elements = new ARRAY_TYPES[type](patternWords.buffer, 0, 8 / bytesPerElement(type));
+  elements.fill(type === "f16" ? toHalfBits(value) : value);
+  return [patternWords[0], patternWords[1]];
 }

@@ -44,14 +44,15 @@ export function checkOptional(value: unknown, type: "string" | "boolean" | "func
   if (value !== undefined && typeof value !== type) throw invalid(`${what} must be a ${type}, not ${show(value)}`);
 }
 
-/** A private, frozen copy of a list of whole numbers. */
+/** A private copy of a list of whole numbers. */
 export function checkIntegers(value: unknown, least: number, what: string, length?: number): readonly number[] {
   if (!Array.isArray(value) || (length !== undefined && value.length !== length)) {
     throw invalid(`${what} must be a list of ${length ?? "some"} whole numbers, not ${show(value)}`);
   }
-  return Object.freeze(
-    Array.from(value, (item, at) => checkInteger(item, least, Number.MAX_SAFE_INTEGER, `${what}[${at}]`)),
-  );
+  const items: number[] = [...value];
+  const bad = items.findIndex((item) => !Number.isSafeInteger(item) || item < least);
+  if (bad >= 0) checkInteger(items[bad], least, Number.MAX_SAFE_INTEGER, `${what}[${bad}]`);
+  return items;
 }
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;

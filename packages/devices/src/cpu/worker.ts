@@ -2,7 +2,7 @@ import { Writable } from "node:stream";
 import { receiveMessageOnPort } from "node:worker_threads";
 import type { Shape } from "@millrace/memory";
 // Loading the whole package would nearly double a worker's start-up time.
-import { ARRAY_TYPES } from "@millrace/memory/elements";
+import { ARRAY_TYPES, type ArrayOf } from "@millrace/memory/elements";
 import { type Clock, clockSince } from "../clock.js";
 import { Doorbell } from "../doorbell.js";
 import type { CpuBody, Program } from "../program.js";
@@ -21,6 +21,11 @@ const BLOCK_MS = 2;
 interface Loaded {
   readonly program: Program;
   body?: Body;
+  /** By slot, the array of its latest job. Making one is much of a short job's cost, and the next often wants the same. */
+  latest: (
+    | { readonly arena: number; readonly offset: number; readonly length: number; readonly array: ArrayOf }
+    | undefined
+  )[];
 }
 
 /** Works out the shapes only if the body asks for them. */
@@ -91,7 +96,7 @@ class RingWorker {
         this.#programs.get(entries[entry + Ring.PROGRAM]) ??
         this.#awaited(this.#programs, entries[entry + Ring.PROGRAM]);
       try {
-        const result = loaded.body ? this.#call(loaded.program, loaded.body, entry) : this.#loadAndCall(loaded, entry);
+        const result = loaded.body ? this.#call(loaded, loaded.body, entry) : this.#loadAndCall(loaded, entry);
         if (typeof (result as PromiseLike<unknown> | undefined)?.then === "function") {
           return this.#settle(position, loaded.program, result);
         }
@@ -146,10 +151,10 @@ class RingWorker {
   async #loadAndCall(loaded: Loaded, entry: number): Promise<unknown> {
     loaded.body = await loadBody(loaded.program.cpu as CpuBody);
     this.#ring.entries[entry + Ring.STARTED_AT] = this.#now();
-    return this.#call(loaded.program, loaded.body, entry);
+    return this.#call(loaded, loaded.body, entry);
   }
 
-  #call(program: Program, body: Body, entry: number): unknown {
+  #call({ program, latest }: Loaded, body: Body, entry: number): unknown {
     let values: Arguments = this.#ring.entries;
     let at = entry + Ring.ARGUMENTS;
     if (values[entry + Ring.STATUS] === Ring.BY_MESSAGE) {
@@ -160,13 +165,18 @@ class RingWorker {
     }
     const context = new Context(program, values, at);
     const arrays: Arrays = {};
-    for (const { name, type } of program.slots) {
-      const id = values[at++] as number;
-      const arena = this.#arenas.get(id) ?? this.#awaited(this.#arenas, id);
+    for (let slot = 0; slot < program.slots.length; slot++) {
+      const { name, type } = program.slots[slot];
+      const arena = values[at++] as number;
       const offset = values[at++] as number;
       let length = 1;
       for (let rank = values[at++] as number; rank > 0; rank--) length *= values[at++] as number;
-      arrays[name] = new ARRAY_TYPES[type](arena, offset, length);
+      let view = latest[slot];
+      if (view?.arena !== arena || view.offset !== offset || view.length !== length) {
+        const memory = this.#arenas.get(arena) ?? this.#awaited(this.#arenas, arena);
+        view = latest[slot] = { arena, offset, length, array: new ARRAY_TYPES[type](memory, offset, length) };
+      }
+      arrays[name] = view.array;
     }
     const params: Record<string, unknown> = {};
     for (const { name, type } of program.params) {
@@ -185,10 +195,15 @@ class RingWorker {
     for (let next; (next = receiveMessageOnPort(this.setup.port));) this.#receive(next.message as WorkerMessage);
   }
 
+  #forget(arena: number): void {
+    this.#arenas.delete(arena);
+    for (const { latest } of this.#programs.values()) latest.fill(undefined);
+  }
+
   #receive(message: WorkerMessage): void {
-    if (message.type === "program") this.#programs.set(message.program.id, { program: message.program });
+    if (message.type === "program") this.#programs.set(message.program.id, { program: message.program, latest: [] });
     else if (message.type === "arena") this.#arenas.set(message.arena.id, message.arena.buffer);
-    else if (message.type === "forget-arena") this.#arenas.delete(message.id);
+    else if (message.type === "forget-arena") this.#forget(message.id);
     else this.#sentArguments.set(message.entry, message.values);
   }
 }

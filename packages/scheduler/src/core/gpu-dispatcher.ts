@@ -7,6 +7,7 @@ import { Flight, type Task } from "./task.js";
 
 const MAX_JOINED = 256;
 const SMALL_TASK_MS = 0.25;
+const TINY_TASK_MS = 0.03;
 const SUCCESSORS_CONSULTED = 8;
 
 /** Keeps one GPU's window full, so that the next task's inputs travel while the current kernel runs. */
@@ -30,6 +31,7 @@ export class GpuDispatcher extends Dispatcher {
         device.head = undefined;
         continue;
       }
+      if (!canJoin && this.#waitsForCompany(task, lane)) return;
       const joined = canJoin && this.#isSmall(task) ? this.#join(task) : undefined;
       const flight = joined ?? (hasSlot ? this.#enter(task, lane) : WAIT);
       if (flight === WAIT) return;
@@ -60,6 +62,17 @@ export class GpuDispatcher extends Dispatcher {
     // An error is met again, and reported, once the task is ready.
     if (held !== WAIT) lane.followers = [];
     return WAIT;
+  }
+
+  /**
+   * A tiny task with nothing to fetch gains nothing from the window's last slot. If it waits for the tiny one in
+   * flight, it can share a submission with the task after it.
+   */
+  #waitsForCompany(task: Task, { launches, last }: Lane): boolean {
+    const { options, costs } = this.core;
+    if (options.coalesce || launches !== options.window - 1 || !last || last.predictedMs >= TINY_TASK_MS) return false;
+    if (!this.#isSmall(task) || costs.runMs(task, this.device) >= TINY_TASK_MS) return false;
+    return task.data.every((operand) => operand.replicas[this.device.space.index] !== undefined);
   }
 
   #join(task: Task): Flight | undefined {
