@@ -3,7 +3,8 @@ import { expectEqual } from "../harness/trial.js";
 import type { Workload } from "../harness/workload.js";
 
 const EARLY = "peak process size, a tenth of the way";
-const LATE = "peak process size, at the end";
+const LATE = "peak process size, after all the tasks";
+const BEYOND = "peak process size, after as many again";
 const LENGTH = 64;
 const MAX_PENDING = 4096;
 const TASKS_BETWEEN_READINGS = 1000;
@@ -24,7 +25,11 @@ const consume = defineKernel({
 export const footprint: Workload = {
   name: "footprint",
   summary: "the size of the process while a million tasks stream through it",
-  targets: [{ claim: "process size at 1,000,000 tasks, against 100,000", of: LATE, over: EARLY, within: 0.15 }],
+  targets: [
+    { claim: "process size at 1,000,000 tasks, against 100,000", of: LATE, over: EARLY, within: 0.15 },
+    // It tells a leak from a heap that V8 was still growing into.
+    { claim: "process size at 2,000,000 tasks, against 1,000,000", of: BEYOND, over: LATE },
+  ],
   async run(bench) {
     const tasks = bench.size(1_000_000, 20_000);
     bench.note(
@@ -35,7 +40,7 @@ export const footprint: Workload = {
       const total = runtime.buffer(new Float64Array(1));
       let peak = 0;
       let submitted = 0;
-      for (const [name, mark] of [[EARLY, tasks / 10] as const, [LATE, tasks] as const]) {
+      for (const [name, mark] of Object.entries({ [EARLY]: tasks / 10, [LATE]: tasks, [BEYOND]: 2 * tasks })) {
         for (; submitted < mark; submitted += 2) {
           await runtime.ready();
           const item = runtime.buffer({ type: "f64", shape: [LENGTH] });

@@ -47,7 +47,7 @@ export const million: Workload = {
     bench.note(`${tasks} chained empty tasks with three buffers, on one worker.`);
     await bench.withRuntime("time", ONE_WORKER, async (runtime) => {
       await bench.time(FEW, emptyTasks(runtime, "chained", tasks / 10), { scale: perTask(tasks / 10) });
-      await bench.time(ALL, emptyTasks(runtime, "chained", tasks), { scale: perTask(tasks), mostRepeats: 2 });
+      await bench.time(ALL, emptyTasks(runtime, "chained", tasks), { scale: perTask(tasks), mostRepeats: 5 });
     });
     await bench.withRuntime(WAITING, ONE_WORKER, async (runtime) => {
       bench.value(WAITING, "B", await bytesForEachWaitingTask(runtime, tasks));
