@@ -1,5 +1,4 @@
 import type { Workload } from "../harness/workload.js";
-import { prediction } from "../simulated/prediction.js";
 import { simulatedPolicies, simulatedScaling } from "../simulated/workloads.js";
 import { balance } from "./balance.js";
 import { cholesky } from "./cholesky.js";
@@ -27,7 +26,6 @@ export const WORKLOADS: readonly Workload[] = [
   outOfCore,
   balance,
   mixed,
-  prediction,
   stencil,
   streaming,
   emptyTasks,

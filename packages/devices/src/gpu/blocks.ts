@@ -1,5 +1,5 @@
 import { BufferUsage } from "./flags.js";
-import type { Session } from "./session.js";
+import type { OpenGpu } from "./open-gpu.js";
 
 export interface Block {
   readonly id: number;
@@ -14,7 +14,7 @@ export interface Block {
 export class Blocks {
   readonly #blocks = new Map<number, Block>();
 
-  constructor(private readonly session: Session) {}
+  constructor(private readonly gpu: OpenGpu) {}
 
   get(id: number, size: number): Block {
     return this.#blocks.get(id) ?? this.#create(id, size);
@@ -26,7 +26,7 @@ export class Blocks {
       if (block.pending === pending) block.pending = undefined;
     });
     block.pending = pending;
-    this.session.track(pending);
+    this.gpu.track(pending);
   }
 
   destroy(id: number): void {
@@ -45,17 +45,17 @@ export class Blocks {
   async #confirm(block: Block, size: number, refusal: Promise<GPUError | null>): Promise<void> {
     if (!(await refusal)) return;
     // The memory of destroyed buffers comes back only once a later submission has completed.
-    this.session.submit(() => {});
-    await this.session.device.queue.onSubmittedWorkDone();
+    this.gpu.submit(() => {});
+    await this.gpu.device.queue.onSubmittedWorkDone();
     const second = this.#allocate(size);
     block.buffer = second.buffer;
     if (!(await second.refusal)) return;
     block.bad = true;
-    this.session.reply({ type: "refused", id: block.id });
+    this.gpu.reply({ type: "refused", id: block.id });
   }
 
   #allocate(size: number): { buffer: GPUBuffer; refusal: Promise<GPUError | null> } {
-    const { device } = this.session;
+    const { device } = this.gpu;
     device.pushErrorScope("out-of-memory");
     const buffer = device.createBuffer({
       size,

@@ -11,7 +11,7 @@ import { Launcher } from "./launcher.js";
 import { type Command, type GpuSetup, type Opened, type Reply, type SentCommand, unpackCommand } from "./protocol.js";
 import { Recorder } from "./recorder.js";
 import { ReplyChannel } from "./reply-channel.js";
-import { Session } from "./session.js";
+import { OpenGpu } from "./open-gpu.js";
 
 const WANTED_FEATURES: GPUFeatureName[] = ["timestamp-query", "shader-f16", "subgroups"];
 const RAISED_LIMITS = /^max(Buffer|Storage(Buffer)|Compute)/;
@@ -50,21 +50,21 @@ async function openDevice(): Promise<GPUDevice> {
 }
 
 function serve(device: GPUDevice): void {
-  const session = new Session(device, clockSince(setup.epoch), reply);
-  const blocks = new Blocks(session);
+  const gpu = new OpenGpu(device, clockSince(setup.epoch), reply);
+  const blocks = new Blocks(gpu);
   const recorder = new Recorder(device);
-  const transfers = new GpuTransfers(session, blocks, recorder, new Copier(setup.copier));
-  const launcher = new Launcher(session, blocks, recorder, transfers, setup.check);
+  const transfers = new GpuTransfers(gpu, blocks, recorder, new Copier(setup.copier));
+  const launcher = new Launcher(gpu, blocks, recorder, transfers, setup.check);
   let isClosing = false;
-  void device.lost.then(({ message }) => session.lose(message));
-  process.on("uncaughtException", (error) => session.lose(messageOf(error)));
+  void device.lost.then(({ message }) => gpu.lose(message));
+  process.on("uncaughtException", (error) => gpu.lose(messageOf(error)));
 
   /** Destroying the device unmaps its buffers, so it waits until no thread is copying to them. */
   async function close(): Promise<void> {
     isClosing = true;
-    session.lose("it was closed");
+    gpu.lose("it was closed");
     transfers.discardEarly();
-    await session.drained();
+    await gpu.drained();
     device.destroy();
     await device.lost;
     signalStopped();
@@ -91,8 +91,8 @@ function serve(device: GPUDevice): void {
       case "trim":
         transfers.trim();
         // Destroyed memory returns to the system only after a submission.
-        session.submit(() => {});
-        return session.track(device.queue.onSubmittedWorkDone());
+        gpu.submit(() => {});
+        return gpu.track(device.queue.onSubmittedWorkDone());
       case "close":
         return void close();
     }
@@ -103,8 +103,8 @@ function serve(device: GPUDevice): void {
   }
 
   setup.port.on("message", obeyAll);
-  session.onIdle = () => {
-    for (const deadline = session.now() + LINGER_MS; session.now() < deadline;) {
+  gpu.onIdle = () => {
+    for (const deadline = gpu.now() + LINGER_MS; gpu.now() < deadline;) {
       const next = receiveMessageOnPort(setup.port);
       if (next) return obeyAll(next.message as SentCommand[]);
     }

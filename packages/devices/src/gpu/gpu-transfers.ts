@@ -11,7 +11,7 @@ import { MapMode } from "./flags.js";
 import { Pipeline } from "./pipelines.js";
 import type { TransferCommand } from "./protocol.js";
 import { type Recorder, sweep } from "./recorder.js";
-import type { Session } from "./session.js";
+import type { OpenGpu } from "./open-gpu.js";
 import { CHUNK_BYTES, Staging } from "./staging.js";
 
 /** Up to this size `writeBuffer` beats a staging buffer; for bulk data it is twenty times slower. */
@@ -56,28 +56,28 @@ export class GpuTransfers {
   #fill: Pipeline | undefined;
 
   constructor(
-    private readonly session: Session,
+    private readonly gpu: OpenGpu,
     private readonly blocks: Blocks,
     private readonly recorder: Recorder,
     private readonly copier: Copier,
   ) {
     const changed = (): void =>
-      session.reply({
+      gpu.reply({
         type: "staging",
         bytes: this.#up.bytes + this.#down.bytes,
         fastestUpload: this.#up.fastestUpload,
       });
-    this.#up = new Staging(session, "upload", changed);
-    this.#down = new Staging(session, "download", changed);
+    this.#up = new Staging(gpu, "upload", changed);
+    this.#down = new Staging(gpu, "download", changed);
   }
 
   get fillPipeline(): Pipeline {
-    return (this.#fill ??= new Pipeline(this.session.device, FILL_PROGRAM));
+    return (this.#fill ??= new Pipeline(this.gpu.device, FILL_PROGRAM));
   }
 
   start(command: TransferCommand): void {
     const block = this.blocks.get(command.block.id, command.block.size);
-    if (command.type === "download") return this.session.track(this.#run(command, block));
+    if (command.type === "download") return this.gpu.track(this.#run(command, block));
     this.discardEarly(block.id);
     this.blocks.hold(block, this.#run(command, block));
   }
@@ -92,7 +92,7 @@ export class GpuTransfers {
   discardEarly(id?: number): void {
     for (const each of id === undefined ? this.#early.keys() : [id]) {
       const readBack = this.#early.get(each);
-      if (readBack) this.session.track(readBack.deliver(() => {}));
+      if (readBack) this.gpu.track(readBack.deliver(() => {}));
       this.#early.delete(each);
     }
   }
@@ -104,26 +104,26 @@ export class GpuTransfers {
   }
 
   async #run(command: TransferCommand, block: Block): Promise<void> {
-    const { session } = this;
-    const startedAt = session.now();
+    const { gpu } = this;
+    const startedAt = gpu.now();
     let error: MillraceError | undefined;
     let host: Side | undefined;
     try {
       if (block.pending) await block.pending;
       if (block.bad) error = new MillraceError("OUT_OF_MEMORY", `the GPU has no memory for "${command.name}"`);
-      else if (!session.isLost && command.bytes > 0) {
+      else if (!gpu.isLost && command.bytes > 0) {
         host = this.#open(command);
         await (command.type === "upload" ? this.#upload(command, block, host) : this.#download(command, block, host));
       }
     } catch (thrown) {
       if (thrown instanceof CopyError) error = transferError(thrown, command.name);
-      else session.lose(String((thrown as Error | undefined)?.message ?? thrown));
+      else gpu.lose(String((thrown as Error | undefined)?.message ?? thrown));
     }
     closeSide(host);
-    if (session.isLost) error = new MillraceError("DEVICE_LOST", `the GPU was lost while "${command.name}" was copied`);
+    if (gpu.isLost) error = new MillraceError("DEVICE_LOST", `the GPU was lost while "${command.name}" was copied`);
     if (error && command.type === "upload") block.bad = true;
     const failure = error && { code: error.code, message: error.message };
-    session.reply({ type: "transferred", id: command.id, error: failure, startedAt, endedAt: session.now() });
+    gpu.reply({ type: "transferred", id: command.id, error: failure, startedAt, endedAt: gpu.now() });
   }
 
   /** A mapped staging buffer, as the place of one chunk of a dense block. */
@@ -141,13 +141,13 @@ export class GpuTransfers {
 
   /** Resolves once every chunk is in the queue, where later kernels are ordered behind it. */
   async #upload({ bytes, layout }: TransferCommand, block: Block, source: Side): Promise<void> {
-    const { session } = this;
+    const { gpu } = this;
     if (source.kind === "fill") return this.#uploadFill(block, paddedBytes(bytes), source.pattern[0]);
     if (bytes <= DIRECT_WRITE_BYTES) {
       const target = { kind: "buffer", buffer: this.#smallUpload, base: 0 } as const;
       this.copier.copyNow({ source, target, layout, begin: 0, end: bytes });
       new Uint8Array(this.#smallUpload, bytes, paddedBytes(bytes) - bytes).fill(0);
-      return session.device.queue.writeBuffer(block.buffer, 0, this.#smallUpload, 0, paddedBytes(bytes));
+      return gpu.device.queue.writeBuffer(block.buffer, 0, this.#smallUpload, 0, paddedBytes(bytes));
     }
     const send = async (chunk: Chunk, staging: GPUBuffer): Promise<void> => {
       const size = paddedBytes(chunk.end - chunk.begin);
@@ -159,22 +159,22 @@ export class GpuTransfers {
       }
       await this.copier.copy({ source, target, layout, ...chunk }, true);
       staging.unmap();
-      session.submit((encoder) => encoder.copyBufferToBuffer(staging, 0, block.buffer, chunk.begin, size));
+      gpu.submit((encoder) => encoder.copyBufferToBuffer(staging, 0, block.buffer, chunk.begin, size));
     };
     // A lease lasts until its buffer is mapped again, which is long after the chunk has been sent.
     const sent = (chunk: Chunk): Promise<void> =>
       new Promise((resolve, reject) => {
         const lease = this.#up.lease(chunk.end - chunk.begin, (staging) => send(chunk, staging).then(resolve, reject));
         lease.catch(reject);
-        session.track(lease);
+        gpu.track(lease);
       });
     await allOver(chunksOf(bytes).map(sent));
   }
 
   async #uploadFill(block: Block, bytes: number, word: number): Promise<void> {
-    if (word === 0) return this.session.submit((encoder) => encoder.clearBuffer(block.buffer, 0, bytes));
+    if (word === 0) return this.gpu.submit((encoder) => encoder.clearBuffer(block.buffer, 0, bytes));
     await this.fillPipeline.compiled;
-    this.session.submit((encoder) => this.recorder.record(encoder, [sweep(this.fillPipeline, block, bytes, [word])]));
+    this.gpu.submit((encoder) => this.recorder.record(encoder, [sweep(this.fillPipeline, block, bytes, [word])]));
   }
 
   #download({ bytes, layout }: TransferCommand, block: Block, target: Side): Promise<void> {
@@ -193,7 +193,7 @@ export class GpuTransfers {
     const provided = new Promise<Reader>((resolve) => (provide = resolve));
     const read = async (chunk: Chunk, staging: GPUBuffer): Promise<void> => {
       const size = paddedBytes(chunk.end - chunk.begin);
-      this.session.submit((encoder) => encoder.copyBufferToBuffer(block.buffer, chunk.begin, staging, 0, size));
+      this.gpu.submit((encoder) => encoder.copyBufferToBuffer(block.buffer, chunk.begin, staging, 0, size));
       await staging.mapAsync(MapMode.READ, 0, size);
       const reader = await provided;
       await reader(chunk, this.#mapped(staging, chunk));

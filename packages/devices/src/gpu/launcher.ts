@@ -8,7 +8,7 @@ import { Pipeline } from "./pipelines.js";
 import type { LaunchCommand } from "./protocol.js";
 import { Readout, type Reading } from "./readout.js";
 import { type Dispatch, type Recorder, sweep } from "./recorder.js";
-import type { Session } from "./session.js";
+import type { OpenGpu } from "./open-gpu.js";
 import { Timeline } from "./timeline.js";
 
 /** In checking mode, what `write` buffers hold beforehand: a NaN that no arithmetic produces. */
@@ -39,20 +39,20 @@ export class Launcher {
   #replied: Promise<void> = Promise.resolve();
 
   constructor(
-    private readonly session: Session,
+    private readonly gpu: OpenGpu,
     private readonly blocks: Blocks,
     private readonly recorder: Recorder,
     private readonly transfers: GpuTransfers,
     private readonly check: boolean,
   ) {
-    this.#readout = new Readout(session.device);
+    this.#readout = new Readout(gpu.device);
     if (check) this.define(FIND_PROGRAM);
   }
 
   define(program: Program): void {
-    const pipeline = new Pipeline(this.session.device, program);
+    const pipeline = new Pipeline(this.gpu.device, program);
     this.#pipelines.set(program.id, pipeline);
-    this.session.track(pipeline.compiled);
+    this.gpu.track(pipeline.compiled);
   }
 
   start(command: LaunchCommand): void {
@@ -102,7 +102,7 @@ export class Launcher {
       const obstacle = obstacleTo(launch);
       if (obstacle) {
         this.#isWaiting = true;
-        return this.session.track(obstacle.finally(this.#resume));
+        return this.gpu.track(obstacle.finally(this.#resume));
       }
       this.#queue.shift();
       if (launch.command.first) this.#halted = false;
@@ -118,19 +118,18 @@ export class Launcher {
   };
 
   #refusalOf({ dispatches }: Launch): JobOutcome | undefined {
-    if (this.#halted || this.session.isLost) return "returned";
+    if (this.#halted || this.gpu.isLost) return "returned";
     if (dispatches.some(({ blocks }) => blocks.some(({ bad }) => bad))) return "returned";
     return dispatches.find(({ pipeline }) => pipeline.failure)?.pipeline.failure;
   }
 
   async #submit(launch: Launch): Promise<Result> {
-    const { session } = this;
+    const { gpu } = this;
     const { command, dispatches } = launch;
     const canFail = dispatches.some(({ pipeline }) => pipeline.program.gpu?.canFail);
-    const submittedAt = session.now();
+    const submittedAt = gpu.now();
     const timer =
-      command.timeout < Infinity &&
-      setTimeout(() => session.reply({ type: "overdue", id: command.id }), command.timeout);
+      command.timeout < Infinity && setTimeout(() => gpu.reply({ type: "overdue", id: command.id }), command.timeout);
     let outcome: JobOutcome = "done";
     let isOpen = true;
     const closeVerdict = (): void => {
@@ -149,9 +148,9 @@ export class Launcher {
       if (!canFail) closeVerdict();
       const reading = await over;
       if (!error && reading?.failCode !== undefined) outcome = this.#failureOf(launch, reading.failCode);
-      return { outcome, submittedAt, noticedAt: session.now(), span: reading?.span };
+      return { outcome, submittedAt, noticedAt: gpu.now(), span: reading?.span };
     } catch (thrown) {
-      session.lose(messageOf(thrown));
+      gpu.lose(messageOf(thrown));
       await Promise.resolve(); // `#advance` may still be on the stack.
       return { outcome: "returned" };
     } finally {
@@ -161,7 +160,7 @@ export class Launcher {
   }
 
   #encode({ command, dispatches }: Launch, canFail: boolean): Submission {
-    const { device } = this.session;
+    const { device } = this.gpu;
     for (const { pipeline, blocks } of dispatches) {
       pipeline.program.slots.forEach(({ use }, slot) => use === "read" || this.transfers.discardEarly(blocks[slot].id));
     }
@@ -175,14 +174,14 @@ export class Launcher {
       isScoped = true;
     };
     if (this.#openVerdicts > 1) openScope();
-    this.session.submit((encoder) => {
+    this.gpu.submit((encoder) => {
       if (status) encoder.clearBuffer(status);
       this.recorder.record(encoder, dispatches, timedPass, openScope);
       if (status || timedPass) read = this.#readout.record(encoder, command.timed, status);
     });
     const rejection = isScoped ? device.popErrorScope() : undefined;
     const submission = { rejection, over: read?.() ?? device.queue.onSubmittedWorkDone() };
-    this.session.track(submission.over);
+    this.gpu.track(submission.over);
     for (let at = 0; at < command.wanted.length; at += 2) {
       this.transfers.readEarly(this.blocks.get(command.wanted[at], 0), command.wanted[at + 1]);
     }
@@ -201,16 +200,16 @@ export class Launcher {
   }
 
   #report({ command }: Launch, result: Promise<Result>): void {
-    const { session } = this;
+    const { gpu } = this;
     this.#replied = this.#replied.then(async () => {
-      const { outcome, span, noticedAt = session.now(), submittedAt = noticedAt } = await result;
+      const { outcome, span, noticedAt = gpu.now(), submittedAt = noticedAt } = await result;
       const [startedAt, endedAt] = this.#timeline.place(span, submittedAt, noticedAt);
       const measured = command.timed && !this.check;
       // Work on a lost device reports success too.
-      const trusted = session.isLost ? "returned" : outcome;
-      session.reply({ type: "launched", id: command.id, outcome: trusted, startedAt, endedAt, measured });
+      const trusted = gpu.isLost ? "returned" : outcome;
+      gpu.reply({ type: "launched", id: command.id, outcome: trusted, startedAt, endedAt, measured });
     });
-    session.track(this.#replied);
+    gpu.track(this.#replied);
   }
 }
 

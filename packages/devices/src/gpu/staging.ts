@@ -1,5 +1,5 @@
 import { BufferUsage, MapMode } from "./flags.js";
-import type { Session } from "./session.js";
+import type { OpenGpu } from "./open-gpu.js";
 
 /** Large enough that a submission is cheap beside the copy, and small enough that the two halves of a transfer overlap. */
 export const CHUNK_BYTES = 16 * 2 ** 20;
@@ -22,7 +22,7 @@ export class Staging {
   readonly #waiting: { size: number; grant: () => void }[] = [];
 
   constructor(
-    private readonly session: Session,
+    private readonly gpu: OpenGpu,
     private readonly direction: "upload" | "download",
     private readonly changed: () => void,
   ) {}
@@ -67,15 +67,15 @@ export class Staging {
     const { MAP_READ, MAP_WRITE, COPY_SRC, COPY_DST } = BufferUsage;
     const isUpload = this.direction === "upload";
     const usage = isUpload ? MAP_WRITE | COPY_SRC : MAP_READ | COPY_DST;
-    return this.session.device.createBuffer({ size, usage, mappedAtCreation: isUpload });
+    return this.gpu.device.createBuffer({ size, usage, mappedAtCreation: isUpload });
   }
 
   async #recycle(buffer: GPUBuffer, size: number, filled: number): Promise<void> {
     buffer.unmap();
     if (this.direction === "upload") {
-      const sentAt = this.session.now();
+      const sentAt = this.gpu.now();
       await buffer.mapAsync(MapMode.WRITE);
-      const rate = filled === CHUNK_BYTES ? filled / (this.session.now() - sentAt) : 0;
+      const rate = filled === CHUNK_BYTES ? filled / (this.gpu.now() - sentAt) : 0;
       if (rate > this.fastestUpload) {
         this.fastestUpload = rate;
         this.changed();

@@ -3,7 +3,7 @@ import type { Clock } from "../clock.js";
 import type { Reply } from "./protocol.js";
 
 /** An open device, and the work on its thread that must end before the thread may. */
-export class Session {
+export class OpenGpu {
   isLost = false;
   /** Called whenever the last tracked work has ended. */
   onIdle: (() => void) | undefined;
