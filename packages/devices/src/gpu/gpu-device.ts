@@ -4,7 +4,7 @@ import { layoutOf } from "../copy/layout.js";
 import type { Job, JobListener, JobOutcome, Program } from "../program.js";
 import { appendDispatch, shapeWordCount } from "./dispatch.js";
 import { GpuLink, type LinkOptions } from "./gpu-link.js";
-import type { LaunchCommand, Reply, TransferCommand } from "./protocol.js";
+import type { Capabilities, LaunchCommand, Reply, TransferCommand } from "./protocol.js";
 import { isTooLong, partsOf, splitProgram } from "./split-dispatch.js";
 
 export interface GpuLaunch {
@@ -47,15 +47,14 @@ export class GpuDevice<J extends Job> {
     const { link, opened } = await GpuLink.open(options);
     if ("problem" in opened)
       throw new MillraceError("NO_DEVICE", `cannot open ${options.adapter.name}: ${opened.problem}`);
-    return new GpuDevice(link, listener, clockSince(options.epoch), opened.maxBufferBytes, opened.hasF16);
+    return new GpuDevice(link, listener, clockSince(options.epoch), opened);
   }
 
   private constructor(
     private readonly link: GpuLink,
     private readonly listener: GpuListener<J>,
     private readonly now: Clock,
-    readonly maxBufferBytes: number,
-    readonly hasF16: boolean,
+    readonly capabilities: Capabilities,
   ) {}
 
   /** The uploads that the job needs must have been started. */

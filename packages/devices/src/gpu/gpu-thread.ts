@@ -117,7 +117,11 @@ try {
   const device = await openDevice();
   serve(device);
   const maxBufferBytes = Math.min(device.limits.maxBufferSize, device.limits.maxStorageBufferBindingSize);
-  opened = { maxBufferBytes: Math.floor(maxBufferBytes / 4) * 4, hasF16: device.features.has("shader-f16") };
+  opened = {
+    maxBufferBytes: Math.floor(maxBufferBytes / 4) * 4,
+    maxBindings: device.limits.maxStorageBuffersPerShaderStage,
+    hasF16: device.features.has("shader-f16"),
+  };
 } catch (error) {
   opened = { problem: messageOf(error) };
 }

@@ -20,8 +20,15 @@ export interface GpuSetup {
   readonly check: boolean;
 }
 
+export interface Capabilities {
+  readonly maxBufferBytes: number;
+  /** How many storage buffers one shader may bind. */
+  readonly maxBindings: number;
+  readonly hasF16: boolean;
+}
+
 /** The thread's answer to being started. */
-export type Opened = { readonly maxBufferBytes: number; readonly hasF16: boolean } | { readonly problem: string };
+export type Opened = Capabilities | { readonly problem: string };
 
 export interface TransferCommand {
   readonly type: "upload" | "download";

@@ -17,6 +17,8 @@ import { checkArray, checkFill, createBuffer, storeCopy } from "./create-buffer.
 import { Tally } from "./tally.js";
 import { cancelAll, Group, TaskHandle } from "./task-handle.js";
 
+/** Well short of the stack, which must not run out while the graph is half changed. */
+const MAX_DEPTH = 256;
 const AWAIT_PREREQUISITES = Work.ofStep("after", [], NOTHING);
 
 /** Turns calls into tasks of one tally. A runtime, a scope and the scope of `expand` are all built on it. */
@@ -164,6 +166,12 @@ export class Submitter implements ExpandScope {
   ): TaskHandle {
     const { context } = this;
     this.#checkWritable(kernel.work, data);
+    if (this.tally.depth >= MAX_DEPTH) {
+      throw invalid(
+        `expand of ${kernel.name} is nested ${MAX_DEPTH} deep; does it lack a base case?`,
+        "INVALID_KERNEL",
+      );
+    }
     const id = constraints.id ?? `${kernel.name}#${context.core.graph.nextIndex}`;
     const tally = new Tally(this.tally, "group");
     const readOnly = [...this.readOnly, ...data.filter((_, slot) => kernel.work.modes[slot] === READ)];

@@ -18,6 +18,8 @@ interface Waiter {
  */
 export class Tally implements Owner {
   pending = 0;
+  /** How many groups it is, or is inside. */
+  readonly depth: number;
   /** The worst that has become of any of its tasks, and the first error that goes with that. */
   worst: TaskOutcome = "done";
   error: MillraceError | undefined;
@@ -33,6 +35,7 @@ export class Tally implements Owner {
     readonly parent: Tally | undefined,
     private readonly kind: "scope" | "group" | "promise",
   ) {
+    this.depth = (parent?.depth ?? 0) + (kind === "group" ? 1 : 0);
     this.tasks = parent && new Set();
     this.#watchers = parent ? parent.#watchers : new Map();
   }

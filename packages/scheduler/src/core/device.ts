@@ -44,6 +44,8 @@ export interface DeviceSpec extends Omit<DeviceInfo, "budget"> {
   /** The host's for `cpu`. */
   readonly space: Space;
   readonly hasF16: boolean;
+  /** How many storage buffers a GPU shader may bind, if that is limited. */
+  readonly maxBindings?: number;
 }
 
 /** A device as the core sees it, real or simulated. */
@@ -91,7 +93,8 @@ export class Device implements PolicyDevice {
     const { kernel } = work;
     if (kernel === undefined || this.lost || (on !== undefined && on !== this.kind && on !== this.id)) return false;
     if (this.kind === "cpu") return this.workers > 0 && kernel.program.cpu !== undefined;
-    return work.runsOnGpu && (this.spec.hasF16 || !kernel.usesF16);
+    const { hasF16, maxBindings = Infinity } = this.spec;
+    return work.runsOnGpu && (hasF16 || !kernel.usesF16) && kernel.bindings <= maxBindings;
   }
 
   fits(data: readonly Operand[], isGrouped = false): boolean {
@@ -123,6 +126,9 @@ export class Device implements PolicyDevice {
     if (!kernel?.program[this.kind]) return `${this.id} needs a ${this.kind} body`;
     if (this.lost) return `${this.id} was lost`;
     if (this.workers === 0) return "cpu has no workers";
+    const { maxBindings = Infinity } = this.spec;
+    if (kernel.bindings > maxBindings)
+      return `it binds ${kernel.bindings} buffers, and ${this.id} allows ${maxBindings}`;
     if (!this.isCandidateFor(task)) return `${this.id} ${task.work.runsOnGpu ? "has no f16" : "cannot dispatch it"}`;
     const limit = this.spec.maxBufferBytes;
     const tooLarge = task.data.find(({ bytes }) => bytes > limit);

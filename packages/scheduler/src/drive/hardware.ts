@@ -211,8 +211,8 @@ export class Hardware implements Machine, Pollable {
     }
     this.gpus.push(gpu);
     const id = `gpu${index}`;
-    const { maxBufferBytes, hasF16 } = gpu;
-    const pool = new GpuPool(maxBufferBytes, (block) => gpu.destroy(block));
+    const { capabilities } = gpu;
+    const pool = new GpuPool(capabilities.maxBufferBytes, (block) => gpu.destroy(block));
     const space = new Space(id, FIRST_GPU_SPACE + index, "gpu", pool, budget);
     const software = adapter.kind === "software";
     this.specs.push({
@@ -222,9 +222,8 @@ export class Hardware implements Machine, Pollable {
       software,
       lastResort,
       workers: 1,
-      maxBufferBytes,
       space,
-      hasF16,
+      ...capabilities,
     });
   }
 }

@@ -54,6 +54,8 @@ export class KernelPlan implements Kernel {
   readonly failMessage: string | undefined;
   readonly isRecomputable: boolean;
   readonly usesF16: boolean;
+  /** The storage buffers of its shader: the slots, and one for `fail`. */
+  readonly bindings: number;
   /** What its tasks ordinarily share. */
   readonly work: Work;
   readonly #parts: PlanParts;
@@ -67,6 +69,7 @@ export class KernelPlan implements Kernel {
     this.params = definition.params ?? {};
     this.isRecomputable = definition.recompute === true;
     this.usesF16 = this.slots.some(({ type }) => type === "f16");
+    this.bindings = this.slots.length + (this.program.gpu?.canFail ? 1 : 0);
     this.work = this.variant("parallel", this.program.gpu !== undefined);
   }
 

@@ -280,3 +280,19 @@ describe("checking mode", () => {
     { check: true },
   );
 });
+
+describeGpu("a kernel with more buffers than the adapter can bind", () => {
+  const names = times(100, (i) => `in${i}`);
+  const buffers = { ...Object.fromEntries(names.map((name) => [name, slot("read")])), x: slot("write") };
+  const gpu = { each: "x", wgsl: "x[i] = in99[0];" };
+
+  test("runs on the CPU if it can, and otherwise fails with the two counts", async () => {
+    const runtime = await open({ ...GPU, workers: 1, policy: "eager" });
+    const [seven, x] = [runtime.buffer(ints(7)), blank(runtime, 1)];
+    const given = { ...Object.fromEntries(names.map((name) => [name, seven])), x };
+    runtime.submit(defineKernel({ name: "both", buffers, gpu, cpu: (all) => all.x.set(all.in99) }), given);
+    expect(await list(runtime, x)).toEqual([7]);
+    const { done } = runtime.submit(defineKernel({ name: "gpu-only", buffers, gpu }), given);
+    await expect(done).rejects.toThrow(/it binds 101 buffers, and gpu0 allows \d+/);
+  });
+});

@@ -186,6 +186,18 @@ describe("recursive tasks", () => {
     expect(runtime.stats().devices[0].memory.inUse).toBe(400);
   });
 
+  test("an `expand` without a base case is refused, and the runtime goes on", async () => {
+    const scope = newScope();
+    const x = scope.buffer(ints(1));
+    const endless = recursive((inner, buffers) => {
+      inner.fill(buffers.x, 2);
+      inner.submit(endless, buffers);
+    });
+    expect(() => scope.submit(endless, { x })).toThrow("expand of parent is nested 256 deep");
+    scope.fill(x, 3);
+    expect(await list(scope, x)).toEqual([3]);
+  });
+
   test("an `expand` that throws leaves no half-made result to be read", async () => {
     const scope = newScope();
     const x = blank(scope, 4);
