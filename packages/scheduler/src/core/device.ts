@@ -36,7 +36,10 @@ export class Lane {
   noteFollower(task: Task): void {
     if (this.followers.length >= MAX_FOLLOWERS)
       this.followers = this.followers.filter((old) => this.canBeFollowedBy(old));
-    if (this.followers.length < MAX_FOLLOWERS) this.followers.push(task);
+    const { followers } = this;
+    if (followers.length < MAX_FOLLOWERS) return void followers.push(task);
+    const least = followers.reduce((a, b) => ((a.priority - b.priority || b.index - a.index) < 0 ? a : b));
+    if (task.priority > least.priority) followers[followers.indexOf(least)] = task;
   }
 }
 

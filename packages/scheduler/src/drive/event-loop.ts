@@ -3,8 +3,8 @@ import type { Clock, Doorbell } from "@millrace/devices";
 import type { Core } from "../core/core.js";
 import { STUCK_MS } from "../core/cpu-dispatcher.js";
 
-/** A burst of submissions is seen whole for this long before any of it starts, so that priorities and plans hold. */
-const FIRST_STEP_MS = 1;
+/** A burst of submissions is seen whole, up to this size or age, before any of it starts, so that priorities hold. */
+const BURST = { calls: 256, ms: 20 };
 /** After that, a synchronous loop stops to feed the devices this often. */
 const STEP_INTERVAL_MS = 0.1;
 /** Polling is several times quicker than being woken, so it goes on for this long after the last news. */
@@ -26,7 +26,9 @@ export class EventLoop {
   #isStepping = false;
   #stepDueAt = 0;
   #lastNewsAt = 0;
-  #lastTurnAt = 0;
+  /** Of `poke`, since the event loop last turned. */
+  #calls = 0;
+  #burstStartedAt = 0;
   /** Keeps the process alive while there is work, which waiting on the doorbell does not. */
   #timer: { readonly handle: NodeJS.Timeout; readonly ms: number } | undefined;
   #idleWaiters: (() => void)[] = [];
@@ -40,11 +42,10 @@ export class EventLoop {
 
   poke(): void {
     const now = this.now();
-    if (!this.#isScheduled) {
-      this.#stepDueAt = now + FIRST_STEP_MS;
-      this.#lastTurnAt = now;
+    if (this.#calls++ === 0) {
+      this.#burstStartedAt = now;
       this.wake();
-    } else if (now > this.#stepDueAt) this.#step();
+    } else if (this.#isLongBurst(now) && now > this.#stepDueAt) this.#step();
   }
 
   readonly wake = (): void => {
@@ -54,7 +55,8 @@ export class EventLoop {
   };
 
   breathe(): Promise<void> | undefined {
-    if (!this.#isScheduled || this.now() - this.#lastTurnAt < LONGEST_TURN_MS) return undefined;
+    const now = this.now();
+    if (!this.#isLongBurst(now) || now - this.#burstStartedAt < LONGEST_TURN_MS) return undefined;
     return new Promise((resolve) => setImmediate(resolve));
   }
 
@@ -67,6 +69,10 @@ export class EventLoop {
     this.#isStopped = true;
     this.#setTimer(undefined);
     this.doorbell.ring();
+  }
+
+  #isLongBurst(now: number): boolean {
+    return this.#calls >= BURST.calls || (this.#calls > 0 && now - this.#burstStartedAt > BURST.ms);
   }
 
   #step(): void {
@@ -88,8 +94,8 @@ export class EventLoop {
     const { core } = this;
     this.#isScheduled = false;
     this.#step();
-    const now = (this.#lastTurnAt = this.now());
-    this.#stepDueAt = now + FIRST_STEP_MS;
+    const now = this.now();
+    this.#calls = 0;
     if (core.isBusy && now - this.#lastNewsAt < POLL_MS) return this.wake();
     if (this.#isStopped) return;
     this.doorbell.listen(this.wake);

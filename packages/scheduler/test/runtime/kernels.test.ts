@@ -288,7 +288,7 @@ describeGpu("a kernel with more buffers than the adapter can bind", () => {
 
   test("runs on the CPU if it can, and otherwise fails with the two counts", async () => {
     const runtime = await open({ ...GPU, workers: 1, policy: "eager" });
-    const [seven, x] = [runtime.buffer(ints(7)), blank(runtime, 1)];
+    const [seven, x] = [runtime.buffer(Int32Array.of(7)), blank(runtime, 1)];
     const given = { ...Object.fromEntries(names.map((name) => [name, seven])), x };
     runtime.submit(defineKernel({ name: "both", buffers, gpu, cpu: (all) => all.x.set(all.in99) }), given);
     expect(await list(runtime, x)).toEqual([7]);

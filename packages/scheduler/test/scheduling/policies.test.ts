@@ -21,6 +21,14 @@ describe.each(POLICIES)("%s", (policy) => {
     expect(idsOf(ran).map(Number)).toEqual(priorities.toSorted((a, b) => b - a));
   });
 
+  test("runs the many successors of one task by priority", () => {
+    const { simulation, ran, onHost } = simulate(gpus(1), { policy });
+    const after = [simulation.submit(update, { x: onHost() }, {}, { id: "99" })];
+    times(20, (priority) => simulation.submit(update, { x: onHost() }, {}, { id: `${priority}`, priority, after }));
+    simulation.run();
+    expect(idsOf(ran).map(Number)).toEqual([99, ...times(20, (i) => 19 - i)]);
+  });
+
   test("does not let a chain overtake a task of higher priority", () => {
     const { simulation, ran, onHost } = simulate(gpus(1), { policy });
     const x = onHost();
