@@ -24,9 +24,10 @@ export class CpuDispatcher extends Dispatcher {
     const { core, device } = this;
     if (this.#fetching.length > 0) this.#fetching = this.#fetching.filter((flight) => !this.#launchIfFetched(flight));
     while (device.head !== undefined || core.placement.offered > 0) {
-      const lane = this.#laneWithRoom();
-      const task = lane && this.nextReady();
+      const roomy = this.#laneWithRoom();
+      const task = roomy && this.nextReady();
       if (!task) break;
+      const lane = (task.constraints.timeout < Infinity && this.#idleLane()) || roomy;
       const flight = this.enterHead(task, lane);
       if (flight === WAIT) break;
       if (flight && !this.#launchIfFetched(flight, lane)) this.#fetching.push(flight);
@@ -77,13 +78,22 @@ export class CpuDispatcher extends Dispatcher {
       this.core.lifecycle.putBack(task);
       return true;
     }
-    const isAlone = flight.timeout < Infinity;
-    const suits = (lane: Lane): boolean => hasRoom(lane) && (!isAlone || lane.last === undefined);
-    const { lanes } = this.device;
-    const lane = flight.lane ?? free ?? lanes.find(({ last }) => last === undefined) ?? lanes.find(suits);
-    if (lane === undefined || !suits(lane)) return false;
-    this.#launch(flight, lane);
+    const lane = this.#laneFor(flight, free);
+    if (lane) this.#launch(flight, lane);
+    // The worker that it is tied to was taken meanwhile, so it starts afresh on one that is idle.
+    else if (this.#idleLane()) this.core.lifecycle.putBack(task);
+    else return false;
     return true;
+  }
+
+  #laneFor(flight: Flight, free: Lane | undefined): Lane | undefined {
+    const preferred = flight.lane ?? free;
+    if (preferred && suits(preferred, flight)) return preferred;
+    return flight.lane ? undefined : (this.#idleLane() ?? this.device.lanes.find((lane) => suits(lane, flight)));
+  }
+
+  #idleLane(): Lane | undefined {
+    return this.device.lanes.find(({ last }) => last === undefined);
   }
 
   #extendChain(lane: Lane): void {
@@ -104,4 +114,9 @@ export class CpuDispatcher extends Dispatcher {
 
 function hasRoom(lane: Lane): boolean {
   return lane.backlogMs < BATCH_MS && !lane.isDraining && lane.flights.length < RING_CAPACITY;
+}
+
+/** A task with a time limit has its worker to itself, because the worker may have to be stopped. */
+function suits(lane: Lane, { timeout }: Flight): boolean {
+  return hasRoom(lane) && (timeout === Infinity || lane.last === undefined);
 }

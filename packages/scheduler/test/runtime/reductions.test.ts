@@ -141,6 +141,19 @@ describe("the order within a group", () => {
     expect(await list(scope, total)).toEqual([12]);
   });
 
+  test.for(["accumulate", "commute"])(
+    "%s: a task that had to fetch does not wait for a busy worker",
+    async (access) => {
+      const runtime = await open({ ...CPU, costs: false });
+      const [total, gate] = [blank(runtime, 1), new Gate(runtime)];
+      gate.hold();
+      gate.hold(total, access);
+      await gate.reached(2);
+      gate.open();
+      expect(await list(runtime, total)).toEqual([1]);
+    },
+  );
+
   test("commuting tasks run one at a time", async () => {
     const scope = newScope();
     const [total, gate] = [blank(scope, 1), new Gate(scope)];
