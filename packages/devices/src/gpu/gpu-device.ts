@@ -172,7 +172,7 @@ export class GpuDevice<J extends Job> {
     }
   }
 
-  /** Coalesced jobs share their launch's time evenly. */
+  /** Jobs of one submission share their launch's time evenly. */
   #finish(id: number, outcome: JobOutcome, startedAt: number, endedAt: number, measured: boolean): void {
     const jobs = this.#launches.get(id) as J[];
     const share = (endedAt - startedAt) / jobs.length;

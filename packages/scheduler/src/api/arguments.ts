@@ -152,7 +152,7 @@ function gpuProblem(kernel: KernelPlan, task: Arguments): string | undefined {
         `buffer "${slots[index].name}" of ${kernel.name} is a vector, so its length must be a multiple of 4, not ${volume(shape)}`,
       );
     }
-    if (shape.length > RANK_IN_WGSL && program.gpu && usesShapes({ ...program.gpu, each: undefined })) {
+    if (shape.length > RANK_IN_WGSL && program.gpu && usesShapes(program.gpu)) {
       return `shapes.${slots[index].name} has room for ${RANK_IN_WGSL} dimensions, not ${shape.length}`;
     }
   }
