@@ -1,3 +1,4 @@
+import { defineKernel } from "@millrace/scheduler";
 import { expect, test } from "vitest";
 import { allGpus } from "../../../../test/support/gpu.js";
 import {
@@ -12,9 +13,21 @@ import {
   Gate,
   listen,
   open,
+  slot,
   times,
 } from "../runtime/support.js";
 import { POLICIES } from "./support.js";
+
+/**
+ * Software adapters are equal only over several of the system's time slices: with shorter tasks, the one whose thread
+ * shares a core with another program really is slower, and rightly gets less.
+ */
+const slowAdd = defineKernel({
+  name: "slowAdd",
+  buffers: { x: slot("readwrite") },
+  params: { step: "i32", steps: "i32" },
+  gpu: { each: "x", wgsl: "for (var n = 0; n < params.steps; n++) { x[i] += params.step; }" },
+});
 
 /** Makes `width` buffers, changes each, and adds each to its neighbour. */
 async function checkWideGraph(runtime, width) {
@@ -42,14 +55,14 @@ describeGpu("several devices", () => {
   test("two equal devices each take at least 35% of a wide graph", async () => {
     const runtime = await open({ gpus: [fastGpu, fastGpu], workers: 0 });
     // Neither may still be compiling a shader while the other runs off with the graph.
-    for (const on of ["gpu0", "gpu1"]) runtime.submit(affine, { x: blank(runtime, 1) }, {}, { on });
+    for (const on of ["gpu0", "gpu1"]) runtime.submit(slowAdd, { x: blank(runtime, 1) }, { step: 0, steps: 0 }, { on });
     await runtime.wait();
-    const xs = times(400, () => blank(runtime, 2 ** 14));
-    for (const [plus, x] of xs.entries()) runtime.submit(affine, { x }, { plus });
+    const xs = times(200, () => blank(runtime, runtime.devices[0].software ? 2 ** 14 : 2 ** 20));
+    for (const [step, x] of xs.entries()) runtime.submit(slowAdd, { x }, { step, steps: 100 });
     await runtime.wait();
     const [first, second] = runtime.stats().devices;
-    expect(Math.min(first.tasks, second.tasks)).toBeGreaterThanOrEqual(0.35 * 400);
-    await expectValues(runtime, xs[399], () => 399);
+    expect(Math.min(first.tasks, second.tasks)).toBeGreaterThanOrEqual(0.35 * xs.length);
+    for (const [step, x] of xs.entries()) await expectValues(runtime, x, () => 100 * step);
   });
 
   test("a value follows `on` from device to device", async () => {
