@@ -11,6 +11,7 @@ export { RING_CAPACITY } from "./cpu/job-ring.js";
 export { Doorbell } from "./doorbell.js";
 export { GpuDevice, type GpuLaunch, type GpuListener } from "./gpu/gpu-device.js";
 export { MAX_WORKGROUPS } from "./gpu/protocol.js";
+export { CHUNK_BYTES } from "./gpu/staging.js";
 export { usesShapes } from "./gpu/shader.js";
 export { koffiProblem } from "./native.js";
 export type * from "./program.js";

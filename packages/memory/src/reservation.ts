@@ -155,7 +155,19 @@ function findSources(residency: Residency, space: Space, data: Set<Datum>, task:
     else if (isPending(source)) return source;
     else sources.set(datum, source);
   }
-  return waiting ? WAIT : sources;
+  if (!waiting) return sources;
+  return space.kind === "gpu" ? findRelays(residency, data) : WAIT;
+}
+
+/** Starting a download may have evicted another datum's source, so all are looked for again, and nothing is started. */
+function findRelays({ transfers }: Residency, data: Set<Datum>): Map<Datum, Place> | typeof WAIT {
+  const sources = new Map<Datum, Place>();
+  for (const datum of data) {
+    const source = transfers.hostSideSource(datum) ?? transfers.relaySource(datum);
+    if (!source || source.region.store.kind === "encoded") return WAIT;
+    sources.set(datum, source);
+  }
+  return sources;
 }
 
 /** Adds pinned blank replicas to `present`. False if the system refused one. */

@@ -10,6 +10,8 @@ export interface ResidencyOptions extends EvictionOptions {
   readonly host: Space;
   /** A budget of zero turns spilling off. */
   readonly disk: Space;
+  /** A larger datum goes on to another GPU while it is still arriving on the host. By default none does. */
+  readonly relayAboveBytes?: number;
   startTransfer(transfer: Transfer): void;
 }
 
@@ -31,7 +33,7 @@ export class Residency {
   constructor(options: ResidencyOptions) {
     this.host = options.host;
     this.disk = options.disk;
-    this.transfers = new Transfers(this.host, this.disk, options.startTransfer);
+    this.transfers = new Transfers(this.host, this.disk, options.startTransfer, options.relayAboveBytes ?? Infinity);
     this.eviction = new Eviction(this.host, this.disk, this.transfers, options);
   }
 
@@ -92,7 +94,8 @@ export class Residency {
     const size = existing ? 0 : space.pool.sizeFor(datum.bytes, false);
     const room = this.eviction.makeRoom(space, size, Math.max(0, datum.nextUse));
     if (room !== "now") return room === "soon" ? WAIT : "dropped";
-    const source = this.sourceFor(datum, space);
+    let source = this.sourceFor(datum, space);
+    if (source === WAIT && space.kind === "gpu") source = this.transfers.relaySource(datum) ?? WAIT;
     if (isPending(source)) return source === WAIT && this.transfers.inFlight > 0 ? WAIT : "dropped";
     const replica = existing ?? this.eviction.allocate(space, datum, size);
     if (!replica) return "dropped";

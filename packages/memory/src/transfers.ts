@@ -9,6 +9,11 @@ import type { Space } from "./space.js";
 export interface Place {
   readonly region: Region;
   readonly replica?: Replica;
+  /**
+   * The download that is still filling it. An upload from here is relayed: it follows that download chunk by chunk,
+   * finishes after it, and fails with `DEVICE_LOST` if it fails.
+   */
+  readonly filledBy?: Transfer;
 }
 
 /** A copy of one block. At most one end is on a GPU, and that end is a whole replica. */
@@ -40,11 +45,14 @@ export class Transfers {
   inFlight = 0;
   /** Why the disk cannot be used. It is forgotten once a task has been failed with it. */
   diskError: MillraceError | undefined;
+  /** By target: the downloads under way that are long enough to relay. */
+  readonly #relayable = new Map<Replica, Transfer>();
 
   constructor(
     private readonly host: Space,
     private readonly disk: Space,
     private readonly start: (transfer: Transfer) => void,
+    private readonly relayAboveBytes: number,
   ) {}
 
   /** The best place outside the GPUs to read the datum from. */
@@ -56,6 +64,13 @@ export class Transfers {
     if (onDisk && home?.replica?.space !== this.host) return placeOf(onDisk);
     if (home) return datum.isInRoot ? within(home, datum.box.start) : home;
     return datum.origin && { region: wholeRegion(datum.origin, datum.shape) };
+  }
+
+  /** The datum's replica on the host, if a GPU can be filled from it while another GPU is still filling it. */
+  relaySource(datum: Datum): Place | undefined {
+    const replica = datum.replicas[this.host.index];
+    const filledBy = replica?.state === "arriving" ? this.#relayable.get(replica) : undefined;
+    return filledBy && { ...filledBy.target, filledBy };
   }
 
   gpuSource(datum: Datum): Place | undefined {
@@ -71,7 +86,7 @@ export class Transfers {
     shape: Shape,
     task: number | undefined,
     done: (error?: MillraceError) => void,
-  ): void {
+  ): Transfer {
     const [from, to] = [source.replica, target.replica];
     const bytes = volume(shape) * bytesPerElement(datum.type);
     const outgoing = from?.datum === datum ? 1 : 0;
@@ -88,18 +103,23 @@ export class Transfers {
       done(error);
       for (const end of [from, to]) end?.space.unpin(end);
     };
-    this.start({ datum, source, target, shape, bytes, task, finish });
+    const transfer = { datum, source, target, shape, bytes, task, finish };
+    this.start(transfer);
+    return transfer;
   }
 
   /** Brings the current version into a blank replica. */
   fill(replica: Replica, source: Place, task?: number, done?: (error?: MillraceError) => void): void {
     const { datum } = replica;
     replica.state = "arriving";
-    this.copy(datum, source, placeOf(replica), datum.shape, task, (error) => {
+    const transfer = this.copy(datum, source, placeOf(replica), datum.shape, task, (error) => {
+      this.#relayable.delete(replica);
       if (error) this.#failed(replica, error);
       else if (replica.state !== "broken") replica.state = replica.state === "arriving" ? "valid" : "blank";
       done?.(error);
     });
+    const isDownload = source.region.store.kind === "gpu" && replica.space === this.host;
+    if (isDownload && datum.bytes > this.relayAboveBytes) this.#relayable.set(replica, transfer);
   }
 
   #failed(replica: Replica, error: MillraceError): void {

@@ -21,7 +21,8 @@ async function simulateSeeds(first, count, inspect = (_core) => {}) {
 
 test(`${SCHEDULES} schedules with faults end with no hang, leak or wrong value`, { timeout: 0 }, async () => {
   const seen = new Set();
-  await simulateSeeds(FIRST_SEED, SCHEDULES, ({ devices, lifecycle }) => {
+  await simulateSeeds(FIRST_SEED, SCHEDULES, ({ devices, lifecycle, machine }) => {
+    for (const isWhole of machine.relayed) seen.add(isWhole ? "a relay" : "a relay cut off");
     for (const [outcome, count] of Object.entries(lifecycle.counts)) if (count > 0) seen.add(outcome);
     for (const { lost, space } of devices) {
       if (lost) seen.add("a lost GPU");
@@ -32,7 +33,8 @@ test(`${SCHEDULES} schedules with faults end with no hang, leak or wrong value`,
   });
   const outcomes = ["done", "failed", "skipped", "cancelled"];
   const hazards = ["a lost GPU", "a refused allocation", "a spill from gpu", "a spill from host", "a recomputation"];
-  expect([...seen]).toEqual(expect.arrayContaining(SCHEDULES >= 1000 ? [...outcomes, ...hazards] : []));
+  const relays = ["a relay", "a relay cut off"];
+  expect([...seen]).toEqual(expect.arrayContaining(SCHEDULES >= 1000 ? [...outcomes, ...hazards, ...relays] : []));
 });
 
 /** Replaces a method with one that is given the original. */

@@ -5,7 +5,12 @@ import type { Job, JobListener, JobOutcome, Program } from "../program.js";
 import { appendDispatch, shapeWordCount } from "./dispatch.js";
 import { GpuLink, type LinkOptions } from "./gpu-link.js";
 import type { Capabilities, LaunchCommand, Reply, TransferCommand } from "./protocol.js";
+import { Relay } from "./relay.js";
 import { isTooLong, partsOf, splitProgram } from "./split-dispatch.js";
+import { CHUNK_BYTES } from "./staging.js";
+
+/** By download. All GPUs share it, since one uploads what another downloads. */
+const relays = new WeakMap<Transfer, Relay>();
 
 export interface GpuLaunch {
   /** For a whole shader; an `each` body works out its own. */
@@ -91,6 +96,7 @@ export class GpuDevice<J extends Job> {
     const [gpu, host] = isUpload ? [target, source] : [source, target];
     const id = this.#nextId++;
     this.#transfers.set(id, transfer);
+    if (!isUpload && bytes > CHUNK_BYTES) relays.set(transfer, Relay.ofBytes(bytes));
     this.link.send({
       type: isUpload ? "upload" : "download",
       id,
@@ -98,6 +104,7 @@ export class GpuDevice<J extends Job> {
       bytes,
       host: this.#describe(host.region.store),
       layout: layoutOf(source.region, target.region, shape, bytesPerElement(datum.type)),
+      relay: relays.get(source.filledBy ?? transfer)?.memory,
       name: datum.name,
     });
   }
@@ -158,6 +165,7 @@ export class GpuDevice<J extends Job> {
         const transfer = this.#transfers.get(reply.id) as Transfer;
         const error = reply.error && new MillraceError(reply.error.code, reply.error.message);
         this.#transfers.delete(reply.id);
+        relays.get(transfer)?.conclude(!error);
         return this.listener.transferred(transfer, error, reply.startedAt, reply.endedAt);
       }
       case "overdue":

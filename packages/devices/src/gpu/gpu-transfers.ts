@@ -11,6 +11,7 @@ import { MapMode } from "./flags.js";
 import { Pipeline } from "./pipelines.js";
 import type { TransferCommand } from "./protocol.js";
 import { type Recorder, sweep } from "./recorder.js";
+import { Relay } from "./relay.js";
 import type { OpenGpu } from "./open-gpu.js";
 import { CHUNK_BYTES, Staging } from "./staging.js";
 
@@ -105,26 +106,34 @@ export class GpuTransfers {
 
   async #run(command: TransferCommand, block: Block): Promise<void> {
     const { gpu } = this;
-    const startedAt = gpu.now();
+    const isUpload = command.type === "upload";
+    const relay = command.relay && new Relay(command.relay);
+    let startedAt = gpu.now();
     let error: MillraceError | undefined;
     let host: Side | undefined;
     try {
+      // This must come before any other wait: from then on, what is pending on the block is this very upload.
       if (block.pending) await block.pending;
+      if (relay && isUpload && (await relay.hasLanded(0, this.#isAlive))) startedAt = gpu.now();
       if (block.bad) error = new MillraceError("OUT_OF_MEMORY", `the GPU has no memory for "${command.name}"`);
       else if (!gpu.isLost && command.bytes > 0) {
         host = this.#open(command);
-        await (command.type === "upload" ? this.#upload(command, block, host) : this.#download(command, block, host));
+        await (isUpload ? this.#upload(command, block, host, relay) : this.#download(command, block, host, relay));
       }
     } catch (thrown) {
       if (thrown instanceof CopyError) error = transferError(thrown, command.name);
       else gpu.lose(String((thrown as Error | undefined)?.message ?? thrown));
     }
     closeSide(host);
-    if (gpu.isLost) error = new MillraceError("DEVICE_LOST", `the GPU was lost while "${command.name}" was copied`);
-    if (error && command.type === "upload") block.bad = true;
+    const isCutOff = relay && isUpload && !(await relay.hasSucceeded(this.#isAlive));
+    if (gpu.isLost || isCutOff)
+      error = new MillraceError("DEVICE_LOST", `a GPU was lost while "${command.name}" was copied`);
+    if (error && isUpload) block.bad = true;
     const failure = error && { code: error.code, message: error.message };
     gpu.reply({ type: "transferred", id: command.id, error: failure, startedAt, endedAt: gpu.now() });
   }
+
+  readonly #isAlive = (): boolean => !this.gpu.isLost;
 
   /** A mapped staging buffer, as the place of one chunk of a dense block. */
   #mapped(staging: GPUBuffer, { begin, end }: Chunk): Side & { base: number } {
@@ -140,7 +149,7 @@ export class GpuTransfers {
   }
 
   /** Resolves once every chunk is in the queue, where later kernels are ordered behind it. */
-  async #upload({ bytes, layout }: TransferCommand, block: Block, source: Side): Promise<void> {
+  async #upload({ bytes, layout }: TransferCommand, block: Block, source: Side, relay?: Relay): Promise<void> {
     const { gpu } = this;
     if (source.kind === "fill") return this.#uploadFill(block, paddedBytes(bytes), source.pattern[0]);
     if (bytes <= DIRECT_WRITE_BYTES) {
@@ -168,7 +177,11 @@ export class GpuTransfers {
         lease.catch(reject);
         gpu.track(lease);
       });
-    await allOver(chunksOf(bytes).map(sent));
+    // It takes no staging until its chunk is there, so that waiting for another GPU holds up no other upload.
+    const relayed = async (chunk: Chunk): Promise<void> => {
+      if (await relay?.hasLanded(chunk.begin, this.#isAlive)) await sent(chunk);
+    };
+    await allOver(chunksOf(bytes).map(relay ? relayed : sent));
   }
 
   async #uploadFill(block: Block, bytes: number, word: number): Promise<void> {
@@ -177,7 +190,7 @@ export class GpuTransfers {
     this.gpu.submit((encoder) => this.recorder.record(encoder, [sweep(this.fillPipeline, block, bytes, [word])]));
   }
 
-  #download({ bytes, layout }: TransferCommand, block: Block, target: Side): Promise<void> {
+  #download({ bytes, layout }: TransferCommand, block: Block, target: Side, relay?: Relay): Promise<void> {
     let readBack = this.#early.get(block.id);
     this.#early.delete(block.id);
     if (!readBack) {
@@ -185,7 +198,10 @@ export class GpuTransfers {
       // Early read-backs hold staging until they are asked for, which may be after this one is needed.
       if (!this.#down.hasRoomFor([])) this.discardEarly();
     }
-    return readBack.deliver((chunk, source) => this.copier.copy({ source, target, layout, ...chunk }));
+    return readBack.deliver(async (chunk, source) => {
+      await this.copier.copy({ source, target, layout, ...chunk });
+      relay?.land(chunk.begin);
+    });
   }
 
   #readBack(block: Block, bytes: number): ReadBack {

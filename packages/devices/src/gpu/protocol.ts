@@ -37,6 +37,8 @@ export interface TransferCommand {
   readonly bytes: number;
   readonly host: { readonly kind: "memory"; readonly arena: number; readonly offset: number } | FileStore | FillStore;
   readonly layout: Layout;
+  /** The memory of a `Relay`, which a download announces its chunks in, and an upload waits for them in. */
+  readonly relay: SharedArrayBuffer | undefined;
   /** The buffer's, for errors. */
   readonly name: string;
 }

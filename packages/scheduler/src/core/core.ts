@@ -90,6 +90,7 @@ export class Core {
       host,
       disk,
       order: options.eviction,
+      relayAboveBytes: machine.relayAboveBytes,
       recomputeInstead: (replica) => recomputeEvicted(this.graph, costs, replica.space === host ? disk : host, replica),
       startTransfer: (transfer) => {
         const onGpu = transfer.source.region.store.kind === "gpu" || transfer.target.region.store.kind === "gpu";
@@ -168,7 +169,8 @@ export class Core {
 
   transferred(transfer: Transfer, error: MillraceError | undefined, startedAt: number, endedAt: number): void {
     if (!error) {
-      this.costs.recordTransfer(transfer, startedAt, endedAt);
+      // A relayed upload goes at the pace of its download, which says nothing of its own link.
+      if (!transfer.source.filledBy) this.costs.recordTransfer(transfer, startedAt, endedAt);
       this.observers.transfer?.(transfer, startedAt, endedAt);
     }
     transfer.finish(error);

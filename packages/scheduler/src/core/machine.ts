@@ -8,6 +8,8 @@ import type { Flight } from "./task.js";
  * `Core.finished` and `Core.transferred`, and followed by `Core.pump`.
  */
 export interface Machine {
+  /** If it can relay transfers (see `Place.filledBy`), the size above which that gains anything. */
+  readonly relayAboveBytes?: number;
   /**
    * A lane runs its flights in order and reports them in order. After one that is not `done`, it runs none that
    * depends on it. On a GPU, `gpu` is given, and replicas may still be arriving: the flight waits for them, and is

@@ -1,3 +1,6 @@
+import { CHUNK_BYTES } from "@millrace/devices";
+import type { Space } from "@millrace/memory";
+
 /** Below this size a transfer measures the link's latency, and above it the link's speed. */
 const BULK_BYTES = 2 ** 18;
 /** About how many of the latest bytes the speed is averaged over. */
@@ -5,6 +8,12 @@ const MEMORY_BYTES = 2 ** 30;
 /** How many bytes' worth of trust the starting speed gets. */
 const STARTING_BYTES = 2 ** 24;
 const LATENCY_STEP = 1.1;
+
+/** The time of a journey's two legs. From one GPU to another they overlap, apart from one chunk of the quicker. */
+export function journeyMs(bytes: number, from: Space, to: Space, firstMs: number, secondMs: number): number {
+  if (from.kind !== "gpu" || to.kind !== "gpu" || bytes <= CHUNK_BYTES) return firstMs + secondMs;
+  return Math.max(firstMs, secondMs) + (Math.min(firstMs, secondMs) * CHUNK_BYTES) / bytes;
+}
 
 export interface LinkSpeed {
   readonly latencyMs: number;

@@ -16,7 +16,7 @@ import {
   usualRate,
   workgroupSizeOf,
 } from "./guesses.js";
-import type { Link } from "./link.js";
+import { journeyMs, type Link } from "./link.js";
 
 /** Clocks may read zero, and curves divide. */
 const SHORTEST_MS = 1e-4;
@@ -120,7 +120,8 @@ export class MeasuredCosts implements CostModel {
 
   transferMs(bytes: number, from: Space, to: Space): number {
     if (from === to) return 0;
-    return (this.linkOf(from, "down")?.predict(bytes) ?? 0) + (this.linkOf(to, "up")?.predict(bytes) ?? 0);
+    const downMs = this.linkOf(from, "down")?.predict(bytes) ?? 0;
+    return journeyMs(bytes, from, to, downMs, this.linkOf(to, "up")?.predict(bytes) ?? 0);
   }
 
   recordTransfer({ source, target, bytes }: Transfer, startedAt: number, endedAt: number): void {

@@ -1,6 +1,7 @@
 import { cpus } from "node:os";
 import {
   advise,
+  CHUNK_BYTES,
   type Clock,
   clockSince,
   CopyThreads,
@@ -48,6 +49,7 @@ interface HostCopy {
 
 /** The real devices: it carries the core's commands out on them, and brings their news back. */
 export class Hardware implements Machine, Pollable {
+  readonly relayAboveBytes = CHUNK_BYTES;
   readonly doorbell = new Doorbell();
   readonly warnings: string[] = [];
   readonly now: Clock;

@@ -3,6 +3,7 @@ import type { Device } from "../core/device.js";
 import type { Task } from "../core/task.js";
 import { Curve } from "../costs/curve.js";
 import { EMPTY_DISPATCH_MS, LAUNCH_MS } from "../costs/guesses.js";
+import { journeyMs } from "../costs/link.js";
 import type { KernelPlan } from "../kernel/plan.js";
 import { KnownCosts } from "./known-costs.js";
 import { type FullCpu, type FullGpu, type FullMachine, msToMove } from "./machine-description.js";
@@ -47,7 +48,8 @@ export class DescribedCosts extends KnownCosts {
   }
 
   transferMs(bytes: number, from: Space, to: Space): number {
-    return from === to ? 0 : this.#legMs(bytes, from, "downloadGBps") + this.#legMs(bytes, to, "uploadGBps");
+    if (from === to) return 0;
+    return journeyMs(bytes, from, to, this.#legMs(bytes, from, "downloadGBps"), this.#legMs(bytes, to, "uploadGBps"));
   }
 
   #legMs(bytes: number, space: Space, direction: "uploadGBps" | "downloadGBps"): number {

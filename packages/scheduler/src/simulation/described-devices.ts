@@ -1,4 +1,4 @@
-import type { GpuLaunch } from "@millrace/devices";
+import { CHUNK_BYTES, type GpuLaunch } from "@millrace/devices";
 import { GpuPool, type Place, type Replica, type Space, type Transfer } from "@millrace/memory";
 import { Queue } from "../core/queue.js";
 import type { Flight } from "../core/task.js";
@@ -7,20 +7,25 @@ import { type FullGpu, type FullMachine, gpusOf, msToMove } from "./machine-desc
 import { Resource } from "./timeline.js";
 import { UNLIMITED, VirtualDevices } from "./virtual-devices.js";
 
-/** A transfer's two copies overlap, apart from one chunk. */
-const CHUNK_BYTES = 16 * 2 ** 20;
-
 interface HostCopy {
   readonly transfer: Transfer;
   readonly gigabytesPerSecond: number;
+  readonly started?: (endsAt: number) => void;
   readonly done: (startedAt: number) => void;
+}
+
+/** When a download has its first chunk on the host, and when all of them. */
+interface Landing {
+  readonly firstAt: number;
+  readonly lastAt: number;
 }
 
 /**
  * The machine of a description. A transfer to or from a GPU is two copies: one on the host, between the data and
- * staging memory, and one on the GPU's queue, where it takes turns with kernels.
+ * staging memory, and one on the GPU's queue, where it takes turns with kernels. They overlap, apart from one chunk.
  */
 export class DescribedDevices extends VirtualDevices {
+  readonly relayAboveBytes = CHUNK_BYTES;
   readonly truth: DescribedCosts;
   readonly #gpus: readonly FullGpu[];
   /** By GPU. The first of each is under way. */
@@ -30,6 +35,8 @@ export class DescribedDevices extends VirtualDevices {
   readonly #diskDrive = new Resource();
   /** When the read-backs that were queued directly behind their kernels end. */
   readonly #stagedAt = new WeakMap<Replica, number>();
+  /** By download. Until its host copy starts, the relayed uploads that wait to hear. */
+  readonly #landings = new WeakMap<Transfer, Landing | ((landing: Landing) => void)[]>();
 
   constructor(private readonly machine: FullMachine) {
     super(machine.host.memory);
@@ -75,7 +82,21 @@ export class DescribedDevices extends VirtualDevices {
       queue.use(timeline.now, msToMove(lastChunk, stagingUpGBps));
       this.arrived(transfer, startedAt);
     };
-    this.#copyOnHost(space, { transfer, gigabytesPerSecond: uploadGBps, done });
+    const copy = { transfer, gigabytesPerSecond: uploadGBps, done };
+    if (source.filledBy) this.#relay(space, copy, source.filledBy);
+    else this.#copyOnHost(space, copy);
+  }
+
+  #relay(space: Space, copy: HostCopy, download: Transfer): void {
+    const { timeline } = this;
+    const follow = ({ firstAt, lastAt }: Landing): void => {
+      const earliestEnd = lastAt + msToMove(CHUNK_BYTES, copy.gigabytesPerSecond);
+      const done = (startedAt: number): void => timeline.at(earliestEnd, () => copy.done(startedAt));
+      timeline.at(firstAt, () => this.#copyOnHost(space, { ...copy, done }));
+    };
+    const landing = this.#landings.get(download) ?? [];
+    if (Array.isArray(landing)) this.#landings.set(download, [...landing, follow]);
+    else follow(landing);
   }
 
   #download(transfer: Transfer, replica: Replica): void {
@@ -87,8 +108,15 @@ export class DescribedDevices extends VirtualDevices {
       this.#stagedAt.get(replica) ?? this.queueOf(space).use(timeline.now + launchMs, msToMove(bytes, stagingGBps));
     this.#stagedAt.delete(replica);
     const done = (startedAt: number): void => timeline.at(stagedAt, () => this.arrived(transfer, startedAt));
+    const started = (endsAt: number): void => {
+      const lastAt = Math.max(endsAt, stagedAt);
+      const landing = { firstAt: timeline.now + ((lastAt - timeline.now) * CHUNK_BYTES) / bytes, lastAt };
+      const waiting = this.#landings.get(transfer);
+      this.#landings.set(transfer, landing);
+      if (Array.isArray(waiting)) for (const follow of waiting) follow(landing);
+    };
     timeline.at(stagedAt - msToMove(Math.max(0, bytes - CHUNK_BYTES), stagingGBps), () =>
-      this.#copyOnHost(space, { transfer, gigabytesPerSecond: downloadGBps, done }),
+      this.#copyOnHost(space, { transfer, gigabytesPerSecond: downloadGBps, started, done }),
     );
   }
 
@@ -100,12 +128,14 @@ export class DescribedDevices extends VirtualDevices {
   }
 
   #startFirst(copies: Queue<HostCopy>): void {
-    const { transfer, gigabytesPerSecond, done } = copies.first as HostCopy;
+    const { transfer, gigabytesPerSecond, started, done } = copies.first as HostCopy;
     const { now } = this.timeline;
     const { bytes } = transfer;
     const sharedUntil = this.#sharedLink.use(now, msToMove(bytes, this.machine.host.sharedGBps ?? Infinity));
     this.bytesMoved += bytes;
-    this.timeline.at(Math.max(now + msToMove(bytes, gigabytesPerSecond), sharedUntil, this.#useDisk(transfer)), () => {
+    const endsAt = Math.max(now + msToMove(bytes, gigabytesPerSecond), sharedUntil, this.#useDisk(transfer));
+    started?.(endsAt);
+    this.timeline.at(endsAt, () => {
       copies.shift();
       if (copies.length > 0) this.#startFirst(copies);
       done(now);

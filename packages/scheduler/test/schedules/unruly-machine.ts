@@ -26,6 +26,10 @@ function copyBlock({ data, params }, [source, into]) {
  */
 export class UnrulyMachine {
   core;
+  /** Every second buffer or so. */
+  readonly relayAboveBytes = 32;
+  /** Whether a relayed upload has succeeded, and whether one has been cut off. */
+  readonly relayed = new Set<boolean>();
   /** The chance of each kind of fault at each opportunity. */
   faults = { crash: 0, refusal: 0, disk: 0, read: 0, overdue: 0 };
   /** The error codes that the faults so far can explain. */
@@ -35,6 +39,7 @@ export class UnrulyMachine {
   readonly files = new Map();
   readonly blocks = new Map();
   readonly #lanes = new Map();
+  readonly #failedTransfers = new WeakSet();
   #time = 0;
 
   constructor(private readonly random: Random) {}
@@ -60,7 +65,9 @@ export class UnrulyMachine {
     const { source, target, shape } = transfer;
     assert(source.region.store.kind !== "gpu" || target.region.store.kind !== "gpu", "no copy goes from GPU to GPU");
     assert(source.region.store.kind !== "encoded" || target.region.store.kind !== "gpu", "only the host can decode");
-    const values = this.#load(source, shape);
+    const download = this.#unreported(source.filledBy);
+    assert(!source.filledBy || download, "only a download that is under way is relayed");
+    const values = download?.values ?? this.#load(source, shape);
     this.#store(
       target,
       shape,
@@ -75,7 +82,9 @@ export class UnrulyMachine {
 
   /** Makes one thing happen. False if nothing can. */
   step() {
-    const moves = [...this.transfers].map((pending) => () => this.#finishTransfer(pending));
+    const moves = [...this.transfers]
+      .filter(({ transfer }) => !this.#unreported(transfer.source.filledBy))
+      .map((pending) => () => this.#finishTransfer(pending));
     for (const [lane, state] of this.#lanes) {
       if (state.reports.length > 0) moves.push(() => this.core.finished(...state.reports.shift()));
       if (this.#canAdvance(lane, state)) moves.push(() => this.#advance(lane, state));
@@ -98,6 +107,10 @@ export class UnrulyMachine {
   #lane(lane) {
     if (!this.#lanes.has(lane)) this.#lanes.set(lane, { queue: [], reports: [], halted: false });
     return this.#lanes.get(lane);
+  }
+
+  #unreported(wanted) {
+    return wanted && [...this.transfers].find(({ transfer }) => transfer === wanted);
   }
 
   #strikes(fault, code) {
@@ -149,13 +162,16 @@ export class UnrulyMachine {
     const { source, target, shape } = pending.transfer;
     const isUpload = target.region.store.kind === "gpu";
     let code;
-    if (source.replica?.space.lost || target.replica?.space.lost) code = "DEVICE_LOST";
+    const isCutOff = this.#failedTransfers.has(source.filledBy);
+    if (source.filledBy) this.relayed.add(!isCutOff);
+    if (isCutOff || source.replica?.space.lost || target.replica?.space.lost) code = "DEVICE_LOST";
     else if (isUpload && this.#isBad(target.replica)) code = "OUT_OF_MEMORY";
     else if (target.region.store.kind === "file" && this.#strikes("disk", "SPILL_FAILED")) code = "SPILL_FAILED";
     else if (source.region.store.kind === "file" && this.#strikes("read", "IO_FAILED")) code = "IO_FAILED";
     const isTorn = this.#load(source, shape).some((value, at) => value !== pending.values[at]);
     if (!code && !isTorn) this.#store(target, shape, pending.values);
     if (code && isUpload) this.#block(target.replica).bad = true;
+    if (code) this.#failedTransfers.add(pending.transfer);
     this.transfers.delete(pending);
     this.core.transferred(pending.transfer, code && new MillraceError(code, "injected"), this.#time, this.now);
   }

@@ -32,6 +32,25 @@ test("the window hides the host's copy, but not the copy on the GPU's queue", ()
   expect(stream(gpus(1), 20).makespan).toBeCloseTo(0.01 + 20 * 0.011, 3);
 });
 
+test("from one GPU to another, the upload is one chunk behind the download", () => {
+  const CHUNK_SECONDS = 2 ** 24 / 1e9;
+  const secondsToCross = (bytes, machine = gpus(2)) => {
+    const [stay, cross] = ["gpu0", "gpu1"].map((second) => {
+      const { simulation, blank } = simulate(machine);
+      const x = blank(bytes);
+      for (const on of ["gpu0", second]) simulation.submit(update, { x }, {}, { on });
+      return simulation.run().makespan;
+    });
+    return cross - stay;
+  };
+  expect(secondsToCross(10 * MB)).toBeCloseTo(2 * 0.011, 3);
+  expect(secondsToCross(1000 * MB)).toBeCloseTo(1 + CHUNK_SECONDS, 2);
+  for (const slow of [{ uploadGBps: 0.5 }, { downloadGBps: 0.5 }]) {
+    const machine = { ...gpus(2), gpus: [{ ...GPU, ...slow, count: 2 }] };
+    expect(secondsToCross(1000 * MB, machine)).toBeCloseTo(2 + CHUNK_SECONDS, 2);
+  }
+});
+
 test("shared host bandwidth limits several GPUs", () => {
   expect(stream(gpus(4), 40).makespan).toBeLessThan(0.13);
   expect(stream(gpus(4, { sharedGBps: 1 }), 40).makespan).toBeGreaterThan(0.4);

@@ -1,0 +1,37 @@
+import { expect, test } from "vitest";
+import { Relay } from "../src/gpu/relay.js";
+import { CHUNK_BYTES } from "../src/gpu/staging.js";
+
+const always = () => true;
+const never = () => false;
+
+/** The two ends of a download of two chunks and a byte. */
+function ends() {
+  const download = Relay.ofBytes(2 * CHUNK_BYTES + 1);
+  return { download, upload: new Relay(download.memory) };
+}
+
+test("a chunk can go on as soon as it has landed, whatever the others have done", async () => {
+  const { download, upload } = ends();
+  const last = upload.hasLanded(2 * CHUNK_BYTES, always);
+  download.land(2 * CHUNK_BYTES);
+  expect([await last, await upload.hasLanded(CHUNK_BYTES, never)]).toEqual([true, false]);
+});
+
+test.for([true, false])("only the download's own outcome, %s, is the relay's", async (outcome) => {
+  const { download, upload } = ends();
+  for (const chunk of [0, 1, 2]) download.land(chunk * CHUNK_BYTES);
+  expect(await upload.hasSucceeded(never)).toBe(false);
+  const verdict = upload.hasSucceeded(always);
+  download.conclude(outcome);
+  expect(await verdict).toBe(outcome);
+});
+
+test("a wait ends when the download fails, or when the waiting device closes", async () => {
+  const [failed, abandoned] = [ends(), ends()];
+  let isOpen = true;
+  const waits = [failed.upload.hasLanded(0, always), abandoned.upload.hasLanded(0, () => isOpen)];
+  failed.download.conclude(false);
+  isOpen = false;
+  expect(await Promise.all(waits)).toEqual([false, false]);
+});
