@@ -1,5 +1,5 @@
 import { dispatchProblem, usesShapes } from "@millrace/devices";
-import { MillraceError, overlaps, volume } from "@millrace/memory";
+import { MillraceError, volume } from "@millrace/memory";
 import {
   checkIntegers,
   checkKeys,
@@ -18,6 +18,7 @@ import type { Arguments, KernelPlan } from "../kernel/plan.js";
 import type { TaskOptions } from "../types/runtime.js";
 import { BufferHandle } from "./buffer-handle.js";
 import type { Context } from "./context.js";
+import { shareMemory } from "./overlap.js";
 import { TaskHandle } from "./task-handle.js";
 
 // What `submit` is given, checked and turned into a task's fields. This is the hot path: messages are built only to be thrown.
@@ -103,10 +104,6 @@ function refuseBuffer(context: Context, kernel: KernelPlan, buffers: unknown, sl
   const value = (buffers as Record<string, unknown>)[slot];
   if (value === undefined) throw invalid(`${kernel.name} needs the buffer "${slot}"`);
   return BufferHandle.require(value, context, `buffer "${slot}" of ${kernel.name}`);
-}
-
-export function shareMemory(a: Operand, b: Operand): boolean {
-  return a === b || ((a.root ?? a) === (b.root ?? b) && overlaps(a.box, b.box));
 }
 
 function checkApart(

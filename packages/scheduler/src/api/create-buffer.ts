@@ -114,6 +114,7 @@ function fromData(context: Context, source: DataSource): Operand {
   const replica = new Replica(operand, host, { kind: "memory", arena, offset: data.byteOffset }, 0, true);
   replica.state = "valid";
   operand.replicas[host.index] = replica;
+  operand.borrowedArray = data;
   operand.onFreed = release;
   return operand;
 }

@@ -10,10 +10,11 @@ import type { CopyOptions, TaskBuffer } from "../types/buffer.js";
 import type { BuffersOf, Slots, ValuesOf } from "../types/kernel.js";
 import type { ExpandScope, TaskOptions } from "../types/runtime.js";
 import type { DeviceInfo } from "../types/stats.js";
-import { constraintsOf, operandsOf, paramsOf, shareMemory, workOf } from "./arguments.js";
+import { constraintsOf, operandsOf, paramsOf, workOf } from "./arguments.js";
 import { BufferHandle } from "./buffer-handle.js";
 import type { Context } from "./context.js";
 import { checkArray, checkFill, createBuffer, storeCopy } from "./create-buffer.js";
+import { shareMemory } from "./overlap.js";
 import { Tally } from "./tally.js";
 import { cancelAll, Group, TaskHandle } from "./task-handle.js";
 

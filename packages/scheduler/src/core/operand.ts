@@ -28,6 +28,8 @@ export class Operand extends Datum {
   /** No more uses will be submitted. It is freed when the last one retires. */
   disposed = false;
   onFreed: (() => void) | undefined = undefined;
+  /** The caller's array that it lives in, which other buffers may borrow too. */
+  borrowedArray: ArrayBufferView | undefined = undefined;
 
   // Execution.
 

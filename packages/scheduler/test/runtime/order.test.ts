@@ -1,6 +1,6 @@
 import { defineKernel } from "@millrace/scheduler";
 import { describe, expect, test } from "vitest";
-import { add, affine, blank, broken, count, ints, list, slot, times } from "./samples.js";
+import { add, affine, blank, broken, count, ints, list, sharedInts, slot, times } from "./samples.js";
 import { BOTH, CPU, describeGpu, Gate, listen, onEachDevice, open, rejection, share } from "./support.js";
 
 /** Doubles every element, halving the buffer until the pieces are small. */
@@ -47,6 +47,26 @@ onEachDevice((newScope) => {
       expect.objectContaining({ code: "OVERLAPPING_BUFFERS", message: expect.stringMatching(/"b".*"sum"/) }),
     );
     expect(await list(scope, x)).toEqual([0, 1, 2]);
+  });
+
+  test("so are two buffers that borrow the same memory, but not its separate parts", async () => {
+    const scope = newScope();
+    const data = sharedInts(8);
+    data.set(ints(8));
+    const borrow = (begin, end, shape?) => scope.buffer({ data: data.subarray(begin, end), shape, borrow: true });
+    const column = (j) => borrow(0, 8, [4, 2]).tiles([4, 1]).at(0, j);
+    const double = (a, sum) => () => scope.submit(add, { a, b: a, sum });
+    for (const [a, sum] of [
+      [borrow(0, 4), borrow(0, 4)],
+      [borrow(0, 4), borrow(3, 7)],
+      [column(1), column(1)],
+      [borrow(4, 8), column(0)],
+    ])
+      expect(double(a, sum)).toThrow(expect.objectContaining({ code: "OVERLAPPING_BUFFERS" }));
+    const [low, high] = [borrow(0, 4), borrow(4, 8)];
+    scope.submit(add, { a: low, b: borrow(0, 4), sum: high });
+    expect(await list(scope, high)).toEqual([0, 2, 4, 6]);
+    expect(double(column(0), column(1))).not.toThrow();
   });
 
   test("the children of a recursive task take its place in the order", async () => {
