@@ -159,8 +159,11 @@ export class TaskScope extends Submitter implements Scope {
   /** The file is replaced only once the `obstacles` are out of the way. */
   async #save(operand: Operand, path: string, obstacles: (Promise<unknown> | undefined)[]): Promise<void> {
     const draft = join(dirname(path), `.${basename(path).slice(0, 100)}.${randomUUID()}.part`);
-    const unwritable = (cause: unknown): MillraceError =>
-      new MillraceError("IO_FAILED", `cannot save "${operand.name}" as ${path}: ${messageOf(cause)}`, { cause });
+    const unwritable = (cause: unknown): MillraceError => {
+      // The system's message ends with the name of the draft, which the caller has never heard of.
+      const reason = messageOf(cause).replace(/, \w+ '.*\.part'.*$/s, "");
+      return new MillraceError("IO_FAILED", `cannot save "${operand.name}" as ${path}: ${reason}`, { cause });
+    };
     const begin = (): Store | MillraceError => {
       const header = npyHeader(operand.type, operand.shape);
       try {

@@ -137,7 +137,7 @@ describe("files", () => {
     for (const path of [join(folder, "absent", "x.npy"), join(file, "x.npy")])
       expect(await rejection(scope.save(blank(scope, 2), path))).toMatchObject({
         code: "IO_FAILED",
-        message: expect.stringContaining(path),
+        message: expect.toSatisfy((message) => message.includes(path) && !message.includes(".part")),
       });
     expect([readdirSync(folder), readFileSync(file, "utf8")]).toEqual([["x.npy"], "old"]);
   });
