@@ -121,11 +121,13 @@ describe.concurrent("usage", () => {
     [["run", "graph.json", "--gpus", "99"], /no adapter 99/],
     [["simulate", "graph.json", "--machine", "machine.json"], /machine.json: .*unknown key "gpu"/],
     [["graph", "graph.json"], /has 2,000,001 tasks, over the limit/],
+    [["run", "workflow.json"], /workflow.json is a workflow, .*"millrace simulate"/],
     [["bench", "--nonsense"], /unknown option/],
   ])("%j is status 2, without a stack trace", async (args, message) => {
     const turns = args[0] === "graph" ? 2_000_001 : 1;
     const folder = project([{ for: { i: [0, turns] }, tasks: [copy("t", "x", "y")] }], {
       "machine.json": { version: 1, gpu: [] },
+      "workflow.json": { task_graph: {} },
     });
     const { status, stdout, stderr } = await millrace(folder, ...args);
     expect({ status, stdout }).toEqual({ status: 2, stdout: "" });

@@ -205,8 +205,11 @@ describe.concurrent("while it runs", () => {
     expect(readdirSync(join(folder, "out"))).toEqual([]);
   });
 
+  const hasScript = /util-linux/.test(spawnSync("script", ["--version"]).stdout);
+  const NEEDS_SCRIPT = "util-linux's script is needed for a terminal";
+
   test.for([{}, { NO_COLOR: "1" }])("a terminal gets a live display (%j)", async (env, { skip }) => {
-    skip(!/util-linux/.test(spawnSync("script", ["--version"]).stdout), "util-linux's script is needed for a terminal");
+    skip(!hasScript, NEEDS_SCRIPT);
     const folder = project({ tasks: [on("hold", "z")] });
     const line = [`"${process.execPath}" "${BIN}"`, ...ARGS].join(" ");
     const { child, ended } = start(folder, ["-qec", line, "/dev/null"], { TERM: "xterm", ...env }, ["script"]);
@@ -220,4 +223,18 @@ describe.concurrent("while it runs", () => {
     expect(stdout).toMatch(/░.* 0\/1 tasks\r\n +cpu +0 tasks +\d+% busy/);
     expect(stdout.includes("\x1b[32m1 task done")).toBe(!env.NO_COLOR);
   });
+
+  test.for([
+    [200, /^device +name +tasks/m],
+    [50, /^device +tasks/m],
+  ])(
+    "the summary drops the devices' names only to fit the terminal (%i columns)",
+    async ([columns, heading], { skip }) => {
+      skip(!hasScript, NEEDS_SCRIPT);
+      const line = [`stty cols ${columns} rows 24; "${process.execPath}" "${BIN}"`, ...ARGS].join(" ");
+      const { stdout } = await start(project({ tasks: [] }), ["-qec", line, "/dev/null"], { NO_COLOR: "1" }, ["script"])
+        .ended;
+      expect(stdout).toMatch(heading);
+    },
+  );
 });

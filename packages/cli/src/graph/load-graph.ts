@@ -1,4 +1,6 @@
 import { dirname, resolve } from "node:path";
+import { isWorkflow } from "@millrace/scheduler";
+import { InputError } from "../input-error.js";
 import { type Declaration, declareBuffers, verifyFiles } from "./buffers.js";
 import { checkForm } from "./check-form.js";
 import { checkTasks, memberProblem } from "./check-tasks.js";
@@ -24,6 +26,9 @@ export interface Graph {
  * with every mistake. `verifyData` reads the array files to the end, and not only their headers.
  */
 export async function loadGraph(document: JsonDocument, { verifyData = false } = {}): Promise<Graph> {
+  if (isWorkflow(document.value) && !("buffers" in (document.value as object))) {
+    throw new InputError(`${document.file} is a workflow, not a graph file: only "millrace simulate" takes it`);
+  }
   const findings = new Findings();
   const { root } = findings;
   checkForm(document.value, findings);

@@ -6,6 +6,7 @@ const [STDOUT, STDERR] = [1, 2];
 const RETRY_MS = 1;
 
 export const stdoutIsTerminal = isatty(STDOUT);
+export const stdoutColumns = (stdoutIsTerminal && process.stdout.columns) || Infinity;
 
 /** Where the real standard output is; undefined once its reader has gone, as after `| head`. */
 let descriptor: number | undefined = STDOUT;

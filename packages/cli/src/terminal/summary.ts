@@ -1,6 +1,8 @@
+import { stripVTControlCharacters } from "node:util";
 import type { DeviceInfo, SimulatedDevice, SimulationResult, Stats } from "@millrace/scheduler";
 import { formatBytes } from "@millrace/scheduler/internal";
 import { formatCount, plural } from "../graph/wording.js";
+import { stdoutColumns } from "./stdout.js";
 import { formatDuration, formatPercent, formatTable, plain, stdoutColours } from "./text.js";
 
 const { bold, dim, green, red } = stdoutColours;
@@ -16,7 +18,13 @@ function formatDevices(devices: readonly DeviceRow[]): string[] {
     formatPercent(utilisation),
     ...[bytesIn, bytesOut, peakMemory].map((bytes) => formatBytes(Math.round(bytes))),
   ]);
-  return formatTable([heading, ...rows], 2);
+  const table = formatTable([heading, ...rows], 2);
+  if (stripVTControlCharacters(table[0]).length <= stdoutColumns) return table;
+  // Names are what makes it wide, and `millrace devices` has them.
+  return formatTable(
+    [heading, ...rows].map((row) => row.toSpliced(1, 1)),
+    1,
+  );
 }
 
 /** The time that opening the devices took is given apart, and does not count against how busy they were. */
