@@ -114,6 +114,7 @@ onEachDevice((opened) => {
     scope.submit(cholesky, { a }, { tile: 100 });
     await expect(scope.wait()).rejects.toMatchObject({
       code: "KERNEL_FAILED",
+      failCode: pivot,
       message: expect.stringContaining(`the matrix is not positive definite: pivot ${pivot} (counting from 1)`),
     });
     await expect(scope.read(a)).rejects.toMatchObject({ code: "POISONED" });

@@ -33,5 +33,6 @@ export interface WorkerOutput {
 export interface WorkerFailure {
   readonly code: ErrorCode;
   readonly message: string;
+  readonly failCode?: number;
   readonly thrown?: Thrown;
 }

@@ -15,6 +15,12 @@ export function describeThrown(thrown: unknown): string {
   return typeof thrown === "string" ? thrown : `it threw ${inspect(thrown)}`;
 }
 
+/** A CPU body's counterpart of `fail(code)`. */
+export function failCodeOf(thrown: unknown): number | undefined {
+  const code: unknown = isError(thrown) && Object.getOwnPropertyDescriptor(thrown, "failCode")?.value;
+  return Number.isInteger(code) ? (code as number) : undefined;
+}
+
 export function packThrown(thrown: unknown, seen = new Set<unknown>()): Thrown {
   if (!isError(thrown)) return { value: cloneable(thrown) };
   if (seen.has(thrown) || seen.size >= MAX_ERRORS) return { value: String(thrown) };

@@ -10,7 +10,7 @@ import { checkedCall, CheckFailure } from "./checked-call.js";
 import * as Ring from "./job-ring.js";
 import { type Arrays, type Body, loadBody, outerVariableAdvice } from "./load-body.js";
 import type { Arguments, WorkerFailure, WorkerMessage, WorkerOutput, WorkerSetup } from "./protocol.js";
-import { describeThrown, packThrown } from "./thrown.js";
+import { describeThrown, failCodeOf, packThrown } from "./thrown.js";
 
 /** Longer than the gap between a submit loop's batches, so that the loop never pays to wake the worker. */
 const SPIN_MS = 0.25;
@@ -211,7 +211,7 @@ class RingWorker {
 function failureOf(program: Program, thrown: unknown): WorkerFailure {
   if (thrown instanceof CheckFailure) return { code: "CHECK_FAILED", message: thrown.message };
   const message = describeThrown(thrown) + outerVariableAdvice(program.cpu, thrown);
-  return { code: "KERNEL_FAILED", message, thrown: packThrown(thrown) };
+  return { code: "KERNEL_FAILED", message, failCode: failCodeOf(thrown), thrown: packThrown(thrown) };
 }
 
 /** The one task that piscina runs. It returns at once, so that an idle worker does not keep the process alive. */

@@ -1,7 +1,25 @@
 import type { Failure, GpuBody, Program } from "../program.js";
 import { shapeWordCount } from "./dispatch.js";
 import { COMPUTE_STAGE } from "./flags.js";
-import { buildShader, PARAMS_BINDING, SHAPES_BINDING, STATUS_BINDING } from "./shader.js";
+import { buildShader, PARAMS_BINDING, type Shader, SHAPES_BINDING, STATUS_BINDING } from "./shader.js";
+
+/**
+ * WGSL reserves many words that make good names, such as `target`, `filter` and `from`. They mean nothing else in a
+ * shader, so when the compiler objects to a buffer or a parameter for that reason, it can be renamed throughout.
+ */
+async function compile(device: GPUDevice, program: Program, shader: Shader): Promise<GPUShaderModule> {
+  device.pushErrorScope("validation");
+  const module = device.createShaderModule({ code: shader.code });
+  const error = await device.popErrorScope();
+  if (!error) return module;
+  const mistake = [...(await module.getCompilationInfo()).messages].find(({ type }) => type === "error");
+  if (!mistake) throw new Error(error.message);
+  const word = /^'(\w+)' is a reserved keyword/.exec(mistake.message)?.[1];
+  if (![...program.slots, ...program.params].some(({ name }) => name === word))
+    throw new Error(`${mistake.message}, ${shader.locate(mistake.lineNum)}`);
+  const code = shader.code.replaceAll(new RegExp(`\\b${word}\\b`, "g"), `mr_name_${word}`);
+  return compile(device, program, { ...shader, code });
+}
 
 /** A program on this device. When `compiled` has settled it has either a pipeline or a failure. */
 export class Pipeline {
@@ -16,19 +34,15 @@ export class Pipeline {
     readonly program: Program,
   ) {
     const body = program.gpu as GpuBody;
-    const shader = buildShader(program, body);
     this.shapeWords = shapeWordCount(program);
     device.pushErrorScope("validation");
-    const module = device.createShaderModule({ code: shader.code });
     this.layout = device.createBindGroupLayout({ entries: this.#layoutEntries(body) });
     const layout = device.createPipelineLayout({ bindGroupLayouts: [this.layout] });
     const rejection = device.popErrorScope();
 
     this.compiled = (async () => {
       const error = await rejection;
-      const { messages } = await module.getCompilationInfo();
-      const mistake = [...messages].find(({ type }) => type === "error");
-      if (mistake) throw new Error(`${mistake.message}, ${shader.locate(mistake.lineNum)}`);
+      const module = await compile(device, program, buildShader(program, body));
       if (error) throw new Error(error.message);
       this.pipeline = await device.createComputePipelineAsync({ layout, compute: { module, entryPoint: "main" } });
     })().catch((error: { message?: string }) => {

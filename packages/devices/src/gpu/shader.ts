@@ -118,7 +118,7 @@ export function buildShader(program: Program, body: GpuBody): Shader {
       if (last && !source.includes("var<") && !source.startsWith("struct mr_")) {
         return `after ${last.place}, its last: ${last.source.trim()}`;
       }
-      return `in what the runtime adds (check for an unclosed brace, or a name that WGSL reserves): ${source.trim()}`;
+      return `in what the runtime adds (check for an unclosed brace): ${source.trim()}`;
     },
   };
 }

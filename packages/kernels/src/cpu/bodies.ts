@@ -78,7 +78,8 @@ export const finishFactor: Body<"a" | "diagonal", "firstPivot"> = ({ a, diagonal
   for (let row = 0; row < size; row++) {
     const root = a[row * size + row];
     if (root === 0 || root * root <= SMALLEST_PIVOT_SHARE * diagonal[row]) {
-      throw new Error(NOT_POSITIVE_DEFINITE.replace("{code}", String(firstPivot + row)));
+      const failCode = firstPivot + row;
+      throw Object.assign(new Error(NOT_POSITIVE_DEFINITE.replace("{code}", String(failCode))), { failCode });
     }
     a.fill(0, row * size + row + 1, (row + 1) * size);
   }

@@ -27,6 +27,35 @@ onEachDevice((newScope) => {
     expect(await run(newScope(), kernel, 4, { f: 0.1, n: -5, u: 4e9 + 1 })).toEqual([1, -5, 1, 9]);
   });
 
+  test("words that WGSL reserves can name buffers and parameters", async () => {
+    const scope = newScope();
+    const kernel = defineKernel({
+      name: "move",
+      buffers: { from: slot("read"), target: slot("accumulate") },
+      params: { filter: "i32" },
+      cpu: ({ from, target }, { filter }) => from.forEach((value) => (target[0] += value * filter + from.length)),
+      gpu: { each: "from", wgsl: "accumulate_target(0, from[i] * params.filter + i32(shapes.from[0]));" },
+    });
+    const target = blank(scope, 1);
+    scope.submit(kernel, { from: scope.buffer(ints(4)), target }, { filter: 10 });
+    expect(await list(scope, target)).toEqual([76]);
+  });
+
+  test("a fail code reaches the error, in the kernel's words", async () => {
+    const kernel = writer({
+      cpu: () => {
+        throw Object.assign(new Error("unworded"), { failCode: 7 });
+      },
+      gpu: { each: "x", wgsl: "fail(7);", canFail: true },
+      failMessage: "row {code} is empty",
+    });
+    expect(await rejection(run(newScope(), kernel, 1))).toMatchObject({
+      code: "KERNEL_FAILED",
+      failCode: 7,
+      message: expect.stringMatching(/: row 7 is empty$/),
+    });
+  });
+
   test("scratch is sized by its expressions, and is not an argument", async () => {
     const kernel = defineKernel({
       name: "scratchy",
@@ -295,4 +324,23 @@ describeGpu("a kernel with more buffers than the adapter can bind", () => {
     const { done } = runtime.submit(defineKernel({ name: "gpu-only", buffers, gpu }), given);
     await expect(done).rejects.toThrow(/it binds 101 buffers, and gpu0 allows \d+/);
   });
+});
+
+test.for([
+  [{ buffers: { loop: slot("write") } }, "", '"loop" is declared in WGSL, where it is a keyword'],
+  [{ params: { default: "f32" } }, "", '"default" is declared in WGSL, where it is a keyword'],
+  [{ buffers: { array: slot("write") } }, "", `cannot be called "array", which would hide WGSL's own`],
+  [{}, "accumulate_x(i, 1);", 'calls accumulate_x, which exists only for access "accumulate"'],
+])("a gpu body that could never compile is refused at once: %j %s", ([more, wgsl, reason]) => {
+  const cpu = () => {};
+  expect(() => writer({ cpu, gpu: { workgroups: [1], wgsl } }, more)).toThrow(reason);
+  expect(writer({ cpu }, more).name).toBe("writer");
+});
+
+test("a shader may have an accumulate function of its own, or mention one in a comment", () => {
+  for (const gpu of [
+    { header: "fn accumulate_x(i: u32) {}", wgsl: "accumulate_x(i);" },
+    { wgsl: "// accumulate_x(i)" },
+  ])
+    expect(() => writer({ gpu: { each: "x", ...gpu } })).not.toThrow();
 });
