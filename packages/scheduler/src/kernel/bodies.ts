@@ -9,7 +9,8 @@ import type { SlotPlan } from "./plan.js";
 const MAX_GPU_PARAMS = 64;
 const DECLARED_IN_WGSL = ["params", "shapes", "main"];
 /** What the runtime's own declarations mention, and a buffer of the same name would hide from them. */
-const USED_IN_WGSL = /^(array|arrayLength|atomic|bitcast|[fiu]32|f16|vec[34]|storage|uniform|read|read_write)$/;
+const USED_IN_WGSL =
+  /^(array|arrayLength|atomic(Add|Min|Max|Load|Store|Exchange|CompareExchangeWeak)?|bitcast|[fiu]32|f16|vec[34]|storage|uniform|read|read_write)$/;
 /** Words that WGSL only reserves, such as `target`, are no obstacle: the GPU device renames those. */
 const WGSL_KEYWORD =
   /^(_|alias|break|case|const|const_assert|continue|continuing|default|diagnostic|discard|else|enable|false|fn|for|if|let|loop|override|requires|return|struct|switch|true|var|while)$/;
