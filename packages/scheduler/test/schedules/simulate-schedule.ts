@@ -91,7 +91,7 @@ export async function simulateSchedule(seed: number) {
   );
   const rate = (most) => (hasFaults && random.chance(0.3) ? most : 0);
   machine.faults = { crash: rate(0.05), refusal: rate(0.1), disk: rate(0.1), read: rate(0.05), overdue: rate(0.5) };
-  const [lossRate, cancelRate] = [rate(0.02), rate(0.1)];
+  const [lossRate, relayLossRate, cancelRate] = [rate(0.02), rate(0.3), rate(0.1)];
   if (isDiskSmall) machine.injected.add("OUT_OF_MEMORY");
 
   const player = new Player(runtime, ({ index, shape, values }) => {
@@ -109,7 +109,9 @@ export async function simulateSchedule(seed: number) {
   };
   const happen = (mayFail) => {
     assert(++events < LIVELOCK_EVENTS, "the schedule never ends");
-    const victim = core.devices.find(({ kind, lost }) => kind === "gpu" && !lost && mayFail && random.chance(lossRate));
+    // A relay is brief, so a loss at a random moment would hardly ever meet one.
+    const isStruck = ({ space }) => random.chance(machine.isRelaying(space) ? relayLossRate : lossRate);
+    const victim = core.devices.find((device) => device.kind === "gpu" && !device.lost && mayFail && isStruck(device));
     if (victim) machine.lose(victim);
     const task = mayFail && random.chance(cancelRate) ? random.pick([...player.results.values()]) : undefined;
     if (task?.cancel?.()) machine.injected.add("CANCELLED");

@@ -97,6 +97,14 @@ export class UnrulyMachine {
     return (this.#time += this.random.pick([0.001, 0.001, 0.1, 3]));
   }
 
+  /** Whether the space is at either end of a relay. */
+  isRelaying(space) {
+    return [...this.transfers].some(
+      ({ transfer: { source, target } }) =>
+        source.filledBy && [source.filledBy.source, target].some(({ replica }) => replica.space === space),
+    );
+  }
+
   lose(device) {
     this.injected.add("DEVICE_LOST");
     // Its unsent reports are no longer trusted.
