@@ -1,5 +1,6 @@
 export * from "./box.js";
 export * from "./byte-size.js";
+export * from "./churn.js";
 export * from "./elements.js";
 export * from "./errors.js";
 export type { ArrayFile } from "./files/array-file.js";

@@ -1,4 +1,5 @@
 import { formatBytes } from "./byte-size.js";
+import { ChurnSet } from "./churn.js";
 import { type Datum, Replica } from "./datum.js";
 import type { Pool } from "./pools/pool.js";
 import type { SpaceStats } from "./space-stats.js";
@@ -19,7 +20,7 @@ export class Space {
   lost = false;
   /** Called when `inUse` changes. */
   onChange: (() => void) | undefined;
-  readonly replicas = new Set<Replica>();
+  readonly replicas = new ChurnSet<Replica>();
   readonly counters = { peak: 0, hits: 0, misses: 0, evictions: 0, bytesIn: 0, bytesOut: 0, spilled: 0, recomputed: 0 };
   #peakInUse = 0;
   #clock = 0;

@@ -1,4 +1,5 @@
 import { type Shape, volume } from "./box.js";
+import { ChurnMap } from "./churn.js";
 import type { Datum, Replica } from "./datum.js";
 import { bytesPerElement } from "./elements.js";
 import type { MillraceError } from "./errors.js";
@@ -46,7 +47,7 @@ export class Transfers {
   /** Why the disk cannot be used. It is forgotten once a task has been failed with it. */
   diskError: MillraceError | undefined;
   /** By target: the downloads under way that are long enough to relay. */
-  readonly #relayable = new Map<Replica, Transfer>();
+  readonly #relayable = new ChurnMap<Replica, Transfer>();
 
   constructor(
     private readonly host: Space,

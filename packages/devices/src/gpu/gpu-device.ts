@@ -1,4 +1,12 @@
-import { type Arena, bytesPerElement, type GpuStore, MillraceError, type Store, type Transfer } from "@millrace/memory";
+import {
+  type Arena,
+  bytesPerElement,
+  ChurnMap,
+  type GpuStore,
+  MillraceError,
+  type Store,
+  type Transfer,
+} from "@millrace/memory";
 import { type Clock, clockSince } from "../clock.js";
 import { layoutOf } from "../copy/layout.js";
 import type { Job, JobListener, JobOutcome, Program } from "../program.js";
@@ -42,8 +50,8 @@ export class GpuDevice<J extends Job> {
   #isLost = false;
   #nextId = 0;
   #openLaunch: LaunchCommand | undefined;
-  readonly #launches = new Map<number, J[]>();
-  readonly #transfers = new Map<number, Transfer>();
+  readonly #launches = new ChurnMap<number, J[]>();
+  readonly #transfers = new ChurnMap<number, Transfer>();
   /** The programs that the thread knows, with the size of their `shapes`. */
   readonly #shapeWords = new Map<number, number>();
   readonly #knownArenas = new Set<number>();

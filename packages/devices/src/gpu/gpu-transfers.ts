@@ -1,4 +1,4 @@
-import { MillraceError } from "@millrace/memory";
+import { ChurnMap, MillraceError } from "@millrace/memory";
 import { type Copier, SMALL_COPY_BYTES } from "../copy/copier.js";
 import { layoutOf } from "../copy/layout.js";
 import { libc } from "../copy/libc.js";
@@ -52,7 +52,7 @@ export class GpuTransfers {
   readonly #up: Staging;
   readonly #down: Staging;
   /** By block id: read-backs queued directly behind a kernel, before the host has asked for them. */
-  readonly #early = new Map<number, ReadBack>();
+  readonly #early = new ChurnMap<number, ReadBack>();
   readonly #smallUpload = new ArrayBuffer(DIRECT_WRITE_BYTES);
   #fill: Pipeline | undefined;
 

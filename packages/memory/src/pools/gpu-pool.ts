@@ -1,3 +1,4 @@
+import { ChurnMap, ChurnSet } from "../churn.js";
 import type { GpuStore } from "../region.js";
 import type { Pool } from "./pool.js";
 
@@ -17,9 +18,9 @@ export class GpuPool implements Pool<GpuStore> {
   cached = 0;
   readonly cacheCounts = true;
   #created = 0;
-  readonly #bySize = new Map<number, GpuStore[]>();
+  readonly #bySize = new ChurnMap<number, GpuStore[]>();
   /** The cached blocks, longest unused first. */
-  readonly #byAge = new Set<GpuStore>();
+  readonly #byAge = new ChurnSet<GpuStore>();
 
   constructor(
     private readonly maxBufferBytes: number,

@@ -1,3 +1,4 @@
+import { ChurnSet } from "../churn.js";
 import { type Arena, type MemoryStore, newArena } from "../region.js";
 import type { Pool } from "./pool.js";
 
@@ -53,7 +54,7 @@ export class HostPool implements Pool<Span> {
   /** Bit `level` is set when `#filledBins[level]`, which has a bit for each bin of that level, is not zero. */
   #filledLevels = 0;
   readonly #filledBins = new Int32Array(32);
-  readonly #emptyArenas = new Set<Span>();
+  readonly #emptyArenas = new ChurnSet<Span>();
 
   constructor(
     private readonly arenaBytes: number,

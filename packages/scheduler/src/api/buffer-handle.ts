@@ -1,4 +1,4 @@
-import { type ElementType, MillraceError, type Shape, volume } from "@millrace/memory";
+import { type ChurnSet, type ElementType, MillraceError, type Shape, volume } from "@millrace/memory";
 import { checkInteger, checkIntegers, invalid, show } from "../checks.js";
 import type { Operand } from "../core/operand.js";
 import { releaseRoot, releaseTile, Tiling } from "../core/views.js";
@@ -15,7 +15,7 @@ export class BufferHandle implements TaskBuffer {
   readonly #parent: BufferHandle | undefined;
   #isDisposed = false;
   /** A set that holds it only while it lives. */
-  #registry: Set<BufferHandle> | undefined;
+  #registry: ChurnSet<BufferHandle> | undefined;
 
   /** The operand behind a live buffer of this runtime, or else undefined. */
   static operandOf(value: unknown, context: Context): Operand | undefined {
@@ -85,8 +85,9 @@ export class BufferHandle implements TaskBuffer {
   }
 
   /** Keeps it in `registry` until it is disposed. */
-  enrol(registry: Set<BufferHandle>): void {
-    this.#registry = registry.add(this);
+  enrol(registry: ChurnSet<BufferHandle>): void {
+    registry.add(this);
+    this.#registry = registry;
   }
 
   #isLive(): boolean {

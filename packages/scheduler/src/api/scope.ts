@@ -6,6 +6,7 @@ import { types } from "node:util";
 import {
   ARRAY_TYPES,
   type ArrayOf,
+  ChurnSet,
   type ElementType,
   formatBytes,
   type MemoryStore,
@@ -33,7 +34,7 @@ export class TaskScope extends Submitter implements Scope {
   #closed: Promise<void> | undefined;
   #stopListening: (() => void) | undefined;
   /** Callers of `ready`, who need not go on waiting once the scope is aborted. */
-  readonly #heldBack = new Set<() => void>();
+  readonly #heldBack = new ChurnSet<() => void>();
 
   static open(context: Context, signal: AbortSignal | undefined): TaskScope {
     const scope = new TaskScope(context, new Tally(context.root, "scope"));

@@ -1,4 +1,4 @@
-import { type ArrayOf, type ElementType, MillraceError } from "@millrace/memory";
+import { type ArrayOf, ChurnSet, type ElementType, MillraceError } from "@millrace/memory";
 import { checkIntegers, checkKeys, checkOneOf, invalid, show } from "../checks.js";
 import { READ, WRITE } from "../core/modes.js";
 import { Operand } from "../core/operand.js";
@@ -27,7 +27,7 @@ export class Submitter implements ExpandScope {
   /** Why it takes no more work. */
   protected refusal: MillraceError | undefined;
   /** The buffers to dispose of when it ends. The runtime itself keeps no list. */
-  protected readonly owned: Set<BufferHandle> | undefined;
+  protected readonly owned: ChurnSet<BufferHandle> | undefined;
 
   constructor(
     protected readonly context: Context,
@@ -36,7 +36,7 @@ export class Submitter implements ExpandScope {
     /** What a recursive task declared that it only reads. */
     private readonly readOnly: readonly Operand[] = [],
   ) {
-    this.owned = tally.parent && new Set();
+    this.owned = tally.parent && new ChurnSet();
   }
 
   get devices(): readonly DeviceInfo[] {
@@ -137,7 +137,7 @@ export class Submitter implements ExpandScope {
   }
 
   protected disposeOwned(): void {
-    this.owned?.forEach((handle) => handle.dispose());
+    for (const handle of this.owned ?? []) handle.dispose();
   }
 
   #checkWritable({ name, modes }: Work, data: readonly Operand[]): void {

@@ -1,4 +1,4 @@
-import { MillraceError } from "@millrace/memory";
+import { ChurnMap, ChurnSet, MillraceError } from "@millrace/memory";
 import type { Owner, Task } from "../core/task.js";
 import type { TaskOutcome } from "../types/runtime.js";
 
@@ -24,8 +24,8 @@ export class Tally implements Owner {
   worst: TaskOutcome = "done";
   error: MillraceError | undefined;
   /** Its unsettled tasks. The root keeps none, because the graph has them. */
-  readonly tasks: Set<Task> | undefined;
-  readonly #watchers: Map<Task, (task: Task) => void>;
+  readonly tasks: ChurnSet<Task> | undefined;
+  readonly #watchers: ChurnMap<Task, (task: Task) => void>;
   #failures: MillraceError[] = [];
   #waiters: Waiter[] = [];
   #belowLimit: { readonly limit: number; readonly promise: Promise<void>; readonly resolve: () => void } | undefined;
@@ -36,8 +36,8 @@ export class Tally implements Owner {
     private readonly kind: "scope" | "group" | "promise",
   ) {
     this.depth = (parent?.depth ?? 0) + (kind === "group" ? 1 : 0);
-    this.tasks = parent && new Set();
-    this.#watchers = parent ? parent.#watchers : new Map();
+    this.tasks = parent && new ChurnSet();
+    this.#watchers = parent ? parent.#watchers : new ChurnMap();
   }
 
   added(task: Task): void {

@@ -1,0 +1,37 @@
+import { expect, test } from "vitest";
+import { resultOf } from "./support.js";
+
+/** In a young generation this large, what is wrongly kept alive far outweighs the few tasks that are pending. */
+const FLAGS = ["--expose-gc", "--no-parallel-scavenge", "--min-semi-space-size=16", "--max-semi-space-size=16"];
+
+async function stream({ createRuntime, bump }, style) {
+  const runtime = await createRuntime({ gpus: "none", workers: 1, costs: false, maxPending: 8 });
+  const target = style === "in a scope" ? runtime.scope() : runtime;
+  const run = async (count) => {
+    for (let n = 0; n < count; n++) {
+      await target.ready();
+      const x = target.buffer({ type: "u32", shape: [10] });
+      const task = target.submit(bump, { x });
+      if (style === "with their promises") void task.done;
+      x.dispose();
+    }
+    await target.wait();
+  };
+  await run(1000);
+  globalThis.gc();
+  const profiler = new (process.getBuiltinModule("node:v8").GCProfiler)();
+  profiler.start();
+  await run(16_000);
+  const minor = profiler.stop().statistics.filter(({ gcType }) => gcType === "Scavenge");
+  const usedAfter = ({ afterGC }) => afterGC.heapSpaceStatistics.find((space) => space.spaceName === "new_space");
+  console.log(JSON.stringify(minor.map((collection) => usedAfter(collection).spaceUsedSize)));
+}
+
+test.for(["in the runtime", "in a scope", "with their promises"])(
+  "tasks streamed %s do not outlive a minor collection",
+  async (style) => {
+    const survivors = await resultOf(stream, style, { flags: FLAGS });
+    expect(survivors.length).toBeGreaterThan(4);
+    expect(survivors.toSorted((a, b) => a - b)[survivors.length >> 1]).toBeLessThan(200 * 1024);
+  },
+);
