@@ -3,6 +3,7 @@ import { bytesPerElement, type ElementType } from "./elements.js";
 import type { MillraceError } from "./errors.js";
 import type { Store } from "./region.js";
 import type { Space } from "./space.js";
+import type { Transfer } from "./transfers.js";
 
 /** Bits that say what a user does with a datum. */
 export const READ = 1;
@@ -25,6 +26,8 @@ export class Replica {
   /** Transfers that are reading all of it. A writer waits for them. */
   outgoing = 0;
   lastUsed = 0;
+  /** The download that is filling it, if that is long enough to relay. */
+  relayable: Transfer | undefined = undefined;
 
   constructor(
     readonly datum: Datum,

@@ -1,5 +1,4 @@
 import { type Shape, volume } from "./box.js";
-import { ChurnMap } from "./churn.js";
 import type { Datum, Replica } from "./datum.js";
 import { bytesPerElement } from "./elements.js";
 import type { MillraceError } from "./errors.js";
@@ -46,8 +45,6 @@ export class Transfers {
   inFlight = 0;
   /** Why the disk cannot be used. It is forgotten once a task has been failed with it. */
   diskError: MillraceError | undefined;
-  /** By target: the downloads under way that are long enough to relay. */
-  readonly #relayable = new ChurnMap<Replica, Transfer>();
 
   constructor(
     private readonly host: Space,
@@ -70,7 +67,7 @@ export class Transfers {
   /** The datum's replica on the host, if a GPU can be filled from it while another GPU is still filling it. */
   relaySource(datum: Datum): Place | undefined {
     const replica = datum.replicas[this.host.index];
-    const filledBy = replica?.state === "arriving" ? this.#relayable.get(replica) : undefined;
+    const filledBy = replica?.state === "arriving" ? replica.relayable : undefined;
     return filledBy && { ...filledBy.target, filledBy };
   }
 
@@ -114,13 +111,13 @@ export class Transfers {
     const { datum } = replica;
     replica.state = "arriving";
     const transfer = this.copy(datum, source, placeOf(replica), datum.shape, task, (error) => {
-      this.#relayable.delete(replica);
+      replica.relayable = undefined;
       if (error) this.#failed(replica, error);
       else if (replica.state !== "broken") replica.state = replica.state === "arriving" ? "valid" : "blank";
       done?.(error);
     });
     const isDownload = source.region.store.kind === "gpu" && replica.space === this.host;
-    if (isDownload && datum.bytes > this.relayAboveBytes) this.#relayable.set(replica, transfer);
+    if (isDownload && datum.bytes > this.relayAboveBytes) replica.relayable = transfer;
   }
 
   #failed(replica: Replica, error: MillraceError): void {

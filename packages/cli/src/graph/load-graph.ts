@@ -26,7 +26,7 @@ export interface Graph {
  * with every mistake. `verifyData` reads the array files to the end, and not only their headers.
  */
 export async function loadGraph(document: JsonDocument, { verifyData = false } = {}): Promise<Graph> {
-  if (isWorkflow(document.value) && !("buffers" in (document.value as object))) {
+  if (isWorkflow(document.value)) {
     throw new InputError(`${document.file} is a workflow, not a graph file: only "millrace simulate" takes it`);
   }
   const findings = new Findings();

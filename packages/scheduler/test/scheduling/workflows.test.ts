@@ -121,7 +121,8 @@ test.each([
 });
 
 test("a graph file is not a workflow", () => {
-  expect([{ version: 1, buffers: {}, tasks: [] }, null, [], "workflow"].some((json) => isWorkflow(json))).toBe(false);
+  const graph = { version: 1, buffers: {}, tasks: [] };
+  expect([graph, { ...graph, processors: 2 }, null, [], "workflow"].some((json) => isWorkflow(json))).toBe(false);
 });
 
 if (!existsSync(DATA)) console.warn(`SKIPPED for lack of ${DATA}: public workflows`);
