@@ -63,7 +63,7 @@ function resourceTests(options, rounds) {
 
   test.runIf(process.platform === "linux")(
     `${rounds} runtimes leave no threads, files or memory behind`,
-    { timeout: 180_000 },
+    { timeout: 180_000 + 2000 * rounds },
     async () => {
       const growth = await resultOf(openAndClose, { options, rounds }, { flags: ["--expose-gc"] });
       expect(growth).toMatchObject({ threads: 0, files: 0, listeners: 0 });
@@ -74,7 +74,8 @@ function resourceTests(options, rounds) {
 }
 
 describe("resources with CPU workers", () => resourceTests({ ...CPU, workers: 1 }, 200));
-describeGpu("resources with a GPU", () => resourceTests(GPU, 16));
+// Opening a GPU is slow, so the full count is left to `GPU_RUNTIMES=200 pnpm vitest run resources`.
+describeGpu("resources with a GPU", () => resourceTests(GPU, Number(process.env.GPU_RUNTIMES ?? 16)));
 
 async function streamInOrder({ createRuntime, bump }) {
   const runtime = await createRuntime({ gpus: "none", workers: 1, costs: false, maxPending: 100 });
