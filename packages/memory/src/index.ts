@@ -15,6 +15,7 @@ export type { Pool } from "./pools/pool.js";
 export * from "./region.js";
 export * from "./reservation.js";
 export * from "./residency.js";
+export { serialName } from "./serial-name.js";
 export { Space } from "./space.js";
 export { type Place, placeOf, type Transfer, within } from "./transfers.js";
 export * from "./versions.js";

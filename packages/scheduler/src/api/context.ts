@@ -1,4 +1,4 @@
-import type { Arena, ElementType, Region } from "@millrace/memory";
+import { type Arena, type ElementType, type Region, serialName } from "@millrace/memory";
 import type { Core } from "../core/core.js";
 import { type Constraints, UNCONSTRAINED } from "../core/task.js";
 import type { Grouping } from "../kernel/plan.js";
@@ -43,6 +43,6 @@ export class Context {
   }
 
   nextBufferName(): string {
-    return `buffer${this.#bufferCount++}`;
+    return serialName("buffer", this.#bufferCount++);
   }
 }

@@ -1,4 +1,4 @@
-import { type ArrayOf, ChurnSet, type ElementType, MillraceError } from "@millrace/memory";
+import { type ArrayOf, ChurnSet, type ElementType, MillraceError, serialName } from "@millrace/memory";
 import { checkIntegers, checkKeys, checkOneOf, invalid, show } from "../checks.js";
 import { READ, WRITE } from "../core/modes.js";
 import { Operand } from "../core/operand.js";
@@ -173,7 +173,7 @@ export class Submitter implements ExpandScope {
         "INVALID_KERNEL",
       );
     }
-    const id = constraints.id ?? `${kernel.name}#${context.core.graph.nextIndex}`;
+    const id = constraints.id ?? serialName(`${kernel.name}#`, context.core.graph.nextIndex);
     const tally = new Tally(this.tally, "group");
     const readOnly = [...this.readOnly, ...data.filter((_, slot) => kernel.work.modes[slot] === READ)];
     const scope = new ChildSubmitter(context, tally, { ...constraints, id: undefined }, readOnly, constraints.id);

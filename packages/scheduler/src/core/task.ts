@@ -1,5 +1,5 @@
 import type { Job, Program } from "@millrace/devices";
-import type { Attempt, MillraceError, Replica } from "@millrace/memory";
+import { type Attempt, type MillraceError, type Replica, serialName } from "@millrace/memory";
 import type { KernelPlan } from "../kernel/plan.js";
 import type { PolicyDevice, PolicyTask } from "../types/policy.js";
 import type { TaskOutcome } from "../types/runtime.js";
@@ -113,7 +113,7 @@ export class Task implements PolicyTask, Prerequisite {
   ) {}
 
   get id(): string {
-    return this.constraints.id ?? `${this.work.name}#${this.index}`;
+    return this.constraints.id ?? serialName(`${this.work.name}#`, this.index);
   }
 
   get gate(): Task {

@@ -13,6 +13,7 @@ async function stream({ createRuntime, bump }, style) {
       const x = target.buffer({ type: "u32", shape: [10] });
       const task = target.submit(bump, { x });
       if (style === "with their promises") void task.done;
+      if (style === "with their ids") globalThis.latestId = task.id;
       x.dispose();
     }
     await target.wait();
@@ -21,17 +22,22 @@ async function stream({ createRuntime, bump }, style) {
   globalThis.gc();
   const profiler = new (process.getBuiltinModule("node:v8").GCProfiler)();
   profiler.start();
-  await run(16_000);
+  await run(40_000);
   const minor = profiler.stop().statistics.filter(({ gcType }) => gcType === "Scavenge");
-  const usedAfter = ({ afterGC }) => afterGC.heapSpaceStatistics.find((space) => space.spaceName === "new_space");
-  console.log(JSON.stringify(minor.map((collection) => usedAfter(collection).spaceUsedSize)));
+  const used = (heap, name) => heap.heapSpaceStatistics.find((space) => space.spaceName === name).spaceUsedSize;
+  const kept = minor.map(({ afterGC }) => used(afterGC, "new_space"));
+  const promoted = minor.map(({ beforeGC, afterGC }) => used(afterGC, "old_space") - used(beforeGC, "old_space"));
+  console.log(JSON.stringify({ kept, promoted }));
 }
 
-test.for(["in the runtime", "in a scope", "with their promises"])(
+const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+
+test.for(["in the runtime", "in a scope", "with their promises", "with their ids"])(
   "tasks streamed %s do not outlive a minor collection",
   async (style) => {
-    const survivors = await resultOf(stream, style, { flags: FLAGS });
-    expect(survivors.length).toBeGreaterThan(4);
-    expect(survivors.toSorted((a, b) => a - b)[survivors.length >> 1]).toBeLessThan(200 * 1024);
+    const { kept, promoted } = await resultOf(stream, style, { flags: FLAGS });
+    expect(kept.length).toBeGreaterThan(4);
+    expect(median(kept)).toBeLessThan(200 * 1024);
+    expect(median(promoted)).toBeLessThan(20 * 1024);
   },
 );
