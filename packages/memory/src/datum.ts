@@ -53,8 +53,8 @@ export class Datum {
   readonly bytes: number;
   /** Where it lies in its root. */
   readonly box: Box;
-  /** By space index. */
-  readonly replicas: (Replica | undefined)[] = [];
+  /** By space index. It starts with room for three, because an array that has to grow takes room for seventeen. */
+  readonly replicas: (Replica | undefined)[] = [undefined, undefined, undefined];
   /** A read-only source of the value: a fill or a file. */
   origin: Store | undefined = undefined;
   /** Another datum that holds the value: the root, for a tile, or else a snapshot that this datum owns. */

@@ -14,10 +14,8 @@ export function reserveResident(space: Space, data: readonly Datum[], modes: rea
   // oxlint-disable-next-line unicorn/no-new-array -- the fastest way to an array of exactly this length
   const held = new Array<Replica>(data.length);
   for (let slot = 0; slot < data.length; slot++) {
-    const datum = data[slot];
-    const replica = datum.writingTo ?? datum.replicas[space.index] ?? borrowedHome(datum, space);
-    if (replica?.space !== space || (replica.outgoing > 0 && modes[slot] & WRITE)) return undefined;
-    if (replica.state !== "valid" && !isBeingProduced(datum, replica)) return undefined;
+    const replica = usableReplica(space, data[slot], modes[slot]);
+    if (!replica) return undefined;
     held[slot] = replica;
   }
   hold(space, data, modes, held);
@@ -26,6 +24,49 @@ export function reserveResident(space: Space, data: readonly Datum[], modes: rea
 
 /** Makes room, allocates, and starts the fetches. The replicas may still be arriving. */
 export function reserve(
+  residency: Residency,
+  space: Space,
+  data: readonly Datum[],
+  modes: readonly number[],
+  task: number,
+): Attempt<Replica[]> {
+  return reserveNewOutputs(residency, space, data, modes) ?? reserveByPlan(residency, space, data, modes, task);
+}
+
+/** The usual case in a stream, which needs no plan: all that is missing will be overwritten, and there is room. */
+function reserveNewOutputs(
+  { eviction }: Residency,
+  space: Space,
+  data: readonly Datum[],
+  modes: readonly number[],
+): Replica[] | undefined {
+  let bytes = 0;
+  for (let slot = 0; slot < data.length; slot++) {
+    const datum = data[slot];
+    if (usableReplica(space, datum, modes[slot])) continue;
+    if (modes[slot] & READ || datum.writingTo || datum.replicas[space.index] || homeInPlace(datum, space))
+      return undefined;
+    bytes += space.pool.sizeFor(datum.bytes, false);
+  }
+  if (bytes > space.room) return undefined;
+  // oxlint-disable-next-line unicorn/no-new-array -- the fastest way to an array of exactly this length
+  const held = new Array<Replica>(data.length);
+  for (let slot = 0; slot < data.length; slot++) {
+    const datum = data[slot];
+    const replica =
+      usableReplica(space, datum, modes[slot]) ??
+      eviction.allocate(space, datum, space.pool.sizeFor(datum.bytes, false));
+    if (!replica) {
+      for (const earlier of held.slice(0, slot)) if (earlier.state === "blank") space.invalidate(earlier);
+      return undefined;
+    }
+    held[slot] = replica;
+  }
+  hold(space, data, modes, held);
+  return held;
+}
+
+function reserveByPlan(
   residency: Residency,
   space: Space,
   data: readonly Datum[],
@@ -82,6 +123,13 @@ function hold(space: Space, data: readonly Datum[], modes: readonly number[], he
       data[slot].writingTo = held[slot];
     }
   }
+}
+
+/** A replica in `space` that can be used as it is, at once. */
+function usableReplica(space: Space, datum: Datum, mode: number): Replica | undefined {
+  const replica = datum.writingTo ?? datum.replicas[space.index] ?? borrowedHome(datum, space);
+  if (replica?.space !== space || (replica.outgoing > 0 && mode & WRITE)) return undefined;
+  return replica.state === "valid" || isBeingProduced(datum, replica) ? replica : undefined;
 }
 
 function isBeingProduced(datum: Datum, replica: Replica): boolean {

@@ -131,4 +131,11 @@ describe("a reservation", () => {
     gpu.trim();
     expect(gpu.budget).toBe(100 * SIZE);
   });
+
+  test("of new outputs keeps none of them when the system refuses the last", () => {
+    const { gpu, attempt, onGpu } = machine({ gpuBlocks: 100 });
+    const create = gpu.pool.create.bind(gpu.pool);
+    gpu.pool.create = (size) => (gpu.inUse > 0 ? expect.fail("another program has the rest") : create(size));
+    expect([attempt([filled("a"), filled("b")], WRITE), onGpu(), gpu.inUse, gpu.pinned]).toEqual([WAIT, [], 0, 0]);
+  });
 });

@@ -38,17 +38,19 @@ export function paramsOf(kernel: KernelPlan, given: unknown): ParamValues {
   const values = given ?? {};
   if (!isRecord(values)) checkParamNames(kernel, values);
   let used = 0;
-  const params = declared.map((param, index) => {
+  // oxlint-disable-next-line unicorn/no-new-array -- the fastest way to an array of exactly this length
+  const params = new Array<number | string>(declared.length);
+  for (let index = 0; index < declared.length; index++) {
+    const param = declared[index];
     const value = (values as Record<string, unknown>)[param.name];
-    const fallback = kernel.defaults[index];
-    if (value !== undefined) used++;
-    else if (fallback !== undefined) return fallback;
-    else {
+    const encoded = value === undefined ? kernel.defaults[index] : encodeParam(param, value, kernel.name);
+    if (encoded === undefined) {
       checkParamNames(kernel, values);
       throw invalid(`${kernel.name} needs the parameter "${param.name}" (${param.type})`);
     }
-    return encodeParam(param, value, kernel.name);
-  });
+    if (value !== undefined) used++;
+    params[index] = encoded;
+  }
   if (keyCount(values) !== used) checkParamNames(kernel, values);
   return params.length === 0 ? NO_PARAMS : params;
 }

@@ -24,6 +24,7 @@ const MAX_RANK = 32;
 /** A petabyte of the widest type, which keeps every byte offset exact in a double. */
 const MAX_LENGTH = 2 ** 47;
 const ARRAYS = "a Float32Array, Int32Array, Uint32Array, Uint8Array, Float64Array or (for f16 bits) Uint16Array";
+const ZEROS: FillStore = { kind: "fill", pattern: [0, 0] };
 
 export function createBuffer(context: Context, given: unknown): BufferHandle {
   const source = ArrayBuffer.isView(given) ? { data: given } : given;
@@ -46,7 +47,7 @@ export function checkPath(path: unknown, what: string): string {
 export function checkFill(type: ElementType, value: unknown, name: string): FillStore {
   if (typeof value !== "number" || !fitsType(value, type))
     throw invalid(`"${name}" is ${type}, so it cannot be filled with ${show(value)}`);
-  return { kind: "fill", pattern: fillPattern(type, value) };
+  return Object.is(value, 0) ? ZEROS : { kind: "fill", pattern: fillPattern(type, value) };
 }
 
 /** Checks that an array can stand for all of a buffer's values. */
