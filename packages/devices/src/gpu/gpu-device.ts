@@ -20,6 +20,9 @@ import { CHUNK_BYTES } from "./staging.js";
 /** By download. All GPUs share it, since one uploads what another downloads. */
 const relays = new WeakMap<Transfer, Relay>();
 
+/** A launch this long is sent as soon as it is complete, so that the thread encodes it while the next is prepared. */
+const LONG_LAUNCH_WORDS = 256;
+
 export interface GpuLaunch {
   /** For a whole shader; an `each` body works out its own. */
   readonly workgroups: readonly number[];
@@ -43,7 +46,7 @@ export interface GpuListener<J extends Job> extends JobListener<J> {
   lost(reason: string): void;
 }
 
-/** One GPU, as the runtime's thread sees it. Commands wait until `flush`, and news until `poll`. */
+/** One GPU, as the runtime's thread sees it. Commands may wait until `flush`, and news waits until `poll`. */
 export class GpuDevice<J extends Job> {
   /** The size of its staging buffers, and their best rate to the GPU in bytes a millisecond, or 0 until measured. */
   staging = { bytes: 0, fastestUpload: 0 };
@@ -82,6 +85,7 @@ export class GpuDevice<J extends Job> {
     let command = joins ? this.#openLaunch : undefined;
     if (command) this.#launches.get(command.id)?.push(job);
     else {
+      if ((this.#openLaunch?.dispatches.length ?? 0) >= LONG_LAUNCH_WORDS) this.link.flush();
       const [id, first] = [this.#nextId++, this.#launches.size === 0];
       command = { type: "launch", id, dispatches: [], first, follows, timed, timeout: job.timeout, wanted: [] };
       this.#launches.set(id, [job]);

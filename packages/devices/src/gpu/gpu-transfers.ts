@@ -91,6 +91,7 @@ export class GpuTransfers {
 
   /** Must be called before a block changes. Without an id, it discards all. */
   discardEarly(id?: number): void {
+    if (this.#early.size === 0) return;
     for (const each of id === undefined ? this.#early.keys() : [id]) {
       const readBack = this.#early.get(each);
       if (readBack) this.gpu.track(readBack.deliver(() => {}));
