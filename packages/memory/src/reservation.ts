@@ -40,22 +40,18 @@ function reserveNewOutputs(
   data: readonly Datum[],
   modes: readonly number[],
 ): Replica[] | undefined {
-  let bytes = 0;
-  for (let slot = 0; slot < data.length; slot++) {
-    const datum = data[slot];
-    if (usableReplica(space, datum, modes[slot])) continue;
-    if (modes[slot] & READ || datum.writingTo || datum.replicas[space.index] || homeInPlace(datum, space))
-      return undefined;
-    bytes += space.pool.sizeFor(datum.bytes, false);
-  }
-  if (bytes > space.room) return undefined;
   // oxlint-disable-next-line unicorn/no-new-array -- the fastest way to an array of exactly this length
   const held = new Array<Replica>(data.length);
+  let bytes = 0;
   for (let slot = 0; slot < data.length; slot++) {
-    const datum = data[slot];
-    const replica =
-      usableReplica(space, datum, modes[slot]) ??
-      eviction.allocate(space, datum, space.pool.sizeFor(datum.bytes, false));
+    const replica = usableReplica(space, data[slot], modes[slot]);
+    if (replica) held[slot] = replica;
+    else if (isNewOutput(space, data[slot], modes[slot])) bytes += space.pool.sizeFor(data[slot].bytes, false);
+    else return undefined;
+  }
+  if (bytes > space.room) return undefined;
+  for (let slot = 0; slot < data.length; slot++) {
+    const replica = held[slot] ?? eviction.allocate(space, data[slot], space.pool.sizeFor(data[slot].bytes, false));
     if (!replica) {
       for (const earlier of held.slice(0, slot)) if (earlier.state === "blank") space.invalidate(earlier);
       return undefined;
@@ -130,6 +126,10 @@ function usableReplica(space: Space, datum: Datum, mode: number): Replica | unde
   const replica = datum.writingTo ?? datum.replicas[space.index] ?? borrowedHome(datum, space);
   if (replica?.space !== space || (replica.outgoing > 0 && mode & WRITE)) return undefined;
   return replica.state === "valid" || isBeingProduced(datum, replica) ? replica : undefined;
+}
+
+function isNewOutput(space: Space, datum: Datum, mode: number): boolean {
+  return !(mode & READ || datum.writingTo || datum.replicas[space.index] || homeInPlace(datum, space));
 }
 
 function isBeingProduced(datum: Datum, replica: Replica): boolean {

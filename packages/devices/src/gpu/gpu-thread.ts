@@ -63,7 +63,7 @@ function serve(device: GPUDevice): void {
   async function close(): Promise<void> {
     isClosing = true;
     gpu.lose("it was closed");
-    transfers.discardEarly();
+    transfers.discardAllEarly();
     await gpu.drained();
     device.destroy();
     await device.lost;

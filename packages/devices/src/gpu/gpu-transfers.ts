@@ -89,18 +89,20 @@ export class GpuTransfers {
     this.#early.set(block.id, this.#readBack(block, bytes));
   }
 
-  /** Must be called before a block changes. Without an id, it discards all. */
-  discardEarly(id?: number): void {
-    if (this.#early.size === 0) return;
-    for (const each of id === undefined ? this.#early.keys() : [id]) {
-      const readBack = this.#early.get(each);
-      if (readBack) this.gpu.track(readBack.deliver(() => {}));
-      this.#early.delete(each);
-    }
+  /** Must be called before a block changes. */
+  discardEarly(id: number): void {
+    const readBack = this.#early.get(id);
+    if (!readBack) return;
+    this.gpu.track(readBack.deliver(() => {}));
+    this.#early.delete(id);
+  }
+
+  discardAllEarly(): void {
+    for (const id of this.#early.keys()) this.discardEarly(id);
   }
 
   trim(): void {
-    this.discardEarly();
+    this.discardAllEarly();
     this.#up.trim();
     this.#down.trim();
   }
@@ -197,7 +199,7 @@ export class GpuTransfers {
     if (!readBack) {
       readBack = this.#readBack(block, bytes);
       // Early read-backs hold staging until they are asked for, which may be after this one is needed.
-      if (!this.#down.hasRoomFor([])) this.discardEarly();
+      if (!this.#down.hasRoomFor([])) this.discardAllEarly();
     }
     return readBack.deliver(async (chunk, source) => {
       await this.copier.copy({ source, target, layout, ...chunk });

@@ -61,8 +61,8 @@ export class Recorder {
       if (!sameUniforms)
         offsets = [params, shapes].filter(({ length }) => length > 0).map((words) => this.#place(words));
       const group = this.#bindGroup(dispatch, beforeNew);
-      if (!sameUniforms || group !== previousGroup) bind(pass, group, offsets);
-      run(pass, workgroups);
+      if (!sameUniforms || group !== previousGroup) setBindGroup(pass, group, offsets);
+      dispatchWorkgroups(pass, workgroups);
       [previous, previousGroup] = [dispatch, group];
     }
     pass.end();
@@ -113,12 +113,12 @@ export class Recorder {
 
 // The binding takes time over each argument, so these two leave out what has its default value.
 
-function bind(pass: GPUComputePassEncoder, group: GPUBindGroup, offsets: readonly number[]): void {
+function setBindGroup(pass: GPUComputePassEncoder, group: GPUBindGroup, offsets: readonly number[]): void {
   if (offsets.length === 0) pass.setBindGroup(0, group);
   else pass.setBindGroup(0, group, offsets);
 }
 
-function run(pass: GPUComputePassEncoder, workgroups: readonly number[]): void {
+function dispatchWorkgroups(pass: GPUComputePassEncoder, workgroups: readonly number[]): void {
   if (workgroups[1] === 1 && workgroups[2] === 1) pass.dispatchWorkgroups(workgroups[0]);
   else pass.dispatchWorkgroups(workgroups[0], workgroups[1], workgroups[2]);
 }

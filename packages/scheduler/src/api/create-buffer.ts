@@ -24,6 +24,7 @@ const MAX_RANK = 32;
 /** A petabyte of the widest type, which keeps every byte offset exact in a double. */
 const MAX_LENGTH = 2 ** 47;
 const ARRAYS = "a Float32Array, Int32Array, Uint32Array, Uint8Array, Float64Array or (for f16 bits) Uint16Array";
+/** Nearly every buffer starts with this fill, and working out a pattern allocates. */
 const ZEROS: FillStore = { kind: "fill", pattern: [0, 0] };
 
 export function createBuffer(context: Context, given: unknown): BufferHandle {

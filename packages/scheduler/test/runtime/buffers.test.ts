@@ -52,6 +52,11 @@ onEachDevice((newScope, device) => {
     expect(await list(scope, x)).toEqual(times(5, () => 2 * fill));
   });
 
+  test.for([0, -0])("a fill of zero keeps its sign", async (fill) => {
+    const scope = newScope();
+    expect(await list(scope, scope.buffer({ type: "f32", shape: [2], fill }))).toEqual([fill, fill]);
+  });
+
   test("a new buffer reads as its fill, never as an earlier one's bytes", async () => {
     const scope = newScope();
     for (let round = 0; round < 3; round++) {
