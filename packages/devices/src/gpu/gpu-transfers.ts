@@ -170,8 +170,7 @@ export class GpuTransfers {
         this.copier.copyNow({ source: ZEROS, target: after, layout: padding, begin: 0, end: padding.runBytes });
       }
       await this.copier.copy({ source, target, layout, ...chunk }, true);
-      staging.unmap();
-      gpu.submit((encoder) => encoder.copyBufferToBuffer(staging, 0, block.buffer, chunk.begin, size));
+      this.#up.send(staging, block.buffer, chunk.begin, size);
     };
     // A lease lasts until its buffer is mapped again, which is long after the chunk has been sent.
     const sent = (chunk: Chunk): Promise<void> =>

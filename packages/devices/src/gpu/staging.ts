@@ -19,6 +19,8 @@ export class Staging {
   fastestUpload = 0;
   #leased = 0;
   readonly #idle = new Map<number, GPUBuffer[]>();
+  /** When each whole chunk that is on its way to the GPU was sent. */
+  readonly #sentAt = new WeakMap<GPUBuffer, number>();
   readonly #waiting: { size: number; grant: () => void }[] = [];
 
   constructor(
@@ -43,7 +45,7 @@ export class Staging {
       try {
         return await use(buffer);
       } finally {
-        await this.#recycle(buffer, size, bytes);
+        await this.#recycle(buffer, size);
       }
     } finally {
       this.#leased -= size;
@@ -52,6 +54,14 @@ export class Staging {
         this.#waiting.shift()?.grant();
       }
     }
+  }
+
+  /** Queues the copy of a leased upload buffer's first `bytes` into `target`. */
+  send(buffer: GPUBuffer, target: GPUBuffer, offset: number, bytes: number): void {
+    buffer.unmap();
+    // Read beforehand: if this thread were held up after submitting, the copy would seem quicker than it is.
+    if (bytes === CHUNK_BYTES) this.#sentAt.set(buffer, this.gpu.now());
+    this.gpu.submit((encoder) => encoder.copyBufferToBuffer(buffer, 0, target, offset, bytes));
   }
 
   trim(keep = 0): void {
@@ -70,19 +80,22 @@ export class Staging {
     return this.gpu.device.createBuffer({ size, usage, mappedAtCreation: isUpload });
   }
 
-  async #recycle(buffer: GPUBuffer, size: number, filled: number): Promise<void> {
+  async #recycle(buffer: GPUBuffer, size: number): Promise<void> {
     buffer.unmap();
     if (this.direction === "upload") {
-      const sentAt = this.gpu.now();
       await buffer.mapAsync(MapMode.WRITE);
-      const rate = filled === CHUNK_BYTES ? filled / (this.gpu.now() - sentAt) : 0;
-      if (rate > this.fastestUpload) {
-        this.fastestUpload = rate;
-        this.changed();
-      }
+      this.#noteArrival(buffer);
     }
     const peers = this.#idle.get(size);
     if (peers) peers.push(buffer);
     else this.#idle.set(size, [buffer]);
+  }
+
+  #noteArrival(buffer: GPUBuffer): void {
+    const rate = CHUNK_BYTES / (this.gpu.now() - (this.#sentAt.get(buffer) ?? -Infinity));
+    this.#sentAt.delete(buffer);
+    if (rate <= this.fastestUpload) return;
+    this.fastestUpload = rate;
+    this.changed();
   }
 }
