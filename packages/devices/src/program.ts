@@ -62,6 +62,6 @@ export type JobOutcome = "done" | "returned" | Failure;
  * order, and after one that is not `done` it starts no job that could depend on it.
  */
 export interface JobListener<J extends Job> {
-  /** `measured` says that the times bracket the kernel alone, so that they can be learnt from. */
-  finished(job: J, outcome: JobOutcome, startedAt: number, endedAt: number, measured: boolean): void;
+  /** `measuredMs` is the time of the kernel alone, which can be learnt from, or NaN. */
+  finished(job: J, outcome: JobOutcome, startedAt: number, endedAt: number, measuredMs: number): void;
 }

@@ -172,7 +172,8 @@ export class CpuWorker<J extends Job> {
       this.#halted = entries[entry + Ring.STATUS] === Ring.FAILED;
       const outcome = this.#halted ? (thread.failure as Failure) : "done";
       const [startedAt, endedAt] = [entries[entry + Ring.STARTED_AT], entries[entry + Ring.ENDED_AT]];
-      this.options.listener.finished(this.#takeOldest(), outcome, startedAt, endedAt, !this.options.check);
+      const measuredMs = this.options.check ? NaN : endedAt - startedAt;
+      this.options.listener.finished(this.#takeOldest(), outcome, startedAt, endedAt, measuredMs);
     }
     if (thread.gone) this.#bury(thread);
     return completed > 0 || thread.gone;
@@ -214,7 +215,7 @@ export class CpuWorker<J extends Job> {
     if (this.#count === 0) return;
     const now = this.#now();
     const outcome = wasRunning || neverStarted ? (thread.ending as Failure) : "returned";
-    this.options.listener.finished(this.#takeOldest(), outcome, wasRunning ? startedAt : now, now, false);
+    this.options.listener.finished(this.#takeOldest(), outcome, wasRunning ? startedAt : now, now, NaN);
   }
 
   /** The limit counts from the job's start, which a new thread may delay. */

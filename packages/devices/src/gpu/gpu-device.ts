@@ -172,7 +172,7 @@ export class GpuDevice<J extends Job> {
   #hear(reply: Reply): void {
     switch (reply.type) {
       case "launched":
-        return this.#finish(reply.id, reply.outcome, reply.startedAt, reply.endedAt, reply.measured);
+        return this.#finish(reply.id, reply.outcome, reply.startedAt, reply.endedAt, reply.measuredMs);
       case "transferred": {
         const transfer = this.#transfers.get(reply.id) as Transfer;
         const error = reply.error && new MillraceError(reply.error.code, reply.error.message);
@@ -193,13 +193,13 @@ export class GpuDevice<J extends Job> {
   }
 
   /** Jobs of one submission share their launch's time evenly. */
-  #finish(id: number, outcome: JobOutcome, startedAt: number, endedAt: number, measured: boolean): void {
+  #finish(id: number, outcome: JobOutcome, startedAt: number, endedAt: number, measuredMs: number): void {
     const jobs = this.#launches.get(id) as J[];
     const share = (endedAt - startedAt) / jobs.length;
     this.#launches.delete(id);
     jobs.forEach((job, index) => {
       const start = startedAt + index * share;
-      this.listener.finished(job, outcome, start, start + share, measured && jobs.length === 1);
+      this.listener.finished(job, outcome, start, start + share, jobs.length === 1 ? measuredMs : NaN);
     });
   }
 
@@ -210,6 +210,6 @@ export class GpuDevice<J extends Job> {
     for (const id of this.#transfers.keys())
       this.#hear({ type: "transferred", id, error: { code: "DEVICE_LOST", message }, ...times });
     for (const id of this.#launches.keys())
-      this.#hear({ type: "launched", id, outcome: "returned", measured: false, ...times });
+      this.#hear({ type: "launched", id, outcome: "returned", measuredMs: NaN, ...times });
   }
 }

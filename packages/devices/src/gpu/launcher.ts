@@ -203,11 +203,11 @@ export class Launcher {
     const { gpu } = this;
     this.#replied = this.#replied.then(async () => {
       const { outcome, span, noticedAt = gpu.now(), submittedAt = noticedAt } = await result;
-      const [startedAt, endedAt] = this.#timeline.place(span, submittedAt, noticedAt);
-      const measured = command.timed && !this.check;
+      const { startedAt, endedAt, ms } = this.#timeline.place(span, submittedAt, noticedAt);
+      const measuredMs = command.timed && !this.check ? ms : NaN;
       // Work on a lost device reports success too.
       const trusted = gpu.isLost ? "returned" : outcome;
-      gpu.reply({ type: "launched", id: command.id, outcome: trusted, startedAt, endedAt, measured });
+      gpu.reply({ type: "launched", id: command.id, outcome: trusted, startedAt, endedAt, measuredMs });
     });
     gpu.track(this.#replied);
   }

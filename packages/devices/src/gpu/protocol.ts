@@ -91,7 +91,7 @@ export type Reply =
       readonly outcome: "done" | "returned" | Failure;
       readonly startedAt: number;
       readonly endedAt: number;
-      readonly measured: boolean;
+      readonly measuredMs: number;
     }
   | {
       readonly type: "transferred";

@@ -4,7 +4,7 @@ import type { Reply } from "./protocol.js";
 /** At least the widest window, so the ring cannot overflow. */
 const CAPACITY = 1024;
 const [POSTED, RECORDED] = [0, 1];
-const [ID, STARTED_AT, ENDED_AT, MEASURED, POSTED_BEFORE, RECORD_WORDS] = [0, 1, 2, 3, 4, 5];
+const [ID, STARTED_AT, ENDED_AT, MEASURED_MS, POSTED_BEFORE, RECORD_WORDS] = [0, 1, 2, 3, 4, 5];
 
 /**
  * A GPU thread's replies, in order. A message costs as much as a tiny kernel, so the commonest reply, that a launch is
@@ -26,8 +26,8 @@ export class ReplyChannel {
 
   send(reply: Reply): void {
     if (reply.type === "launched" && reply.outcome === "done") {
-      const { id, startedAt, endedAt, measured } = reply;
-      this.#records.set([id, startedAt, endedAt, Number(measured), this.#posted], this.#nextRecord());
+      const { id, startedAt, endedAt, measuredMs } = reply;
+      this.#records.set([id, startedAt, endedAt, measuredMs, this.#posted], this.#nextRecord());
       Atomics.store(this.#counts, RECORDED, (this.#recorded = (this.#recorded + 1) | 0));
     } else {
       this.port.postMessage(reply);
@@ -42,7 +42,7 @@ export class ReplyChannel {
     if (Atomics.load(this.#counts, RECORDED) !== this.#recorded && records[at + POSTED_BEFORE] === this.#posted) {
       this.#recorded = (this.#recorded + 1) | 0;
       const [id, startedAt, endedAt] = [records[at + ID], records[at + STARTED_AT], records[at + ENDED_AT]];
-      return { type: "launched", id, outcome: "done", startedAt, endedAt, measured: records[at + MEASURED] === 1 };
+      return { type: "launched", id, outcome: "done", startedAt, endedAt, measuredMs: records[at + MEASURED_MS] };
     }
     const next = posted === this.#posted ? undefined : receiveMessageOnPort(this.port);
     if (next) this.#posted = (this.#posted + 1) | 0;

@@ -1,3 +1,10 @@
+interface Placed {
+  readonly startedAt: number;
+  readonly endedAt: number;
+  /** How long the kernel took. Kernels that are noticed together are placed closer than that. */
+  readonly ms: number;
+}
+
 /** Places one GPU's kernels on the runtime's clock, one after another. */
 export class Timeline {
   #lastEndedAt = 0;
@@ -5,7 +12,7 @@ export class Timeline {
   #offset = Infinity;
 
   /** A kernel ran between being submitted and being noticed. `span` is when, by the GPU's clock, if it was timed. */
-  place(span: readonly [number, number] | undefined, submittedAt: number, noticedAt: number): [number, number] {
+  place(span: readonly [number, number] | undefined, submittedAt: number, noticedAt: number): Placed {
     const earliest = Math.max(submittedAt, this.#lastEndedAt);
     let [startedAt, endedAt] = [earliest, noticedAt];
     if (span) {
@@ -15,7 +22,7 @@ export class Timeline {
       startedAt = Math.max(start + this.#offset, earliest);
       endedAt = Math.min(noticedAt, startedAt + (end - start));
     }
-    this.#lastEndedAt = Math.max(startedAt, endedAt);
-    return [startedAt, this.#lastEndedAt];
+    endedAt = this.#lastEndedAt = Math.max(startedAt, endedAt);
+    return { startedAt, endedAt, ms: span ? span[1] - span[0] : endedAt - startedAt };
   }
 }

@@ -149,7 +149,7 @@ export class Core {
 
   // Events.
 
-  finished(flight: Flight, outcome: JobOutcome, startedAt: number, endedAt: number, measured: boolean): void {
+  finished(flight: Flight, outcome: JobOutcome, startedAt: number, endedAt: number, measuredMs: number): void {
     const { task, device } = flight;
     const lane = flight.lane as Lane;
     lane.flights.shift();
@@ -161,7 +161,7 @@ export class Core {
       flight.endedAt = endedAt;
       device.counters.busyMs += endedAt - startedAt;
       if (task.work.isLeaf) device.counters.tasks++;
-      if (outcome === "done") return this.#succeeded(flight, measured);
+      if (outcome === "done") return this.#succeeded(flight, measuredMs);
       this.lifecycle.fail(task, outcome);
     }
     this.recall(lane, true);
@@ -248,9 +248,9 @@ export class Core {
     this.graph.landed(flight.task, lane);
   }
 
-  #succeeded(flight: Flight, measured: boolean): void {
+  #succeeded(flight: Flight, measuredMs: number): void {
     const { task, device } = flight;
-    if (measured) this.costs.recordRun(task, device, flight.endedAt - flight.startedAt);
+    if (!Number.isNaN(measuredMs)) this.costs.recordRun(task, device, measuredMs);
     if (device.kind === "gpu") device.proven.add(flight.kernel);
     if (device.kind === "gpu" && this.options.hostCopies && task.outcome === undefined) this.hostCopies.secure(flight);
     else this.lifecycle.succeed(task);

@@ -69,8 +69,8 @@ export class Hardware implements Machine, Pollable {
   #finishedCopies: HostCopy[] = [];
 
   readonly #jobListener: JobListener<Flight> = {
-    finished: (flight, outcome, startedAt, endedAt, measured) =>
-      this.core.finished(flight, outcome, startedAt, endedAt, measured),
+    finished: (flight, outcome, startedAt, endedAt, measuredMs) =>
+      this.core.finished(flight, outcome, startedAt, endedAt, measuredMs),
   };
 
   constructor(private readonly settings: Settings) {

@@ -108,7 +108,8 @@ export abstract class VirtualDevices implements Machine {
       const startsAt = Math.max(queue.freeAt, timeline.now + oneWayMs);
       const endsAt = queue.use(startsAt, ms);
       this.queued(flight, endsAt, gpu);
-      timeline.at(endsAt + oneWayMs, () => this.core.finished(flight, "done", startsAt, endsAt, gpu?.timed ?? true));
+      const measuredMs = gpu?.timed === false ? NaN : ms;
+      timeline.at(endsAt + oneWayMs, () => this.core.finished(flight, "done", startsAt, endsAt, measuredMs));
     }
   }
 }

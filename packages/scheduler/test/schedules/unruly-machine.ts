@@ -207,7 +207,8 @@ export class UnrulyMachine {
       state.queue.shift();
       state.halted ||= outcome !== "done";
       const endedAt = this.now;
-      state.reports.push([flight, outcome, endedAt - this.random.pick([0.001, 0.001, 0.05, 2]), endedAt, true]);
+      const ms = this.random.pick([0.001, 0.001, 0.05, 2]);
+      state.reports.push([flight, outcome, endedAt - ms, endedAt, ms]);
     };
     if (device.lost) return report("returned");
     const arrays = this.#arrays(flight);
