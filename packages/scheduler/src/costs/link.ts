@@ -3,8 +3,9 @@ import type { Space } from "@millrace/memory";
 
 /** Below this size a transfer measures the link's latency, and above it the link's speed. */
 const BULK_BYTES = 2 ** 18;
-/** About how many of the latest bytes the speed is averaged over. */
-const MEMORY_BYTES = 2 ** 30;
+/** The speed is the median of this many of the latest stretches of traffic, so that a pause in one changes nothing. */
+const STRETCHES = 7;
+const STRETCH_BYTES = 2 ** 28;
 /** How many bytes' worth of trust the starting speed gets. */
 const STARTING_BYTES = 2 ** 24;
 const LATENCY_STEP = 1.1;
@@ -25,21 +26,19 @@ export class Link implements LinkSpeed {
   latencyMs: number;
   /** Whether this process has added to it. */
   isChanged = false;
+  /** Whether its speed rests on more than the usual one. */
+  isMeasured = false;
+  bytesPerMs: number;
+  /** The stretch that is under way. */
   #bytes = STARTING_BYTES;
   #busyMs: number;
+  /** Of the finished stretches, oldest first. */
+  #speeds: number[] = [];
 
   constructor({ latencyMs, bytesPerMs }: LinkSpeed) {
     this.latencyMs = latencyMs;
+    this.bytesPerMs = bytesPerMs;
     this.#busyMs = STARTING_BYTES / bytesPerMs;
-  }
-
-  /** Whether its speed rests on more than the usual one. */
-  get isMeasured(): boolean {
-    return this.#bytes > STARTING_BYTES;
-  }
-
-  get bytesPerMs(): number {
-    return this.#bytes / this.#busyMs;
   }
 
   predict(bytes: number): number {
@@ -49,13 +48,22 @@ export class Link implements LinkSpeed {
   /** `busyMs` is the part of the transfer's time that no earlier transfer has accounted for. */
   add(bytes: number, busyMs: number): void {
     this.isChanged = true;
-    if (bytes < BULK_BYTES) {
-      // Equal steps up and down settle on the median, whatever the outliers.
-      this.latencyMs = Math.max(1e-3, this.latencyMs * LATENCY_STEP ** Math.sign(busyMs - this.predict(bytes)));
-      return;
+    if (bytes >= BULK_BYTES) return this.#addBulk(bytes, Math.max(busyMs / 2, busyMs - this.latencyMs, 1e-6));
+    // Equal steps up and down settle on the median, whatever the outliers.
+    this.latencyMs = Math.max(1e-3, this.latencyMs * LATENCY_STEP ** Math.sign(busyMs - this.predict(bytes)));
+  }
+
+  #addBulk(bytes: number, busyMs: number): void {
+    // A transfer that seems almost free was paid for by those that it overlapped, and belongs in their stretch.
+    const paysItsWay = busyMs / bytes >= this.#busyMs / this.#bytes / 4;
+    if (this.#bytes >= STRETCH_BYTES && paysItsWay) {
+      this.#speeds = [...this.#speeds, this.#bytes / this.#busyMs].slice(-STRETCHES);
+      this.#bytes = this.#busyMs = 0;
     }
-    const kept = MEMORY_BYTES / (MEMORY_BYTES + bytes);
-    this.#bytes = kept * this.#bytes + bytes;
-    this.#busyMs = kept * this.#busyMs + Math.max(busyMs / 2, busyMs - this.latencyMs, 1e-6);
+    this.#bytes += bytes;
+    this.#busyMs += busyMs;
+    this.isMeasured = true;
+    const speeds = [...this.#speeds, this.#bytes / this.#busyMs].toSorted((a, b) => a - b);
+    this.bytesPerMs = speeds[speeds.length >> 1];
   }
 }

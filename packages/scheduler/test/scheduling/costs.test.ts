@@ -4,6 +4,7 @@ import { defineKernel, describeMachine } from "@millrace/scheduler";
 import { describe, expect, test } from "vitest";
 import { CostBook, MAX_ENTRIES } from "../../dist/costs/cost-book.js";
 import { Curve } from "../../dist/costs/curve.js";
+import { Link } from "../../dist/costs/link.js";
 import { MeasuredCosts } from "../../dist/costs/measured-costs.js";
 import { open, resultOf, temporaryFolder, times } from "../runtime/support.js";
 
@@ -48,6 +49,18 @@ test("transfers that overlap do not make a link look slow", () => {
   for (let start = 0; start < 20_000; start += 1000)
     for (let i = 0; i < 4; i++) costs.recordTransfer(upload, start, start + 100);
   expect(Math.abs(costs.transferMs(1e8, host, gpu) / 25 - 1)).toBeLessThan(0.15);
+});
+
+test("a link ignores a pause, and follows a lasting change", () => {
+  const link = new Link({ latencyMs: 0, bytesPerMs: 1e6 });
+  const after = (...list) => {
+    for (const ms of list) link.add(2 ** 26, ms);
+    return link.predict(2 ** 26);
+  };
+  expect(after(...times(32, () => 2))).toBeCloseTo(2);
+  expect(after(70, 2, 30)).toBeCloseTo(2);
+  expect(after(...times(24, () => 9))).toBeCloseTo(9);
+  expect(after(...times(48, () => 1))).toBeCloseTo(1);
 });
 
 describe("the cost file", () => {
