@@ -2,17 +2,19 @@ import { MessageChannel, type MessagePort, SHARE_ENV, Worker, type WorkerOptions
 import { messageOf } from "@millrace/memory";
 import { oneAtATime } from "../adapters/lifecycle-lock.js";
 import { Doorbell } from "../doorbell.js";
+import { CommandChannel } from "./command-channel.js";
 import { type Drainable, guardExit } from "./exit-guard.js";
-import { type Command, type GpuSetup, type Opened, packCommand, type Reply } from "./protocol.js";
+import type { Command, GpuSetup, Opened, Reply } from "./protocol.js";
 import { ReplyChannel } from "./reply-channel.js";
 
-export type LinkOptions = Omit<GpuSetup, "port" | "replies" | "stopped">;
+export type LinkOptions = Omit<GpuSetup, "port" | "commands" | "replies" | "stopped">;
 
 /** A GPU's thread, and the messages to and from it. Dawn fails now and then when two devices open or close at once. */
 export class GpuLink implements Drainable {
   /** Set once the thread has ended. */
   endReason: string | undefined;
   readonly #port: MessagePort;
+  readonly #commands: CommandChannel;
   readonly #replies: ReplyChannel;
   readonly #stopped = new Int32Array(new SharedArrayBuffer(4));
   readonly #thread: Worker;
@@ -33,10 +35,12 @@ export class GpuLink implements Drainable {
   private constructor(options: LinkOptions) {
     const { port1, port2 } = new MessageChannel();
     this.#port = port1;
+    this.#commands = new CommandChannel(port1);
     this.#replies = new ReplyChannel(port1);
     const workerData: GpuSetup = {
       ...options,
       port: port2,
+      commands: this.#commands.memory,
       replies: this.#replies.memory,
       stopped: this.#stopped.buffer,
     };
@@ -67,7 +71,7 @@ export class GpuLink implements Drainable {
 
   flush(): void {
     if (this.#outbox.length === 0) return;
-    this.#port.postMessage(this.#outbox.map(packCommand));
+    this.#commands.send(this.#outbox);
     this.#outbox = [];
   }
 
@@ -76,7 +80,7 @@ export class GpuLink implements Drainable {
   }
 
   beginStop(): void {
-    this.#port.postMessage([{ type: "close" }] satisfies Command[]);
+    this.#commands.send([{ type: "close" }]);
   }
 
   waitUntilStopped(ms: number): boolean {

@@ -1,11 +1,12 @@
 import { availableParallelism } from "node:os";
-import { parentPort, receiveMessageOnPort, workerData } from "node:worker_threads";
+import { parentPort, workerData } from "node:worker_threads";
 import { messageOf } from "@millrace/memory";
 import { openAdapter } from "../adapters/open-adapter.js";
 import { clockSince } from "../clock.js";
 import { Copier } from "../copy/copier.js";
 import { Doorbell } from "../doorbell.js";
 import { Blocks } from "./blocks.js";
+import { CommandChannel } from "./command-channel.js";
 import { GpuTransfers } from "./gpu-transfers.js";
 import { Launcher } from "./launcher.js";
 import { type Command, type GpuSetup, type Opened, type Reply, type SentCommand, unpackCommand } from "./protocol.js";
@@ -24,6 +25,7 @@ const LINGER_MS = availableParallelism() >= 4 ? 0.2 : 0;
 
 const setup = workerData as GpuSetup;
 const stopped = new Int32Array(setup.stopped);
+const commands = new CommandChannel(setup.port, setup.commands);
 const replies = new ReplyChannel(setup.port, setup.replies);
 const doorbell = new Doorbell(setup.doorbell);
 
@@ -98,16 +100,14 @@ function serve(device: GPUDevice): void {
     }
   }
 
-  function obeyAll(commands: SentCommand[]): void {
-    for (const command of commands) if (!isClosing) obey(unpackCommand(command));
+  function obeyAll(sent: SentCommand[] = []): void {
+    for (const command of sent) if (!isClosing) obey(unpackCommand(command));
   }
 
-  setup.port.on("message", obeyAll);
+  commands.listen(obeyAll);
   gpu.onIdle = () => {
-    for (const deadline = gpu.now() + LINGER_MS; gpu.now() < deadline;) {
-      const next = receiveMessageOnPort(setup.port);
-      if (next) return obeyAll(next.message as SentCommand[]);
-    }
+    const deadline = gpu.now() + LINGER_MS;
+    obeyAll(commands.lookOut(() => gpu.now() < deadline));
   };
 }
 

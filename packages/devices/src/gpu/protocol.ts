@@ -8,9 +8,13 @@ import type { Failure, Program } from "../program.js";
 /** WebGPU's limit on each dimension of a dispatch. */
 export const MAX_WORKGROUPS = 65535;
 
+/** A long coalesced launch is submitted in parts of this many tasks, so that preparing, encoding and running overlap. */
+export const TASKS_IN_PART = 64;
+
 export interface GpuSetup {
   readonly adapter: AdapterInfo;
   readonly port: MessagePort;
+  readonly commands: SharedArrayBuffer;
   readonly replies: SharedArrayBuffer;
   /** One word, which the thread sets once it has let go of the GPU. */
   readonly stopped: SharedArrayBuffer;
