@@ -12,7 +12,7 @@ import { layoutOf } from "../copy/layout.js";
 import type { Job, JobListener, JobOutcome, Program } from "../program.js";
 import { appendDispatch, shapeWordCount } from "./dispatch.js";
 import { GpuLink, type LinkOptions } from "./gpu-link.js";
-import type { Capabilities, LaunchCommand, Reply, TransferCommand } from "./protocol.js";
+import { type Capabilities, type LaunchCommand, type Reply, TASKS_IN_PART, type TransferCommand } from "./protocol.js";
 import { Relay } from "./relay.js";
 import { isTooLong, partsOf, splitProgram } from "./split-dispatch.js";
 import { CHUNK_BYTES } from "./staging.js";
@@ -20,15 +20,12 @@ import { CHUNK_BYTES } from "./staging.js";
 /** By download. All GPUs share it, since one uploads what another downloads. */
 const relays = new WeakMap<Transfer, Relay>();
 
-/** A launch this long is sent as soon as it is complete, so that the thread encodes it while the next is prepared. */
-const LONG_LAUNCH_WORDS = 256;
-
 export interface GpuLaunch {
   /** For a whole shader; an `each` body works out its own. */
   readonly workgroups: readonly number[];
   /** It depends on jobs that are still in flight on this device. */
   readonly follows: boolean;
-  /** It shares the submission of the job before it, which has not been flushed. */
+  /** It may share the submission of the job before it. */
   readonly joins: boolean;
   /** Measure it with the GPU's own clock, which costs a little. */
   readonly timed: boolean;
@@ -83,14 +80,13 @@ export class GpuDevice<J extends Job> {
       this.link.send({ type: "program", program: { ...program, cpu: undefined } });
     }
     let command = joins ? this.#openLaunch : undefined;
-    if (command) this.#launches.get(command.id)?.push(job);
-    else {
-      if ((this.#openLaunch?.dispatches.length ?? 0) >= LONG_LAUNCH_WORDS) this.link.flush();
+    if (!command) {
       const [id, first] = [this.#nextId++, this.#launches.size === 0];
       command = { type: "launch", id, dispatches: [], first, follows, timed, timeout: job.timeout, wanted: [] };
-      this.#launches.set(id, [job]);
+      this.#launches.set(id, []);
       this.link.send((this.#openLaunch = command));
     }
+    const jobCount = (this.#launches.get(command.id) as J[]).push(job);
     command.follows ||= follows;
     if (isSplit) {
       const { data, held, timeout } = job;
@@ -100,6 +96,7 @@ export class GpuDevice<J extends Job> {
       }
     } else appendDispatch(command.dispatches, job, workgroups, shapeWords);
     for (const slot of wanted) command.wanted.push((job.held[slot].store as GpuStore).id, job.data[slot].bytes);
+    if (jobCount === TASKS_IN_PART) this.flush();
   }
 
   transfer(transfer: Transfer): void {

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { messageOf } from "@millrace/memory";
 import type { Failure, JobOutcome, Program } from "../program.js";
 import type { Block, Blocks } from "./blocks.js";
@@ -5,7 +6,7 @@ import { FIND_PROGRAM } from "./builtin-programs.js";
 import * as Flat from "./dispatch.js";
 import type { GpuTransfers } from "./gpu-transfers.js";
 import { Pipeline } from "./pipelines.js";
-import type { LaunchCommand } from "./protocol.js";
+import { type LaunchCommand, TASKS_IN_PART } from "./protocol.js";
 import { Readout, type Reading } from "./readout.js";
 import { type Dispatch, type Recorder, sweep } from "./recorder.js";
 import type { OpenGpu } from "./open-gpu.js";
@@ -100,16 +101,20 @@ export class Launcher {
       const launch = this.#queue[0];
       if (launch.command.follows && this.#openVerdicts > 0) return;
       const obstacle = obstacleTo(launch);
-      if (obstacle) {
-        this.#isWaiting = true;
-        return this.gpu.track(obstacle.finally(this.#resume));
-      }
+      if (obstacle) return this.#waitFor(obstacle);
       this.#queue.shift();
       if (launch.command.first) this.#halted = false;
       const refusal = this.#refusalOf(launch);
       if (refusal) this.#halted = true;
       this.#report(launch, refusal ? Promise.resolve({ outcome: refusal }) : this.#submit(launch));
+      // Dawn tells of finished work only between turns, and the runtime needs that news to keep this thread supplied.
+      if (launch.dispatches.length >= TASKS_IN_PART) this.#waitFor(nextTurn());
     }
+  }
+
+  #waitFor(obstacle: Promise<unknown>): void {
+    this.#isWaiting = true;
+    this.gpu.track(obstacle.finally(this.#resume));
   }
 
   readonly #resume = (): void => {

@@ -1,8 +1,8 @@
 import { type MessagePort, receiveMessageOnPort } from "node:worker_threads";
 import type { Reply } from "./protocol.js";
 
-/** At least the widest window, so the ring cannot overflow. */
-const CAPACITY = 1024;
+/** At least the widest window of launches in four parts each, so the ring cannot overflow. */
+const CAPACITY = 4096;
 const [POSTED, RECORDED] = [0, 1];
 const [ID, STARTED_AT, ENDED_AT, MEASURED_MS, POSTED_BEFORE, RECORD_WORDS] = [0, 1, 2, 3, 4, 5];
 

@@ -237,7 +237,8 @@ export class Core {
     const { device } = flight;
     flight.isLaunched = false;
     this.launched--;
-    if (!flight.isJoined) lane.launches--;
+    // Flights that share a slot keep it until the last of them has landed.
+    if (!lane.flights.first?.isJoined) lane.launches--;
     lane.backlogMs -= flight.predictedMs;
     device.backlogMs = Math.max(0, device.backlogMs - flight.predictedMs);
     if (lane.flights.length === 0) {

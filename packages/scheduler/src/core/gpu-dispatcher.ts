@@ -1,3 +1,4 @@
+import { TASKS_IN_PART } from "@millrace/devices";
 import { isPending, reserve, WAIT } from "@millrace/memory";
 import type { KernelPlan } from "../kernel/plan.js";
 import type { Lane } from "./device.js";
@@ -5,7 +6,7 @@ import { Dispatcher } from "./dispatcher.js";
 import { READ, WRITE } from "./modes.js";
 import { Flight, type Task } from "./task.js";
 
-const MAX_JOINED = 256;
+const MAX_JOINED = 4 * TASKS_IN_PART;
 const SMALL_TASK_MS = 0.25;
 const TINY_TASK_MS = 0.03;
 const SUCCESSORS_CONSULTED = 8;

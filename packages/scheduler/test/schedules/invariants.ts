@@ -18,6 +18,13 @@ export function checkInvariants(core, machine) {
       `${id} knows its flights`,
     );
     if (kind === "gpu") assert(lanes[0].launches <= machine.window, `${id} keeps to its window`);
+    for (const lane of lanes) {
+      assert.equal(
+        lane.launches > 0,
+        lane.flights.length > 0,
+        `${id} holds a slot exactly while it has tasks in flight`,
+      );
+    }
   }
 }
 
