@@ -51,8 +51,6 @@ interface Damage {
 export class Datum {
   readonly shape: Shape;
   readonly bytes: number;
-  /** Where it lies in its root. */
-  readonly box: Box;
   /** By space index. It starts with room for three, because an array that has to grow takes room for seventeen. */
   readonly replicas: (Replica | undefined)[] = [undefined, undefined, undefined];
   /** A read-only source of the value: a fill or a file. */
@@ -67,6 +65,7 @@ export class Datum {
   fetchError: MillraceError | undefined = undefined;
   /** The poisoned parts. Only a root can be poisoned in part. */
   #damage: Damage[] | undefined = undefined;
+  #box: Box | undefined;
 
   constructor(
     readonly name: string,
@@ -79,8 +78,13 @@ export class Datum {
     // The caller's may be frozen, and V8 reads frozen arrays several times more slowly.
     this.shape = [...shape];
     this.bytes = volume(shape) * bytesPerElement(type);
-    this.box = start ? { start, shape: this.shape } : wholeBox(this.shape);
+    this.#box = start && { start, shape: this.shape };
     this.home = root;
+  }
+
+  /** Where it lies in its root. */
+  get box(): Box {
+    return (this.#box ??= wholeBox(this.shape));
   }
 
   /** When the value is next needed: lower is sooner, Infinity is unknown, and DEAD is never. */
@@ -104,10 +108,11 @@ export class Datum {
     (this.#damage ??= []).push({ box, error });
   }
 
-  heal(box = this.box): void {
+  /** Without a box, all of it. */
+  heal(box?: Box): void {
     if (!this.#damage) return;
     const left =
-      box === this.box
+      box === undefined || box === this.box
         ? []
         : this.#damage.flatMap((part) => subtract(part.box, box).map((piece) => ({ box: piece, error: part.error })));
     this.#damage = left.length > 0 ? left : undefined;

@@ -149,14 +149,15 @@ export class MeasuredCosts implements CostModel {
 
   #costsOf(kernel: KernelPlan): KernelCosts {
     if (this.#latest?.kernel === kernel) return this.#latest;
-    let costs = this.#kernels.get(kernel);
-    if (!costs) {
-      const key = kernelKey(kernel);
-      const curves = this.#devices.map(({ spec }) => this.book.curve(key, spec.name));
-      costs = { kernel, curves, workgroupSize: workgroupSizeOf(kernel) };
-      this.#kernels.set(kernel, costs);
-    }
-    return (this.#latest = costs);
+    return (this.#latest = this.#kernels.get(kernel) ?? this.#enrol(kernel));
+  }
+
+  #enrol(kernel: KernelPlan): KernelCosts {
+    const key = kernelKey(kernel);
+    const curves = this.#devices.map(({ spec }) => this.book.curve(key, spec.name));
+    const costs = { kernel, curves, workgroupSize: workgroupSizeOf(kernel) };
+    this.#kernels.set(kernel, costs);
+    return costs;
   }
 
   #curveOf(task: Task, device: Device): Curve {
