@@ -5,8 +5,8 @@ import { STUCK_MS } from "../core/cpu-dispatcher.js";
 
 /** A burst of submissions is seen whole, up to this size or age, before any of it starts, so that priorities hold. */
 const BURST = { calls: 256, ms: 20 };
-/** After that, a synchronous loop stops to feed the devices this often. */
-const STEP_INTERVAL_MS = 0.1;
+/** After that, a synchronous loop stops to feed the devices this often. Short steps keep few tasks pending. */
+const STEP = { calls: 32, ms: 0.1 };
 /** Polling is several times quicker than being woken, so it goes on for this long after the last news. */
 const POLL_MS = 0.25;
 const LONGEST_TURN_MS = 4;
@@ -45,7 +45,7 @@ export class EventLoop {
     if (this.#calls++ === 0) {
       this.#burstStartedAt = now;
       this.wake();
-    } else if (this.#isLongBurst(now) && now > this.#stepDueAt) this.#step();
+    } else if (this.#isLongBurst(now) && (this.#calls % STEP.calls === 0 || now > this.#stepDueAt)) this.#step();
   }
 
   readonly wake = (): void => {
@@ -57,7 +57,7 @@ export class EventLoop {
   breathe(): Promise<void> | undefined {
     const now = this.now();
     if (!this.#isLongBurst(now) || now - this.#burstStartedAt < LONGEST_TURN_MS) return undefined;
-    return new Promise((resolve) => setImmediate(resolve));
+    return new Promise((resolve) => setImmediate(resolve)).then(this.#resumeBurst);
   }
 
   whenIdle(): Promise<void> {
@@ -75,6 +75,13 @@ export class EventLoop {
     return this.#calls >= BURST.calls || (this.#calls > 0 && now - this.#burstStartedAt > BURST.ms);
   }
 
+  /** A loop that only stopped for breath is not held back as a new burst would be. */
+  readonly #resumeBurst = (): void => {
+    this.#calls = BURST.calls;
+    this.#burstStartedAt = this.now();
+    this.wake();
+  };
+
   #step(): void {
     if (this.#isStopped || this.#isStepping) return;
     this.#isStepping = true;
@@ -84,7 +91,7 @@ export class EventLoop {
       if (heard) this.#lastNewsAt = now;
       this.core.pump(now);
       this.machine.flush();
-      this.#stepDueAt = this.now() + STEP_INTERVAL_MS;
+      this.#stepDueAt = this.now() + STEP.ms;
     } finally {
       this.#isStepping = false;
     }
