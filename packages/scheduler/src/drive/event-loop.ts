@@ -10,13 +10,17 @@ const STEP = { calls: 32, ms: 0.1 };
 /** Polling is several times quicker than being woken, so it goes on for this long after the last news. */
 const POLL_MS = 0.25;
 const LONGEST_TURN_MS = 4;
+const GIVE_WAY_MS = 0.05;
 const HOUR_MS = 3_600_000;
+const NEVER_NOTIFIED = new Int32Array(new SharedArrayBuffer(4));
 
 export interface Pollable {
   /** Reports to the core what has happened. True if anything had. */
   poll(): boolean;
   /** Sends the commands that the core has given. */
   flush(): void;
+  /** Whether a worker has work, and seems to be waiting for a core to do it on. */
+  hasStarvedWorker(now: number): boolean;
 }
 
 /** Decides when the core runs: polling while news is frequent, asleep otherwise, and inside long submit loops. */
@@ -45,7 +49,11 @@ export class EventLoop {
     if (this.#calls++ === 0) {
       this.#burstStartedAt = now;
       this.wake();
-    } else if (this.#isLongBurst(now) && (this.#calls % STEP.calls === 0 || now > this.#stepDueAt)) this.#step();
+    } else if (this.#isLongBurst(now) && (this.#calls % STEP.calls === 0 || now > this.#stepDueAt)) {
+      this.#step();
+      // Left waiting for the rest of this thread's time slice, it would fall thousands of tasks behind.
+      if (this.machine.hasStarvedWorker(now)) Atomics.wait(NEVER_NOTIFIED, 0, 0, GIVE_WAY_MS);
+    }
   }
 
   readonly wake = (): void => {
