@@ -1,9 +1,7 @@
-import { availableParallelism } from "node:os";
 import { clearInterval, setImmediate, setInterval } from "node:timers";
 import type { Clock, Doorbell } from "@millrace/devices";
 import type { Core } from "../core/core.js";
 import { STUCK_MS } from "../core/cpu-dispatcher.js";
-import type { Device } from "../core/device.js";
 
 /** A burst of submissions is seen whole, up to this size or age, before any of it starts, so that priorities hold. */
 const BURST = { calls: 256, ms: 20 };
@@ -11,9 +9,6 @@ const BURST = { calls: 256, ms: 20 };
 const STEP = { calls: 32, ms: 0.1 };
 /** Polling is several times quicker than being woken, so it goes on for this long after the last news. */
 const POLL_MS = 0.25;
-/** Unless there is a worker for every core, and each has about this much to do. */
-const WORTH_SLEEPING_MS = 0.05;
-const CORES = availableParallelism();
 const LONGEST_TURN_MS = 4;
 const GIVE_WAY_MS = 0.05;
 const HOUR_MS = 3_600_000;
@@ -116,7 +111,7 @@ export class EventLoop {
     this.#step();
     const now = this.now();
     this.#calls = 0;
-    if (core.isBusy && now - this.#lastNewsAt < POLL_MS && this.#hasCoreToPollOn()) return this.wake();
+    if (core.isBusy && now - this.#lastNewsAt < POLL_MS) return this.wake();
     if (this.#isStopped) return;
     this.doorbell.listen(this.wake);
     if (this.machine.poll()) {
@@ -126,12 +121,6 @@ export class EventLoop {
     this.#setTimer(core.isBusy ? (core.wantsTick ? STUCK_MS : HOUR_MS) : undefined);
     if (!core.isBusy) for (const resolve of this.#idleWaiters.splice(0)) resolve();
   };
-
-  /** Polling at a worker's expense would also use up this thread's time slice, and leave it waiting when news came. */
-  #hasCoreToPollOn(): boolean {
-    const { lanes, backlogMs } = this.core.devices.at(-1) as Device;
-    return lanes.length < CORES || backlogMs < WORTH_SLEEPING_MS * lanes.length || lanes.some(({ last }) => !last);
-  }
 
   #setTimer(ms: number | undefined): void {
     if (this.#timer?.ms === ms) return;
