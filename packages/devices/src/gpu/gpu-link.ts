@@ -7,6 +7,9 @@ import { type Drainable, guardExit } from "./exit-guard.js";
 import type { Command, GpuSetup, Opened, Reply } from "./protocol.js";
 import { ReplyChannel } from "./reply-channel.js";
 
+/** The binding's objects survive minor collections, so a large young generation only makes those pauses long. */
+const HEAP_LIMITS = { maxYoungGenerationSizeMb: 12 };
+
 export type LinkOptions = Omit<GpuSetup, "port" | "commands" | "replies" | "stopped">;
 
 /** A GPU's thread, and the messages to and from it. Dawn fails now and then when two devices open or close at once. */
@@ -45,7 +48,13 @@ export class GpuLink implements Drainable {
       stopped: this.#stopped.buffer,
     };
     // Adapters are selected through the environment, which reaches native code only when it is shared.
-    const threadOptions: WorkerOptions = { workerData, transferList: [port2], env: SHARE_ENV, execArgv: [] };
+    const threadOptions: WorkerOptions = {
+      workerData,
+      transferList: [port2],
+      env: SHARE_ENV,
+      execArgv: [],
+      resourceLimits: HEAP_LIMITS,
+    };
     this.#thread = new Worker(new URL("./gpu-thread.js", import.meta.url), threadOptions);
     const unguard = guardExit(this);
     let crash = "its thread ended";

@@ -9,6 +9,7 @@ import { Blocks } from "./blocks.js";
 import { CommandChannel } from "./command-channel.js";
 import { GpuTransfers } from "./gpu-transfers.js";
 import { Launcher } from "./launcher.js";
+import { pacedImmediate } from "./paced-polling.js";
 import { type Command, type GpuSetup, type Opened, type Reply, type SentCommand, unpackCommand } from "./protocol.js";
 import { Recorder } from "./recorder.js";
 import { ReplyChannel } from "./reply-channel.js";
@@ -58,6 +59,7 @@ function serve(device: GPUDevice): void {
   const transfers = new GpuTransfers(gpu, blocks, recorder, new Copier(setup.copier));
   const launcher = new Launcher(gpu, blocks, recorder, transfers, setup.check);
   let isClosing = false;
+  Object.assign(globalThis, { setImmediate: pacedImmediate(gpu.now, gpu) });
   void device.lost.then(({ message }) => gpu.lose(message));
   process.on("uncaughtException", (error) => gpu.lose(messageOf(error)));
 

@@ -7,6 +7,8 @@ export class OpenGpu {
   isLost = false;
   /** Called whenever the last tracked work has ended. */
   onIdle: (() => void) | undefined;
+  /** When it was last given something to do. */
+  askedAt = 0;
   #unfinished = 0;
 
   constructor(
@@ -30,6 +32,7 @@ export class OpenGpu {
   /** Every WebGPU promise must be part of tracked work: a thread that ends with one pending aborts the process. */
   track(work: Promise<unknown>): void {
     this.#unfinished++;
+    this.askedAt = this.now();
     work.then(this.#finished, (error: unknown) => {
       this.lose(messageOf(error));
       this.#finished();
@@ -44,6 +47,7 @@ export class OpenGpu {
     const encoder = this.device.createCommandEncoder();
     record(encoder);
     this.device.queue.submit([encoder.finish()]);
+    this.askedAt = this.now();
   }
 
   readonly #finished = (): void => {

@@ -1,0 +1,23 @@
+import { setImmediate } from "node:timers";
+import type { Clock } from "../clock.js";
+
+const LONGEST_PAUSE_MS = 0.5;
+
+/** News comes at most a quarter late after a short wait, and a few percent after a long one. */
+function pauseAfter(waitedMs: number): number {
+  return Math.min(waitedMs / 4, 0.05 + waitedMs / 64, LONGEST_PAUSE_MS);
+}
+
+/**
+ * While a promise is pending, the binding polls by handing a new native function to the global `setImmediate` on every
+ * turn. Only a full collection frees those, and at full speed they stop the thread for 90 ms in every 700. This
+ * stand-in polls less often the longer it has been since the GPU was last asked for something.
+ */
+export function pacedImmediate(now: Clock, gpu: { readonly askedAt: number }): (poll: () => void) => void {
+  const callWhenDue = (poll: () => void, since: number): void => {
+    const time = now();
+    if (time - since >= pauseAfter(time - gpu.askedAt)) poll();
+    else setImmediate(callWhenDue, poll, since);
+  };
+  return (poll) => void setImmediate(callWhenDue, poll, now());
+}

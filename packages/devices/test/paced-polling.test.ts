@@ -1,0 +1,44 @@
+import { execFileSync } from "node:child_process";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { expect, test } from "vitest";
+import { pacedImmediate } from "../src/gpu/paced-polling.js";
+
+const TURN_MS = 0.002;
+
+/** When a poller that asks again at once gets to poll, on a made-up clock, after a submission at time 0. */
+async function pollTimes(from, until) {
+  let time = from;
+  const times = [];
+  const immediate = pacedImmediate(() => time, { askedAt: 0 });
+  const poll = () => times.push(time) && time < until && immediate(poll);
+  for (immediate(poll); !(times.at(-1) >= until); time += TURN_MS) await nextTurn();
+  return times;
+}
+
+test("polling is prompt just after a submission, and sparse during a long wait", async () => {
+  const times = await pollTimes(0, 3);
+  const gaps = times.map((time, at) => time - (times[at - 1] ?? 0));
+  expect(Math.max(...gaps.filter((_, at) => times[at] < 0.02))).toBeLessThan(0.007);
+  expect(Math.max(...gaps)).toBeLessThan(0.1);
+  expect(times.length).toBeLessThan(70);
+});
+
+test("however long ago the last submission was, a poll comes within half a millisecond", async () => {
+  const [first] = await pollTimes(1e6, 1e6);
+  expect(first - 1e6).toBeCloseTo(0.5, 2);
+});
+
+test("the binding polls through the global setImmediate", () => {
+  const program = `const { create } = await import("webgpu");
+    globalThis.gpu = create(["backend=null"]);
+    const device = await (await gpu.requestAdapter()).requestDevice();
+    const real = setImmediate;
+    let polls = 0;
+    globalThis.setImmediate = (poll) => real(poll, polls++);
+    await new Promise((resolve) => setTimeout(resolve));
+    await device.queue.onSubmittedWorkDone();
+    console.log(polls);
+    device.destroy();`;
+  const options = { cwd: import.meta.dirname, encoding: "utf8" };
+  expect(Number(execFileSync(process.execPath, ["--input-type=module", "-e", program], options))).toBeGreaterThan(0);
+});
