@@ -18,9 +18,9 @@ async function pollTimes(from, until) {
 test("polling is prompt just after a submission, and sparse during a long wait", async () => {
   const times = await pollTimes(0, 3);
   const gaps = times.map((time, at) => time - (times[at - 1] ?? 0));
-  expect(Math.max(...gaps.filter((_, at) => times[at] < 0.02))).toBeLessThan(0.007);
+  expect(Math.max(...gaps.filter((_, at) => times[at] < 0.04))).toBeCloseTo(TURN_MS, 4);
   expect(Math.max(...gaps)).toBeLessThan(0.1);
-  expect(times.length).toBeLessThan(70);
+  expect(times.length).toBeLessThan(80);
 });
 
 test("however long ago the last submission was, a poll comes within half a millisecond", async () => {

@@ -108,6 +108,7 @@ function serve(device: GPUDevice): void {
 
   commands.listen(obeyAll);
   gpu.onIdle = () => {
+    recorder.prepare();
     const deadline = gpu.now() + LINGER_MS;
     obeyAll(commands.lookOut(() => gpu.now() < deadline));
   };

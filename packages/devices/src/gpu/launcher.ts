@@ -179,11 +179,12 @@ export class Launcher {
       isScoped = true;
     };
     if (this.#openVerdicts > 1) openScope();
-    this.gpu.submit((encoder) => {
+    const record = (encoder: GPUCommandEncoder): void => {
       if (status) encoder.clearBuffer(status);
       this.recorder.record(encoder, dispatches, timedPass, openScope);
       if (status || timedPass) read = this.#readout.record(encoder, command.timed, status);
-    });
+    };
+    this.gpu.submit(record, status || timedPass ? undefined : this.recorder.preparedEncoder);
     const rejection = isScoped ? device.popErrorScope() : undefined;
     const submission = { rejection, over: read?.() ?? device.queue.onSubmittedWorkDone() };
     this.gpu.track(submission.over);

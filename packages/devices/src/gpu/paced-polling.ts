@@ -1,11 +1,13 @@
 import { setImmediate } from "node:timers";
 import type { Clock } from "../clock.js";
 
+/** A tiny kernel is over by then. */
+const EAGER_MS = 0.04;
 const LONGEST_PAUSE_MS = 0.5;
 
-/** News comes at most a quarter late after a short wait, and a few percent after a long one. */
+/** After a long wait, news comes only a few percent late. */
 function pauseAfter(waitedMs: number): number {
-  return Math.min(waitedMs / 4, 0.05 + waitedMs / 64, LONGEST_PAUSE_MS);
+  return Math.min((waitedMs - EAGER_MS) / 2, 0.05 + waitedMs / 64, LONGEST_PAUSE_MS);
 }
 
 /**

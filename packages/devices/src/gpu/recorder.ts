@@ -33,11 +33,24 @@ export class Recorder {
   #used = 0;
   #changed = false;
   readonly #bindGroups = new Map<string, GPUBindGroup>();
+  #prepared: { readonly encoder: GPUCommandEncoder; readonly pass: GPUComputePassEncoder } | undefined;
 
   constructor(private readonly device: GPUDevice) {
     const { STORAGE, UNIFORM, COPY_SRC, COPY_DST } = BufferUsage;
     this.status = device.createBuffer({ size: 8, usage: STORAGE | COPY_SRC | COPY_DST });
     this.#uniforms = device.createBuffer({ size: this.#words.byteLength, usage: UNIFORM | COPY_DST });
+  }
+
+  /** An encoder whose plain pass has begun already, so that nothing can be put before it. */
+  get preparedEncoder(): GPUCommandEncoder | undefined {
+    return this.#prepared?.encoder;
+  }
+
+  /** For idle moments: making an encoder and a pass is a good part of a tiny launch. */
+  prepare(): void {
+    if (this.#prepared) return;
+    const encoder = this.device.createCommandEncoder();
+    this.#prepared = { encoder, pass: encoder.beginComputePass() };
   }
 
   /** The encoder must be submitted before the next call. `beforeNew` is called before a bind group is made. */
@@ -47,7 +60,7 @@ export class Recorder {
     descriptor?: GPUComputePassDescriptor,
     beforeNew?: () => void,
   ): void {
-    const pass = encoder.beginComputePass(descriptor);
+    const pass = this.#passOf(encoder, descriptor);
     this.#used = 0;
     let previous: Dispatch | undefined;
     let previousGroup: GPUBindGroup | undefined;
@@ -73,6 +86,13 @@ export class Recorder {
   /** Lets go of destroyed buffers, and of groups that may be invalid. */
   forgetBindGroups(): void {
     this.#bindGroups.clear();
+  }
+
+  #passOf(encoder: GPUCommandEncoder, descriptor: GPUComputePassDescriptor | undefined): GPUComputePassEncoder {
+    if (encoder !== this.#prepared?.encoder) return encoder.beginComputePass(descriptor);
+    const { pass } = this.#prepared;
+    this.#prepared = undefined;
+    return pass;
   }
 
   #place(words: readonly number[]): number {
