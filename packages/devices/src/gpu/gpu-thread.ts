@@ -108,9 +108,13 @@ function serve(device: GPUDevice): void {
 
   commands.listen(obeyAll);
   gpu.onIdle = () => {
-    recorder.prepare();
     const deadline = gpu.now() + LINGER_MS;
-    obeyAll(commands.lookOut(() => gpu.now() < deadline));
+    // Prepared while it is looking out, or a quick answer would find it away and have to travel as a message.
+    const linger = (): boolean => {
+      recorder.prepare();
+      return gpu.now() < deadline;
+    };
+    obeyAll(commands.lookOut(linger));
   };
 }
 
