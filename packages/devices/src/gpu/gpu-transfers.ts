@@ -10,7 +10,7 @@ import { paddedBytes } from "./dispatch.js";
 import { MapMode } from "./flags.js";
 import { Pipeline } from "./pipelines.js";
 import type { TransferCommand } from "./protocol.js";
-import { type Recorder, sweep } from "./recorder.js";
+import { type Dispatch, type Recorder, sweep } from "./recorder.js";
 import { Relay } from "./relay.js";
 import type { OpenGpu } from "./open-gpu.js";
 import { CHUNK_BYTES, Staging } from "./staging.js";
@@ -95,6 +95,14 @@ export class GpuTransfers {
     if (!readBack) return;
     this.gpu.track(readBack.deliver(() => {}));
     this.#early.delete(id);
+  }
+
+  discardEarlyWrittenBy(dispatches: readonly Dispatch[]): void {
+    if (this.#early.size === 0) return;
+    for (const { pipeline, blocks } of dispatches) {
+      for (const [slot, { use }] of pipeline.program.slots.entries())
+        if (use !== "read") this.discardEarly(blocks[slot].id);
+    }
   }
 
   discardAllEarly(): void {

@@ -166,9 +166,7 @@ export class Launcher {
 
   #encode({ command, dispatches }: Launch, canFail: boolean): Submission {
     const { device } = this.gpu;
-    for (const { pipeline, blocks } of dispatches) {
-      pipeline.program.slots.forEach(({ use }, slot) => use === "read" || this.transfers.discardEarly(blocks[slot].id));
-    }
+    this.transfers.discardEarlyWrittenBy(dispatches);
     const timedPass = command.timed ? this.#readout.timedPass : undefined;
     const status = canFail ? this.recorder.status : undefined;
     let read: (() => Promise<Reading>) | undefined;

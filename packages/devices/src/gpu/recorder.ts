@@ -33,6 +33,8 @@ export class Recorder {
   #used = 0;
   #changed = false;
   readonly #bindGroups = new Map<string, GPUBindGroup>();
+  /** By its first block, the latest dispatch's group. It saves spelling out most keys. */
+  readonly #latest = new Map<Block | undefined, { readonly dispatch: Dispatch; readonly group: GPUBindGroup }>();
   #prepared: { readonly encoder: GPUCommandEncoder; readonly pass: GPUComputePassEncoder } | undefined;
 
   constructor(private readonly device: GPUDevice) {
@@ -76,7 +78,8 @@ export class Recorder {
       const group = this.#bindGroup(dispatch, beforeNew);
       if (!sameUniforms || group !== previousGroup) setBindGroup(pass, group, offsets);
       dispatchWorkgroups(pass, workgroups);
-      [previous, previousGroup] = [dispatch, group];
+      previous = dispatch;
+      previousGroup = group;
     }
     pass.end();
     if (this.#changed) this.device.queue.writeBuffer(this.#uniforms, 0, this.#words, 0, this.#used);
@@ -86,6 +89,7 @@ export class Recorder {
   /** Lets go of destroyed buffers, and of groups that may be invalid. */
   forgetBindGroups(): void {
     this.#bindGroups.clear();
+    this.#latest.clear();
   }
 
   #passOf(encoder: GPUCommandEncoder, descriptor: GPUComputePassDescriptor | undefined): GPUComputePassEncoder {
@@ -107,15 +111,18 @@ export class Recorder {
 
   #bindGroup(dispatch: Dispatch, beforeNew?: () => void): GPUBindGroup {
     const { pipeline, blocks, boundBytes } = dispatch;
+    const latest = this.#latest.get(blocks[0]);
+    if (latest && bindsTheSame(latest.dispatch, dispatch)) return latest.group;
     let key = String(pipeline.program.id);
     for (let slot = 0; slot < blocks.length; slot++) key += ` ${blocks[slot].id}:${boundBytes[slot]}`;
     let group = this.#bindGroups.get(key);
     if (!group) {
       beforeNew?.();
-      if (this.#bindGroups.size >= MAX_BIND_GROUPS) this.#bindGroups.clear();
+      if (this.#bindGroups.size >= MAX_BIND_GROUPS) this.forgetBindGroups();
       group = this.device.createBindGroup({ layout: pipeline.layout, entries: this.#entries(dispatch) });
       this.#bindGroups.set(key, group);
     }
+    this.#latest.set(blocks[0], { dispatch, group });
     return group;
   }
 
@@ -143,6 +150,11 @@ function dispatchWorkgroups(pass: GPUComputePassEncoder, workgroups: readonly nu
   else pass.dispatchWorkgroups(workgroups[0], workgroups[1], workgroups[2]);
 }
 
-function equal(a: readonly number[], b: readonly number[]): boolean {
-  return a.every((word, index) => word === b[index]);
+function bindsTheSame(a: Dispatch, b: Dispatch): boolean {
+  return a.pipeline === b.pipeline && equal(a.blocks, b.blocks) && equal(a.boundBytes, b.boundBytes);
+}
+
+function equal<T>(a: readonly T[], b: readonly T[]): boolean {
+  for (let index = 0; index < a.length; index++) if (a[index] !== b[index]) return false;
+  return true;
 }
