@@ -105,7 +105,6 @@ export class CpuWorker<J extends Job> {
   #count = 0;
   #unpublished = 0;
   #halted = false;
-  #ignoredSince = Infinity;
   #timer: NodeJS.Timeout | undefined;
   readonly #closing = new Set<Promise<void>>();
 
@@ -148,13 +147,6 @@ export class CpuWorker<J extends Job> {
     this.#unpublished = 0;
   }
 
-  /** For how long it has been seen to have jobs and to begin none. */
-  ignoringMs(now: number): number {
-    const isIgnoring = this.#count > 0 && this.#thread?.ring.claimedSince(this.#oldest) === 0;
-    this.#ignoredSince = isIgnoring ? Math.min(this.#ignoredSince, now) : Infinity;
-    return Math.max(0, now - this.#ignoredSince);
-  }
-
   /** Takes back the jobs that have not started, which are the newest, and says how many. It must follow a failure. */
   recall(): number {
     const ring = this.#thread?.ring;
@@ -175,7 +167,6 @@ export class CpuWorker<J extends Job> {
     const { entries } = thread.ring;
     const completed = this.#count === 0 ? 0 : thread.ring.completedSince(this.#oldest);
     thread.receive();
-    if (completed > 0) this.#ignoredSince = Infinity;
     for (let left = completed; left > 0; left--) {
       const entry = Ring.entryAt(this.#oldest);
       this.#halted = entries[entry + Ring.STATUS] === Ring.FAILED;

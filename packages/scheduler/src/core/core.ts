@@ -118,6 +118,11 @@ export class Core {
     return this.#cpu?.hasBatches ?? false;
   }
 
+  /** Whether tasks are piling up behind a worker that seems to be waiting for a core. */
+  get hasStarvedWorker(): boolean {
+    return this.#cpu?.hasStarvedWorker ?? false;
+  }
+
   /** Starts everything that can be started. */
   pump(now: number): void {
     const { graph, lifecycle } = this;

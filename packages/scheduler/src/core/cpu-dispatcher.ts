@@ -10,6 +10,8 @@ const BATCH_MS = 0.5;
 const WAKE_MS = 0.02;
 /** A batch that has not moved for this long is behind a task that was mispredicted, and is taken back. */
 export const STUCK_MS = 4;
+/** A batch of a few microseconds that has not moved for this long lacks a core. After a time slice or two, it is just slow. */
+const STARVED = { afterMs: 0.05, untilMs: 8, pendingForEachWorker: 6 };
 
 /** Feeds the CPU workers ordered batches. A worker never waits for data: a task is launched once its inputs are in. */
 export class CpuDispatcher extends Dispatcher {
@@ -18,6 +20,16 @@ export class CpuDispatcher extends Dispatcher {
 
   get hasBatches(): boolean {
     return this.device.lanes.some(({ flights }) => flights.length > 1);
+  }
+
+  get hasStarvedWorker(): boolean {
+    const { now, graph } = this.core;
+    if (graph.tasks.count < STARVED.pendingForEachWorker * this.device.workers) return false;
+    for (const { last, backlogMs, progressAt } of this.device.lanes) {
+      const stillMs = now - progressAt;
+      if (last && backlogMs < STARVED.afterMs && stillMs > STARVED.afterMs && stillMs < STARVED.untilMs) return true;
+    }
+    return false;
   }
 
   advance(): void {

@@ -5,8 +5,10 @@ import { STUCK_MS } from "../core/cpu-dispatcher.js";
 
 /** A burst of submissions is seen whole, up to this size or age, before any of it starts, so that priorities hold. */
 const BURST = { calls: 256, ms: 20 };
-/** After that, a synchronous loop stops to feed the devices this often. Short steps keep few tasks pending. */
+/** After that, a synchronous loop stops to feed the devices this often. */
 const STEP = { calls: 32, ms: 0.1 };
+/** A loop that asks for back-pressure stops more often still: the fewer tasks are pending, the smaller V8's heap stays. */
+const CALLS_IN_SHORT_STEP = 6;
 /** Polling is several times quicker than being woken, so it goes on for this long after the last news. */
 const POLL_MS = 0.25;
 const LONGEST_TURN_MS = 4;
@@ -19,8 +21,6 @@ export interface Pollable {
   poll(): boolean;
   /** Sends the commands that the core has given. */
   flush(): void;
-  /** Whether a worker has work, and seems to be waiting for a core to do it on. */
-  hasStarvedWorker(now: number): boolean;
 }
 
 /** Decides when the core runs: polling while news is frequent, asleep otherwise, and inside long submit loops. */
@@ -32,6 +32,7 @@ export class EventLoop {
   #lastNewsAt = 0;
   /** Of `poke`, since the event loop last turned. */
   #calls = 0;
+  #callsAtStep = 0;
   #burstStartedAt = 0;
   /** Keeps the process alive while there is work, which waiting on the doorbell does not. */
   #timer: { readonly handle: NodeJS.Timeout; readonly ms: number } | undefined;
@@ -49,10 +50,8 @@ export class EventLoop {
     if (this.#calls++ === 0) {
       this.#burstStartedAt = now;
       this.wake();
-    } else if (this.#isLongBurst(now) && (this.#calls % STEP.calls === 0 || now > this.#stepDueAt)) {
-      this.#step();
-      // Left waiting for the rest of this thread's time slice, it would fall thousands of tasks behind.
-      if (this.machine.hasStarvedWorker(now)) Atomics.wait(NEVER_NOTIFIED, 0, 0, GIVE_WAY_MS);
+    } else if (this.#isLongBurst(now)) {
+      if (this.#calls - this.#callsAtStep >= STEP.calls || now > this.#stepDueAt) this.#step();
     }
   }
 
@@ -64,7 +63,13 @@ export class EventLoop {
 
   breathe(): Promise<void> | undefined {
     const now = this.now();
-    if (!this.#isLongBurst(now) || now - this.#burstStartedAt < LONGEST_TURN_MS) return undefined;
+    if (!this.#isLongBurst(now)) return undefined;
+    if (this.#calls - this.#callsAtStep >= CALLS_IN_SHORT_STEP) {
+      this.#step();
+      // Left waiting for the rest of this thread's time slice, it would fall thousands of tasks behind.
+      if (this.core.hasStarvedWorker) Atomics.wait(NEVER_NOTIFIED, 0, 0, GIVE_WAY_MS);
+    }
+    if (now - this.#burstStartedAt < LONGEST_TURN_MS) return undefined;
     return new Promise((resolve) => setImmediate(resolve)).then(this.#resumeBurst);
   }
 
@@ -93,6 +98,7 @@ export class EventLoop {
   #step(): void {
     if (this.#isStopped || this.#isStepping) return;
     this.#isStepping = true;
+    this.#callsAtStep = this.#calls;
     try {
       const heard = this.machine.poll();
       const now = this.now();
@@ -110,7 +116,7 @@ export class EventLoop {
     this.#isScheduled = false;
     this.#step();
     const now = this.now();
-    this.#calls = 0;
+    this.#calls = this.#callsAtStep = 0;
     if (core.isBusy && now - this.#lastNewsAt < POLL_MS) return this.wake();
     if (this.#isStopped) return;
     this.doorbell.listen(this.wake);

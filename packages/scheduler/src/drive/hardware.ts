@@ -39,8 +39,6 @@ import type { Pollable } from "./event-loop.js";
 const ARENA_BYTES = { least: 2 ** 16, most: 2 ** 26 };
 /** Spaces 0 and 1 are the host and the disk. */
 const FIRST_GPU_SPACE = 2;
-/** A worker that ignores its jobs for longer than waking takes lacks a core. After a time slice, the cause is another. */
-const STARVED = { afterMs: 0.05, untilMs: 4 };
 
 interface HostCopy {
   readonly transfer: Transfer;
@@ -169,15 +167,6 @@ export class Hardware implements Machine, Pollable {
     for (const gpu of this.gpus) heard = gpu.poll() || heard;
     for (const worker of this.#workers) heard = worker.poll() || heard;
     return heard;
-  }
-
-  hasStarvedWorker(now: number): boolean {
-    let found = false;
-    for (const worker of this.#workers) {
-      const ms = worker.ignoringMs(now);
-      found ||= ms > STARVED.afterMs && ms < STARVED.untilMs;
-    }
-    return found;
   }
 
   /** Lets every thread drop its hold on shared memory. */
