@@ -45,7 +45,7 @@ export class Blocks {
   async #confirm(block: Block, size: number, refusal: Promise<GPUError | null>): Promise<void> {
     if (!(await refusal)) return;
     // The memory of destroyed buffers comes back only once a later submission has completed.
-    this.gpu.submit(() => {});
+    this.gpu.submit();
     await this.gpu.device.queue.onSubmittedWorkDone();
     const second = this.#allocate(size);
     block.buffer = second.buffer;

@@ -55,7 +55,7 @@ async function openDevice(): Promise<GPUDevice> {
 function serve(device: GPUDevice): void {
   const gpu = new OpenGpu(device, clockSince(setup.epoch), reply);
   const blocks = new Blocks(gpu);
-  const recorder = new Recorder(device);
+  const recorder = new Recorder(gpu);
   const transfers = new GpuTransfers(gpu, blocks, recorder, new Copier(setup.copier));
   const launcher = new Launcher(gpu, blocks, recorder, transfers, setup.check);
   let isClosing = false;
@@ -95,7 +95,7 @@ function serve(device: GPUDevice): void {
       case "trim":
         transfers.trim();
         // Destroyed memory returns to the system only after a submission.
-        gpu.submit(() => {});
+        gpu.submit();
         return gpu.track(device.queue.onSubmittedWorkDone());
       case "close":
         return void close();

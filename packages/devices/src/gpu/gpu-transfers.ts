@@ -197,7 +197,7 @@ export class GpuTransfers {
   async #uploadFill(block: Block, bytes: number, word: number): Promise<void> {
     if (word === 0) return this.gpu.submit((encoder) => encoder.clearBuffer(block.buffer, 0, bytes));
     await this.fillPipeline.compiled;
-    this.gpu.submit((encoder) => this.recorder.record(encoder, [sweep(this.fillPipeline, block, bytes, [word])]));
+    this.recorder.submit([sweep(this.fillPipeline, block, bytes, [word])]);
   }
 
   #download({ bytes, layout }: TransferCommand, block: Block, target: Side, relay?: Relay): Promise<void> {

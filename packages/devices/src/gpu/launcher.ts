@@ -177,12 +177,10 @@ export class Launcher {
       isScoped = true;
     };
     if (this.#openVerdicts > 1) openScope();
-    const record = (encoder: GPUCommandEncoder): void => {
-      if (status) encoder.clearBuffer(status);
-      this.recorder.record(encoder, dispatches, timedPass, openScope);
+    const after = (encoder: GPUCommandEncoder): void => {
       if (status || timedPass) read = this.#readout.record(encoder, command.timed, status);
     };
-    this.gpu.submit(record, status || timedPass ? undefined : this.recorder.preparedEncoder);
+    this.recorder.submit(dispatches, { descriptor: timedPass, clearsStatus: canFail, beforeNew: openScope, after });
     const rejection = isScoped ? device.popErrorScope() : undefined;
     const submission = { rejection, over: read?.() ?? device.queue.onSubmittedWorkDone() };
     this.gpu.track(submission.over);

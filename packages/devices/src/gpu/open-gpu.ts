@@ -43,8 +43,8 @@ export class OpenGpu {
     if (this.#unfinished > 0) await new Promise<void>((resolve) => (this.onIdle = resolve));
   }
 
-  submit(record: (encoder: GPUCommandEncoder) => void, encoder = this.device.createCommandEncoder()): void {
-    record(encoder);
+  submit(record?: (encoder: GPUCommandEncoder) => void, encoder = this.device.createCommandEncoder()): void {
+    record?.(encoder);
     this.device.queue.submit([encoder.finish()]);
     this.askedAt = this.now();
   }

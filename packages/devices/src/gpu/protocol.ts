@@ -10,6 +10,8 @@ export const MAX_WORKGROUPS = 65535;
 
 /** A long coalesced launch is submitted in parts of this many tasks, so that preparing, encoding and running overlap. */
 export const TASKS_IN_PART = 64;
+export const MAX_PARTS = 4;
+export const MAX_WINDOW = 1024;
 
 export interface GpuSetup {
   readonly adapter: AdapterInfo;

@@ -1,6 +1,7 @@
 import type { Block } from "./blocks.js";
 import { eachWorkgroups } from "./dispatch.js";
 import { BufferUsage } from "./flags.js";
+import type { OpenGpu } from "./open-gpu.js";
 import type { Pipeline } from "./pipelines.js";
 import { PARAMS_BINDING, SHAPES_BINDING, STATUS_BINDING } from "./shader.js";
 
@@ -19,11 +20,25 @@ export function sweep(pipeline: Pipeline, block: Block, bytes: number, params: n
   return { pipeline, workgroups: eachWorkgroups(bytes / 4), blocks: [block], boundBytes: [bytes], params, shapes: [] };
 }
 
+interface PassOptions {
+  readonly descriptor?: GPUComputePassDescriptor;
+  readonly clearsStatus?: boolean;
+  /** Called before a bind group is made. */
+  readonly beforeNew?: () => void;
+  /** Records what follows the pass in its submission. */
+  readonly after?: (encoder: GPUCommandEncoder) => void;
+}
+
+interface OpenPass {
+  readonly encoder: GPUCommandEncoder;
+  readonly pass: GPUComputePassEncoder;
+}
+
 const UNIFORM_ALIGNMENT_WORDS = 64;
 const UNIFORM_WORDS = 2 ** 18;
 const MAX_BIND_GROUPS = 8192;
 
-/** Turns dispatches into a compute pass, with cached bind groups and one write for all their uniforms. */
+/** Submits dispatches as one compute pass, with cached bind groups and one write for all their uniforms. */
 export class Recorder {
   /** What `fail` writes: a flag, and the complement of the lowest code. */
   readonly status: GPUBuffer;
@@ -32,37 +47,42 @@ export class Recorder {
   readonly #words = new Uint32Array(UNIFORM_WORDS);
   #used = 0;
   #changed = false;
-  readonly #bindGroups = new Map<string, GPUBindGroup>();
-  /** By its first block, the latest dispatch's group. It saves spelling out most keys. */
-  readonly #latest = new Map<Block | undefined, { readonly dispatch: Dispatch; readonly group: GPUBindGroup }>();
-  #prepared: { readonly encoder: GPUCommandEncoder; readonly pass: GPUComputePassEncoder } | undefined;
+  /** By a hash of what they bind. Of two that collide, the later is kept. */
+  readonly #bindGroups = new Map<number, { readonly dispatch: Dispatch; readonly group: GPUBindGroup }>();
+  #prepared: OpenPass | undefined;
 
-  constructor(private readonly device: GPUDevice) {
+  constructor(private readonly gpu: OpenGpu) {
+    const { device } = gpu;
     const { STORAGE, UNIFORM, COPY_SRC, COPY_DST } = BufferUsage;
     this.status = device.createBuffer({ size: 8, usage: STORAGE | COPY_SRC | COPY_DST });
     this.#uniforms = device.createBuffer({ size: this.#words.byteLength, usage: UNIFORM | COPY_DST });
   }
 
-  /** An encoder whose plain pass has begun already, so that nothing can be put before it. */
-  get preparedEncoder(): GPUCommandEncoder | undefined {
-    return this.#prepared?.encoder;
-  }
-
   /** For idle moments: making an encoder and a pass is a good part of a tiny launch. */
   prepare(): void {
-    if (this.#prepared) return;
-    const encoder = this.device.createCommandEncoder();
-    this.#prepared = { encoder, pass: encoder.beginComputePass() };
+    this.#prepared ??= this.#begin({});
   }
 
-  /** The encoder must be submitted before the next call. `beforeNew` is called before a bind group is made. */
-  record(
-    encoder: GPUCommandEncoder,
-    dispatches: readonly Dispatch[],
-    descriptor?: GPUComputePassDescriptor,
-    beforeNew?: () => void,
-  ): void {
-    const pass = this.#passOf(encoder, descriptor);
+  submit(dispatches: readonly Dispatch[], options: PassOptions = {}): void {
+    const prepared = options.clearsStatus || options.descriptor ? undefined : this.#prepared;
+    if (prepared) this.#prepared = undefined;
+    const { encoder, pass } = prepared ?? this.#begin(options);
+    this.#record(pass, dispatches, options.beforeNew);
+    this.gpu.submit(options.after, encoder);
+  }
+
+  /** Lets go of destroyed buffers, and of groups that may be invalid. */
+  forgetBindGroups(): void {
+    this.#bindGroups.clear();
+  }
+
+  #begin({ clearsStatus, descriptor }: PassOptions): OpenPass {
+    const encoder = this.gpu.device.createCommandEncoder();
+    if (clearsStatus) encoder.clearBuffer(this.status);
+    return { encoder, pass: encoder.beginComputePass(descriptor) };
+  }
+
+  #record(pass: GPUComputePassEncoder, dispatches: readonly Dispatch[], beforeNew?: () => void): void {
     this.#used = 0;
     let previous: Dispatch | undefined;
     let previousGroup: GPUBindGroup | undefined;
@@ -82,21 +102,8 @@ export class Recorder {
       previousGroup = group;
     }
     pass.end();
-    if (this.#changed) this.device.queue.writeBuffer(this.#uniforms, 0, this.#words, 0, this.#used);
+    if (this.#changed) this.gpu.device.queue.writeBuffer(this.#uniforms, 0, this.#words, 0, this.#used);
     this.#changed = false;
-  }
-
-  /** Lets go of destroyed buffers, and of groups that may be invalid. */
-  forgetBindGroups(): void {
-    this.#bindGroups.clear();
-    this.#latest.clear();
-  }
-
-  #passOf(encoder: GPUCommandEncoder, descriptor: GPUComputePassDescriptor | undefined): GPUComputePassEncoder {
-    if (encoder !== this.#prepared?.encoder) return encoder.beginComputePass(descriptor);
-    const { pass } = this.#prepared;
-    this.#prepared = undefined;
-    return pass;
   }
 
   #place(words: readonly number[]): number {
@@ -110,19 +117,16 @@ export class Recorder {
   }
 
   #bindGroup(dispatch: Dispatch, beforeNew?: () => void): GPUBindGroup {
-    const { pipeline, blocks, boundBytes } = dispatch;
-    const latest = this.#latest.get(blocks[0]);
-    if (latest && bindsTheSame(latest.dispatch, dispatch)) return latest.group;
-    let key = String(pipeline.program.id);
-    for (let slot = 0; slot < blocks.length; slot++) key += ` ${blocks[slot].id}:${boundBytes[slot]}`;
-    let group = this.#bindGroups.get(key);
-    if (!group) {
-      beforeNew?.();
-      if (this.#bindGroups.size >= MAX_BIND_GROUPS) this.forgetBindGroups();
-      group = this.device.createBindGroup({ layout: pipeline.layout, entries: this.#entries(dispatch) });
-      this.#bindGroups.set(key, group);
-    }
-    this.#latest.set(blocks[0], { dispatch, group });
+    const hash = hashOfBindings(dispatch);
+    const known = this.#bindGroups.get(hash);
+    if (known && bindsTheSame(known.dispatch, dispatch)) return known.group;
+    beforeNew?.();
+    if (this.#bindGroups.size >= MAX_BIND_GROUPS) this.forgetBindGroups();
+    const group = this.gpu.device.createBindGroup({
+      layout: dispatch.pipeline.layout,
+      entries: this.#entries(dispatch),
+    });
+    this.#bindGroups.set(hash, { dispatch, group });
     return group;
   }
 
@@ -148,6 +152,16 @@ function setBindGroup(pass: GPUComputePassEncoder, group: GPUBindGroup, offsets:
 function dispatchWorkgroups(pass: GPUComputePassEncoder, workgroups: readonly number[]): void {
   if (workgroups[1] === 1 && workgroups[2] === 1) pass.dispatchWorkgroups(workgroups[0]);
   else pass.dispatchWorkgroups(workgroups[0], workgroups[1], workgroups[2]);
+}
+
+function hashOfBindings({ pipeline, blocks, boundBytes }: Dispatch): number {
+  let hash = pipeline.program.id;
+  for (let slot = 0; slot < blocks.length; slot++) hash = mix(mix(hash, blocks[slot].id), boundBytes[slot]);
+  return hash;
+}
+
+function mix(hash: number, word: number): number {
+  return (Math.imul(hash ^ (hash >>> 15), 0x9e3779b1) + word) | 0;
 }
 
 function bindsTheSame(a: Dispatch, b: Dispatch): boolean {

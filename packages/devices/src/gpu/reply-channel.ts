@@ -1,8 +1,8 @@
 import { type MessagePort, receiveMessageOnPort } from "node:worker_threads";
-import type { Reply } from "./protocol.js";
+import { MAX_PARTS, MAX_WINDOW, type Reply } from "./protocol.js";
 
-/** At least the widest window of launches in four parts each, so the ring cannot overflow. */
-const CAPACITY = 4096;
+/** All that can be in flight, so the ring cannot overflow. A power of two. */
+const CAPACITY = MAX_WINDOW * MAX_PARTS;
 const [POSTED, RECORDED] = [0, 1];
 const [ID, STARTED_AT, ENDED_AT, MEASURED_MS, POSTED_BEFORE, RECORD_WORDS] = [0, 1, 2, 3, 4, 5];
 

@@ -1,4 +1,5 @@
 import { tmpdir, totalmem } from "node:os";
+import { MAX_WINDOW } from "@millrace/devices";
 import { type EvictionOrder, parseByteSize } from "@millrace/memory";
 import {
   checkInteger,
@@ -31,7 +32,6 @@ const KEYS = [
   ...FLAGS,
 ];
 const MAX_WORKERS = 1024;
-const MAX_WINDOW = 1024;
 
 /** The options, checked, with the defaults that do not depend on which devices open. */
 export interface Settings extends ContextOptions {

@@ -1,4 +1,4 @@
-import { TASKS_IN_PART } from "@millrace/devices";
+import { MAX_PARTS, TASKS_IN_PART } from "@millrace/devices";
 import { isPending, reserve, WAIT } from "@millrace/memory";
 import type { KernelPlan } from "../kernel/plan.js";
 import type { Lane } from "./device.js";
@@ -6,7 +6,7 @@ import { Dispatcher } from "./dispatcher.js";
 import { READ, WRITE } from "./modes.js";
 import { Flight, type Task } from "./task.js";
 
-const MAX_JOINED = 4 * TASKS_IN_PART;
+const MAX_JOINED = MAX_PARTS * TASKS_IN_PART;
 const SMALL_TASK_MS = 0.25;
 const TINY_TASK_MS = 0.03;
 const SUCCESSORS_CONSULTED = 8;
@@ -14,7 +14,7 @@ const SUCCESSORS_CONSULTED = 8;
 /** Keeps one GPU's window full, so that the next task's inputs travel while the current kernel runs. */
 export class GpuDispatcher extends Dispatcher {
   /**
-   * How many small tasks the newest submission holds, while more can still join it. A submission costs more than such
+   * How many small tasks the newest launch holds, while more can still join it. A submission costs more than such
    * a kernel, so they always share one; only with `coalesce` do they also share a slot of the window.
    */
   #joined = 0;
