@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { add, affine, blank, broken, count, expectValues, ints, KiB, list, times } from "./samples.js";
-import { CPU, Gate, onEachDevice, open, rejection, share, statsOf, temporaryFolder } from "./support.js";
+import { CPU, Gate, listen, onEachDevice, open, rejection, share, statsOf, temporaryFolder } from "./support.js";
 
 /** A new file that holds 0, 1, 2, … */
 async function countingFile(scope, shape) {
@@ -125,6 +125,24 @@ describe("files", () => {
     sums.forEach((sum, row) => runtime.submit(add, { a: rows.at(row, 0), b: rows.at(row, 0), sum }));
     for (const [row, sum] of sums.entries()) expect(await list(runtime, sum)).toEqual([2 * row * KiB]);
     expect(statsOf(runtime, "cpu").memory.spilled).toBe(0);
+  });
+
+  test("are read a few tasks ahead while the workers are busy", async () => {
+    const file = await countingFile(newScope(), [16, KiB]);
+    const runtime = await open({ ...CPU, workers: 1 });
+    const gate = new Gate(runtime);
+    gate.hold();
+    await gate.reached();
+    const transfers = listen(runtime, "transfer");
+    const reads = () => transfers.filter(({ from }) => from === "disk").length;
+    const rows = runtime.buffer({ file }).tiles([1, KiB]);
+    const sums = times(16, () => blank(runtime, 1));
+    sums.forEach((sum, row) => runtime.submit(add, { a: rows.at(row, 0), b: rows.at(row, 0), sum }));
+    await vi.waitUntil(() => reads() >= 3, { timeout: 30_000 });
+    expect([reads(), runtime.stats().tasks.done]).toEqual([3, 0]);
+    gate.open();
+    for (const [row, sum] of sums.entries()) expect(await list(runtime, sum)).toEqual([2 * row * KiB]);
+    expect(reads()).toBe(16);
   });
 
   test("a failed save leaves the old file, and no other", async () => {
