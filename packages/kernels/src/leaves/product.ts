@@ -9,7 +9,8 @@ import {
 } from "../conventions.js";
 import { isHardwareGpu } from "../machine.js";
 import { columnsOf, type Matrix } from "../shapes.js";
-import { productShader, type Blocking } from "../wgsl/product.js";
+import type { Blocking } from "../wgsl/blocking.js";
+import { productShader } from "../wgsl/product.js";
 import { cpuBody } from "./cpu-body.js";
 
 const WIDE = { side: 128, depth: 8, threadRows: 16, threadColumns: 8 };
