@@ -6,6 +6,7 @@ export { SMALL_COPY_BYTES } from "./copy/copier.js";
 export { CopyThreads } from "./copy/copy-threads.js";
 export { HostCopier } from "./copy/host-copier.js";
 export { advise, trimHeap } from "./copy/libc.js";
+export { PIECE_BYTES } from "./copy/move-bytes.js";
 export { CpuWorker } from "./cpu/cpu-worker.js";
 export { RING_CAPACITY } from "./cpu/job-ring.js";
 export { Doorbell } from "./doorbell.js";

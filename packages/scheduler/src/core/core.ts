@@ -9,6 +9,7 @@ import {
 } from "@millrace/memory";
 import type { CostModel } from "../costs/cost-model.js";
 import type { PolicyFactory } from "../types/policy.js";
+import { CopyDemand } from "./copy-demand.js";
 import { CpuDispatcher } from "./cpu-dispatcher.js";
 import { Device, type DeviceSpec, type Lane } from "./device.js";
 import type { Dispatcher } from "./dispatcher.js";
@@ -39,7 +40,7 @@ export interface CoreOptions {
   readonly hostCopies: boolean;
   /** Whether kernels are checked, which takes a submission for each. */
   readonly check?: boolean;
-  /** How many CPU workers give their cores up to the copy threads while GPUs move bulk data. */
+  /** The most CPU workers that give their cores up to the copy threads while GPUs move bulk data. */
   readonly yieldingWorkers: number;
 }
 
@@ -51,10 +52,6 @@ export interface Observers {
   deviceLost?(device: Device, error: MillraceError): void;
   warning?(message: string, cause?: unknown): void;
 }
-
-const BULK_BYTES = 2 ** 20;
-/** Transfers come in bursts, and a worker cannot be interrupted when the next one starts. */
-const BULK_LINGER_MS = 20;
 
 /**
  * The scheduler: events in, commands out, with no promise, clock or device inside. A driver adds tasks to `graph`,
@@ -77,7 +74,7 @@ export class Core {
   readonly readAhead: ReadAhead;
   readonly #dispatchers: readonly Dispatcher[];
   readonly #cpu: CpuDispatcher | undefined;
-  #bulkAt = -Infinity;
+  readonly #copyDemand = new CopyDemand();
 
   constructor(
     readonly options: CoreOptions,
@@ -94,7 +91,7 @@ export class Core {
       recomputeInstead: (replica) => recomputeEvicted(this.graph, costs, replica.space === host ? disk : host, replica),
       startTransfer: (transfer) => {
         const onGpu = transfer.source.region.store.kind === "gpu" || transfer.target.region.store.kind === "gpu";
-        if (onGpu && transfer.bytes >= BULK_BYTES) this.#bulkAt = this.now;
+        if (onGpu) this.#copyDemand.note(transfer.bytes, this.now);
         machine.transfer(transfer);
       },
     });
@@ -149,7 +146,7 @@ export class Core {
   }
 
   usableWorkers({ workers }: Device): number {
-    return this.now - this.#bulkAt < BULK_LINGER_MS ? Math.max(1, workers - this.options.yieldingWorkers) : workers;
+    return Math.max(1, workers - Math.min(this.options.yieldingWorkers, this.#copyDemand.threadsAt(this.now)));
   }
 
   // Events.

@@ -6,7 +6,7 @@ const MAX_COPY_THREADS = 12;
 export interface CoreBudget {
   readonly workers: number;
   readonly copyThreads: number;
-  /** How many workers stand aside while the copy threads are busy feeding GPUs. */
+  /** How many workers stand aside while all the copy threads are busy feeding GPUs. */
   readonly yieldingWorkers: number;
 }
 

@@ -1,0 +1,14 @@
+import { expect, test } from "vitest";
+import { CopyDemand } from "../../dist/core/copy-demand.js";
+
+const MiB = 2 ** 20;
+
+test("transfers claim a copy thread for each MiB of the largest recent one", () => {
+  const demand = new CopyDemand();
+  const after = (bytes, now) => {
+    demand.note(bytes, now);
+    return demand.threadsAt(now);
+  };
+  expect([after(1000, 0), after(4 * MiB, 1), after(64 * MiB, 2), after(4 * MiB, 15)]).toEqual([0, 4, 64, 64]);
+  expect([after(4 * MiB, 25), after(4 * MiB, 40), after(1000, 55), after(1000, 61)]).toEqual([4, 4, 4, 0]);
+});
