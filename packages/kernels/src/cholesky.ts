@@ -5,7 +5,7 @@ import { finishFactor, keepDiagonal } from "./leaves/triangular.js";
 import { describeMachine, isHardwareGpu, type Machine } from "./machine.js";
 import { factor, solveRows } from "./panels.js";
 import { isSquare, requireShapes, type Matrix } from "./shapes.js";
-import { triangleTileSide } from "./tile-size.js";
+import { triangleTiling } from "./tiling.js";
 
 const NAME = "linalg.cholesky";
 
@@ -37,7 +37,7 @@ export const cholesky = defineKernel({
     if (a.length === 0) return;
     const [size] = a.shape;
     const machine = describeMachine(scope.devices);
-    const side = triangleTileSide(machine, size, tile);
+    const side = triangleTiling(machine, a, tile);
     const grid = cut(a, side);
     const { rows: count, at } = grid;
     requireFewTasks(NAME, count ** 3 / 6);

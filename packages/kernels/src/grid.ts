@@ -15,13 +15,22 @@ export interface Grid {
   at(row: number, column: number): Matrix;
 }
 
+function tileShapeOf({ shape }: Matrix, sides: readonly TileSide[]): number[] {
+  return shape.map((extent, axis) => Math.min(extent, sides[axis](extent)));
+}
+
+/** Whether the matrix is already held in the tiles that `cut` would give. */
+export function isCut(matrix: Matrix, height: TileSide, width = height): boolean {
+  return matrix.tileShape?.join() === tileShapeOf(matrix, [height, width]).join();
+}
+
 export function cut(matrix: Matrix, height: TileSide, width = height): Grid {
   const sides = [height, width];
   const [rows, columns] = [matrix.shape[0], columnsOf(matrix)].map((extent, axis) =>
     Math.ceil(extent / sides[axis](extent)),
   );
   if (rows * columns === 1) return { rows, columns, at: () => matrix };
-  const tiles = matrix.tiles(matrix.shape.map((extent, axis) => Math.min(extent, sides[axis](extent))));
+  const tiles = matrix.tiles(tileShapeOf(matrix, sides));
   return {
     rows,
     columns,

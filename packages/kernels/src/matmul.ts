@@ -4,7 +4,7 @@ import { submitProduct } from "./leaves/product.js";
 import { describeMachine } from "./machine.js";
 import { forEachProduct } from "./product-order.js";
 import { requireShapes } from "./shapes.js";
-import { innerTileSide, productTileSide } from "./tile-size.js";
+import { productTiling } from "./tiling.js";
 
 const NAME = "linalg.matmul";
 
@@ -30,8 +30,7 @@ export const matmul = defineKernel({
     }
 
     const machine = describeMachine(scope.devices);
-    const side = productTileSide(machine, { rows, columns, inner }, tile);
-    const depth = innerTileSide(machine, { rows, columns, inner }, side, tile);
+    const { side, depth } = productTiling(machine, a, b, tile);
     const [left, right, result] = [cut(a, side, depth), cut(b, depth, side), cut(c, side)];
     const grid = { rows: result.rows, columns: result.columns, inner: left.columns };
     requireFewTasks(NAME, grid.rows * grid.columns * grid.inner);

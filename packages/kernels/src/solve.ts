@@ -4,7 +4,7 @@ import { submitProduct } from "./leaves/product.js";
 import { describeMachine } from "./machine.js";
 import { solveBackward, solveForward } from "./panels.js";
 import { isSquare, requireShapes } from "./shapes.js";
-import { triangleTileSide } from "./tile-size.js";
+import { triangleTiling } from "./tiling.js";
 
 const NAME = "linalg.solve";
 
@@ -21,7 +21,7 @@ export const solve = defineKernel({
     requireShapes(b.shape.length === 1 || b.shape.length === 2, NAME, "a vector or a matrix in b", { b });
     requireShapes(b.shape[0] === l.shape[0], NAME, "as many rows in b as in l", { l, b });
     if (b.length === 0) return;
-    const side = triangleTileSide(describeMachine(scope.devices), l.shape[0], tile);
+    const side = triangleTiling(describeMachine(scope.devices), l, tile);
     const [factor, x] = [cut(l, side), cut(b, side)];
     requireFewTasks(NAME, x.rows ** 2 * x.columns);
 

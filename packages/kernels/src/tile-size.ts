@@ -24,15 +24,19 @@ const SIDES = {
 };
 
 /** The most entries that the memory allows a tile. */
-function roomForTile(machine: Machine): number {
+export function roomForTile(machine: Machine): number {
   return Math.min(machine.tightestMemory / TILES_IN_MEMORY, machine.largestBuffer);
+}
+
+/** Tiles of nearly equal size, so that no sliver is left at the edge. */
+export function upTo(side: number): TileSide {
+  return (extent) => Math.min(side, Math.ceil(extent / Math.ceil(extent / side) / GRAIN) * GRAIN);
 }
 
 function halveUntil(start: number, suits: (side: number) => boolean): TileSide {
   let side = start;
   while (side > 1 && !suits(side)) side /= 2;
-  // Tiles of nearly equal size, so that no sliver is left at the edge.
-  return (extent) => Math.min(side, Math.ceil(extent / Math.ceil(extent / side) / GRAIN) * GRAIN);
+  return upTo(side);
 }
 
 function exactly(tile: number): TileSide {
@@ -65,7 +69,6 @@ export function innerTileSide(machine: Machine, size: ProductSize, outer: TileSi
   return halveUntil(largestProduct, (side) => Math.min(side, size.inner) * widest <= roomForTile(machine));
 }
 
-/** Depends on the triangle alone, so that `solve` finds the tiles of a factor where `cholesky` left them. */
 export function triangleTileSide(machine: Machine, size: number, tile: number): TileSide {
   if (tile > 0) return exactly(tile);
   const { largestTriangle, efficient } = SIDES[machine.accelerated ? "gpu" : "cpu"];

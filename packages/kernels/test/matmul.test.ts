@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { describeGpu } from "../../../test/support/gpu.js";
 import { matmul } from "../dist/index.js";
-import { productKernel } from "../dist/leaves/product.js";
+import { productKernel, slices } from "../dist/leaves/product.js";
 import {
   CPU,
   firstDifference,
@@ -47,6 +47,21 @@ onEachDevice((opened) => {
     const c = runtime.buffer({ type: "f32", shape: [2, 1] });
     runtime.submit(matmul, { a, b: runtime.buffer({ type: "f32", shape: [3, 1], fill: 1 }), c });
     expect([...(await runtime.read(c))]).toEqual([Infinity, 12]);
+  });
+
+  test.each(["setProduct", "subtractTransposedA", "subtractTransposedB"])("%s can be cut into slices", async (name) => {
+    const { runtime } = opened;
+    const [a, b, c] = [integers(9, 21), integers(21, 13), integers(9, 13)];
+    const tiles = {
+      a: runtime.buffer(name.endsWith("A") ? transpose(a) : a),
+      b: runtime.buffer(name.endsWith("B") ? transpose(b) : b),
+      c: runtime.buffer(c),
+    };
+    const parts = slices(name, tiles, 8);
+    expect(parts.map(([, { inner }]) => inner)).toEqual([8, 8, 5]);
+    for (const [partName, blocks] of parts) runtime.submit(productKernel(partName, "compact"), tiles, blocks);
+    const expected = product(a, b).data.map((value, i) => (name === "setProduct" ? value : c.data[i] - value));
+    expect(firstDifference(await runtime.read(tiles.c), expected)).toBe(-1);
   });
 
   test("squares a matrix", async () => {

@@ -27,6 +27,9 @@ export type Variant = keyof typeof BLOCKINGS;
 /** A smaller result has too few wide blocks to occupy a large GPU. */
 const SMALLEST_WIDE_RESULT = 1024 * 1024;
 
+/** In all the sums of one task: a second's work for a weak GPU, whose system may reset it after two. */
+const MOST_TERMS = 2 ** 37;
+
 /** The parameters that say which blocks of its tiles a product works on. */
 export type Blocks = ArgumentsOf<typeof PRODUCT_PARAMS>;
 
@@ -81,10 +84,27 @@ export function submitBlockProduct(scope: ExpandScope, name: ProductName, tiles:
   scope.submit(productKernel(name, chooseVariant(scope.devices, tiles, blocks)), tiles, blocks);
 }
 
+/** The same product of whole tiles, as one after another that each sum over at most `depth` terms. */
+export function slices(name: ProductName, { a, b, c }: Record<Role, Matrix>, depth: number): [ProductName, Blocks][] {
+  const { transposed }: ProductForm = PRODUCT_FORMS[name];
+  const inner = a.shape[transposed === "a" ? 0 : 1];
+  return Array.from({ length: Math.ceil(inner / depth) }, (_, slice) => {
+    const k = slice * depth;
+    const blocks = {
+      rows: c.shape[0],
+      columns: columnsOf(c),
+      inner: Math.min(depth, inner - k),
+      aStart: transposed === "a" ? k * columnsOf(a) : k,
+      bStart: transposed === "b" ? k : k * columnsOf(b),
+    };
+    return [name === "setProduct" && k > 0 ? "addProduct" : name, blocks];
+  });
+}
+
 /** Submits a product of whole tiles. With `lower` it may leave out entries above the diagonal. */
 export function submitProduct(scope: ExpandScope, name: ProductName, tiles: Record<Role, Matrix>, lower = false): void {
-  const { transposed }: ProductForm = PRODUCT_FORMS[name];
-  const { a, c } = tiles;
-  const inner = a.shape[transposed === "a" ? 0 : 1];
-  submitBlockProduct(scope, name, tiles, { rows: c.shape[0], columns: columnsOf(c), inner, lower: Number(lower) });
+  const depth = Math.ceil(MOST_TERMS / tiles.c.length / WIDE.side) * WIDE.side;
+  for (const [sliceName, blocks] of slices(name, tiles, depth)) {
+    submitBlockProduct(scope, sliceName, tiles, { ...blocks, lower: Number(lower) });
+  }
 }

@@ -1,7 +1,7 @@
 import { type ChurnSet, type ElementType, MillraceError, type Shape, volume } from "@millrace/memory";
 import { checkInteger, checkIntegers, invalid, show } from "../checks.js";
 import type { Operand } from "../core/operand.js";
-import { releaseRoot, releaseTile, Tiling } from "../core/views.js";
+import { fullestTiling, releaseRoot, releaseTile, Tiling } from "../core/views.js";
 import type { TaskBuffer, Tiles } from "../types/buffer.js";
 import type { Context } from "./context.js";
 
@@ -46,6 +46,11 @@ export class BufferHandle implements TaskBuffer {
 
   get byteLength(): number {
     return this.#operand.bytes;
+  }
+
+  get tileShape(): Shape | undefined {
+    const tiling = fullestTiling(this.#operand);
+    return tiling && [...tiling.shape];
   }
 
   tiles(shape: Shape): Tiles {

@@ -38,9 +38,15 @@ export class Tiling {
 
   private constructor(
     private readonly parent: Operand,
-    private readonly shape: Shape,
+    readonly shape: Shape,
   ) {
     this.grid = Object.freeze(parent.shape.map((extent, axis) => Math.ceil(extent / shape[axis])));
+  }
+
+  get loadedBytes(): number {
+    let bytes = 0;
+    for (const tile of this.#tiles.values()) if (tile.view?.loaded) bytes += tile.bytes;
+    return bytes;
   }
 
   at(index: readonly number[]): Operand {
@@ -74,6 +80,17 @@ export class Tiling {
     }
     return keys.flatMap((key) => this.#tiles.get(key) ?? []);
   }
+}
+
+/** The tiling whose loaded tiles hold the most of an operand. */
+export function fullestTiling({ view }: Operand): Tiling | undefined {
+  let fullest: Tiling | undefined;
+  let most = 0;
+  for (const tiling of view?.tilings.values() ?? []) {
+    const bytes = tiling.loadedBytes;
+    if (bytes > most) [fullest, most] = [tiling, bytes];
+  }
+  return fullest;
 }
 
 /** Copies a tile into its root. Tiles that do not overlap are flushed at the same time. */

@@ -7,6 +7,8 @@ export interface TaskBuffer<T extends ElementType = ElementType> extends Disposa
   readonly shape: Shape;
   readonly length: number;
   readonly byteLength: number;
+  /** The shape of the tiles that hold most of it after the tasks submitted so far, if any do. */
+  readonly tileShape: Shape | undefined;
   /** Cuts the buffer into tiles of this shape, smaller at the edges. Copies nothing. */
   tiles(shape: Shape): Tiles<T>;
   /** Returns at once. The memory goes back to its pool after the last submitted use. */

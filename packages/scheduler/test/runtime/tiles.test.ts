@@ -182,6 +182,33 @@ onEachDevice((newScope) => {
   });
 });
 
+describe("tileShape", () => {
+  const newScope = share(CPU);
+
+  test("is that of the tiles that hold most of the buffer", () => {
+    const scope = newScope();
+    const x = blank(scope, [4, 6]);
+    const halves = x.tiles([4, 3]);
+    expect(x.tileShape).toBeUndefined();
+    scope.submit(count, { x: x.tiles([1, 6]).at(0, 0) });
+    expect(x.tileShape).toEqual([1, 6]);
+    for (const j of [0, 1]) scope.submit(count, { x: halves.at(0, j) });
+    void scope.read(x.tiles([1, 6]).at(0, 0));
+    expect(x.tileShape).toEqual([4, 3]);
+    return scope.wait();
+  });
+
+  test("outlasts a read of the whole, but not a write", async () => {
+    const scope = newScope();
+    const x = blank(scope, [4, 6]);
+    scope.submit(count, { x: x.tiles([4, 3]).at(0, 0) });
+    await scope.read(x);
+    expect(x.tileShape).toEqual([4, 3]);
+    scope.fill(x, 0);
+    expect(x.tileShape).toBeUndefined();
+  });
+});
+
 describe("among workers", () => {
   const newScope = share(CPU);
 
