@@ -70,15 +70,23 @@ export class GpuDevice<J extends Job> {
     readonly capabilities: Capabilities,
   ) {}
 
+  knows({ id }: Program): boolean {
+    return this.#shapeWords.has(id);
+  }
+
+  /** Starts compiling, unless it has. A mistake in the shader is reported only by a launch. */
+  compile(program: Program): void {
+    if (this.knows(program)) return;
+    this.#shapeWords.set(program.id, shapeWordCount(program));
+    this.link.send({ type: "program", program: { ...program, cpu: undefined } });
+  }
+
   /** The uploads that the job needs must have been started. */
   launch(job: J, { workgroups, follows, joins, timed, wanted }: GpuLaunch): void {
     const isSplit = isTooLong(workgroups);
     const program = isSplit ? (splitProgram(job.program) as Program) : job.program;
-    let shapeWords = this.#shapeWords.get(program.id);
-    if (shapeWords === undefined) {
-      this.#shapeWords.set(program.id, (shapeWords = shapeWordCount(program)));
-      this.link.send({ type: "program", program: { ...program, cpu: undefined } });
-    }
+    this.compile(program);
+    const shapeWords = this.#shapeWords.get(program.id) as number;
     let command = joins ? this.#openLaunch : undefined;
     if (!command) {
       const [id, first] = [this.#nextId++, this.#launches.size === 0];

@@ -33,6 +33,7 @@ import type { Device, DeviceSpec, Lane } from "../core/device.js";
 import type { Machine } from "../core/machine.js";
 import type { Flight } from "../core/task.js";
 import { chooseAdapters, type ChosenAdapter } from "./choose-adapters.js";
+import { programsAhead } from "./compile-ahead.js";
 import { budgetCores, type CoreBudget } from "./core-budget.js";
 import type { Pollable } from "./event-loop.js";
 
@@ -125,8 +126,11 @@ export class Hardware implements Machine, Pollable {
   }
 
   launch(flight: Flight, lane: Lane, gpu?: GpuLaunch): void {
-    if (gpu) this.gpus[lane.device.index].launch(flight, gpu);
-    else this.#workers[lane.index].launch(flight);
+    if (!gpu) return this.#workers[lane.index].launch(flight);
+    const device = this.gpus[lane.device.index];
+    const isNew = !device.knows(flight.program);
+    device.launch(flight, gpu);
+    if (isNew) for (const program of programsAhead(this.core.graph, lane.device)) device.compile(program);
   }
 
   recall(lane: Lane): number {
