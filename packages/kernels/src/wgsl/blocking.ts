@@ -23,6 +23,7 @@ export function columnQuad({ side, threadColumns }: Blocking, quad: number): str
   return `(x + ${(quad * side) / threadColumns}u)`;
 }
 
-export function sumAt(row: number, column: number): string {
-  return `sum${row}_${column}`;
+/** The variable for four neighbouring sums. */
+export function sumAt(row: number, quad: number): string {
+  return `sum${row}_${quad}`;
 }

@@ -28,7 +28,7 @@ export function storeSums({ assign }: ProductForm, blocking: Blocking): string {
   const quadsIn = (row: number): { place: string; sums: string }[] =>
     times(threadColumns / 4, (quad) => ({
       place: `firstRow + ${rowQuad(blocking, row >> 2)} * 4u + ${row % 4}u, firstColumn + ${columnQuad(blocking, quad)} * 4u`,
-      sums: `vec4f(${four((i) => sumAt(row, quad * 4 + i))})`,
+      sums: sumAt(row, quad),
     }));
 
   if (assign === "=") {

@@ -12,17 +12,6 @@ function factor(role: "a" | "b", step: number, quad: number): string {
   return `${role}${step % 2}_${quad}`;
 }
 
-/** Goes back and forth along the rows, so that each product shares a factor with the one before. */
-function multiply({ threadRows, threadColumns }: Blocking, step: number): string {
-  const entry = (role: "a" | "b", at: number): string => `${factor(role, step, at >> 2)}[${at % 4}]`;
-  return lines(threadRows, (row) =>
-    lines(threadColumns, (along) => {
-      const column = row % 2 === 1 ? along : threadColumns - 1 - along;
-      return `${sumAt(row, column)} = fma(${entry("a", row)}, ${entry("b", column)}, ${sumAt(row, column)});`;
-    }),
-  );
-}
-
 /**
  * The tile product. While a workgroup multiplies one stage it fetches the next, into the other bank, so each stage
  * costs one barrier. Likewise a step's factors are read during the step before, even across that barrier. Everything
@@ -40,6 +29,13 @@ export function productShader(form: ProductForm, blocking: Blocking): string {
     ${lines(threadRows / 4, (quad) => line(factor("a", step, quad), a.read(step, rowQuad(blocking, quad))))}
     ${lines(threadColumns / 4, (quad) => line(factor("b", step, quad), b.read(step, columnQuad(blocking, quad))))}`;
   const readFactors = (step: number): string => eachFactor(step, (name, staged) => `${name} = ${staged};`);
+  const eachSum = (line: (sum: string, row: number, quad: number) => string): string =>
+    lines(threadRows, (row) => lines(threadColumns / 4, (quad) => line(sumAt(row, quad), row, quad)));
+  const multiply = (step: number): string =>
+    eachSum((sum, row, quad) => {
+      const left = `vec4f(${factor("a", step, row >> 2)}[${row % 4}])`;
+      return `${sum} = fma(${left}, ${factor("b", step, quad)}, ${sum});`;
+    });
   const fetch = (k: string): string => `${a.fetch(k)}\n${b.fetch(k)}`;
   const stage = `${a.stage}\n${b.stage}`;
   const turnBanks = "workgroupBarrier();\nbank ^= 1u;";
@@ -49,7 +45,7 @@ export function productShader(form: ProductForm, blocking: Blocking): string {
     ${step === depth - STEPS_AFTER_STAGING ? stage : ""}
     ${step === depth - 1 ? turnBanks : ""}
     ${readFactors((step + 1) % depth)}
-    ${multiply(blocking, step)}`;
+    ${multiply(step)}`;
 
   return `
     ${a.declaration}
@@ -68,7 +64,7 @@ export function productShader(form: ProductForm, blocking: Blocking): string {
       let x = thread / ${4 * threadsDown}u * 4u + thread / 16u % 2u * 2u + thread % 2u;
       ${a.setUp}
       ${b.setUp}
-      ${lines(threadRows, (row) => lines(threadColumns, (column) => `var ${sumAt(row, column)} = 0.0f;`))}
+      ${eachSum((sum) => `var ${sum} = vec4f();`)}
       ${lines(2, (step) => eachFactor(step, (name) => `var ${name}: vec4f;`))}
       var bank = 1u;
       ${fetch("0u")}
