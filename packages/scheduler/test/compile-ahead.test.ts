@@ -1,11 +1,14 @@
 import { expect, test } from "vitest";
+import { PendingList } from "../dist/core/pending-list.js";
 import { RETIRED } from "../dist/core/task.js";
 import { programsAhead } from "../dist/drive/compile-ahead.js";
 
 const task = (program, more) => ({ work: { kernel: { program } }, ...more });
 
 function ahead(items, spec = {}) {
-  return [...programsAhead({ tasks: { items } }, { spec, accepts: ({ on }) => on !== "cpu" })];
+  const tasks = new PendingList();
+  for (const item of items) tasks.add(item);
+  return [...programsAhead({ tasks }, { spec, accepts: ({ on }) => on !== "cpu" })];
 }
 
 test("a GPU compiles, once each and in order, what pending tasks may run on it", () => {
@@ -22,7 +25,8 @@ test("a GPU compiles, once each and in order, what pending tasks may run on it",
   expect(ahead(tasks, { software: true })).toEqual([]);
 });
 
-test("it looks only so far", () => {
+test("it looks only so far among the pending tasks", () => {
   expect(ahead(Array.from({ length: 100 }, (_, index) => task(index)))).toHaveLength(16);
   expect(ahead([...Array(5000).fill(task("near")), task("far")])).toEqual(["near"]);
+  expect(ahead([...Array(5000).fill(task("over", { state: RETIRED })), task("next")])).toEqual(["next"]);
 });

@@ -31,6 +31,15 @@ export class PendingList {
     this.#head = 0;
   }
 
+  oldest(count: number): Task[] {
+    const { items } = this;
+    const found: Task[] = [];
+    for (let at = this.#head; at < items.length && found.length < count; at++) {
+      if (items[at].state !== RETIRED) found.push(items[at]);
+    }
+    return found;
+  }
+
   /** A snapshot, which stays safe to walk while tasks retire. */
   toArray(): Task[] {
     return this.items.filter((task) => task.state !== RETIRED);

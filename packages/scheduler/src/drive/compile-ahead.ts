@@ -1,7 +1,6 @@
 import type { Program } from "@millrace/devices";
 import type { Device } from "../core/device.js";
 import type { Graph } from "../core/graph.js";
-import { RETIRED } from "../core/task.js";
 
 const TASKS_CONSULTED = 1024;
 /** Some of them may end up elsewhere, and closing waits for whatever is being compiled. */
@@ -12,9 +11,9 @@ export function programsAhead({ tasks }: Graph, device: Device): Set<Program> {
   const programs = new Set<Program>();
   // A software adapter may take seconds over each, on the cores that run the tasks.
   if (device.spec.software) return programs;
-  for (const task of tasks.items.slice(0, TASKS_CONSULTED)) {
+  for (const task of tasks.oldest(TASKS_CONSULTED)) {
     const { kernel } = task.work;
-    if (kernel && task.state !== RETIRED && device.accepts(task)) programs.add(kernel.program);
+    if (kernel && device.accepts(task)) programs.add(kernel.program);
     if (programs.size === MOST_PROGRAMS) break;
   }
   return programs;
