@@ -8,6 +8,8 @@ export interface Machine {
   readonly accelerated: boolean;
   /** How many tiles the devices that do the bulk work on at once. */
   readonly lanes: number;
+  /** Whether that is one discrete GPU, beside which workers count for little. */
+  readonly isLoneGpu: boolean;
   /** The smallest budget among them. */
   readonly memory: number;
   /** The smallest budget of any space that a tile may pass through. */
@@ -29,6 +31,7 @@ export function describeMachine(devices: readonly DeviceInfo[]): Machine {
   return {
     accelerated: main.some(isHardwareGpu),
     lanes: main.reduce((sum, { workers }) => sum + workers, 0),
+    isLoneGpu: main.length === 1 && isHardwareGpu(main[0]) && !main[0].integrated,
     memory: least(main, "budget"),
     tightestMemory: least(involved, "budget"),
     largestBuffer: least(involved, "maxBufferBytes"),

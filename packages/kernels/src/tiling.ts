@@ -24,8 +24,7 @@ const SQUARE = { side: wide, depth: wide };
 const SHALLOW = { side: wide, depth: upTo(NARROWEST) };
 
 function mayBeWide(machine: Machine, extents: readonly number[], tile: number): boolean {
-  const isLoneGpu = machine.accelerated && machine.lanes === 1;
-  return tile === 0 && isLoneGpu && extents.every((extent) => wide(extent) ** 2 <= roomForTile(machine));
+  return tile === 0 && machine.isLoneGpu && extents.every((extent) => wide(extent) ** 2 <= roomForTile(machine));
 }
 
 export function productTiling(machine: Machine, a: Matrix, b: Matrix, tile: number): ProductTiling {
@@ -36,9 +35,11 @@ export function productTiling(machine: Machine, a: Matrix, b: Matrix, tile: numb
 
   const entriesKept = ({ side, depth }: ProductTiling): number =>
     (isCut(a, side, depth) ? a.length : 0) + (isCut(b, depth, side) ? b.length : 0);
-  if (entriesKept(SQUARE) > entriesKept(usual)) return SQUARE;
-  if (entriesKept(usual) > 0 || Math.min(rows, columns, inner) <= WIDEST / 2) return usual;
-  return Math.min(rows, columns) > WIDEST ? SHALLOW : SQUARE;
+  const held = [usual, SQUARE, SHALLOW].reduce((best, next) => (entriesKept(next) > entriesKept(best) ? next : best));
+  if (entriesKept(held) > 0) return held;
+  if (Math.min(rows, columns, inner) <= WIDEST / 2) return usual;
+  // Only square tiles serve a matrix as both operands.
+  return Math.min(rows, columns) > WIDEST && a !== b ? SHALLOW : SQUARE;
 }
 
 /** Depends on the triangle alone, so that `solve` finds the tiles of a factor where `cholesky` left them. */

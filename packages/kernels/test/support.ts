@@ -51,5 +51,15 @@ export function firstDifference(actual, expected) {
 
 export function device(overrides) {
   const limits = { budget: 2 ** 34, maxBufferBytes: 2 ** 31 };
-  return { id: "gpu0", kind: "gpu", name: "", software: false, lastResort: false, workers: 1, ...limits, ...overrides };
+  return {
+    id: "gpu0",
+    kind: "gpu",
+    name: "",
+    software: false,
+    integrated: false,
+    lastResort: false,
+    workers: 1,
+    ...limits,
+    ...overrides,
+  };
 }

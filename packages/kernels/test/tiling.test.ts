@@ -21,6 +21,13 @@ test.each([
   ["a small product", {}, [4096, 4096, 4096], [2048, 2048], [2048, 2048]],
   ["a short sum", {}, [16384, 512, 16384], [4096, 512], [4096, 4096]],
   ["little memory", { gpuMemory: "2GiB" }, [16384, 16384, 16384], [4096, 4096], [4096, 4096]],
+  [
+    "an integrated GPU",
+    { machine: { version: 1, gpus: [{ integrated: true }] } },
+    [8192, 8192, 8192],
+    [2048, 2048],
+    [2048, 2048],
+  ],
   ["two GPUs", { machine: { version: 1, gpus: [{ count: 2 }] } }, [16384, 16384, 16384], [4096, 4096], [4096, 4096]],
 ])("the tiles of a product, for %s", (_, options, [rows, inner, columns], aTile, cTile) => {
   const { input, multiply } = simulate(options);
@@ -35,6 +42,15 @@ test("a tile that is asked for is kept, and its products are cut into short task
   multiply(a, input(16384), { tile: 8192 });
   expect(a.tileShape).toEqual([8192, 8192]);
   expect(simulation.run().tasks).toBe(8 * 4);
+});
+
+test("an operand that is used again is uploaded once", () => {
+  const { simulation, input, multiply } = simulate();
+  const [a, b, squared, thin] = [input(12288), input(12288), input(12288), input(12288, 16)];
+  multiply(a, b);
+  multiply(a, thin);
+  multiply(squared, squared);
+  expect(simulation.run().devices[0].bytesIn).toBe(3 * a.byteLength + thin.byteLength);
 });
 
 describe.each([6000, 12288, 16384])("nothing of a chain at size %i returns to the host", (size) => {

@@ -49,8 +49,7 @@ export class BufferHandle implements TaskBuffer {
   }
 
   get tileShape(): Shape | undefined {
-    const tiling = fullestTiling(this.#operand);
-    return tiling && [...tiling.shape];
+    return fullestTiling(this.#operand)?.shape.map((side, axis) => Math.min(side, this.shape[axis]));
   }
 
   tiles(shape: Shape): Tiles {

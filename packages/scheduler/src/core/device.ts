@@ -82,8 +82,8 @@ export class Device implements PolicyDevice {
   }
 
   get info(): DeviceInfo {
-    const { id, kind, name, software, lastResort, workers, maxBufferBytes } = this.spec;
-    return { id, kind, name, software, lastResort, workers, maxBufferBytes, budget: this.budget };
+    const { id, kind, name, software, integrated, lastResort, workers, maxBufferBytes } = this.spec;
+    return { id, kind, name, software, integrated, lastResort, workers, maxBufferBytes, budget: this.budget };
   }
 
   accepts(task: Task): boolean {

@@ -116,6 +116,7 @@ export class Hardware implements Machine, Pollable {
       kind: "cpu",
       name: cpus()[0]?.model.trim() || "CPU",
       software: false,
+      integrated: false,
       lastResort: false,
       workers: this.cores.workers,
       // The longest typed array of bytes on Node 20.
@@ -220,12 +221,12 @@ export class Hardware implements Machine, Pollable {
     const { capabilities } = gpu;
     const pool = new GpuPool(capabilities.maxBufferBytes, (block) => gpu.destroy(block));
     const space = new Space(id, FIRST_GPU_SPACE + index, "gpu", pool, budget);
-    const software = adapter.kind === "software";
     this.specs.push({
       id,
       kind: "gpu",
       name: adapter.name,
-      software,
+      software: adapter.kind === "software",
+      integrated: adapter.kind === "integrated",
       lastResort,
       workers: 1,
       space,

@@ -31,6 +31,7 @@ export function describeMachine(runtime: Runtime): MachineDescription {
   });
   const gpuOf = (device: Device): GpuDescription => ({
     ...processorOf(device),
+    integrated: device.spec.integrated,
     memory: device.budget,
     uploadGBps: speedOf(device.space, "up"),
     downloadGBps: speedOf(device.space, "down"),

@@ -43,8 +43,8 @@ export class DescribedDevices extends VirtualDevices {
     this.#gpus = gpusOf(machine);
     this.#hostCopies = this.#gpus.map(() => new Queue());
     this.truth = new DescribedCosts(machine, this.#gpus, (space) => this.#gpuOf(space));
-    for (const [index, { name, memory }] of this.#gpus.entries()) {
-      this.addGpu(`gpu${index}`, name, new GpuPool(UNLIMITED, () => {}), memory);
+    for (const [index, { name, memory, integrated }] of this.#gpus.entries()) {
+      this.addGpu(`gpu${index}`, name, new GpuPool(UNLIMITED, () => {}), memory, integrated);
     }
     this.addDevice("cpu", "cpu", machine.cpu.name, machine.cpu.workers, this.host);
   }

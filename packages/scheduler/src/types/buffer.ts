@@ -7,7 +7,7 @@ export interface TaskBuffer<T extends ElementType = ElementType> extends Disposa
   readonly shape: Shape;
   readonly length: number;
   readonly byteLength: number;
-  /** The shape of the tiles that hold most of it after the tasks submitted so far, if any do. */
+  /** Of the tilings that hold any of it after the tasks submitted so far, the shape of the one that holds the most. */
   readonly tileShape: Shape | undefined;
   /** Cuts the buffer into tiles of this shape, smaller at the edges. Copies nothing. */
   tiles(shape: Shape): Tiles<T>;

@@ -19,6 +19,8 @@ export interface ProcessorDescription {
 export interface GpuDescription extends ProcessorDescription {
   /** How many of this kind there are. */
   readonly count?: number;
+  /** As in `DeviceInfo`. It changes no speed, but kernels may choose their tiles by it. */
+  readonly integrated?: boolean;
   /** The budget for buffers. */
   readonly memory?: ByteSize;
   /** The host's copy into and out of staging memory, which overlaps kernels. */

@@ -8,6 +8,8 @@ export interface DeviceInfo {
   readonly name: string;
   /** A GPU that the CPU emulates. */
   readonly software: boolean;
+  /** A GPU that is part of the processor, and so may be no faster than its cores. */
+  readonly integrated: boolean;
   /** Takes only the tasks that can run nowhere else. */
   readonly lastResort: boolean;
   /** How many tasks it runs at once: the worker count, or 1 for a GPU. */

@@ -185,10 +185,10 @@ onEachDevice((newScope) => {
 describe("tileShape", () => {
   const newScope = share(CPU);
 
-  test("is that of the tiles that hold most of the buffer", () => {
+  test("is that of the tiling that holds the most, and no larger than the buffer", () => {
     const scope = newScope();
     const x = blank(scope, [4, 6]);
-    const halves = x.tiles([4, 3]);
+    const halves = x.tiles([100, 3]);
     expect(x.tileShape).toBeUndefined();
     scope.submit(count, { x: x.tiles([1, 6]).at(0, 0) });
     expect(x.tileShape).toEqual([1, 6]);
