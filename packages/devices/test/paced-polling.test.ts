@@ -35,7 +35,8 @@ test("the binding polls through the global setImmediate", () => {
     const real = setImmediate;
     let polls = 0;
     globalThis.setImmediate = (poll) => real(poll, polls++);
-    await new Promise((resolve) => setTimeout(resolve));
+    // A poll that is already queued must be out of the way, or it would hear of the work's end itself.
+    await new Promise((resolve) => real(resolve));
     await device.queue.onSubmittedWorkDone();
     console.log(polls);
     device.destroy();`;
