@@ -1,5 +1,5 @@
 import { MillraceError } from "@millrace/scheduler";
-import { columnsOf, type Matrix } from "./shapes.js";
+import type { Matrix } from "./shapes.js";
 import type { TileSide } from "./tile-size.js";
 
 /** All the children of a recursive task are submitted at once, and each takes memory until it has run. */
@@ -15,22 +15,20 @@ export interface Grid {
   at(row: number, column: number): Matrix;
 }
 
-function tileShapeOf({ shape }: Matrix, sides: readonly TileSide[]): number[] {
+function tileShapeOf({ shape }: Matrix, ...sides: TileSide[]): number[] {
   return shape.map((extent, axis) => Math.min(extent, sides[axis](extent)));
 }
 
 /** Whether the matrix is already held in the tiles that `cut` would give. */
 export function isCut(matrix: Matrix, height: TileSide, width = height): boolean {
-  return matrix.tileShape?.join() === tileShapeOf(matrix, [height, width]).join();
+  return matrix.tileShape?.join() === tileShapeOf(matrix, height, width).join();
 }
 
 export function cut(matrix: Matrix, height: TileSide, width = height): Grid {
-  const sides = [height, width];
-  const [rows, columns] = [matrix.shape[0], columnsOf(matrix)].map((extent, axis) =>
-    Math.ceil(extent / sides[axis](extent)),
-  );
+  const tileShape = tileShapeOf(matrix, height, width);
+  const [rows, columns = 1] = matrix.shape.map((extent, axis) => Math.ceil(extent / tileShape[axis]));
   if (rows * columns === 1) return { rows, columns, at: () => matrix };
-  const tiles = matrix.tiles(tileShapeOf(matrix, sides));
+  const tiles = matrix.tiles(tileShape);
   return {
     rows,
     columns,

@@ -33,10 +33,12 @@ export function productTiling(machine: Machine, a: Matrix, b: Matrix, tile: numb
   const usual = { side: outer, depth: innerTileSide(machine, { rows, columns, inner }, outer, tile) };
   if (!mayBeWide(machine, [rows, columns, inner], tile)) return usual;
 
-  const entriesKept = ({ side, depth }: ProductTiling): number =>
-    (isCut(a, side, depth) ? a.length : 0) + (isCut(b, depth, side) ? b.length : 0);
-  const held = [usual, SQUARE, SHALLOW].reduce((best, next) => (entriesKept(next) > entriesKept(best) ? next : best));
-  if (entriesKept(held) > 0) return held;
+  const tilings = [usual, SQUARE, SHALLOW];
+  const entriesKept = tilings.map(
+    ({ side, depth }) => (isCut(a, side, depth) ? a.length : 0) + (isCut(b, depth, side) ? b.length : 0),
+  );
+  const mostKept = Math.max(...entriesKept);
+  if (mostKept > 0) return tilings[entriesKept.indexOf(mostKept)];
   if (Math.min(rows, columns, inner) <= WIDEST / 2) return usual;
   // Only square tiles serve a matrix as both operands.
   return Math.min(rows, columns) > WIDEST && a !== b ? SHALLOW : SQUARE;

@@ -35,6 +35,8 @@ export interface GpuLaunch {
 
 export interface GpuListener<J extends Job> extends JobListener<J> {
   transferred(transfer: Transfer, error: MillraceError | undefined, startedAt: number, endedAt: number): void;
+  /** Asked when a launch has to wait for its shader: what else to compile meanwhile. */
+  programsAhead(): Iterable<Program>;
   /** The job has passed its time limit. A GPU kernel cannot be stopped, so `finished` still follows. */
   overdue(job: J): void;
   /** The system had no memory for this block. What needed it is reported afterwards. */
@@ -70,23 +72,11 @@ export class GpuDevice<J extends Job> {
     readonly capabilities: Capabilities,
   ) {}
 
-  knows({ id }: Program): boolean {
-    return this.#shapeWords.has(id);
-  }
-
-  /** Starts compiling, unless it has. A mistake in the shader is reported only by a launch. */
-  compile(program: Program): void {
-    if (this.knows(program)) return;
-    this.#shapeWords.set(program.id, shapeWordCount(program));
-    this.link.send({ type: "program", program: { ...program, cpu: undefined } });
-  }
-
   /** The uploads that the job needs must have been started. */
   launch(job: J, { workgroups, follows, joins, timed, wanted }: GpuLaunch): void {
     const isSplit = isTooLong(workgroups);
     const program = isSplit ? (splitProgram(job.program) as Program) : job.program;
-    this.compile(program);
-    const shapeWords = this.#shapeWords.get(program.id) as number;
+    const shapeWords = this.#shapeWords.get(program.id) ?? this.#introduce(program);
     let command = joins ? this.#openLaunch : undefined;
     if (!command) {
       const [id, first] = [this.#nextId++, this.#launches.size === 0];
@@ -162,6 +152,16 @@ export class GpuDevice<J extends Job> {
 
   close(): Promise<void> {
     return this.link.close();
+  }
+
+  /** Gives the size of the program's `shapes`. A mistake in a shader is reported only by a launch. */
+  #introduce(needed: Program): number {
+    for (const program of [needed, ...this.listener.programsAhead()]) {
+      if (this.#shapeWords.has(program.id)) continue;
+      this.#shapeWords.set(program.id, shapeWordCount(program));
+      this.link.send({ type: "program", program: { ...program, cpu: undefined } });
+    }
+    return shapeWordCount(needed);
   }
 
   #describe(store: Store): TransferCommand["host"] {

@@ -127,11 +127,8 @@ export class Hardware implements Machine, Pollable {
   }
 
   launch(flight: Flight, lane: Lane, gpu?: GpuLaunch): void {
-    if (!gpu) return this.#workers[lane.index].launch(flight);
-    const device = this.gpus[lane.device.index];
-    const isNew = !device.knows(flight.program);
-    device.launch(flight, gpu);
-    if (isNew) for (const program of programsAhead(this.core.graph, lane.device)) device.compile(program);
+    if (gpu) this.gpus[lane.device.index].launch(flight, gpu);
+    else this.#workers[lane.index].launch(flight);
   }
 
   recall(lane: Lane): number {
@@ -196,6 +193,7 @@ export class Hardware implements Machine, Pollable {
     const listener: GpuListener<Flight> = {
       ...this.#jobListener,
       transferred: (transfer, error, startedAt, endedAt) => this.core.transferred(transfer, error, startedAt, endedAt),
+      programsAhead: () => programsAhead(this.core.graph, device()),
       overdue: (flight) => this.core.overdue(flight),
       refused: (blockId) => this.core.refused(device(), blockId),
       lost: (reason) => this.core.lost(device(), reason),

@@ -46,7 +46,8 @@ export class DescribedDevices extends VirtualDevices {
     for (const [index, { name, memory, integrated }] of this.#gpus.entries()) {
       this.addGpu(`gpu${index}`, name, new GpuPool(UNLIMITED, () => {}), memory, integrated);
     }
-    this.addDevice("cpu", "cpu", machine.cpu.name, machine.cpu.workers, this.host);
+    const { name, workers } = machine.cpu;
+    this.addDevice({ id: "cpu", kind: "cpu", name, workers, space: this.host, integrated: false });
   }
 
   transfer(transfer: Transfer): void {

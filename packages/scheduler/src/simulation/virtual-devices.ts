@@ -67,21 +67,13 @@ export abstract class VirtualDevices implements Machine {
   /** Called when a kernel has been given its place in the queue. */
   protected abstract queued(flight: Flight, endsAt: number, gpu: GpuLaunch | undefined): void;
 
-  protected addDevice(
-    kind: "gpu" | "cpu",
-    id: string,
-    name: string,
-    workers: number,
-    space: Space,
-    integrated = false,
-  ): void {
-    const traits = { software: false, lastResort: false, hasF16: true, maxBufferBytes: Number.MAX_VALUE };
-    this.specs.push({ ...traits, id, kind, name, workers, space, integrated });
+  protected addDevice(spec: Pick<DeviceSpec, "id" | "kind" | "name" | "workers" | "space" | "integrated">): void {
+    this.specs.push({ ...spec, software: false, lastResort: false, hasF16: true, maxBufferBytes: Number.MAX_VALUE });
   }
 
   protected addGpu(id: string, name: string, pool: Pool, budget: number, integrated = false): void {
     const space = new Space(id, this.disk.index + 1 + this.specs.length, "gpu", pool, budget);
-    this.addDevice("gpu", id, name, 1, space, integrated);
+    this.addDevice({ id, kind: "gpu", name, workers: 1, space, integrated });
   }
 
   /** The index of the device that a GPU's space belongs to. */
