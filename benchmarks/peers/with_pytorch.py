@@ -88,10 +88,28 @@ def upload_and_download(size: int) -> None:
         measure_gpu(f"{memory} download", lambda: target.copy_(resident), lambda: target.equal(source))
 
 
+def reductions(length: int) -> None:
+    values = torch.rand(length, device="cuda")
+    exact = values.double().sum().item()
+    total = torch.zeros((), device="cuda")
+    measure_gpu(
+        "sum", lambda: torch.sum(values, 0, out=total), lambda: abs(total.item() / exact - 1) < 1e-5, RESIDENT_CALLS
+    )
+    for bins in 256, 4096:
+        counts = torch.zeros(bins, device="cuda")
+        measure_gpu(
+            f"histogram in {bins} bins",
+            lambda: torch.histc(values, bins, 0, 1, out=counts),
+            lambda: counts.double().sum().item() == length,
+            RESIDENT_CALLS,
+        )
+
+
 WORK = {
     "product": product,
     "resident-product": resident_product,
     "cholesky": cholesky,
+    "reductions": reductions,
     "upload-and-download": upload_and_download,
 }
 WORK[sys.argv[1]](int(sys.argv[2]))

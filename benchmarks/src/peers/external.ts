@@ -56,7 +56,7 @@ function python(bench: Bench, peer: string, script: string, args: readonly strin
 
 export function runPyTorch(
   bench: Bench,
-  work: "product" | "resident-product" | "cholesky" | "upload-and-download",
+  work: "product" | "resident-product" | "cholesky" | "upload-and-download" | "reductions",
   size: number,
   options: TimeOptions = {},
 ): Promise<void> {

@@ -11,6 +11,7 @@ import { mixed } from "./mixed.js";
 import { outOfCore } from "./out-of-core.js";
 import { productKernel } from "./product-kernel.js";
 import { product } from "./product.js";
+import { reductions } from "./reductions.js";
 import { stencil } from "./stencil.js";
 import { streaming } from "./streaming.js";
 import { tinyGpuTasks } from "./tiny-gpu-tasks.js";
@@ -23,6 +24,7 @@ export const WORKLOADS: readonly Workload[] = [
   cholesky,
   transfer,
   tinyGpuTasks,
+  reductions,
   outOfCore,
   balance,
   mixed,

@@ -10,6 +10,7 @@ export { PIECE_BYTES } from "./copy/move-bytes.js";
 export { CpuWorker } from "./cpu/cpu-worker.js";
 export { RING_CAPACITY } from "./cpu/job-ring.js";
 export { Doorbell } from "./doorbell.js";
+export { rankOfFloat } from "./gpu/accumulate.js";
 export { GpuDevice, type GpuLaunch, type GpuListener } from "./gpu/gpu-device.js";
 export { MAX_PARTS, MAX_WINDOW, MAX_WORKGROUPS, TASKS_IN_PART } from "./gpu/protocol.js";
 export { CHUNK_BYTES } from "./gpu/staging.js";

@@ -30,6 +30,7 @@ export interface GpuBody {
 export interface Program {
   /** Unique in the process. */
   readonly id: number;
+  readonly name: string;
   readonly slots: readonly ProgramSlot[];
   readonly params: readonly ProgramParam[];
   readonly cpu?: CpuBody;

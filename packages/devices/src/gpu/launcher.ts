@@ -4,6 +4,7 @@ import type { Failure, JobOutcome, Program } from "../program.js";
 import type { Block, Blocks } from "./blocks.js";
 import { FIND_PROGRAM } from "./builtin-programs.js";
 import * as Flat from "./dispatch.js";
+import { EXACT_CELLS, EXACT_WORDS, ROUND_PROGRAM } from "./exact-sum.js";
 import type { GpuTransfers } from "./gpu-transfers.js";
 import { Pipeline } from "./pipelines.js";
 import { type LaunchCommand, TASKS_IN_PART } from "./protocol.js";
@@ -16,6 +17,9 @@ import { Timeline } from "./timeline.js";
 const UNWRITTEN = 0x7fa5c3d9;
 /** The `fail` code for slot 0 left unwritten. It is high, so that the kernel's own failure wins. */
 const UNWRITTEN_CODE = 0xffffff00;
+
+/** Enough to fill the largest GPUs twice over. Each workgroup of an accumulating shader ends with atomics on the buffer. */
+const STRIDED_WORKGROUPS = 2048;
 
 interface Launch {
   readonly command: LaunchCommand;
@@ -54,6 +58,12 @@ export class Launcher {
     const pipeline = new Pipeline(this.gpu.device, program);
     this.#pipelines.set(program.id, pipeline);
     this.gpu.track(pipeline.compiled);
+    if (pipeline.shader.exactSlots.length > 0 && !this.#pipelines.has(ROUND_PROGRAM.id)) this.define(ROUND_PROGRAM);
+  }
+
+  forget(programId: number): void {
+    this.#pipelines.delete(programId);
+    this.recorder.forgetBindGroups();
   }
 
   start(command: LaunchCommand): void {
@@ -66,6 +76,8 @@ export class Launcher {
     for (let at = 0; at < list.length;) {
       const pipeline = this.#pipelines.get(list[at + Flat.PROGRAM_ID]) as Pipeline;
       const workgroups = list.slice(at + Flat.WORKGROUPS, (at += Flat.BINDINGS));
+      const { isStrided, exactSlots } = pipeline.shader;
+      if (isStrided) workgroups.splice(0, 2, Math.min(STRIDED_WORKGROUPS, workgroups[0]), 1);
       const blocks: Block[] = [];
       const boundBytes: number[] = [];
       const isEmpty: boolean[] | undefined = this.check ? [] : undefined;
@@ -79,8 +91,25 @@ export class Launcher {
       const dispatch = { pipeline, workgroups, blocks, boundBytes, params, shapes };
       if (isEmpty) dispatches.push(...this.#withChecks(dispatch, isEmpty));
       else dispatches.push(dispatch);
+      if (exactSlots.length > 0) dispatches.push(...this.#roundingsAfter(dispatch));
     }
     return dispatches;
+  }
+
+  #roundingsAfter({ pipeline, blocks, boundBytes }: Dispatch): Dispatch[] {
+    const { exactSlots } = pipeline.shader;
+    const table = this.recorder.exactTable(exactSlots.length);
+    return exactSlots.map((slot, place) => {
+      const bytes = Math.min(boundBytes[slot], 4 * EXACT_CELLS);
+      return {
+        pipeline: this.#pipelines.get(ROUND_PROGRAM.id) as Pipeline,
+        workgroups: Flat.eachWorkgroups(bytes / 4),
+        blocks: [blocks[slot], table],
+        boundBytes: [bytes, table.buffer.size],
+        params: [place * EXACT_WORDS],
+        shapes: [],
+      };
+    });
   }
 
   #withChecks(dispatch: Dispatch, isEmpty: readonly boolean[]): Dispatch[] {

@@ -1,7 +1,7 @@
 import type { Failure, GpuBody, Program } from "../program.js";
 import { shapeWordCount } from "./dispatch.js";
 import { COMPUTE_STAGE } from "./flags.js";
-import { buildShader, PARAMS_BINDING, type Shader, SHAPES_BINDING, STATUS_BINDING } from "./shader.js";
+import { buildShader, EXACT_BINDING, PARAMS_BINDING, type Shader, SHAPES_BINDING, STATUS_BINDING } from "./shader.js";
 
 /**
  * WGSL reserves many words that make good names, such as `target`, `filter` and `from`. They mean nothing else in a
@@ -24,6 +24,7 @@ async function compile(device: GPUDevice, program: Program, shader: Shader): Pro
 /** A program on this device. When `compiled` has settled it has either a pipeline or a failure. */
 export class Pipeline {
   readonly shapeWords: number;
+  readonly shader: Shader;
   readonly layout: GPUBindGroupLayout;
   readonly compiled: Promise<void>;
   pipeline: GPUComputePipeline | undefined;
@@ -35,6 +36,7 @@ export class Pipeline {
   ) {
     const body = program.gpu as GpuBody;
     this.shapeWords = shapeWordCount(program);
+    const shader = (this.shader = buildShader(program, body, device.limits));
     device.pushErrorScope("validation");
     this.layout = device.createBindGroupLayout({ entries: this.#layoutEntries(body) });
     const layout = device.createPipelineLayout({ bindGroupLayouts: [this.layout] });
@@ -42,7 +44,7 @@ export class Pipeline {
 
     this.compiled = (async () => {
       const error = await rejection;
-      const module = await compile(device, program, buildShader(program, body));
+      const module = await compile(device, program, shader);
       if (error) throw new Error(error.message);
       this.pipeline = await device.createComputePipelineAsync({ layout, compute: { module, entryPoint: "main" } });
     })().catch((error: { message?: string }) => {
@@ -59,6 +61,7 @@ export class Pipeline {
     if (params.length > 0) buffers.set(slots.length + PARAMS_BINDING, uniform);
     if (this.shapeWords > 0) buffers.set(slots.length + SHAPES_BINDING, uniform);
     if (body.canFail) buffers.set(slots.length + STATUS_BINDING, { type: "storage" });
+    if (this.shader.exactSlots.length > 0) buffers.set(slots.length + EXACT_BINDING, { type: "storage" });
     return [...buffers].map(([binding, buffer]) => ({ binding, visibility: COMPUTE_STAGE, buffer }));
   }
 }

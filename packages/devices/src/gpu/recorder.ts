@@ -1,9 +1,10 @@
 import type { Block } from "./blocks.js";
 import { eachWorkgroups } from "./dispatch.js";
+import { EXACT_WORDS } from "./exact-sum.js";
 import { BufferUsage } from "./flags.js";
 import type { OpenGpu } from "./open-gpu.js";
 import type { Pipeline } from "./pipelines.js";
-import { PARAMS_BINDING, SHAPES_BINDING, STATUS_BINDING } from "./shader.js";
+import { EXACT_BINDING, PARAMS_BINDING, SHAPES_BINDING, STATUS_BINDING } from "./shader.js";
 
 export interface Dispatch {
   readonly pipeline: Pipeline;
@@ -49,6 +50,7 @@ export class Recorder {
   #changed = false;
   /** By a hash of what they bind. Of two that collide, the later is kept. */
   readonly #bindGroups = new Map<number, { readonly dispatch: Dispatch; readonly group: GPUBindGroup }>();
+  readonly #exactTables = new Map<number, Block>();
   #prepared: OpenPass | undefined;
 
   constructor(private readonly gpu: OpenGpu) {
@@ -69,6 +71,16 @@ export class Recorder {
     const { encoder, pass } = prepared ?? this.#begin(options);
     this.#record(pass, dispatches, options.beforeNew);
     this.gpu.submit(options.after, encoder);
+  }
+
+  /** Where kernels with this many f32 sums keep them. They can share it, since each leaves it cleared. */
+  exactTable(slots: number): Block {
+    let table = this.#exactTables.get(slots);
+    if (!table) {
+      const buffer = this.gpu.device.createBuffer({ size: 4 * EXACT_WORDS * slots, usage: BufferUsage.STORAGE });
+      this.#exactTables.set(slots, (table = { id: -slots, buffer, pending: undefined, bad: false }));
+    }
+    return table;
   }
 
   /** Lets go of destroyed buffers, and of groups that may be invalid. */
@@ -138,6 +150,8 @@ export class Recorder {
     add(PARAMS_BINDING, this.#uniforms, Math.ceil(params.length / 4) * 16);
     add(SHAPES_BINDING, this.#uniforms, Math.ceil(shapes.length / 4) * 16);
     add(STATUS_BINDING, this.status, pipeline.program.gpu?.canFail ? 8 : 0);
+    const sums = pipeline.shader.exactSlots.length;
+    if (sums > 0) add(EXACT_BINDING, this.exactTable(sums).buffer, 4 * EXACT_WORDS * sums);
     return entries;
   }
 }

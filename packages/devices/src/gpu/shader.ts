@@ -1,12 +1,17 @@
 import type { GpuBody, Program, ProgramSlot } from "../program.js";
+import { type AccumulateLimits, type Accumulation, accumulationOf } from "./accumulate.js";
 
 export const EACH_WORKGROUP_SIZE = 256;
 
 /** Bindings 0 to n - 1 are the slots; these follow them. */
-export const [PARAMS_BINDING, SHAPES_BINDING, STATUS_BINDING] = [0, 1, 2];
+export const [PARAMS_BINDING, SHAPES_BINDING, STATUS_BINDING, EXACT_BINDING] = [0, 1, 2, 3];
 
 export interface Shader {
   readonly code: string;
+  /** The slots whose f32 sums are left in a table, for `ROUND_PROGRAM` to add to them. */
+  readonly exactSlots: readonly number[];
+  /** Whether any number of workgroups covers all the indices of its `each` buffer. */
+  readonly isStrided: boolean;
   /** Says where a line of `code`, counted from 1, came from. */
   locate(line: number): string;
 }
@@ -30,37 +35,13 @@ function elementOf({ type, atomic, vector, reduce }: ProgramSlot): string {
   return vector ? `vec4<${scalar}>` : scalar;
 }
 
-/** WGSL has no float atomics, so floats are combined through their bits. */
-function accumulateBody({ name, type, reduce }: ProgramSlot): string {
-  const cell = `&${name}[mr_index]`;
-  if (type !== "f32") return `atomic${reduce === "sum" ? "Add" : reduce === "min" ? "Min" : "Max"}(${cell}, mr_value);`;
-  // Swapping sums out and in always makes progress, where compare-and-swap lets one thread of thousands through.
-  if (reduce === "sum") {
-    return `var mr_carried = mr_value;
-  loop {
-    let mr_sum = bitcast<f32>(atomicExchange(${cell}, 0u)) + mr_carried;
-    let mr_displaced = atomicExchange(${cell}, bitcast<u32>(mr_sum));
-    if (mr_displaced == 0u) { break; }
-    mr_carried = bitcast<f32>(mr_displaced);
-  }`;
-  }
-  return `var mr_seen = atomicLoad(${cell});
-  while (mr_value ${reduce === "min" ? "<" : ">"} bitcast<f32>(mr_seen)) {
-    let mr_swap = atomicCompareExchangeWeak(${cell}, mr_seen, bitcast<u32>(mr_value));
-    if (mr_swap.exchanged) { break; }
-    mr_seen = mr_swap.old_value;
-  }`;
-}
-
-function declarations(program: Program, body: GpuBody): string[] {
+function declarations(program: Program, body: GpuBody, accumulation: Accumulation): string[] {
   const { slots, params } = program;
   const binding = (index: number): string => `@group(0) @binding(${index})`;
-  const lines = slots.flatMap((slot, index) => [
-    `${binding(index)} var<storage, ${slot.use === "read" ? "read" : "read_write"}> ${slot.name}: array<${elementOf(slot)}>;`,
-    ...(slot.reduce
-      ? [`fn accumulate_${slot.name}(mr_index: u32, mr_value: ${slot.type}) {\n  ${accumulateBody(slot)}\n}`]
-      : []),
-  ]);
+  const lines = slots.map(
+    (slot, index) =>
+      `${binding(index)} var<storage, ${slot.use === "read" ? "read" : "read_write"}> ${slot.name}: array<${elementOf(slot)}>;`,
+  );
   if (params.length > 0) {
     lines.push(
       `struct mr_Params { ${params.map(({ name, type }) => `${name}: ${type}`).join(", ")} }`,
@@ -80,18 +61,33 @@ function declarations(program: Program, body: GpuBody): string[] {
       "fn fail(mr_code: u32) { atomicStore(&mr_status[0], 1u); atomicMax(&mr_status[1], ~mr_code); }",
     );
   }
-  return lines;
+  if (accumulation.exactSlots.length > 0) {
+    lines.push(`${binding(slots.length + EXACT_BINDING)} var<storage, read_write> mr_exact: array<atomic<u32>>;`);
+  }
+  return [...lines, accumulation.declarations];
 }
 
-const eachEntry = (count: string): string => `}
+function eachEntry(count: string, isStrided: boolean, stages: Accumulation["stages"]): string {
+  const run = isStrided
+    ? `for (; mr_index < ${count}; mr_index += mr_groups.x * ${EACH_WORKGROUP_SIZE}u)`
+    : `if (mr_index < ${count})`;
+  return `}
 @compute @workgroup_size(${EACH_WORKGROUP_SIZE})
 fn main(@builtin(global_invocation_id) mr_id: vec3<u32>, @builtin(num_workgroups) mr_groups: vec3<u32>) {
-  let mr_index = mr_id.y * mr_groups.x * ${EACH_WORKGROUP_SIZE}u + mr_id.x;
-  if (mr_index < ${count}) { mr_each(mr_index); }
+  let mr_local = mr_id.x % ${EACH_WORKGROUP_SIZE}u;
+  var mr_index = mr_id.y * mr_groups.x * ${EACH_WORKGROUP_SIZE}u + mr_id.x;
+  ${stages?.before ?? ""}
+  ${run} { mr_each(mr_index); }
+  ${stages?.after ?? ""}
 }`;
+}
 
 /** The author's text with the runtime's declarations after it, where they cannot displace its directives. */
-export function buildShader(program: Program, body: GpuBody): Shader {
+export function buildShader(program: Program, body: GpuBody, limits: AccumulateLimits): Shader {
+  const accumulation = accumulationOf(program, body, limits, EACH_WORKGROUP_SIZE);
+  const { exactSlots, stages } = accumulation;
+  // An invocation that takes many indices has more to combine, but the body's own variables must start afresh for each.
+  const isStrided = stages !== undefined && !/\bvar\s*<\s*(private|workgroup)\b/.test(body.header ?? "");
   const parts: { text: string; author?: string }[] = [];
   if (program.slots.some(({ type }) => type === "f16")) parts.push({ text: "enable f16;" });
   if (body.header) parts.push({ text: body.header, author: "header" });
@@ -99,9 +95,9 @@ export function buildShader(program: Program, body: GpuBody): Shader {
   parts.push({ text: body.wgsl, author: "wgsl" });
   if (body.each !== undefined) {
     const count = isPadded(program, body) ? "shapes.mr_count" : `arrayLength(&${program.slots[body.each].name})`;
-    parts.push({ text: eachEntry(count) });
+    parts.push({ text: eachEntry(count, isStrided, stages) });
   }
-  parts.push({ text: declarations(program, body).join("\n") });
+  parts.push({ text: declarations(program, body, accumulation).join("\n") });
 
   const lines = parts.flatMap(({ text, author }) =>
     text
@@ -110,6 +106,8 @@ export function buildShader(program: Program, body: GpuBody): Shader {
   );
   return {
     code: lines.map(({ source }) => source).join("\n"),
+    exactSlots,
+    isStrided,
     locate(line) {
       const { source = "", place } = lines[line - 1] ?? {};
       if (place) return `${place}: ${source.trim()}`;

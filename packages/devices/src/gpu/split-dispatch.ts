@@ -37,7 +37,7 @@ export function splitProgram(program: Program): Program | undefined {
     );
     // One part overwrites only some of a buffer, so it cannot be checked for leaving the rest.
     const slots = program.slots.map((slot) => (slot.use === "overwrite" ? { ...slot, use: "update" as const } : slot));
-    const parts = { id: program.id + 0.5, slots, params: [...program.params, ...added] };
+    const parts = { id: program.id + 0.5, name: program.name, slots, params: [...program.params, ...added] };
     splitPrograms.set(program, wgsl === undefined ? undefined : { ...parts, gpu: { ...program.gpu, wgsl } });
   }
   return splitPrograms.get(program);

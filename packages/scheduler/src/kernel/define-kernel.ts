@@ -72,7 +72,7 @@ export function planKernel(definition: KernelDefinition): KernelPlan {
   const bodies = { cpu: planCpuBody(definition), gpu: planGpuBody(definition, slots, params) };
   return new KernelPlan({
     definition,
-    program: { id: programCount++, slots: slots.map(programSlot), params, ...bodies },
+    program: { id: programCount++, name, slots: slots.map(programSlot), params, ...bodies },
     slots,
     reductions: slots.map(reductionOf),
     defaults: declared.map(({ param, fallback }) =>

@@ -18,7 +18,7 @@ function placeholderKernel(name: string, inputs: number, outputs: number): Kerne
   });
   return new KernelPlan({
     definition: { name, buffers: {} },
-    program: { id: -1, slots, params: [], gpu: { wgsl: "" } },
+    program: { id: -1, name, slots, params: [], gpu: { wgsl: "" } },
     slots,
     reductions: [],
     defaults: [],
