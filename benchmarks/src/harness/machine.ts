@@ -1,5 +1,6 @@
-import { availableParallelism, cpus, totalmem } from "node:os";
+import { cpus, totalmem } from "node:os";
 import { createRuntime, MillraceError } from "@millrace/scheduler";
+import { usableCores } from "@millrace/scheduler/internal";
 import { configurationsOf, type Machine, type Sweeps } from "./settings.js";
 
 /** The machine, or why the runtime refuses the first configuration. */
@@ -8,7 +9,7 @@ export async function describeMachine(sweeps: Sweeps): Promise<Machine | { refus
     const runtime = await createRuntime({ ...configurationsOf(sweeps)[0].options, costs: false });
     const machine = {
       cpu: cpus()[0]?.model.trim() ?? "unknown",
-      cores: availableParallelism(),
+      cores: usableCores(),
       memory: totalmem(),
       platform: `${process.platform} ${process.arch}`,
       node: process.version,

@@ -81,7 +81,7 @@ export const runFlags = (): Option[] => [
   ]),
   ...grouped("Memory:", [
     ...budgetFlags(),
-    flag("--spill-dir <dir>", "where buffers go when the host is full (default: the temporary folder)", path),
+    flag("--spill-dir <dir>", "where buffers go when the host is full (default: a temporary folder on disk)", path),
     flag("--spill-limit <size>", "the most to keep there", byteSize),
     flag("--no-spill", "never write buffers to disk").conflicts(["spillDir", "spillLimit"]),
     flag("--max-pending <n>", "tasks submitted ahead of those running (default: 65536)", wholeNumber(1)),

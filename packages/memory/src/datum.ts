@@ -1,4 +1,5 @@
-import { type Box, overlaps, type Shape, subtract, volume, wholeBox } from "./box.js";
+import { type Box, type Shape, subtract, volume, wholeBox } from "./box.js";
+import { BoxIndex } from "./box-index.js";
 import { bytesPerElement, type ElementType } from "./elements.js";
 import type { MillraceError } from "./errors.js";
 import type { Store } from "./region.js";
@@ -39,10 +40,8 @@ export class Replica {
   ) {}
 }
 
-interface Damage {
-  readonly box: Box;
-  readonly error: MillraceError;
-}
+/** Falls with each part that is poisoned, so that the first of any set has the highest stamp. */
+let damageStamp = 0;
 
 /**
  * An array, and the places that hold its current version. A version that is not poisoned is always in a valid
@@ -64,7 +63,7 @@ export class Datum {
   /** Why the last fetch failed, until someone who needs the value has been told. */
   fetchError: MillraceError | undefined = undefined;
   /** The poisoned parts. Only a root can be poisoned in part. */
-  #damage: Damage[] | undefined = undefined;
+  #damage: BoxIndex<MillraceError> | undefined = undefined;
   #box: Box | undefined;
 
   constructor(
@@ -98,24 +97,28 @@ export class Datum {
 
   /** The first error that made any part of the current version worthless. */
   get poison(): MillraceError | undefined {
-    if (this.#damage) return this.#damage[0].error;
+    if (this.#damage) return this.#damage.highest();
     if (this.root === undefined || this.home !== this.root) return undefined;
-    return this.root.#damage?.find(({ box }) => overlaps(box, this.box))?.error;
+    return this.root.#damage?.highest(this.box);
   }
 
   spoil(error: MillraceError, box = this.box): void {
     this.heal(box);
-    (this.#damage ??= []).push({ box, error });
+    (this.#damage ??= new BoxIndex()).add(box, error, --damageStamp);
   }
 
   /** Without a box, all of it. */
   heal(box?: Box): void {
-    if (!this.#damage) return;
-    const left =
-      box === undefined || box === this.box
-        ? []
-        : this.#damage.flatMap((part) => subtract(part.box, box).map((piece) => ({ box: piece, error: part.error })));
-    this.#damage = left.length > 0 ? left : undefined;
+    const damage = this.#damage;
+    if (!damage) return;
+    if (box !== undefined && box !== this.box) {
+      for (const part of damage.overlapping(box)) {
+        damage.delete(part);
+        for (const piece of subtract(part.box, box)) damage.add(piece, part.value, part.stamp);
+      }
+      if (!damage.isEmpty) return;
+    }
+    this.#damage = undefined;
   }
 
   validIn(space: Space): Replica | undefined {

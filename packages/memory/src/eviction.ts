@@ -42,7 +42,7 @@ export class Eviction {
     const existing = datum.replicas[this.host.index];
     if (existing) return existing.pins === 0 ? existing : "soon";
     // The half spares the other inputs of the same task, which would otherwise evict each other for ever.
-    const neededAt = purpose === "use" || this.#diskHasRoom(datum) ? datum.nextUse + 0.5 : 0;
+    const neededAt = purpose === "use" || this.diskHasRoom(datum.bytes) ? datum.nextUse + 0.5 : 0;
     const room = this.makeRoom(this.host, datum.bytes, neededAt);
     if (room === "soon" && purpose !== "now") return room;
     return (room === "now" && this.allocate(this.host, datum, datum.bytes)) || this.#diskBlock(datum);
@@ -59,6 +59,16 @@ export class Eviction {
     }
   }
 
+  diskHasRoom(bytes: number): boolean {
+    return this.disk.budget > 0 && bytes <= this.disk.room && !this.transfers.diskError;
+  }
+
+  /** A copy on another GPU does not count: trusting it would let two spaces hand a value back and forth for ever. */
+  isClean({ datum, space }: Replica): boolean {
+    if (datum.origin || datum.home || datum.validIn(this.disk)) return true;
+    return space !== this.host && datum.validIn(this.host) !== undefined;
+  }
+
   /**
    * Clean replicas are dropped only once it is clear that the request will be met. Otherwise a request that never can
    * be would keep evicting what another has just loaded.
@@ -70,7 +80,7 @@ export class Eviction {
       const { nextUse } = victim.datum;
       if (nextUse !== DEAD && nextUse < neededAt) break;
       if (nextUse === DEAD) this.#drop(victim);
-      else if (!this.#isClean(victim)) {
+      else if (!this.isClean(victim)) {
         if (this.#evictDirty(victim) === "soon") return "soon";
       } else if (!clean.has(victim)) {
         clean.add(victim);
@@ -78,20 +88,16 @@ export class Eviction {
       }
       if (size > space.room + space.leaving + cleanBytes) continue;
       // Writing others back may have evicted the copy that made one clean.
-      for (const replica of clean) if (this.#isClean(replica)) this.#drop(replica);
+      for (const replica of clean) if (this.isClean(replica)) this.#drop(replica);
       return "now";
     }
     return "never";
   }
 
-  #diskHasRoom(datum: Datum): boolean {
-    return this.disk.budget > 0 && datum.bytes <= this.disk.room && !this.transfers.diskError;
-  }
-
   #diskBlock(datum: Datum): Replica | Exclude<Room, "now"> {
     if (datum.replicas[this.disk.index]) return "soon";
     if (this.disk.budget > 0 && datum.bytes > this.disk.room) this.#dropRedundantFiles(datum.bytes);
-    return (this.#diskHasRoom(datum) && this.allocate(this.disk, datum, datum.bytes)) || "never";
+    return (this.diskHasRoom(datum.bytes) && this.allocate(this.disk, datum, datum.bytes)) || "never";
   }
 
   #dropRedundantFiles(size: number): void {
@@ -100,12 +106,6 @@ export class Eviction {
       const { datum } = file;
       if (file.pins === 0 && (datum.nextUse === DEAD || datum.validIn(this.host))) this.#drop(file);
     }
-  }
-
-  /** A copy on another GPU does not count: trusting it would let two spaces hand a value back and forth for ever. */
-  #isClean({ datum, space }: Replica): boolean {
-    if (datum.origin || datum.home || datum.validIn(this.disk)) return true;
-    return space !== this.host && datum.validIn(this.host) !== undefined;
   }
 
   #evictDirty(victim: Replica): Room {
@@ -136,7 +136,7 @@ export class Eviction {
   #victimsOf(space: Space): Victims {
     let victims = this.#victims.get(space);
     if (!victims) {
-      victims = new Victims(space, this.options.order, (replica) => this.#isClean(replica));
+      victims = new Victims(space, this.options.order, (replica) => this.isClean(replica));
       this.#victims.set(space, victims);
     }
     return victims;

@@ -1,10 +1,13 @@
 export * from "./box.js";
+export * from "./box-index.js";
 export * from "./byte-size.js";
 export * from "./churn.js";
 export * from "./elements.js";
 export * from "./errors.js";
 export type { ArrayFile } from "./files/array-file.js";
 export type { SpaceStats } from "./space-stats.js";
+export { DraftFolder, type PublishFailure } from "./files/draft-folder.js";
+export { checkUnchanged, type FileStamp } from "./files/file-stamp.js";
 export { npyHeader } from "./files/npy-header.js";
 export { openArrayFile } from "./files/open-array-file.js";
 export * from "./datum.js";

@@ -1,5 +1,6 @@
 import type { Shape } from "./box.js";
 import type { ArrayFile } from "./files/array-file.js";
+import type { FileStamp } from "./files/file-stamp.js";
 
 /** Shared memory that threads are sent once and know by id afterwards. */
 export interface Arena {
@@ -17,6 +18,8 @@ export interface FileStore {
   readonly kind: "file";
   readonly path: string;
   readonly offset: number;
+  /** For a user's input, which is read only for as long as it stays like this. */
+  readonly stamp?: FileStamp;
 }
 
 /** A whole GPUBuffer. Its device creates it on first use. */

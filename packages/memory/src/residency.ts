@@ -86,6 +86,18 @@ export class Residency {
     return block;
   }
 
+  /** Gives the datum a copy of its own on the host or the disk, so that it no longer needs its origin. */
+  detach(datum: Datum, task?: number): Attempt<"done"> {
+    const finish = (): "done" => {
+      datum.origin = undefined;
+      return "done";
+    };
+    if (datum.validIn(this.host) ?? datum.validIn(this.disk)) return finish();
+    const source = this.sourceFor(datum, this.host, task);
+    // Finishing as it lands keeps the copy from being dropped again as a clean one.
+    return isPending(source) ? source : this.#land(datum, source, task, finish);
+  }
+
   /** Starts moving the datum to `space`, unless that would evict something needed sooner. */
   stage(datum: Datum, space: Space): "staged" | "dropped" | typeof WAIT {
     const existing = datum.replicas[space.index];

@@ -6,6 +6,8 @@ import type { SpaceStats } from "./space-stats.js";
 
 /** A pool may always keep this much; beyond it, inUse + cached stays within twice the most that was ever in use. */
 const CACHE_FLOOR = 64 * 2 ** 20;
+/** The cache may pass the budget by this share of it, so that giving memory back is done in bulk. */
+const CACHE_SLACK = 1 / 16;
 const HOLDERS_SHOWN = 5;
 
 /** The host, the disk or one GPU: a pool, its budget, and the replicas that live in it. */
@@ -17,6 +19,8 @@ export class Space {
   pinned = 0;
   /** The part of `pinned` that is being written back to make room. */
   leaving = 0;
+  /** The sum of all its allocations so far. */
+  allocated = 0;
   lost = false;
   /** Called when `inUse` changes. */
   onChange: (() => void) | undefined;
@@ -54,6 +58,9 @@ export class Space {
     datum.replicas[this.index] = replica;
     this.replicas.add(replica);
     this.inUse += size;
+    this.allocated += size;
+    // A block from the cache may be memory that had been given back, or never touched.
+    if (pool.cached > this.room + CACHE_SLACK * this.budget) pool.trim(this.room);
     this.#peakInUse = Math.max(this.#peakInUse, this.inUse);
     counters.peak = Math.max(counters.peak, this.inUse + (pool.cacheCounts ? pool.cached : 0));
     this.touch(replica);

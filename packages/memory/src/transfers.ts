@@ -1,8 +1,9 @@
 import { type Shape, volume } from "./box.js";
+import { ChurnMap } from "./churn.js";
 import type { Datum, Replica } from "./datum.js";
 import { bytesPerElement } from "./elements.js";
 import type { MillraceError } from "./errors.js";
-import { type Region, shifted, wholeRegion } from "./region.js";
+import { type Region, shifted, type Store, wholeRegion } from "./region.js";
 import type { Space } from "./space.js";
 
 /** One end of a transfer. Fills, users' files and users' arrays are not replicas. */
@@ -45,6 +46,8 @@ export class Transfers {
   inFlight = 0;
   /** Why the disk cannot be used. It is forgotten once a task has been failed with it. */
   diskError: MillraceError | undefined;
+  /** How many copies are reading each of the users' files, which have no replica to pin. */
+  readonly #fileReads = new ChurnMap<Store, number>();
 
   constructor(
     private readonly host: Space,
@@ -52,6 +55,10 @@ export class Transfers {
     private readonly start: (transfer: Transfer) => void,
     private readonly relayAboveBytes: number,
   ) {}
+
+  isReading(file: Store): boolean {
+    return this.#fileReads.get(file) !== undefined;
+  }
 
   /** The best place outside the GPUs to read the datum from. */
   hostSideSource(datum: Datum): Place | undefined {
@@ -94,8 +101,10 @@ export class Transfers {
     }
     if (from) from.outgoing += outgoing;
     this.inFlight++;
+    this.#countFileRead(source, 1);
     const finish = (error?: MillraceError): void => {
       this.inFlight--;
+      this.#countFileRead(source, -1);
       if (!error) this.#count(source, target, bytes);
       if (from) from.outgoing -= outgoing;
       done(error);
@@ -126,6 +135,13 @@ export class Transfers {
     if (error.code === "SPILL_FAILED") this.diskError = error;
     // The owner of the GPU deals with these two.
     else if (wanted && error.code !== "OUT_OF_MEMORY" && error.code !== "DEVICE_LOST") replica.datum.fetchError = error;
+  }
+
+  #countFileRead({ region: { store }, replica }: Place, change: number): void {
+    if (replica || store.kind === "fill") return;
+    const count = (this.#fileReads.get(store) ?? 0) + change;
+    if (count > 0) this.#fileReads.set(store, count);
+    else this.#fileReads.delete(store);
   }
 
   #count(source: Place, target: Place, bytes: number): void {

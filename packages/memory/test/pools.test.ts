@@ -36,11 +36,12 @@ describe("the host pool", () => {
     const pool = new HostPool(arenaBytes, {
       created: (arena) => arenas.add(arena),
       released: (arena) => arenas.delete(arena),
+      discard: ({ arena, offset, size }) => new Uint8Array(arena.buffer, offset, size).fill(0),
     });
     return { pool, arenas, allocate: (bytes) => pool.reuse(bytes) ?? pool.create(bytes) };
   }
 
-  test("hands out aligned, disjoint blocks, accounts for every byte, and coalesces back to whole arenas", () => {
+  test("hands out aligned, disjoint blocks, and coalesces back to whole arenas", () => {
     fc.assert(
       fc.property(histories(1.5 * ARENA), (history) => {
         const { pool, arenas, allocate } = hostPool();
@@ -60,7 +61,7 @@ describe("the host pool", () => {
                 (span, i) => arenas.has(span.arena) && span.offset + span.size <= limitOf(span, sorted[i + 1]),
               ),
             ).toBe(true);
-            expect(pool.cached + sum(live.map(({ size }) => size))).toBe(
+            expect(pool.cached + sum(live.map(({ size }) => size))).toBeLessThanOrEqual(
               sum([...arenas].map(({ buffer }) => buffer.byteLength)),
             );
           },
@@ -68,6 +69,46 @@ describe("the host pool", () => {
         pool.trim(0);
         expect([pool.cached, arenas.size]).toEqual([0, 0]);
       }),
+    );
+  });
+
+  test("counts every free page that has been touched, and gives those back without harming a block", () => {
+    const PAGE = 4096;
+    const bytesOf = ({ arena, offset, size }) => Buffer.from(arena.buffer, offset, size);
+    const [live, freed] = [Buffer.alloc(2 * ARENA, 1), Buffer.alloc(PAGE, 2)];
+    fc.assert(
+      fc.property(histories(1.5 * ARENA), (history) => {
+        const { pool, arenas, allocate } = hostPool();
+        const freePages = () =>
+          [...arenas].flatMap((arena) =>
+            Array.from({ length: arena.buffer.byteLength / PAGE }, (_, page) => ({
+              arena,
+              offset: page * PAGE,
+              size: PAGE,
+            })),
+          );
+        play(history, {
+          allocate(bytes) {
+            const span = allocate(bytes);
+            bytesOf(span).fill(1);
+            return span;
+          },
+          free(span) {
+            bytesOf(span).fill(2);
+            pool.free(span);
+          },
+          trim(keep) {
+            pool.trim(keep);
+            expect(pool.cached).toBeLessThanOrEqual(keep);
+          },
+          check(spans) {
+            expect(spans.every((span) => bytesOf(span).equals(live.subarray(0, span.size)))).toBe(true);
+            const touched = freePages().filter((page) => bytesOf(page).equals(freed));
+            expect(pool.cached).toBeGreaterThanOrEqual(PAGE * touched.length);
+          },
+        });
+      }),
+      { seed: 1 },
     );
   });
 
@@ -90,7 +131,7 @@ describe("the host pool", () => {
     const { pool, allocate } = hostPool(2 ** 30);
     const spans = [2 ** 30, 2 ** 31, 2 ** 29, 2 ** 30].map(allocate);
     for (const span of spans) pool.free(span);
-    expect(pool.cached).toBe(5 * 2 ** 30);
+    expect(pool.cached).toBe(4.5 * 2 ** 30);
     expect(pool.reuse(2 ** 31)).toBe(spans[1]);
   });
 });

@@ -12,6 +12,7 @@ export {
   volume,
 } from "@millrace/memory";
 export { ARRAY_TYPES, type Box, fitTest, misfit, overlaps, wholeBox } from "@millrace/memory";
-export { loadKoffi } from "@millrace/devices";
+export { checkUnchanged, DraftFolder, type FileStamp } from "@millrace/memory";
+export { loadKoffi, usableCores } from "@millrace/devices";
 export { destroyGpu } from "./api/runtime.js";
 export { abandonGpusAtExit } from "@millrace/devices";

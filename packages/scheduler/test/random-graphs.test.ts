@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { bytesOf, npyHeader } from "@millrace/memory";
@@ -6,8 +6,9 @@ import { createRuntime } from "@millrace/scheduler";
 import { afterAll, describe, expect, test } from "vitest";
 import { allGpus, describeGpu, fastGpu } from "../../../test/support/gpu.js";
 import { checkAgainstInterpreter } from "./schedules/interpreter.js";
+import { Player } from "./schedules/player.js";
 import { Random } from "./schedules/random.js";
-import { Player, randomGraph } from "./schedules/random-graph.js";
+import { randomGraph } from "./schedules/random-graph.js";
 
 /** More graphs for each set-up, as in `GRAPHS=200 npx vitest run random-graphs`. */
 const GRAPHS = Number(process.env.GRAPHS ?? 8);
@@ -23,19 +24,29 @@ function graphsFor(places, firstSeed) {
   });
 }
 
+function filesFor({ seed }) {
+  const pathOf = (file) => join(folder, `${seed}-${file}.npy`);
+  return {
+    pathOf,
+    write(file, shape, values) {
+      writeFileSync(join(folder, "new"), Buffer.concat([npyHeader("u32", shape), bytesOf(values)]));
+      renameSync(join(folder, "new"), pathOf(file));
+    },
+    read(file) {
+      const bytes = readFileSync(pathOf(file));
+      return new Uint32Array(new Uint8Array(bytes.subarray(bytes.indexOf("\n", 10) + 1)).buffer);
+    },
+  };
+}
+
 async function check(runtime, graph) {
-  const scope = runtime.scope();
-  const player = new Player(scope, ({ index, shape, values }) => {
-    const file = join(folder, `${graph.seed}-${index}.npy`);
-    writeFileSync(file, Buffer.concat([npyHeader("u32", shape), bytesOf(values)]));
-    return scope.buffer({ file });
-  });
+  const player = new Player(() => runtime.scope(), filesFor(graph));
   for (const [position, operation] of graph.operations.entries()) {
     player.play(operation);
     if (position % 20 === 19) await new Promise((resolve) => setTimeout(resolve, graph.seed % 3));
   }
-  await scope.close();
-  await expect(checkAgainstInterpreter(graph, player.results), `seed ${graph.seed}`).resolves.toBeUndefined();
+  await player.close();
+  await expect(checkAgainstInterpreter(graph, player), `seed ${graph.seed}`).resolves.toBeUndefined();
 }
 
 function testsOn(name, devices, places) {

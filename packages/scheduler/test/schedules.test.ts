@@ -1,18 +1,21 @@
-import { Datum, Space } from "@millrace/memory";
+import { BoxIndex, Datum, Residency, Space } from "@millrace/memory";
 import { afterEach, describe, expect, test, vi } from "vitest";
+import { FileUses } from "../dist/api/file-uses.js";
 import { Graph } from "../dist/core/graph.js";
 import { Lifecycle } from "../dist/core/lifecycle.js";
-import { Tiling } from "../dist/core/views.js";
+import { Runaways } from "../dist/core/runaways.js";
+import { Tally } from "../dist/api/tally.js";
+import { View } from "../dist/core/tiling.js";
 import { simulateSchedule } from "./schedules/simulate-schedule.js";
 
 // `SEED=123 SCHEDULES=1 npx vitest run schedules` replays one; `SCHEDULES=100000` is the long set.
 const FIRST_SEED = Number(process.env.SEED ?? 0);
 const SCHEDULES = Number(process.env.SCHEDULES ?? 1500);
 
-async function simulateSeeds(first, count, inspect = (_core) => {}) {
+async function simulateSeeds(first, count, inspect = (_run) => {}) {
   for (let seed = first; seed < first + count; seed++) {
     try {
-      inspect(await simulateSchedule(seed));
+      await inspect(await simulateSchedule(seed));
     } catch (cause) {
       throw new Error(`replay with SEED=${seed} SCHEDULES=1: ${cause.message}`, { cause });
     }
@@ -21,7 +24,15 @@ async function simulateSeeds(first, count, inspect = (_core) => {}) {
 
 test(`${SCHEDULES} schedules with faults end with no hang, leak or wrong value`, { timeout: 0 }, async () => {
   const seen = new Set();
-  await simulateSeeds(FIRST_SEED, SCHEDULES, ({ devices, lifecycle, machine }) => {
+  await simulateSeeds(FIRST_SEED, SCHEDULES, async ({ core, graph, player }) => {
+    const { devices, lifecycle, machine } = core;
+    for (const operation of graph.operations.filter(({ type }) => type === "save" || type === "read")) {
+      const { error } = await player.results.get(operation);
+      if (operation.type === "save") seen.add(error ? "a failed save" : "a save over an input");
+      if (error?.code === "FILE_INVALID") seen.add("a replaced file");
+    }
+    for (const lent of player.returned) seen.add(typeof lent === "string" ? "a reused file" : "a reused array");
+    if (machine.injected.has("TIMEOUT")) seen.add("a runaway kernel");
     for (const isWhole of machine.relayed) seen.add(isWhole ? "a relay" : "a relay cut off");
     for (const [outcome, count] of Object.entries(lifecycle.counts)) if (count > 0) seen.add(outcome);
     for (const { lost, space } of devices) {
@@ -34,7 +45,9 @@ test(`${SCHEDULES} schedules with faults end with no hang, leak or wrong value`,
   const outcomes = ["done", "failed", "skipped", "cancelled"];
   const hazards = ["a lost GPU", "a refused allocation", "a spill from gpu", "a spill from host", "a recomputation"];
   const relays = ["a relay", "a relay cut off"];
-  expect([...seen]).toEqual(expect.arrayContaining(SCHEDULES >= 1000 ? [...outcomes, ...hazards, ...relays] : []));
+  const loans = ["a save over an input", "a failed save", "a replaced file", "a reused file", "a reused array"];
+  const expected = [...outcomes, ...hazards, ...relays, ...loans, "a runaway kernel"];
+  expect([...seen]).toEqual(expect.arrayContaining(SCHEDULES >= 1000 ? expected : []));
 });
 
 /** Replaces a method with one that is given the original. */
@@ -68,7 +81,30 @@ describe("the simulation catches a planted bug", () => {
     ["a failure poisons nothing", Datum, "spoil", () => {}, /poisoned value|wrong values|no room/],
     ["commute tasks take no lock", Lifecycle, "lock", () => {}, /changed while|wrong values/],
     ["a finished task still counts as in flight", Graph, "landed", () => {}, /overestimates/],
-    ["a neighbouring tiling is overlooked", Tiling, "overlapping", (go) => [...go()].slice(1), /wrong values|leaked/],
+    [
+      "a neighbouring tiling is overlooked",
+      BoxIndex,
+      "overlapping",
+      (go) => go().slice(1),
+      /wrong values|leaked|changed while|returned/,
+    ],
+    [
+      "a tile's step is not waited for",
+      View,
+      "noteStep",
+      (go, view) => (go(), view.hideStep()),
+      /wrong values|leaked|changed while|returned/,
+    ],
+    ["a scope does not wait for its loans", Tally, "whenSettled", async () => {}, /returned array or file/],
+    ["a save overlooks the file's buffers", FileUses, "readersOf", () => [], /saved over|injected/],
+    ["a detached buffer takes no copy", Residency, "detach", () => "done", /saved over|injected/],
+    [
+      "a runaway kernel's memory is written",
+      Runaways,
+      "inTheWayOf",
+      () => {},
+      /wrong values|changed while|has no value|skipped/,
+    ],
     ["a disposed buffer is kept", Graph, "dispose", () => {}, /leaked/],
   ])("%s", async ([, type, method, bug, symptom]) => {
     plant(type, method, bug);

@@ -1,6 +1,6 @@
-import { availableParallelism, cpus, totalmem } from "node:os";
+import { cpus, totalmem } from "node:os";
 import { type AdapterInfo, listAdapters } from "@millrace/scheduler";
-import { formatBytes } from "@millrace/scheduler/internal";
+import { formatBytes, usableCores } from "@millrace/scheduler/internal";
 import { EXIT } from "../exit-status.js";
 import { formatCount, plural } from "../graph/wording.js";
 import { print, printJson } from "../terminal/stdout.js";
@@ -36,7 +36,7 @@ function formatAdapter(adapter: AdapterInfo): string[] {
 
 export async function devices({ json }: { readonly json?: boolean }): Promise<number> {
   const { adapters, problems } = await listAdapters();
-  const cpu = { name: cpus()[0]?.model.trim() ?? "CPU", cores: availableParallelism(), memoryBytes: totalmem() };
+  const cpu = { name: cpus()[0]?.model.trim() ?? "CPU", cores: usableCores(), memoryBytes: totalmem() };
   if (json) {
     printJson({ adapters, cpu, problems });
     return EXIT.ok;

@@ -6,7 +6,7 @@ import { Submitter } from "../graph/submitter.js";
 import { Failures } from "../run/failures.js";
 import { watchInterrupts } from "../run/interrupt.js";
 import { formatOutputs, type Output, OutputCollector } from "../run/outputs.js";
-import { Staging } from "../run/staging.js";
+import { openStaging } from "../run/staging.js";
 import { prepareViews, type ViewFlags } from "../run/views.js";
 import { warn } from "../terminal/messages.js";
 import { showProgress } from "../terminal/progress.js";
@@ -26,7 +26,7 @@ export async function run(file: string, flags: RunFlags): Promise<number> {
   const { spill, spillDir, spillLimit, out, trace, report, json, quiet, ...options } = flags;
   reserveStdout();
   const graph = await loadGraph(new JsonDocument(file));
-  const staging = out === undefined ? undefined : new Staging(out);
+  const staging = out === undefined ? undefined : openStaging(out);
   const writeViews = prepareViews(file, { trace, report });
   const interrupt = watchInterrupts();
 
@@ -50,9 +50,11 @@ export async function run(file: string, flags: RunFlags): Promise<number> {
   stopProgress?.();
   interrupt.removeEventListener("abort", cancel);
   const stats = runtime.stats();
+  // Closing waits for a body that timed out in a system call, and the user should not have to.
+  failures.show();
   await runtime.close().catch((error: unknown) => failures.add(error));
   try {
-    if (recording) writeViews(recording);
+    if (recording) await writeViews(recording);
   } catch (error) {
     failures.add(error);
   }

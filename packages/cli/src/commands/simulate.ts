@@ -70,7 +70,7 @@ export async function simulate(file: string, flags: SimulateFlags): Promise<numb
   let recording: Recording | undefined;
   const observe: Observer = (simulation) => (recording = writeViews && record(simulation, { simulated: true }));
   const result = await (isWorkflow(document.value) ? playWorkflow : playGraph)(document, options, observe);
-  if (recording) writeViews?.(recording);
+  if (recording) await writeViews?.(recording);
   if (json) printJson(result);
   else print(formatSimulation(result).join("\n"));
   return EXIT.ok;

@@ -1,6 +1,13 @@
 import { resolve } from "node:path";
 import type { DataSource, ElementType, FileSource, FillSource, Shape } from "@millrace/scheduler";
-import { bytesPerElement, formatBytes, messageOf, openArrayFile, volume } from "@millrace/scheduler/internal";
+import {
+  bytesPerElement,
+  type FileStamp,
+  formatBytes,
+  messageOf,
+  openArrayFile,
+  volume,
+} from "@millrace/scheduler/internal";
 import { readInlineData, valueProblem } from "./inline-data.js";
 import { LIMITS } from "./limits.js";
 import type { Place } from "./place.js";
@@ -17,6 +24,8 @@ export interface Contents {
   readonly type: ElementType;
   readonly shape: Shape;
   readonly source: BufferSource;
+  /** For a file: how it was when the graph was checked against it. */
+  readonly file?: { readonly path: string; readonly stamp: FileStamp };
 }
 
 /** A buffer, or a family of them. A plain buffer has the one member 0. */
@@ -112,13 +121,13 @@ function openFiles(entry: BufferEntry, pattern: string, place: Place, folder: st
   for (let member = 0; member < (varies ? entry.count! : 1); member++) {
     const name = varies ? pattern.replaceAll(MEMBER_INDEX, (_, width) => `${member}`.padStart(width, "0")) : pattern;
     try {
-      const { path, type, shape } = openArrayFile(resolve(folder, name), entry.type);
+      const { path, stamp, type, shape } = openArrayFile(resolve(folder, name), entry.type);
       const tooLarge = sizeProblem(type, shape);
       if (tooLarge) return place.complain(`${name}: ${tooLarge}`);
       if (entry.shape && String(entry.shape) !== String(shape)) {
         return place.complain(`${name} has the shape ${formatShape(shape)}, not ${formatShape(entry.shape)}`);
       }
-      contents.push({ type, shape, source: { file: path, type } });
+      contents.push({ type, shape, source: { file: path, type }, file: { path, stamp } });
     } catch (error) {
       return place.complain(messageOf(error));
     }

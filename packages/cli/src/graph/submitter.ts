@@ -1,3 +1,4 @@
+import { statSync } from "node:fs";
 import {
   type ExpandScope,
   type FillSource,
@@ -6,6 +7,7 @@ import {
   type TaskBuffer,
   type Tiles,
 } from "@millrace/scheduler";
+import { checkUnchanged } from "@millrace/scheduler/internal";
 import { InputError } from "../input-error.js";
 import type { Declaration } from "./buffers.js";
 import { LIMITS } from "./limits.js";
@@ -139,9 +141,12 @@ export class Submitter {
     const members = this.#live.get(declaration)!;
     let live = members.get(member);
     if (live === undefined) {
+      const { source, file } = declaration.contentsOf(member);
       // `buffer` takes every kind of source, but no one overload says so.
-      const source = { ...declaration.contentsOf(member).source, name: declaration.nameOf(member) } as FillSource;
-      members.set(member, (live = { buffer: this.#scope.buffer(source) }));
+      const buffer = this.#scope.buffer({ ...source, name: declaration.nameOf(member) } as FillSource);
+      // The runtime watches a file only from here, which may be long after the run began.
+      if (file) checkUnchanged(file.path, file.stamp, statSync(file.path));
+      members.set(member, (live = { buffer }));
     }
     return live;
   }

@@ -38,6 +38,7 @@ function kernelFrames(error: MillraceError): string[] {
 /** What went wrong in a run, each root cause once. */
 export class Failures {
   readonly #errors = new Map<string, MillraceError | InputError>();
+  #shown = 0;
 
   add(error: unknown): void {
     if (error instanceof MillraceError && error.errors) {
@@ -73,8 +74,10 @@ export class Failures {
     });
   }
 
+  /** Shows those that have been added since it was last called. */
   show(): void {
-    const errors = [...this.#errors.values()];
+    const errors = [...this.#errors.values()].slice(this.#shown);
+    this.#shown = this.#errors.size;
     for (const error of errors.slice(0, MAX_SHOWN)) {
       if (error instanceof InputError) showInputError(error);
       else complain([error.message, ...(error.code === "KERNEL_FAILED" ? kernelFrames(error) : [])].join("\n"));

@@ -1,10 +1,11 @@
 import { existsSync } from "node:fs";
 import type { ElementType, Scope, Shape, TaskBuffer } from "@millrace/scheduler";
+import type { DraftFolder } from "@millrace/scheduler/internal";
 import { formatShape, plural } from "../graph/wording.js";
 import { InputError } from "../input-error.js";
 import { formatValues, numbersOf } from "../terminal/arrays.js";
 import { plain, stdoutColours } from "../terminal/text.js";
-import type { Staging } from "./staging.js";
+import { publish } from "./staging.js";
 
 const MAX_PRINTED_ELEMENTS = 256;
 const MAX_LISTED = 20;
@@ -28,11 +29,11 @@ export interface Output {
 export class OutputCollector {
   readonly outputs: Output[] = [];
   readonly #scope: Scope;
-  readonly #staging: Staging | undefined;
+  readonly #staging: DraftFolder | undefined;
   readonly #onError: (error: unknown) => void;
   readonly #underWay = new Set<Promise<void>>();
 
-  constructor(scope: Scope, staging: Staging | undefined, onError: (error: unknown) => void) {
+  constructor(scope: Scope, staging: DraftFolder | undefined, onError: (error: unknown) => void) {
     this.#scope = scope;
     this.#staging = staging;
     this.#onError = onError;
@@ -57,7 +58,7 @@ export class OutputCollector {
         if (!existsSync(staging.pathOf(name))) {
           throw new InputError(`cannot write ${name}: on this disk, another output's name is the same but for case`);
         }
-        output.file = staging.publish(name);
+        output.file = await publish(staging, name);
       } catch (error) {
         this.#fail(output, error);
       }

@@ -1,5 +1,6 @@
-import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { DraftFolder } from "@millrace/scheduler/internal";
 import { reasonOf } from "../graph/text-file.js";
 import { InputError } from "../input-error.js";
 
@@ -12,44 +13,33 @@ export function writing<T>(path: string, action: () => T): T {
   }
 }
 
-/**
- * A hidden folder where files are written before they move into the folder around it, each whole or not at all. It is
- * made at once, so a place that cannot be written is found before the run, and it goes when the process exits.
- */
-export class Staging {
-  readonly #folder: string;
-  readonly #hidden: string;
+/** It is made at once, so that a place that cannot be written is found before the run. It goes when the process exits. */
+export function openStaging(folder: string): DraftFolder {
+  return writing(folder, () => {
+    mkdirSync(folder, { recursive: true });
+    DraftFolder.sweep(folder);
+    return new DraftFolder(folder);
+  });
+}
 
-  constructor(folder: string) {
-    this.#folder = folder;
-    this.#hidden = writing(folder, () => {
-      mkdirSync(folder, { recursive: true });
-      return mkdtempSync(join(folder, ".millrace-"));
-    });
-    process.once("exit", () => rmSync(this.#hidden, { recursive: true, force: true, maxRetries: 2 }));
-  }
-
-  pathOf(name: string): string {
-    return join(this.#hidden, name);
-  }
-
-  /** A link of that name is replaced, not followed. Returns the file's path. */
-  publish(name: string): string {
-    const path = join(this.#folder, name);
-    writing(path, () => renameSync(this.pathOf(name), path));
-    return path;
-  }
+/** Moves a finished file into place, and gives its path. */
+export async function publish(staging: DraftFolder, name: string): Promise<string> {
+  const path = join(staging.parent, name);
+  const failure = await staging.publish(name);
+  if (!failure) return path;
+  const kept = failure.keptAs === undefined ? "" : `. The finished file is kept as ${failure.keptAs}`;
+  throw new InputError(`cannot write ${path}: ${reasonOf(failure.cause)}${kept}`);
 }
 
 /** Checks now that `path` can be written, and returns a function that writes it atomically. */
-export function prepareTextFile(path: string): (text: string) => void {
+export function prepareTextFile(path: string): (text: string) => Promise<void> {
   const existing = existsSync(path) ? statSync(path) : undefined;
   if (existing?.isDirectory()) throw new InputError(`cannot write ${path}: it is a folder`);
   // A pipe or a device is written to, never replaced.
-  if (existing && !existing.isFile()) return (text) => writing(path, () => writeFileSync(path, text));
-  const staging = new Staging(dirname(path));
-  return (text) => {
+  if (existing && !existing.isFile()) return async (text) => writing(path, () => writeFileSync(path, text));
+  const staging = openStaging(dirname(path));
+  return async (text) => {
     writing(path, () => writeFileSync(staging.pathOf(basename(path)), text));
-    staging.publish(basename(path));
+    await publish(staging, basename(path));
   };
 }

@@ -8,11 +8,14 @@ export interface ViewFlags {
 }
 
 /** Prepares the files of `--trace` and `--report`, and returns what writes them; undefined if neither is asked for. */
-export function prepareViews(file: string, { trace, report }: ViewFlags): ((recording: Recording) => void) | undefined {
+export function prepareViews(
+  file: string,
+  { trace, report }: ViewFlags,
+): ((recording: Recording) => Promise<void>) | undefined {
   if (trace === undefined && report === undefined) return undefined;
   const [writeTrace, writeReport] = [trace, report].map((path) => (path === undefined ? path : prepareTextFile(path)));
-  return (recording) => {
-    writeTrace?.(recording.trace());
-    writeReport?.(recording.report({ title: basename(file) }));
+  return async (recording) => {
+    await writeTrace?.(recording.trace());
+    await writeReport?.(recording.report({ title: basename(file) }));
   };
 }

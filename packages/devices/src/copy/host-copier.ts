@@ -15,7 +15,7 @@ import { Copier, isSmallCopy, SMALL_COPY_BYTES } from "./copier.js";
 import type { CopyThreads } from "./copy-threads.js";
 import { layoutOf } from "./layout.js";
 import type { CopyJob, Side } from "./move-bytes.js";
-import { closeSide, openSide, type PlainStore, transferError } from "./sides.js";
+import { checkSource, closeSide, openSide, type PlainStore, transferError } from "./sides.js";
 
 /** About a millisecond's work for each thread. */
 const SLICE_BYTES_PER_THREAD = 2 * 2 ** 20;
@@ -78,15 +78,20 @@ export class HostCopier {
     if (store.kind === "encoded") return this.#decode(store.file, block);
     const job = this.#open(block);
     try {
-      if (block.target.store.kind !== "array") return await this.#copier.copy(job);
-      // The caller could detach its array at any turn of the event loop, so no thread may be writing to it then.
-      const threads = this.threads.isParallel ? this.threads.count : 1;
-      await this.#copier.copyInSlices(job, threads * SLICE_BYTES_PER_THREAD, () => {
-        if (isDetached(block)) throw new MillraceError("INVALID_ARGUMENT", "the array to read into was detached");
-      });
+      await (block.target.store.kind === "array" ? this.#copyToArray(job, block) : this.#copier.copy(job)).finally(() =>
+        checkSource(store as PlainStore, job.source),
+      );
     } finally {
       close(job);
     }
+  }
+
+  /** The caller could detach its array at any turn of the event loop, so no thread may be writing to it then. */
+  #copyToArray(job: CopyJob, block: Block): Promise<void> {
+    const threads = this.threads.isParallel ? this.threads.count : 1;
+    return this.#copier.copyInSlices(job, threads * SLICE_BYTES_PER_THREAD, () => {
+      if (isDetached(block)) throw new MillraceError("INVALID_ARGUMENT", "the array to read into was detached");
+    });
   }
 
   /** Decodes a band of the outermost axis at a time, so that the memory it takes is bounded. */

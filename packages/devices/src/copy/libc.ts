@@ -5,7 +5,7 @@ export interface Libc {
   /** The address of a buffer's first byte. It holds for as long as the buffer is alive and attached. */
   addressOf(buffer: ArrayBufferLike): number;
   /** Linux only. */
-  madvise?(address: number, bytes: number, advice: number): void;
+  readonly pages?: { readonly bytes: number; madvise(address: number, bytes: number, advice: number): void };
   /** Ends the process without tearing its threads down. */
   exitNow(status: number): void;
 }
@@ -19,7 +19,10 @@ function bind(): Libc | null {
   return {
     memcpy: library.func("void memcpy(uintptr_t, uintptr_t, size_t)"),
     addressOf: (buffer) => Number(koffi.address(new Uint8Array(buffer, 0, 1))),
-    madvise: process.platform === "linux" ? library.func("int madvise(uintptr_t, size_t, int)") : undefined,
+    pages:
+      process.platform === "linux"
+        ? { bytes: library.func("int getpagesize()")(), madvise: library.func("int madvise(uintptr_t, size_t, int)") }
+        : undefined,
     exitNow: library.func("void _exit(int)"),
   };
 }
@@ -39,18 +42,28 @@ export function trimHeap(): void {
   }
 }
 
-const PAGE_BYTES = 65536;
-const ADVICE = { huge: 14, discard: 4 };
+const ADVICE = { huge: 14, notHuge: 15, discard: 4 };
 
 /**
- * `huge` makes the first touch of a large buffer several times cheaper. `discard` gives its memory back at once,
- * where otherwise every thread that has seen the buffer would have to collect it first.
+ * Advises the system on the whole pages of a buffer, or of a part of it. `huge` makes their first touch several times
+ * cheaper. `discard` gives them back at once, where otherwise every thread that has seen the buffer would have to
+ * collect it first.
  */
-export function advise(buffer: ArrayBufferLike, advice: keyof typeof ADVICE): void {
-  const native = buffer.byteLength >= 2 ** 20 ? libc() : undefined;
-  if (!native?.madvise) return;
-  const address = native.addressOf(buffer);
-  const first = Math.ceil(address / PAGE_BYTES) * PAGE_BYTES;
-  const end = Math.floor((address + buffer.byteLength) / PAGE_BYTES) * PAGE_BYTES;
-  native.madvise(first, end - first, ADVICE[advice]);
+export function advise(
+  buffer: ArrayBufferLike,
+  advice: keyof typeof ADVICE,
+  offset = 0,
+  bytes = buffer.byteLength,
+): void {
+  const native = libc();
+  if (!native?.pages) return;
+  const { pages } = native;
+  const address = native.addressOf(buffer) + offset;
+  const first = Math.ceil(address / pages.bytes) * pages.bytes;
+  const end = Math.floor((address + bytes) / pages.bytes) * pages.bytes;
+  if (end > first) pages.madvise(first, end - first, ADVICE[advice]);
+}
+
+export function canAdvise(): boolean {
+  return libc()?.pages !== undefined;
 }

@@ -1,5 +1,12 @@
-import { closeSync, constants, openSync } from "node:fs";
-import { type ArrayStore, type FileStore, type FillStore, messageOf, MillraceError } from "@millrace/memory";
+import { closeSync, constants, fstatSync, openSync } from "node:fs";
+import {
+  type ArrayStore,
+  checkUnchanged,
+  type FileStore,
+  type FillStore,
+  messageOf,
+  MillraceError,
+} from "@millrace/memory";
 import { CopyError, type Side } from "./move-bytes.js";
 
 /** A store that a copier can reach without decoding. */
@@ -15,11 +22,20 @@ export function openSide(store: PlainStore, role: "source" | "target"): Side {
   if (store.kind === "memory") return { kind: "buffer", buffer: store.arena.buffer, base: store.offset };
   if (store.kind === "array") return { kind: "buffer", buffer: store.array.buffer, base: store.array.byteOffset };
   try {
-    const flags = role === "source" ? constants.O_RDONLY : constants.O_WRONLY | constants.O_CREAT;
-    return { kind: "file", fd: openSync(store.path, flags, 0o600), base: store.offset };
+    const flags = role === "source" ? constants.O_RDONLY : constants.O_WRONLY;
+    return { kind: "file", fd: openSync(store.path, flags), base: store.offset };
   } catch (error) {
     throw new CopyError(role, messageOf(error));
   }
+}
+
+/** Throws if the side is a user's file that has changed. Asked after a copy, it also covers changes during the copy. */
+export function checkSource(store: PlainStore, side: Side): void {
+  if (store.kind !== "file" || store.stamp === undefined || side.kind !== "file") return;
+  const { path, stamp } = store;
+  const now = fstatSync(side.fd);
+  if (now.ino === stamp.ino && now.size < stamp.size) throw new CopyError("source", `${path} has been cut short`);
+  checkUnchanged(path, stamp, now);
 }
 
 export function closeSide(side: Side | undefined): void {

@@ -3,13 +3,26 @@ import { type Arena, byteOffsetIn, type MemoryStore } from "@millrace/memory";
 import { Piscina } from "piscina";
 import { type Clock, clockSince } from "../clock.js";
 import type { Doorbell } from "../doorbell.js";
-import type { Failure, Job, JobListener } from "../program.js";
+import type { Failure, Job, JobListener, Program } from "../program.js";
 import * as Ring from "./job-ring.js";
-import type { WorkerFailure, WorkerMessage, WorkerOutput, WorkerSetup } from "./protocol.js";
+import type { WorkerMessage, WorkerReport, WorkerSetup } from "./protocol.js";
 import { describeThrown, unpackThrown } from "./thrown.js";
 
+/** A thread that has not ended this long after being stopped is in a system call, which nothing can interrupt. */
+const STOP_PATIENCE_MS = 50;
+
+export interface CpuListener<J extends Job> extends JobListener<J> {
+  /**
+   * The job has failed, but its thread will not stop yet and may still use the job's memory. The worker takes other
+   * jobs on a new thread, and `finished` follows, out of their order, when the old one has ended.
+   */
+  abandoned(job: J, failure: Failure, startedAt: number, now: number): void;
+  /** Something that a finished job left running has failed. */
+  strayError(message: string, cause: unknown): void;
+}
+
 export interface CpuWorkerOptions<J extends Job> {
-  readonly listener: JobListener<J>;
+  readonly listener: CpuListener<J>;
   readonly doorbell: Doorbell;
   readonly epoch: bigint;
   readonly check: boolean;
@@ -27,13 +40,21 @@ class Thread {
   /** Why it is being stopped, or has crashed. */
   ending: Failure | undefined;
   gone = false;
+  /** It was stopped a while ago, and has not gone. */
+  isStuck = false;
   /** Of the job that halted it. */
   failure: Failure | undefined;
   #received = 0;
   readonly #pool: Piscina;
   readonly #worker: Worker;
+  /** A job holds its program, so one that has been collected is in no ring. */
+  readonly #collected = new FinalizationRegistry<number>((id) => {
+    this.knownPrograms.delete(id);
+    this.send({ type: "forget-program", id });
+  });
 
-  constructor({ doorbell, epoch, check }: CpuWorkerOptions<never>) {
+  constructor(private readonly options: CpuWorkerOptions<never>) {
+    const { doorbell, epoch, check } = options;
     const { port1, port2 } = new MessageChannel();
     this.port = port1;
     // A pool for each thread ties the thread to its ring, and lets it be stopped alone.
@@ -58,6 +79,12 @@ class Thread {
     this.started.catch((cause: unknown) => this.#crashed(cause));
   }
 
+  teach(program: Program): void {
+    this.knownPrograms.add(program.id);
+    this.#collected.register(program, program.id);
+    this.send({ type: "program", program: { ...program, gpu: undefined } });
+  }
+
   introduce(arena: Arena): void {
     if (!this.knownArenas.has(arena.id)) this.send({ type: "arena", arena });
     this.knownArenas.add(arena.id);
@@ -71,8 +98,9 @@ class Thread {
   /** Passes on what its kernels have printed, and notes a failure. */
   receive(): void {
     for (const { posted } = this.ring; this.#received !== posted; this.#received = (this.#received + 1) | 0) {
-      const { message } = receiveMessageOnPort(this.port) as { message: WorkerFailure | WorkerOutput };
+      const { message } = receiveMessageOnPort(this.port) as { message: WorkerReport };
       if ("stream" in message) process[message.stream].write(message.chunk);
+      else if ("warning" in message) this.options.listener.strayError(message.warning, unpackThrown(message.thrown));
       else {
         const { thrown, ...failure } = message;
         this.failure = thrown ? { ...failure, cause: unpackThrown(thrown) } : failure;
@@ -82,7 +110,11 @@ class Thread {
 
   stop(reason: Failure): void {
     this.ending ??= reason;
-    void this.#worker.terminate();
+    const patience = setTimeout(() => {
+      this.isStuck = true;
+      this.options.doorbell.ring();
+    }, STOP_PATIENCE_MS);
+    void this.#worker.terminate().then(() => clearTimeout(patience));
   }
 
   async close(): Promise<void> {
@@ -106,6 +138,8 @@ export class CpuWorker<J extends Job> {
   #unpublished = 0;
   #halted = false;
   #timer: NodeJS.Timeout | undefined;
+  /** Jobs whose threads are stuck, and have been replaced. */
+  #abandoned: { readonly job: J; readonly thread: Thread; readonly startedAt: number; readonly at: number }[] = [];
   readonly #closing = new Set<Promise<void>>();
 
   constructor(private readonly options: CpuWorkerOptions<J>) {
@@ -125,10 +159,7 @@ export class CpuWorker<J extends Job> {
     const entry = Ring.entryAt(position);
     this.#jobs[position % Ring.RING_CAPACITY] = job;
     this.#unpublished++;
-    if (!thread.knownPrograms.has(program.id)) {
-      thread.knownPrograms.add(program.id);
-      thread.send({ type: "program", program: { ...program, gpu: undefined } });
-    }
+    if (!thread.knownPrograms.has(program.id)) thread.teach(program);
     let words = Ring.ARGUMENTS + params.length;
     for (let slot = 0; slot < data.length; slot++) words += 3 + data[slot].shape.length;
     const fits = words <= Ring.ENTRY_WORDS && params.every(isNumber);
@@ -142,7 +173,8 @@ export class CpuWorker<J extends Job> {
   }
 
   flush(): void {
-    if (this.#unpublished === 0) return;
+    // A thread that is being stopped could start a job and take it along.
+    if (this.#unpublished === 0 || this.#thread?.ending) return;
     this.#thread?.ring.publish(this.#unpublished);
     this.#unpublished = 0;
   }
@@ -162,8 +194,9 @@ export class CpuWorker<J extends Job> {
 
   /** Reports the jobs that have finished. True if there were any. */
   poll(): boolean {
+    const heard = this.#abandoned.length > 0 && this.#reportAbandoned();
     const thread = this.#thread;
-    if (thread === undefined) return false;
+    if (thread === undefined) return heard;
     const { entries } = thread.ring;
     const completed = this.#count === 0 ? 0 : thread.ring.completedSince(this.#oldest);
     thread.receive();
@@ -176,7 +209,8 @@ export class CpuWorker<J extends Job> {
       this.options.listener.finished(this.#takeOldest(), outcome, startedAt, endedAt, measuredMs);
     }
     if (thread.gone) this.#bury(thread);
-    return completed > 0 || thread.gone;
+    else if (thread.isStuck && thread.ring.claimedSince(this.#oldest) > 0) this.#abandon(thread);
+    return heard || completed > 0 || this.#thread !== thread;
   }
 
   forget(arena: Arena): void {
@@ -203,15 +237,35 @@ export class CpuWorker<J extends Job> {
     return job;
   }
 
+  #retire(thread: Thread): void {
+    const closing = thread.close().finally(() => this.#closing.delete(closing));
+    this.#closing.add(closing);
+    this.#thread = undefined;
+  }
+
+  #abandon(thread: Thread): void {
+    const startedAt = thread.ring.entries[Ring.entryAt(this.#oldest) + Ring.STARTED_AT];
+    const [job, at] = [this.#takeOldest(), this.#now()];
+    this.#retire(thread);
+    this.#abandoned.push({ job, thread, startedAt, at });
+    this.options.listener.abandoned(job, thread.ending as Failure, startedAt, at);
+  }
+
+  #reportAbandoned(): boolean {
+    const over = this.#abandoned.filter(({ thread }) => thread.gone);
+    this.#abandoned = this.#abandoned.filter(({ thread }) => !thread.gone);
+    for (const { job, thread, startedAt, at } of over)
+      this.options.listener.finished(job, thread.ending as Failure, startedAt, at, NaN);
+    return over.length > 0;
+  }
+
   /** Fails the job that a dead thread was running. Its replacement starts with the next launch. */
   #bury(thread: Thread): void {
     const startedAt = thread.ring.entries[Ring.entryAt(this.#oldest) + Ring.STARTED_AT];
     const wasRunning = thread.ring.claimedSince(this.#oldest) > 0;
     // A thread that never took a job could not start, and its replacement might not either: someone must be told.
     const neverStarted = this.#oldest === 0 && !wasRunning && thread.ending?.cause !== undefined;
-    const closing = thread.close().finally(() => this.#closing.delete(closing));
-    this.#closing.add(closing);
-    this.#thread = undefined;
+    this.#retire(thread);
     if (this.#count === 0) return;
     const now = this.#now();
     const outcome = wasRunning || neverStarted ? (thread.ending as Failure) : "returned";

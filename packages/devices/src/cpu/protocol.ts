@@ -16,7 +16,7 @@ export type Arguments = ArrayLike<number | string>;
 export type WorkerMessage =
   | { readonly type: "program"; readonly program: Program }
   | { readonly type: "arena"; readonly arena: Arena }
-  | { readonly type: "forget-arena"; readonly id: number }
+  | { readonly type: "forget-arena" | "forget-program"; readonly id: number }
   | { readonly type: "arguments"; readonly entry: number; readonly values: Arguments };
 
 /** Whatever was thrown, in a form that survives cloning, which drops an error's name and own properties. */
@@ -29,6 +29,14 @@ export interface WorkerOutput {
   readonly stream: "stdout" | "stderr";
   readonly chunk: Uint8Array;
 }
+
+/** An error from something that a finished job left running. */
+export interface WorkerWarning {
+  readonly warning: string;
+  readonly thrown: Thrown;
+}
+
+export type WorkerReport = WorkerOutput | WorkerWarning | WorkerFailure;
 
 export interface WorkerFailure {
   readonly code: ErrorCode;

@@ -9,7 +9,8 @@ import type { CpuBody, Program } from "../program.js";
 import { checkedCall, CheckFailure } from "./checked-call.js";
 import * as Ring from "./job-ring.js";
 import { type Arrays, type Body, loadBody, outerVariableAdvice } from "./load-body.js";
-import type { Arguments, WorkerFailure, WorkerMessage, WorkerOutput, WorkerSetup } from "./protocol.js";
+import type { Arguments, WorkerFailure, WorkerMessage, WorkerOutput, WorkerReport, WorkerSetup } from "./protocol.js";
+import { StrayErrors } from "./stray-errors.js";
 import { describeThrown, failCodeOf, packThrown } from "./thrown.js";
 
 /** Longer than the gap between a submit loop's batches, so that the loop never pays to wake the worker. */
@@ -60,6 +61,7 @@ class RingWorker {
   readonly #programs = new Map<number, Loaded>();
   readonly #arenas = new Map<number, SharedArrayBuffer>();
   readonly #sentArguments = new Map<number, Arguments>();
+  readonly #strayErrors = new StrayErrors((warning) => this.#post(warning));
   /** How many spins in a row have ended without a job. */
   #vainSpins = 0;
 
@@ -95,6 +97,7 @@ class RingWorker {
       const loaded =
         this.#programs.get(entries[entry + Ring.PROGRAM]) ??
         this.#awaited(this.#programs, entries[entry + Ring.PROGRAM]);
+      this.#strayErrors.enterJob(loaded.program.name);
       try {
         const result = loaded.body ? this.#call(loaded, loaded.body, entry) : this.#loadAndCall(loaded, entry);
         if (typeof (result as PromiseLike<unknown> | undefined)?.then === "function") {
@@ -123,6 +126,7 @@ class RingWorker {
   #complete(position: number, failure?: WorkerFailure): number {
     const entry = Ring.entryAt(position);
     const now = this.#now();
+    this.#strayErrors.leaveJob();
     if (failure) this.#post(failure);
     this.#ring.entries[entry + Ring.ENDED_AT] = now;
     this.#ring.entries[entry + Ring.STATUS] = failure ? Ring.FAILED : Ring.SUCCEEDED;
@@ -142,7 +146,7 @@ class RingWorker {
     process[stream].write = writable.write.bind(writable);
   }
 
-  #post(message: WorkerFailure | WorkerOutput): void {
+  #post(message: WorkerReport): void {
     this.setup.port.postMessage(message);
     this.#ring.notePosted();
     this.#doorbell.ring();
@@ -203,8 +207,9 @@ class RingWorker {
   #receive(message: WorkerMessage): void {
     if (message.type === "program") this.#programs.set(message.program.id, { program: message.program, latest: [] });
     else if (message.type === "arena") this.#arenas.set(message.arena.id, message.arena.buffer);
+    else if (message.type === "arguments") this.#sentArguments.set(message.entry, message.values);
     else if (message.type === "forget-arena") this.#forget(message.id);
-    else this.#sentArguments.set(message.entry, message.values);
+    else this.#programs.delete(message.id);
   }
 }
 

@@ -57,6 +57,12 @@ export class GpuDevice<J extends Job> {
   /** The programs that the thread knows, with the size of their `shapes`. */
   readonly #shapeWords = new Map<number, number>();
   readonly #knownArenas = new Set<number>();
+  /** A job holds its program, so one that has been collected is in no launch. */
+  readonly #collected = new FinalizationRegistry<number>((id) => {
+    this.#shapeWords.delete(id);
+    this.link.send({ type: "forget-program", id });
+    this.flush();
+  });
 
   static async open<J extends Job>(options: LinkOptions, listener: GpuListener<J>): Promise<GpuDevice<J>> {
     const { link, opened } = await GpuLink.open(options);
@@ -159,6 +165,7 @@ export class GpuDevice<J extends Job> {
     for (const program of [needed, ...this.listener.programsAhead()]) {
       if (this.#shapeWords.has(program.id)) continue;
       this.#shapeWords.set(program.id, shapeWordCount(program));
+      this.#collected.register(program, program.id);
       this.link.send({ type: "program", program: { ...program, cpu: undefined } });
     }
     return shapeWordCount(needed);

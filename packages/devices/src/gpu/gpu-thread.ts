@@ -1,10 +1,10 @@
-import { availableParallelism } from "node:os";
 import { parentPort, workerData } from "node:worker_threads";
 import { messageOf } from "@millrace/memory";
 import { openAdapter } from "../adapters/open-adapter.js";
 import { clockSince } from "../clock.js";
 import { Copier } from "../copy/copier.js";
 import { Doorbell } from "../doorbell.js";
+import { usableCores } from "../usable-cores.js";
 import { Blocks } from "./blocks.js";
 import { CommandChannel } from "./command-channel.js";
 import { GpuTransfers } from "./gpu-transfers.js";
@@ -22,7 +22,7 @@ const RAISED_LIMITS = /^max(Buffer|Storage(Buffer)|Compute)/;
  * Being woken costs more than a tiny kernel, so an idle thread looks out for the next command for this long. With few
  * cores it would be keeping the very thread that it waits for from running.
  */
-const LINGER_MS = availableParallelism() >= 4 ? 0.2 : 0;
+const LINGER_MS = usableCores() >= 4 ? 0.2 : 0;
 
 const setup = workerData as GpuSetup;
 const stopped = new Int32Array(setup.stopped);
@@ -84,6 +84,8 @@ function serve(device: GPUDevice): void {
         return transfers.start(command);
       case "program":
         return launcher.define(command.program);
+      case "forget-program":
+        return launcher.forget(command.id);
       case "arena":
         return void transfers.arenas.set(command.arena.id, command.arena.buffer);
       case "forget-arena":

@@ -3,7 +3,7 @@ import { type Copier, SMALL_COPY_BYTES } from "../copy/copier.js";
 import { layoutOf } from "../copy/layout.js";
 import { libc } from "../copy/libc.js";
 import { CopyError, type Side } from "../copy/move-bytes.js";
-import { closeSide, openSide, transferError } from "../copy/sides.js";
+import { checkSource, closeSide, openSide, transferError } from "../copy/sides.js";
 import type { Block, Blocks } from "./blocks.js";
 import { FILL_PROGRAM } from "./builtin-programs.js";
 import { paddedBytes } from "./dispatch.js";
@@ -128,11 +128,13 @@ export class GpuTransfers {
       if (relay && isUpload && (await relay.hasLanded(0, this.#isAlive))) startedAt = gpu.now();
       if (block.bad) error = new MillraceError("OUT_OF_MEMORY", `the GPU has no memory for "${command.name}"`);
       else if (!gpu.isLost && command.bytes > 0) {
-        host = this.#open(command);
-        await (isUpload ? this.#upload(command, block, host, relay) : this.#download(command, block, host, relay));
+        const side = (host = this.#open(command));
+        const check = (): unknown => command.host.kind === "file" && checkSource(command.host, side);
+        if (isUpload) await this.#upload(command, block, side, relay).finally(check);
+        else await this.#download(command, block, side, relay);
       }
     } catch (thrown) {
-      if (thrown instanceof CopyError) error = transferError(thrown, command.name);
+      if (thrown instanceof CopyError || thrown instanceof MillraceError) error = transferError(thrown, command.name);
       else gpu.lose(String((thrown as Error | undefined)?.message ?? thrown));
     }
     closeSide(host);

@@ -71,7 +71,7 @@ export type Command =
   | LaunchCommand
   | { readonly type: "program"; readonly program: Program }
   | { readonly type: "arena"; readonly arena: Arena }
-  | { readonly type: "forget-arena" | "destroy-block"; readonly id: number }
+  | { readonly type: "forget-arena" | "forget-program" | "destroy-block"; readonly id: number }
   | { readonly type: "trim" | "close" };
 
 /** Launches travel as plain lists, which cost under half as much to send as objects. */

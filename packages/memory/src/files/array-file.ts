@@ -1,10 +1,13 @@
 import type { Box, Shape } from "../box.js";
 import type { ElementType } from "../elements.js";
+import type { FileStamp } from "./file-stamp.js";
 
 /** An array in a file, of which only the header has been read. */
 export interface ArrayFile {
   /** Absolute. */
   readonly path: string;
+  /** The file as it was when the header was read. */
+  readonly stamp: FileStamp;
   /** The type that its values are delivered in. */
   readonly type: ElementType;
   readonly shape: Shape;

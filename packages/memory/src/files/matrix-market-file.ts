@@ -4,6 +4,7 @@ import { type Box, overlaps, type Shape, volume } from "../box.js";
 import { ARRAY_TYPES, type ArrayOf, type ElementType, fromHalfBits, toHalfBits } from "../elements.js";
 import type { ArrayFile } from "./array-file.js";
 import { fitTest, misfit } from "./conversion.js";
+import type { FileStamp } from "./file-stamp.js";
 import { boundsOf, type Cursor, type Entries, EntryParser } from "./matrix-market-entries.js";
 import { type MatrixMarketHeader, readMatrixMarketHeader } from "./matrix-market-syntax.js";
 import type { ReadRuns, SourceFile } from "./source-file.js";
@@ -30,6 +31,7 @@ const parsedPages = new LRUCache<IndexedPage, Entries>({
  */
 export class MatrixMarketFile implements ArrayFile {
   readonly path: string;
+  readonly stamp: FileStamp;
   readonly type: ElementType;
   readonly shape: Shape;
   readonly rawOffset = undefined;
@@ -42,6 +44,7 @@ export class MatrixMarketFile implements ArrayFile {
   constructor(file: SourceFile, pages: TextPages, type?: ElementType) {
     const header = readMatrixMarketHeader(file, pages);
     this.path = file.path;
+    this.stamp = file.stamp;
     // Text has no precision of its own, and f32 is the float that every device and every built-in kernel takes.
     this.type = type ?? (header.field === "integer" ? "i32" : header.field === "unsigned-integer" ? "u32" : "f32");
     this.shape = [header.rows, header.columns];

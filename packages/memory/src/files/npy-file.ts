@@ -2,6 +2,7 @@ import { type Box, type Shape, volume, wholeBox } from "../box.js";
 import { ARRAY_TYPES, type ArrayOf, ELEMENT_TYPES, type ElementType, fromHalfBits, toHalfBits } from "../elements.js";
 import type { ArrayFile } from "./array-file.js";
 import { fitTest, misfit } from "./conversion.js";
+import type { FileStamp } from "./file-stamp.js";
 import { NPY_CODES, type NpyCode, type NpyLayout, readNpyLayout } from "./npy-header.js";
 import type { SourceFile } from "./source-file.js";
 import { gather, indexAt, offsetOf, scatterTransposed, slabsOf, type StoredArray, stridesOf } from "./strided.js";
@@ -57,6 +58,7 @@ function swapBytes(bytes: Buffer, itemBytes: number): void {
 /** NumPy's `.npy`. A file in Fortran order is treated as the row-major array with its axes reversed. */
 export class NpyFile implements ArrayFile {
   readonly path: string;
+  readonly stamp: FileStamp;
   readonly type: ElementType;
   readonly shape: Shape;
   readonly rawOffset: number | undefined;
@@ -70,6 +72,7 @@ export class NpyFile implements ArrayFile {
     const ownType = ELEMENT_TYPES.find((known) => NPY_CODES[known] === layout.code);
     const example = layout.code === "b1" ? "u8" : "i32";
     this.path = file.path;
+    this.stamp = file.stamp;
     this.type =
       type ??
       ownType ??

@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { promisify } from "node:util";
 import { MillraceError, messageOf } from "../errors.js";
+import { checkUnchanged, type FileStamp, stampOf } from "./file-stamp.js";
 
 const openAsync = promisify(open);
 const closeAsync = promisify(close);
@@ -29,18 +30,20 @@ export type ReadRuns = (target: Uint8Array, positions: ArrayLike<number>) => Pro
 export class SourceFile {
   readonly path: string;
   readonly size: number;
-  readonly #seen: Stats;
+  readonly stamp: FileStamp;
 
   constructor(path: string) {
     this.path = resolve(path);
+    let seen: Stats;
     try {
-      this.#seen = statSync(this.path);
+      seen = statSync(this.path);
     } catch (error) {
       throw this.#explain(error);
     }
     // Opening a pipe would block.
-    if (!this.#seen.isFile()) this.refuse(this.#seen.isDirectory() ? "it is a folder" : "it is not a regular file");
-    this.size = this.#seen.size;
+    if (!seen.isFile()) this.refuse(seen.isDirectory() ? "it is a folder" : "it is not a regular file");
+    this.size = seen.size;
+    this.stamp = stampOf(seen);
   }
 
   refuse(problem: string): never {
@@ -68,12 +71,14 @@ export class SourceFile {
       throw this.#explain(error);
     };
     const descriptor = await openAsync(this.path, "r").catch(fail);
+    const check = async (): Promise<void> =>
+      checkUnchanged(this.path, this.stamp, await statAsync(descriptor).catch(fail));
     try {
-      const { size, mtimeMs, ino } = await statAsync(descriptor).catch(fail);
-      if (size !== this.size || mtimeMs !== this.#seen.mtimeMs || ino !== this.#seen.ino) {
-        this.refuse("it has changed since its header was read");
-      }
-      return await work((target, positions) => this.#readRuns(descriptor, target, positions).catch(fail));
+      await check();
+      // A change meanwhile is also the better explanation of any bad value that was found.
+      return await work((target, positions) => this.#readRuns(descriptor, target, positions).catch(fail)).finally(
+        check,
+      );
     } finally {
       await closeAsync(descriptor);
     }

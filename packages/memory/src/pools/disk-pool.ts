@@ -1,58 +1,39 @@
-import { mkdirSync, mkdtempSync, readdirSync, rm, rmSync, statSync } from "node:fs";
-import { hostname } from "node:os";
+import { accessSync, constants, mkdirSync, rm, statfsSync, writeFileSync } from "node:fs";
+import { homedir, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
+import { PrivateFolder } from "../files/private-folder.js";
 import type { FileStore } from "../region.js";
 import type { Pool } from "./pool.js";
 
-// A process id means something only on its own host, and the folder may be shared.
-const PREFIX = `millrace-spill-${hostname().replaceAll(/\W/g, "_")}-`;
-const openFolders = new Set<string>();
+const LABEL = "millrace-spill";
+/** What Linux's `statfs` says of tmpfs and ramfs. */
+const IN_MEMORY = [0x01021994, 0x858458f6];
 
-function removeFolder(folder: string): void {
+function isOnDisk(folder: string): boolean {
   try {
-    rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+    accessSync(folder, constants.W_OK);
+    return !IN_MEMORY.includes(statfsSync(folder).type);
   } catch {
-    // The next start sweeps it up.
+    return false;
   }
 }
 
-function removeOpenFolders(): void {
-  openFolders.forEach(removeFolder);
+/** Spilling to a temporary folder that is itself memory, as /tmp often is, would free nothing. */
+function defaultParent(): string {
+  return [tmpdir(), "/var/tmp", join(homedir(), ".cache")].find(isOnDisk) ?? tmpdir();
 }
 
-function isRunning(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code === "EPERM";
-  }
-}
-
-/** Removes this user's spill folders whose process is gone. */
-function sweep(parent: string): void {
-  try {
-    for (const name of readdirSync(parent)) {
-      const pid = name.startsWith(PREFIX) ? /^(\d+)-\w+$/.exec(name.slice(PREFIX.length))?.[1] : undefined;
-      if (!pid || isRunning(Number(pid))) continue;
-      const folder = join(parent, name);
-      if (statSync(folder, { throwIfNoEntry: false })?.uid === (process.getuid?.() ?? 0)) removeFolder(folder);
-    }
-  } catch {
-    // A missing or unreadable parent holds nothing of ours; the first spill reports what is wrong with it.
-  }
-}
-
-/** One file for each spilled buffer, in a private folder that is made on first use and removed at exit. */
+/** One file for each spilled buffer, in a private folder that is made when it is needed. */
 export class DiskPool implements Pool<FileStore> {
   readonly cached = 0;
   readonly cacheCounts = false;
   readonly #parent: string;
-  #folder: string | undefined;
+  #folder: PrivateFolder | undefined;
   #created = 0;
 
-  constructor(parent: string) {
+  constructor(parent = defaultParent()) {
     this.#parent = resolve(parent);
-    sweep(this.#parent);
+    PrivateFolder.sweep(this.#parent, LABEL);
   }
 
   sizeFor(bytes: number): number {
@@ -61,9 +42,16 @@ export class DiskPool implements Pool<FileStore> {
 
   reuse(): undefined {}
 
+  /** Only this makes a file. Were writing to make one, a file that had been removed would come back full of zeros. */
   create(): FileStore {
-    this.#folder ??= this.#makeFolder();
-    return { kind: "file", path: join(this.#folder, String(this.#created++)), offset: 0 };
+    if (!this.#folder?.exists) {
+      this.close();
+      mkdirSync(this.#parent, { recursive: true, mode: 0o700 });
+      this.#folder = new PrivateFolder(this.#parent, LABEL);
+    }
+    const path = join(this.#folder.path, String(this.#created++));
+    writeFileSync(path, "", { mode: 0o600 });
+    return { kind: "file", path, offset: 0 };
   }
 
   free(block: FileStore): void {
@@ -74,18 +62,6 @@ export class DiskPool implements Pool<FileStore> {
   trim(): void {}
 
   close(): void {
-    if (this.#folder === undefined) return;
-    removeFolder(this.#folder);
-    openFolders.delete(this.#folder);
-    if (openFolders.size === 0) process.off("exit", removeOpenFolders);
-  }
-
-  #makeFolder(): string {
-    mkdirSync(this.#parent, { recursive: true, mode: 0o700 });
-    const folder = mkdtempSync(join(this.#parent, `${PREFIX}${process.pid}-`));
-    // First, because a hook that gives up on a busy GPU ends the process on the spot.
-    if (openFolders.size === 0) process.prependListener("exit", removeOpenFolders);
-    openFolders.add(folder);
-    return folder;
+    this.#folder?.remove();
   }
 }

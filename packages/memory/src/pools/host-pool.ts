@@ -4,6 +4,8 @@ import type { Pool } from "./pool.js";
 
 /** A cache line, so that two workers never write to the same one. */
 const ALIGNMENT = 64;
+/** A smaller hole cannot be given back. */
+const PAGE_BYTES = 4096;
 const SUBLEVEL_BITS = 4;
 const SUBLEVELS = 1 << SUBLEVEL_BITS;
 
@@ -16,12 +18,24 @@ export class Span implements MemoryStore {
   /** Links in its size bin, while free. */
   previousFree: Span | undefined = undefined;
   nextFree: Span | undefined = undefined;
+  /** While it is free, only this stretch of the arena may take real memory. */
+  touchedFrom = 0;
+  touchedTo = 0;
 
   constructor(
     readonly arena: Arena,
     readonly offset: number,
     public size: number,
   ) {}
+
+  get isWholeArena(): boolean {
+    return !this.before && !this.after;
+  }
+
+  /** While it is free, the most real memory that giving it back could yield. */
+  get cached(): number {
+    return this.size >= PAGE_BYTES || this.isWholeArena ? this.touchedTo - this.touchedFrom : 0;
+  }
 }
 
 /** Sizes below SUBLEVELS lines have a bin each; above, every doubling is cut into SUBLEVELS bins. */
@@ -43,12 +57,13 @@ function spanSize(bytes: number): number {
 export interface ArenaHooks {
   created?(arena: Arena): void;
   released(arena: Arena): void;
+  /** Gives back the pages of a hole in an arena that is still in use, where the system allows that. */
+  readonly discard?: (hole: Span) => void;
 }
 
 /** Two-level segregated fit over shared arenas: allocating, splitting and coalescing all take constant time. */
 export class HostPool implements Pool<Span> {
   cached = 0;
-  // Free parts of an arena cannot be given back one by one, and those never touched take no memory.
   readonly cacheCounts = false;
   readonly #bins: (Span | undefined)[] = Array.from({ length: 32 * SUBLEVELS });
   /** Bit `level` is set when `#filledBins[level]`, which has a bit for each bin of that level, is not zero. */
@@ -85,6 +100,8 @@ export class HostPool implements Pool<Span> {
 
   free(block: Span): void {
     let span = block;
+    span.touchedFrom = span.offset;
+    span.touchedTo = span.offset + span.size;
     if (span.before?.isFree) {
       span = span.before;
       this.#unlist(span);
@@ -103,6 +120,16 @@ export class HostPool implements Pool<Span> {
       this.#unlist(span);
       this.hooks.released(span.arena);
     }
+    const { discard } = this.hooks;
+    if (!discard) return;
+    for (let bin = this.#bins.length - 1; bin >= binOf(PAGE_BYTES) && this.cached > keep; bin--) {
+      for (let span = this.#bins[bin]; span && this.cached > keep; span = span.nextFree) {
+        if (span.cached === 0) continue;
+        discard(span);
+        this.cached -= span.cached;
+        span.touchedTo = span.touchedFrom;
+      }
+    }
   }
 
   #firstFrom(bin: number): Span | undefined {
@@ -120,6 +147,8 @@ export class HostPool implements Pool<Span> {
   #cut(span: Span, size: number): Span {
     if (span.size === size) return span;
     const rest = new Span(span.arena, span.offset + size, span.size - size);
+    rest.touchedFrom = Math.max(span.touchedFrom, rest.offset);
+    rest.touchedTo = Math.max(span.touchedTo, rest.touchedFrom);
     rest.before = span;
     rest.after = span.after;
     if (span.after) span.after.before = rest;
@@ -139,8 +168,8 @@ export class HostPool implements Pool<Span> {
     this.#bins[bin] = span;
     this.#filledBins[bin >> SUBLEVEL_BITS] |= 1 << (bin % SUBLEVELS);
     this.#filledLevels |= 1 << (bin >> SUBLEVEL_BITS);
-    this.cached += span.size;
-    if (!span.before && !span.after) this.#emptyArenas.add(span);
+    this.cached += span.cached;
+    if (span.isWholeArena) this.#emptyArenas.add(span);
   }
 
   #unlist(span: Span): void {
@@ -152,13 +181,15 @@ export class HostPool implements Pool<Span> {
     else this.#bins[bin] = span.nextFree;
     if (!this.#bins[bin]) this.#filledBins[level] &= ~(1 << (bin % SUBLEVELS));
     if (this.#filledBins[level] === 0) this.#filledLevels &= ~(1 << level);
-    this.cached -= span.size;
-    if (!span.before && !span.after) this.#emptyArenas.delete(span);
+    this.cached -= span.cached;
+    if (span.isWholeArena) this.#emptyArenas.delete(span);
   }
 }
 
 function absorbNext(span: Span): void {
   const next = span.after as Span;
+  if (span.touchedFrom === span.touchedTo) span.touchedFrom = span.touchedTo = next.touchedFrom;
+  if (next.touchedFrom < next.touchedTo) span.touchedTo = next.touchedTo;
   span.size += next.size;
   span.after = next.after;
   if (next.after) next.after.before = span;

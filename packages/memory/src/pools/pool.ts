@@ -2,9 +2,9 @@ import type { Store } from "../region.js";
 
 /** Hands out the blocks of one memory space. Its `Space` keeps the budget. No method waits for a device. */
 export interface Pool<S extends Store = Store> {
-  /** Bytes kept for reuse. */
+  /** Bytes of real memory that are kept for reuse. */
   readonly cached: number;
-  /** Whether cached bytes take real memory that the budget must cover. */
+  /** Whether the cache stays strictly within the budget, and so counts towards the peak. */
   readonly cacheCounts: boolean;
   /** What a buffer of `bytes` is charged: rounded up for reuse, or as little as possible when `exact`. */
   sizeFor(bytes: number, exact: boolean): number;

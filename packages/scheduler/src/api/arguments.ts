@@ -195,6 +195,7 @@ export function constraintsOf(context: Context, options: TaskOptions | undefined
   });
   return {
     id,
+    scope: inherited.scope,
     priority: inherited.priority + priority,
     // The parent's is a hard constraint, which a child can only narrow.
     on: inherited.on === undefined || (inherited.on === "gpu" && on?.startsWith("gpu")) ? on : inherited.on,

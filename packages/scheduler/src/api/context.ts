@@ -2,7 +2,10 @@ import { type Arena, type ElementType, type Region, serialName } from "@millrace
 import type { Core } from "../core/core.js";
 import { type Constraints, UNCONSTRAINED } from "../core/task.js";
 import type { Grouping } from "../kernel/plan.js";
+import { UnobservedFailures } from "./failures.js";
+import { type FileSystem, RealFileSystem } from "./file-system.js";
 import { FileUses } from "./file-uses.js";
+import { HostRoom } from "./host-room.js";
 import { Tally } from "./tally.js";
 
 /** What the API needs from whatever drives the core: real devices, or a simulation. */
@@ -25,20 +28,27 @@ export interface ContextOptions {
 
 /** What all the scopes of one runtime share. */
 export class Context {
-  readonly root = new Tally(undefined, "scope");
+  readonly unobserved = new UnobservedFailures();
+  readonly root = new Tally(undefined, "scope", this.unobserved);
   /** What a task gets when `submit` is given no options. */
   readonly defaults: Constraints;
-  readonly files = new FileUses();
-  /** Work that a promise is doing outside the graph, by the scope whose `wait` and `close` must cover it. */
-  readonly chores = new Map<Promise<unknown>, Tally>();
+  readonly files: FileUses;
+  readonly hostRoom: HostRoom;
+  /** It takes no more work. */
   isClosed = false;
+  /** The core will not be pumped again. */
+  isStopped = false;
   #bufferCount = 0;
 
   constructor(
     readonly core: Core,
     readonly driver: Driver,
     readonly options: ContextOptions,
+    fileSystem: FileSystem = new RealFileSystem(),
   ) {
+    this.files = new FileUses(fileSystem);
+    this.hostRoom = new HostRoom(core, () => this.root.pending > 0);
+    this.root.onSettled = () => this.hostRoom.recheck();
     this.defaults = { ...UNCONSTRAINED, timeout: options.timeout };
   }
 

@@ -8,16 +8,15 @@ import {
   fillPattern,
   type FillStore,
   fitsType,
-  openArrayFile,
   placeOf,
   Replica,
   type Shape,
+  type Store,
   volume,
 } from "@millrace/memory";
 import { checkIntegers, checkKeys, checkOneOf, checkOptional, invalid, isRecord, show } from "../checks.js";
 import { Operand } from "../core/operand.js";
 import type { DataSource, FileSource, FillSource } from "../types/buffer.js";
-import { BufferHandle } from "./buffer-handle.js";
 import type { Context } from "./context.js";
 
 const MAX_RANK = 32;
@@ -27,16 +26,14 @@ const ARRAYS = "a Float32Array, Int32Array, Uint32Array, Uint8Array, Float64Arra
 /** Nearly every buffer starts with this fill, and working out a pattern allocates. */
 const ZEROS: FillStore = { kind: "fill", pattern: [0, 0] };
 
-export function createBuffer(context: Context, given: unknown): BufferHandle {
+export function createOperand(context: Context, given: unknown): Operand {
   const source = ArrayBuffer.isView(given) ? { data: given } : given;
   if (!isRecord(source)) throw invalid(`buffer() takes ${ARRAYS}, or an object, not ${show(source)}`);
   checkOptional(source.name, "string", "a buffer's name");
   if (source.file !== undefined) return fromFile(context, source as unknown as FileSource);
-  const operand =
-    source.data === undefined
-      ? fromFill(context, source as unknown as FillSource)
-      : fromData(context, source as unknown as DataSource);
-  return new BufferHandle(context, operand);
+  return source.data === undefined
+    ? fromFill(context, source as unknown as FillSource)
+    : fromData(context, source as unknown as DataSource);
 }
 
 export function checkPath(path: unknown, what: string): string {
@@ -64,13 +61,14 @@ export function checkArray(array: unknown, { name, type, shape }: Operand, what:
 }
 
 /** Gives a new operand a copy of the array: on the host, or on disk if the host has no room at this moment. */
-export function storeCopy({ core, driver }: Context, operand: Operand, array: ArrayBufferView): void {
+export function storeCopy({ core, driver, hostRoom }: Context, operand: Operand, array: ArrayBufferView): void {
   const { residency } = core;
   const block = residency.eviction.hostSideBlock(operand, "now");
   try {
     if (typeof block === "string") throw residency.outOfMemory(operand.bytes, residency.host, `"${operand.name}"`);
     driver.copyIn(array, placeOf(block).region, operand.type, operand.name);
     block.state = "valid";
+    hostRoom.noteCopiedIn(operand.bytes);
     if (block.space === residency.disk) residency.host.counters.spilled += operand.bytes;
   } finally {
     if (typeof block !== "string" && block.state !== "valid") block.space.invalidate(block);
@@ -92,6 +90,7 @@ function fromFill(context: Context, source: FillSource): Operand {
   const type = checkOneOf(source.type, ELEMENT_TYPES, "a buffer's type");
   const operand = new Operand(source.name ?? context.nextBufferName(), type, checkShape(source.shape));
   operand.origin = checkFill(type, source.fill ?? 0, operand.name);
+  context.hostRoom.notePromised(operand.bytes);
   return operand;
 }
 
@@ -116,21 +115,21 @@ function fromData(context: Context, source: DataSource): Operand {
   const replica = new Replica(operand, host, { kind: "memory", arena, offset: data.byteOffset }, 0, true);
   replica.state = "valid";
   operand.replicas[host.index] = replica;
-  operand.borrowedArray = data;
-  operand.onFreed = release;
+  operand.loan = { array: data, onReturned: release };
   return operand;
 }
 
-function fromFile(context: Context, source: FileSource): BufferHandle {
+function fromFile(context: Context, source: FileSource): Operand {
   checkKeys(source, ["file", "type", "name"], "a buffer with a file");
   const type = source.type === undefined ? undefined : checkOneOf(source.type, ELEMENT_TYPES, "a buffer's type");
-  const given = checkPath(source.file, "a buffer's file");
-  context.files.checkNotSaving(resolve(given));
-  const file = openArrayFile(given, type);
-  const { path, rawOffset } = file;
+  const { files } = context;
+  const path = resolve(checkPath(source.file, "a buffer's file"));
+  files.checkNotSaving(path);
+  const file = files.system.open(path, type);
+  const { stamp, rawOffset: offset } = file;
   const operand = new Operand(source.name ?? basename(path), file.type, checkShape(file.shape));
-  operand.origin = rawOffset === undefined ? { kind: "encoded", file } : { kind: "file", path, offset: rawOffset };
-  const handle = new BufferHandle(context, operand);
-  operand.onFreed = context.files.addReader(path, handle);
-  return handle;
+  const origin: Store = offset === undefined ? { kind: "encoded", file } : { kind: "file", path, offset, stamp };
+  operand.origin = origin;
+  operand.loan = { file: origin, onReturned: files.addReader(stamp, operand) };
+  return operand;
 }

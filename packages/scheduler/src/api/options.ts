@@ -1,4 +1,4 @@
-import { tmpdir, totalmem } from "node:os";
+import { totalmem } from "node:os";
 import { MAX_WINDOW } from "@millrace/devices";
 import { type EvictionOrder, parseByteSize } from "@millrace/memory";
 import {
@@ -41,7 +41,7 @@ export interface Settings extends ContextOptions {
   readonly policy: PolicyFactory;
   readonly gpuMemory: number | undefined;
   readonly hostMemory: number;
-  readonly spill: { readonly dir: string; readonly limit: number };
+  readonly spill: { readonly dir?: string; readonly limit: number };
   readonly eviction: EvictionOrder;
   readonly coalesce: boolean;
   readonly hostCopies: boolean;
@@ -96,10 +96,10 @@ function gpusOf(gpus: unknown): Settings["gpus"] {
 }
 
 function spillOf(spill: NonNullable<RuntimeOptions["spill"]>): Settings["spill"] {
-  if (spill === false) return { dir: tmpdir(), limit: 0 };
+  if (spill === false) return { limit: 0 };
   checkKeys(spill, ["dir", "limit"], "spill, unless it is false,");
   checkOptional(spill.dir, "string", "spill.dir");
   // Not Infinity, which JSON cannot carry.
   const limit = spill.limit === undefined ? Number.MAX_SAFE_INTEGER : parseByteSize(spill.limit, "spill.limit");
-  return { dir: spill.dir ?? tmpdir(), limit };
+  return { dir: spill.dir, limit };
 }

@@ -6,8 +6,8 @@ export function shareMemory(a: Operand, b: Operand): boolean {
   const rootA = a.root ?? a;
   const rootB = b.root ?? b;
   if (rootA === rootB) return a === b || overlaps(a.box, b.box);
-  const arrayA = rootA.borrowedArray;
-  const arrayB = rootB.borrowedArray;
+  const arrayA = rootA.loan?.array;
+  const arrayB = rootB.loan?.array;
   if (arrayA === undefined || arrayA.buffer !== arrayB?.buffer || a.bytes === 0 || b.bytes === 0) return false;
   const isSameLayout =
     arrayA.byteOffset === arrayB.byteOffset && a.type === b.type && String(rootA.shape) === String(rootB.shape);

@@ -5,6 +5,7 @@ import type { Runtime, RuntimeOptions, Scope } from "../types/runtime.js";
 import type { Stats } from "../types/stats.js";
 import { Context } from "./context.js";
 import { Events } from "./events.js";
+import { watchUntilExit } from "./failures.js";
 import { settingsOf } from "./options.js";
 import { TaskScope } from "./scope.js";
 import { statsOf } from "./stats.js";
@@ -13,6 +14,7 @@ class RealRuntime extends TaskScope implements Runtime {
   readonly warnings: readonly string[];
   readonly #driver: RealDriver;
   readonly #events: Events;
+  readonly #stopWatching: () => void;
   #closedAt: number | undefined;
 
   static driverOf(runtime: Runtime): RealDriver {
@@ -24,6 +26,7 @@ class RealRuntime extends TaskScope implements Runtime {
     this.warnings = driver.warnings;
     this.#driver = driver;
     this.#events = new Events(context.core, driver.now);
+    this.#stopWatching = watchUntilExit(context.unobserved);
   }
 
   scope(options: { readonly signal?: AbortSignal } = {}): Scope {
@@ -56,9 +59,16 @@ class RealRuntime extends TaskScope implements Runtime {
   }
 
   protected override async shutDown(): Promise<void> {
-    this.context.isClosed = true;
-    await this.whenOver();
-    await this.#driver.whenIdle();
+    const { context } = this;
+    context.isClosed = true;
+    // Buffers may still be disposed meanwhile, which adds steps.
+    do {
+      await this.whenOver();
+      await this.#driver.whenIdle();
+    } while (context.root.pending > 0 || context.core.isBusy);
+    context.isStopped = true;
+    this.#stopWatching();
+    this.warnOfUnobserved();
     this.#closedAt = this.#driver.now();
     await this.#driver.close();
   }

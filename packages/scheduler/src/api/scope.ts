@@ -1,30 +1,27 @@
-import { randomUUID } from "node:crypto";
-import { writeFileSync } from "node:fs";
-import { rename, rm } from "node:fs/promises";
-import { basename, dirname, join, resolve } from "node:path";
+import { resolve } from "node:path";
 import { types } from "node:util";
 import {
   ARRAY_TYPES,
   type ArrayOf,
+  type ByteSize,
   ChurnSet,
   type ElementType,
   formatBytes,
   type MemoryStore,
-  messageOf,
   MillraceError,
-  npyHeader,
+  parseByteSize,
   type Store,
   volume,
 } from "@millrace/memory";
 import { checkKeys } from "../checks.js";
 import type { Operand } from "../core/operand.js";
 import { exportTasks, REFRESH } from "../core/operations.js";
-import { Task, type Work } from "../core/task.js";
+import { inScopeOf, NO_PARAMS, Task, type Work } from "../core/task.js";
 import type { TaskBuffer } from "../types/buffer.js";
 import type { Scope } from "../types/runtime.js";
-import { BufferHandle } from "./buffer-handle.js";
 import type { Context } from "./context.js";
 import { checkArray, checkPath } from "./create-buffer.js";
+import { allOver, save } from "./save.js";
 import { Submitter } from "./submitter.js";
 import { Tally } from "./tally.js";
 import { cancelAll } from "./task-handle.js";
@@ -37,7 +34,7 @@ export class TaskScope extends Submitter implements Scope {
   readonly #heldBack = new ChurnSet<() => void>();
 
   static open(context: Context, signal: AbortSignal | undefined): TaskScope {
-    const scope = new TaskScope(context, new Tally(context.root, "scope"));
+    const scope = new TaskScope(context, new Tally(context.root, "scope"), { ...context.defaults, scope: {} });
     const abort = (): void => {
       const error = new MillraceError("CANCELLED", "the scope was aborted", { cause: signal?.reason });
       scope.refusal ??= error;
@@ -67,7 +64,8 @@ export class TaskScope extends Submitter implements Scope {
     const isInPlace = loan !== undefined && borrowed?.arena === loan.arena && borrowed.offset === array.byteOffset;
     try {
       const refreshed = borrowed && this.#deliver(REFRESH, operand);
-      await allOver([refreshed, ...(isInPlace ? [] : this.#export("read", operand, () => target))]);
+      const parts = isInPlace ? [] : exportTasks("read", operand, () => target);
+      await allOver([refreshed, ...parts.map((part) => this.#deliver(part.work, part.operand))]);
     } finally {
       loan?.release();
     }
@@ -77,26 +75,26 @@ export class TaskScope extends Submitter implements Scope {
   async save(buffer: TaskBuffer, path: string | URL): Promise<void> {
     const operand = this.operand(buffer, "the buffer to save");
     const file = resolve(checkPath(path, "the file to save"));
-    const saving = this.context.files.replace(file, (readers, earlier) =>
-      this.#save(operand, file, [earlier, this.#detach(readers)]),
-    );
-    this.context.chores.set(saving, this.tally);
+    const saving = save(this.context.files, operand, file, (work, part) => this.#deliver(work, part));
+    const tallies = [this.tally, this.context.root];
+    for (const tally of tallies) (tally.chores ??= new Set()).add(saving);
     try {
       await saving;
     } finally {
-      this.context.chores.delete(saving);
+      for (const tally of tallies) tally.chores?.delete(saving);
     }
   }
 
-  async ready(): Promise<void> {
-    const { root, options, driver } = this.context;
+  async ready(request?: { readonly bytes?: ByteSize }): Promise<void> {
+    const { root, options, driver, hostRoom } = this.context;
+    if (request !== undefined) checkKeys(request, ["bytes"], "the options of ready");
+    const bytes = request?.bytes === undefined ? undefined : parseByteSize(request.bytes, "bytes");
     const turn = driver.breathe();
     if (turn) await turn;
-    if (root.pending < options.maxPending || this.refusal) return;
-    await new Promise<void>((wake) => {
-      this.#heldBack.add(wake);
-      void root.whenBelow(options.maxPending).then(() => this.#heldBack.delete(wake) && wake());
-    });
+    if (root.pending >= options.maxPending && !this.refusal)
+      await this.#unlessAborted(root.whenBelow(options.maxPending));
+    const room = this.refusal ? undefined : hostRoom.request(bytes);
+    if (room) await this.#unlessAborted(room);
   }
 
   async wait(): Promise<void> {
@@ -122,14 +120,26 @@ export class TaskScope extends Submitter implements Scope {
     this.disposeOwned();
     await this.whenOver();
     this.#stopListening?.();
+    this.warnOfUnobserved(this.tally.failures);
+  }
+
+  /** Without `failures`, of all in the runtime. */
+  protected warnOfUnobserved(failures?: readonly MillraceError[]): void {
+    const warning = this.context.unobserved.takeWarning(failures);
+    if (warning) this.context.core.observers.warning?.(warning.message, warning.cause);
   }
 
   /** Resolves when everything that has been asked of it so far is over. */
   protected whenOver(): Promise<unknown> {
-    const { tally, context } = this;
-    if (context.chores.size === 0) return tally.whenSettled();
-    const chores = [...context.chores].filter(([, owner]) => tally === owner || tally === context.root);
-    return Promise.allSettled([tally.whenSettled(), ...chores.map(([chore]) => chore)]);
+    const { tally } = this;
+    return tally.chores?.size ? Promise.allSettled([tally.whenSettled(), ...tally.chores]) : tally.whenSettled();
+  }
+
+  #unlessAborted(promise: Promise<void>): Promise<void> {
+    return new Promise((wake) => {
+      this.#heldBack.add(wake);
+      void promise.then(() => this.#heldBack.delete(wake) && wake());
+    });
   }
 
   #cancel(error: MillraceError): void {
@@ -137,66 +147,21 @@ export class TaskScope extends Submitter implements Scope {
     cancelAll(this.context, tasks, error);
   }
 
-  #export(name: string, whole: Operand, open: () => Store | MillraceError): Promise<void>[] {
-    return exportTasks(name, whole, open).map(({ work, operand }) => this.#deliver(work, operand));
-  }
-
-  /** Runs a step that takes the operand's value out of the runtime. */
+  /** Runs a step that takes the operand's value somewhere. Its failure is reported by the promise alone. */
   #deliver(work: Work, operand: Operand): Promise<void> {
     return new Promise((done, reject) => {
       const tally = new Tally(this.tally, "promise");
-      const task = new Task(work, [operand], undefined, undefined, tally);
+      const task = new Task(work, [operand], NO_PARAMS, inScopeOf(this.inherited), tally);
       tally.watch(task, ({ outcome, error }) => {
-        const cause = outcome === "cancelled" ? undefined : operand.poison;
-        if (outcome === "done") done();
-        else if (!cause) reject(error);
-        else
-          reject(new MillraceError("POISONED", `"${operand.name}" has no value, because ${cause.message}`, { cause }));
+        if (outcome === "done") return done();
+        const cause = outcome === "cancelled" || work.step?.ignoresPoison ? undefined : operand.poison;
+        if (!cause) return reject(error);
+        this.context.unobserved.observe(cause);
+        reject(new MillraceError("POISONED", `"${operand.name}" has no value, because ${cause.message}`, { cause }));
       });
       this.enter(task);
     });
   }
-
-  /** The file is replaced only once the `obstacles` are out of the way. */
-  async #save(operand: Operand, path: string, obstacles: (Promise<unknown> | undefined)[]): Promise<void> {
-    const draft = join(dirname(path), `.${basename(path).slice(0, 100)}.${randomUUID()}.part`);
-    const unwritable = (cause: unknown): MillraceError => {
-      // The system's message ends with the name of the draft, which the caller has never heard of.
-      const reason = messageOf(cause).replace(/, \w+ '.*\.part'.*$/s, "");
-      return new MillraceError("IO_FAILED", `cannot save "${operand.name}" as ${path}: ${reason}`, { cause });
-    };
-    const begin = (): Store | MillraceError => {
-      const header = npyHeader(operand.type, operand.shape);
-      try {
-        writeFileSync(draft, header, { flag: "wx" });
-        return { kind: "file", path: draft, offset: header.length };
-      } catch (cause) {
-        return unwritable(cause);
-      }
-    };
-    try {
-      await allOver([...obstacles, ...this.#export("save", operand, begin)]);
-      await rename(draft, path);
-    } catch (error) {
-      await rm(draft, { force: true }).catch(() => {});
-      if (!(error instanceof MillraceError)) throw unwritable(error);
-      throw error.code === "SPILL_FAILED" ? unwritable(error.cause ?? error) : error;
-    }
-  }
-
-  /** Makes buffers take their values out of the file that they were loaded from. */
-  #detach(readers: readonly BufferHandle[]): Promise<void> | undefined {
-    if (readers.length === 0) return undefined;
-    const { context } = this;
-    const quiet = new Submitter(context, new Tally(context.root, "promise"));
-    for (const reader of readers) if (BufferHandle.operandOf(reader, context)) quiet.copy(reader, reader);
-    return context.root.whenSettled();
-  }
-}
-
-/** Like `Promise.all`, but it rejects only when none is left running. */
-async function allOver(work: readonly (Promise<unknown> | undefined)[]): Promise<void> {
-  for (const result of await Promise.allSettled(work)) if (result.status === "rejected") throw result.reason;
 }
 
 function newArray({ name, type, shape, bytes }: Operand): ArrayOf {

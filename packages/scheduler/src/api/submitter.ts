@@ -2,8 +2,8 @@ import { type ArrayOf, ChurnSet, type ElementType, MillraceError, serialName } f
 import { checkIntegers, checkKeys, checkOneOf, invalid, show } from "../checks.js";
 import { READ, WRITE } from "../core/modes.js";
 import { Operand } from "../core/operand.js";
-import { type Block, copyWork, fillWork, stageWork, writeWork } from "../core/operations.js";
-import { type Constraints, NO_PARAMS, NOTHING, type ParamValues, Task, Work } from "../core/task.js";
+import { type Block, copyWork, fillWork, stageWork, WRITE_SNAPSHOT } from "../core/operations.js";
+import { type Constraints, NO_PARAMS, NOTHING, type ParamValues, type Sponsor, Task, Work } from "../core/task.js";
 import { decodeParam } from "../kernel/params.js";
 import { KernelPlan } from "../kernel/plan.js";
 import type { CopyOptions, TaskBuffer } from "../types/buffer.js";
@@ -13,7 +13,7 @@ import type { DeviceInfo } from "../types/stats.js";
 import { constraintsOf, operandsOf, paramsOf, workOf } from "./arguments.js";
 import { BufferHandle } from "./buffer-handle.js";
 import type { Context } from "./context.js";
-import { checkArray, checkFill, createBuffer, storeCopy } from "./create-buffer.js";
+import { checkArray, checkFill, createOperand, storeCopy } from "./create-buffer.js";
 import { shareMemory } from "./overlap.js";
 import { Tally } from "./tally.js";
 import { cancelAll, Group, TaskHandle } from "./task-handle.js";
@@ -28,15 +28,17 @@ export class Submitter implements ExpandScope {
   protected refusal: MillraceError | undefined;
   /** The buffers to dispose of when it ends. The runtime itself keeps no list. */
   protected readonly owned: ChurnSet<BufferHandle> | undefined;
+  readonly #sponsor: Sponsor;
 
   constructor(
     protected readonly context: Context,
     protected readonly tally: Tally,
-    private readonly inherited = context.defaults,
+    protected readonly inherited = context.defaults,
     /** What a recursive task declared that it only reads. */
     private readonly readOnly: readonly Operand[] = [],
   ) {
     this.owned = tally.parent && new ChurnSet();
+    this.#sponsor = { scope: inherited.scope, owner: tally };
   }
 
   get devices(): readonly DeviceInfo[] {
@@ -48,7 +50,7 @@ export class Submitter implements ExpandScope {
 
   buffer<T extends ElementType>(source: unknown): TaskBuffer<T> {
     this.checkOpen();
-    const handle = createBuffer(this.context, source);
+    const handle = new BufferHandle(this.context, createOperand(this.context, source), this.#sponsor);
     if (this.owned) handle.enrol(this.owned);
     return handle as TaskBuffer as TaskBuffer<T>;
   }
@@ -69,10 +71,9 @@ export class Submitter implements ExpandScope {
   write(buffer: TaskBuffer, data: ArrayOf): TaskHandle {
     const target = this.operand(buffer, "the buffer to write");
     const snapshot = new Operand(target.name, target.type, target.shape);
-    const work = writeWork(snapshot);
-    this.#checkWritable(work, [target]);
+    this.#checkWritable(WRITE_SNAPSHOT, [target]);
     storeCopy(this.context, snapshot, checkArray(data, target, "the data to write"));
-    return this.step(work, [target]);
+    return this.step(WRITE_SNAPSHOT, [target, snapshot]);
   }
 
   fill(buffer: TaskBuffer, value: number): TaskHandle {

@@ -1,13 +1,15 @@
-import { ChurnMap, ChurnSet, MillraceError } from "@millrace/memory";
+import { ChurnMap, ChurnSet, type MillraceError } from "@millrace/memory";
+import { Queue } from "../core/queue.js";
 import type { Owner, Task } from "../core/task.js";
 import type { TaskOutcome } from "../types/runtime.js";
+import { combined, type UnobservedFailures } from "./failures.js";
 
-const FAILURES_LISTED = 5;
 const SEVERITY: readonly TaskOutcome[] = ["done", "skipped", "cancelled", "failed"];
 
 interface Waiter {
-  /** It waits for the tasks submitted before this index, of which `left` have not settled. */
+  /** It waits for the tasks submitted before this index. */
   readonly before: number;
+  /** How many of those have not settled, leaving out the ones that an earlier waiter counts. */
   left: number;
   readonly resolve: () => void;
 }
@@ -25,15 +27,22 @@ export class Tally implements Owner {
   error: MillraceError | undefined;
   /** Its unsettled tasks. The root keeps none, because the graph has them. */
   readonly tasks: ChurnSet<Task> | undefined;
+  /** Work that promises are doing outside the graph, which `wait` and `close` must cover. */
+  chores: Set<Promise<unknown>> | undefined;
+  /** A group keeps all its failures, and a scope those that its `wait` has yet to report. */
+  failures: MillraceError[] = [];
+  onSettled: (() => void) | undefined;
   readonly #watchers: ChurnMap<Task, (task: Task) => void>;
-  #failures: MillraceError[] = [];
-  #waiters: Waiter[] = [];
+  #waiters: Queue<Waiter> | undefined;
+  /** The sum of the waiters' `left`. */
+  #awaited = 0;
   #belowLimit: { readonly limit: number; readonly promise: Promise<void>; readonly resolve: () => void } | undefined;
   #nextIndex = 0;
 
   constructor(
     readonly parent: Tally | undefined,
     private readonly kind: "scope" | "group" | "promise",
+    private readonly unobserved: UnobservedFailures | undefined = parent?.unobserved,
   ) {
     this.depth = (parent?.depth ?? 0) + (kind === "group" ? 1 : 0);
     this.tasks = parent && new ChurnSet();
@@ -63,7 +72,9 @@ export class Tally implements Owner {
   /** Resolves when the tasks added so far have settled, however many follow. */
   whenSettled(): Promise<void> {
     if (this.pending === 0) return Promise.resolve();
-    return new Promise((resolve) => this.#waiters.push({ before: this.#nextIndex, left: this.pending, resolve }));
+    const left = this.pending - this.#awaited;
+    this.#awaited = this.pending;
+    return new Promise((resolve) => (this.#waiters ??= new Queue()).push({ before: this.#nextIndex, left, resolve }));
   }
 
   /** All callers must give the same limit. */
@@ -79,20 +90,10 @@ export class Tally implements Owner {
 
   /** The failures that have not been reported, as one error. */
   takeFailures(): MillraceError | undefined {
-    const errors = this.#failures;
-    this.#failures = [];
-    if (errors.length <= 1) return errors[0];
-    const [first] = errors;
-    const listed = errors.slice(0, FAILURES_LISTED).map(({ message }) => `\n  ${message}`);
-    const more = errors.length > FAILURES_LISTED ? `\n  and ${errors.length - FAILURES_LISTED} more` : "";
-    const { task, kernel, device, cause } = first;
-    return new MillraceError(first.code, `${errors.length} tasks failed:${listed.join("")}${more}`, {
-      task,
-      kernel,
-      device,
-      cause,
-      errors,
-    });
+    const errors = this.failures;
+    this.failures = [];
+    for (const error of errors) this.unobserved?.observe(error);
+    return errors.length === 0 ? undefined : combined(errors);
   }
 
   /** `isConcerned` is false above the scope or the promise that answers for the task. */
@@ -104,8 +105,10 @@ export class Tally implements Owner {
       this.worst = outcome;
       this.error = task.error;
     }
-    if (outcome === "failed" && isConcerned && this.kind === "scope") this.#failures.push(task.error as MillraceError);
-    if (this.#waiters.length > 0) this.#release(task);
+    if (outcome === "failed" && isConcerned) this.failures.push(task.error as MillraceError);
+    if (outcome === "failed" && isConcerned && this.kind === "scope") this.unobserved?.add(task.error as MillraceError);
+    if (this.#awaited > 0) this.#release(task, this.#waiters as Queue<Waiter>);
+    this.onSettled?.();
     if (this.#belowLimit && this.pending < this.#belowLimit.limit) {
       this.#belowLimit.resolve();
       this.#belowLimit = undefined;
@@ -113,13 +116,16 @@ export class Tally implements Owner {
     if (this.parent) this.parent.#count(task, isConcerned && this.kind === "group");
   }
 
-  #release({ index }: Task): void {
-    let anyDone = false;
-    for (const waiter of this.#waiters) {
-      if (index >= waiter.before || --waiter.left > 0) continue;
-      waiter.resolve();
-      anyDone = true;
+  #release({ index }: Task, waiters: Queue<Waiter>): void {
+    let [low, high] = [0, waiters.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if ((waiters.at(middle) as Waiter).before > index) high = middle;
+      else low = middle + 1;
     }
-    if (anyDone) this.#waiters = this.#waiters.filter(({ left }) => left > 0);
+    if (low === waiters.length) return;
+    (waiters.at(low) as Waiter).left--;
+    this.#awaited--;
+    while (waiters.first?.left === 0) waiters.shift()?.resolve();
   }
 }

@@ -36,11 +36,27 @@ export class Group implements Prerequisite {
   }
 }
 
+/** A promise that tells when something first waits for it. `await` calls `then` only on a promise of a subclass. */
+class WatchedPromise extends Promise<void> {
+  static override readonly [Symbol.species] = Promise;
+  onAwaited: (() => void) | undefined;
+
+  // oxlint-disable-next-line unicorn/no-thenable -- it is a promise
+  override then<A = void, B = never>(
+    onFulfilled?: ((value: void) => A | PromiseLike<A>) | null,
+    onRejected?: ((reason: unknown) => B | PromiseLike<B>) | null,
+  ): Promise<A | B> {
+    this.onAwaited?.();
+    return super.then(onFulfilled, onRejected);
+  }
+}
+
 /** What `submit` returns. Its promise is made only if it is asked for. */
 export class TaskHandle implements PublicTask {
   readonly #context: Context;
   readonly #subject: Task | Group;
-  #done: Promise<void> | undefined;
+  #done: WatchedPromise | undefined;
+  #isAwaited = false;
 
   static prerequisiteOf(value: unknown, context: Context): Prerequisite | undefined {
     return value instanceof TaskHandle && value.#context === context ? value.#subject : undefined;
@@ -61,10 +77,18 @@ export class TaskHandle implements PublicTask {
 
   get done(): Promise<void> {
     if (!this.#done) {
-      this.#done = new Promise((resolve, reject) => {
-        this.#whenSettled(() => (this.status === "done" ? resolve() : reject(this.#rejection())));
+      this.#done = new WatchedPromise((resolve, reject) => {
+        this.#whenSettled(() => {
+          if (this.status === "done") return resolve();
+          reject(this.#rejection());
+          if (this.#isAwaited) this.#observeFailures();
+        });
       });
       this.#done.catch(() => {});
+      this.#done.onAwaited = () => {
+        this.#isAwaited = true;
+        if (this.#subject.outcome !== undefined) this.#observeFailures();
+      };
     }
     return this.#done;
   }
@@ -85,6 +109,13 @@ export class TaskHandle implements PublicTask {
     if (subject.outcome !== undefined) then();
     else if (subject instanceof Group) void subject.tally.whenSettled().then(then);
     else this.#context.root.watch(subject, then);
+  }
+
+  #observeFailures(): void {
+    const subject = this.#subject;
+    if (subject.error === undefined) return;
+    const others = subject instanceof Group ? subject.tally.failures : [];
+    for (const error of [subject.error, ...others]) this.#context.unobserved.observe(error);
   }
 
   #rejection(): MillraceError | undefined {

@@ -1,4 +1,4 @@
-import type { JobOutcome } from "@millrace/devices";
+import type { Failure, JobOutcome } from "@millrace/devices";
 import {
   type EvictionOrder,
   type GpuStore,
@@ -107,7 +107,7 @@ export class Core {
 
   /** Whether the machine owes a report. After a pump, the core has work left only if it does. */
   get isBusy(): boolean {
-    return this.launched > 0 || this.residency.transfers.inFlight > 0;
+    return this.launched > 0 || this.residency.transfers.inFlight > 0 || !this.lifecycle.runaways.isEmpty;
   }
 
   /** Whether it should be pumped again within STUCK_MS even if nothing is reported. */
@@ -152,11 +152,9 @@ export class Core {
   // Events.
 
   finished(flight: Flight, outcome: JobOutcome, startedAt: number, endedAt: number, measuredMs: number): void {
-    const { task, device } = flight;
+    const { task, device, isLaunched } = flight;
     const lane = flight.lane as Lane;
-    lane.flights.shift();
-    lane.progressAt = endedAt;
-    this.#land(flight, lane);
+    if (isLaunched) this.#landOldest(lane, endedAt);
     if (outcome === "returned") this.lifecycle.putBack(task);
     else {
       flight.startedAt = startedAt;
@@ -166,7 +164,17 @@ export class Core {
       if (outcome === "done") return this.#succeeded(flight, measuredMs);
       this.lifecycle.fail(task, outcome);
     }
+    if (isLaunched) this.recall(lane, true);
+  }
+
+  /** A worker's oldest flight has failed on a thread that will not stop yet. Its lane goes on, and `finished` follows. */
+  abandoned(flight: Flight, failure: Failure, startedAt: number, now: number): void {
+    const lane = flight.lane as Lane;
+    this.#landOldest(lane, now);
+    flight.startedAt = startedAt;
+    flight.endedAt = now;
     this.recall(lane, true);
+    this.lifecycle.abandon(flight, failure);
   }
 
   transferred(transfer: Transfer, error: MillraceError | undefined, startedAt: number, endedAt: number): void {
@@ -180,7 +188,7 @@ export class Core {
 
   /** A GPU flight has passed its time limit. It is reported as usual when its kernel ends. */
   overdue(flight: Flight): void {
-    this.lifecycle.failEarly(flight.task, {
+    this.lifecycle.abandon(flight, {
       code: "TIMEOUT",
       message: `it passed its time limit of ${flight.timeout} ms`,
     });
@@ -210,7 +218,7 @@ export class Core {
 
   /** False if the task has started or settled. Otherwise it settles now, and retires after its predecessors. */
   cancel(task: Task, error: MillraceError): boolean {
-    if (task.outcome !== undefined) return false;
+    if (task.outcome !== undefined || task.work.step?.isHousekeeping) return false;
     const { flight } = task;
     if (flight?.isLaunched) this.recall(flight.lane as Lane, false);
     const isFetching = task.flight !== undefined && task.flight.lane?.device.kind !== "gpu" && !task.flight.isLaunched;
@@ -233,6 +241,11 @@ export class Core {
     if (lane.flights.length === 0) return;
     lane.last = lane.flights.first;
     lane.isDraining ||= drain;
+  }
+
+  #landOldest(lane: Lane, now: number): void {
+    lane.progressAt = now;
+    this.#land(lane.flights.shift() as Flight, lane);
   }
 
   #land(flight: Flight, lane: Lane): void {

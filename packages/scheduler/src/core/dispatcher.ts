@@ -111,6 +111,6 @@ export abstract class Dispatcher {
     const { work, data } = task;
     if (task.outcome !== undefined || work.isGrouped || task.constraints.timeout < Infinity) return false;
     for (let slot = 0; slot < data.length; slot++) if (data[slot].recomputer !== undefined) return false;
-    return this.device.accepts(task) && obstacleTo(task) === undefined;
+    return this.device.accepts(task) && !obstacleTo(task) && !this.core.lifecycle.runaways.inTheWayOf(task);
   }
 }

@@ -40,7 +40,7 @@ export class Graph {
     const { data, work } = task;
     for (let slot = 0; slot < data.length; slot++) {
       const { view } = data[slot];
-      if (view !== undefined) prepareView(this, view, work.modes[slot]);
+      if (view !== undefined && !(work.modes[slot] & UNLISTED)) prepareView(this, view, work.modes[slot], task);
     }
     if (work.isLeaf) this.leaves++;
     this.add(
@@ -54,7 +54,7 @@ export class Graph {
     for (let slot = 0; slot < data.length; slot++) {
       const { groupKey } = data[slot];
       if (groupKey !== undefined && !(work.modes[slot] & UNLISTED))
-        this.#closeGroup(data[slot], groupKey, groupKeyOf(task, slot));
+        this.#closeGroup(data[slot], groupKey, groupKeyOf(task, slot), task);
     }
     task.index = this.nextIndex++;
     this.tasks.add(task);
@@ -140,6 +140,7 @@ export class Graph {
       else if (waiting === successor.ahead && successor.lane?.device.workers === 1)
         successor.lane.noteFollower(successor);
     }
+    work.step?.retired?.(task);
     // A handle may keep the task alive; it must not keep the graph alive too.
     task.successors = NO_TASKS;
     task.data = NO_OPERANDS;
@@ -153,20 +154,22 @@ export class Graph {
 
   #freeIfUnused(operand: Operand): void {
     if (operand.uses.count > 0) return;
-    if (operand.recomputer?.state === DORMANT) return this.retire(operand.recomputer);
+    const { recomputer } = operand;
+    // One that has only just been woken is not worth running either, now that nothing can read its result.
+    const isUnstarted = recomputer?.state === DORMANT || (recomputer?.state === WAITING && recomputer.waiting === 0);
+    if (isUnstarted) return this.retire(recomputer);
     if (operand.unlistedUses > 0) return;
     supersede(operand);
     operand.partials?.forEach((partial) => partial === operand || this.dispose(partial));
-    operand.onFreed?.();
-    operand.partials = operand.onFreed = operand.recipe = undefined;
+    operand.partials = operand.recipe = undefined;
   }
 
   /** Puts one step between two groups, so that n tasks after m cost n + m edges rather than n × m. */
-  #closeGroup(operand: Operand, open: GroupKey, next: GroupKey | undefined): void {
+  #closeGroup(operand: Operand, open: GroupKey, next: GroupKey | undefined, closer: Task): void {
     if (open === next) return;
     if (typeof open === "object") {
       operand.groupKey = undefined;
-      this.add(closeReduction(operand, open));
+      this.add(closeReduction(operand, open, closer));
     } else if (next !== undefined && operand.uses.count > 0) this.barrier(operand);
   }
 

@@ -1,7 +1,7 @@
 import { type Attempt, isPending, type MillraceError, placeOf, type Replica, supersede, WAIT } from "@millrace/memory";
 import type { Core } from "./core.js";
 import { WRITE } from "./modes.js";
-import { Operand } from "./operand.js";
+import { bytesOf, Operand } from "./operand.js";
 import type { Flight } from "./task.js";
 
 /**
@@ -61,16 +61,25 @@ export class HostCopies {
 
   /** Pinned blocks for snapshots of all the operands, or for none. */
   #allocate(operands: readonly Operand[]): Attempt<Replica[]> {
-    const blocks: Replica[] = [];
-    for (const { name, type, shape } of operands) {
-      const block = this.core.residency.blockToOverwrite(new Operand(name, type, shape));
+    const { residency } = this.core;
+    const { eviction, host } = residency;
+    // Evicting for one block, only to find no room for the next, could undo another task's fetch again and again.
+    // So room is made at once for all that the disk could not take, and those go first.
+    const [forHost, forEither]: Operand[][] = [[], []];
+    for (const operand of operands) {
+      (eviction.diskHasRoom(bytesOf(forEither) + operand.bytes) ? forEither : forHost).push(operand);
+    }
+    if (operands.length > 1 && eviction.makeRoom(host, bytesOf(forHost)) !== "now") return WAIT;
+    const blocks = new Map<Operand, Replica>();
+    for (const operand of [...forHost, ...forEither]) {
+      const block = residency.blockToOverwrite(new Operand(operand.name, operand.type, operand.shape));
       if (isPending(block)) {
-        for (const taken of blocks) taken.space.unpin(taken);
+        for (const taken of blocks.values()) taken.space.unpin(taken);
         return block;
       }
       block.space.pin(block);
-      blocks.push(block);
+      blocks.set(operand, block);
     }
-    return blocks;
+    return operands.map((operand) => blocks.get(operand) as Replica);
   }
 }

@@ -2,16 +2,18 @@ import type { Failure } from "@millrace/devices";
 import { commit, MillraceError, poison, release } from "@millrace/memory";
 import type { TaskOutcome } from "../types/runtime.js";
 import type { Core } from "./core.js";
-import type { Device } from "./device.js";
+import type { Device, Lane } from "./device.js";
 import { COMMUTES, overwrites, READ, WRITE } from "./modes.js";
 import type { Operand } from "./operand.js";
 import { Queue } from "./queue.js";
 import { updateRecipes } from "./recompute.js";
+import { Runaways } from "./runaways.js";
 import { DORMANT, type Flight, NO_PARAMS, type ParamValues, QUEUED, type Task, WAITING, Work } from "./task.js";
 
 /** Decides whether a ready task may run, and ends every task exactly once. */
 export class Lifecycle {
   readonly counts: Record<TaskOutcome, number> = { done: 0, failed: 0, skipped: 0, cancelled: 0 };
+  readonly runaways = new Runaways();
   /** Errors that poisoned data without failing a task of the user's. The first task that they stop reports them. */
   readonly #unreported = new WeakSet<MillraceError>();
 
@@ -42,7 +44,9 @@ export class Lifecycle {
         return false;
       }
     }
-    return true;
+    const runaway = this.runaways.inTheWayOf(task);
+    if (runaway) this.putBack(task, runaway);
+    return runaway === undefined;
   }
 
   /** `committed` runs after the task's results are in place, and before anything else hears of them. */
@@ -62,9 +66,16 @@ export class Lifecycle {
     this.#conclude(task, "failed", poisonWith ?? error);
   }
 
-  /** Fails a task that cannot be stopped. Its results are poisoned when it ends. */
-  failEarly(task: Task, failure: Failure): void {
-    this.settle(task, "failed", taskError(task, failure));
+  /** Fails a task whose kernel cannot be stopped. */
+  abandon(flight: Flight, failure: Failure): void {
+    const { graph } = this.core;
+    const { task } = flight;
+    const error = taskError(task, failure);
+    if (!task.owner) this.#unreported.add(error);
+    this.settle(task, "failed", error);
+    if (flight.isLaunched) graph.landed(task, flight.lane as Lane);
+    this.runaways.adopt(graph, flight);
+    this.#conclude(task, "failed", error);
   }
 
   /** Poisons a value that was lost through no task's fault. */

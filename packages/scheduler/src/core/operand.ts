@@ -1,12 +1,13 @@
 import { Datum, DEAD } from "@millrace/memory";
 import type { Lane } from "./device.js";
+import type { Loan } from "./loans.js";
 import { overwrites } from "./modes.js";
 import { PendingList } from "./pending-list.js";
 import type { Queue } from "./queue.js";
 import type { Recipe } from "./recompute.js";
 import type { Reduction } from "./reductions.js";
 import type { Task } from "./task.js";
-import type { View } from "./views.js";
+import type { View } from "./tiling.js";
 
 /** What neighbouring uses must have in common to run in any order: a mode, or one reduction. */
 export type GroupKey = number | Reduction;
@@ -27,9 +28,8 @@ export class Operand extends Datum {
   unlistedUses = 0;
   /** No more uses will be submitted. It is freed when the last one retires. */
   disposed = false;
-  onFreed: (() => void) | undefined = undefined;
-  /** The caller's array that it lives in, which other buffers may borrow too. */
-  borrowedArray: ArrayBufferView | undefined = undefined;
+  /** For a root that lives in a user's array or file. */
+  loan: Loan | undefined = undefined;
 
   // Execution.
 
@@ -52,4 +52,8 @@ export class Operand extends Datum {
     if (!task) return Infinity;
     return mayBeDead && overwrites(task.work.modes[task.data.indexOf(this)]) ? DEAD : task.index;
   }
+}
+
+export function bytesOf(operands: readonly Operand[]): number {
+  return operands.reduce((sum, { bytes }) => sum + bytes, 0);
 }

@@ -18,7 +18,7 @@ import {
 import { copyKernel, copyParams } from "../kernel/copy.js";
 import type { Core } from "./core.js";
 import type { Device } from "./device.js";
-import { READ, UPDATE, WRITE } from "./modes.js";
+import { READ, UNLISTED, UPDATE, WRITE } from "./modes.js";
 import type { Operand } from "./operand.js";
 import { type Step, type Task, Work } from "./task.js";
 import { dirtyCover } from "./views.js";
@@ -35,17 +35,15 @@ export function fillWork(fill: FillStore): Work {
   });
 }
 
-/** Hands over a snapshot that was taken at the call. */
-export function writeWork(snapshot: Operand): Work {
-  return Work.ofStep("write", [WRITE], {
-    instant: true,
-    run({ data: [target] }) {
-      assignHome(target, snapshot);
-      return "done";
-    },
-    abandon: () => assignHome(snapshot, undefined),
-  });
-}
+/** Hands its first operand the second, a snapshot that was taken at the call. */
+export const WRITE_SNAPSHOT = Work.ofStep("write", [WRITE, UNLISTED], {
+  instant: true,
+  run({ data: [target, snapshot] }) {
+    assignHome(target, snapshot);
+    return "done";
+  },
+  abandon: ({ data: [, snapshot] }) => assignHome(snapshot, undefined),
+});
 
 /** A file is written a row at a time, so tiles with shorter rows are better put together in memory first. */
 const LONG_ROW_BYTES = 4096;

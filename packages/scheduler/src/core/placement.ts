@@ -174,14 +174,8 @@ export class Placement implements PolicyMachine {
   }
 
   tileOf(buffer: PolicyBuffer): ReturnType<PolicyMachine["tileOf"]> {
-    const { root, box } = buffer as Operand;
-    for (const tiling of root?.view?.tilings.values() ?? []) {
-      if (![...tiling.overlapping(box)].includes(buffer as Operand)) continue;
-      // Only the last tile along an axis can be smaller than the others.
-      const { grid } = tiling;
-      return { grid, at: box.start.map((start, axis) => Math.min(grid[axis] - 1, start / box.shape[axis])) };
-    }
-    return undefined;
+    const cut = (buffer as Operand).view?.cut;
+    return cut && !cut.tiling.parent.cut ? { grid: cut.tiling.grid, at: [...cut.at] } : undefined;
   }
 
   holds(device: PolicyDevice, buffer: PolicyBuffer): boolean {

@@ -11,6 +11,10 @@ export class Queue<T> {
     return this.length > 0 ? this.#items[this.#head] : undefined;
   }
 
+  at(index: number): T | undefined {
+    return this.#items[this.#head + index];
+  }
+
   push(item: T): void {
     this.#items.push(item);
   }

@@ -4,7 +4,7 @@ import type { Device } from "./device.js";
 import type { Graph } from "./graph.js";
 import { READ, UNLISTED, WRITE } from "./modes.js";
 import type { Operand } from "./operand.js";
-import { DORMANT, type Flight, type ParamValues, Task, UNCONSTRAINED, Work } from "./task.js";
+import { type Constraints, DORMANT, type Flight, type ParamValues, Task, UNCONSTRAINED, Work } from "./task.js";
 
 /** How to make one version of an operand again. */
 export interface Recipe {
@@ -13,7 +13,7 @@ export interface Recipe {
   /** Of `data`, when the task finished. */
   readonly versions: readonly number[];
   readonly params: ParamValues;
-  readonly on: string | undefined;
+  readonly constraints: Constraints;
   readonly device: Device;
   /** A value that was recomputed must be read before it is dropped again, or two could displace each other for ever. */
   mayDrop: boolean;
@@ -31,7 +31,7 @@ export function updateRecipes({ task, kernel, device, data }: Flight): void {
         data,
         versions,
         params,
-        on: constraints.on,
+        constraints: { ...UNCONSTRAINED, scope: constraints.scope, on: constraints.on },
         device,
         mayDrop: operand.recomputer !== task,
       };
@@ -53,7 +53,7 @@ function recomputation(operand: Operand): Task | undefined {
   const { name, modes, kernel, runsOnGpu } = recipe.work;
   const unlisted = modes.map((mode) => (mode & WRITE ? mode | UNLISTED : mode));
   const work = new Work(name, unlisted, kernel, undefined, false, runsOnGpu);
-  return new Task(work, recipe.data, recipe.params, { ...UNCONSTRAINED, on: recipe.on });
+  return new Task(work, recipe.data, recipe.params, recipe.constraints);
 }
 
 /** The task sleeps as a reader of its inputs, until its result is needed or something wants to change them. */

@@ -4,7 +4,7 @@ import type { Lane } from "./device.js";
 import type { Graph } from "./graph.js";
 import { ACCUMULATES, UNLISTED, UPDATE, WRITE } from "./modes.js";
 import { Operand } from "./operand.js";
-import { RETIRED, Task, Work } from "./task.js";
+import { inScopeOf, NO_PARAMS, RETIRED, Task, Work } from "./task.js";
 
 /** How partials start and merge. Neighbouring tasks form one group when they have the very same Reduction. */
 export interface Reduction {
@@ -17,10 +17,11 @@ export function identityOf(operation: "sum" | "min" | "max", type: ElementType):
   return operation === "sum" ? 0 : rangeOf(type)[operation === "min" ? 1 : 0];
 }
 
-function spawn(graph: Graph, kernel: KernelPlan, written: Operand, read?: Operand, after?: Task): Task {
+function spawn(graph: Graph, sponsor: Task, kernel: KernelPlan, written: Operand, read?: Operand, after?: Task): Task {
   const modes = kernel.work.modes.map((mode) => mode | UNLISTED);
   const data = modes.map((mode) => (mode & WRITE ? written : (read as Operand)));
-  return graph.add(new Task(new Work(kernel.name, modes, kernel), data, kernel.defaultParams), [after]);
+  const work = new Work(kernel.name, modes, kernel);
+  return graph.add(new Task(work, data, kernel.defaultParams, inScopeOf(sponsor)), [after]);
 }
 
 /** The task's operands with this lane's partials in place of those it accumulates into, or a task to wait for. */
@@ -35,7 +36,7 @@ export function bindPartials(graph: Graph, task: Task, lane: Lane): readonly Ope
       const { identity } = (task.work.kernel as KernelPlan).reductions[slot] as Reduction;
       partial = new Operand(`${target.name} (partial)`, target.type, target.shape);
       if (typeof identity === "number") partial.origin = { kind: "fill", pattern: fillPattern(target.type, identity) };
-      else partial.initialiser = spawn(graph, identity, partial);
+      else partial.initialiser = spawn(graph, task, identity, partial);
       partials.set(lane, partial);
     }
     if (partial.initialiser && partial.initialiser.state !== RETIRED) return partial.initialiser;
@@ -46,7 +47,7 @@ export function bindPartials(graph: Graph, task: Task, lane: Lane): readonly Ope
 }
 
 /** The step that ends a group: it spawns a chain of merges, and waits for the last. */
-export function closeReduction(operand: Operand, { combine }: Reduction): Task {
+export function closeReduction(operand: Operand, { combine }: Reduction, closer: Task): Task {
   const work = Work.ofStep("merge", [UPDATE], {
     instant: true,
     ignoresPoison: true,
@@ -54,7 +55,7 @@ export function closeReduction(operand: Operand, { combine }: Reduction): Task {
       let last: Task | undefined;
       for (const partial of operand.partials?.values() ?? []) {
         if (partial === operand) continue;
-        last = spawn(graph, combine, operand, partial, last);
+        last = spawn(graph, task, combine, operand, partial, last);
         graph.dispose(partial);
       }
       operand.partials = undefined;
@@ -63,5 +64,5 @@ export function closeReduction(operand: Operand, { combine }: Reduction): Task {
       return "started";
     },
   });
-  return new Task(work, [operand]);
+  return new Task(work, [operand], NO_PARAMS, inScopeOf(closer));
 }

@@ -1,5 +1,6 @@
 import { MillraceError } from "@millrace/memory";
 import type { Core } from "./core.js";
+import { bytesOf } from "./operand.js";
 import { DORMANT, OFFERED, QUEUED } from "./task.js";
 
 /** Work is left, nothing is in flight, and nothing can start. Fails what is in the way, so that the rest can go on. */
@@ -31,8 +32,4 @@ export function breakStall(core: Core): void {
     if (task.state === OFFERED) placement.withdraw(task);
     lifecycle.fail(task, new MillraceError("STALLED", reason));
   }
-}
-
-function bytesOf(data: readonly { readonly bytes: number }[]): number {
-  return data.reduce((sum, { bytes }) => sum + bytes, 0);
 }

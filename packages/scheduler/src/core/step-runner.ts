@@ -1,4 +1,4 @@
-import { type Datum, MillraceError, type Place, type Shape, WAIT } from "@millrace/memory";
+import { ChurnMap, type Datum, MillraceError, type Place, type Shape, WAIT } from "@millrace/memory";
 import type { Core } from "./core.js";
 import { Queue } from "./queue.js";
 import { IN_FLIGHT, QUEUED, type Step, type Task } from "./task.js";
@@ -6,19 +6,26 @@ import { IN_FLIGHT, QUEUED, type Step, type Task } from "./task.js";
 /** Enough to keep the copy threads and every link busy, while bounding the memory that transfers pin. */
 const MAX_ACTIVE = 32;
 
-/** Runs the runtime's own steps, oldest first. They take no slot of any window. */
+/** Runs the runtime's own steps, each scope's oldest first and the scopes in turn. They take no slot of any window. */
 export class StepRunner {
   /** Steps that were told to wait, and are asked again after every event. */
   blocked: Task[] = [];
-  readonly #queue = new Queue<Task>();
+  /** By scope, the steps that wait to start. `#turns` lists those scopes, the next one first. */
+  readonly #queues = new ChurnMap<object, Queue<Task>>();
+  readonly #turns = new Queue<object>();
   #copying = 0;
 
   constructor(private readonly core: Core) {}
 
   offer(task: Task): void {
     task.state = QUEUED;
-    if (task.work.step?.instant) this.#attempt(task);
-    else this.#queue.push(task);
+    if (task.work.step?.instant) return this.#attempt(task);
+    let queue = this.#queues.get(task.scope);
+    if (!queue) {
+      this.#queues.set(task.scope, (queue = new Queue()));
+      this.#turns.push(task.scope);
+    }
+    queue.push(task);
   }
 
   advance(): void {
@@ -27,8 +34,13 @@ export class StepRunner {
       this.blocked = [];
       for (const task of blocked) this.#attempt(task);
     }
-    while (this.#queue.length > 0 && this.#copying + this.blocked.length < MAX_ACTIVE) {
-      this.#attempt(this.#queue.shift() as Task);
+    while (this.#turns.length > 0 && this.#copying + this.blocked.length < MAX_ACTIVE) {
+      const scope = this.#turns.shift() as object;
+      const queue = this.#queues.get(scope) as Queue<Task>;
+      const task = queue.shift() as Task;
+      if (queue.length > 0) this.#turns.push(scope);
+      else this.#queues.delete(scope);
+      this.#attempt(task);
     }
   }
 

@@ -28,10 +28,13 @@ export interface Step {
   readonly ignoresPoison?: boolean;
   /** It takes what it reads off the GPUs, so the producer's write-back can be queued early. */
   readonly readsOnHost?: boolean;
+  /** It finishes what a program has already asked for, so it cannot be cancelled. */
+  readonly isHousekeeping?: boolean;
   /** Once it has `started` something, it must see to it that the task is concluded or put back. */
   run(task: Task, core: Core): Attempt<"done" | "started">;
   /** Called if it ends in any way but success. */
   abandon?(task: Task, error: MillraceError): void;
+  retired?(task: Task): void;
 }
 
 export const NOTHING: Step = { instant: true, ignoresPoison: true, run: () => "done" };
@@ -68,6 +71,8 @@ export interface Prerequisite {
 
 export interface Constraints {
   readonly id?: string;
+  /** Stands for the scope whose share of the devices it uses. */
+  readonly scope: object;
   readonly priority: number;
   readonly on: string | undefined;
   /** In milliseconds, or Infinity. */
@@ -75,11 +80,28 @@ export interface Constraints {
   readonly after: readonly Prerequisite[] | undefined;
 }
 
-export const UNCONSTRAINED: Constraints = { priority: 0, on: undefined, timeout: Infinity, after: undefined };
+export const UNCONSTRAINED: Constraints = {
+  scope: {},
+  priority: 0,
+  on: undefined,
+  timeout: Infinity,
+  after: undefined,
+};
 
-/** Hears when a user's task settles. It must not call back into the core. */
+/** Keeps count of the tasks that a program can wait for. It must not call back into the core. */
 export interface Owner {
+  added(task: Task): void;
   settled(task: Task): void;
+}
+
+/** On whose behalf the runtime does something of its own: a task, or the scope that made a buffer. */
+export interface Sponsor {
+  readonly scope: object;
+  readonly owner?: Owner;
+}
+
+export function inScopeOf({ scope }: Sponsor): Constraints {
+  return scope === UNCONSTRAINED.scope ? UNCONSTRAINED : { ...UNCONSTRAINED, scope };
 }
 
 export type ParamValues = readonly (number | string)[];
@@ -124,6 +146,10 @@ export class Task implements PolicyTask, Prerequisite {
     return this.constraints.priority;
   }
 
+  get scope(): object {
+    return this.constraints.scope;
+  }
+
   get buffers(): readonly Operand[] {
     return this.data;
   }
@@ -157,7 +183,8 @@ export class Flight implements Job {
   endedAt = NaN;
 
   constructor(
-    readonly task: Task,
+    /** It changes only when a runaway kernel outlives its task. */
+    public task: Task,
     readonly kernel: KernelPlan,
     readonly device: Device,
     /** The task's operands, with partials in place of what it accumulates into. */

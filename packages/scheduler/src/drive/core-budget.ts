@@ -1,4 +1,4 @@
-import { availableParallelism } from "node:os";
+import { usableCores } from "@millrace/devices";
 
 /** Beyond this, copies are limited by memory rather than by threads. */
 const MAX_COPY_THREADS = 12;
@@ -11,11 +11,7 @@ export interface CoreBudget {
 }
 
 /** Shares the cores among workers, copy threads, and the threads that drive `gpus` hardware GPUs. */
-export function budgetCores(
-  gpus: number,
-  askedWorkers: number | undefined,
-  cores = availableParallelism(),
-): CoreBudget {
+export function budgetCores(gpus: number, askedWorkers: number | undefined, cores = usableCores()): CoreBudget {
   // A busy GPU's thread spins, and the runtime's own thread must be free to refill its window.
   const spare = cores - (gpus > 0 ? gpus + 1 : 0);
   const workers = askedWorkers ?? Math.max(1, spare);

@@ -1,10 +1,12 @@
 import { cpus } from "node:os";
 import {
   advise,
+  canAdvise,
   CHUNK_BYTES,
   type Clock,
   clockSince,
   CopyThreads,
+  type CpuListener,
   CpuWorker,
   Doorbell,
   GpuDevice,
@@ -21,6 +23,7 @@ import {
   DiskPool,
   GpuPool,
   HostPool,
+  type MemoryStore,
   messageOf,
   MillraceError,
   Space,
@@ -46,6 +49,12 @@ interface HostCopy {
   readonly error: MillraceError | undefined;
   readonly startedAt: number;
   readonly endedAt: number;
+}
+
+function discardHole({ arena: { buffer }, offset, size }: MemoryStore & { readonly size: number }): void {
+  // Linux would otherwise fill the hole again in the background, to make huge pages of what is left.
+  advise(buffer, "notHuge");
+  advise(buffer, "discard", offset, size);
 }
 
 /** The real devices: it carries the core's commands out on them, and brings their news back. */
@@ -83,6 +92,7 @@ export class Hardware implements Machine, Pollable {
         advise(arena.buffer, "discard");
         this.forget(arena);
       },
+      discard: canAdvise() ? discardHole : undefined,
     });
     this.host = new Space("host", 0, "host", hostPool, hostMemory);
     this.#diskPool = new DiskPool(spill.dir);
@@ -101,7 +111,12 @@ export class Hardware implements Machine, Pollable {
     if (!copyThreads.isParallel)
       this.warnings.push(`Large copies use one thread, because koffi did not load: ${koffiProblem()}.`);
 
-    const options = { listener: this.#jobListener, doorbell, epoch: this.#epoch, check: settings.check };
+    const listener: CpuListener<Flight> = {
+      ...this.#jobListener,
+      abandoned: (flight, failure, startedAt, now) => this.core.abandoned(flight, failure, startedAt, now),
+      strayError: (message, cause) => this.core.observers.warning?.(message, cause),
+    };
+    const options = { listener, doorbell, epoch: this.#epoch, check: settings.check };
     while (this.#workers.length < this.cores.workers) this.#workers.push(new CpuWorker(options));
     const started = Promise.all(this.#workers.map((worker) => worker.start())).then(
       () => undefined,

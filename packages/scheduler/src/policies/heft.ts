@@ -1,5 +1,6 @@
 import { Queue } from "../core/queue.js";
 import type { Policy, PolicyDevice, PolicyMachine, PolicyTask } from "../types/policy.js";
+import { type FairShare, fairSharesOf } from "./fair-share.js";
 import { candidatesFor, planHeft } from "./heft-plan.js";
 import { Replanning } from "./replanning.js";
 import { TaskQueue } from "./task-queue.js";
@@ -7,6 +8,7 @@ import { TaskQueue } from "./task-queue.js";
 /** Plans all submitted tasks with HEFT and keeps to the plan, until new tasks or new costs call for another. */
 export class Heft implements Policy {
   readonly #replanning: Replanning;
+  readonly #shares: FairShare[];
   #deviceOf = new WeakMap<PolicyTask, PolicyDevice>();
   /** By device index: its tasks in the order of the plan, and those of them that are ready. */
   #planned: Queue<PolicyTask>[] = [];
@@ -14,6 +16,7 @@ export class Heft implements Policy {
 
   constructor(private readonly machine: PolicyMachine) {
     this.#replanning = new Replanning(machine);
+    this.#shares = fairSharesOf(machine);
     this.#forgetPlan();
   }
 
@@ -30,7 +33,8 @@ export class Heft implements Policy {
   }
 
   follow(task: PolicyTask, device: PolicyDevice): boolean {
-    if ((this.#offered[device.index].first ?? task).priority > task.priority) return false;
+    const offered = this.#offered[device.index];
+    if ((offered.first ?? task).priority > task.priority || offered.hasRivalOf(task)) return false;
     return device.workers > 1 ? this.#deviceOf.get(task) === device : this.#dueOn(device) === task;
   }
 
@@ -50,6 +54,8 @@ export class Heft implements Policy {
     const { machine } = this;
     const due = this.#dueOn(device);
     if (device.workers > 1 || !due || machine.isOffered(due) || task.priority > due.priority) return false;
+    // One scope must not keep the device idle while another has work for it.
+    if (this.#offered[device.index].hasRivalOf(due)) return false;
     const isDue = (other: PolicyDevice): boolean => {
       const { first } = this.#offered[other.index];
       return first !== undefined && first === this.#dueOn(other) && machine.freeInMs(other) === 0;
@@ -90,6 +96,7 @@ export class Heft implements Policy {
     const { machine } = this;
     this.#deviceOf = new WeakMap();
     this.#planned = machine.devices.map(() => new Queue());
-    this.#offered = machine.devices.map(() => new TaskQueue(machine));
+    for (const queue of this.#offered) queue.close();
+    this.#offered = this.#shares.map((share) => new TaskQueue(share));
   }
 }

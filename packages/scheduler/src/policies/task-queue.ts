@@ -1,58 +1,71 @@
-import { Queue } from "../core/queue.js";
-import type { PolicyMachine, PolicyTask } from "../types/policy.js";
+import { ChurnMap } from "@millrace/memory";
+import type { PolicyTask } from "../types/policy.js";
+import type { FairShare } from "./fair-share.js";
+import { Heap } from "./heap.js";
+import { byUrgency, SortedTasks } from "./sorted-tasks.js";
 
-/** Negative when `a` should run before `b`. */
-export function byUrgency(a: PolicyTask, b: PolicyTask): number {
-  return b.priority - a.priority || b.rank - a.rank || a.index - b.index;
+/** One scope's tasks, with what the two heaps last knew of them. */
+interface ScopeQueue {
+  readonly scope: object;
+  readonly tasks: SortedTasks;
+  head: PolicyTask;
+  dueAt: number;
+  placeByTurn: number;
+  placeByOrder: number;
 }
 
-export function moreUrgent(a: PolicyTask | undefined, b: PolicyTask | undefined): PolicyTask | undefined {
-  return a === undefined || (b !== undefined && byUrgency(b, a) < 0) ? b : a;
+function byTurn(a: ScopeQueue, b: ScopeQueue): number {
+  return b.head.priority - a.head.priority || a.dueAt - b.dueAt || a.head.index - b.head.index;
 }
-
-/** Ranks stay small integers, which V8 stores in the task itself. */
-export const MAX_RANK = 2 ** 30 - 1;
-/** The most tasks that `peek` shows. */
-export const MAX_PEEK = 256;
 
 /**
- * Offered tasks, the most urgent first. Those that are no longer offered drop out by themselves. Tasks that arrive in
- * order take constant time, and the others logarithmic.
+ * Offered tasks for one device. Priority comes first, then the scope whose turn it is, and within a scope `order`.
+ * Tasks that are no longer offered drop out by themselves.
  */
 export class TaskQueue {
-  /** Sorted, and more urgent than all the rest. It is empty unless someone peeks. */
-  #front: PolicyTask[] = [];
-  readonly #inOrder = new Queue<PolicyTask>();
-  #newestInOrder: PolicyTask | undefined;
-  readonly #heap: PolicyTask[] = [];
+  readonly #size = { tasks: 0 };
+  readonly #byScope = new ChurnMap<object, ScopeQueue>();
+  readonly #byTurn = new Heap<ScopeQueue>(byTurn, (queue, at) => (queue.placeByTurn = at));
+  readonly #byOrder: Heap<ScopeQueue>;
+  /** The usual case, in which the heaps are left alone. It stays even while it is empty. */
+  #only: ScopeQueue | undefined;
 
   constructor(
-    private readonly machine: PolicyMachine,
+    private readonly share: FairShare,
     private readonly order = byUrgency,
-  ) {}
+  ) {
+    this.#byOrder = new Heap(
+      (a, b) => order(a.head, b.head),
+      (queue, at) => (queue.placeByOrder = at),
+    );
+  }
 
   /** It may count tasks that have yet to drop out. */
   get length(): number {
-    return this.#front.length + this.#inOrder.length + this.#heap.length;
+    return this.#size.tasks;
   }
 
   get first(): PolicyTask | undefined {
-    for (;;) {
-      const task = this.#front.length > 0 ? this.#front[0] : this.#firstOfRest();
-      if (task === undefined || this.machine.isOffered(task)) return task;
-      this.remove(task);
+    if (this.#byScope.size > 1) {
+      const { items } = this.share.isSuspended ? this.#byOrder : this.#byTurn;
+      // Keys only ever worsen unnoticed, so a top that is up to date is the true one.
+      while (items.length > 1) if (!this.#refresh(items[0])) return items[0].head;
     }
+    return this.#only?.tasks.first;
+  }
+
+  /** Whether a task of another scope waits here, which this one should not overtake. */
+  hasRivalOf(task: PolicyTask): boolean {
+    const { first } = this;
+    if (first === undefined || first.priority < task.priority) return false;
+    return first.scope !== task.scope || this.#only === undefined;
   }
 
   push(task: PolicyTask): void {
-    const front = this.#front;
-    if (front.length === 0 || this.order(task, front[front.length - 1]) > 0) return this.#pushToRest(task);
-    front.splice(
-      front.findIndex((other) => this.order(task, other) <= 0),
-      0,
-      task,
-    );
-    if (front.length > MAX_PEEK) this.#pushToRest(front.pop() as PolicyTask);
+    if (this.#only?.scope === task.scope) return this.#only.tasks.push(task);
+    const queue = this.#byScope.get(task.scope) ?? this.#open(task);
+    queue.tasks.push(task);
+    this.#refresh(queue);
   }
 
   shift(): PolicyTask | undefined {
@@ -61,49 +74,70 @@ export class TaskQueue {
     return task;
   }
 
-  /** The most urgent tasks, in order. */
+  /** Some of the tasks that are next, starting with the first. */
   peek(count: number): PolicyTask[] {
-    const front = (this.#front = this.#front.filter((task) => this.machine.isOffered(task)));
-    for (let task; front.length < Math.min(count, MAX_PEEK) && (task = this.#firstOfRest());) {
-      this.#shiftRest(task);
-      if (this.machine.isOffered(task)) front.push(task);
+    const { first } = this;
+    if (first === undefined) return [];
+    const own = this.#queueOf(first);
+    const found = own.tasks.peek(count);
+    for (const { tasks } of this.#byTurn.items) {
+      if (found.length >= count) break;
+      if (tasks !== own.tasks) found.push(...tasks.peek(count - found.length));
     }
-    return front.slice(0, count);
+    return found;
   }
 
-  /** The task must be the first, or one that `peek` has shown. */
+  /** Takes a task that is about to start. It must be the first, or one that `peek` has shown. */
   remove(task: PolicyTask): void {
-    if (this.#front.length > 0) this.#front.splice(this.#front.indexOf(task), 1);
-    else this.#shiftRest(task);
+    this.#queueOf(task).tasks.remove(task);
+    this.share.charge(task);
   }
 
-  #firstOfRest(): PolicyTask | undefined {
-    const { first } = this.#inOrder;
-    return this.#heap.length === 0 || (first && this.order(first, this.#heap[0]) <= 0) ? first : this.#heap[0];
+  /** To be called if it is dropped while its share lives on. */
+  close(): void {
+    for (let left = this.#byScope.size; left > 0; left--) this.share.leave();
   }
 
-  #pushToRest(task: PolicyTask): void {
-    if (this.#inOrder.length === 0 || this.order(this.#newestInOrder as PolicyTask, task) < 0) {
-      this.#inOrder.push((this.#newestInOrder = task));
-      return;
+  #queueOf({ scope }: PolicyTask): ScopeQueue {
+    return this.#only ?? (this.#byScope.get(scope) as ScopeQueue);
+  }
+
+  #open(head: PolicyTask): ScopeQueue {
+    const { share } = this;
+    const { scope } = head;
+    if (this.#only) this.#refresh(this.#only);
+    share.join(scope);
+    const tasks = new SortedTasks(share.machine, this.order, this.#size);
+    const queue = { scope, tasks, head, dueAt: share.dueAt(scope), placeByTurn: 0, placeByOrder: 0 };
+    this.#byScope.set(scope, queue);
+    this.#byTurn.push(queue);
+    this.#byOrder.push(queue);
+    this.#noteScopes();
+    return queue;
+  }
+
+  /** Brings a scope's place up to date, or drops it if it has no task left. False if nothing had changed. */
+  #refresh(queue: ScopeQueue): boolean {
+    const head = queue.tasks.first;
+    const dueAt = this.share.dueAt(queue.scope);
+    if (head === queue.head && dueAt === queue.dueAt) return false;
+    if (head) {
+      queue.head = head;
+      queue.dueAt = dueAt;
+      this.#byTurn.reorderAt(queue.placeByTurn);
+      this.#byOrder.reorderAt(queue.placeByOrder);
+    } else {
+      this.#byScope.delete(queue.scope);
+      this.#byTurn.deleteAt(queue.placeByTurn);
+      this.#byOrder.deleteAt(queue.placeByOrder);
+      this.share.leave();
+      this.#noteScopes();
     }
-    const heap = this.#heap;
-    let at = heap.length;
-    for (; at > 0 && this.order(task, heap[(at - 1) >> 1]) < 0; at = (at - 1) >> 1) heap[at] = heap[(at - 1) >> 1];
-    heap[at] = task;
+    return true;
   }
 
-  #shiftRest(first: PolicyTask): void {
-    if (first === this.#inOrder.first) return void this.#inOrder.shift();
-    const heap = this.#heap;
-    const moved = heap.pop() as PolicyTask;
-    if (heap.length === 0) return;
-    let at = 0;
-    for (let child = 1; child < heap.length; at = child, child = 2 * at + 1) {
-      if (child + 1 < heap.length && this.order(heap[child + 1], heap[child]) < 0) child++;
-      if (this.order(heap[child], moved) >= 0) break;
-      heap[at] = heap[child];
-    }
-    heap[at] = moved;
+  #noteScopes(): void {
+    const { items } = this.#byTurn;
+    this.#only = items.length === 1 ? items[0] : undefined;
   }
 }

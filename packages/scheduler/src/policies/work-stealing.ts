@@ -1,5 +1,7 @@
 import type { Policy, PolicyDevice, PolicyFactory, PolicyMachine, PolicyTask } from "../types/policy.js";
-import { MAX_RANK, TaskQueue } from "./task-queue.js";
+import { fairSharesOf } from "./fair-share.js";
+import { MAX_RANK } from "./sorted-tasks.js";
+import { TaskQueue } from "./task-queue.js";
 
 /** How strongly a task is drawn to a device. Where nothing draws it, it goes to the device that released it. */
 type Attraction = (machine: PolicyMachine, task: PolicyTask, device: PolicyDevice) => number;
@@ -11,8 +13,9 @@ function byAge(a: PolicyTask, b: PolicyTask): number {
 /** Each device runs the task that was released to it last. One that has none steals the oldest, whatever that costs. */
 function workStealing(machine: PolicyMachine, attraction?: Attraction): Policy {
   const { devices } = machine;
-  const owned = devices.map(() => new TaskQueue(machine));
-  const stealable = devices.map(() => new TaskQueue(machine, byAge));
+  const shares = fairSharesOf(machine);
+  const owned = shares.map((share) => new TaskQueue(share));
+  const stealable = shares.map((share) => new TaskQueue(share, byAge));
   const releasers = new WeakMap<PolicyTask, PolicyDevice>();
   let turn = 0;
 
@@ -45,6 +48,7 @@ function workStealing(machine: PolicyMachine, attraction?: Attraction): Policy {
       const rivals = [owned, stealable].flatMap((queues) => queues[device.index].first ?? []);
       // Plain stealing knows only ready tasks: to prefer one that is not would be a kind of affinity.
       if (rivals.some(({ priority }) => !attraction || priority > task.priority)) return false;
+      if (owned[device.index].hasRivalOf(task)) return false;
       const pull = (each: PolicyDevice): number =>
         attraction && task.canRunOn(each) ? attraction(machine, task, each) : 0;
       if (devices.some((other) => pull(other) > pull(device))) return false;

@@ -25,6 +25,8 @@ export interface PolicyTask {
   /** Its place in the submission order. */
   readonly index: number;
   readonly priority: number;
+  /** The same object for all the tasks of one scope. At equal priority, scopes should take turns. */
+  readonly scope: object;
   readonly buffers: readonly PolicyBuffer[];
   /** The tasks that wait for it. They may include the runtime's own steps, which run on no device. */
   readonly successors: readonly PolicyTask[];

@@ -20,7 +20,7 @@ export interface RuntimeOptions {
   readonly gpuMemory?: ByteSize;
   /** The budget for buffers on the host. Borrowed arrays do not count. */
   readonly hostMemory?: ByteSize;
-  /** Where buffers go when the host is full. Default: the system's temporary folder, without a limit. */
+  /** Where buffers go when the host is full. Default: a temporary folder that is on disk, without a limit. */
   readonly spill?: false | { readonly dir?: string; readonly limit?: ByteSize };
   /** `ready()` resolves while fewer tasks than this are waiting. Default 65,536. */
   readonly maxPending?: number;
@@ -94,13 +94,16 @@ export interface Scope extends ExpandScope, AsyncDisposable {
   read<T extends ElementType>(buffer: TaskBuffer<T>, options?: { readonly into?: ArrayOf<T> }): Promise<ArrayOf<T>>;
   /** Writes that value as an `.npy` file, atomically. */
   save(buffer: TaskBuffer, path: string | URL): Promise<void>;
-  /** Resolves when fewer than `maxPending` tasks are waiting. */
-  ready(): Promise<void>;
+  /**
+   * Resolves when fewer than `maxPending` tasks are waiting, and the host has room for `bytes` more: by default, as
+   * much as was lately copied in between two calls.
+   */
+  ready(options?: { readonly bytes?: ByteSize }): Promise<void>;
   /** Resolves when all submitted work has settled. Rejects for failures, each reported once. */
   wait(): Promise<void>;
   /** Cancels every submitted task that has not started. */
   cancel(): void;
-  /** Lets submitted work finish, then frees everything. */
+  /** Lets submitted work finish, then frees everything. Warns of failures that nothing has awaited. */
   close(): Promise<void>;
 }
 

@@ -35,7 +35,8 @@ function reduced(scope, kernel, start, values, cells = new Uint32Array(values.le
 }
 
 /** The largest relative error. */
-const errorOf = (actual, exact) => Math.max(...actual.map((sum, at) => (sum === exact[at] ? 0 : Math.abs(sum / exact[at] - 1))));
+const errorOf = (actual, exact) =>
+  Math.max(...actual.map((sum, at) => (sum === exact[at] ? 0 : Math.abs(sum / exact[at] - 1))));
 /** Two roundings of an f32. */
 const ROUNDING = 2 ** -22;
 
@@ -95,7 +96,9 @@ describeGpu("f32 sums on a GPU", () => {
       name: "statistics",
       buffers: {
         x: slot("read", "f32"),
-        ...Object.fromEntries(Object.entries(names).map(([name, reduce]) => [name, slot("accumulate", "f32", { reduce })])),
+        ...Object.fromEntries(
+          Object.entries(names).map(([name, reduce]) => [name, slot("accumulate", "f32", { reduce })]),
+        ),
       },
       gpu: {
         each: "x",
@@ -131,7 +134,11 @@ describeGpu("on every adapter", () => {
       const kernel = scatter("sum", "f32", FORMS[form]);
       for (const [seed, count] of [1, 2, 33, 256, 1025, 4096].entries()) {
         const random = new Random(seed);
-        const [least, most] = random.pick([[-100, 100], [-3, 3], [5, 20]]);
+        const [least, most] = random.pick([
+          [-100, 100],
+          [-3, 3],
+          [5, 20],
+        ]);
         const draw = () => (random.word() / 2 ** 31 - 1) * 2 ** random.between(least, most);
         const values = Float32Array.from({ length: 40_000 }, draw);
         const cells = Uint32Array.from(values, () => (random.chance(0.3) ? 0 : random.between(0, count - 1)));

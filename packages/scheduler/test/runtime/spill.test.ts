@@ -1,9 +1,11 @@
-import { readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { readdirSync, rmSync, statfsSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { DiskPool } from "@millrace/memory";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { affine, blank, count, expectValues, ints, KiB, times } from "./samples.js";
-import { CPU, describeGpu, GPU, open, rejection, startProgram, temporaryFolder } from "./support.js";
+import { CPU, describeGpu, GPU, open, rejection, resultOf, startProgram, temporaryFolder } from "./support.js";
 
+const TMPFS = 0x01021994;
 /** Room for two of the buffers that `produce` makes. */
 const TIGHT = { ...CPU, workers: 1, hostMemory: 8 * KiB };
 
@@ -73,6 +75,49 @@ describe("spill files", () => {
       message: expect.stringContaining("part0"),
     });
   });
+
+  test("that have vanished are not made again, full of zeros, by the write of one tile", async () => {
+    const dir = temporaryFolder();
+    const runtime = await open({ ...TIGHT, spill: { dir } });
+    const x = runtime.buffer(ints(4 * KiB));
+    const folder = join(dir, readdirSync(dir)[0]);
+    for (const file of readdirSync(folder)) rmSync(join(folder, file));
+    const last = x.tiles([KiB]).at(3);
+    runtime.fill(last, 1);
+    last.dispose();
+    await rejection(runtime.read(x));
+    expect(await rejection(runtime.read(x.tiles([KiB]).at(0)))).toMatchObject({ code: "IO_FAILED" });
+  });
+
+  test.for(["their folder", "its parent"])("are made again after %s has been removed", async (which) => {
+    const dir = join(temporaryFolder(), "spill");
+    const runtime = await open({ ...TIGHT, spill: { dir } });
+    for (const { x } of await produce(runtime, 4)) x.dispose();
+    rmSync(which === "its parent" ? dir : join(dir, readdirSync(dir)[0]), { recursive: true, force: true });
+    const made = await produce(runtime, 6);
+    expect(made.filter(({ error }) => error)).toEqual([]);
+    await expectIntact(runtime, made);
+    await runtime.close();
+    expect(readdirSync(dir)).toEqual([]);
+  });
+
+  test("go to the temporary folder only if that is not memory", async ({ skip }) => {
+    const isMemory = (path) => statfsSync(path).type === TMPFS;
+    skip(
+      process.platform !== "linux" || !isMemory("/dev/shm") || isMemory("/var/tmp"),
+      "it needs both kinds of folder",
+    );
+    async function spillOnce({ createRuntime }) {
+      const fs = process.getBuiltinModule("node:fs");
+      const runtime = await createRuntime({ gpus: "none", workers: 0, costs: false, hostMemory: 0 });
+      runtime.buffer(new Int32Array(100));
+      const isOurs = (name) => name.startsWith("millrace-spill") && name.includes(`-${process.pid}-`);
+      console.log(JSON.stringify([process.env.TMPDIR, "/var/tmp"].filter((dir) => fs.readdirSync(dir).some(isOurs))));
+    }
+    expect(await resultOf(spillOnce, {}, { env: { TMPDIR: "/dev/shm" } })).toEqual(["/var/tmp"]);
+    const TMPDIR = temporaryFolder();
+    expect(await resultOf(spillOnce, {}, { env: { TMPDIR } })).toEqual([isMemory(TMPDIR) ? "/var/tmp" : TMPDIR]);
+  });
 });
 
 describe("when there is nowhere to spill", () => {
@@ -119,10 +164,10 @@ describe("when there is nowhere to spill", () => {
 
 function diskTests(options) {
   test("a write that fails on its way to the disk leaves the value where it was", async () => {
-    const dir = temporaryFolder();
-    const runtime = await open({ ...options, hostMemory: 8 * KiB, gpuMemory: 4 * KiB, spill: { dir } });
-    runtime.buffer(ints(3 * KiB)).dispose();
-    rmSync(join(dir, readdirSync(dir)[0]), { recursive: true, force: true });
+    const path = join(temporaryFolder(), "vanished");
+    const create = vi.spyOn(DiskPool.prototype, "create").mockReturnValue({ kind: "file", path, offset: 0 });
+    onTestFinished(() => create.mockRestore());
+    const runtime = await open({ ...options, hostMemory: 8 * KiB, gpuMemory: 4 * KiB });
     const made = await produce(runtime, 5);
     expect(made[4].error).toMatchObject({ code: "SPILL_FAILED", message: expect.stringContaining("ENOENT") });
     made[0].x.dispose();

@@ -24,10 +24,14 @@ const boxIn = (view, corner, shape) => ({
 /**
  * Runs a graph's operations one by one on plain arrays, and holds the runtime's results against that. Which tasks a
  * fault hits is not predictable, so it is told how each ended, and checks that the ending was allowed: nothing
- * succeeded on a poisoned value, and nothing else was given up without a reason. `excuses(error)` says whether an
+ * succeeded on a poisoned value, and nothing else was given up without a reason. `isInjected(error)` says whether an
  * injected fault explains an error.
  */
-export async function checkAgainstInterpreter(graph, results, excuses = (_error) => false) {
+export async function checkAgainstInterpreter(graph, player, isInjected = (_error) => false) {
+  const { results, files } = player;
+  const hasReplacedFile = graph.operations.some(({ type }) => type === "replace");
+  const excuses = (error) => isInjected(error) || (hasReplacedFile && rootCauseOf(error).code === "FILE_INVALID");
+  const saved = new Map(graph.operations.flatMap(({ root }) => (root?.isSavedOver ? [[root, root.values]] : [])));
   const values = graph.roots.map((root) => root.values.slice());
   const poisoned = graph.roots.map((root) => new Uint8Array(root.values.length));
   const load = (view) => Uint32Array.from(placesOf(view), (at) => values[view.root.index][at]);
@@ -40,12 +44,13 @@ export async function checkAgainstInterpreter(graph, results, excuses = (_error)
     const where = `operation ${position} (${operation.definition?.name ?? operation.type})`;
     const result = await results.get(operation);
     if (result === undefined) continue;
-    if (operation.type === "read") {
+    if (operation.type === "read" || operation.type === "save") {
       if (result.error)
         assert(isPoisoned(operation.view) || excuses(result.error), `${where}: ${result.error.message}`);
       else {
         assert(!isPoisoned(operation.view), `${where} returned a poisoned value`);
-        assert.deepEqual([...result.values], [...load(operation.view)], `${where} returned wrong values`);
+        if (operation.type === "save") saved.set(operation.root, load(operation.view));
+        else assert.deepEqual([...result.values], [...load(operation.view)], `${where} returned wrong values`);
       }
       continue;
     }
@@ -69,7 +74,12 @@ export async function checkAgainstInterpreter(graph, results, excuses = (_error)
       for (const { view, access } of uses) if (access !== "read") mark(view, 1);
     }
   }
+  for (const [{ index }, expected] of saved)
+    assert.deepEqual([...files.read(index)], [...expected], `file ${index} holds wrong values`);
+  player.checkReusedArrays();
 }
+
+export const rootCauseOf = (error) => (error.code === "SKIPPED" || error.code === "POISONED" ? error.cause : error);
 
 function usesOf({ type, definition, views, view, source, target, block }) {
   if (type === "kernel") {

@@ -3,10 +3,15 @@ import { DORMANT, OFFERED } from "../../dist/core/task.js";
 
 const increment = (counts, key) => counts.set(key, (counts.get(key) ?? 0) + 1);
 
-/** What must hold after every event. `machine` is the UnrulyMachine that drives the core. */
-export function checkInvariants(core, machine) {
+/**
+ * What must hold after every event. `machine` is the UnrulyMachine that drives the core, and `returned` has the arrays
+ * and files that the program has been told it has back.
+ */
+export function checkInvariants(core, machine, returned) {
+  for (const touched of machine.touched()) assert(!returned.has(touched), "a returned array or file is left alone");
   const tasks = core.graph.tasks.toArray();
   checkGraph(core, tasks);
+  checkLoans(tasks, returned);
   checkMemory(core, tasks, machine);
   for (const { id, kind, lanes } of core.devices) {
     const flights = tasks
@@ -44,6 +49,17 @@ function checkGraph(core, tasks) {
   assert.equal(core.graph.tasks.count, tasks.length);
   assert.equal(core.graph.dormant, tasks.filter(({ state }) => state === DORMANT).length);
   assert.equal(core.placement.offered, tasks.filter(({ state }) => state === OFFERED).length);
+}
+
+/** A dormant recomputation is the one that could otherwise lie in wait with such an input. */
+function checkLoans(tasks, returned) {
+  for (const { data, work, outcome } of tasks) {
+    for (const operand of work.kernel && outcome === undefined ? data : []) {
+      const { array, file } = (operand.root ?? operand).loan ?? {};
+      const lent = array?.buffer ?? (file?.file ?? file)?.path;
+      assert(!returned.has(lent), "no pending kernel needs a returned array or file");
+    }
+  }
 }
 
 function checkMemory(core, tasks, machine) {

@@ -1,5 +1,4 @@
-import { defineKernel } from "@millrace/scheduler";
-import { DEFINITIONS, FAILING, KERNELS } from "./kernels.js";
+import { DEFINITIONS, FAILING } from "./kernels.js";
 import type { Random } from "./random.js";
 
 export const volume = (shape) => shape.reduce((count, extent) => count * extent, 1);
@@ -8,12 +7,15 @@ const meet = (a, b) =>
   a.root === b.root &&
   a.start.every((start, axis) => start < b.start[axis] + b.shape[axis] && b.start[axis] < start + a.shape[axis]);
 
+const OTHER_OPERATIONS = "read read copy copy fill write stage dispose dispose group save save replace".split(" ");
+
 export interface GraphOptions {
   readonly operations: number;
   /** The most elements along an axis of a one-, two- or three-dimensional buffer. */
   readonly extents: readonly number[];
   /** What `on` may be, beside nothing. */
   readonly places: readonly string[];
+  /** Whether tasks may fail, and files be replaced by another program. */
   readonly failures: boolean;
 }
 
@@ -30,10 +32,10 @@ export function randomGraph(random: Random, { operations: count, extents, places
   function addRoot() {
     const rank = random.between(1, 3);
     const shape = Array.from({ length: rank }, () => random.between(1, extents[rank - 1]));
-    const source = random.pick(["data", "data", "fill", "borrow", "file"]);
+    const source = random.pick(["data", "fill", "borrow", "file"]);
     const values =
       source === "fill" ? new Uint32Array(volume(shape)).fill(random.pick([0, 7])) : random.words(volume(shape));
-    const root = { index: roots.length, shape, source, values };
+    const root = { index: roots.length, shape, source, values, isSavedOver: source === "file" && random.chance(0.6) };
     const views = [{ root, start: shape.map(() => 0), shape, cuts: [] }];
     for (let tilings = random.between(0, 3); tilings > 0; tilings--) {
       const parent = random.pick(views);
@@ -77,7 +79,7 @@ export function randomGraph(random: Random, { operations: count, extents, places
       k: failures && definition.name === "risky" && random.chance(0.3) ? FAILING : random.between(0, 12),
       on: places.length > 0 && random.chance(0.4) ? random.pick(places) : undefined,
       priority: random.chance(0.2) ? random.between(-2, 2) : 0,
-      timeout: random.chance(0.05) ? 600_000 : undefined,
+      timeout: random.chance(0.1) ? 600_000 : undefined,
       after: earlier.length > 0 && random.chance(0.1) ? [random.pick(earlier)] : [],
     };
   }
@@ -93,9 +95,17 @@ export function randomGraph(random: Random, { operations: count, extents, places
     return { type: "copy", source, target, block: { from, to, shape } };
   }
 
+  /** A file that is saved over keeps to that, so that what it holds at the end can be checked. */
+  function onFile(type, view) {
+    const files = roots.filter(({ source, isSavedOver }) => source === "file" && isSavedOver === (type === "save"));
+    if (files.length === 0 || (type === "replace" && !(failures && random.chance(0.3)))) return undefined;
+    return { type, root: random.pick(files), view: type === "save" ? view : undefined };
+  }
+
   function other() {
     const view = random.pick(live);
-    const type = random.pick(["read", "read", "copy", "copy", "fill", "write", "stage", "dispose", "group"]);
+    const type = random.pick(OTHER_OPERATIONS);
+    if (type === "save" || type === "replace") return onFile(type, view);
     if (type === "copy") return copy();
     if (type === "group") return { type, children: [kernelTask(), kernelTask()].filter(Boolean) };
     if (type === "dispose" && view.cuts.length === 0) live = live.filter(({ root }) => root !== view.root);
@@ -103,80 +113,22 @@ export function randomGraph(random: Random, { operations: count, extents, places
       type === "fill"
         ? new Uint32Array(volume(view.shape)).fill(random.between(0, 3))
         : random.words(volume(view.shape));
-    return { type, view, values, device: places.length > 0 ? random.pick(places) : undefined };
+    return {
+      type,
+      view,
+      values,
+      byClosing: random.chance(0.5),
+      device: places.length > 0 ? random.pick(places) : undefined,
+    };
   }
 
+  const scopes = random.between(1, 3);
   for (let initial = random.between(2, 5); initial > 0; initial--) addRoot();
   while (operations.length < count) {
     if (live.length < 3 || random.chance(0.03)) addRoot();
-    const operation = random.chance(0.7) ? kernelTask() : other();
-    if (operation) operations.push(operation);
+    const operation = random.chance(0.62) ? kernelTask() : other();
+    if (operation) operations.push({ ...operation, scope: random.between(0, scopes - 1) });
   }
   for (const view of live) if (view.cuts.length === 0) operations.push({ type: "read", view, last: true });
   return { roots, operations, largestTask };
-}
-
-/** Submits a graph's operations one at a time, and keeps what is needed to judge them. */
-export class Player {
-  /** By operation: its task, or for a read the promise of `{ values }` or `{ error }`. */
-  readonly results = new Map();
-  readonly buffers = [];
-  readonly #borrowed = [];
-
-  constructor(
-    private readonly runtime,
-    private readonly bufferFromFile: (root) => unknown,
-  ) {}
-
-  play(operation, scope = this.runtime) {
-    this.results.set(operation, this.#submit(operation, scope));
-  }
-
-  #buffer({ root, cuts }) {
-    return cuts.reduce((buffer, { tile, at }) => buffer.tiles(tile).at(...at), this.buffers[root.index]);
-  }
-
-  #create(root) {
-    const { index, shape, source, values } = root;
-    if (source === "fill") return this.runtime.buffer({ type: "u32", shape, fill: values[0] });
-    if (source === "file") return this.bufferFromFile(root);
-    if (source !== "borrow") return this.runtime.buffer({ data: values, shape });
-    const data = (this.#borrowed[index] = new Uint32Array(new SharedArrayBuffer(values.byteLength + 8), 8));
-    data.set(values);
-    return this.runtime.buffer({ data, shape, borrow: true });
-  }
-
-  #submit(operation, scope) {
-    const { type, view, values } = operation;
-    const buffer = view && this.#buffer(view);
-    switch (type) {
-      case "create":
-        return void (this.buffers[operation.root.index] = this.#create(operation.root));
-      case "kernel": {
-        const { definition, views, k, on, priority, timeout, after } = operation;
-        const buffers = Object.fromEntries(Object.entries(views).map(([name, each]) => [name, this.#buffer(each)]));
-        const options = { on, priority, timeout, after: after.map((earlier) => this.results.get(earlier)) };
-        return scope.submit(KERNELS.get(definition), buffers, { k }, options);
-      }
-      case "group": {
-        const expand = (inner) => operation.children.forEach((child) => this.play(child, inner));
-        return scope.submit(defineKernel({ name: "group", buffers: {}, expand }), {});
-      }
-      case "copy":
-        return scope.copy(this.#buffer(operation.source), this.#buffer(operation.target), operation.block);
-      case "fill":
-        return scope.fill(buffer, values[0]);
-      case "write":
-        return scope.write(buffer, values);
-      case "stage":
-        return scope.stage(buffer, operation.device);
-      case "dispose":
-        return buffer.dispose();
-      default:
-        return scope.read(buffer, { into: operation.last ? this.#borrowed[view.root.index] : undefined }).then(
-          (read) => ({ values: read }),
-          (error) => ({ error }),
-        );
-    }
-  }
 }

@@ -1,16 +1,17 @@
 import assert from "node:assert/strict";
 import { GpuPool, HostPool, newArena, Space } from "@millrace/memory";
-import { BufferHandle } from "../../dist/api/buffer-handle.js";
 import { Context } from "../../dist/api/context.js";
 import { settingsOf } from "../../dist/api/options.js";
 import { TaskScope } from "../../dist/api/scope.js";
 import { Core } from "../../dist/core/core.js";
 import { openCosts } from "../../dist/costs/open-costs.js";
 import { POLICIES } from "../../dist/policies/index.js";
-import { checkAgainstInterpreter } from "./interpreter.js";
+import { checkAgainstInterpreter, rootCauseOf } from "./interpreter.js";
 import { checkInvariants, checkNothingIsLeft } from "./invariants.js";
+import { Player } from "./player.js";
 import { Random } from "./random.js";
-import { Player, randomGraph } from "./random-graph.js";
+import { randomGraph } from "./random-graph.js";
+import { UnrulyFiles } from "./unruly-files.js";
 import { UnrulyMachine } from "./unruly-machine.js";
 
 /** Far more events than any of these graphs needs. */
@@ -52,21 +53,22 @@ function build(random, machine, { gpus, workers, diskBudget }, largestTask) {
   });
   const costs = openCosts(false, assert.fail).model;
   const core = (machine.core = new Core({ ...settings, host, disk, devices, costs, yieldingWorkers: 0 }, machine));
-  core.observers.warning = (_message, cause) => assert.fail(cause);
+  // Closing a scope warns of its failures, which the interpreter looks at only afterwards.
+  core.observers.warning = (_message, cause) => assert(cause.task, cause);
   const arenas = new Map();
   const driver = {
-    poke() {},
+    poke: () => void (machine.isPoked = true),
     copyIn: (array, region) => machine.copyIn(array, region),
     borrow: (buffer) => ({
       arena: arenas.get(buffer) ?? arenas.set(buffer, newArena(buffer)).get(buffer),
       release() {},
     }),
   };
-  const context = new Context(core, driver, settings);
-  return { core, settings, context, runtime: new TaskScope(context, context.root) };
+  machine.userFiles = new UnrulyFiles(machine, random);
+  return { core, settings, context: new Context(core, driver, settings, machine.userFiles) };
 }
 
-/** Runs one seeded graph on one seeded schedule, and throws if anything is wrong. Returns the core, for its counters. */
+/** Runs one seeded graph on one seeded schedule, and throws if anything is wrong. Returns what shows how it went. */
 export async function simulateSchedule(seed: number) {
   const random = new Random(seed);
   const hasFaults = random.chance(0.75);
@@ -83,7 +85,7 @@ export async function simulateSchedule(seed: number) {
   const isDiskSmall = hasFaults && random.chance(0.15);
   const diskBudget = isDiskSmall ? random.pick([0, 300, 1000]) : 2 ** 30;
   const machine = new UnrulyMachine(random);
-  const { core, settings, context, runtime } = build(
+  const { core, settings, context } = build(
     random,
     machine,
     { gpus, workers, diskBudget },
@@ -94,20 +96,16 @@ export async function simulateSchedule(seed: number) {
   const [lossRate, relayLossRate, cancelRate] = [rate(0.02), rate(0.3), rate(0.1)];
   if (isDiskSmall) machine.injected.add("OUT_OF_MEMORY");
 
-  const player = new Player(runtime, ({ index, shape, values }) => {
-    const buffer = runtime.buffer({ type: "u32", shape });
-    const path = `input ${index}`;
-    machine.files.set(path, values);
-    BufferHandle.operandOf(buffer, context).origin = { kind: random.pick(["file", "encoded"]), path };
-    return buffer;
-  });
+  const player = new Player(() => TaskScope.open(context), machine.userFiles);
+  const check = () => checkInvariants(core, machine, player.returned);
   let events = 0;
   const pump = () => {
+    machine.isPoked = false;
     core.pump(machine.now);
-    checkInvariants(core, machine);
+    check();
     assert(core.isBusy || core.graph.tasks.count === core.graph.dormant, "work is left with nothing in flight");
   };
-  const happen = (mayFail) => {
+  const happen = async (mayFail) => {
     assert(++events < LIVELOCK_EVENTS, "the schedule never ends");
     // A relay is brief, so a loss at a random moment would hardly ever meet one.
     const isStruck = ({ space }) => random.chance(machine.isRelaying(space) ? relayLossRate : lossRate);
@@ -116,9 +114,12 @@ export async function simulateSchedule(seed: number) {
     const task = mayFail && random.chance(cancelRate) ? random.pick([...player.results.values()]) : undefined;
     if (task?.cancel?.()) machine.injected.add("CANCELLED");
     const happened = machine.step();
-    checkInvariants(core, machine);
+    check();
     if (!happened || random.chance(0.6)) pump();
-    return happened || core.isBusy;
+    // Promises run their course, and with them saves and the program's reuse of what it has back.
+    await new Promise((resolve) => process.nextTick(resolve));
+    check();
+    return happened || core.isBusy || machine.isPoked;
   };
 
   const eagerness = random.pick([0, 0.3, 0.8]);
@@ -131,26 +132,29 @@ export async function simulateSchedule(seed: number) {
       graph.operations.length = position;
       break;
     }
-    while (random.chance(eagerness)) happen(true);
+    while (random.chance(eagerness)) await happen(true);
   }
-  if (random.chance(0.5)) player.buffers.forEach((buffer) => buffer.dispose());
-  for (let stormy = random.between(0, 300); stormy > 0 && happen(true); stormy--);
+  if (random.chance(0.5)) player.disposeAll();
+  for (let stormy = random.between(0, 300); stormy > 0 && (await happen(true)); stormy--);
   // A calm phase, to show that whatever is left can finish.
   machine.faults = { crash: 0, refusal: 0, disk: 0, read: 0, overdue: 0 };
-  while (happen(false));
-  player.buffers.forEach((buffer) => buffer.dispose());
-  while (happen(false));
+  while (await happen(false));
+  let isClosed = false;
+  void player.close().then(() => (isClosed = true));
+  while (await happen(false));
+  assert(isClosed, "a scope never closed");
   checkNothingIsLeft(core);
 
-  await checkAgainstInterpreter(graph, player.results, (error) => isExcused(error, machine.injected, settings));
-  return core;
+  await checkAgainstInterpreter(graph, player, (error) => isExcused(error, machine.injected, settings));
+  return { core, graph, player };
 }
 
 function isExcused(error, injected, { hostCopies }) {
-  const { code, message } = error.code === "SKIPPED" || error.code === "POISONED" ? error.cause : error;
+  const { code, message } = rootCauseOf(error);
   // A merge may be left with no device that has room for it.
   if (message.includes("no device can run it") && injected.has("DEVICE_LOST")) return true;
   if (code === "DEVICE_LOST" && hostCopies) return false;
+  if (message.startsWith("cannot save") && code === "IO_FAILED" && injected.has("SPILL_FAILED")) return true;
   // A disk that has failed leaves the host short of room.
   return injected.has(code) || (code === "OUT_OF_MEMORY" && injected.has("SPILL_FAILED"));
 }

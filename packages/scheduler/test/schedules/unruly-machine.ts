@@ -5,6 +5,7 @@ import type { Random } from "./random.js";
 import { volume } from "./random-graph.js";
 
 const GARBAGE = 0xdeadbeef;
+const STUCK = { code: "TIMEOUT", message: "injected" };
 const bodies = new Map();
 
 function bodyOf({ id, cpu }) {
@@ -38,6 +39,10 @@ export class UnrulyMachine {
   readonly transfers = new Set();
   readonly files = new Map();
   readonly blocks = new Map();
+  /** The UnrulyFiles that hold users' files. */
+  userFiles;
+  /** Flights on workers that were given up for stuck. */
+  readonly stuck = new Set();
   readonly #lanes = new Map();
   readonly #failedTransfers = new WeakSet();
   #time = 0;
@@ -89,12 +94,21 @@ export class UnrulyMachine {
       if (state.reports.length > 0) moves.push(() => this.core.finished(...state.reports.shift()));
       if (this.#canAdvance(lane, state)) moves.push(() => this.#advance(lane, state));
     }
+    for (const flight of this.stuck) moves.push(() => this.#advanceStuck(flight));
     if (moves.length > 0) this.random.pick(moves)();
     return moves.length > 0;
   }
 
   get now() {
     return (this.#time += this.random.pick([0.001, 0.001, 0.1, 3]));
+  }
+
+  /** The shared memory and the paths that are being read or written at this moment. */
+  touched() {
+    const ends = [...this.transfers].flatMap(({ transfer }) => [transfer.source.region, transfer.target.region]);
+    const flights = [...this.#lanes.values()].flatMap(({ queue }) => queue.map(({ flight }) => flight));
+    const held = [...flights, ...this.stuck].flatMap((flight) => flight.held);
+    return [...ends, ...held].flatMap(({ store }) => store.arena?.buffer ?? (store.file ?? store).path ?? []);
   }
 
   /** Whether the space is at either end of a relay. */
@@ -121,7 +135,7 @@ export class UnrulyMachine {
     return wanted && [...this.transfers].find(({ transfer }) => transfer === wanted);
   }
 
-  #strikes(fault, code) {
+  strikes(fault, code) {
     if (!this.random.chance(this.faults[fault])) return false;
     this.injected.add(code);
     return true;
@@ -137,7 +151,7 @@ export class UnrulyMachine {
   /** The first use of a block is when its allocation can fail. */
   #isBad(replica) {
     const block = this.#block(replica);
-    if (block.isNew && this.#strikes("refusal", "OUT_OF_MEMORY")) {
+    if (block.isNew && this.strikes("refusal", "OUT_OF_MEMORY")) {
       block.bad = true;
       this.core.refused(
         this.core.devices.find(({ space }) => space === replica.space),
@@ -153,7 +167,7 @@ export class UnrulyMachine {
     if (store.kind === "memory") return new Uint32Array(store.arena.buffer, store.offset, length);
     if (store.kind === "fill") return new Uint32Array(length).fill(store.pattern[0]);
     if (store.kind === "gpu") return this.#block(replica).words;
-    return store.array ?? this.files.get(store.path);
+    return store.array ?? this.files.get((store.file ?? store).path);
   }
 
   #load(place, shape) {
@@ -174,8 +188,10 @@ export class UnrulyMachine {
     if (source.filledBy) this.relayed.add(!isCutOff);
     if (isCutOff || source.replica?.space.lost || target.replica?.space.lost) code = "DEVICE_LOST";
     else if (isUpload && this.#isBad(target.replica)) code = "OUT_OF_MEMORY";
-    else if (target.region.store.kind === "file" && this.#strikes("disk", "SPILL_FAILED")) code = "SPILL_FAILED";
-    else if (source.region.store.kind === "file" && this.#strikes("read", "IO_FAILED")) code = "IO_FAILED";
+    else if (target.region.store.kind === "file" && this.strikes("disk", "SPILL_FAILED")) code = "SPILL_FAILED";
+    else if (source.region.store.kind === "file" && this.strikes("read", "IO_FAILED")) code = "IO_FAILED";
+    const { path, stamp } = source.region.store.file ?? source.region.store;
+    if (stamp && stamp !== this.userFiles.stampOf(path)) code ??= "FILE_INVALID";
     const isTorn = this.#load(source, shape).some((value, at) => value !== pending.values[at]);
     if (!code && !isTorn) this.#store(target, shape, pending.values);
     if (code && isUpload) this.#block(target.replica).bad = true;
@@ -219,15 +235,28 @@ export class UnrulyMachine {
         return report("returned");
       return void (entry.inputs = inputs);
     }
-    assert.equal(inputs, entry.inputs, `the inputs of ${flight.task.id} changed while it ran`);
-    if (device.kind === "gpu" && flight.timeout < Infinity && this.#strikes("overdue", "TIMEOUT"))
-      this.core.overdue(flight);
+    // What a kernel reads once it has failed does not matter.
+    if (!entry.isOverdue) assert.equal(inputs, entry.inputs, `the inputs of ${flight.task.id} changed while it ran`);
+    if (flight.timeout < Infinity && this.strikes("overdue", "TIMEOUT")) {
+      entry.isOverdue = true;
+      if (device.kind === "gpu") return this.core.overdue(flight);
+      this.stuck.add(state.queue.shift().flight);
+      return this.core.abandoned(flight, STUCK, this.#time, this.now);
+    }
     const mayCrash = device.kind === "cpu" || flight.task.work.isLeaf;
-    if (mayCrash && this.#strikes("crash", "WORKER_CRASHED")) {
+    if (mayCrash && this.strikes("crash", "WORKER_CRASHED")) {
       arrays.forEach((array, slot) => flight.task.writes(slot) && array.fill(GARBAGE));
       return report({ code: "WORKER_CRASHED", message: "injected" });
     }
     report(this.#run(flight, arrays));
+  }
+
+  /** Lets a stuck body write garbage, and perhaps end. */
+  #advanceStuck(flight) {
+    this.#arrays(flight).forEach((array, slot) => flight.task.writes(slot) && array.fill(GARBAGE));
+    if (this.random.chance(0.8)) return;
+    this.stuck.delete(flight);
+    this.core.finished(flight, STUCK, this.#time, this.now, NaN);
   }
 
   #run(flight, arrays) {

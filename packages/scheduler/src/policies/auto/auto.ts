@@ -1,6 +1,7 @@
 import type { Policy, PolicyDevice, PolicyMachine, PolicyTask } from "../../types/policy.js";
+import { type FairShare, fairSharesOf } from "../fair-share.js";
 import { Replanning } from "../replanning.js";
-import { byUrgency, MAX_RANK } from "../task-queue.js";
+import { byUrgency, MAX_RANK } from "../sorted-tasks.js";
 import { chooseByAffinity, stealable } from "./affinity.js";
 import { Backlog, type Choice } from "./backlog.js";
 import { chooseByEarliestFinish } from "./earliest-finish.js";
@@ -24,6 +25,7 @@ export class Auto implements Policy {
   readonly #isParallel: boolean;
   /** By device index. */
   #backlogs: Backlog[];
+  readonly #shares: FairShare[];
   readonly #isShort: boolean[];
   /** Whether memory has run short since the last plan. */
   #hasNewShortage = false;
@@ -37,6 +39,7 @@ export class Auto implements Policy {
     const { devices } = this.#forecast;
     this.#gpuCount = devices.filter(({ kind }) => kind === "gpu").length;
     this.#isParallel = devices.length > 1 || devices.some(({ workers }) => workers > 1);
+    this.#shares = fairSharesOf(machine);
     this.#backlogs = this.#emptyBacklogs();
     this.#isShort = machine.devices.map(() => false);
   }
@@ -70,9 +73,10 @@ export class Auto implements Policy {
       const { first } = movable;
       if (first && first.priority > task.priority && forecast.workMs(first, device) < Infinity) return false;
     }
-    const { first } = this.#backlogs[device.index];
+    const backlog = this.#backlogs[device.index];
+    const { first } = backlog;
     task.rank = this.#rankOn(task, device);
-    return !first || !this.#goesBefore(first, task, device);
+    return !first || !(this.#goesBefore(first, task, device) || backlog.hasRivalOf(task));
   }
 
   leaves(task: PolicyTask, device: PolicyDevice): boolean {
@@ -128,10 +132,10 @@ export class Auto implements Policy {
     const backlogs = this.#backlogs;
     const own = backlogs[device.index].firstChoice;
     const priority = own?.task.priority;
+    // One scope's critical path is no reason for another to wait.
+    const followsPaths = !this.#keepsOrder(device) && !(own && backlogs.some((each) => each.hasRivalOf(own.task)));
     const isUrgent = (task: PolicyTask): boolean =>
-      task.priority === (priority ?? task.priority)
-        ? task.rank > 0 && !this.#keepsOrder(device)
-        : task.priority > (priority ?? 0);
+      task.priority === (priority ?? task.priority) ? task.rank > 0 && followsPaths : task.priority > (priority ?? 0);
     const isContested = backlogs.some(
       ({ movable: { first }, device: home }) => first && isUrgent(first) && this.#isLong(first, home),
     );
@@ -186,12 +190,13 @@ export class Auto implements Policy {
     this.#forecast.owners.countWork(tasks);
     if (this.#hasLongTask) rankCriticalPaths(tasks, this.#forecast);
     for (const device of machine.devices) this.#isShort[device.index] &&= machine.isShortOfMemory(device);
+    for (const backlog of this.#backlogs) backlog.close();
     this.#backlogs = this.#emptyBacklogs();
     this.#hasNewShortage = this.#hasLongTask = this.#hasMovable = false;
     for (const task of tasks) if (machine.isOffered(task)) this.ready(task);
   }
 
   #emptyBacklogs(): Backlog[] {
-    return this.machine.devices.map((device) => new Backlog(device, this.#forecast));
+    return this.machine.devices.map((device) => new Backlog(device, this.#forecast, this.#shares[device.index]));
   }
 }

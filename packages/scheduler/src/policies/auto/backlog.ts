@@ -1,5 +1,7 @@
 import type { PolicyDevice, PolicyTask } from "../../types/policy.js";
-import { byUrgency, MAX_PEEK, moreUrgent, TaskQueue } from "../task-queue.js";
+import type { FairShare } from "../fair-share.js";
+import { byUrgency, MAX_PEEK } from "../sorted-tasks.js";
+import { TaskQueue } from "../task-queue.js";
 import type { Forecast } from "./forecast.js";
 
 /** One more waiting task is considered for each this much of a task's time, so that choosing stays a small part. */
@@ -18,9 +20,10 @@ export class Backlog {
   constructor(
     readonly device: PolicyDevice,
     private readonly forecast: Forecast,
+    private readonly share: FairShare,
   ) {
-    this.bound = new TaskQueue(forecast.machine);
-    this.movable = new TaskQueue(forecast.machine);
+    this.bound = new TaskQueue(share);
+    this.movable = new TaskQueue(share);
   }
 
   get length(): number {
@@ -28,7 +31,20 @@ export class Backlog {
   }
 
   get first(): PolicyTask | undefined {
-    return moreUrgent(this.bound.first, this.movable.first);
+    const { share } = this;
+    const [a, b] = [this.bound.first, this.movable.first];
+    if (a === undefined || b === undefined) return a ?? b;
+    const byTurn = a.scope === b.scope || share.isSuspended ? 0 : share.dueAt(a.scope) - share.dueAt(b.scope);
+    return (b.priority - a.priority || byTurn || byUrgency(a, b)) <= 0 ? a : b;
+  }
+
+  hasRivalOf(task: PolicyTask): boolean {
+    return this.bound.hasRivalOf(task) || this.movable.hasRivalOf(task);
+  }
+
+  close(): void {
+    this.bound.close();
+    this.movable.close();
   }
 
   get firstChoice(): Choice | undefined {

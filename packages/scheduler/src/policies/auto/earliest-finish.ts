@@ -1,5 +1,5 @@
 import type { PolicyDevice, PolicyTask } from "../../types/policy.js";
-import { byUrgency } from "../task-queue.js";
+import { byUrgency } from "../sorted-tasks.js";
 import type { Backlog, Choice } from "./backlog.js";
 import type { Forecast } from "./forecast.js";
 

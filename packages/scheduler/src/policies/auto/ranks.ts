@@ -1,5 +1,5 @@
 import type { PolicyTask } from "../../types/policy.js";
-import { MAX_RANK } from "../task-queue.js";
+import { MAX_RANK } from "../sorted-tasks.js";
 import type { Forecast } from "./forecast.js";
 
 /** A path is critical when it is at least this share of the time that all the work needs on all the devices. */

@@ -1,0 +1,53 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import type { WorkerWarning } from "./protocol.js";
+import { describeThrown, packThrown } from "./thrown.js";
+
+interface RunningJob {
+  readonly kernel: string;
+}
+
+/**
+ * Sorts a worker's uncaught errors by the job whose timer, promise or callback they came from. One from the job that is
+ * running ends the thread, since that job may never settle now. One from a finished job is only a warning.
+ */
+export class StrayErrors {
+  readonly #origin = new AsyncLocalStorage<RunningJob>();
+  #running: RunningJob | undefined;
+
+  constructor(warn: (warning: WorkerWarning) => void) {
+    const onError = (thrown: unknown): void => {
+      // A body that listens for these itself has dealt with it.
+      if (process.listenerCount("uncaughtException") > 1) return;
+      const origin = this.#origin.getStore();
+      if (origin !== undefined && origin === this.#running) {
+        process.off("uncaughtException", onError);
+        return process.nextTick(() => {
+          throw thrown;
+        });
+      }
+      const source = origin ? `a finished task of ${origin.kernel}` : "a task";
+      warn({
+        warning: `something that ${source} left running failed: ${describeThrown(thrown)}`,
+        thrown: packThrown(thrown),
+      });
+    };
+    process.on("uncaughtException", onError);
+
+    const { exit } = process;
+    process.exit = (status) => {
+      const origin = this.#origin.getStore();
+      const isStray = origin !== undefined && this.#running !== undefined && origin !== this.#running;
+      if (isStray) throw new Error("it called process.exit() while another task was running");
+      return exit(status);
+    };
+  }
+
+  /** Whatever is scheduled from here on belongs to a new job. */
+  enterJob(kernel: string): void {
+    this.#origin.enterWith((this.#running = { kernel }));
+  }
+
+  leaveJob(): void {
+    this.#running = undefined;
+  }
+}

@@ -1,0 +1,92 @@
+import { existsSync, lstatSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { hostname } from "node:os";
+import { join } from "node:path";
+
+/** A folder with this file in it holds something that a user wants, and is never swept. */
+const KEEP = ".keep";
+const openFolders = new Set<string>();
+
+/** A process id means something only on its own host, and the parent may be shared. */
+function prefixOf(label: string): string {
+  return `${label}-${hostname().replaceAll(/\W/g, "_")}-`;
+}
+
+function removeFolder(folder: string): void {
+  try {
+    rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+  } catch {
+    // A later process sweeps it up.
+  }
+}
+
+function removeOpenFolders(): void {
+  openFolders.forEach(removeFolder);
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === "EPERM";
+  }
+}
+
+function isOurFolder(path: string): boolean {
+  const stats = lstatSync(path, { throwIfNoEntry: false });
+  return stats !== undefined && stats.isDirectory() && stats.uid === (process.getuid?.() ?? 0);
+}
+
+/**
+ * A folder for one process's working files, which only its user can read. It is removed at exit at the latest. Its name
+ * says whose it is, so that `sweep` can remove it if that process is killed.
+ */
+export class PrivateFolder {
+  readonly path: string;
+
+  /** Removes this user's folders with this label whose process is gone. */
+  static sweep(parent: string, label: string): void {
+    const prefix = prefixOf(label);
+    try {
+      for (const name of readdirSync(parent)) {
+        const pid = name.startsWith(prefix) ? /^(\d+)-\w+$/.exec(name.slice(prefix.length))?.[1] : undefined;
+        if (!pid || isRunning(Number(pid))) continue;
+        const folder = join(parent, name);
+        if (isOurFolder(folder) && !existsSync(join(folder, KEEP))) removeFolder(folder);
+      }
+    } catch {
+      // A missing or unreadable parent holds nothing of ours, and making a folder in it reports what is wrong.
+    }
+  }
+
+  constructor(parent: string, label: string) {
+    this.path = mkdtempSync(join(parent, `${prefixOf(label)}${process.pid}-`));
+    // First, because a hook that gives up on a busy GPU ends the process on the spot.
+    if (openFolders.size === 0) process.prependListener("exit", removeOpenFolders);
+    openFolders.add(this.path);
+  }
+
+  /** False once something else, such as a cleaner of temporary files, has removed it. */
+  get exists(): boolean {
+    return isOurFolder(this.path);
+  }
+
+  remove(): void {
+    if (this.#disown()) removeFolder(this.path);
+  }
+
+  /** Leaves the folder to the user for good. */
+  keep(): void {
+    this.#disown();
+    try {
+      writeFileSync(join(this.path, KEEP), "");
+    } catch {
+      // It then lasts until the next sweep, and the caller is about to name it in an error.
+    }
+  }
+
+  #disown(): boolean {
+    const wasOpen = openFolders.delete(this.path);
+    if (openFolders.size === 0) process.off("exit", removeOpenFolders);
+    return wasOpen;
+  }
+}

@@ -1,0 +1,48 @@
+import { overlaps } from "@millrace/memory";
+import type { Graph } from "./graph.js";
+import { UNLISTED, UPDATE } from "./modes.js";
+import type { Operand } from "./operand.js";
+import { type Flight, IN_FLIGHT, inScopeOf, RETIRED, Task, Work } from "./task.js";
+
+/**
+ * Kernels that have failed and cannot be stopped: on a GPU, or in a system call. The task retires at once, so that
+ * what depends on it is skipped on time. A stand-in holds its memory until the kernel ends, and only those who would
+ * write where the kernel does have to wait for that.
+ */
+export class Runaways {
+  #standIns: Task[] = [];
+
+  get isEmpty(): boolean {
+    if (this.#standIns.length > 0) this.#standIns = this.#standIns.filter(({ state }) => state !== RETIRED);
+    return this.#standIns.length === 0;
+  }
+
+  /** Takes the flight from its task, which has settled. */
+  adopt(graph: Graph, flight: Flight): void {
+    const { task, data, kernel } = flight;
+    const modes = task.work.modes.map((mode) => (mode & UPDATE) | UNLISTED);
+    const work = new Work(kernel.name, modes, kernel, undefined, task.work.isLeaf);
+    const standIn = new Task(work, data, task.params, inScopeOf(task));
+    ({ outcome: standIn.outcome, error: standIn.error } = task);
+    standIn.state = IN_FLIGHT;
+    standIn.flight = flight;
+    flight.task = standIn;
+    task.flight = undefined;
+    this.#standIns.push(graph.add(standIn));
+  }
+
+  /** The stand-in that the task must wait for, if any. */
+  inTheWayOf(task: Task): Task | undefined {
+    if (this.isEmpty) return undefined;
+    const written = writtenBy(task);
+    return this.#standIns.find((standIn) => writtenBy(standIn).some((a) => written.some((b) => meet(a, b))));
+  }
+}
+
+function writtenBy(task: Task): Operand[] {
+  return task.data.filter((_, slot) => task.writes(slot));
+}
+
+function meet(a: Operand, b: Operand): boolean {
+  return a === b || ((a.root ?? a) === (b.root ?? b) && overlaps(a.box, b.box));
+}
