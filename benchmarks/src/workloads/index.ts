@@ -4,7 +4,9 @@ import { balance } from "./balance.js";
 import { cholesky } from "./cholesky.js";
 import { cpuProduct } from "./cpu-product.js";
 import { emptyTasks } from "./empty-tasks.js";
+import { fairness } from "./fairness.js";
 import { footprint } from "./footprint.js";
+import { growth } from "./growth.js";
 import { metg } from "./metg.js";
 import { million } from "./million.js";
 import { mixed } from "./mixed.js";
@@ -33,6 +35,8 @@ export const WORKLOADS: readonly Workload[] = [
   emptyTasks,
   million,
   footprint,
+  growth,
+  fairness,
   cpuProduct,
   metg,
   simulatedScaling,

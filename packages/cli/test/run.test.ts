@@ -156,11 +156,36 @@ describe.concurrent("run", () => {
       stderr: expect.stringMatching(/^error: cannot write graph.json\/out: .*not a folder\n$/),
     });
     mkdirSync(join(folder, "out/x.npy"), { recursive: true });
-    expect(await runJson(folder, "--out", "out")).toMatchObject({
-      status: 2,
-      stderr: expect.stringContaining("x.npy"),
-    });
+    const { status, stderr } = await runJson(folder, "--out", "out");
+    expect([status, stderr]).toEqual([2, expect.stringContaining("x.npy")]);
     expect(readNpy(join(folder, "out/y.npy")).values).toEqual([0, 0]);
+    expect(readNpy(join(folder, /is kept as (.*)/.exec(stderr)[1])).values).toEqual([1, 2]);
+  });
+
+  test("the hidden folder of a killed run is swept by the next", async () => {
+    const folder = project({ tasks: [on("hold", "y")], outputs: ["x", "y"] });
+    const { child, ended, sees } = start(folder, ["run", "graph.json", ...CPU_ONLY, "--out", "out"]);
+    await sees("holding");
+    child.kill("SIGKILL");
+    await ended;
+    expect(readdirSync(join(folder, "out"))).toEqual([expect.stringMatching(/^\.millrace-/)]);
+    writeFileSync(join(folder, "release"), "");
+    await runJson(folder, "--out", "out");
+    expect(readdirSync(join(folder, "out"))).toEqual(["x.npy", "y.npy"]);
+  });
+
+  test("an input that changes before its first use is refused", async () => {
+    const input = (value) => npy("<f4", [2], Float32Array.of(value, value));
+    const tasks = [on("hold", "y"), add("y", "z"), add("late", "z")];
+    const folder = project(
+      { buffers: { late: { file: "late.npy" } }, tasks, outputs: ["z"] },
+      { "late.npy": input(1) },
+    );
+    const { ended, sees } = start(folder, ["run", "graph.json", ...CPU_ONLY, "--max-pending", "1"]);
+    await sees("holding");
+    writeFileSync(join(folder, "late.npy"), input(2));
+    writeFileSync(join(folder, "release"), "");
+    expect(await ended).toMatchObject({ status: 2, stderr: expect.stringContaining("late.npy: it has changed") });
   });
 
   test("chatter stays off standard output", async ({ skip }) => {

@@ -6,8 +6,11 @@ import { type EvictionOrder, Victims } from "./victims.js";
 
 export interface EvictionOptions {
   readonly order: EvictionOrder;
-  /** Offers to lose the last copy of a value. True means that it will be computed again when needed. */
-  recomputeInstead(replica: Replica): boolean;
+  /**
+   * Offers to lose the last copy of a value, and again as a last resort if there is no room to write it back. True
+   * means that it will be computed again when needed.
+   */
+  recomputeInstead(replica: Replica, isLastResort: boolean): boolean;
 }
 
 /** `soon`: write-backs under way will free the room. `never`: not before something else changes. */
@@ -76,12 +79,13 @@ export class Eviction {
   #evictFor(space: Space, size: number, neededAt: number): Room {
     const clean = new Set<Replica>();
     let cleanBytes = 0;
+    const writeBacks = { refusedBytes: Infinity };
     for (const victim of this.#victimsOf(space)) {
       const { nextUse } = victim.datum;
       if (nextUse !== DEAD && nextUse < neededAt) break;
       if (nextUse === DEAD) this.#drop(victim);
       else if (!this.isClean(victim)) {
-        if (this.#evictDirty(victim) === "soon") return "soon";
+        if (this.#evictDirty(victim, writeBacks) === "soon") return "soon";
       } else if (!clean.has(victim)) {
         clean.add(victim);
         cleanBytes += victim.size;
@@ -108,13 +112,18 @@ export class Eviction {
     }
   }
 
-  #evictDirty(victim: Replica): Room {
+  /** Finding that there is no room below takes a search, so `refusedBytes` keeps the least size that was refused. */
+  #evictDirty(victim: Replica, writeBacks: { refusedBytes: number }): Room {
     const { datum, space } = victim;
-    if (this.options.recomputeInstead(victim)) {
-      space.counters.recomputed += datum.bytes;
-      return this.#drop(victim);
+    if (this.#dropToRecompute(victim, false)) return "now";
+    const hasBlockBelow = datum.replicas[(space === this.host ? this.disk : this.host).index] !== undefined;
+    let target: Replica | Room = "never";
+    if (datum.bytes < writeBacks.refusedBytes || hasBlockBelow)
+      target = space === this.host ? this.#diskBlock(datum) : this.hostSideBlock(datum, "write-back");
+    if (target === "never") {
+      writeBacks.refusedBytes = Math.min(writeBacks.refusedBytes, datum.bytes);
+      return this.#dropToRecompute(victim, true) ? "now" : "never";
     }
-    const target = space === this.host ? this.#diskBlock(datum) : this.hostSideBlock(datum, "write-back");
     if (typeof target === "string") return target;
     space.leaving += victim.size;
     this.transfers.fill(target, placeOf(victim), undefined, (error) => {
@@ -127,10 +136,16 @@ export class Eviction {
     return "now";
   }
 
-  #drop(victim: Replica): Room {
+  #dropToRecompute(victim: Replica, isLastResort: boolean): boolean {
+    if (!this.options.recomputeInstead(victim, isLastResort)) return false;
+    victim.space.counters.recomputed += victim.datum.bytes;
+    this.#drop(victim);
+    return true;
+  }
+
+  #drop(victim: Replica): void {
     victim.space.counters.evictions++;
     victim.space.invalidate(victim);
-    return "now";
   }
 
   #victimsOf(space: Space): Victims {

@@ -4,7 +4,7 @@ import type { Core } from "../core/core.js";
 import { Queue } from "../core/queue.js";
 import { DORMANT } from "../core/task.js";
 
-/** A producer is expected to copy in as much as it did in any of its last turns: this many, or up to twice as many. */
+/** A producer is expected to need as much as it did in any of its last turns: this many, or up to twice as many. */
 const TURNS_REMEMBERED = 8;
 /** Measuring walks the whole graph, so it may take only one part in this many of the caller's thread. */
 const REST_AFTER_MEASURING = 8;
@@ -46,8 +46,10 @@ export class HostRoom {
   #isCheckDue = false;
   #restsUntil = 0;
   #turns = 0;
-  /** Copied in: since the last request, and at most between two requests in this run of turns and in the one before. */
-  readonly #copied = { now: 0, lately: 0, earlier: 0 };
+  /** Since the last request. */
+  readonly #turn = { copied: 0, promised: 0 };
+  /** The most that a turn has needed, in this run of turns and in the one before. */
+  readonly #need = { lately: 0, earlier: 0 };
 
   constructor(
     private readonly core: Core,
@@ -55,11 +57,12 @@ export class HostRoom {
   ) {}
 
   noteCopiedIn(bytes: number): void {
-    this.#copied.now += bytes;
+    this.#turn.copied += bytes;
   }
 
   /** For a buffer that takes no memory until a task needs it. */
   notePromised(bytes: number): void {
+    this.#turn.promised += bytes;
     this.#committedBeyondAllocated += bytes;
   }
 
@@ -83,18 +86,19 @@ export class HostRoom {
     else setImmediate(this.#check);
   }
 
+  /** A turn that copies nothing in takes no memory ahead of its tasks, so it may run as far ahead as it likes. */
   #endTurn(): number {
-    const copied = this.#copied;
-    if (++this.#turns % TURNS_REMEMBERED === 0) [copied.earlier, copied.lately] = [copied.lately, 0];
-    copied.lately = Math.max(copied.lately, copied.now);
-    copied.now = 0;
-    return Math.max(copied.lately, copied.earlier);
+    const [turn, need] = [this.#turn, this.#need];
+    if (++this.#turns % TURNS_REMEMBERED === 0) [need.earlier, need.lately] = [need.lately, 0];
+    if (turn.copied > 0) need.lately = Math.max(need.lately, turn.copied + turn.promised);
+    turn.copied = turn.promised = 0;
+    return Math.max(need.lately, need.earlier);
   }
 
   #grant(bytes: number): boolean {
     const { budget, allocated } = this.core.residency.host;
     if (this.#committedBeyondAllocated + allocated + bytes > budget) return false;
-    this.notePromised(bytes);
+    this.#committedBeyondAllocated += bytes;
     return true;
   }
 

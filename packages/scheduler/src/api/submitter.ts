@@ -20,6 +20,8 @@ import { cancelAll, Group, TaskHandle } from "./task-handle.js";
 
 /** Well short of the stack, which must not run out while the graph is half changed. */
 const MAX_DEPTH = 256;
+/** Beyond this the children wait for one step instead, so that n children after m tasks do not cost n × m edges. */
+const MOST_PREREQUISITES_INHERITED = 8;
 const AWAIT_PREREQUISITES = Work.ofStep("after", [], NOTHING);
 
 /** Turns calls into tasks of one tally. A runtime, a scope and the scope of `expand` are all built on it. */
@@ -177,12 +179,14 @@ export class Submitter implements ExpandScope {
     const id = constraints.id ?? serialName(`${kernel.name}#`, context.core.graph.nextIndex);
     const tally = new Tally(this.tally, "group");
     const readOnly = [...this.readOnly, ...data.filter((_, slot) => kernel.work.modes[slot] === READ)];
-    const scope = new ChildSubmitter(context, tally, { ...constraints, id: undefined }, readOnly, constraints.id);
+    const inherited = { ...constraints, id: undefined };
+    const scope = new ChildSubmitter(context, tally, inherited, readOnly, constraints.id);
     const values = Object.fromEntries(
       kernel.program.params.map((param, at) => [param.name, decodeParam(param, params[at])]),
     );
     // Without children of its own it would have nothing to be skipped with.
-    if (constraints.after) scope.step(AWAIT_PREREQUISITES, []);
+    const gate = constraints.after && TaskHandle.prerequisiteOf(scope.step(AWAIT_PREREQUISITES, []), context);
+    if (gate && (constraints.after?.length ?? 0) > MOST_PREREQUISITES_INHERITED) inherited.after = [gate];
     const firstChild = context.core.graph.nextIndex;
     try {
       const result: unknown = kernel.expand?.(scope, { ...buffers }, values as ValuesOf<Record<string, never>>);

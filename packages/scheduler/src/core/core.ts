@@ -88,7 +88,8 @@ export class Core {
       disk,
       order: options.eviction,
       relayAboveBytes: machine.relayAboveBytes,
-      recomputeInstead: (replica) => recomputeEvicted(this.graph, costs, replica.space === host ? disk : host, replica),
+      recomputeInstead: (replica, isLastResort) =>
+        recomputeEvicted(this.graph, costs, replica.space === host ? disk : host, replica, isLastResort),
       startTransfer: (transfer) => {
         const onGpu = transfer.source.region.store.kind === "gpu" || transfer.target.region.store.kind === "gpu";
         if (onGpu) this.#copyDemand.note(transfer.bytes, this.now);

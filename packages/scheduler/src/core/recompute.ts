@@ -1,7 +1,8 @@
-import { hasValue, type Replica } from "@millrace/memory";
+import { DEAD, hasValue, type Replica } from "@millrace/memory";
 import type { CostModel } from "../costs/cost-model.js";
 import type { Device } from "./device.js";
 import type { Graph } from "./graph.js";
+import type { Loan } from "./loans.js";
 import { READ, UNLISTED, WRITE } from "./modes.js";
 import type { Operand } from "./operand.js";
 import { type Constraints, DORMANT, type Flight, type ParamValues, Task, UNCONSTRAINED, Work } from "./task.js";
@@ -56,6 +57,10 @@ function recomputation(operand: Operand): Task | undefined {
   return new Task(work, recipe.data, recipe.params, recipe.constraints);
 }
 
+function loansReadBy(task: Task): Loan[] {
+  return task.data.flatMap((operand, slot) => (task.reads(slot) && (operand.root ?? operand).loan) || []);
+}
+
 /** The task sleeps as a reader of its inputs, until its result is needed or something wants to change them. */
 function enlist(graph: Graph, operand: Operand, task: Task): true {
   task.state = DORMANT;
@@ -64,11 +69,20 @@ function enlist(graph: Graph, operand: Operand, task: Task): true {
 }
 
 /** Arranges to recompute a dirty replica that is being evicted, if that is cheaper than moving it out and back. */
-export function recomputeEvicted(graph: Graph, costs: CostModel, below: Replica["space"], replica: Replica): boolean {
+export function recomputeEvicted(
+  graph: Graph,
+  costs: CostModel,
+  below: Replica["space"],
+  replica: Replica,
+  isLastResort: boolean,
+): boolean {
   const operand = replica.datum as Operand;
   const { recipe, bytes } = operand;
   const task = recipe?.mayDrop && operand.writers === 0 ? recomputation(operand) : undefined;
   if (!task || !recipe?.device.accepts(task)) return false;
+  // A program may reuse an array or remove a file as soon as its own tasks are done. Nothing would show that the array
+  // had changed, so that risk is never taken. A changed file is an error, which is no worse than having no room.
+  if (loansReadBy(task).some(({ array }) => array || !isLastResort)) return false;
   const { space } = recipe.device;
   const absent = task.data.filter(
     (input) => input !== operand && !input.validIn(space) && input.origin?.kind !== "fill",
@@ -80,6 +94,11 @@ export function recomputeEvicted(graph: Graph, costs: CostModel, below: Replica[
 
 /** Arranges to recompute a value whose only copy has been lost, if any device still can. */
 export function recomputeLost(graph: Graph, devices: readonly Device[], operand: Operand): boolean {
-  const task = recomputation(operand);
-  return task !== undefined && devices.some((device) => device.accepts(task)) && enlist(graph, operand, task);
+  // The task that overwrites a dead value may be in flight already, and the old value must not come back after it.
+  const task = operand.nextUse === DEAD ? undefined : recomputation(operand);
+  if (task === undefined || !devices.some((device) => device.accepts(task))) return false;
+  enlist(graph, operand, task);
+  // An array or a file is used while it is sure to be there.
+  if (loansReadBy(task).length > 0) graph.wake(task);
+  return true;
 }

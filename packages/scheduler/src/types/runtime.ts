@@ -96,7 +96,7 @@ export interface Scope extends ExpandScope, AsyncDisposable {
   save(buffer: TaskBuffer, path: string | URL): Promise<void>;
   /**
    * Resolves when fewer than `maxPending` tasks are waiting, and the host has room for `bytes` more: by default, as
-   * much as was lately copied in between two calls.
+   * much as the buffers that were lately made between two calls, if any of them was copied in.
    */
   ready(options?: { readonly bytes?: ByteSize }): Promise<void>;
   /** Resolves when all submitted work has settled. Rejects for failures, each reported once. */
