@@ -55,6 +55,7 @@ export class Space {
       counters.misses++;
     }
     const replica = new Replica(datum, this, store, size);
+    pool.noteHolder?.(store, replica);
     datum.replicas[this.index] = replica;
     this.replicas.add(replica);
     this.inUse += size;

@@ -112,6 +112,23 @@ describe("the host pool", () => {
     );
   });
 
+  test("joins small holes by moving the blocks between them, unless those are pinned", () => {
+    const { pool, allocate } = hostPool(2 ** 23);
+    const spans = Array.from({ length: 4000 }, (_, n) => allocate(n % 2 ? 64 : 3000));
+    const bytesOf = ({ arena, offset, size }) => new Uint8Array(arena.buffer, offset, size);
+    const kept = spans.filter((_, n) => n % 2);
+    for (const [n, span] of kept.entries()) {
+      bytesOf(span).fill(1 + (n % 200));
+      pool.noteHolder(span, { pins: Number(n === 100) });
+    }
+    const pinnedAt = kept[100].offset;
+    for (const span of spans.filter((_, n) => n % 2 === 0)) pool.free(span);
+    pool.trim(0);
+    expect(kept.every((span, n) => bytesOf(span).every((byte) => byte === 1 + (n % 200)))).toBe(true);
+    expect([kept[100].offset, pool.cached]).toEqual([pinnedAt, 0]);
+    expect(new Set(kept.map(({ offset }) => offset >> 12)).size).toBeLessThan(150);
+  });
+
   test("serves a whole arena again, in whatever order its pieces were freed", () => {
     fc.assert(
       fc.property(

@@ -5,6 +5,7 @@ import { bytesOf, npyHeader } from "@millrace/memory";
 import { createRuntime } from "@millrace/scheduler";
 import { afterAll, describe, expect, test } from "vitest";
 import { allGpus, describeGpu, fastGpu } from "../../../test/support/gpu.js";
+import { listen } from "./runtime/support.js";
 import { checkAgainstInterpreter } from "./schedules/interpreter.js";
 import { Player } from "./schedules/player.js";
 import { Random } from "./schedules/random.js";
@@ -40,6 +41,8 @@ function filesFor({ seed }) {
 }
 
 async function check(runtime, graph) {
+  // Closing a scope warns of its failures, which the interpreter looks at only afterwards.
+  const warnings = listen(runtime, "warning");
   const player = new Player(() => runtime.scope(), filesFor(graph));
   for (const [position, operation] of graph.operations.entries()) {
     player.play(operation);
@@ -47,6 +50,7 @@ async function check(runtime, graph) {
   }
   await player.close();
   await expect(checkAgainstInterpreter(graph, player), `seed ${graph.seed}`).resolves.toBeUndefined();
+  expect(warnings.filter(({ cause }) => !cause?.task)).toEqual([]);
 }
 
 function testsOn(name, devices, places) {

@@ -8,7 +8,7 @@ import { Tally } from "../dist/api/tally.js";
 import { View } from "../dist/core/tiling.js";
 import { simulateSchedule } from "./schedules/simulate-schedule.js";
 
-// `SEED=123 SCHEDULES=1 npx vitest run schedules` replays one; `SCHEDULES=100000` is the long set.
+// `SEED=123 SCHEDULES=1 npx vitest run schedules` replays one; `SCHEDULES=300000` is the long set.
 const FIRST_SEED = Number(process.env.SEED ?? 0);
 const SCHEDULES = Number(process.env.SCHEDULES ?? 1500);
 

@@ -1,4 +1,4 @@
-import { AsyncLocalStorage } from "node:async_hooks";
+import { AsyncLocalStorage, executionAsyncResource } from "node:async_hooks";
 import type { WorkerWarning } from "./protocol.js";
 import { describeThrown, packThrown } from "./thrown.js";
 
@@ -15,11 +15,11 @@ export class StrayErrors {
   #running: RunningJob | undefined;
 
   constructor(warn: (warning: WorkerWarning) => void) {
-    const onError = (thrown: unknown): void => {
+    const onError = (thrown: unknown, how: NodeJS.UncaughtExceptionOrigin): void => {
       // A body that listens for these itself has dealt with it.
       if (process.listenerCount("uncaughtException") > 1) return;
       const origin = this.#origin.getStore();
-      if (origin !== undefined && origin === this.#running) {
+      if (origin !== undefined && this.#concernsRunningJob(origin, how)) {
         process.off("uncaughtException", onError);
         return process.nextTick(() => {
           throw thrown;
@@ -49,5 +49,12 @@ export class StrayErrors {
 
   leaveJob(): void {
     this.#running = undefined;
+  }
+
+  /** A kernel may keep a connection from one task to the next. Its callbacks then seem to be those of the first. */
+  #concernsRunningJob(origin: RunningJob, how: NodeJS.UncaughtExceptionOrigin): boolean {
+    if (origin === this.#running) return true;
+    const isTimer = ["Timeout", "Immediate"].includes(executionAsyncResource().constructor?.name);
+    return origin.kernel === this.#running?.kernel && how === "uncaughtException" && !isTimer;
   }
 }

@@ -8,6 +8,7 @@ import { addTermAtomically, EXACT_CELLS, EXACT_SUM_WGSL, TERM_WORDS, WINDOWS } f
 //   3. each entry, and each run that found its entry taken, is committed to the buffer.
 // A whole shader has no place for the barrier that stage 2 ends with, so there every term is committed at once.
 
+/** The workgroup memory that WebGPU guarantees. */
 const TABLE_BYTES = 16_384;
 const ENTRY_BYTES = 4 * (1 + TERM_WORDS);
 /** A buffer with few cells has up to this many entries for each, so that neighbouring invocations do not collide. */
@@ -16,11 +17,6 @@ const MOST_COPIES = 32;
 const KEYED_CELLS = 2 ** 28 - 1;
 /** The stages need these words of WGSL, which a buffer of the same name would hide. */
 const NEEDED_FOR_STAGES = /^(private|workgroup|workgroupBarrier)$/;
-
-export interface AccumulateLimits {
-  readonly maxStorageBuffersPerShaderStage: number;
-  readonly maxComputeWorkgroupStorageSize: number;
-}
 
 /** What the `accumulate` slots of one program add to its shader. */
 export interface Accumulation {
@@ -182,19 +178,18 @@ fn mr_end_run${n}() {
 
 export function accumulationOf(
   { slots }: Program,
-  { each, canFail }: GpuBody,
-  limits: AccumulateLimits,
+  { each, canFail, header = "" }: GpuBody,
+  maxBindings: number,
   workgroupSize: number,
 ): Accumulation {
   const accumulated = [...slots.keys()].filter((slot) => slots[slot].reduce);
   const floatSums = accumulated.filter((slot) => slots[slot].reduce === "sum" && slots[slot].type === "f32");
-  const hasSpareBinding = slots.length + Number(canFail ?? false) < limits.maxStorageBuffersPerShaderStage;
+  const hasSpareBinding = slots.length + Number(canFail ?? false) < maxBindings;
   const exactSlots = hasSpareBinding ? floatSums : [];
-  const isStaged =
-    each !== undefined && accumulated.length > 0 && !slots.some(({ name }) => NEEDED_FOR_STAGES.test(name));
-  // Half of the workgroup's memory is left to the body.
-  const tableBytes = Math.min(TABLE_BYTES, limits.maxComputeWorkgroupStorageSize / 2) / accumulated.length;
-  const entries = 2 ** Math.floor(Math.log2(tableBytes / ENTRY_BYTES));
+  // A body with workgroup variables of its own may need all of that memory.
+  const canStage = !/\bworkgroup\b/.test(header) && !slots.some(({ name }) => NEEDED_FOR_STAGES.test(name));
+  const isStaged = each !== undefined && accumulated.length > 0 && canStage;
+  const entries = 2 ** Math.floor(Math.log2(TABLE_BYTES / accumulated.length / ENTRY_BYTES));
 
   const declarations = floatSums.length > 0 ? [EXACT_SUM_WGSL] : [];
   const staged: SlotCode[] = [];

@@ -36,7 +36,7 @@ export class Pipeline {
   ) {
     const body = program.gpu as GpuBody;
     this.shapeWords = shapeWordCount(program);
-    const shader = (this.shader = buildShader(program, body, device.limits));
+    const shader = (this.shader = buildShader(program, body, device.limits.maxStorageBuffersPerShaderStage));
     device.pushErrorScope("validation");
     this.layout = device.createBindGroupLayout({ entries: this.#layoutEntries(body) });
     const layout = device.createPipelineLayout({ bindGroupLayouts: [this.layout] });

@@ -1,5 +1,5 @@
 import type { GpuBody, Program, ProgramSlot } from "../program.js";
-import { type AccumulateLimits, type Accumulation, accumulationOf } from "./accumulate.js";
+import { type Accumulation, accumulationOf } from "./accumulate.js";
 
 export const EACH_WORKGROUP_SIZE = 256;
 
@@ -83,11 +83,11 @@ fn main(@builtin(global_invocation_id) mr_id: vec3<u32>, @builtin(num_workgroups
 }
 
 /** The author's text with the runtime's declarations after it, where they cannot displace its directives. */
-export function buildShader(program: Program, body: GpuBody, limits: AccumulateLimits): Shader {
-  const accumulation = accumulationOf(program, body, limits, EACH_WORKGROUP_SIZE);
+export function buildShader(program: Program, body: GpuBody, maxBindings: number): Shader {
+  const accumulation = accumulationOf(program, body, maxBindings, EACH_WORKGROUP_SIZE);
   const { exactSlots, stages } = accumulation;
   // An invocation that takes many indices has more to combine, but the body's own variables must start afresh for each.
-  const isStrided = stages !== undefined && !/\bvar\s*<\s*(private|workgroup)\b/.test(body.header ?? "");
+  const isStrided = stages !== undefined && !/\bprivate\b/.test(body.header ?? "");
   const parts: { text: string; author?: string }[] = [];
   if (program.slots.some(({ type }) => type === "f16")) parts.push({ text: "enable f16;" });
   if (body.header) parts.push({ text: body.header, author: "header" });

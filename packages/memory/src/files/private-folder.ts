@@ -31,6 +31,11 @@ function isRunning(pid: number): boolean {
   }
 }
 
+/** A container that is restarted gives its process the same id again. */
+function predatesThisProcess(folder: string): boolean {
+  return !openFolders.has(folder) && lstatSync(folder).mtimeMs < Date.now() - 1000 * process.uptime();
+}
+
 function isOurFolder(path: string): boolean {
   const stats = lstatSync(path, { throwIfNoEntry: false });
   return stats !== undefined && stats.isDirectory() && stats.uid === (process.getuid?.() ?? 0);
@@ -49,9 +54,9 @@ export class PrivateFolder {
     try {
       for (const name of readdirSync(parent)) {
         const pid = name.startsWith(prefix) ? /^(\d+)-\w+$/.exec(name.slice(prefix.length))?.[1] : undefined;
-        if (!pid || isRunning(Number(pid))) continue;
         const folder = join(parent, name);
-        if (isOurFolder(folder) && !existsSync(join(folder, KEEP))) removeFolder(folder);
+        if (!pid || !isOurFolder(folder) || existsSync(join(folder, KEEP))) continue;
+        if (Number(pid) === process.pid ? predatesThisProcess(folder) : !isRunning(Number(pid))) removeFolder(folder);
       }
     } catch {
       // A missing or unreadable parent holds nothing of ours, and making a folder in it reports what is wrong.

@@ -4,8 +4,10 @@ import type { Pool } from "./pool.js";
 
 /** A cache line, so that two workers never write to the same one. */
 const ALIGNMENT = 64;
-/** A smaller hole cannot be given back. */
-const PAGE_BYTES = 4096;
+/** Only whole pages can be given back, so a hole smaller than this is first joined to its neighbours. */
+const LARGE_HOLE_BYTES = 2 ** 17;
+/** For that, up to this many times its size may be moved. */
+const MOST_MOVED = 8;
 const SUBLEVEL_BITS = 4;
 const SUBLEVELS = 1 << SUBLEVEL_BITS;
 
@@ -21,10 +23,12 @@ export class Span implements MemoryStore {
   /** While it is free, only this stretch of the arena may take real memory. */
   touchedFrom = 0;
   touchedTo = 0;
+  /** While it is in use. A block that nothing pins may be moved. */
+  holder: { readonly pins: number } | undefined = undefined;
 
   constructor(
     readonly arena: Arena,
-    readonly offset: number,
+    public offset: number,
     public size: number,
   ) {}
 
@@ -34,7 +38,7 @@ export class Span implements MemoryStore {
 
   /** While it is free, the most real memory that giving it back could yield. */
   get cached(): number {
-    return this.size >= PAGE_BYTES || this.isWholeArena ? this.touchedTo - this.touchedFrom : 0;
+    return this.touchedTo - this.touchedFrom;
   }
 }
 
@@ -98,8 +102,13 @@ export class HostPool implements Pool<Span> {
     return this.#cut(new Span(arena, 0, arena.buffer.byteLength), size);
   }
 
+  noteHolder(block: Span, holder: Span["holder"]): void {
+    block.holder = holder;
+  }
+
   free(block: Span): void {
     let span = block;
+    span.holder = undefined;
     span.touchedFrom = span.offset;
     span.touchedTo = span.offset + span.size;
     if (span.before?.isFree) {
@@ -121,14 +130,37 @@ export class HostPool implements Pool<Span> {
       this.hooks.released(span.arena);
     }
     const { discard } = this.hooks;
-    if (!discard) return;
-    for (let bin = this.#bins.length - 1; bin >= binOf(PAGE_BYTES) && this.cached > keep; bin--) {
-      for (let span = this.#bins[bin]; span && this.cached > keep; span = span.nextFree) {
-        if (span.cached === 0) continue;
-        discard(span);
-        this.cached -= span.cached;
-        span.touchedTo = span.touchedFrom;
-      }
+    if (!discard || this.cached <= keep) return;
+    const holes: Span[] = [];
+    for (const first of this.#bins) {
+      for (let span = first; span; span = span.nextFree) if (span.cached > 0) holes.push(span);
+    }
+    // Large holes need no moving. Small ones are joined from the front, so that no block moves twice.
+    const isSmall = ({ size }: Span): number => Number(size < LARGE_HOLE_BYTES);
+    for (const hole of holes.sort((a, b) => isSmall(a) - isSmall(b) || a.offset - b.offset)) {
+      if (this.cached <= keep) return;
+      // Widening an earlier hole may have swallowed it.
+      if (!hole.isFree) continue;
+      this.#widen(hole);
+      discard(hole);
+      this.cached -= hole.cached;
+      hole.touchedTo = hole.touchedFrom;
+    }
+  }
+
+  /** Slides the blocks behind a small hole down into it, so that it meets the holes beyond them. */
+  #widen(hole: Span): void {
+    for (let moved = 0, block; hole.size < LARGE_HOLE_BYTES && (block = hole.after);) {
+      moved += block.size;
+      if (block.holder?.pins !== 0 || moved > MOST_MOVED * hole.size) return;
+      this.#unlist(hole);
+      new Uint8Array(hole.arena.buffer, hole.offset, hole.size + block.size).copyWithin(0, hole.size);
+      [block.offset, hole.offset] = [hole.offset, hole.offset + block.size];
+      [block.before, hole.after] = [hole.before, block.after];
+      [block.after, hole.before] = [hole, block];
+      if (block.before) block.before.after = block;
+      if (hole.after) hole.after.before = hole;
+      this.free(hole);
     }
   }
 

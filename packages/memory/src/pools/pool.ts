@@ -12,6 +12,8 @@ export interface Pool<S extends Store = Store> {
   reuse(size: number): S | undefined;
   /** A block of new memory. Throws if the system refuses. */
   create(size: number): S;
+  /** For a pool that can move blocks: it must leave this one where it is while the holder has pins. */
+  noteHolder?(block: S, holder: { readonly pins: number }): void;
   /** A block that is not `reusable` is given back rather than cached. */
   free(block: S, reusable: boolean): void;
   /** Gives cached memory back until at most `keep` bytes are left, as far as it can. */

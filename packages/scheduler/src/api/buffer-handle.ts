@@ -99,7 +99,7 @@ export class BufferHandle implements TaskBuffer {
         const key = flatIndex(at, grid);
         let handle = handles.get(key);
         if (handle) return handle;
-        if (tiling.parent.isForgotten) tiling = Tiling.of(this.#operand, shape);
+        if (tiling.isStale) tiling = Tiling.of(this.#operand, shape);
         const cut = { parent: this, shape, at, depth, onDisposed: () => void handles.delete(key) };
         handles.set(key, (handle = new BufferHandle(this.#context, tiling.at(at), this.#sponsor, cut)));
         return handle;

@@ -47,8 +47,8 @@ export class Context {
     fileSystem: FileSystem = new RealFileSystem(),
   ) {
     this.files = new FileUses(fileSystem);
-    this.hostRoom = new HostRoom(core, () => this.root.pending > 0);
-    this.root.onSettled = () => this.hostRoom.recheck();
+    this.hostRoom = new HostRoom(core, () => this.root.whenSettled());
+    this.root.onSettled = this.hostRoom.recheck;
     this.defaults = { ...UNCONSTRAINED, timeout: options.timeout };
   }
 

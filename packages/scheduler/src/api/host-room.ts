@@ -1,50 +1,47 @@
-import { setImmediate, setTimeout } from "node:timers";
-import type { Datum } from "@millrace/memory";
+import { clearTimeout, setImmediate, setTimeout } from "node:timers";
+import { committedBytes } from "../core/committed-bytes.js";
 import type { Core } from "../core/core.js";
 import { Queue } from "../core/queue.js";
-import { DORMANT } from "../core/task.js";
 
 /** A producer is expected to need as much as it did in any of its last turns: this many, or up to twice as many. */
 const TURNS_REMEMBERED = 8;
 /** Measuring walks the whole graph, so it may take only one part in this many of the caller's thread. */
 const REST_AFTER_MEASURING = 8;
 
-/**
- * The host memory that a new buffer cannot have: what pending tasks use there or have yet to produce, and what could be
- * neither dropped nor spilled. Were the tasks' results left out, a producer could leave them no room to run.
- */
-function committedBytes({ graph, residency: { host, transfers, eviction } }: Core): number {
-  const needed = new Set<Datum | undefined>();
-  let bytes = 0;
-  let largestFetch = 0;
-  for (const { state, work, data } of graph.tasks.toArray()) {
-    let fetch = 0;
-    for (const operand of state === DORMANT ? [] : data) {
-      needed.add(operand.home);
-      if (!work.kernel) needed.add(operand);
-      else if (operand.replicas.some(Boolean) || operand.home?.validIn(host)) needed.add(operand);
-      else if ((transfers.hostSideSource(operand)?.region.store.kind ?? "fill") !== "fill") fetch += operand.bytes;
-      else if (!needed.has(operand)) {
-        needed.add(operand);
-        bytes += operand.bytes;
-      }
-    }
-    largestFetch = Math.max(largestFetch, fetch);
-  }
-  for (const replica of host.replicas) {
-    const canLeave = eviction.diskHasRoom(replica.size) || eviction.isClean(replica);
-    if (needed.has(replica.datum) || !canLeave) bytes += replica.size;
-  }
-  return bytes + largestFetch;
+/** A producer that has not used its room by then may never do so. */
+const RESERVATION_MS = 1000;
+const RESERVABLE_SHARE = 3 / 4;
+
+/** Room that was asked for by size, and is kept while its producer reads or computes what to put there. */
+interface Reservation {
+  readonly scope: object;
+  readonly bytes: number;
+  readonly expiresAt: number;
+  /** Its producer has been told. */
+  isDelivered: boolean;
+}
+
+interface Waiter {
+  readonly scope: object;
+  readonly bytes: number;
+  readonly isExplicit: boolean;
+  readonly resolve: () => void;
+  /** The work that was pending when it came to the front. */
+  awaited?: { isOver: boolean };
 }
 
 /** Holds producers back, in order of asking, while pending work leaves the host no room for their next input. */
 export class HostRoom {
-  readonly #waiters = new Queue<{ readonly bytes: number; readonly resolve: () => void }>();
+  readonly #waiters = new Queue<Waiter>();
+  readonly #withdrawn = new WeakSet<object>();
+  /** Oldest first. */
+  readonly #reservations = new Set<Reservation>();
+  #reserved = 0;
   /** With all that the host has ever allocated, an upper bound on the committed bytes. It saves most measuring. */
   #committedBeyondAllocated = 0;
   #isCheckDue = false;
   #restsUntil = 0;
+  #expiry: NodeJS.Timeout | undefined;
   #turns = 0;
   /** Since the last request. */
   readonly #turn = { copied: 0, promised: 0 };
@@ -53,11 +50,12 @@ export class HostRoom {
 
   constructor(
     private readonly core: Core,
-    private readonly hasPendingWork: () => boolean,
+    private readonly whenSettled: () => Promise<void>,
   ) {}
 
   noteCopiedIn(bytes: number): void {
     this.#turn.copied += bytes;
+    this.#endReservation(() => true);
   }
 
   /** For a buffer that takes no memory until a task needs it. */
@@ -67,24 +65,34 @@ export class HostRoom {
   }
 
   /** Undefined if there is room now. Without `bytes`, it goes by the producer's last turns. */
-  request(bytes?: number): Promise<void> | undefined {
+  request(scope: object, bytes: number | undefined): Promise<void> | undefined {
+    // A producer that asks again without having copied anything in has no use for its last room.
+    if (this.#turn.copied === 0) this.#endReservation((each) => each.scope === scope && each.isDelivered);
     const expected = this.#endTurn();
-    bytes ??= expected;
-    if (bytes === 0 || (this.#waiters.length === 0 && this.#grant(bytes))) return undefined;
+    if ((bytes ?? expected) === 0) return undefined;
+    const request = { scope, bytes: bytes ?? expected, isExplicit: bytes !== undefined };
+    if (this.#waiters.length === 0 && this.#hasRoomFor(request.bytes)) return this.#grant(request);
     return new Promise((resolve) => {
-      this.#waiters.push({ bytes, resolve });
+      this.#waiters.push({ ...request, resolve });
       this.recheck();
     });
   }
 
+  /** For a scope that will make no more buffers. */
+  withdraw(scope: object): void {
+    this.#withdrawn.add(scope);
+    while (this.#endReservation((each) => each.scope === scope));
+    this.recheck();
+  }
+
   /** To be called when memory may have been given up. The check waits until the core and the program have reacted. */
-  recheck(): void {
+  readonly recheck = (): void => {
     if (this.#waiters.length === 0 || this.#isCheckDue) return;
     this.#isCheckDue = true;
     const restMs = this.#restsUntil - performance.now();
     if (restMs >= 1) setTimeout(this.#check, restMs);
     else setImmediate(this.#check);
-  }
+  };
 
   /** A turn that copies nothing in takes no memory ahead of its tasks, so it may run as far ahead as it likes. */
   #endTurn(): number {
@@ -95,24 +103,67 @@ export class HostRoom {
     return Math.max(need.lately, need.earlier);
   }
 
-  #grant(bytes: number): boolean {
+  #hasRoomFor(bytes: number): boolean {
     const { budget, allocated } = this.core.residency.host;
-    if (this.#committedBeyondAllocated + allocated + bytes > budget) return false;
-    this.#committedBeyondAllocated += bytes;
-    return true;
+    // The tasks of producers that hold reservations are still unknown, and will need some room of their own.
+    const limit = this.#reserved > 0 ? RESERVABLE_SHARE * budget : budget;
+    return this.#committedBeyondAllocated + allocated + this.#reserved + bytes <= limit;
+  }
+
+  #grant({ scope, bytes, isExplicit }: Omit<Waiter, "resolve">): undefined {
+    if (!isExplicit) return void (this.#committedBeyondAllocated += bytes);
+    const reservation = { scope, bytes, expiresAt: performance.now() + RESERVATION_MS, isDelivered: false };
+    this.#reservations.add(reservation);
+    this.#reserved += bytes;
+    queueMicrotask(() => (reservation.isDelivered = true));
+    return undefined;
+  }
+
+  /** Ends the oldest that matches. False if none does. */
+  #endReservation(matches: (reservation: Reservation) => boolean): boolean {
+    if (this.#reserved === 0) return false;
+    for (const reservation of this.#reservations) {
+      if (!matches(reservation)) continue;
+      this.#reserved -= reservation.bytes;
+      this.recheck();
+      return this.#reservations.delete(reservation);
+    }
+    return false;
   }
 
   readonly #check = (): void => {
     const waiters = this.#waiters;
     const startedAt = performance.now();
-    this.#isCheckDue = false;
     this.#committedBeyondAllocated = committedBytes(this.core) - this.core.residency.host.allocated;
     this.#restsUntil = startedAt + REST_AFTER_MEASURING * (performance.now() - startedAt);
+    while (this.#endReservation(({ expiresAt }) => expiresAt <= startedAt));
+    this.#isCheckDue = false;
+    clearTimeout(this.#expiry);
     const before = waiters.length;
-    while (waiters.first && this.#grant(waiters.first.bytes)) waiters.shift()?.resolve();
-    // With no work left, waiting cannot make room. The buffer then goes to disk, or is refused with the reason.
-    if (waiters.length === before && !this.hasPendingWork()) waiters.shift()?.resolve();
-    // Those who were let through may submit nothing, and then nothing else would ask for a check.
-    if (waiters.length < before) this.recheck();
+    for (let first; (first = waiters.first); waiters.shift()?.resolve()) {
+      if (this.#withdrawn.has(first.scope)) continue;
+      // More waiting might never make room. The buffer then goes to disk, or is refused with the reason.
+      const isHopeless = first.awaited?.isOver === true && this.#reserved === 0;
+      if (!isHopeless && !this.#hasRoomFor(first.bytes)) break;
+      this.#grant(first);
+    }
+    // Those who were let through act before the next waiter begins to count what is pending.
+    if (waiters.length < before) return this.recheck();
+    if (waiters.first) this.#keepWaiting(waiters.first);
   };
+
+  #keepWaiting(waiter: Waiter): void {
+    if (this.#reserved > 0) {
+      // The work that it must outwait has yet to be submitted.
+      waiter.awaited = undefined;
+      this.#expiry = setTimeout(this.recheck, RESERVATION_MS);
+    } else if (waiter.awaited === undefined) {
+      const awaited = { isOver: false };
+      waiter.awaited = awaited;
+      void this.whenSettled().then(() => {
+        awaited.isOver = true;
+        this.recheck();
+      });
+    }
+  }
 }

@@ -68,9 +68,8 @@ class RealRuntime extends TaskScope implements Runtime {
     } while (context.root.pending > 0 || context.core.isBusy);
     context.isStopped = true;
     this.#stopWatching();
-    this.warnOfUnobserved();
     this.#closedAt = this.#driver.now();
-    await this.#driver.close();
+    await Promise.all([this.warnOfUnobserved(), this.#driver.close()]);
   }
 }
 

@@ -45,9 +45,9 @@ export function save(files: FileUses, operand: Operand, path: string, run: RunSt
     }
   }
 
-  /** A disposed buffer needs no room for a copy: it is enough to let its last tasks finish. */
+  /** A disposed buffer that is still in the file needs no room for a copy: it is enough to let its last tasks finish. */
   async function letGo({ operand: reader, returned }: Reader): Promise<void> {
-    if (reader.disposed) return returned;
+    if (reader.disposed && reader.origin === reader.loan?.file) return returned;
     await run(DETACH, reader).catch((cause: MillraceError) => {
       if (cause.code === "CANCELLED") throw cause;
       // A buffer that cannot be read has no value to lose.

@@ -39,6 +39,7 @@ export class TaskScope extends Submitter implements Scope {
       const error = new MillraceError("CANCELLED", "the scope was aborted", { cause: signal?.reason });
       scope.refusal ??= error;
       scope.#cancel(error);
+      context.hostRoom.withdraw(scope.inherited.scope);
       for (const wake of scope.#heldBack) wake();
     };
     if (signal?.aborted) abort();
@@ -93,7 +94,7 @@ export class TaskScope extends Submitter implements Scope {
     if (turn) await turn;
     if (root.pending >= options.maxPending && !this.refusal)
       await this.#unlessAborted(root.whenBelow(options.maxPending));
-    const room = this.refusal ? undefined : hostRoom.request(bytes);
+    const room = this.refusal ? undefined : hostRoom.request(this.inherited.scope, bytes);
     if (room) await this.#unlessAborted(room);
   }
 
@@ -117,16 +118,20 @@ export class TaskScope extends Submitter implements Scope {
 
   protected async shutDown(): Promise<void> {
     this.refusal = new MillraceError("CLOSED", "the scope has been closed");
+    this.context.hostRoom.withdraw(this.inherited.scope);
     this.disposeOwned();
     await this.whenOver();
     this.#stopListening?.();
-    this.warnOfUnobserved(this.tally.failures);
+    await this.warnOfUnobserved(this.tally.failures);
   }
 
   /** Without `failures`, of all in the runtime. */
-  protected warnOfUnobserved(failures?: readonly MillraceError[]): void {
+  protected async warnOfUnobserved(failures?: readonly MillraceError[]): Promise<void> {
     const warning = this.context.unobserved.takeWarning(failures);
-    if (warning) this.context.core.observers.warning?.(warning.message, warning.cause);
+    if (!warning) return;
+    this.context.core.observers.warning?.(warning.message, warning.cause);
+    // Node prints a warning on the next tick, and the program may exit as soon as this resolves.
+    await new Promise((printed) => process.nextTick(printed));
   }
 
   /** Resolves when everything that has been asked of it so far is over. */

@@ -36,17 +36,26 @@ export class Group implements Prerequisite {
   }
 }
 
-/** A promise that tells when something first waits for it. `await` calls `then` only on a promise of a subclass. */
+/** A promise that knows whether anything has waited for it. `await` calls `then` only on a promise of a subclass. */
 class WatchedPromise extends Promise<void> {
   static override readonly [Symbol.species] = Promise;
-  onAwaited: (() => void) | undefined;
+  #isAwaited = false;
+  #onAwaited: (() => void) | undefined;
+
+  /** Lets it reject without that being an unhandled rejection. `onAwaited` is called if anything does handle it. */
+  excuse(onAwaited: () => void): void {
+    if (this.#isAwaited) return onAwaited();
+    this.#onAwaited = onAwaited;
+    super.then(undefined, () => {});
+  }
 
   // oxlint-disable-next-line unicorn/no-thenable -- it is a promise
   override then<A = void, B = never>(
     onFulfilled?: ((value: void) => A | PromiseLike<A>) | null,
     onRejected?: ((reason: unknown) => B | PromiseLike<B>) | null,
   ): Promise<A | B> {
-    this.onAwaited?.();
+    this.#isAwaited = true;
+    this.#onAwaited?.();
     return super.then(onFulfilled, onRejected);
   }
 }
@@ -56,7 +65,6 @@ export class TaskHandle implements PublicTask {
   readonly #context: Context;
   readonly #subject: Task | Group;
   #done: WatchedPromise | undefined;
-  #isAwaited = false;
 
   static prerequisiteOf(value: unknown, context: Context): Prerequisite | undefined {
     return value instanceof TaskHandle && value.#context === context ? value.#subject : undefined;
@@ -76,21 +84,16 @@ export class TaskHandle implements PublicTask {
   }
 
   get done(): Promise<void> {
-    if (!this.#done) {
-      this.#done = new WatchedPromise((resolve, reject) => {
-        this.#whenSettled(() => {
-          if (this.status === "done") return resolve();
-          reject(this.#rejection());
-          if (this.#isAwaited) this.#observeFailures();
-        });
-      });
-      this.#done.catch(() => {});
-      this.#done.onAwaited = () => {
-        this.#isAwaited = true;
-        if (this.#subject.outcome !== undefined) this.#observeFailures();
-      };
-    }
-    return this.#done;
+    if (this.#done) return this.#done;
+    let resolve!: () => void;
+    let reject!: (error: unknown) => void;
+    const done = (this.#done = new WatchedPromise((...ends) => ([resolve, reject] = ends)));
+    this.#whenSettled(() => {
+      if (this.status === "done") return resolve();
+      done.excuse(() => this.#observeFailures());
+      reject(this.#rejection());
+    });
+    return done;
   }
 
   cancel(): boolean {

@@ -13,7 +13,7 @@ export interface Machine {
   /**
    * A lane runs its flights in order and reports them in order. After one that is not `done`, it runs none that
    * depends on it. On a GPU, `gpu` is given, and replicas may still be arriving: the flight waits for them, and is
-   * `returned` if one fails.
+   * `returned` if one fails. A flight that was `Core.abandoned` has left its lane, and is reported at any later time.
    */
   launch(flight: Flight, lane: Lane, gpu?: GpuLaunch): void;
   /** Takes back the lane's unstarted flights, if it can, and says how many. They are its newest, and are not reported. */

@@ -33,7 +33,8 @@ export class Runaways {
 
   /** The stand-in that the task must wait for, if any. */
   inTheWayOf(task: Task): Task | undefined {
-    if (this.isEmpty) return undefined;
+    // Returning a loan writes nothing, and waits by itself for whatever touches the array.
+    if (this.isEmpty || (task.work.step?.isHousekeeping && !task.data[0].root)) return undefined;
     const written = writtenBy(task);
     return this.#standIns.find((standIn) => writtenBy(standIn).some((a) => written.some((b) => meet(a, b))));
   }

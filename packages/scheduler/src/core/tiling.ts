@@ -2,6 +2,9 @@ import { type BoxEntry, BoxIndex, ChurnMap, flatIndex, serialName, type Shape } 
 import { Operand } from "./operand.js";
 import type { Task } from "./task.js";
 
+/** A buffer keeps this many tilings that have no tiles, so that it remembers the order in which they were cut. */
+const IDLE_TILINGS = 64;
+
 /** The views of one root that matter to a new use, by where they lie. The others cost a use nothing. */
 export class ViewIndex {
   readonly loaded = new BoxIndex<View>();
@@ -101,13 +104,20 @@ export class Tiling {
   readonly grid: Shape;
   loadedBytes = 0;
   readonly #tiles = new ChurnMap<number, Operand>();
+  #isDropped = false;
 
   static of(operand: Operand, shape: Shape): Tiling {
     const parent = (operand.view ??= new View(operand));
-    const tilings = (parent.tilings ??= new Map());
+    const tilings = (parent.tilings ??= new Map<string, Tiling>());
     const key = shape.join();
-    if (!tilings.has(key)) tilings.set(key, new Tiling(parent, shape));
-    return tilings.get(key) as Tiling;
+    let tiling = tilings.get(key);
+    if (tiling) return tiling;
+    // Each tiling that stays has a tile, so a sweep removes at least half, and costs each new tiling constant time.
+    if (tilings.size > 2 * parent.tileCount + IDLE_TILINGS) {
+      for (const [other, each] of tilings) each.#isDropped = each.#tiles.size === 0 && tilings.delete(other);
+    }
+    tilings.set(key, (tiling = new Tiling(parent, shape)));
+    return tiling;
   }
 
   private constructor(
@@ -115,6 +125,11 @@ export class Tiling {
     readonly shape: Shape,
   ) {
     this.grid = Object.freeze(parent.operand.shape.map((extent, axis) => Math.ceil(extent / shape[axis])));
+  }
+
+  /** Whether `Tiling.of` would now give another for the same buffer and shape. */
+  get isStale(): boolean {
+    return this.#isDropped || this.parent.isForgotten;
   }
 
   at(at: readonly number[]): Operand {

@@ -41,6 +41,7 @@ import { budgetCores, type CoreBudget } from "./core-budget.js";
 import type { Pollable } from "./event-loop.js";
 
 const ARENA_BYTES = { least: 2 ** 16, most: 2 ** 26 };
+const SMALLEST_PAGE_BYTES = 4096;
 /** Spaces 0 and 1 are the host and the disk. */
 const FIRST_GPU_SPACE = 2;
 
@@ -52,6 +53,7 @@ interface HostCopy {
 }
 
 function discardHole({ arena: { buffer }, offset, size }: MemoryStore & { readonly size: number }): void {
+  if (size < SMALLEST_PAGE_BYTES) return;
   // Linux would otherwise fill the hole again in the background, to make huge pages of what is left.
   advise(buffer, "notHuge");
   advise(buffer, "discard", offset, size);

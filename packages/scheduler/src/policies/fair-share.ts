@@ -3,12 +3,13 @@ import type { PolicyDevice, PolicyMachine, PolicyTask } from "../types/policy.js
 /**
  * Shares one device's time among scopes, by start-time fair queueing. Each scope's next turn is due at a point on a
  * virtual clock, which every task that it starts pushes back by that task's predicted time. A scope that has been idle
- * is due at once, but has saved nothing up.
+ * has saved nothing up, and owes no more than one task of whoever is running now.
  */
 export class FairShare {
   /** How many scopes have a place in the device's queues. */
   #waiting = 0;
   #clock = 0;
+  #latestMs = 0;
   readonly #dueAt = new WeakMap<object, number>();
   /** Until a second scope comes there is nothing to share, and no accounts are kept. */
   #onlyScope: object | undefined;
@@ -37,10 +38,17 @@ export class FairShare {
     this.#onlyScope ??= scope;
     if (!this.#isShared && scope !== this.#onlyScope) {
       this.#isShared = true;
+      this.#latestMs = Number.MIN_VALUE;
       // It has had the device to itself, so the newcomer goes first.
       this.#dueAt.set(this.#onlyScope, Number.MIN_VALUE);
     }
-    this.#dueAt.set(scope, Math.max(this.dueAt(scope), this.#clock));
+    this.resume(scope);
+  }
+
+  /** For a scope that has tasks again. */
+  resume(scope: object): void {
+    if (!this.#isShared) return;
+    this.#dueAt.set(scope, Math.min(Math.max(this.dueAt(scope), this.#clock), this.#clock + this.#latestMs));
   }
 
   leave(): void {
@@ -50,7 +58,7 @@ export class FairShare {
   charge(task: PolicyTask): void {
     if (!this.#isShared) return;
     const { machine, device } = this;
-    const ms = machine.runMs(task, device) + machine.launchMs(device);
+    const ms = (this.#latestMs = machine.runMs(task, device) + machine.launchMs(device));
     const dueAt = this.dueAt(task.scope);
     this.#dueAt.set(task.scope, Math.max(dueAt, this.#clock) + ms);
     if (this.isSuspended) return void this.#startsSinceTurn++;

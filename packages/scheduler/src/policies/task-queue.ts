@@ -62,7 +62,10 @@ export class TaskQueue {
   }
 
   push(task: PolicyTask): void {
-    if (this.#only?.scope === task.scope) return this.#only.tasks.push(task);
+    if (this.#only?.scope === task.scope) {
+      if (this.length === 0) this.share.resume(task.scope);
+      return this.#only.tasks.push(task);
+    }
     const queue = this.#byScope.get(task.scope) ?? this.#open(task);
     queue.tasks.push(task);
     this.#refresh(queue);

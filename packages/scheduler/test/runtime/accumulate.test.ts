@@ -81,6 +81,11 @@ describeGpu("f32 sums on a GPU", () => {
     expect(await totalOf(kernel, 1_200_000, 1)).toEqual([1_200_000]);
   });
 
+  test("leave a body all of the workgroup's memory, if it uses any", async () => {
+    const header = "var<workgroup> table: array<f32, 8000>;";
+    expect(await totalOf(total("table[i] = x[i]; accumulate_y(0, table[i]);", header), 1000, 1)).toEqual([1000]);
+  });
+
   test("ignore an index beyond the buffer, as the CPU does", async () => {
     expect(await totalOf(total("accumulate_y(i, x[i]);"), 5000, 1, 2)).toEqual([1, 1]);
   });

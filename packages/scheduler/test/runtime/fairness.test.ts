@@ -43,7 +43,7 @@ describe.for(POLICIES)("under %s", (policy) => {
       await new Promise(setImmediate);
       gate.open();
     });
-    expect(order.indexOf("request")).toBeLessThanOrEqual(2 + 2);
+    expect(order.indexOf("request")).toBeLessThanOrEqual(2 + 2 * 2);
   });
 
   test("two jobs get equal time, not equal numbers of tasks", async () => {
@@ -85,6 +85,18 @@ describe.for(POLICIES)("under %s", (policy) => {
       expect(order.indexOf("request")).toBeLessThanOrEqual(4);
     });
   });
+});
+
+test("a scope does not pay for long tasks that it ran while nobody else was waiting", async () => {
+  const order = await startOrder({ ...CPU, workers: 1 }, async (runtime) => {
+    const [early, late] = [runtime.scope(), runtime.scope()];
+    const submit = (scope, ms, id?) => scope.submit(pause, { x: blank(scope, 1) }, { ms }, { id });
+    await Promise.all([submit(late, 1), ...times(3, () => submit(early, 100))].map(({ done }) => done));
+    await times(60, () => submit(late, 1))[2].done;
+    submit(late, 1, "marker").cancel();
+    submit(early, 1, "request");
+  });
+  expect(order.indexOf("request") - order.indexOf("marker")).toBeLessThanOrEqual(4);
 });
 
 test("a read does not wait behind another scope's copies", async () => {

@@ -24,26 +24,30 @@ describe("tiles", () => {
     expect(edges.length).toBeLessThan(15 * 300);
   });
 
-  test.for([1, 2])("that are disposed leave the heap, at a depth of %d", async (depth) => {
-    async function stream({ createRuntime, defineKernel: define }, input) {
-      const look = define({ name: "look", buffers: { x: { access: "read", type: "i32" } }, cpu() {} });
-      const runtime = await createRuntime({ gpus: "none", workers: 1, costs: false, maxPending: 100 });
-      const tiles = runtime.buffer({ type: "i32", shape: [2 ** 30] }).tiles([16]);
-      const heap = [];
-      for (let i = 1; i <= 20_000; i++) {
-        const tile = tiles.at(i);
-        runtime.submit(look, { x: input.depth === 1 ? tile : tile.tiles([4]).at(1) });
-        tile.dispose();
-        await runtime.ready();
-        if (i % 10_000 > 0) continue;
-        await runtime.wait();
-        globalThis.gc();
-        heap.push(process.memoryUsage().heapUsed);
+  test.for(["of one tiling", "of tiles", "of many tilings"])(
+    "%s leave the heap when they are disposed",
+    async (kind) => {
+      async function stream({ createRuntime, defineKernel: define }, input) {
+        const look = define({ name: "look", buffers: { x: { access: "read", type: "i32" } }, cpu() {} });
+        const runtime = await createRuntime({ gpus: "none", workers: 1, costs: false, maxPending: 100 });
+        const whole = runtime.buffer({ type: "i32", shape: [2 ** 30] });
+        const tiles = whole.tiles([16]);
+        const heap = [];
+        for (let i = 1; i <= 20_000; i++) {
+          const tile = input.kind === "of many tilings" ? whole.tiles([i]).at(0) : tiles.at(i);
+          runtime.submit(look, { x: input.kind === "of tiles" ? tile.tiles([4]).at(1) : tile });
+          tile.dispose();
+          await runtime.ready();
+          if (i % 10_000 > 0) continue;
+          await runtime.wait();
+          globalThis.gc();
+          heap.push(process.memoryUsage().heapUsed);
+        }
+        console.log(JSON.stringify({ bytesForEach: (heap[1] - heap[0]) / 10_000, grid: tiles.grid }));
       }
-      console.log(JSON.stringify({ bytesForEach: (heap[1] - heap[0]) / 10_000, grid: tiles.grid }));
-    }
-    expect((await resultOf(stream, { depth }, WITH_GC)).bytesForEach).toBeLessThan(100);
-  });
+      expect((await resultOf(stream, { kind }, WITH_GC)).bytesForEach).toBeLessThan(100);
+    },
+  );
 
   test("that were forgotten while idle are one tile again through all their handles", async () => {
     const runtime = await open(CPU);

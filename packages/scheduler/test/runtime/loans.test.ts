@@ -1,4 +1,5 @@
 import fs, { linkSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, utimesSync } from "node:fs";
+import { hostname } from "node:os";
 import { join } from "node:path";
 import { defineKernel } from "@millrace/scheduler";
 import { describe, expect, test } from "vitest";
@@ -243,4 +244,13 @@ test.for(["i32", "u32"])("an input that changes in the middle of being read as %
   while (into[0] === 0) await new Promise(setImmediate);
   fs.appendFileSync(file, "more");
   expect(await rejection(reading)).toMatchObject({ code: "FILE_INVALID" });
+});
+
+test("a draft from before this process began is swept, even if it bears this process's id", async () => {
+  const folder = temporaryFolder();
+  const old = join(folder, `.millrace-${hostname().replaceAll(/\W/g, "_")}-${process.pid}-abcdef`);
+  mkdirSync(old);
+  utimesSync(old, 1e9, 1e9);
+  await fileOf(await open(CPU), 1, 1, join(folder, "y.npy"));
+  expect(readdirSync(folder)).toEqual(["y.npy"]);
 });

@@ -122,6 +122,32 @@ describe("`ready` waits for room on the host", () => {
     expect(await list(runtime, total)).toEqual([50]);
   });
 
+  test("for producers that take a while to use the room that they were given", async () => {
+    const runtime = await open(TIGHT);
+    const total = blank(runtime, 1);
+    async function produce() {
+      for (let i = 0; i < 3; i++) {
+        await runtime.ready({ bytes: frame.byteLength });
+        await new Promise((resolve) => setTimeout(resolve, 2));
+        TURNS["copies frames in"](runtime, total);
+      }
+    }
+    await Promise.all(times(16, produce));
+    expect(await list(runtime, total)).toEqual([48]);
+  });
+
+  test("but not for work that is submitted after it began to wait", async () => {
+    const runtime = await open(TIGHT);
+    const [first, second] = [new Gate(runtime), new Gate(runtime)];
+    first.hold();
+    const waiting = runtime.ready({ bytes: "1GiB" });
+    await new Promise((resolve) => setTimeout(resolve, 50));
+    const later = second.hold();
+    first.open();
+    await waiting;
+    expect(later.status).toBe("pending");
+  });
+
   test("only while there is too little, and only while work could free some", async () => {
     const runtime = await open(TIGHT);
     const [gate, x] = [new Gate(runtime), runtime.buffer(ints(12 * KiB))];
@@ -141,12 +167,13 @@ describe("`ready` waits for room on the host", () => {
     expect(task.status).toBe("pending");
   });
 
-  test("until its scope is aborted", async () => {
+  test("until its scope is aborted, and then holds up nobody else", async () => {
     const [runtime, controller] = [await open(TIGHT), new AbortController()];
     const task = new Gate(runtime).hold(runtime.buffer(ints(12 * KiB)));
     const waiting = runtime.scope({ signal: controller.signal }).ready({ bytes: 32 * KiB });
     setImmediate(() => controller.abort());
     await waiting;
+    await runtime.ready({ bytes: KiB });
     expect(task.status).toBe("pending");
   });
 

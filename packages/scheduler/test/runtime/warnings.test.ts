@@ -58,16 +58,21 @@ describe("a failure", () => {
     expect((await rejection(scope.wait())).errors).toHaveLength(2);
   });
 
-  test.for(["close", "return", "exit"])("reaches standard error once when the program ends by %s", async (ending) => {
-    async function failAndEnd({ createRuntime, defineKernel: define }, input) {
-      const runtime = await createRuntime({ gpus: "none", workers: 1, costs: false });
-      runtime.scope().submit(define({ name: "bad", buffers: {}, cpu: () => JSON.parse("{") }), {});
-      if (input.ending === "close") await runtime.close();
-      if (input.ending === "exit") await runtime.wait().then(() => process.exit());
-    }
-    const { status, stderr } = await startProgram(failAndEnd, { ending }).ended;
-    expect([status, stderr.match(/MillraceWarning: task bad#0 failed/g)?.length]).toEqual([0, 1]);
-  });
+  test.for(["close", "closing a scope", "return", "exit"])(
+    "reaches standard error once when the program ends by %s",
+    async (ending) => {
+      async function failAndEnd({ createRuntime, defineKernel: define }, input) {
+        const runtime = await createRuntime({ gpus: "none", workers: 1, costs: false });
+        const scope = runtime.scope();
+        scope.submit(define({ name: "bad", buffers: {}, cpu: () => JSON.parse("{") }), {});
+        if (input.ending === "close") await runtime.close();
+        if (input.ending === "closing a scope") await scope.close().then(() => process.exit());
+        if (input.ending === "exit") await runtime.wait().then(() => process.exit());
+      }
+      const { status, stderr } = await startProgram(failAndEnd, { ending }).ended;
+      expect([status, stderr.match(/MillraceWarning: task bad#0 failed/g)?.length]).toEqual([0, 1]);
+    },
+  );
 });
 
 test("with several failures, wait() has all the fields of the first", async () => {
@@ -124,6 +129,22 @@ describe("what a finished task left running", () => {
     });
     data[2] = 1;
     expect(await list(runtime, x)).toEqual([1]);
+  });
+
+  test("fails a later task of the same kernel, if it is a connection that the task is waiting on", async () => {
+    const runtime = await open({ ...CPU, workers: 1 });
+    const ask = defineKernel({
+      name: "ask",
+      buffers: {},
+      params: { json: "string" },
+      cpu(_, { json }) {
+        const { port1, port2 } = (globalThis.channel ??= new MessageChannel());
+        port2.postMessage(json);
+        return new Promise((resolve) => port1.once("message", (answer) => resolve(JSON.parse(answer))));
+      },
+    });
+    await runtime.submit(ask, {}, { json: "1" }).done;
+    expect(await rejection(runtime.submit(ask, {}, { json: "{" }).done)).toMatchObject({ code: "WORKER_CRASHED" });
   });
 
   test("is a warning on an idle worker too", async () => {

@@ -32,9 +32,11 @@ function diskPool(machine) {
   };
 }
 
+const discard = ({ arena, offset, size }) => new Uint8Array(arena.buffer, offset, size).fill(0xee);
+
 function build(random, machine, { gpus, workers, diskBudget }, largestTask) {
   const budget = () => random.pick([largestTask, largestTask, Math.floor(largestTask * 1.5), 3 * largestTask, 2 ** 20]);
-  const host = new Space("host", 0, "host", new HostPool(1024, { released() {} }), budget());
+  const host = new Space("host", 0, "host", new HostPool(1024, { released() {}, discard }), budget());
   const disk = new Space("disk", 1, "disk", diskPool(machine), diskBudget);
   const common = { name: "unruly", software: false, lastResort: false, hasF16: true, maxBufferBytes: 2 ** 20 };
   const devices = Array.from({ length: gpus }, (_, index) => {
@@ -142,6 +144,7 @@ export async function simulateSchedule(seed: number) {
   let isClosed = false;
   void player.close().then(() => (isClosed = true));
   while (await happen(false));
+  await new Promise(setImmediate);
   assert(isClosed, "a scope never closed");
   checkNothingIsLeft(core);
 
