@@ -1,5 +1,5 @@
 import { BoxIndex, Datum, Residency, Space } from "@millrace/memory";
-import { afterEach, describe, expect, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { FileUses } from "../dist/api/file-uses.js";
 import { Graph } from "../dist/core/graph.js";
 import { Lifecycle } from "../dist/core/lifecycle.js";
@@ -53,13 +53,14 @@ test(`${SCHEDULES} schedules with faults end with no hang, leak or wrong value`,
 /** Replaces a method with one that is given the original. */
 function plant(type, method, bug) {
   const original = type.prototype[method];
-  vi.spyOn(type.prototype, method).mockImplementation(function (...args) {
+  // A spy would keep the arguments of every call, and with them every schedule.
+  type.prototype[method] = function (...args) {
     return bug(() => original.apply(this, args), this, ...args);
-  });
+  };
+  onTestFinished(() => void (type.prototype[method] = original));
 }
 
 describe("the simulation catches a planted bug", () => {
-  afterEach(() => vi.restoreAllMocks());
   const onlyReads = (task, other) => task.data.every((each, slot) => !other.data.includes(each) || !task.writes(slot));
 
   test.for([
@@ -98,13 +99,7 @@ describe("the simulation catches a planted bug", () => {
     ["a scope does not wait for its loans", Tally, "whenSettled", async () => {}, /returned array or file/],
     ["a save overlooks the file's buffers", FileUses, "readersOf", () => [], /saved over|injected/],
     ["a detached buffer takes no copy", Residency, "detach", () => "done", /saved over|injected/],
-    [
-      "a runaway kernel's memory is written",
-      Runaways,
-      "inTheWayOf",
-      () => {},
-      /wrong values|changed while|has no value|skipped/,
-    ],
+    ["a runaway kernel's memory is written", Runaways, "inTheWayOf", () => {}, /wrong values|changed while|never ends/],
     ["a disposed buffer is kept", Graph, "dispose", () => {}, /leaked/],
   ])("%s", async ([, type, method, bug, symptom]) => {
     plant(type, method, bug);

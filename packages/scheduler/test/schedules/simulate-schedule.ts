@@ -101,6 +101,12 @@ export async function simulateSchedule(seed: number) {
   const player = new Player(() => TaskScope.open(context), machine.userFiles);
   const check = () => checkInvariants(core, machine, player.returned);
   let events = 0;
+  // A task that keeps being put back would spin inside one pump, where no event is counted.
+  const { putBack } = core.graph;
+  core.graph.putBack = (...args) => {
+    assert(++events < LIVELOCK_EVENTS, "the schedule never ends");
+    putBack.apply(core.graph, args);
+  };
   const pump = () => {
     machine.isPoked = false;
     core.pump(machine.now);
