@@ -100,13 +100,7 @@ export class Tally implements Owner {
   #count(task: Task, isConcerned: boolean): void {
     this.pending--;
     this.tasks?.delete(task);
-    const outcome = task.outcome as TaskOutcome;
-    if (outcome !== "done" && isConcerned && SEVERITY.indexOf(outcome) > SEVERITY.indexOf(this.worst)) {
-      this.worst = outcome;
-      this.error = task.error;
-    }
-    if (outcome === "failed" && isConcerned) this.failures.push(task.error as MillraceError);
-    if (outcome === "failed" && isConcerned && this.kind === "scope") this.unobserved?.add(task.error as MillraceError);
+    if (isConcerned && task.outcome !== "done") this.#noteMishap(task.outcome as TaskOutcome, task.error);
     if (this.#awaited > 0) this.#release(task, this.#waiters as Queue<Waiter>);
     this.onSettled?.();
     if (this.#belowLimit && this.pending < this.#belowLimit.limit) {
@@ -116,8 +110,16 @@ export class Tally implements Owner {
     if (this.parent) this.parent.#count(task, isConcerned && this.kind === "group");
   }
 
+  #noteMishap(outcome: TaskOutcome, error: MillraceError | undefined): void {
+    if (SEVERITY.indexOf(outcome) > SEVERITY.indexOf(this.worst)) [this.worst, this.error] = [outcome, error];
+    if (outcome !== "failed" || error === undefined) return;
+    this.failures.push(error);
+    if (this.kind === "scope") this.unobserved?.add(error);
+  }
+
   #release({ index }: Task, waiters: Queue<Waiter>): void {
-    let [low, high] = [0, waiters.length];
+    let low = 0;
+    let high = waiters.length;
     while (low < high) {
       const middle = (low + high) >> 1;
       if ((waiters.at(middle) as Waiter).before > index) high = middle;

@@ -111,6 +111,8 @@ export abstract class Dispatcher {
     const { work, data } = task;
     if (task.outcome !== undefined || work.isGrouped || task.constraints.timeout < Infinity) return false;
     for (let slot = 0; slot < data.length; slot++) if (data[slot].recomputer !== undefined) return false;
-    return this.device.accepts(task) && !obstacleTo(task) && !this.core.lifecycle.runaways.inTheWayOf(task);
+    const { runaways } = this.core.lifecycle;
+    if (!runaways.isEmpty && runaways.inTheWayOf(task)) return false;
+    return this.device.accepts(task) && obstacleTo(task) === undefined;
   }
 }

@@ -44,6 +44,7 @@ export class Lifecycle {
         return false;
       }
     }
+    if (this.runaways.isEmpty) return true;
     const runaway = this.runaways.inTheWayOf(task);
     if (runaway) this.putBack(task, runaway);
     return runaway === undefined;
@@ -148,6 +149,7 @@ export class Lifecycle {
     if (error) {
       for (const [slot, operand] of data.entries()) if (work.modes[slot] & WRITE) poison(operand, error);
       work.step?.abandon?.(task, error);
+      this.runaways.noteRetired(task);
     }
     this.core.graph.retire(task);
   }

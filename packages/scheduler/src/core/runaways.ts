@@ -2,7 +2,7 @@ import { overlaps } from "@millrace/memory";
 import type { Graph } from "./graph.js";
 import { UNLISTED, UPDATE } from "./modes.js";
 import type { Operand } from "./operand.js";
-import { type Flight, IN_FLIGHT, inScopeOf, RETIRED, Task, Work } from "./task.js";
+import { type Flight, IN_FLIGHT, inScopeOf, Task, Work } from "./task.js";
 
 /**
  * Kernels that have failed and cannot be stopped: on a GPU, or in a system call. The task retires at once, so that
@@ -10,12 +10,9 @@ import { type Flight, IN_FLIGHT, inScopeOf, RETIRED, Task, Work } from "./task.j
  * write where the kernel does have to wait for that.
  */
 export class Runaways {
-  #standIns: Task[] = [];
-
-  get isEmpty(): boolean {
-    if (this.#standIns.length > 0) this.#standIns = this.#standIns.filter(({ state }) => state !== RETIRED);
-    return this.#standIns.length === 0;
-  }
+  /** It is a plain field because every task asks. */
+  isEmpty = true;
+  readonly #standIns = new Set<Task>();
 
   /** Takes the flight from its task, which has settled. */
   adopt(graph: Graph, flight: Flight): void {
@@ -28,15 +25,21 @@ export class Runaways {
     standIn.flight = flight;
     flight.task = standIn;
     task.flight = undefined;
-    this.#standIns.push(graph.add(standIn));
+    this.#standIns.add(graph.add(standIn));
+    this.isEmpty = false;
+  }
+
+  noteRetired(task: Task): void {
+    this.#standIns.delete(task);
+    this.isEmpty = this.#standIns.size === 0;
   }
 
   /** The stand-in that the task must wait for, if any. */
   inTheWayOf(task: Task): Task | undefined {
     // Returning a loan writes nothing, and waits by itself for whatever touches the array.
-    if (this.isEmpty || (task.work.step?.isHousekeeping && !task.data[0].root)) return undefined;
+    if (task.work.step?.isHousekeeping && !task.data[0].root) return undefined;
     const written = writtenBy(task);
-    return this.#standIns.find((standIn) => writtenBy(standIn).some((a) => written.some((b) => meet(a, b))));
+    return [...this.#standIns].find((standIn) => writtenBy(standIn).some((a) => written.some((b) => meet(a, b))));
   }
 }
 
