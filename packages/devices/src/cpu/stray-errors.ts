@@ -15,12 +15,15 @@ export class StrayErrors {
   #running: RunningJob | undefined;
 
   constructor(warn: (warning: WorkerWarning) => void) {
+    const { exit } = process;
     const onError = (thrown: unknown, how: NodeJS.UncaughtExceptionOrigin): void => {
       // A body that listens for these itself has dealt with it.
       if (process.listenerCount("uncaughtException") > 1) return;
       const origin = this.#origin.getStore();
       if (origin !== undefined && this.#concernsRunningJob(origin, how)) {
+        // Node now ends the thread in its own way, which goes through both of these.
         process.off("uncaughtException", onError);
+        process.exit = exit;
         return process.nextTick(() => {
           throw thrown;
         });
@@ -33,7 +36,6 @@ export class StrayErrors {
     };
     process.on("uncaughtException", onError);
 
-    const { exit } = process;
     process.exit = (status) => {
       const origin = this.#origin.getStore();
       const isStray = origin !== undefined && this.#running !== undefined && origin !== this.#running;

@@ -56,7 +56,10 @@ export class FairShare {
   }
 
   charge(task: PolicyTask): void {
-    if (!this.#isShared) return;
+    if (this.#isShared) this.#chargeShared(task);
+  }
+
+  #chargeShared(task: PolicyTask): void {
     const { machine, device } = this;
     const ms = (this.#latestMs = machine.runMs(task, device) + machine.launchMs(device));
     const dueAt = this.dueAt(task.scope);

@@ -46,12 +46,7 @@ export class TaskQueue {
   }
 
   get first(): PolicyTask | undefined {
-    if (this.#byScope.size > 1) {
-      const { items } = this.share.isSuspended ? this.#byOrder : this.#byTurn;
-      // Keys only ever worsen unnoticed, so a top that is up to date is the true one.
-      while (items.length > 1) if (!this.#refresh(items[0])) return items[0].head;
-    }
-    return this.#only?.tasks.first;
+    return (this.#only ?? this.#next())?.tasks.first;
   }
 
   /** Whether a task of another scope waits here, which this one should not overtake. */
@@ -99,6 +94,13 @@ export class TaskQueue {
   /** To be called if it is dropped while its share lives on. */
   close(): void {
     for (let left = this.#byScope.size; left > 0; left--) this.share.leave();
+  }
+
+  #next(): ScopeQueue | undefined {
+    const { items } = this.share.isSuspended ? this.#byOrder : this.#byTurn;
+    // A key changes unnoticed mostly for the worse, so a top that is up to date is taken for the true one.
+    while (items.length > 1 && this.#refresh(items[0]));
+    return items.at(0);
   }
 
   #queueOf({ scope }: PolicyTask): ScopeQueue {
