@@ -2,6 +2,8 @@ import { usableCores } from "@millrace/devices";
 
 /** Beyond this, copies are limited by memory rather than by threads. */
 const MAX_COPY_THREADS = 12;
+/** A thread takes about 16 MiB, so this keeps the copy threads to an eighth of the host's budget. */
+const HOST_BYTES_PER_COPY_THREAD = 128 * 2 ** 20;
 
 export interface CoreBudget {
   readonly workers: number;
@@ -11,10 +13,14 @@ export interface CoreBudget {
 }
 
 /** Shares the cores among workers, copy threads, and the threads that drive `gpus` hardware GPUs. */
-export function budgetCores(gpus: number, askedWorkers: number | undefined, cores = usableCores()): CoreBudget {
+export function budgetCores(gpus: number, askedWorkers: number | undefined, hostMemory: number): CoreBudget {
+  const cores = usableCores();
   // A busy GPU's thread spins, and the runtime's own thread must be free to refill its window.
   const spare = cores - (gpus > 0 ? gpus + 1 : 0);
   const workers = askedWorkers ?? Math.max(1, spare);
-  const copyThreads = Math.max(1, Math.min(MAX_COPY_THREADS * Math.max(1, gpus), Math.floor(cores * 0.75)));
+  // A GPU's link needs all its copy threads whatever the budget, since borrowed arrays and files feed it too.
+  const wanted =
+    gpus > 0 ? MAX_COPY_THREADS * gpus : Math.min(MAX_COPY_THREADS, hostMemory / HOST_BYTES_PER_COPY_THREAD);
+  const copyThreads = Math.max(1, Math.floor(Math.min(wanted, cores * 0.75)));
   return { workers, copyThreads, yieldingWorkers: gpus > 0 ? Math.max(0, workers + copyThreads - spare) : 0 };
 }

@@ -106,7 +106,7 @@ export class Hardware implements Machine, Pollable {
     const { settings, doorbell } = this;
     const chosen = await chooseAdapters(settings, this.warnings);
     const hardwareCount = chosen.filter(({ adapter }) => adapter.kind !== "software").length;
-    this.cores = budgetCores(hardwareCount, settings.workers);
+    this.cores = budgetCores(hardwareCount, settings.workers, settings.hostMemory);
     const copyThreads = (this.#copyThreads = new CopyThreads(this.cores.copyThreads, 1 + chosen.length));
     this.copier = new HostCopier(copyThreads);
     if (hardwareCount > 0) copyThreads.start();

@@ -157,13 +157,16 @@ describe("a kernel that nobody holds", () => {
 
 test.skipIf(process.platform !== "linux" || !loadKoffi())("holes in the host's arenas are given back", async () => {
   async function leaveHoles({ createRuntime, bump }) {
+    // Many cores call for many copy threads, whose memory counts too.
+    process.getBuiltinModule("node:os").availableParallelism = () => 16;
+    process.getBuiltinModule("node:module").syncBuiltinESMExports();
     const runtime = await createRuntime({ gpus: "none", workers: 1, costs: false, hostMemory: "128MiB" });
     const make = (bytes) => {
       const x = runtime.buffer({ type: "u32", shape: [bytes / 4] });
       runtime.submit(bump, { x });
       return x;
     };
-    make(2 ** 20).dispose();
+    make(64).dispose();
     await runtime.wait();
     const before = process.memoryUsage.rss();
     let most = 0;
