@@ -29,7 +29,7 @@ describe("tiles", () => {
     async (kind) => {
       async function stream({ createRuntime, defineKernel: define }, input) {
         const look = define({ name: "look", buffers: { x: { access: "read", type: "i32" } }, cpu() {} });
-        const runtime = await createRuntime({ gpus: "none", workers: 1, costs: false, maxPending: 100 });
+        const runtime = await createRuntime({ gpus: "none", workers: 1, costs: false, maxPending: 20 });
         const whole = runtime.buffer({ type: "i32", shape: [2 ** 30] });
         const tiles = whole.tiles([16]);
         const heap = [];
