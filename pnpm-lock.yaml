@@ -82,12 +82,18 @@ importers:
 
   benchmarks:
     dependencies:
+      '@millrace/base':
+        specifier: workspace:*
+        version: link:../packages/base
+      '@millrace/devices':
+        specifier: workspace:*
+        version: link:../packages/devices
       '@millrace/kernels':
         specifier: workspace:*
         version: link:../packages/kernels
-      '@millrace/scheduler':
+      '@millrace/library':
         specifier: workspace:*
-        version: link:../packages/scheduler
+        version: link:../packages/library
       commander:
         specifier: ^14.0.3
         version: 14.0.3
@@ -108,17 +114,32 @@ importers:
         specifier: ^3.2.2
         version: 3.2.2
 
+  packages/base:
+    dependencies:
+      fastest-levenshtein:
+        specifier: ^1.0.16
+        version: 1.0.16
+
   packages/cli:
     dependencies:
+      '@millrace/base':
+        specifier: workspace:*
+        version: link:../base
       '@millrace/benchmarks':
         specifier: workspace:*
         version: link:../../benchmarks
+      '@millrace/devices':
+        specifier: workspace:*
+        version: link:../devices
+      '@millrace/formats':
+        specifier: workspace:*
+        version: link:../formats
       '@millrace/kernels':
         specifier: workspace:*
         version: link:../kernels
-      '@millrace/scheduler':
+      '@millrace/library':
         specifier: workspace:*
-        version: link:../scheduler
+        version: link:../library
       commander:
         specifier: ^14.0.3
         version: 14.0.3
@@ -137,6 +158,12 @@ importers:
 
   packages/devices:
     dependencies:
+      '@millrace/base':
+        specifier: workspace:*
+        version: link:../base
+      '@millrace/formats':
+        specifier: workspace:*
+        version: link:../formats
       '@millrace/memory':
         specifier: workspace:*
         version: link:../memory
@@ -154,23 +181,66 @@ importers:
         specifier: ^3.3.6
         version: 3.3.6
 
-  packages/kernels:
+  packages/formats:
     dependencies:
-      '@millrace/scheduler':
+      '@millrace/base':
         specifier: workspace:*
-        version: link:../scheduler
-
-  packages/memory:
-    dependencies:
+        version: link:../base
       lru-cache:
         specifier: ^11.6.6
         version: 11.6.6
 
-  packages/scheduler:
+  packages/kernels:
     dependencies:
+      '@millrace/runtime':
+        specifier: workspace:*
+        version: link:../runtime
+
+  packages/library:
+    dependencies:
+      '@millrace/report':
+        specifier: workspace:*
+        version: link:../report
+      '@millrace/runtime':
+        specifier: workspace:*
+        version: link:../runtime
+      '@millrace/simulator':
+        specifier: workspace:*
+        version: link:../simulator
+
+  packages/memory:
+    dependencies:
+      '@millrace/base':
+        specifier: workspace:*
+        version: link:../base
+      '@millrace/formats':
+        specifier: workspace:*
+        version: link:../formats
+
+  packages/report:
+    dependencies:
+      '@millrace/base':
+        specifier: workspace:*
+        version: link:../base
+      '@millrace/runtime':
+        specifier: workspace:*
+        version: link:../runtime
+    devDependencies:
+      playwright-core:
+        specifier: ^1.66.1
+        version: 1.66.1
+
+  packages/runtime:
+    dependencies:
+      '@millrace/base':
+        specifier: workspace:*
+        version: link:../base
       '@millrace/devices':
         specifier: workspace:*
         version: link:../devices
+      '@millrace/formats':
+        specifier: workspace:*
+        version: link:../formats
       '@millrace/memory':
         specifier: workspace:*
         version: link:../memory
@@ -180,19 +250,27 @@ importers:
       eventemitter3:
         specifier: ^5.0.4
         version: 5.0.4
-      fastest-levenshtein:
-        specifier: ^1.0.16
-        version: 1.0.16
       lru-cache:
         specifier: ^11.6.6
         version: 11.6.6
+
+  packages/simulator:
+    dependencies:
+      '@millrace/base':
+        specifier: workspace:*
+        version: link:../base
+      '@millrace/devices':
+        specifier: workspace:*
+        version: link:../devices
+      '@millrace/memory':
+        specifier: workspace:*
+        version: link:../memory
+      '@millrace/runtime':
+        specifier: workspace:*
+        version: link:../runtime
       zod:
         specifier: ^4.6.7
         version: 4.6.7
-    devDependencies:
-      playwright-core:
-        specifier: ^1.66.1
-        version: 1.66.1
 
 packages:
 

@@ -1,15 +1,16 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { checkDependencies, checkImports } from "./structure-rules.mjs";
+import { checkCircles, checkDependencies, checkImports } from "./structure-rules.mjs";
 import { listFiles, listPackages, portablePath, readManifest, ROOT } from "./workspace.mjs";
 
 const packages = listPackages();
 const manifests = packages.map(({ manifest }) => manifest);
 const complaints = checkDependencies(readManifest(ROOT), manifests);
 for (const { folder, manifest } of packages) {
-  for (const file of listFiles(join(folder, "src")).filter((path) => path.endsWith(".ts"))) {
-    complaints.push(...checkImports(manifest, portablePath(folder, file), readFileSync(file, "utf8")));
-  }
+  const files = listFiles(join(folder, "src")).filter((path) => path.endsWith(".ts"));
+  const sources = new Map(files.map((file) => [portablePath(folder, file), readFileSync(file, "utf8")]));
+  for (const [path, code] of sources) complaints.push(...checkImports(manifest, path, code));
+  complaints.push(...checkCircles(manifest, sources));
 }
 
 for (const complaint of complaints) console.error(complaint);

@@ -5,17 +5,25 @@ import { SCOPE } from "./workspace.mjs";
 
 /** @import { Manifest } from "./workspace.mjs" */
 
+const FOUNDATIONS = ["base", "base/elements", "formats"];
+
 /**
- * What each package may import of the others: at any time, or only with `import()`.
+ * What each package may import of the others: at any time, or only with `import()`. Each names only packages above it.
  * @type {Record<string, { always: string[], lazily?: string[] }>}
  */
 const DIRECTIONS = {
-  memory: { always: [] },
-  devices: { always: ["memory", "memory/elements"] },
-  scheduler: { always: ["memory", "devices"] },
-  kernels: { always: ["scheduler"] },
-  benchmarks: { always: ["scheduler", "scheduler/internal", "kernels"] },
-  cli: { always: ["scheduler", "scheduler/internal", "kernels"], lazily: ["benchmarks"] },
+  base: { always: [] },
+  formats: { always: ["base"] },
+  memory: { always: FOUNDATIONS },
+  scheduler: { always: ["base", "memory"] },
+  devices: { always: [...FOUNDATIONS, "memory", "scheduler"] },
+  runtime: { always: [...FOUNDATIONS, "memory", "scheduler", "devices"] },
+  simulator: { always: ["base", "memory", "scheduler", "devices", "runtime", "runtime/engine"] },
+  report: { always: ["base", "runtime"] },
+  kernels: { always: ["runtime"] },
+  library: { always: ["runtime", "simulator", "report"] },
+  benchmarks: { always: [...FOUNDATIONS, "devices", "library", "kernels"] },
+  cli: { always: [...FOUNDATIONS, "devices", "library", "kernels"], lazily: ["benchmarks"] },
 };
 
 const STATIC_IMPORT = /^(?:import |(?:import|export) (type )?[\w\s{},*$]*? from )"([^"]+)"/gm;
@@ -54,6 +62,31 @@ export function checkImports(manifest, path, code) {
     const reason = objection(manifest, path, use);
     return reason ? [`${manifest.name}: ${path} imports "${use.specifier}", which ${reason}.`] : [];
   });
+}
+
+/**
+ * Finds circles among one package's files, counting imports of types. The direction of imports rules out any between
+ * packages.
+ * @param {Manifest} manifest @param {Map<string, string>} sources The code of each file, by its path from the package's folder.
+ * @returns {string[]}
+ */
+export function checkCircles(manifest, sources) {
+  const visited = new Set();
+  /** @param {string} path @param {string[]} importers The chain of imports that has led here. @returns {string[]} */
+  function visit(path, importers) {
+    if (importers.includes(path)) {
+      const circle = [...importers.slice(importers.indexOf(path)), path];
+      return [`${manifest.name}: these files import each other in a circle: ${circle.join(" → ")}.`];
+    }
+    if (visited.has(path)) return [];
+    visited.add(path);
+    return importsIn(sources.get(path) ?? "")
+      .filter(({ specifier }) => specifier.startsWith("."))
+      .flatMap(({ specifier }) =>
+        visit(posix.join(path, "..", specifier.replace(/\.js$/, ".ts")), [...importers, path]),
+      );
+  }
+  return [...sources.keys()].flatMap((path) => visit(path, []));
 }
 
 /**

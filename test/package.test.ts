@@ -69,7 +69,7 @@ describe.each([
   test("it exposes the graph schema and its version, and none of its insides", async () => {
     const require = createRequire(join(project, "main.js"));
     expect(require("millrace/graph.schema.json").properties).toHaveProperty("tasks");
-    expect(() => require.resolve("millrace/dist/scheduler/dist/internal.js")).toThrow('not defined by "exports"');
+    expect(() => require.resolve("millrace/dist/runtime/dist/engine.js")).toThrow('not defined by "exports"');
     expect(await millrace("--version")).toBe(`${version}\n`);
     expect(readdirSync(join(project, "node_modules/millrace"))).not.toContain("packages");
   });

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { checkDependencies, checkImports } from "../scripts/structure-rules.mjs";
+import { checkCircles, checkDependencies, checkImports } from "../scripts/structure-rules.mjs";
 
 function complaints(name, code) {
   return checkImports({ name: `@millrace/${name}`, dependencies: { zod: "^4" } }, "src/deep/file.ts", code);
@@ -7,9 +7,11 @@ function complaints(name, code) {
 
 test.each([
   ["memory", 'import { a } from "@millrace/devices";', "against the direction"],
-  ["devices", 'import type {\n  A,\n  B,\n} from "@millrace/scheduler";', "against the direction"],
+  ["devices", 'import type {\n  A,\n  B,\n} from "@millrace/runtime";', "against the direction"],
+  ["scheduler", 'import type { A } from "@millrace/devices";', "against the direction"],
+  ["cli", 'import { a } from "@millrace/runtime/engine";', "against the direction"],
   ["kernels", 'export * from "@millrace/memory";', "against the direction"],
-  ["kernels", 'import { a } from "@millrace/scheduler/internal";', "against the direction"],
+  ["kernels", 'import { a } from "@millrace/runtime/engine";', "against the direction"],
   ["scheduler", 'const { a } = await import("@millrace/kernels");', "against the direction"],
   ["cli", 'import "@millrace/benchmarks";', "must be loaded with import()"],
   ["cli", 'import { a } from "../../../memory/dist/index.js";', "outside its src folder"],
@@ -19,13 +21,26 @@ test.each([
 });
 
 test("imports in the right direction pass", () => {
-  const code = `import { a } from "@millrace/scheduler/internal";
+  const code = `import { a } from "@millrace/library";
 import type { B } from "@millrace/benchmarks";
 import { z } from "zod/mini";
 import fs from "node:fs";
 import { c } from "../c.js";
 await import("@millrace/benchmarks");`;
   expect(complaints("cli", code)).toEqual([]);
+});
+
+test("a circle of imports is named, even if it is closed by a type", () => {
+  const sources = new Map([
+    ["src/a.ts", 'import { b } from "./deep/b.js";\nimport { c } from "./c.js";'],
+    ["src/deep/b.ts", 'export { c } from "../c.js";'],
+    ["src/c.ts", 'import { z } from "zod";'],
+  ]);
+  expect(checkCircles({ name: "@millrace/base" }, sources)).toEqual([]);
+  sources.set("src/c.ts", 'import type { A } from "./a.js";');
+  expect(checkCircles({ name: "@millrace/base" }, sources)).toEqual([
+    expect.stringContaining("src/a.ts → src/deep/b.ts → src/c.ts → src/a.ts"),
+  ]);
 });
 
 test("the root lists exactly what the packages need", () => {

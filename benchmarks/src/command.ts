@@ -1,5 +1,5 @@
-import type { PolicyName, RuntimeOptions } from "@millrace/scheduler";
-import { messageOf, parseByteSize, suggest } from "@millrace/scheduler/internal";
+import { messageOf, parseByteSize, suggest } from "@millrace/base";
+import type { PolicyName, RuntimeOptions } from "@millrace/library";
 import { Command, InvalidArgumentError } from "commander";
 import type { Settings } from "./harness/settings.js";
 import type { Workload } from "./harness/workload.js";

@@ -1,4 +1,4 @@
-import { MillraceError } from "@millrace/scheduler";
+import { MillraceError } from "@millrace/library";
 import { CommanderError } from "commander";
 import { type Invocation, parseCommand } from "./command.js";
 import { probeMachine, type Results, runWorkload } from "./harness/suite.js";

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { afterAll, expect, test } from "vitest";
 import { describeGpu, fastGpu } from "../../test/support/gpu.js";
-import { WORKLOADS } from "../dist/workloads/index.js";
+import { WORKLOADS } from "../src/workloads/index.js";
 
 const MAIN = fileURLToPath(new URL("../dist/main.js", import.meta.url));
 const folder = mkdtempSync(join(tmpdir(), "millrace-bench-test-"));

@@ -1,11 +1,11 @@
 import { describe, expect, test } from "vitest";
-import { PATTERNS } from "../dist/data/patterns.js";
-import { Product } from "../dist/data/product.js";
-import { randomFloats } from "../dist/data/random.js";
-import { configurationsOf } from "../dist/harness/settings.js";
-import { judge } from "../dist/harness/targets.js";
-import { timeOnce } from "../dist/harness/trial.js";
-import { halfEfficiencyPoint } from "../dist/workloads/metg.js";
+import { PATTERNS } from "../src/data/patterns.js";
+import { Product } from "../src/data/product.js";
+import { randomFloats } from "../src/data/random.js";
+import { configurationsOf } from "../src/harness/settings.js";
+import { judge } from "../src/harness/targets.js";
+import { timeOnce } from "../src/harness/trial.js";
+import { halfEfficiencyPoint } from "../src/workloads/metg.js";
 
 describe("a target", () => {
   const measurements = [

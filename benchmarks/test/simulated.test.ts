@@ -1,7 +1,7 @@
-import { simulateWorkflow } from "@millrace/scheduler";
+import { simulateWorkflow } from "@millrace/library";
 import { expect, test } from "vitest";
-import { gpusAlone, simulateCholesky, simulateProduct } from "../dist/simulated/matrices.js";
-import { generatedWorkflow } from "../dist/simulated/workflows.js";
+import { gpusAlone, simulateCholesky, simulateProduct } from "../src/simulated/matrices.js";
+import { generatedWorkflow } from "../src/simulated/workflows.js";
 
 test("8 simulated GPUs run a 65536² product at least 7 times as fast as one", () => {
   const [one, eight] = [1, 8].map((gpus) => simulateProduct(65_536, { machine: gpusAlone(gpus) }));

@@ -1,4 +1,4 @@
-import { defineKernel, type Runtime, type RuntimeOptions, type TaskBuffer } from "@millrace/scheduler";
+import { defineKernel, type Runtime, type RuntimeOptions, type TaskBuffer } from "@millrace/library";
 import { expectEqual, type Trial } from "../harness/trial.js";
 
 export const ONE_WORKER: RuntimeOptions = { gpus: "none", workers: 1 };

@@ -1,4 +1,4 @@
-import { defineKernel, type Runtime, type Scope, type TaskBuffer } from "@millrace/scheduler";
+import { defineKernel, type Runtime, type Scope, type TaskBuffer } from "@millrace/library";
 import { expectEqual } from "../harness/trial.js";
 
 type Ints = TaskBuffer<"i32">;

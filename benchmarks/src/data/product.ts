@@ -1,5 +1,5 @@
 import { matmul } from "@millrace/kernels";
-import type { Runtime, Simulation } from "@millrace/scheduler";
+import type { Runtime, Simulation } from "@millrace/library";
 import type { Bench } from "../harness/bench.js";
 import type { Trial } from "../harness/trial.js";
 import { randomFloats, sharedFloats } from "./random.js";

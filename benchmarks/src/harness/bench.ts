@@ -1,8 +1,8 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { createRuntime, record, type Runtime, type RuntimeOptions } from "@millrace/scheduler";
-import { messageOf } from "@millrace/scheduler/internal";
+import { messageOf } from "@millrace/base";
+import { createRuntime, record, type Runtime, type RuntimeOptions } from "@millrace/library";
 import type { Finding, Unit } from "./findings.js";
 import { configurationsOf, type Machine, type Settings } from "./settings.js";
 import { MILLISECONDS, type Scale, timeOnce, timeRuns, type Trial } from "./trial.js";

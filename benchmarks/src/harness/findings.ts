@@ -1,4 +1,4 @@
-import type { Profile } from "@millrace/scheduler";
+import type { Profile } from "@millrace/library";
 
 export type Unit = "ms" | "µs" | "GB/s" | "GFLOP/s" | "TFLOP/s" | "B" | "MiB" | "%";
 

@@ -1,6 +1,6 @@
 import { cpus, totalmem } from "node:os";
-import { createRuntime, MillraceError } from "@millrace/scheduler";
-import { usableCores } from "@millrace/scheduler/internal";
+import { usableCores } from "@millrace/devices";
+import { createRuntime, MillraceError } from "@millrace/library";
 import { configurationsOf, type Machine, type Sweeps } from "./settings.js";
 
 /** The machine, or why the runtime refuses the first configuration. */

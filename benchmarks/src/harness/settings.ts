@@ -1,5 +1,5 @@
-import { formatBytes } from "@millrace/scheduler/internal";
-import type { DeviceInfo, PolicyName, RuntimeOptions } from "@millrace/scheduler";
+import { formatBytes } from "@millrace/base";
+import type { DeviceInfo, PolicyName, RuntimeOptions } from "@millrace/library";
 
 /** The values to try for each runtime option. The first of each is the one that targets are measured with. */
 export interface Sweeps {

@@ -1,7 +1,7 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { MillraceError } from "@millrace/scheduler";
+import { MillraceError } from "@millrace/library";
 import { type Finding, type Findings, noFindings } from "./findings.js";
 import { isolate } from "./isolate.js";
 import type { Machine, Settings } from "./settings.js";

@@ -1,7 +1,7 @@
 import { mkdir, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { MillraceError } from "@millrace/scheduler";
-import { messageOf } from "@millrace/scheduler/internal";
+import { messageOf } from "@millrace/base";
+import { MillraceError } from "@millrace/library";
 import type { Results } from "../harness/suite.js";
 import { medianOf } from "../harness/targets.js";
 import { plotsOf } from "./plots.js";

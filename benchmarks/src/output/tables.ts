@@ -1,5 +1,5 @@
 // Markdown, aligned so that it reads as well in a terminal.
-import { formatBytes } from "@millrace/scheduler/internal";
+import { formatBytes } from "@millrace/base";
 import { markdownTable } from "markdown-table";
 import type { Measurement, RecordedRun } from "../harness/findings.js";
 import type { Machine } from "../harness/settings.js";

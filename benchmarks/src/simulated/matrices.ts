@@ -4,7 +4,7 @@ import {
   type MachineDescription,
   type SimulationOptions,
   type SimulationResult,
-} from "@millrace/scheduler";
+} from "@millrace/library";
 import { tileParams } from "../data/product.js";
 
 /** H100s with a link each, and no CPU workers. */

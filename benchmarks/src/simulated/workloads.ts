@@ -1,4 +1,4 @@
-import { type PolicyName, simulateWorkflow } from "@millrace/scheduler";
+import { type PolicyName, simulateWorkflow } from "@millrace/library";
 import { mean } from "d3-array";
 import type { Workload } from "../harness/workload.js";
 import { gpusAlone, simulateCholesky, simulateProduct } from "./matrices.js";

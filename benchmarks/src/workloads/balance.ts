@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { createSimulation, describeMachine, type RuntimeOptions } from "@millrace/scheduler";
+import { createSimulation, describeMachine, type RuntimeOptions } from "@millrace/library";
 import { largeProduct } from "../data/product.js";
 import { timeOnce } from "../harness/trial.js";
 import type { Workload } from "../harness/workload.js";

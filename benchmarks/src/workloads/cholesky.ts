@@ -1,5 +1,5 @@
 import { cholesky as factorize } from "@millrace/kernels";
-import type { Runtime } from "@millrace/scheduler";
+import type { Runtime } from "@millrace/library";
 import { largeMatrix, tileParams } from "../data/product.js";
 import { randomAt, samplePlaces, sharedFloats } from "../data/random.js";
 import { expectEqual, type Trial } from "../harness/trial.js";

@@ -1,4 +1,4 @@
-import type { Runtime } from "@millrace/scheduler";
+import type { Runtime } from "@millrace/library";
 import { ONE_WORKER } from "../data/empty-tasks.js";
 import { type Operands, Product } from "../data/product.js";
 import { sharedFloats } from "../data/random.js";

@@ -1,4 +1,4 @@
-import { defineKernel, type PolicyName, type Scope } from "@millrace/scheduler";
+import { defineKernel, type PolicyName, type Scope } from "@millrace/library";
 import { expectEqual } from "../harness/trial.js";
 import type { Workload } from "../harness/workload.js";
 

@@ -1,4 +1,4 @@
-import { defineKernel } from "@millrace/scheduler";
+import { defineKernel } from "@millrace/library";
 import { expectEqual } from "../harness/trial.js";
 import type { Workload } from "../harness/workload.js";
 

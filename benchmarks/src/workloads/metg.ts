@@ -1,5 +1,5 @@
 // Task Bench's minimum effective task granularity: the shortest task at which half of the peak throughput remains.
-import { defineKernel, type Runtime } from "@millrace/scheduler";
+import { defineKernel, type Runtime } from "@millrace/library";
 import { max, median, pairs } from "d3-array";
 import { type Pattern, PATTERNS, type PatternTask } from "../data/patterns.js";
 import type { Bench } from "../harness/bench.js";

@@ -1,4 +1,4 @@
-import { defineKernel, type Runtime } from "@millrace/scheduler";
+import { defineKernel, type Runtime } from "@millrace/library";
 import { chainedTask, emptyTasks, ONE_WORKER, smallBuffers } from "../data/empty-tasks.js";
 import { expectEqual, perTask } from "../harness/trial.js";
 import type { Workload } from "../harness/workload.js";

@@ -1,5 +1,5 @@
-import type { Runtime, RuntimeOptions } from "@millrace/scheduler";
-import { formatBytes } from "@millrace/scheduler/internal";
+import { formatBytes } from "@millrace/base";
+import type { Runtime, RuntimeOptions } from "@millrace/library";
 import { max, sum } from "d3-array";
 import { largeProduct } from "../data/product.js";
 import type { Workload } from "../harness/workload.js";

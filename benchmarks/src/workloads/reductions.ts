@@ -1,4 +1,4 @@
-import { defineKernel } from "@millrace/scheduler";
+import { defineKernel } from "@millrace/library";
 import { randomFloats } from "../data/random.js";
 import { expectEqual, type Scale } from "../harness/trial.js";
 import type { Workload } from "../harness/workload.js";

@@ -1,4 +1,4 @@
-import { defineKernel, type Runtime, type TaskBuffer } from "@millrace/scheduler";
+import { defineKernel, type Runtime, type TaskBuffer } from "@millrace/library";
 import { randomFloats, sharedFloats } from "../data/random.js";
 import { Samples } from "../data/samples.js";
 import type { Trial } from "../harness/trial.js";

@@ -1,4 +1,4 @@
-import { defineKernel, type Runtime, type SpaceStats } from "@millrace/scheduler";
+import { defineKernel, type Runtime, type SpaceStats } from "@millrace/library";
 import { sum } from "d3-array";
 import { expectEqual, timeOnce, type Trial } from "../harness/trial.js";
 import type { Workload } from "../harness/workload.js";

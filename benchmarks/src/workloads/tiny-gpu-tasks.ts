@@ -1,4 +1,4 @@
-import { defineKernel, type Runtime } from "@millrace/scheduler";
+import { defineKernel, type Runtime } from "@millrace/library";
 import { expectEqual, perTask, type Trial } from "../harness/trial.js";
 import type { Workload } from "../harness/workload.js";
 import { runPlainWebGpu } from "../peers/external.js";

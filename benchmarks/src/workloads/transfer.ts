@@ -1,5 +1,5 @@
-import { defineKernel, type Runtime, type TaskBuffer } from "@millrace/scheduler";
-import { formatBytes } from "@millrace/scheduler/internal";
+import { formatBytes } from "@millrace/base";
+import { defineKernel, type Runtime, type TaskBuffer } from "@millrace/library";
 import { sum } from "d3-array";
 import { randomFloats, sharedFloats } from "../data/random.js";
 import { Samples } from "../data/samples.js";

@@ -1,5 +1,5 @@
-import type { PolicyName, RuntimeOptions } from "@millrace/scheduler";
-import { parseByteSize } from "@millrace/scheduler/internal";
+import { parseByteSize } from "@millrace/base";
+import type { PolicyName, RuntimeOptions } from "@millrace/library";
 import { InvalidArgumentError, Option } from "commander";
 
 const POLICIES: readonly PolicyName[] = ["auto", "eager", "steal", "data-aware", "locality", "heft"];

@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { loadKoffi } from "@millrace/scheduler/internal";
+import { loadKoffi } from "@millrace/devices";
 import { describe, expect, test } from "vitest";
 import { BIN, body, CPU_ONLY, folderWith, millrace, npy, readNpy, runJson, slot, start } from "./support/command.js";
 

@@ -1,5 +1,5 @@
 import { createRequire } from "node:module";
-import { messageOf } from "@millrace/memory";
+import { messageOf } from "@millrace/base";
 
 export type Koffi = typeof import("koffi");
 

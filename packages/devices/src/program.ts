@@ -1,4 +1,5 @@
-import type { Datum, ElementType, ErrorCode, Replica } from "@millrace/memory";
+import type { ElementType, ErrorCode } from "@millrace/base";
+import type { Datum, Replica } from "@millrace/memory";
 
 export interface ProgramSlot {
   readonly name: string;

@@ -5,8 +5,8 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, describe, expect, test } from "vitest";
 import { allGpus, describeGpu } from "../../../test/support/gpu.js";
-import { oneAtATime } from "../dist/adapters/lifecycle-lock.js";
-import { listAdapters, runProbe } from "../dist/adapters/list-adapters.js";
+import { oneAtATime } from "../src/webgpu/adapters/lifecycle-lock.js";
+import { listAdapters, runProbe } from "../src/webgpu/adapters/list-adapters.js";
 
 const folder = mkdtempSync(join(tmpdir(), "millrace-adapters-"));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -20,8 +20,8 @@ function script(name, source) {
 /** Runs `body` in a new process, where `listAdapters` and `openAdapter` are in scope. */
 function run(body, env = {}) {
   const program = `
-    import { listAdapters } from "${new URL("../dist/adapters/list-adapters.js", import.meta.url).href}";
-    import { openAdapter } from "${new URL("../dist/adapters/open-adapter.js", import.meta.url).href}";
+    import { listAdapters } from "${new URL("../dist/webgpu/adapters/list-adapters.js", import.meta.url).href}";
+    import { openAdapter } from "${new URL("../dist/webgpu/adapters/open-adapter.js", import.meta.url).href}";
     const print = (value) => console.log(JSON.stringify(value));
     ${body}`;
   const options = { env: { ...process.env, ...env }, encoding: "utf8", timeout: 50_000 };

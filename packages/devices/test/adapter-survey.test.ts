@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { explainSurvey } from "../src/adapters/problems.js";
-import { surveyAdapters } from "../src/adapters/survey.js";
+import { explainSurvey } from "../src/webgpu/adapters/problems.js";
+import { surveyAdapters } from "../src/webgpu/adapters/survey.js";
 
 const NVIDIA = 0x10de;
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { Blocks } from "../src/gpu/blocks.js";
+import { Blocks } from "../src/webgpu/blocks.js";
 
 /** Asks for a block on a GPU that runs out of memory on its first `refusals` allocations. */
 async function allocate(refusals) {

@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { MessageChannel, receiveMessageOnPort, Worker } from "node:worker_threads";
 import { expect, onTestFinished, test } from "vitest";
-import { CommandChannel } from "../src/gpu/command-channel.js";
-import { unpackCommand } from "../src/gpu/protocol.js";
+import { CommandChannel } from "../src/webgpu/command-channel.js";
+import { unpackCommand } from "../src/webgpu/protocol.js";
 
 const FLAGS = { first: true, follows: false, timed: true, timeout: Infinity };
 const launch = (id, dispatches = [7, -1, 2 ** 40]) => ({ type: "launch", id, dispatches, wanted: [3, 64], ...FLAGS });
@@ -38,7 +38,7 @@ test("a real thread that comes and goes gets every launch once, in order", async
   const LAUNCHES = 20_000;
   const { sender, port } = ends();
   const count = new Int32Array(new SharedArrayBuffer(4));
-  const module = new URL("../dist/gpu/command-channel.js", import.meta.url).href;
+  const module = new URL("../dist/webgpu/command-channel.js", import.meta.url).href;
   const receive = `import(${JSON.stringify(module)}).then(({ CommandChannel }) => {
     const { parentPort, workerData: { port, memory, count } } = require("node:worker_threads");
     const channel = new CommandChannel(port, memory);

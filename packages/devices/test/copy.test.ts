@@ -1,10 +1,12 @@
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { CopyThreads, HostCopier } from "@millrace/devices";
-import { flatIndex, newArena, volume, wholeRegion } from "@millrace/memory";
+import { volume } from "@millrace/base";
+import { flatIndex, newArena, wholeRegion } from "@millrace/memory";
 import fc from "fast-check";
 import { afterAll, describe, expect, test } from "vitest";
+import { CopyThreads } from "../src/copy/copy-threads.js";
+import { HostCopier } from "../src/copy/host-copier.js";
 import { forEachRun, layoutOf } from "../src/copy/layout.js";
 
 /** A block, and where it lies in a source and a target with margins around it. */

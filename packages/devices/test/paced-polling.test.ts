@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { pacedImmediate } from "../src/gpu/paced-polling.js";
+import { pacedImmediate } from "../src/webgpu/paced-polling.js";
 
 const TURN_MS = 0.002;
 

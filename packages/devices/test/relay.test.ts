@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { Relay } from "../src/gpu/relay.js";
-import { CHUNK_BYTES } from "../src/gpu/staging.js";
+import { Relay } from "../src/webgpu/relay.js";
+import { CHUNK_BYTES } from "../src/webgpu/staging.js";
 
 const always = () => true;
 const never = () => false;

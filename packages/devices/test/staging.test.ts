@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { CHUNK_BYTES, Staging } from "../src/gpu/staging.js";
+import { CHUNK_BYTES, Staging } from "../src/webgpu/staging.js";
 
 /** A GPU on a made-up clock. A copy takes 1 ms from its submission, and the submitting thread is held up meanwhile. */
 async function rateAfterUploads(sizes, heldUpMs) {

@@ -1,10 +1,10 @@
-import { defineKernel, type ExpandScope, type Task } from "@millrace/scheduler";
-import { cut, requireFewTasks, TILE_PARAM, type Grid } from "./grid.js";
+import { defineKernel, type ExpandScope, type Task } from "@millrace/runtime";
+import { cut, type Grid, requireFewTasks, TILE_PARAM } from "./grid.js";
 import { submitProduct } from "./leaves/product.js";
 import { finishFactor, keepDiagonal } from "./leaves/triangular.js";
 import { describeMachine, isHardwareGpu, type Machine } from "./machine.js";
 import { factor, solveRows } from "./panels.js";
-import { isSquare, requireShapes, type Matrix } from "./shapes.js";
+import { isSquare, type Matrix, requireShapes } from "./shapes.js";
 import { triangleTiling } from "./tiling.js";
 
 const NAME = "linalg.cholesky";

@@ -1,4 +1,4 @@
-import { MillraceError } from "@millrace/scheduler";
+import { MillraceError } from "@millrace/runtime";
 import type { Matrix } from "./shapes.js";
 import type { TileSide } from "./tile-size.js";
 

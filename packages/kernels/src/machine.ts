@@ -1,4 +1,4 @@
-import type { DeviceInfo } from "@millrace/scheduler";
+import type { DeviceInfo } from "@millrace/runtime";
 
 const BYTES_IN_ENTRY = 4;
 

@@ -1,4 +1,4 @@
-import { defineKernel } from "@millrace/scheduler";
+import { defineKernel } from "@millrace/runtime";
 import { cut, requireFewTasks, TILE_PARAM } from "./grid.js";
 import { submitProduct } from "./leaves/product.js";
 import { describeMachine } from "./machine.js";

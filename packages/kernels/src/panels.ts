@@ -1,6 +1,6 @@
 // Work on one tile, a panel at a time. Only the panel is substituted or factored, which is slow, and the rest of the
 // tile is updated by a product, which is fast. Workgroups cannot wait for each other, so each step is a task.
-import type { ExpandScope, Task } from "@millrace/scheduler";
+import type { ExpandScope, Task } from "@millrace/runtime";
 import { submitBlockProduct } from "./leaves/product.js";
 import {
   factorPanel,

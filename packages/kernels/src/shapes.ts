@@ -1,4 +1,4 @@
-import { MillraceError, type TaskBuffer } from "@millrace/scheduler";
+import { MillraceError, type TaskBuffer } from "@millrace/runtime";
 
 export type Matrix = TaskBuffer<"f32">;
 

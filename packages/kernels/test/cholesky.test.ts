@@ -1,6 +1,8 @@
 import { existsSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { cholesky, matmul, solve } from "../dist/index.js";
+import { cholesky } from "../src/cholesky.js";
+import { matmul } from "../src/matmul.js";
+import { solve } from "../src/solve.js";
 import {
   CPU,
   firstDifference,

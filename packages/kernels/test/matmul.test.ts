@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { describeGpu } from "../../../test/support/gpu.js";
-import { matmul } from "../dist/index.js";
-import { productKernel, slices } from "../dist/leaves/product.js";
+import { productKernel, slices } from "../src/leaves/product.js";
+import { matmul } from "../src/matmul.js";
 import {
   CPU,
   firstDifference,

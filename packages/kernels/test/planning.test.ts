@@ -1,10 +1,10 @@
-import { createSimulation } from "@millrace/scheduler";
+import { createSimulation } from "@millrace/library";
 import { describe, expect, test } from "vitest";
-import { cholesky } from "../dist/index.js";
-import { chooseVariant } from "../dist/leaves/product.js";
-import { describeMachine } from "../dist/machine.js";
-import { forEachProduct } from "../dist/product-order.js";
-import { innerTileSide, productTileSide, triangleTileSide } from "../dist/tile-size.js";
+import { cholesky } from "../src/cholesky.js";
+import { chooseVariant } from "../src/leaves/product.js";
+import { describeMachine } from "../src/machine.js";
+import { forEachProduct } from "../src/product-order.js";
+import { innerTileSide, productTileSide, triangleTileSide } from "../src/tile-size.js";
 import { device } from "./support.js";
 
 const MiB = 2 ** 20;

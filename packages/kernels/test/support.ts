@@ -1,4 +1,4 @@
-import { createRuntime } from "@millrace/scheduler";
+import { createRuntime } from "@millrace/library";
 import { afterAll, beforeAll, describe } from "vitest";
 import { describeGpu, fastGpu } from "../../../test/support/gpu.js";
 

@@ -1,6 +1,8 @@
-import { createSimulation } from "@millrace/scheduler";
+import { createSimulation } from "@millrace/library";
 import { describe, expect, test } from "vitest";
-import { cholesky, matmul, solve } from "../dist/index.js";
+import { cholesky } from "../src/cholesky.js";
+import { matmul } from "../src/matmul.js";
+import { solve } from "../src/solve.js";
 
 /** On simulated devices, which need no memory for matrices large enough to get wide tiles. */
 function simulate(options) {

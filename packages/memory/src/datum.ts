@@ -1,7 +1,14 @@
-import { type Box, type Shape, subtract, volume, wholeBox } from "./box.js";
-import { BoxIndex } from "./box-index.js";
-import { bytesPerElement, type ElementType } from "./elements.js";
-import type { MillraceError } from "./errors.js";
+import {
+  type Box,
+  BoxIndex,
+  bytesPerElement,
+  type ElementType,
+  type MillraceError,
+  type Shape,
+  subtract,
+  volume,
+  wholeBox,
+} from "@millrace/base";
 import type { Store } from "./region.js";
 import type { Space } from "./space.js";
 import type { Transfer } from "./transfers.js";

@@ -1,5 +1,5 @@
+import { messageOf, MillraceError } from "@millrace/base";
 import { type Datum, DEAD, type Replica } from "./datum.js";
-import { messageOf, MillraceError } from "./errors.js";
 import type { Space } from "./space.js";
 import { placeOf, type Transfers } from "./transfers.js";
 import { type EvictionOrder, Victims } from "./victims.js";

@@ -1,26 +1,26 @@
-export * from "./box.js";
-export * from "./box-index.js";
-export * from "./byte-size.js";
-export * from "./churn.js";
-export * from "./elements.js";
-export * from "./errors.js";
-export type { ArrayFile } from "./files/array-file.js";
-export type { SpaceStats } from "./space-stats.js";
-export { DraftFolder, type PublishFailure } from "./files/draft-folder.js";
-export { checkUnchanged, type FileStamp } from "./files/file-stamp.js";
-export { npyHeader } from "./files/npy-header.js";
-export { openArrayFile } from "./files/open-array-file.js";
-export * from "./datum.js";
+export { Datum, DEAD, READ, Replica, WRITE } from "./datum.js";
 export { DiskPool } from "./pools/disk-pool.js";
 export { GpuPool } from "./pools/gpu-pool.js";
 export { HostPool } from "./pools/host-pool.js";
 export type { Pool } from "./pools/pool.js";
-export * from "./region.js";
-export * from "./reservation.js";
-export * from "./residency.js";
-export { serialName } from "./serial-name.js";
+export {
+  type Arena,
+  type ArrayStore,
+  type FileStore,
+  type FillStore,
+  flatIndex,
+  type GpuStore,
+  type MemoryStore,
+  newArena,
+  type Region,
+  shifted,
+  type Store,
+  wholeRegion,
+} from "./region.js";
+export { byteOffsetIn, release, reserve, reserveResident } from "./reservation.js";
+export { type Attempt, hasValue, isPending, Residency, WAIT } from "./residency.js";
+export type { SpaceStats } from "./space-stats.js";
 export { Space } from "./space.js";
 export { type Place, placeOf, type Transfer, within } from "./transfers.js";
-export * from "./versions.js";
+export { assignHome, assignOrigin, commit, poison, supersede } from "./versions.js";
 export type { EvictionOrder } from "./victims.js";
-export { fitTest, misfit } from "./files/conversion.js";

@@ -1,6 +1,5 @@
-import type { Shape } from "./box.js";
-import type { ArrayFile } from "./files/array-file.js";
-import type { FileStamp } from "./files/file-stamp.js";
+import type { Shape } from "@millrace/base";
+import type { ArrayFile, FileStamp } from "@millrace/formats";
 
 /** Shared memory that threads are sent once and know by id afterwards. */
 export interface Arena {

@@ -1,6 +1,5 @@
-import { isContiguous } from "./box.js";
+import { bytesPerElement, isContiguous } from "@millrace/base";
 import { type Datum, READ, type Replica, WRITE } from "./datum.js";
-import { bytesPerElement } from "./elements.js";
 import { flatIndex, type MemoryStore } from "./region.js";
 import { type Attempt, isPending, type Residency, WAIT } from "./residency.js";
 import type { Space } from "./space.js";

@@ -1,6 +1,5 @@
-import { formatBytes } from "./byte-size.js";
+import { formatBytes, MillraceError } from "@millrace/base";
 import type { Datum, Replica } from "./datum.js";
-import { MillraceError } from "./errors.js";
 import { Eviction, type EvictionOptions } from "./eviction.js";
 import type { Space } from "./space.js";
 import { type Place, type Transfer, Transfers } from "./transfers.js";

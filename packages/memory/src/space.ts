@@ -1,5 +1,4 @@
-import { formatBytes } from "./byte-size.js";
-import { ChurnSet } from "./churn.js";
+import { ChurnSet, formatBytes } from "@millrace/base";
 import { type Datum, Replica } from "./datum.js";
 import type { Pool } from "./pools/pool.js";
 import type { SpaceStats } from "./space-stats.js";

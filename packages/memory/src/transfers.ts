@@ -1,8 +1,5 @@
-import { type Shape, volume } from "./box.js";
-import { ChurnMap } from "./churn.js";
+import { bytesPerElement, ChurnMap, type MillraceError, type Shape, volume } from "@millrace/base";
 import type { Datum, Replica } from "./datum.js";
-import { bytesPerElement } from "./elements.js";
-import type { MillraceError } from "./errors.js";
 import { type Region, shifted, type Store, wholeRegion } from "./region.js";
 import type { Space } from "./space.js";
 

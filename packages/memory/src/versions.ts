@@ -1,5 +1,5 @@
+import type { MillraceError } from "@millrace/base";
 import type { Datum, Replica } from "./datum.js";
-import type { MillraceError } from "./errors.js";
 import type { Store } from "./region.js";
 
 // A version is committed when its writer finishes. Until then the other replicas keep the previous one, so a task

@@ -1,19 +1,12 @@
+import { MillraceError } from "@millrace/base";
 import { describe, expect, test } from "vitest";
-import {
-  commit,
-  Datum,
-  DEAD,
-  GpuPool,
-  HostPool,
-  MillraceError,
-  READ,
-  release,
-  reserve,
-  Residency,
-  Space,
-  WAIT,
-  WRITE,
-} from "../src/index.js";
+import { Datum, DEAD, READ, WRITE } from "../src/datum.js";
+import { GpuPool } from "../src/pools/gpu-pool.js";
+import { HostPool } from "../src/pools/host-pool.js";
+import { release, reserve } from "../src/reservation.js";
+import { Residency, WAIT } from "../src/residency.js";
+import { Space } from "../src/space.js";
+import { commit } from "../src/versions.js";
 
 const SIZE = 1024;
 

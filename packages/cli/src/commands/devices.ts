@@ -1,6 +1,7 @@
 import { cpus, totalmem } from "node:os";
-import { type AdapterInfo, listAdapters } from "@millrace/scheduler";
-import { formatBytes, usableCores } from "@millrace/scheduler/internal";
+import { formatBytes } from "@millrace/base";
+import { usableCores } from "@millrace/devices";
+import { type AdapterInfo, listAdapters } from "@millrace/library";
 import { EXIT } from "../exit-status.js";
 import { formatCount, plural } from "../graph/wording.js";
 import { print, printJson } from "../terminal/stdout.js";

@@ -1,4 +1,4 @@
-import { createRuntime, record, type Runtime, type RuntimeOptions } from "@millrace/scheduler";
+import { createRuntime, record, type Runtime, type RuntimeOptions } from "@millrace/library";
 import { EXIT } from "../exit-status.js";
 import { JsonDocument } from "../graph/json-document.js";
 import { loadGraph } from "../graph/load-graph.js";

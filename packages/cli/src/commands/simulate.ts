@@ -9,7 +9,7 @@ import {
   simulateWorkflow,
   type SimulationOptions,
   type SimulationResult,
-} from "@millrace/scheduler";
+} from "@millrace/library";
 import { EXIT } from "../exit-status.js";
 import { JsonDocument } from "../graph/json-document.js";
 import { loadGraph } from "../graph/load-graph.js";

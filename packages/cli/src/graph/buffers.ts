@@ -1,13 +1,7 @@
 import { resolve } from "node:path";
-import type { DataSource, ElementType, FileSource, FillSource, Shape } from "@millrace/scheduler";
-import {
-  bytesPerElement,
-  type FileStamp,
-  formatBytes,
-  messageOf,
-  openArrayFile,
-  volume,
-} from "@millrace/scheduler/internal";
+import { bytesPerElement, formatBytes, messageOf, volume } from "@millrace/base";
+import { type FileStamp, openArrayFile } from "@millrace/formats";
+import type { DataSource, ElementType, FileSource, FillSource, Shape } from "@millrace/library";
 import { readInlineData, valueProblem } from "./inline-data.js";
 import { LIMITS } from "./limits.js";
 import type { Place } from "./place.js";

@@ -1,5 +1,5 @@
 import { cholesky, matmul, solve } from "@millrace/kernels";
-import type { Kernel, Shape } from "@millrace/scheduler";
+import type { Kernel, Shape } from "@millrace/library";
 import type { GraphKernel } from "./kernels.js";
 import { formatShape } from "./wording.js";
 

@@ -1,4 +1,4 @@
-import { suggest } from "@millrace/scheduler/internal";
+import { suggest } from "@millrace/base";
 import type * as z from "zod";
 import type { Findings, Path } from "./place.js";
 import { graphSchema } from "./schema.js";

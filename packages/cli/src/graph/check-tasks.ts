@@ -1,5 +1,5 @@
-import type { Shape } from "@millrace/scheduler";
-import { type Box, overlaps, volume, wholeBox } from "@millrace/scheduler/internal";
+import { type Box, overlaps, volume, wholeBox } from "@millrace/base";
+import type { Shape } from "@millrace/library";
 import type { Declaration } from "./buffers.js";
 import { valueProblem } from "./inline-data.js";
 import { LIMITS } from "./limits.js";

@@ -1,4 +1,4 @@
-import { createSimulation, type ExpandScope, MillraceError, type TaskEvent } from "@millrace/scheduler";
+import { createSimulation, type ExpandScope, MillraceError, type TaskEvent } from "@millrace/library";
 import type { Diagram, DiagramNode } from "../terminal/diagram.js";
 import type { Graph } from "./load-graph.js";
 import { Submitter } from "./submitter.js";

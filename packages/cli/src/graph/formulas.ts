@@ -1,4 +1,4 @@
-import { compileExpression, messageOf, volume } from "@millrace/scheduler/internal";
+import { compileExpression, messageOf, volume } from "@millrace/base";
 import type { Declaration, Declarations } from "./buffers.js";
 import type { Place } from "./place.js";
 import type { Formula, Loop } from "./plan.js";

@@ -1,5 +1,6 @@
-import type { ArrayOf, ElementType, Shape } from "@millrace/scheduler";
-import { ARRAY_TYPES, fitTest, misfit, toHalfBits, volume } from "@millrace/scheduler/internal";
+import { ARRAY_TYPES, toHalfBits, volume } from "@millrace/base";
+import { fitTest, misfit } from "@millrace/formats";
+import type { ArrayOf, ElementType, Shape } from "@millrace/library";
 import { LIMITS } from "./limits.js";
 import type { Place } from "./place.js";
 import { quote } from "./wording.js";

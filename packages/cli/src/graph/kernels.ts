@@ -1,8 +1,8 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { defineKernel, type Kernel, type KernelDefinition, type Param, type Slot } from "@millrace/scheduler";
-import { messageOf } from "@millrace/scheduler/internal";
+import { messageOf } from "@millrace/base";
+import { defineKernel, type Kernel, type KernelDefinition, type Param, type Slot } from "@millrace/library";
 import { BUILT_INS, type ShapeRule } from "./built-ins.js";
 import type { Place } from "./place.js";
 import type { KernelEntry } from "./schema.js";

@@ -1,5 +1,5 @@
 import { dirname, resolve } from "node:path";
-import { isWorkflow } from "@millrace/scheduler";
+import { isWorkflow } from "@millrace/library";
 import { InputError } from "../input-error.js";
 import { type Declaration, declareBuffers, verifyFiles } from "./buffers.js";
 import { checkForm } from "./check-form.js";

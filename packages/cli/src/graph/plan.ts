@@ -1,5 +1,5 @@
-import type { ElementType, Slot } from "@millrace/scheduler";
-import type { Evaluator } from "@millrace/scheduler/internal";
+import type { Evaluator } from "@millrace/base";
+import type { ElementType, Slot } from "@millrace/library";
 import type { Declaration } from "./buffers.js";
 import type { GraphKernel } from "./kernels.js";
 import type { Place } from "./place.js";

@@ -1,4 +1,4 @@
-import { ELEMENT_TYPES } from "@millrace/scheduler/internal";
+import { ELEMENT_TYPES } from "@millrace/base";
 import * as z from "zod";
 import { LIMITS } from "./limits.js";
 

@@ -1,4 +1,5 @@
 import { statSync } from "node:fs";
+import { checkUnchanged } from "@millrace/formats";
 import {
   type ExpandScope,
   type FillSource,
@@ -6,8 +7,7 @@ import {
   type Task,
   type TaskBuffer,
   type Tiles,
-} from "@millrace/scheduler";
-import { checkUnchanged } from "@millrace/scheduler/internal";
+} from "@millrace/library";
 import { InputError } from "../input-error.js";
 import type { Declaration } from "./buffers.js";
 import { LIMITS } from "./limits.js";

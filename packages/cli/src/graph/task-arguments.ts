@@ -1,5 +1,5 @@
-import type { ParamType } from "@millrace/scheduler";
-import { suggest } from "@millrace/scheduler/internal";
+import { suggest } from "@millrace/base";
+import type { ParamType } from "@millrace/library";
 import type { NameScope, Reference } from "./formulas.js";
 import { valueProblem } from "./inline-data.js";
 import type { GraphKernel } from "./kernels.js";

@@ -1,5 +1,5 @@
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
-import { formatBytes, messageOf } from "@millrace/scheduler/internal";
+import { formatBytes, messageOf } from "@millrace/base";
 import { InputError } from "../input-error.js";
 import { LIMITS } from "./limits.js";
 

@@ -1,5 +1,5 @@
-import type { Shape } from "@millrace/scheduler";
-import { suggest } from "@millrace/scheduler/internal";
+import { suggest } from "@millrace/base";
+import type { Shape } from "@millrace/library";
 
 const MAX_LISTED = 12;
 /** Searching for a near name takes a pass over all of them, for every mistake. */

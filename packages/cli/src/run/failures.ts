@@ -1,5 +1,5 @@
-import { type ErrorCode, MillraceError } from "@millrace/scheduler";
-import { messageOf } from "@millrace/scheduler/internal";
+import { messageOf } from "@millrace/base";
+import { type ErrorCode, MillraceError } from "@millrace/library";
 import { EXIT } from "../exit-status.js";
 import { plural } from "../graph/wording.js";
 import { InputError } from "../input-error.js";

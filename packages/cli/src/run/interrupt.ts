@@ -1,5 +1,5 @@
 import { isatty } from "node:tty";
-import { abandonGpusAtExit } from "@millrace/scheduler/internal";
+import { abandonGpusAtExit } from "@millrace/devices";
 import { EXIT } from "../exit-status.js";
 import { note } from "../terminal/messages.js";
 

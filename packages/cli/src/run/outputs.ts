@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
-import type { ElementType, Scope, Shape, TaskBuffer } from "@millrace/scheduler";
-import type { DraftFolder } from "@millrace/scheduler/internal";
+import type { DraftFolder } from "@millrace/formats";
+import type { ElementType, Scope, Shape, TaskBuffer } from "@millrace/library";
 import { formatShape, plural } from "../graph/wording.js";
 import { InputError } from "../input-error.js";
 import { formatValues, numbersOf } from "../terminal/arrays.js";

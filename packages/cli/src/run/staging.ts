@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { DraftFolder } from "@millrace/scheduler/internal";
+import { DraftFolder } from "@millrace/formats";
 import { reasonOf } from "../graph/text-file.js";
 import { InputError } from "../input-error.js";
 

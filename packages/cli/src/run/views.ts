@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import type { Recording } from "@millrace/scheduler";
+import type { Recording } from "@millrace/library";
 import { prepareTextFile } from "./staging.js";
 
 export interface ViewFlags {

@@ -1,5 +1,5 @@
-import type { ArrayOf, ElementType, Shape } from "@millrace/scheduler";
-import { fromHalfBits, toHalfBits, volume } from "@millrace/scheduler/internal";
+import { fromHalfBits, toHalfBits, volume } from "@millrace/base";
+import type { ArrayOf, ElementType, Shape } from "@millrace/library";
 import { formatTable } from "./text.js";
 
 /** The number with the fewest digits that `round` turns into `value`: 0.1, not 0.10000000149011612. */

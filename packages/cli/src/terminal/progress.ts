@@ -1,5 +1,5 @@
-import type { Runtime, Stats } from "@millrace/scheduler";
-import { formatBytes } from "@millrace/scheduler/internal";
+import { formatBytes } from "@millrace/base";
+import type { Runtime, Stats } from "@millrace/library";
 import { formatCount } from "../graph/wording.js";
 import { formatDuration, formatPercent, formatTable, stderrColours } from "./text.js";
 

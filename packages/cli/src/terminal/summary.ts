@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
-import type { DeviceInfo, SimulatedDevice, SimulationResult, Stats } from "@millrace/scheduler";
-import { formatBytes } from "@millrace/scheduler/internal";
+import { formatBytes } from "@millrace/base";
+import type { DeviceInfo, SimulatedDevice, SimulationResult, Stats } from "@millrace/library";
 import { formatCount, plural } from "../graph/wording.js";
 import { stdoutColumns } from "./stdout.js";
 import { formatDuration, formatPercent, formatTable, plain, stdoutColours } from "./text.js";

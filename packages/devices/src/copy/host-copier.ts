@@ -1,15 +1,6 @@
-import {
-  type ArrayFile,
-  bytesPerElement,
-  type ElementType,
-  MillraceError,
-  type Region,
-  type Shape,
-  shifted,
-  type Transfer,
-  volume,
-  wholeRegion,
-} from "@millrace/memory";
+import { bytesPerElement, type ElementType, MillraceError, type Shape, volume } from "@millrace/base";
+import type { ArrayFile } from "@millrace/formats";
+import { type Region, shifted, type Transfer, wholeRegion } from "@millrace/memory";
 import PQueue from "p-queue";
 import { Copier, isSmallCopy, SMALL_COPY_BYTES } from "./copier.js";
 import type { CopyThreads } from "./copy-threads.js";

@@ -1,4 +1,4 @@
-import { messageOf } from "@millrace/memory";
+import { messageOf } from "@millrace/base";
 import { CopyError, type CopyJob, moveBytes, PIECE_BYTES } from "./move-bytes.js";
 
 export const SLOTS_PER_CLIENT = 32;

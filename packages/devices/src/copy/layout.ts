@@ -1,4 +1,5 @@
-import { flatIndex, type Region, type Shape } from "@millrace/memory";
+import type { Shape } from "@millrace/base";
+import { flatIndex, type Region } from "@millrace/memory";
 
 /** A block copy as equal runs of bytes. Axes are outermost first, and strides and offsets are in bytes. */
 export interface Layout {

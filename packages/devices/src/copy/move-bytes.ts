@@ -1,8 +1,8 @@
 import { readSync, writeSync } from "node:fs";
-import { messageOf } from "@millrace/memory";
+import { messageOf } from "@millrace/base";
 import { loadKoffi } from "../native.js";
-import { libc } from "./libc.js";
 import { forEachRun, type Layout } from "./layout.js";
+import { libc } from "./libc.js";
 
 /** One end of a copy. Layout offsets count from `base`. An `address` needs koffi, and any thread can reach it. */
 export type Side =

@@ -1,12 +1,7 @@
 import { closeSync, constants, fstatSync, openSync } from "node:fs";
-import {
-  type ArrayStore,
-  checkUnchanged,
-  type FileStore,
-  type FillStore,
-  messageOf,
-  MillraceError,
-} from "@millrace/memory";
+import { messageOf, MillraceError } from "@millrace/base";
+import { checkUnchanged } from "@millrace/formats";
+import type { ArrayStore, FileStore, FillStore } from "@millrace/memory";
 import { CopyError, type Side } from "./move-bytes.js";
 
 /** A store that a copier can reach without decoding. */

@@ -1,4 +1,4 @@
-import { bytesOf } from "@millrace/memory/elements";
+import { bytesOf } from "@millrace/base";
 import type { ProgramSlot } from "../program.js";
 import type { Arrays } from "./load-body.js";
 

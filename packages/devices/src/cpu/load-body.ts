@@ -1,4 +1,4 @@
-import type { ArrayOf, Shape } from "@millrace/memory";
+import type { ArrayOf, Shape } from "@millrace/base";
 import type { CpuBody } from "../program.js";
 
 export type Arrays = Record<string, ArrayOf>;

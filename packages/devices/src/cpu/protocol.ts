@@ -1,5 +1,6 @@
 import type { MessagePort } from "node:worker_threads";
-import type { Arena, ErrorCode } from "@millrace/memory";
+import type { ErrorCode } from "@millrace/base";
+import type { Arena } from "@millrace/memory";
 import type { Program } from "../program.js";
 
 export interface WorkerSetup {

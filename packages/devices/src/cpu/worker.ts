@@ -1,8 +1,6 @@
 import { Writable } from "node:stream";
 import { receiveMessageOnPort } from "node:worker_threads";
-import type { Shape } from "@millrace/memory";
-// Loading the whole package would nearly double a worker's start-up time.
-import { ARRAY_TYPES, type ArrayOf } from "@millrace/memory/elements";
+import { ARRAY_TYPES, type ArrayOf, type Shape } from "@millrace/base";
 import { type Clock, clockSince } from "../clock.js";
 import { Doorbell } from "../doorbell.js";
 import type { CpuBody, Program } from "../program.js";

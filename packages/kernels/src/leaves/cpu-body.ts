@@ -1,4 +1,4 @@
-import type { CpuModule } from "@millrace/scheduler";
+import type { CpuModule } from "@millrace/runtime";
 import type * as bodies from "../cpu/bodies.js";
 
 export type BodyName = keyof typeof bodies;

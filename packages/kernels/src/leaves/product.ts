@@ -1,11 +1,11 @@
-import { defineKernel, type ArgumentsOf, type ExpandScope, type Kernel } from "@millrace/scheduler";
+import { type ArgumentsOf, defineKernel, type ExpandScope, type Kernel } from "@millrace/runtime";
 import {
   PRODUCT_FORMS,
   PRODUCT_PARAMS,
-  slotOf,
   type ProductForm,
   type ProductName,
   type Role,
+  slotOf,
 } from "../conventions.js";
 import { isHardwareGpu } from "../machine.js";
 import { columnsOf, type Matrix } from "../shapes.js";

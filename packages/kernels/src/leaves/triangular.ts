@@ -1,8 +1,8 @@
-import { defineKernel, type Kernel } from "@millrace/scheduler";
+import { defineKernel, type Kernel } from "@millrace/runtime";
 import { NOT_POSITIVE_DEFINITE } from "../conventions.js";
 import { FACTOR_SHADER, FINISH_STATEMENTS } from "../wgsl/factor.js";
 import { STRIP, substitutionShader } from "../wgsl/substitution.js";
-import { cpuBody, type BodyName } from "./cpu-body.js";
+import { type BodyName, cpuBody } from "./cpu-body.js";
 
 const READ = { access: "read", type: "f32" } as const;
 const UPDATE = { access: "readwrite", type: "f32" } as const;

@@ -1,7 +1,7 @@
 import { accessSync, constants, mkdirSync, rm, statfsSync, writeFileSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { PrivateFolder } from "../files/private-folder.js";
+import { PrivateFolder } from "@millrace/formats";
 import type { FileStore } from "../region.js";
 import type { Pool } from "./pool.js";
 

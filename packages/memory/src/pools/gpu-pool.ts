@@ -1,4 +1,4 @@
-import { ChurnMap, ChurnSet } from "../churn.js";
+import { ChurnMap, ChurnSet } from "@millrace/base";
 import type { GpuStore } from "../region.js";
 import type { Pool } from "./pool.js";
 

@@ -1,4 +1,4 @@
-import { ChurnSet } from "../churn.js";
+import { ChurnSet } from "@millrace/base";
 import { type Arena, type MemoryStore, newArena } from "../region.js";
 import type { Pool } from "./pool.js";
 

@@ -1,0 +1,36 @@
+export { type BoxEntry, BoxIndex } from "./box-index.js";
+export { type Box, contains, isContiguous, overlaps, type Shape, subtract, volume, wholeBox } from "./box.js";
+export { type ByteSize, formatBytes, parseByteSize } from "./byte-size.js";
+export {
+  checkInteger,
+  checkIntegers,
+  checkKeys,
+  checkOneOf,
+  checkOptional,
+  checkTimeout,
+  invalid,
+  isRecord,
+  show,
+} from "./checks.js";
+export { ChurnMap, ChurnSet } from "./churn.js";
+export {
+  ARRAY_TYPES,
+  type ArrayOf,
+  bytesOf,
+  bytesPerElement,
+  ELEMENT_TYPES,
+  type ElementArrays,
+  type ElementType,
+  elementTypeOf,
+  fillPattern,
+  fitsType,
+  fromHalfBits,
+  rangeOf,
+  toHalfBits,
+} from "./elements.js";
+export { type ErrorCode, messageOf, MillraceError } from "./errors.js";
+export { compileExpression, type Evaluator } from "./expression.js";
+export { Heap } from "./heap.js";
+export { Queue } from "./queue.js";
+export { serialName } from "./serial-name.js";
+export { alternatives, suggest } from "./suggest.js";

@@ -1,0 +1,41 @@
+// The entry point of the short-lived process that looks for adapters.
+import { koffiProblem } from "../../native.js";
+import { type Dawn, listAdapterNames, loadDawn, requestAdapter } from "./dawn.js";
+import { listPciCards } from "./pci.js";
+import { formatReport, type ProbeReport } from "./probe-protocol.js";
+import { type Inspection, surveyAdapters } from "./survey.js";
+import { listVulkanDevices } from "./vulkan.js";
+
+function inspectionOf({ info, limits, features }: GPUAdapter): Inspection {
+  const numbers: Record<string, number> = {};
+  // The limits are accessors on a prototype, which only `for…in` visits.
+  for (const name in limits) {
+    const value: unknown = Reflect.get(limits, name);
+    if (typeof value === "number") numbers[name] = value;
+  }
+  return {
+    name: info.device,
+    isFallback: info.isFallbackAdapter,
+    vendor: info.vendor,
+    driver: info.description || undefined,
+    limits: numbers,
+    features: [...features].toSorted(),
+  };
+}
+
+async function probe(dawn: Dawn): Promise<ProbeReport> {
+  const survey = await surveyAdapters({
+    listNames: () => listAdapterNames(dawn),
+    listVulkan: (environment) => listVulkanDevices(environment, "keep"),
+    listPci: listPciCards,
+    async inspect(selector) {
+      const opened = await requestAdapter(dawn, selector);
+      return opened && inspectionOf(opened.adapter);
+    },
+  });
+  return { survey, koffiProblem: koffiProblem() };
+}
+
+const report = await loadDawn().then(probe, (error: unknown) => ({ loadError: String(error) }));
+// Nothing here is worth tearing down, and drivers take their time over it.
+process.stderr.write(formatReport(report), () => process.kill(process.pid, "SIGKILL"));

@@ -1,0 +1,151 @@
+// Asks Vulkan what WebGPU keeps to itself: where a card sits, what kind it is and how much memory it has.
+import { type Koffi, loadKoffi } from "../../native.js";
+import type { AdapterKind, Environment } from "./adapter-info.js";
+import { withDriverEnvironment } from "./environment.js";
+
+export interface VulkanDevice {
+  readonly name: string;
+  readonly kind: AdapterKind;
+  readonly vendorId: number;
+  readonly deviceId: number;
+  readonly uuid: string;
+  readonly pciAddress?: string;
+  readonly memoryBytes?: number;
+}
+
+// Values and 64-bit layouts from vulkan_core.h. An extensible structure begins with its type and a link to the next.
+const STRUCTURE = { application: 0, instance: 1, properties: 1000059001, identity: 1000071004, pciBus: 1000212000 };
+const LINK = 8;
+const BODY = 16;
+const APPLICATION = { apiVersion: 44 };
+const INSTANCE = { application: 24 };
+const PROPERTIES = { vendorId: BODY + 8, deviceId: BODY + 12, type: BODY + 16, name: BODY + 20 };
+const MEMORY = { heapCount: 260, heaps: 264, heapStride: 16, heapFlags: 8 };
+const VULKAN_1_1 = (1 << 22) | (1 << 12);
+const DEVICE_LOCAL = 1;
+const KINDS: Readonly<Record<number, AdapterKind>> = { 1: "integrated", 2: "discrete", 4: "software" };
+/** Larger than any structure used here, and than V8 keeps on its moving heap, so that addresses hold. */
+const STRUCTURE_BYTES = 1024;
+const MAX_DEVICES = 256;
+const UNWRITTEN = 0xffffffff;
+
+interface Loader {
+  addressOf(structure: Buffer): bigint;
+  createInstance(info: Buffer, allocator: null, instance: BigUint64Array): number;
+  destroyInstance(instance: bigint, allocator: null): void;
+  enumerateDevices(instance: bigint, count: Uint32Array, devices: BigUint64Array): number;
+  getProperties(device: bigint, properties: Buffer): void;
+  getMemory(device: bigint, memory: Buffer): void;
+}
+
+function bindLoader(koffi: Koffi): Loader | undefined {
+  try {
+    const library = koffi.load("libvulkan.so.1");
+    return {
+      addressOf: (bytes) => koffi.address(bytes),
+      createInstance: library.func("int vkCreateInstance(void *, void *, void *)"),
+      destroyInstance: library.func("void vkDestroyInstance(uint64_t, void *)"),
+      enumerateDevices: library.func("int vkEnumeratePhysicalDevices(uint64_t, void *, void *)"),
+      getProperties: library.func("void vkGetPhysicalDeviceProperties2(uint64_t, void *)"),
+      getMemory: library.func("void vkGetPhysicalDeviceMemoryProperties(uint64_t, void *)"),
+    };
+  } catch {
+    return undefined;
+  }
+}
+
+/** Structures that drivers reach by address alone, which the garbage collector cannot see. */
+const linked = new Set<Buffer>();
+
+function structure(type: number): Buffer {
+  const bytes = Buffer.alloc(STRUCTURE_BYTES);
+  bytes.writeUInt32LE(type);
+  return bytes;
+}
+
+function link(loader: Loader, from: Buffer, offset: number, to: Buffer): void {
+  linked.add(to);
+  from.writeBigUInt64LE(loader.addressOf(to), offset);
+}
+
+function hex(value: number, digits: number): string {
+  return value.toString(16).padStart(digits, "0");
+}
+
+function pciAddressIn(pciBus: Buffer): string | undefined {
+  const [domain, bus, slot, part] = [0, 4, 8, 12].map((offset) => pciBus.readUInt32LE(BODY + offset));
+  return domain === UNWRITTEN ? undefined : `${hex(domain, 4)}:${hex(bus, 2)}:${hex(slot, 2)}.${hex(part, 1)}`;
+}
+
+function largestLocalHeap(loader: Loader, device: bigint): number | undefined {
+  const memory = Buffer.alloc(STRUCTURE_BYTES);
+  loader.getMemory(device, memory);
+  let largest = 0;
+  for (let heap = 0; heap < memory.readUInt32LE(MEMORY.heapCount); heap++) {
+    const at = MEMORY.heaps + heap * MEMORY.heapStride;
+    const isLocal = memory.readUInt32LE(at + MEMORY.heapFlags) & DEVICE_LOCAL;
+    if (isLocal) largest = Math.max(largest, Number(memory.readBigUInt64LE(at)));
+  }
+  return largest || undefined;
+}
+
+function describeDevice(loader: Loader, device: bigint): VulkanDevice {
+  const properties = structure(STRUCTURE.properties);
+  const identity = structure(STRUCTURE.identity);
+  const pciBus = structure(STRUCTURE.pciBus);
+  // A driver without the PCI extension passes over that structure.
+  pciBus.writeUInt32LE(UNWRITTEN, BODY);
+  link(loader, properties, LINK, identity);
+  link(loader, identity, LINK, pciBus);
+  loader.getProperties(device, properties);
+  const kind = KINDS[properties.readUInt32LE(PROPERTIES.type)] ?? "unknown";
+  return {
+    name: properties.toString("utf8", PROPERTIES.name, properties.indexOf(0, PROPERTIES.name)),
+    kind,
+    vendorId: properties.readUInt32LE(PROPERTIES.vendorId),
+    deviceId: properties.readUInt32LE(PROPERTIES.deviceId),
+    uuid: identity.toString("hex", BODY, BODY + 16),
+    // Lavapipe claims an address of all zeros.
+    pciAddress: kind === "software" ? undefined : pciAddressIn(pciBus),
+    memoryBytes: largestLocalHeap(loader, device),
+  };
+}
+
+function enumerate(loader: Loader, release: boolean): VulkanDevice[] {
+  const application = structure(STRUCTURE.application);
+  application.writeUInt32LE(VULKAN_1_1, APPLICATION.apiVersion);
+  const info = structure(STRUCTURE.instance);
+  link(loader, info, INSTANCE.application, application);
+  const instance = new BigUint64Array(1);
+  if (loader.createInstance(info, null, instance) !== 0) return [];
+  try {
+    const count = Uint32Array.of(MAX_DEVICES);
+    const devices = new BigUint64Array(MAX_DEVICES);
+    if (loader.enumerateDevices(instance[0], count, devices) < 0) return [];
+    return Array.from(devices.subarray(0, count[0]), (device) => describeDevice(loader, device));
+  } finally {
+    if (release) loader.destroyInstance(instance[0], null);
+  }
+}
+
+let loader: Loader | undefined;
+
+/**
+ * The devices that a new Vulkan instance sees under `environment`; nothing where koffi or the loader is missing.
+ * A process about to end can keep the instance: the drivers then stay loaded, and the next instance comes quicker.
+ */
+export function listVulkanDevices(environment: Environment, instance: "keep" | "release"): VulkanDevice[] | undefined {
+  const koffi = process.platform === "linux" ? loadKoffi() : undefined;
+  const bound = (loader ??= koffi && bindLoader(koffi));
+  if (!bound) return undefined;
+  try {
+    return withDriverEnvironment(environment, () => enumerate(bound, instance === "release"));
+  } finally {
+    linked.clear();
+  }
+}
+
+/** Whether `devices` is the card at `address` and nothing else. */
+export function isOnlyCard(devices: readonly VulkanDevice[] | undefined, address: string): boolean {
+  return devices !== undefined && devices.length > 0 && devices.every((device) => device.pciAddress === address);
+}

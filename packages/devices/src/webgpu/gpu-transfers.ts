@@ -1,0 +1,241 @@
+import { ChurnMap, MillraceError } from "@millrace/base";
+import { type Copier, SMALL_COPY_BYTES } from "../copy/copier.js";
+import { layoutOf } from "../copy/layout.js";
+import { libc } from "../copy/libc.js";
+import { CopyError, type Side } from "../copy/move-bytes.js";
+import { checkSource, closeSide, openSide, transferError } from "../copy/sides.js";
+import type { Block, Blocks } from "./blocks.js";
+import { FILL_PROGRAM } from "./builtin-programs.js";
+import { paddedBytes } from "./dispatch.js";
+import { MapMode } from "./flags.js";
+import type { OpenGpu } from "./open-gpu.js";
+import { Pipeline } from "./pipelines.js";
+import type { TransferCommand } from "./protocol.js";
+import { type Dispatch, type Recorder, sweep } from "./recorder.js";
+import { Relay } from "./relay.js";
+import { CHUNK_BYTES, Staging } from "./staging.js";
+
+/** Up to this size `writeBuffer` beats a staging buffer; for bulk data it is twenty times slower. */
+const DIRECT_WRITE_BYTES = 32 * 1024;
+
+const WORD = { extent: [4], start: [0] };
+const ZEROS: Side = { kind: "fill", pattern: [0, 0] };
+
+interface Chunk {
+  readonly begin: number;
+  readonly end: number;
+}
+
+/** Says what to do with a chunk of a block once it is mapped. */
+type Reader = (chunk: Chunk, mapped: Side) => Promise<void> | void;
+
+/** A read-back that has been queued, and may not yet know where its bytes should go. */
+interface ReadBack {
+  deliver(reader: Reader): Promise<void>;
+}
+
+function chunksOf(bytes: number): Chunk[] {
+  return Array.from({ length: Math.ceil(bytes / CHUNK_BYTES) }, (_, index) => ({
+    begin: index * CHUNK_BYTES,
+    end: Math.min(bytes, (index + 1) * CHUNK_BYTES),
+  }));
+}
+
+/** Waits for all, even after one has failed: memory must not be released while any copy still touches it. */
+async function allOver(work: Promise<void>[]): Promise<void> {
+  for (const result of await Promise.allSettled(work)) if (result.status === "rejected") throw result.reason;
+}
+
+/** Moves data between the host and a device's blocks, in chunks that are copied in parallel. */
+export class GpuTransfers {
+  readonly arenas = new Map<number, SharedArrayBuffer>();
+  readonly #up: Staging;
+  readonly #down: Staging;
+  /** By block id: read-backs queued directly behind a kernel, before the host has asked for them. */
+  readonly #early = new ChurnMap<number, ReadBack>();
+  readonly #smallUpload = new ArrayBuffer(DIRECT_WRITE_BYTES);
+  #fill: Pipeline | undefined;
+
+  constructor(
+    private readonly gpu: OpenGpu,
+    private readonly blocks: Blocks,
+    private readonly recorder: Recorder,
+    private readonly copier: Copier,
+  ) {
+    const changed = (): void =>
+      gpu.reply({
+        type: "staging",
+        bytes: this.#up.bytes + this.#down.bytes,
+        fastestUpload: this.#up.fastestUpload,
+      });
+    this.#up = new Staging(gpu, "upload", changed);
+    this.#down = new Staging(gpu, "download", changed);
+  }
+
+  get fillPipeline(): Pipeline {
+    return (this.#fill ??= new Pipeline(this.gpu.device, FILL_PROGRAM));
+  }
+
+  start(command: TransferCommand): void {
+    const block = this.blocks.get(command.block.id, command.block.size);
+    if (command.type === "download") return this.gpu.track(this.#run(command, block));
+    this.discardEarly(block.id);
+    this.blocks.hold(block, this.#run(command, block));
+  }
+
+  /** Queues a block's read-back now, ahead of later kernels, if staging has room for all of it. */
+  readEarly(block: Block, bytes: number): void {
+    if (!this.#down.hasRoomFor(chunksOf(bytes).map(({ begin, end }) => end - begin))) return;
+    this.#early.set(block.id, this.#readBack(block, bytes));
+  }
+
+  /** Must be called before a block changes. */
+  discardEarly(id: number): void {
+    const readBack = this.#early.get(id);
+    if (!readBack) return;
+    this.gpu.track(readBack.deliver(() => {}));
+    this.#early.delete(id);
+  }
+
+  discardEarlyWrittenBy(dispatches: readonly Dispatch[]): void {
+    if (this.#early.size === 0) return;
+    for (const { pipeline, blocks } of dispatches) {
+      for (const [slot, { use }] of pipeline.program.slots.entries())
+        if (use !== "read") this.discardEarly(blocks[slot].id);
+    }
+  }
+
+  discardAllEarly(): void {
+    for (const id of this.#early.keys()) this.discardEarly(id);
+  }
+
+  trim(): void {
+    this.discardAllEarly();
+    this.#up.trim();
+    this.#down.trim();
+  }
+
+  async #run(command: TransferCommand, block: Block): Promise<void> {
+    const { gpu } = this;
+    const isUpload = command.type === "upload";
+    const relay = command.relay && new Relay(command.relay);
+    let startedAt = gpu.now();
+    let error: MillraceError | undefined;
+    let host: Side | undefined;
+    try {
+      // This must come before any other wait: from then on, what is pending on the block is this very upload.
+      if (block.pending) await block.pending;
+      if (relay && isUpload && (await relay.hasLanded(0, this.#isAlive))) startedAt = gpu.now();
+      if (block.bad) error = new MillraceError("OUT_OF_MEMORY", `the GPU has no memory for "${command.name}"`);
+      else if (!gpu.isLost && command.bytes > 0) {
+        const side = (host = this.#open(command));
+        const check = (): unknown => command.host.kind === "file" && checkSource(command.host, side);
+        if (isUpload) await this.#upload(command, block, side, relay).finally(check);
+        else await this.#download(command, block, side, relay);
+      }
+    } catch (thrown) {
+      if (thrown instanceof CopyError || thrown instanceof MillraceError) error = transferError(thrown, command.name);
+      else gpu.lose(String((thrown as Error | undefined)?.message ?? thrown));
+    }
+    closeSide(host);
+    const isCutOff = relay && isUpload && !(await relay.hasSucceeded(this.#isAlive));
+    if (gpu.isLost || isCutOff)
+      error = new MillraceError("DEVICE_LOST", `a GPU was lost while "${command.name}" was copied`);
+    if (error && isUpload) block.bad = true;
+    const failure = error && { code: error.code, message: error.message };
+    gpu.reply({ type: "transferred", id: command.id, error: failure, startedAt, endedAt: gpu.now() });
+  }
+
+  readonly #isAlive = (): boolean => !this.gpu.isLost;
+
+  /** A mapped staging buffer, as the place of one chunk of a dense block. */
+  #mapped(staging: GPUBuffer, { begin, end }: Chunk): Side & { base: number } {
+    const native = end - begin > SMALL_COPY_BYTES ? libc() : undefined;
+    // V8 counts every mapped range as new memory, and would stop this thread for a full collection every few chunks.
+    if (native) return { kind: "address", base: native.addressOf(staging.getMappedRange(0, 4)) - begin };
+    return { kind: "buffer", buffer: staging.getMappedRange(0, paddedBytes(end - begin)), base: -begin };
+  }
+
+  #open({ type, host }: TransferCommand): Side {
+    if (host.kind !== "memory") return openSide(host, type === "upload" ? "source" : "target");
+    return { kind: "buffer", buffer: this.arenas.get(host.arena) as SharedArrayBuffer, base: host.offset };
+  }
+
+  /** Resolves once every chunk is in the queue, where later kernels are ordered behind it. */
+  async #upload({ bytes, layout }: TransferCommand, block: Block, source: Side, relay?: Relay): Promise<void> {
+    const { gpu } = this;
+    if (source.kind === "fill") return this.#uploadFill(block, paddedBytes(bytes), source.pattern[0]);
+    if (bytes <= DIRECT_WRITE_BYTES) {
+      const target = { kind: "buffer", buffer: this.#smallUpload, base: 0 } as const;
+      this.copier.copyNow({ source, target, layout, begin: 0, end: bytes });
+      new Uint8Array(this.#smallUpload, bytes, paddedBytes(bytes) - bytes).fill(0);
+      return gpu.device.queue.writeBuffer(block.buffer, 0, this.#smallUpload, 0, paddedBytes(bytes));
+    }
+    const send = async (chunk: Chunk, staging: GPUBuffer): Promise<void> => {
+      const size = paddedBytes(chunk.end - chunk.begin);
+      const target = this.#mapped(staging, chunk);
+      if (size > chunk.end - chunk.begin) {
+        const padding = layoutOf(WORD, WORD, [size - (chunk.end - chunk.begin)], 1);
+        const after = { ...target, base: target.base + chunk.end };
+        this.copier.copyNow({ source: ZEROS, target: after, layout: padding, begin: 0, end: padding.runBytes });
+      }
+      await this.copier.copy({ source, target, layout, ...chunk }, true);
+      this.#up.send(staging, block.buffer, chunk.begin, size);
+    };
+    // A lease lasts until its buffer is mapped again, which is long after the chunk has been sent.
+    const sent = (chunk: Chunk): Promise<void> =>
+      new Promise((resolve, reject) => {
+        const lease = this.#up.lease(chunk.end - chunk.begin, (staging) => send(chunk, staging).then(resolve, reject));
+        lease.catch(reject);
+        gpu.track(lease);
+      });
+    // It takes no staging until its chunk is there, so that waiting for another GPU holds up no other upload.
+    const relayed = async (chunk: Chunk): Promise<void> => {
+      if (await relay?.hasLanded(chunk.begin, this.#isAlive)) await sent(chunk);
+    };
+    await allOver(chunksOf(bytes).map(relay ? relayed : sent));
+  }
+
+  async #uploadFill(block: Block, bytes: number, word: number): Promise<void> {
+    if (word === 0) return this.gpu.submit((encoder) => encoder.clearBuffer(block.buffer, 0, bytes));
+    await this.fillPipeline.compiled;
+    this.recorder.submit([sweep(this.fillPipeline, block, bytes, [word])]);
+  }
+
+  #download({ bytes, layout }: TransferCommand, block: Block, target: Side, relay?: Relay): Promise<void> {
+    let readBack = this.#early.get(block.id);
+    this.#early.delete(block.id);
+    if (!readBack) {
+      readBack = this.#readBack(block, bytes);
+      // Early read-backs hold staging until they are asked for, which may be after this one is needed.
+      if (!this.#down.hasRoomFor([])) this.discardAllEarly();
+    }
+    return readBack.deliver(async (chunk, source) => {
+      await this.copier.copy({ source, target, layout, ...chunk });
+      relay?.land(chunk.begin);
+    });
+  }
+
+  #readBack(block: Block, bytes: number): ReadBack {
+    let provide: (reader: Reader) => void;
+    const provided = new Promise<Reader>((resolve) => (provide = resolve));
+    const read = async (chunk: Chunk, staging: GPUBuffer): Promise<void> => {
+      const size = paddedBytes(chunk.end - chunk.begin);
+      this.gpu.submit((encoder) => encoder.copyBufferToBuffer(block.buffer, chunk.begin, staging, 0, size));
+      await staging.mapAsync(MapMode.READ, 0, size);
+      const reader = await provided;
+      await reader(chunk, this.#mapped(staging, chunk));
+    };
+    const over = allOver(
+      chunksOf(bytes).map((chunk) => this.#down.lease(chunk.end - chunk.begin, (staging) => read(chunk, staging))),
+    );
+    // It may fail before anyone listens; `deliver` passes the failure on.
+    over.catch(() => {});
+    return {
+      deliver(reader) {
+        provide(reader);
+        return over;
+      },
+    };
+  }
+}

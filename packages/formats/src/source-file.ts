@@ -1,0 +1,122 @@
+import { close, closeSync, fstat, open, openSync, read, readSync, statSync, type Stats } from "node:fs";
+import { resolve } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { promisify } from "node:util";
+import { messageOf, MillraceError } from "@millrace/base";
+import { checkUnchanged, type FileStamp, stampOf } from "./file-stamp.js";
+
+const openAsync = promisify(open);
+const closeAsync = promisify(close);
+const statAsync = promisify(fstat);
+const readAsync = promisify(read);
+
+/** Handing a shorter read to the thread pool costs this thread more than doing it, so those are done in time slices. */
+const MIN_ASYNC_BYTES = 32 << 10;
+const SLICE_MS = 0.5;
+
+const NOT_READABLE: Readonly<Record<string, string>> = {
+  ENOENT: "there is no such file",
+  ENOTDIR: "there is no such file",
+  EACCES: "there is no permission to read it",
+  ENAMETOOLONG: "the name is too long",
+  ELOOP: "it is a loop of symbolic links",
+  ERR_INVALID_ARG_VALUE: "it is not a valid path",
+};
+
+/** Fills `target` with runs of equal length, which start at these positions in the file. */
+export type ReadRuns = (target: Uint8Array, positions: ArrayLike<number>) => Promise<void>;
+
+/** A file as it was when first seen. It holds no descriptor between reads, so a graph may name thousands. */
+export class SourceFile {
+  readonly path: string;
+  readonly size: number;
+  readonly stamp: FileStamp;
+
+  constructor(path: string) {
+    this.path = resolve(path);
+    let seen: Stats;
+    try {
+      seen = statSync(this.path);
+    } catch (error) {
+      throw this.#explain(error);
+    }
+    // Opening a pipe would block.
+    if (!seen.isFile()) this.refuse(seen.isDirectory() ? "it is a folder" : "it is not a regular file");
+    this.size = seen.size;
+    this.stamp = stampOf(seen);
+  }
+
+  refuse(problem: string): never {
+    throw this.#invalid(problem);
+  }
+
+  /** Up to `length` bytes, fewer at the end of the file. */
+  peek(position: number, length: number): Buffer {
+    const bytes = Buffer.alloc(Math.max(0, Math.min(length, this.size - position)));
+    try {
+      const descriptor = openSync(this.path, "r");
+      try {
+        return bytes.subarray(0, readSync(descriptor, bytes, 0, bytes.length, position));
+      } finally {
+        closeSync(descriptor);
+      }
+    } catch (error) {
+      throw this.#explain(error);
+    }
+  }
+
+  /** Keeps the file open while `work` runs. `work` must not settle with a read under way. */
+  async use<T>(work: (read: ReadRuns) => Promise<T>): Promise<T> {
+    const fail = (error: unknown): never => {
+      throw this.#explain(error);
+    };
+    const descriptor = await openAsync(this.path, "r").catch(fail);
+    const check = async (): Promise<void> =>
+      checkUnchanged(this.path, this.stamp, await statAsync(descriptor).catch(fail));
+    try {
+      await check();
+      // A change meanwhile is also the better explanation of any bad value that was found.
+      return await work((target, positions) => this.#readRuns(descriptor, target, positions).catch(fail)).finally(
+        check,
+      );
+    } finally {
+      await closeAsync(descriptor);
+    }
+  }
+
+  async #readRuns(descriptor: number, target: Uint8Array, positions: ArrayLike<number>): Promise<void> {
+    const runBytes = target.length / positions.length;
+    let sliceEnd = performance.now() + SLICE_MS;
+    for (let filled = 0; filled < target.length;) {
+      const within = filled % runBytes;
+      const position = positions[(filled - within) / runBytes] + within;
+      const count =
+        runBytes < MIN_ASYNC_BYTES
+          ? readSync(descriptor, target, filled, runBytes - within, position)
+          : (await readAsync(descriptor, target, filled, runBytes - within, position)).bytesRead;
+      if (count === 0) this.refuse("it was truncated while it was being read");
+      filled += count;
+      if (performance.now() < sliceEnd) continue;
+      await nextTurn();
+      sliceEnd = performance.now() + SLICE_MS;
+    }
+    // Short blocks read one after another must give way too.
+    if (runBytes < MIN_ASYNC_BYTES) await nextTurn();
+  }
+
+  #invalid(problem: string): MillraceError {
+    return new MillraceError("FILE_INVALID", `cannot read ${this.path}: ${problem}`);
+  }
+
+  #explain(error: unknown): MillraceError {
+    if (error instanceof MillraceError) return error;
+    const problem = NOT_READABLE[(error as NodeJS.ErrnoException).code ?? ""];
+    if (problem) return this.#invalid(problem);
+    return new MillraceError("IO_FAILED", `cannot read ${this.path}: ${messageOf(error)}`, { cause: error });
+  }
+}
+
+/** Text from a file, made short and harmless for a message. */
+export function excerpt(text: string): string {
+  return JSON.stringify(text.length > 60 ? `${text.slice(0, 60)}...` : text).replaceAll(/[^ -~]/g, "?");
+}

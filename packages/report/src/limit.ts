@@ -1,0 +1,94 @@
+import { formatBytes } from "@millrace/base";
+import { formatCount, formatMs, formatShare } from "./page/format.js";
+import type { Profile } from "./profile.js";
+
+/** What a run spent most of its time on. `"overhead"` is time with no kernel or transfer under way. */
+export interface Limit {
+  readonly cause: "device" | "transfers" | "dependencies" | "overhead" | "none";
+  readonly headline: string;
+  /** The evidence, and what would help. */
+  readonly detail: string;
+}
+
+type Figures = Omit<Profile, "limit">;
+
+interface Candidate extends Limit {
+  /** How much of the run it accounts for. */
+  readonly ms: number;
+}
+
+/** A chain that takes nearly as long as the busiest device is what keeps the other workers idle. */
+const CHAIN_ADVANTAGE = 1.1;
+
+function partOf(ms: number, { spanMs }: Figures): string {
+  return `${formatMs(ms)} of ${formatMs(spanMs)} (${formatShare(ms, spanMs)})`;
+}
+
+function busyDevices(figures: Figures): Candidate[] {
+  return figures.devices.map(({ id, workers, kernelMs }) => {
+    const top = figures.kernels.find(({ device }) => device === id);
+    const who = workers > 1 ? `On average its ${workers} workers` : "It";
+    return {
+      ms: kernelMs,
+      cause: "device",
+      headline: `limited by the speed of ${id}`,
+      detail:
+        `${who} ran kernels for ${partOf(kernelMs, figures)}, ${top?.kernel} above all. ` +
+        "A faster kernel or another device would help.",
+    };
+  });
+}
+
+function busyLinks(figures: Figures): Candidate[] {
+  const busiestFirst = figures.links.toSorted((a, b) => b.busyMs - a.busyMs);
+  return busiestFirst.map(({ device, direction, bytes, busyMs }) => ({
+    ms: Math.max(busyMs, figures.transferOnlyMs),
+    cause: "transfers",
+    headline: "limited by transfers",
+    detail:
+      `The ${direction} of ${device} moved ${formatBytes(bytes)} in ${partOf(busyMs, figures)}, and for ` +
+      `${formatMs(figures.transferOnlyMs)} data moved while no kernel ran. ` +
+      "More work for each byte moved, or room to keep data where it is used, would help.",
+  }));
+}
+
+function longChain(figures: Figures): Candidate {
+  const { tasks, ms } = figures.criticalPath;
+  if (tasks === 1) {
+    const detail = `One task took ${partOf(ms, figures)}. A faster kernel, or cutting the task up, would help.`;
+    return { ms: ms * CHAIN_ADVANTAGE, cause: "device", headline: "limited by its longest task", detail };
+  }
+  return {
+    ms: ms * CHAIN_ADVANTAGE,
+    cause: "dependencies",
+    headline: "limited by dependencies",
+    detail:
+      `The critical path, ${formatCount(tasks, "task")} long, took ${partOf(ms, figures)}. ` +
+      "More devices would not help; faster or smaller tasks on that path would.",
+  };
+}
+
+function overhead(figures: Figures): Candidate {
+  return {
+    ms: figures.idleMs,
+    cause: "overhead",
+    headline: "limited by the time between tasks",
+    detail:
+      `No kernel or transfer was under way for ${partOf(figures.idleMs, figures)}. ` +
+      "The tasks are very short, were submitted slowly, or waited for kernels to compile.",
+  };
+}
+
+export function limitOf(figures: Figures, workers: number): Limit {
+  if (figures.devices.length + figures.links.length === 0) {
+    return { cause: "none", headline: "nothing ran", detail: "No kernel or transfer was recorded." };
+  }
+  const candidates = [
+    ...busyDevices(figures),
+    ...busyLinks(figures),
+    ...(workers > 1 ? [longChain(figures)] : []),
+    overhead(figures),
+  ];
+  const { cause, headline, detail } = candidates.reduce((best, next) => (next.ms > best.ms ? next : best));
+  return { cause, headline, detail };
+}

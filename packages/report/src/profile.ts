@@ -1,0 +1,120 @@
+import type { TaskEvent, TransferEvent } from "@millrace/runtime";
+import type { Direction, Lane } from "./lanes.js";
+import { type Limit, limitOf } from "./limit.js";
+import { servesAllDevices } from "./page/data.js";
+import { coveredMs, durationOf, extentOf, groupBy, type Run, type RunDevice, sumOf, tasksThatRan } from "./run.js";
+
+export interface DeviceProfile {
+  readonly id: string;
+  readonly name: string;
+  readonly workers: number;
+  readonly tasks: number;
+  /** Time in kernels, averaged over the workers. With `headMs`, `gapsMs` and `tailMs` it makes up the run. */
+  readonly kernelMs: number;
+  /** Idle before its first kernel, between kernels, and after its last. */
+  readonly headMs: number;
+  readonly gapsMs: number;
+  readonly tailMs: number;
+}
+
+export interface LinkProfile {
+  /** A device's id, `"host"` or `"disk"`. */
+  readonly device: string;
+  readonly direction: Direction;
+  readonly transfers: number;
+  readonly bytes: number;
+  /** How long at least one transfer was under way. */
+  readonly busyMs: number;
+  /** The part of that during which the device ran a kernel; for the host and the disk, any device. */
+  readonly hiddenMs: number;
+}
+
+export interface KernelProfile {
+  readonly kernel: string;
+  readonly device: string;
+  readonly tasks: number;
+  readonly totalMs: number;
+  readonly longestMs: number;
+  /** Its part of the critical path. */
+  readonly criticalMs: number;
+}
+
+/** Where a run's time went. */
+export interface Profile {
+  readonly simulated: boolean;
+  /** From the first fetch, transfer or kernel to the end of the last. */
+  readonly spanMs: number;
+  /** The time with transfers but no kernel under way, and with neither. */
+  readonly transferOnlyMs: number;
+  readonly idleMs: number;
+  /** The chain of dependent tasks with the most kernel time. */
+  readonly criticalPath: { readonly tasks: number; readonly ms: number };
+  /** The devices that ran a task. */
+  readonly devices: readonly DeviceProfile[];
+  readonly links: readonly LinkProfile[];
+  /** One for each kernel and device, the largest total first. */
+  readonly kernels: readonly KernelProfile[];
+  readonly limit: Limit;
+}
+
+function profileDevice(device: RunDevice, tasks: readonly TaskEvent[], start: number, end: number): DeviceProfile {
+  const byWorker = [...groupBy(tasks, (task) => task.worker).values()];
+  const workers = Math.max(device.workers, byWorker.length);
+  const kernelMs = sumOf(byWorker, coveredMs) / workers;
+  const first = tasks.reduce((time, task) => Math.min(time, task.startedAt), end);
+  const last = tasks.reduce((time, task) => Math.max(time, task.endedAt), start);
+  const gapsMs = Math.max(0, last - first - kernelMs);
+  return { ...device, workers, tasks: tasks.length, kernelMs, headMs: first - start, gapsMs, tailMs: end - last };
+}
+
+function profileLink(
+  transfers: readonly TransferEvent[],
+  kernels: readonly TaskEvent[],
+): Omit<LinkProfile, "device" | "direction"> {
+  const busyMs = coveredMs(transfers);
+  const hiddenMs = Math.max(0, busyMs + coveredMs(kernels) - coveredMs([...transfers, ...kernels]));
+  return { transfers: transfers.length, bytes: sumOf(transfers, ({ bytes }) => bytes), busyMs, hiddenMs };
+}
+
+function profileKernels(device: string, tasks: readonly TaskEvent[], critical: Set<TaskEvent>): KernelProfile[] {
+  return Array.from(
+    groupBy(tasks, (task) => task.kernel),
+    ([kernel, own]) => ({
+      kernel,
+      device,
+      tasks: own.length,
+      totalMs: sumOf(own, durationOf),
+      longestMs: own.reduce((longest, task) => Math.max(longest, durationOf(task)), 0),
+      criticalMs: sumOf(own, (task) => (critical.has(task) ? durationOf(task) : 0)),
+    }),
+  );
+}
+
+export function profileOf(run: Run, lanes: readonly Lane[], criticalPath: readonly TaskEvent[]): Profile {
+  const extent = extentOf(run);
+  const tasks = tasksThatRan(run);
+  const byDevice = groupBy(tasks, (task) => task.device ?? "");
+  const critical = new Set(criticalPath);
+  const activeMs = coveredMs([...tasks, ...run.transfers]);
+  const figures = {
+    simulated: run.simulated,
+    spanMs: durationOf(extent),
+    transferOnlyMs: Math.max(0, activeMs - coveredMs(tasks)),
+    idleMs: Math.max(0, durationOf(extent) - activeMs),
+    criticalPath: { tasks: criticalPath.length, ms: sumOf(criticalPath, durationOf) },
+    devices: run.devices.flatMap((device) => {
+      const own = byDevice.get(device.id);
+      return own === undefined ? [] : [profileDevice(device, own, extent.startedAt, extent.endedAt)];
+    }),
+    links: lanes.flatMap(({ owner, kind, rows }) => {
+      if (kind === "kernels") return [];
+      const kernels = servesAllDevices(owner) ? tasks : (byDevice.get(owner) ?? []);
+      return [{ device: owner, direction: kind, ...profileLink(rows.flat(), kernels) }];
+    }),
+    kernels: [...byDevice]
+      .flatMap(([device, own]) => profileKernels(device, own, critical))
+      .toSorted((a, b) => b.totalMs - a.totalMs),
+  };
+  const workers = sumOf(run.devices, (device) => device.workers);
+  return { ...figures, limit: limitOf(figures, workers) };
+}

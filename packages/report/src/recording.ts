@@ -1,0 +1,79 @@
+import { MillraceError } from "@millrace/base";
+import type { DependencyEvent, MemoryEvent, Runtime, TaskEvent, TransferEvent } from "@millrace/runtime";
+import { lanesOf } from "./lanes.js";
+import { type Profile, profileOf } from "./profile.js";
+import { reportOf } from "./report.js";
+import type { Run, RunDevice } from "./run.js";
+import { taskGraphOf } from "./task-graph.js";
+import { traceOf } from "./trace.js";
+
+/** A runtime or a simulation. */
+export type RecordSource = Pick<Runtime, "on" | "stats"> & Partial<Pick<Runtime, "devices">>;
+
+export interface RecordOptions {
+  /** Labels the trace, the report and the profile as simulated. */
+  readonly simulated?: boolean;
+}
+
+export interface ReportOptions {
+  readonly title?: string;
+}
+
+/** The events of a run. Each view shows what has been recorded so far. */
+export interface Recording extends Disposable {
+  /** Stops listening, and keeps what was recorded. */
+  stop(): void;
+  /** Chrome trace JSON, for Perfetto. */
+  trace(): string;
+  /** One self-contained HTML page. */
+  report(options?: ReportOptions): string;
+  /** The report's figures. */
+  profile(): Profile;
+}
+
+function devicesOf(source: RecordSource): RunDevice[] {
+  const workersOf = (id: string): number => source.devices?.find((device) => device.id === id)?.workers ?? 1;
+  return source.stats().devices.map(({ id, name }) => ({ id, name, workers: workersOf(id) }));
+}
+
+function asOneString(what: string, run: Run, make: () => string): string {
+  try {
+    return make();
+  } catch (cause) {
+    if (!(cause instanceof RangeError) || !/string length/i.test(cause.message)) throw cause;
+    const problem = `the ${what} of ${run.tasks.length} tasks is longer than a string can be; record a part of the run`;
+    throw new MillraceError("OUT_OF_MEMORY", problem, { cause });
+  }
+}
+
+/** Starts recording. Call it before submitting the work to be shown. */
+export function record(source: RecordSource, options: RecordOptions = {}): Recording {
+  if (typeof source?.on !== "function" || typeof source.stats !== "function") {
+    throw new MillraceError("INVALID_ARGUMENT", "record takes a runtime or a simulation (was it awaited?)");
+  }
+  const run = {
+    simulated: options.simulated ?? false,
+    devices: devicesOf(source),
+    tasks: [] as TaskEvent[],
+    dependencies: [] as DependencyEvent[],
+    transfers: [] as TransferEvent[],
+    memory: [] as MemoryEvent[],
+    warnings: [] as string[],
+  };
+  const removers = [
+    source.on("task", (event) => run.tasks.push(event)),
+    source.on("dependency", (event) => run.dependencies.push(event)),
+    source.on("transfer", (event) => run.transfers.push(event)),
+    source.on("memory", (event) => run.memory.push(event)),
+    source.on("warning", ({ message }) => run.warnings.push(message)),
+    source.on("deviceLost", ({ device, error }) => run.warnings.push(`${device} was lost: ${error.message}`)),
+  ];
+  const stop = (): void => removers.splice(0).forEach((remove) => remove());
+  return {
+    stop,
+    [Symbol.dispose]: stop,
+    trace: () => asOneString("trace", run, () => traceOf(run, lanesOf(run), taskGraphOf(run))),
+    report: ({ title = "Millrace run" } = {}) => asOneString("report", run, () => reportOf(run, title)),
+    profile: () => profileOf(run, lanesOf(run), taskGraphOf(run).criticalPath),
+  };
+}

@@ -1,0 +1,74 @@
+import type { DependencyEvent, MemoryEvent, TaskEvent, TransferEvent } from "@millrace/runtime";
+
+export interface RunDevice {
+  readonly id: string;
+  readonly name: string;
+  readonly workers: number;
+}
+
+/** Everything that was recorded. */
+export interface Run {
+  readonly simulated: boolean;
+  readonly devices: readonly RunDevice[];
+  readonly tasks: readonly TaskEvent[];
+  readonly dependencies: readonly DependencyEvent[];
+  readonly transfers: readonly TransferEvent[];
+  readonly memory: readonly MemoryEvent[];
+  readonly warnings: readonly string[];
+}
+
+export interface Span {
+  readonly startedAt: number;
+  readonly endedAt: number;
+}
+
+export function durationOf(span: Span): number {
+  return span.endedAt - span.startedAt;
+}
+
+export function tasksThatRan(run: Run): TaskEvent[] {
+  return run.tasks.filter((task) => task.device !== undefined);
+}
+
+/** From the first fetch, transfer or kernel to the end of the last. */
+export function extentOf(run: Run): Span {
+  let startedAt = Infinity;
+  let endedAt = -Infinity;
+  for (const span of [...tasksThatRan(run), ...run.transfers]) {
+    startedAt = Math.min(startedAt, span.startedAt, "enteredAt" in span ? span.enteredAt : Infinity);
+    endedAt = Math.max(endedAt, span.endedAt);
+  }
+  return startedAt <= endedAt ? { startedAt, endedAt } : { startedAt: 0, endedAt: 0 };
+}
+
+export function inStartOrder<S extends Span>(spans: readonly S[]): S[] {
+  return spans.toSorted((a, b) => a.startedAt - b.startedAt || a.endedAt - b.endedAt);
+}
+
+/** How long at least one of the spans is under way. */
+export function coveredMs(spans: readonly Span[]): number {
+  let covered = 0;
+  let reached = -Infinity;
+  for (const { startedAt, endedAt } of inStartOrder(spans)) {
+    if (endedAt <= reached) continue;
+    covered += endedAt - Math.max(startedAt, reached);
+    reached = endedAt;
+  }
+  return covered;
+}
+
+export function sumOf<T>(items: readonly T[], value: (item: T) => number): number {
+  return items.reduce((sum, item) => sum + value(item), 0);
+}
+
+/** `Map.groupBy`, which Node 20 lacks. */
+export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, T[]> {
+  const groups = new Map<K, T[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group === undefined) groups.set(key, [item]);
+    else group.push(item);
+  }
+  return groups;
+}

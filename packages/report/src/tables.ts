@@ -1,0 +1,94 @@
+import { formatBytes } from "@millrace/base";
+import { type Content, type Markup, markup } from "./html.js";
+import { KERNEL_COLOURS } from "./page/data.js";
+import { formatCount, formatMs, formatShare } from "./page/format.js";
+import type { Profile } from "./profile.js";
+import { sumOf } from "./run.js";
+
+const MOST_ROWS = 200;
+
+/** The name of the style sheet's colour for the kernel at this place in the order. */
+export function kernelColour(place: number): string {
+  return `kernel-${place % KERNEL_COLOURS}`;
+}
+
+export function swatch(colour: string, label: string): Markup {
+  return markup`<span><span class="swatch" style="background: var(--${colour})"></span>${label}</span>`;
+}
+
+function meter(part: number, whole: number, colour: string): Markup {
+  const share = formatShare(part, whole);
+  return markup`${share}<span class="meter"><span style="width: ${share}; background: var(--${colour})"></span></span>`;
+}
+
+function table(title: string, headings: readonly string[], rows: readonly (readonly Content[])[]): Content {
+  if (rows.length === 0) return "";
+  const body = rows
+    .slice(0, MOST_ROWS)
+    .map((cells) => markup`<tr>${cells.map((cell) => markup`<td>${cell}</td>`)}</tr>\n`);
+  const rest = rows.length > MOST_ROWS ? markup`<p>And ${formatCount(rows.length - MOST_ROWS, "more row")}.</p>` : "";
+  return markup`<section class="scrolls"><h2>${title}</h2>
+<table aria-label="${title}"><thead><tr>${headings.map((heading) => markup`<th>${heading}</th>`)}</tr></thead>
+<tbody>${body}</tbody></table>${rest}</section>`;
+}
+
+export function kernelTable(profile: Profile, kernels: readonly string[]): Content {
+  const allMs = sumOf(profile.kernels, ({ totalMs }) => totalMs);
+  const colours = new Map(kernels.map((name, place) => [name, kernelColour(place)]));
+  const rows = profile.kernels.map(({ kernel, device, tasks, totalMs, longestMs, criticalMs }) => {
+    const colour = colours.get(kernel) ?? "muted";
+    const times = [totalMs, totalMs / tasks, longestMs, criticalMs].map(formatMs);
+    return [swatch(colour, kernel), device, tasks.toLocaleString("en"), ...times, meter(totalMs, allMs, colour)];
+  });
+  const headings = [
+    "kernel",
+    "device",
+    "tasks",
+    "total",
+    "mean",
+    "longest",
+    "on the critical path",
+    "share of kernel time",
+  ];
+  return table("Kernels", headings, rows);
+}
+
+export function deviceTable({ devices, spanMs }: Profile): Content {
+  const rows = devices.map(({ id, name, workers, tasks, kernelMs, headMs, gapsMs, tailMs }) => [
+    id,
+    name,
+    workers,
+    tasks.toLocaleString("en"),
+    ...[kernelMs, headMs, gapsMs, tailMs].map(formatMs),
+    meter(kernelMs, spanMs, "muted"),
+  ]);
+  const headings = [
+    "device",
+    "name",
+    "workers",
+    "tasks",
+    "in kernels",
+    "idle before",
+    "idle between",
+    "idle after",
+    "busy",
+  ];
+  return table("Devices", headings, rows);
+}
+
+export function linkTable({ links }: Profile): Content {
+  const rows = links.map(({ device, direction, transfers, bytes, busyMs, hiddenMs }) => [
+    device,
+    direction,
+    transfers.toLocaleString("en"),
+    formatBytes(bytes),
+    formatMs(busyMs),
+    busyMs > 0 ? `${Number((bytes / busyMs / 1e6).toPrecision(3))} GB/s` : "",
+    meter(hiddenMs, busyMs, "hidden"),
+  ]);
+  return table(
+    "Transfers",
+    ["device", "direction", "transfers", "data", "time", "rate", "hidden behind kernels"],
+    rows,
+  );
+}

@@ -1,0 +1,207 @@
+import {
+  checkIntegers,
+  checkKeys,
+  checkOneOf,
+  checkOptional,
+  checkTimeout,
+  invalid,
+  isRecord,
+  MillraceError,
+  show,
+  volume,
+} from "@millrace/base";
+import { dispatchProblem, usesShapes } from "@millrace/devices";
+import { READ } from "@millrace/memory";
+import { ACCUMULATES } from "../core/modes.js";
+import { Operand } from "../core/operand.js";
+import { type Constraints, NO_PARAMS, type ParamValues, type Prerequisite, type Work } from "../core/task.js";
+import { encodeParam } from "../kernel/params.js";
+import type { Arguments, KernelPlan } from "../kernel/plan.js";
+import type { TaskOptions } from "../types/runtime.js";
+import { BufferHandle } from "./buffer-handle.js";
+import type { Context } from "./context.js";
+import { shareMemory } from "./overlap.js";
+import { TaskHandle } from "./task-handle.js";
+
+// What `submit` is given, checked and turned into a task's fields. This is the hot path: messages are built only to be thrown.
+
+const OPTION_KEYS = ["id", "priority", "after", "on", "timeout"];
+const RANK_IN_WGSL = 4;
+
+function keyCount(record: object): number {
+  let count = 0;
+  for (const _ in record) count++;
+  return count;
+}
+
+export function paramsOf(kernel: KernelPlan, given: unknown): ParamValues {
+  const declared = kernel.program.params;
+  if (given === undefined && declared.length === 0) return NO_PARAMS;
+  const values = given ?? {};
+  if (!isRecord(values)) checkParamNames(kernel, values);
+  let used = 0;
+  // oxlint-disable-next-line unicorn/no-new-array -- the fastest way to an array of exactly this length
+  const params = new Array<number | string>(declared.length);
+  for (let index = 0; index < declared.length; index++) {
+    const param = declared[index];
+    const value = (values as Record<string, unknown>)[param.name];
+    const encoded = value === undefined ? kernel.defaults[index] : encodeParam(param, value, kernel.name);
+    if (encoded === undefined) {
+      checkParamNames(kernel, values);
+      throw invalid(`${kernel.name} needs the parameter "${param.name}" (${param.type})`);
+    }
+    if (value !== undefined) used++;
+    params[index] = encoded;
+  }
+  if (keyCount(values) !== used) checkParamNames(kernel, values);
+  return params.length === 0 ? NO_PARAMS : params;
+}
+
+function checkParamNames({ name, program }: KernelPlan, values: unknown): void {
+  const known = program.params.map((param) => param.name);
+  const option = isRecord(values) && OPTION_KEYS.find((key) => key in values && !known.includes(key));
+  if (option) {
+    const usage = `submit(kernel, buffers, {}, { ${option} })`;
+    throw invalid(`${name} has no such parameter, but "${option}" is an option, which goes after the params: ${usage}`);
+  }
+  checkKeys(values, known, `the params of ${name}`);
+}
+
+/** The operands for all the kernel's slots. Scratch ones are new, and freed with the task. */
+export function operandsOf(context: Context, kernel: KernelPlan, buffers: unknown, params: ParamValues): Operand[] {
+  const { slots } = kernel;
+  if (typeof buffers !== "object" || buffers === null) checkSlotNames(kernel, buffers);
+  // oxlint-disable-next-line unicorn/no-new-array -- the fastest way to an array of exactly this length
+  const data = new Array<Operand>(slots.length);
+  let scratchCount = 0;
+  for (let index = 0; index < slots.length; index++) {
+    const slot = slots[index];
+    if (slot.scratchShape !== undefined) {
+      scratchCount++;
+      continue;
+    }
+    const value = (buffers as Record<string, unknown>)[slot.name];
+    const operand = BufferHandle.operandOf(value, context) ?? refuseBuffer(context, kernel, buffers, slot.name);
+    if (operand.type !== slot.type) {
+      throw invalid(
+        `buffer "${slot.name}" of ${kernel.name} must be ${slot.type}, but "${operand.name}" is ${operand.type}`,
+      );
+    }
+    data[index] = operand;
+    for (let other = 0; other < index; other++) if (data[other] !== undefined) checkApart(kernel, data, other, index);
+  }
+  if (keyCount(buffers as object) + scratchCount !== slots.length) checkSlotNames(kernel, buffers);
+  if (scratchCount > 0) addScratch(kernel, data, params);
+  return data;
+}
+
+function checkSlotNames({ name, slots }: KernelPlan, buffers: unknown): void {
+  checkKeys(
+    buffers,
+    slots.filter(({ access }) => access !== "scratch").map((slot) => slot.name),
+    `the buffers of ${name}`,
+  );
+}
+
+function refuseBuffer(context: Context, kernel: KernelPlan, buffers: unknown, slot: string): Operand {
+  checkSlotNames(kernel, buffers);
+  const value = (buffers as Record<string, unknown>)[slot];
+  if (value === undefined) throw invalid(`${kernel.name} needs the buffer "${slot}"`);
+  return BufferHandle.require(value, context, `buffer "${slot}" of ${kernel.name}`);
+}
+
+function checkApart(
+  { name, slots, work: { modes } }: KernelPlan,
+  data: readonly Operand[],
+  a: number,
+  b: number,
+): void {
+  if (!shareMemory(data[a], data[b]) || (modes[a] === READ && modes[b] === READ)) return;
+  const describe = (slot: number): string =>
+    `"${slots[slot].name}" (${slots[slot].access}, given "${data[slot].name}")`;
+  const message = `buffers ${describe(a)} and ${describe(b)} of ${name} overlap, which is allowed only when both are read`;
+  throw new MillraceError("OVERLAPPING_BUFFERS", message, { kernel: name });
+}
+
+function addScratch({ name, slots }: KernelPlan, data: Operand[], params: ParamValues): void {
+  for (const [index, slot] of slots.entries()) {
+    const extents = slot.scratchShape?.map((evaluate) => evaluate({ data, params }));
+    if (!extents) continue;
+    const shape = checkIntegers(extents, 0, `the shape of scratch buffer "${slot.name}" of ${name}`);
+    data[index] = new Operand(`${name}.${slot.name}`, slot.type, shape);
+    data[index].disposed = true;
+  }
+}
+
+/** How this task runs: the kernel's usual way, unless its groups must take turns or a GPU cannot dispatch it. */
+export function workOf(context: Context, kernel: KernelPlan, task: Arguments & { data: readonly Operand[] }): Work {
+  const { work, program } = kernel;
+  const problem = program.gpu && gpuProblem(kernel, task);
+  if (problem && !program.cpu) throw invalid(`${kernel.name} cannot be dispatched: ${problem}`);
+  if (!work.isGrouped && !problem) return work;
+  let { grouping } = context.options;
+  if (grouping === "parallel" && !canMerge(context, kernel, task.data)) grouping = "serial";
+  return kernel.variant(grouping, work.runsOnGpu && !problem);
+}
+
+function gpuProblem(kernel: KernelPlan, task: Arguments): string | undefined {
+  const { slots, program } = kernel;
+  for (let index = 0; index < slots.length; index++) {
+    const { shape } = task.data[index];
+    if (slots[index].vector && (volume(shape) % 4 !== 0 || volume(shape) === 0)) {
+      throw invalid(
+        `buffer "${slots[index].name}" of ${kernel.name} is a vector, so its length must be a multiple of 4, not ${volume(shape)}`,
+      );
+    }
+    if (shape.length > RANK_IN_WGSL && program.gpu && usesShapes(program.gpu)) {
+      return `shapes.${slots[index].name} has room for ${RANK_IN_WGSL} dimensions, not ${shape.length}`;
+    }
+  }
+  if (program.gpu?.each !== undefined) return undefined;
+  const counts = kernel.workgroups(task);
+  if (!counts.every((count) => Number.isInteger(count) && count >= 0)) {
+    throw invalid(
+      `the workgroups of ${kernel.name} came to [${counts.join(", ")}], but must be whole numbers: round with ceil(), and check each shape's rank`,
+    );
+  }
+  return dispatchProblem(program, counts);
+}
+
+/** Partials are of no use if no device has room for two of them. */
+function canMerge({ core }: Context, { work, reductions }: KernelPlan, data: readonly Operand[]): boolean {
+  return data.every(({ bytes }, slot) => {
+    const program = reductions[slot]?.combine.program;
+    if (!(work.modes[slot] & ACCUMULATES) || !program) return true;
+    return core.devices.some(
+      ({ kind, workers, lost, budget, spec }) =>
+        program[kind] && workers > 0 && !lost && bytes <= spec.maxBufferBytes && 2 * (bytes + 3) <= budget,
+    );
+  });
+}
+
+/** A child of a recursive task inherits its parent's constraints, and may add to them. */
+export function constraintsOf(context: Context, options: TaskOptions | undefined, inherited: Constraints): Constraints {
+  if (options === undefined) return inherited;
+  checkKeys(options, OPTION_KEYS, "a task's options");
+  const { id, priority = 0, on, timeout, after } = options;
+  checkOptional(id, "string", "a task's id");
+  if (!Number.isFinite(priority)) throw invalid(`a task's priority must be a finite number, not ${show(priority)}`);
+  if (on !== undefined && on !== "cpu" && on !== "gpu") {
+    checkOneOf(on, [...new Set(["cpu", "gpu", ...context.core.devices.map((device) => device.id)])], "on");
+  }
+  if (after !== undefined && !Array.isArray(after)) throw invalid(`after must be a list of tasks, not ${show(after)}`);
+  const prerequisites = after?.map((task): Prerequisite => {
+    const prerequisite = TaskHandle.prerequisiteOf(task, context);
+    if (!prerequisite) throw invalid(`after must list tasks of this runtime, not ${show(task)}`);
+    return prerequisite;
+  });
+  return {
+    id,
+    scope: inherited.scope,
+    priority: inherited.priority + priority,
+    // The parent's is a hard constraint, which a child can only narrow.
+    on: inherited.on === undefined || (inherited.on === "gpu" && on?.startsWith("gpu")) ? on : inherited.on,
+    timeout: timeout === undefined ? inherited.timeout : checkTimeout(timeout, "a task's timeout"),
+    after: prerequisites?.length ? [...(inherited.after ?? []), ...prerequisites] : inherited.after,
+  };
+}

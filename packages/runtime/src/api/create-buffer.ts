@@ -1,0 +1,138 @@
+import { basename, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { types } from "node:util";
+import {
+  checkIntegers,
+  checkKeys,
+  checkOneOf,
+  checkOptional,
+  ELEMENT_TYPES,
+  type ElementType,
+  elementTypeOf,
+  fillPattern,
+  fitsType,
+  invalid,
+  isRecord,
+  type Shape,
+  show,
+  volume,
+} from "@millrace/base";
+import { type FillStore, placeOf, Replica, type Store } from "@millrace/memory";
+import { Operand } from "../core/operand.js";
+import type { DataSource, FileSource, FillSource } from "../types/buffer.js";
+import type { Context } from "./context.js";
+
+const MAX_RANK = 32;
+/** A petabyte of the widest type, which keeps every byte offset exact in a double. */
+const MAX_LENGTH = 2 ** 47;
+const ARRAYS = "a Float32Array, Int32Array, Uint32Array, Uint8Array, Float64Array or (for f16 bits) Uint16Array";
+/** Nearly every buffer starts with this fill, and working out a pattern allocates. */
+const ZEROS: FillStore = { kind: "fill", pattern: [0, 0] };
+
+export function createOperand(context: Context, given: unknown): Operand {
+  const source = ArrayBuffer.isView(given) ? { data: given } : given;
+  if (!isRecord(source)) throw invalid(`buffer() takes ${ARRAYS}, or an object, not ${show(source)}`);
+  checkOptional(source.name, "string", "a buffer's name");
+  if (source.file !== undefined) return fromFile(context, source as unknown as FileSource);
+  return source.data === undefined
+    ? fromFill(context, source as unknown as FillSource)
+    : fromData(context, source as unknown as DataSource);
+}
+
+export function checkPath(path: unknown, what: string): string {
+  if (path instanceof URL && path.protocol === "file:") return fileURLToPath(path);
+  if (typeof path === "string" && path !== "") return path;
+  throw invalid(`${what} must be a path or a file URL, not ${show(path)}`);
+}
+
+export function checkFill(type: ElementType, value: unknown, name: string): FillStore {
+  if (typeof value !== "number" || !fitsType(value, type))
+    throw invalid(`"${name}" is ${type}, so it cannot be filled with ${show(value)}`);
+  return Object.is(value, 0) ? ZEROS : { kind: "fill", pattern: fillPattern(type, value) };
+}
+
+/** Checks that an array can stand for all of a buffer's values. */
+export function checkArray(array: unknown, { name, type, shape }: Operand, what: string): ArrayBufferView {
+  if (elementTypeOf(array) !== type) throw invalid(`"${name}" is ${type}, so ${what} cannot be ${show(array)}`);
+  const { length } = array as Uint8Array;
+  if (length !== volume(shape)) {
+    throw invalid(
+      `"${name}" has shape [${shape.join(", ")}], so ${what} must have ${volume(shape)} elements, not ${length}`,
+    );
+  }
+  return array as ArrayBufferView;
+}
+
+/** Gives a new operand a copy of the array: on the host, or on disk if the host has no room at this moment. */
+export function storeCopy({ core, driver, hostRoom }: Context, operand: Operand, array: ArrayBufferView): void {
+  const { residency } = core;
+  const block = residency.eviction.hostSideBlock(operand, "now");
+  try {
+    if (typeof block === "string") throw residency.outOfMemory(operand.bytes, residency.host, `"${operand.name}"`);
+    driver.copyIn(array, placeOf(block).region, operand.type, operand.name);
+    block.state = "valid";
+    hostRoom.noteCopiedIn(operand.bytes);
+    if (block.space === residency.disk) residency.host.counters.spilled += operand.bytes;
+  } finally {
+    if (typeof block !== "string" && block.state !== "valid") block.space.invalidate(block);
+    // Making room may have started write-backs.
+    if (core.isBusy) driver.poke();
+  }
+}
+
+function checkShape(shape: unknown): Shape {
+  const checked = checkIntegers(shape, 0, "a buffer's shape");
+  if (checked.length > MAX_RANK) throw invalid(`a buffer has at most ${MAX_RANK} dimensions, not ${checked.length}`);
+  if (volume(checked) > MAX_LENGTH)
+    throw invalid(`a buffer has at most 2^47 elements, and [${checked.join(", ")}] has more`);
+  return checked;
+}
+
+function fromFill(context: Context, source: FillSource): Operand {
+  checkKeys(source, ["type", "shape", "fill", "name"], "a buffer without data or file");
+  const type = checkOneOf(source.type, ELEMENT_TYPES, "a buffer's type");
+  const operand = new Operand(source.name ?? context.nextBufferName(), type, checkShape(source.shape));
+  operand.origin = checkFill(type, source.fill ?? 0, operand.name);
+  context.hostRoom.notePromised(operand.bytes);
+  return operand;
+}
+
+function fromData(context: Context, source: DataSource): Operand {
+  checkKeys(source, ["data", "shape", "type", "borrow", "name"], "a buffer with data");
+  checkOptional(source.borrow, "boolean", "borrow");
+  const { data, borrow } = source;
+  const own = elementTypeOf(data);
+  if (!own) throw invalid(`a buffer's data must be ${ARRAYS}, not ${show(data)}`);
+  const type = checkOneOf(source.type ?? own, ELEMENT_TYPES, "a buffer's type");
+  const operand = new Operand(source.name ?? context.nextBufferName(), type, checkShape(source.shape ?? [data.length]));
+  checkArray(data, operand, "its data");
+  if (!borrow) {
+    storeCopy(context, operand, data);
+    return operand;
+  }
+  if (!types.isSharedArrayBuffer(data.buffer)) {
+    throw invalid(`"${operand.name}" can borrow only an array on a SharedArrayBuffer, which other threads can reach`);
+  }
+  const { host } = context.core.residency;
+  const { arena, release } = context.driver.borrow(data.buffer);
+  const replica = new Replica(operand, host, { kind: "memory", arena, offset: data.byteOffset }, 0, true);
+  replica.state = "valid";
+  operand.replicas[host.index] = replica;
+  operand.loan = { array: data, onReturned: release };
+  return operand;
+}
+
+function fromFile(context: Context, source: FileSource): Operand {
+  checkKeys(source, ["file", "type", "name"], "a buffer with a file");
+  const type = source.type === undefined ? undefined : checkOneOf(source.type, ELEMENT_TYPES, "a buffer's type");
+  const { files } = context;
+  const path = resolve(checkPath(source.file, "a buffer's file"));
+  files.checkNotSaving(path);
+  const file = files.system.open(path, type);
+  const { stamp, rawOffset: offset } = file;
+  const operand = new Operand(source.name ?? basename(path), file.type, checkShape(file.shape));
+  const origin: Store = offset === undefined ? { kind: "encoded", file } : { kind: "file", path, offset, stamp };
+  operand.origin = origin;
+  operand.loan = { file: origin, onReturned: files.addReader(stamp, operand) };
+  return operand;
+}

@@ -1,0 +1,74 @@
+import { realpathSync, statSync, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import type { ElementType, Shape } from "@millrace/base";
+import {
+  type ArrayFile,
+  DraftFolder,
+  type FileStamp,
+  npyHeader,
+  openArrayFile,
+  type PublishFailure,
+} from "@millrace/formats";
+import type { FileStore } from "@millrace/memory";
+import { LRUCache } from "lru-cache";
+
+/** A file that is being written out of sight. */
+export interface Draft {
+  /** Where its values go. */
+  readonly store: FileStore;
+  /** Puts it in place of the file that it is a draft of. */
+  publish(): Promise<PublishFailure | undefined>;
+  /** Deletes it, unless it has been published or kept. */
+  remove(): void;
+}
+
+/** What the API does to users' files, apart from the transfers of their values. Paths are absolute. */
+export interface FileSystem {
+  open(path: string, type: ElementType | undefined): ArrayFile;
+  /** One name for a file, however it is reached, and whether or not it exists yet. */
+  identityOf(path: string): string;
+  /** Undefined if there is no such file. */
+  stampOf(path: string): FileStamp | undefined;
+  draft(path: string, type: ElementType, shape: Shape): Draft;
+}
+
+export class RealFileSystem implements FileSystem {
+  readonly open = openArrayFile;
+  /** Listing a folder for each file that is saved in it would take quadratic time. */
+  readonly #swept = new LRUCache<string, true>({ max: 256 });
+
+  identityOf(path: string): string {
+    try {
+      return realpathSync(path);
+    } catch {
+      return dirname(path) === path ? path : join(this.identityOf(dirname(path)), basename(path));
+    }
+  }
+
+  stampOf(path: string): FileStamp | undefined {
+    try {
+      return statSync(path);
+    } catch {
+      return undefined;
+    }
+  }
+
+  draft(path: string, type: ElementType, shape: Shape): Draft {
+    const [parent, name] = [dirname(path), basename(path)];
+    if (!this.#swept.get(parent)) DraftFolder.sweep(parent);
+    this.#swept.set(parent, true);
+    const folder = new DraftFolder(parent);
+    const header = npyHeader(type, shape);
+    try {
+      writeFileSync(folder.pathOf(name), header);
+    } catch (error) {
+      folder.remove();
+      throw error;
+    }
+    return {
+      store: { kind: "file", path: folder.pathOf(name), offset: header.length },
+      publish: () => folder.publish(name),
+      remove: () => folder.remove(),
+    };
+  }
+}

@@ -1,0 +1,60 @@
+import { invalid } from "@millrace/base";
+import type { FileStamp } from "@millrace/formats";
+import type { Operand } from "../core/operand.js";
+import type { FileSystem } from "./file-system.js";
+
+/** A buffer that may still read a file. */
+export interface Reader {
+  readonly operand: Operand;
+  /** Resolves once it has been disposed, and has given the file back. */
+  readonly returned: Promise<void>;
+}
+
+function keyOf({ ino, size, mtimeMs, ctimeMs }: FileStamp): string {
+  return [ino, size, mtimeMs, ctimeMs].join();
+}
+
+/** Buffers read their files lazily, so a file must not be replaced behind their backs. This keeps track of who uses which. */
+export class FileUses {
+  /** By stamp, which is the same through any link, and matches nothing once the file has changed. */
+  readonly #readers = new Map<string, Set<Reader>>();
+  /** The last unfinished save of each file. It never rejects. */
+  readonly #saves = new Map<string, Promise<unknown>>();
+
+  constructor(readonly system: FileSystem) {}
+
+  checkNotSaving(path: string): void {
+    if (this.#saves.size > 0 && this.#saves.has(this.system.identityOf(path)))
+      throw invalid(`${path} is about to be replaced; await its save before loading it`);
+  }
+
+  /** Returns the function to call when the buffer has given the file back. */
+  addReader(stamp: FileStamp, operand: Operand): () => void {
+    const key = keyOf(stamp);
+    let resolve!: () => void;
+    const reader = { operand, returned: new Promise<void>((done) => (resolve = done)) };
+    const readers = this.#readers.get(key) ?? new Set();
+    this.#readers.set(key, readers.add(reader));
+    return () => {
+      readers.delete(reader);
+      if (readers.size === 0) this.#readers.delete(key);
+      resolve();
+    };
+  }
+
+  readersOf(path: string): Reader[] {
+    const stamp = this.#readers.size > 0 ? this.system.stampOf(path) : undefined;
+    return [...((stamp && this.#readers.get(keyOf(stamp))) ?? [])];
+  }
+
+  /** Calls `save` at once, with the save that must replace the file first, if any. */
+  replace(path: string, save: (earlier?: Promise<unknown>) => Promise<void>): Promise<void> {
+    const file = this.system.identityOf(path);
+    const saving = save(this.#saves.get(file)).finally(() => {
+      if (this.#saves.get(file) === over) this.#saves.delete(file);
+    });
+    const over = saving.catch(() => {});
+    this.#saves.set(file, over);
+    return saving;
+  }
+}

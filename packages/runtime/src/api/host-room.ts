@@ -1,0 +1,169 @@
+import { clearTimeout, setImmediate, setTimeout } from "node:timers";
+import { Queue } from "@millrace/base";
+import { committedBytes } from "../core/committed-bytes.js";
+import type { Core } from "../core/core.js";
+
+/** A producer is expected to need as much as it did in any of its last turns: this many, or up to twice as many. */
+const TURNS_REMEMBERED = 8;
+/** Measuring walks the whole graph, so it may take only one part in this many of the caller's thread. */
+const REST_AFTER_MEASURING = 8;
+
+/** A producer that has not used its room by then may never do so. */
+const RESERVATION_MS = 1000;
+const RESERVABLE_SHARE = 3 / 4;
+
+/** Room that was asked for by size, and is kept while its producer reads or computes what to put there. */
+interface Reservation {
+  readonly scope: object;
+  readonly bytes: number;
+  readonly expiresAt: number;
+  /** Its producer has been told. */
+  isDelivered: boolean;
+}
+
+interface Waiter {
+  readonly scope: object;
+  readonly bytes: number;
+  readonly isExplicit: boolean;
+  readonly resolve: () => void;
+  /** The work that was pending when it came to the front. */
+  awaited?: { isOver: boolean };
+}
+
+/** Holds producers back, in order of asking, while pending work leaves the host no room for their next input. */
+export class HostRoom {
+  readonly #waiters = new Queue<Waiter>();
+  readonly #withdrawn = new WeakSet<object>();
+  /** Oldest first. */
+  readonly #reservations = new Set<Reservation>();
+  #reserved = 0;
+  /** With all that the host has ever allocated, an upper bound on the committed bytes. It saves most measuring. */
+  #committedBeyondAllocated = 0;
+  #isCheckDue = false;
+  #restsUntil = 0;
+  #expiry: NodeJS.Timeout | undefined;
+  #turns = 0;
+  /** Since the last request. */
+  readonly #turn = { copied: 0, promised: 0 };
+  /** The most that a turn has needed, in this run of turns and in the one before. */
+  readonly #need = { lately: 0, earlier: 0 };
+
+  constructor(
+    private readonly core: Core,
+    private readonly whenSettled: () => Promise<void>,
+  ) {}
+
+  noteCopiedIn(bytes: number): void {
+    this.#turn.copied += bytes;
+    this.#endReservation(() => true);
+  }
+
+  /** For a buffer that takes no memory until a task needs it. */
+  notePromised(bytes: number): void {
+    this.#turn.promised += bytes;
+    this.#committedBeyondAllocated += bytes;
+  }
+
+  /** Undefined if there is room now. Without `bytes`, it goes by the producer's last turns. */
+  request(scope: object, bytes: number | undefined): Promise<void> | undefined {
+    // A producer that asks again without having copied anything in has no use for its last room.
+    if (this.#turn.copied === 0) this.#endReservation((each) => each.scope === scope && each.isDelivered);
+    const expected = this.#endTurn();
+    if ((bytes ?? expected) === 0) return undefined;
+    const request = { scope, bytes: bytes ?? expected, isExplicit: bytes !== undefined };
+    if (this.#waiters.length === 0 && this.#hasRoomFor(request.bytes)) return this.#grant(request);
+    return new Promise((resolve) => {
+      this.#waiters.push({ ...request, resolve });
+      this.recheck();
+    });
+  }
+
+  /** For a scope that will make no more buffers. */
+  withdraw(scope: object): void {
+    this.#withdrawn.add(scope);
+    while (this.#endReservation((each) => each.scope === scope));
+    this.recheck();
+  }
+
+  /** To be called when memory may have been given up. The check waits until the core and the program have reacted. */
+  readonly recheck = (): void => {
+    if (this.#waiters.length === 0 || this.#isCheckDue) return;
+    this.#isCheckDue = true;
+    const restMs = this.#restsUntil - performance.now();
+    if (restMs >= 1) setTimeout(this.#check, restMs);
+    else setImmediate(this.#check);
+  };
+
+  /** A turn that copies nothing in takes no memory ahead of its tasks, so it may run as far ahead as it likes. */
+  #endTurn(): number {
+    const [turn, need] = [this.#turn, this.#need];
+    if (++this.#turns % TURNS_REMEMBERED === 0) [need.earlier, need.lately] = [need.lately, 0];
+    if (turn.copied > 0) need.lately = Math.max(need.lately, turn.copied + turn.promised);
+    turn.copied = turn.promised = 0;
+    return Math.max(need.lately, need.earlier);
+  }
+
+  #hasRoomFor(bytes: number): boolean {
+    const { budget, allocated } = this.core.residency.host;
+    // The tasks of producers that hold reservations are still unknown, and will need some room of their own.
+    const limit = this.#reserved > 0 ? RESERVABLE_SHARE * budget : budget;
+    return this.#committedBeyondAllocated + allocated + this.#reserved + bytes <= limit;
+  }
+
+  #grant({ scope, bytes, isExplicit }: Omit<Waiter, "resolve">): undefined {
+    if (!isExplicit) return void (this.#committedBeyondAllocated += bytes);
+    const reservation = { scope, bytes, expiresAt: performance.now() + RESERVATION_MS, isDelivered: false };
+    this.#reservations.add(reservation);
+    this.#reserved += bytes;
+    queueMicrotask(() => (reservation.isDelivered = true));
+    return undefined;
+  }
+
+  /** Ends the oldest that matches. False if none does. */
+  #endReservation(matches: (reservation: Reservation) => boolean): boolean {
+    if (this.#reserved === 0) return false;
+    for (const reservation of this.#reservations) {
+      if (!matches(reservation)) continue;
+      this.#reserved -= reservation.bytes;
+      this.recheck();
+      return this.#reservations.delete(reservation);
+    }
+    return false;
+  }
+
+  readonly #check = (): void => {
+    const waiters = this.#waiters;
+    const startedAt = performance.now();
+    this.#committedBeyondAllocated = committedBytes(this.core) - this.core.residency.host.allocated;
+    this.#restsUntil = startedAt + REST_AFTER_MEASURING * (performance.now() - startedAt);
+    while (this.#endReservation(({ expiresAt }) => expiresAt <= startedAt));
+    this.#isCheckDue = false;
+    clearTimeout(this.#expiry);
+    const before = waiters.length;
+    for (let first; (first = waiters.first); waiters.shift()?.resolve()) {
+      if (this.#withdrawn.has(first.scope)) continue;
+      // More waiting might never make room. The buffer then goes to disk, or is refused with the reason.
+      const isHopeless = first.awaited?.isOver === true && this.#reserved === 0;
+      if (!isHopeless && !this.#hasRoomFor(first.bytes)) break;
+      this.#grant(first);
+    }
+    // Those who were let through act before the next waiter begins to count what is pending.
+    if (waiters.length < before) return this.recheck();
+    if (waiters.first) this.#keepWaiting(waiters.first);
+  };
+
+  #keepWaiting(waiter: Waiter): void {
+    if (this.#reserved > 0) {
+      // The work that it must outwait has yet to be submitted.
+      waiter.awaited = undefined;
+      this.#expiry = setTimeout(this.recheck, RESERVATION_MS);
+    } else if (waiter.awaited === undefined) {
+      const awaited = { isOver: false };
+      waiter.awaited = awaited;
+      void this.whenSettled().then(() => {
+        awaited.isOver = true;
+        this.recheck();
+      });
+    }
+  }
+}

@@ -1,0 +1,106 @@
+import { totalmem } from "node:os";
+import {
+  checkInteger,
+  checkIntegers,
+  checkKeys,
+  checkOneOf,
+  checkOptional,
+  checkTimeout,
+  invalid,
+  parseByteSize,
+  show,
+} from "@millrace/base";
+import { MAX_WINDOW } from "@millrace/devices";
+import type { EvictionOrder } from "@millrace/memory";
+import { POLICIES } from "../policies/index.js";
+import type { PolicyFactory, PolicyName } from "../types/policy.js";
+import type { RuntimeOptions } from "../types/runtime.js";
+import type { ContextOptions } from "./context.js";
+
+const FLAGS = ["coalesce", "deterministic", "hostCopies", "check"] as const;
+const KEYS = [
+  "gpus",
+  "workers",
+  "window",
+  "policy",
+  "gpuMemory",
+  "hostMemory",
+  "spill",
+  "maxPending",
+  "eviction",
+  "timeout",
+  "costs",
+  ...FLAGS,
+];
+const MAX_WORKERS = 1024;
+
+/** The options, checked, with the defaults that do not depend on which devices open. */
+export interface Settings extends ContextOptions {
+  readonly gpus: NonNullable<RuntimeOptions["gpus"]>;
+  readonly workers: number | undefined;
+  readonly window: number;
+  readonly policy: PolicyFactory;
+  readonly gpuMemory: number | undefined;
+  readonly hostMemory: number;
+  readonly spill: { readonly dir?: string; readonly limit: number };
+  readonly eviction: EvictionOrder;
+  readonly coalesce: boolean;
+  readonly hostCopies: boolean;
+  readonly check: boolean;
+  readonly costs: string | false | undefined;
+}
+
+/** The memory that this process may use, which in a container is less than the machine's. */
+export function usableMemory(): number {
+  return Math.min(totalmem(), process.constrainedMemory() || Infinity);
+}
+
+export function policyOf(policy: unknown): PolicyFactory {
+  if (typeof policy === "function") return policy as PolicyFactory;
+  return POLICIES[checkOneOf(policy ?? "auto", Object.keys(POLICIES) as PolicyName[], "policy")] as PolicyFactory;
+}
+
+export function settingsOf(options: RuntimeOptions): Settings {
+  checkKeys(options, KEYS, "the options of createRuntime");
+  for (const flag of FLAGS) checkOptional(options[flag], "boolean", flag);
+  const { workers, gpuMemory, hostMemory, timeout, costs, deterministic, hostCopies = false, check = false } = options;
+  if (costs !== false) checkOptional(costs, "string", "costs, unless it is false,");
+  return {
+    gpus: gpusOf(options.gpus ?? "auto"),
+    workers: workers === undefined ? undefined : checkInteger(workers, 0, MAX_WORKERS, "workers"),
+    window: checkInteger(options.window ?? 2, 1, MAX_WINDOW, "window"),
+    policy: policyOf(options.policy),
+    gpuMemory: gpuMemory === undefined ? undefined : parseByteSize(gpuMemory, "gpuMemory"),
+    hostMemory: hostMemory === undefined ? Math.floor(usableMemory() / 2) : parseByteSize(hostMemory, "hostMemory"),
+    spill: spillOf(options.spill ?? {}),
+    maxPending:
+      options.maxPending === Infinity
+        ? Infinity
+        : checkInteger(options.maxPending ?? 65_536, 1, Number.MAX_SAFE_INTEGER, "maxPending"),
+    eviction: checkOneOf(options.eviction ?? "planned", ["planned", "lru"], "eviction"),
+    timeout: timeout === undefined ? Infinity : checkTimeout(timeout, "timeout"),
+    // A partial that two tasks are writing cannot be copied to the host between them.
+    grouping: deterministic ? "ordered" : hostCopies ? "serial" : "parallel",
+    // Checks must be able to blame one task.
+    coalesce: (options.coalesce ?? false) && !check,
+    hostCopies,
+    check,
+    costs,
+  };
+}
+
+function gpusOf(gpus: unknown): Settings["gpus"] {
+  if (gpus === "auto" || gpus === "all" || gpus === "none") return gpus;
+  if (Array.isArray(gpus)) return checkIntegers(gpus, 0, "gpus");
+  if (typeof gpus === "string" && /^\d+(,\d+)*$/.test(gpus)) return gpus.split(",").map(Number);
+  throw invalid(`gpus must be "auto", "all", "none" or a list of adapter indices, not ${show(gpus)}`);
+}
+
+function spillOf(spill: NonNullable<RuntimeOptions["spill"]>): Settings["spill"] {
+  if (spill === false) return { limit: 0 };
+  checkKeys(spill, ["dir", "limit"], "spill, unless it is false,");
+  checkOptional(spill.dir, "string", "spill.dir");
+  // Not Infinity, which JSON cannot carry.
+  const limit = spill.limit === undefined ? Number.MAX_SAFE_INTEGER : parseByteSize(spill.limit, "spill.limit");
+  return { dir: spill.dir, limit };
+}

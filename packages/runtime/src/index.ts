@@ -1,0 +1,13 @@
+export { MillraceError } from "@millrace/base";
+export type { ArrayOf, ByteSize, ElementType, ErrorCode, Shape } from "@millrace/base";
+export type { SpaceStats } from "@millrace/memory";
+export type * from "./types/buffer.js";
+export type * from "./types/events.js";
+export type * from "./types/kernel.js";
+export type * from "./types/policy.js";
+export type * from "./types/runtime.js";
+export type * from "./types/stats.js";
+export type { AdapterDescription as AdapterInfo, AdapterKind, AdapterList } from "@millrace/devices";
+export { listAdapters } from "./adapters.js";
+export { createRuntime } from "./api/runtime.js";
+export { defineKernel } from "./kernel/define-kernel.js";

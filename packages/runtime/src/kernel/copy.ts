@@ -1,0 +1,44 @@
+import { bytesPerElement, type ElementType, type Shape } from "@millrace/base";
+import { MAX_WORKGROUPS } from "@millrace/devices";
+import { planKernel } from "./define-kernel.js";
+import type { KernelPlan } from "./plan.js";
+
+const AXES = [0, 1, 2, 3];
+const FIELDS = ["skip", "land", "size"];
+const WORKGROUP_SIZE = 256;
+
+const vectorOf = (field: string): string => `vec4(${AXES.map((axis) => `params.${field}${axis}`).join(", ")})`;
+
+const COPY_WGSL = `
+fn flat(at: vec4<u32>, shape: vec4<u32>) -> u32 {
+  return ((at.x * shape.y + at.y) * shape.z + at.z) * shape.w + at.w;
+}
+
+@compute @workgroup_size(${WORKGROUP_SIZE})
+fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) groups: vec3<u32>) {
+  let size = ${vectorOf("size")};
+  for (var n = id.x; n < size.x * size.y * size.z * size.w; n += groups.x * ${WORKGROUP_SIZE}u) {
+    let at = vec4(n / (size.y * size.z * size.w), n / (size.z * size.w), n / size.w, n) % size;
+    into[flat(${vectorOf("land")} + at, shapes.into)] = source[flat(${vectorOf("skip")} + at, shapes.source)];
+  }
+}`;
+
+let kernel: KernelPlan | undefined;
+
+/** Copies a block within one GPU, for the buffers that it can. It moves bits, whatever they stand for. */
+export function copyKernel(type: ElementType, rank: number): KernelPlan | undefined {
+  if (bytesPerElement(type) !== 4 || rank > AXES.length) return undefined;
+  const count = AXES.map((axis) => `params.size${axis}`).join(" * ");
+  return (kernel ??= planKernel({
+    name: "copy",
+    buffers: { source: { access: "read", type: "u32" }, into: { access: "readwrite", type: "u32" } },
+    params: Object.fromEntries(FIELDS.flatMap((field) => AXES.map((axis) => [`${field}${axis}`, "u32"]))),
+    gpu: { wgsl: COPY_WGSL, workgroups: [`min(${MAX_WORKGROUPS}, ceil(${count} / ${WORKGROUP_SIZE}))`] },
+    cost: count,
+  }));
+}
+
+export function copyParams({ from, to, shape }: Record<"from" | "to" | "shape", Shape>): number[] {
+  const padded = (list: Shape, missing: number): number[] => AXES.map((axis) => list[axis] ?? missing);
+  return [...padded(from, 0), ...padded(to, 0), ...padded(shape, 1)];
+}

@@ -1,0 +1,197 @@
+import {
+  checkKeys,
+  checkOneOf,
+  checkOptional,
+  compileExpression,
+  ELEMENT_TYPES,
+  type ElementType,
+  type Evaluator,
+  invalid,
+  isRecord,
+  MillraceError,
+  show,
+  volume,
+} from "@millrace/base";
+import type { ProgramParam, ProgramSlot } from "@millrace/devices";
+import { identityOf, type Reduction } from "../core/reductions.js";
+import type { Access, CustomReducer, Kernel, KernelDefinition, Params, Slot, Slots } from "../types/kernel.js";
+import { planCpuBody, planGpuBody } from "./bodies.js";
+import { combineDefinition } from "./combine.js";
+import { encodeParam } from "./params.js";
+import { type Arguments, KernelPlan, type SlotPlan } from "./plan.js";
+
+const KEYS = ["name", "buffers", "params", "cpu", "gpu", "expand", "canFail", "failMessage", "cost", "recompute"];
+const USES: Readonly<Record<Access, ProgramSlot["use"]>> = {
+  read: "read",
+  write: "overwrite",
+  readwrite: "update",
+  commute: "update",
+  accumulate: "update",
+  scratch: "scratch",
+};
+const PARAM_TYPES = ["f32", "i32", "u32", "f64", "string", "json"] as const;
+const OPERATIONS = ["sum", "min", "max"] as const;
+
+let programCount = 0;
+
+/** Checks a kernel and prepares it for `submit`. No code is loaded or compiled until a task needs it. */
+// oxlint-disable-next-line typescript/no-empty-object-type -- a kernel without parameters has no parameter names
+export function defineKernel<const S extends Slots, const P extends Params = {}>(
+  definition: KernelDefinition<S, P>,
+): Kernel<S, P> {
+  try {
+    return planKernel(definition as unknown as KernelDefinition) as Kernel as Kernel<S, P>;
+  } catch (error) {
+    if (!(error instanceof MillraceError)) throw error;
+    const name = typeof definition?.name === "string" ? definition.name : undefined;
+    throw new MillraceError("INVALID_KERNEL", `kernel ${name ? `"${name}"` : "definition"}: ${error.message}`, {
+      kernel: name,
+    });
+  }
+}
+
+export function planKernel(definition: KernelDefinition): KernelPlan {
+  checkKeys(definition, KEYS, "it");
+  const { name, expand, gpu } = definition;
+  if (typeof name !== "string" || name === "")
+    throw invalid(`name must be a string that is not empty, not ${show(name)}`);
+  checkOptional(expand, "function", "expand");
+  checkOptional(definition.canFail, "boolean", "canFail");
+  checkOptional(definition.recompute, "boolean", "recompute");
+  checkOptional(definition.failMessage, "string", "failMessage");
+  const hasBody = definition.cpu !== undefined || gpu !== undefined;
+  if (hasBody === (expand !== undefined)) throw invalid("it needs a cpu body, a gpu body or both, or else expand");
+
+  const declared = namedEntries(definition.params ?? {}, "params").map(([key, param]) => planParam(key, param));
+  const params = declared.map(({ param }) => param);
+  const given = namedEntries(definition.buffers, "buffers").map(([key, slot]) => checkSlot(key, slot));
+  const compile = (source: unknown, what: string): Evaluator<Arguments> => {
+    if (typeof source !== "string" && typeof source !== "number")
+      throw invalid(`${what} must be an expression, not ${show(source)}`);
+    return compileExpression(source, (word) => resolveName(word, given, params, what.startsWith("the shape")));
+  };
+  const slots = given.map((slot) => ({
+    ...slot,
+    scratchShape: slot.shape?.map((each) => compile(each, `the shape of "${slot.name}"`)),
+  }));
+  if (expand && slots.some(({ access }) => access === "scratch"))
+    throw invalid("expand takes no scratch buffers; use scope.buffer");
+  const writes = slots.filter(({ access }) => access !== "read");
+  if (definition.recompute && (writes.length !== 1 || writes[0].access !== "write")) {
+    throw invalid("recompute needs exactly one `write` buffer, with all the others `read`");
+  }
+  const bodies = { cpu: planCpuBody(definition), gpu: planGpuBody(definition, slots, params) };
+  return new KernelPlan({
+    definition,
+    program: { id: programCount++, name, slots: slots.map(programSlot), params, ...bodies },
+    slots,
+    reductions: slots.map(reductionOf),
+    defaults: declared.map(({ param, fallback }) =>
+      fallback === undefined ? undefined : encodeParam(param, fallback, name),
+    ),
+    workgroups:
+      gpu && "workgroups" in gpu ? (gpu.workgroups?.map((each) => compile(each, "a workgroup count")) ?? []) : [],
+    cost: definition.cost === undefined ? undefined : compile(definition.cost, "cost"),
+  });
+}
+
+function namedEntries(value: unknown, what: string): [string, unknown][] {
+  if (!isRecord(value)) throw invalid(`${what} must be an object, not ${show(value)}`);
+  for (const name of Object.keys(value)) {
+    if (!/^[A-Za-z_][\w-]*$/.test(name))
+      throw invalid(`the name "${name}" in ${what} must be made of letters, digits and _`);
+    if (/^(mr_|__)/.test(name))
+      throw invalid(`the name "${name}" in ${what} starts with a reserved prefix (mr_ or __)`);
+  }
+  return Object.entries(value);
+}
+
+function planParam(name: string, declared: unknown): { param: ProgramParam; fallback: unknown } {
+  const what = `parameter "${name}"`;
+  const long = isRecord(declared) ? declared : { type: declared, default: undefined };
+  checkKeys(long, ["type", "default"], what);
+  return { param: { name, type: checkOneOf(long.type, PARAM_TYPES, `the type of ${what}`) }, fallback: long.default };
+}
+
+function checkSlot(name: string, value: unknown): Slot & { name: string } {
+  const what = `buffer "${name}"`;
+  checkKeys(value, ["access", "type", "atomic", "vector", "reduce", "shape"], what);
+  const slot = value as Slot;
+  checkOneOf(slot.access, Object.keys(USES), `the access of ${what}`);
+  checkOneOf(slot.type, ELEMENT_TYPES, `the type of ${what}`);
+  checkOptional(slot.atomic, "boolean", `atomic on ${what}`);
+  if (slot.vector !== undefined && slot.vector !== 4) throw invalid(`vector on ${what} can only be 4`);
+  if (slot.reduce !== undefined && slot.access !== "accumulate")
+    throw invalid(`${what} has reduce, which needs access "accumulate"`);
+  if (slot.access === "scratch" ? !Array.isArray(slot.shape) : slot.shape !== undefined) {
+    throw invalid(`${what} must have a shape, as a list of expressions, if and only if it is scratch`);
+  }
+  return { ...slot, name };
+}
+
+function programSlot({ name, type, access, atomic, vector, reduce = "sum" }: SlotPlan): ProgramSlot {
+  const operation = access === "accumulate" && typeof reduce === "string" ? reduce : undefined;
+  return { name, type, use: USES[access], atomic, vector: vector === 4, reduce: operation };
+}
+
+function resolveName(
+  word: string,
+  slots: readonly (Slot & { name: string })[],
+  params: readonly ProgramParam[],
+  isScratchShape: boolean,
+): Evaluator<Arguments> | undefined {
+  const [, owner, member, axis] = /^(\w+)\.(\w+)(?:\[(\d+)\])?$/.exec(word) ?? [];
+  const param = params.findIndex(({ name, type }) => name === member && type !== "string" && type !== "json");
+  if (owner === "params" && axis === undefined && param >= 0) return (task) => task.params[param] as number;
+  const slot = slots.findIndex(({ name, access }) => name === owner && !(isScratchShape && access === "scratch"));
+  if (slot < 0) return undefined;
+  if (member === "length" && axis === undefined) return (task) => volume(task.data[slot].shape);
+  const index = Number(axis);
+  return member === "shape" && axis !== undefined ? (task) => task.data[slot].shape[index] ?? NaN : undefined;
+}
+
+const builtInReductions = new Map<string, Reduction>();
+const customReductions = new WeakMap<object, Reduction[]>();
+
+/** Equal reducers give the very same Reduction, which is how their tasks are known to form one group. */
+function reductionOf({ name, access, type, reduce = "sum" }: SlotPlan): Reduction | undefined {
+  if (access !== "accumulate") return undefined;
+  if (isRecord(reduce)) return customReduction(reduce as unknown as CustomReducer, type, name);
+  const operation = checkOneOf(reduce, OPERATIONS, `reduce on buffer "${name}"`);
+  if (type === "f16") throw invalid(`buffer "${name}" is f16, which needs a custom reducer`);
+  const key = `${operation} ${type}`;
+  if (!builtInReductions.has(key)) {
+    builtInReductions.set(key, {
+      identity: identityOf(operation, type),
+      combine: planKernel(combineDefinition(operation, type)),
+    });
+  }
+  return builtInReductions.get(key);
+}
+
+function customReduction(reducer: CustomReducer, type: ElementType, name: string): Reduction {
+  checkKeys(reducer, ["init", "combine"], `reduce on buffer "${name}"`);
+  const checked = (role: keyof CustomReducer, ...accepted: string[]): KernelPlan => {
+    const kernel = reducer[role];
+    const suits =
+      kernel instanceof KernelPlan &&
+      !kernel.expand &&
+      !kernel.defaults.includes(undefined) &&
+      kernel.slots.every((slot) => slot.type === type) &&
+      accepted.includes(
+        kernel.slots
+          .map(({ access }) => access)
+          .toSorted()
+          .join(" and "),
+      );
+    if (suits) return kernel;
+    throw invalid(
+      `reduce.${role} on buffer "${name}" must be a kernel with a body, no required parameters, and ${type} buffers that are ${accepted[0]}`,
+    );
+  };
+  const [identity, combine] = [checked("init", "write"), checked("combine", "read and readwrite")];
+  const known = customReductions.get(combine) ?? [];
+  if (!known.some((each) => each.identity === identity))
+    customReductions.set(combine, [...known, { identity, combine }]);
+  return customReductions.get(combine)?.find((each) => each.identity === identity) as Reduction;
+}

@@ -1,0 +1,29 @@
+import { fitsType, invalid, messageOf, rangeOf, show } from "@millrace/base";
+import type { ProgramParam } from "@millrace/devices";
+
+/** A private copy of a parameter's value, as every body will see it. */
+export function encodeParam({ name, type }: ProgramParam, value: unknown, kernel: string): number | string {
+  if (type === "string" || type === "json") {
+    const text = type === "json" ? toJson(value) : value;
+    if (typeof text === "string") return text;
+    const problem = text instanceof Error ? ` (${messageOf(text)})` : "";
+    throw invalid(
+      `parameter "${name}" of ${kernel} must be ${type === "json" ? "JSON" : "a string"}, not ${show(value)}${problem}`,
+    );
+  }
+  if (typeof value === "number" && fitsType(value, type)) return type === "f32" ? Math.fround(value) : value;
+  const expected = type[0] === "f" ? "a number" : `a whole number from ${rangeOf(type).join(" to ")}`;
+  throw invalid(`parameter "${name}" of ${kernel} is ${type}, so it must be ${expected}, not ${show(value)}`);
+}
+
+export function decodeParam({ type }: ProgramParam, value: number | string): unknown {
+  return type === "json" ? JSON.parse(value as string) : value;
+}
+
+function toJson(value: unknown): unknown {
+  try {
+    return JSON.stringify(value);
+  } catch (error) {
+    return error;
+  }
+}

@@ -1,0 +1,58 @@
+import type { ArrayOf, ElementArrays, ElementType, Shape } from "@millrace/base";
+
+/** A row-major array that the runtime moves between devices. */
+export interface TaskBuffer<T extends ElementType = ElementType> extends Disposable {
+  readonly name: string;
+  readonly type: T;
+  readonly shape: Shape;
+  readonly length: number;
+  readonly byteLength: number;
+  /** Of the tilings that hold any of it after the tasks submitted so far, the shape of the one that holds the most. */
+  readonly tileShape: Shape | undefined;
+  /** Cuts the buffer into tiles of this shape, smaller at the edges. Copies nothing. */
+  tiles(shape: Shape): Tiles<T>;
+  /** Returns at once. The memory goes back to its pool after the last submitted use. */
+  dispose(): void;
+}
+
+export interface Tiles<T extends ElementType = ElementType> {
+  /** How many tiles there are along each axis. */
+  readonly grid: Shape;
+  at(...index: number[]): TaskBuffer<T>;
+}
+
+export type ElementTypeOf<A> = { [T in ElementType]: A extends ElementArrays[T] ? T : never }[ElementType];
+
+interface Named {
+  /** Shown in errors, events and reports. */
+  readonly name?: string;
+}
+
+export interface DataSource<A extends ArrayOf = ArrayOf> extends Named {
+  readonly data: A;
+  readonly shape?: Shape;
+  readonly type?: ElementTypeOf<A>;
+  /** Works on `data` itself, which must be on a SharedArrayBuffer. It is up to date once `read` has resolved. */
+  readonly borrow?: boolean;
+}
+
+export interface FillSource<T extends ElementType = ElementType> extends Named {
+  readonly type: T;
+  readonly shape: Shape;
+  /** Default 0. */
+  readonly fill?: number;
+}
+
+export interface FileSource<T extends ElementType = ElementType> extends Named {
+  /** An `.npy` or `.mtx` file. Its header is read at once, and its values when they are needed. */
+  readonly file: string | URL;
+  /** Converts the values. */
+  readonly type?: T;
+}
+
+/** A block to copy. By default it starts at both origins and takes the rest of the source. */
+export interface CopyOptions {
+  readonly from?: readonly number[];
+  readonly to?: readonly number[];
+  readonly shape?: Shape;
+}

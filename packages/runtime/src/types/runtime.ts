@@ -1,0 +1,120 @@
+import type { ArrayOf, ByteSize, ElementType } from "@millrace/base";
+import type { CopyOptions, DataSource, ElementTypeOf, FileSource, FillSource, TaskBuffer } from "./buffer.js";
+import type { RuntimeEvents } from "./events.js";
+import type { ArgumentsOf, BuffersOf, Kernel, Params, Slots } from "./kernel.js";
+import type { PolicyFactory, PolicyName } from "./policy.js";
+import type { DeviceInfo, Stats } from "./stats.js";
+
+export interface RuntimeOptions {
+  /**
+   * `"auto"` (default): every hardware adapter, and a software one only for tasks that have no other place. `"all"`
+   * includes software adapters. A list takes indices from `listAdapters`; an index given twice opens two devices.
+   */
+  readonly gpus?: "auto" | "all" | "none" | readonly number[];
+  /** CPU worker threads; 0 is allowed. Default: the cores that the GPUs' threads leave. */
+  readonly workers?: number;
+  /** How many tasks may be in flight on a GPU. Default 2. */
+  readonly window?: number;
+  readonly policy?: PolicyName | PolicyFactory;
+  /** The budget for buffers on each GPU. */
+  readonly gpuMemory?: ByteSize;
+  /** The budget for buffers on the host. Borrowed arrays do not count. */
+  readonly hostMemory?: ByteSize;
+  /** Where buffers go when the host is full. Default: a temporary folder that is on disk, without a limit. */
+  readonly spill?: false | { readonly dir?: string; readonly limit?: ByteSize };
+  /** `ready()` resolves while fewer tasks than this are waiting. Default 65,536. */
+  readonly maxPending?: number;
+  /** `"planned"` (default) evicts what submitted tasks need last. `"lru"` ignores them, as a baseline. */
+  readonly eviction?: "planned" | "lru";
+  /** Sends small tasks whose data is resident to a GPU as one launch, which counts as one in the window. */
+  readonly coalesce?: boolean;
+  /** Runs `commute` and `accumulate` groups in submission order. */
+  readonly deterministic?: boolean;
+  /** Keeps a host copy of every GPU result, so that losing a GPU loses nothing. */
+  readonly hostCopies?: boolean;
+  /** Fails a kernel that writes to a `read` buffer or leaves part of a `write` buffer unwritten. Slow. */
+  readonly check?: boolean;
+  /** The default time limit of a task, in milliseconds. */
+  readonly timeout?: number;
+  /** The file that keeps measured costs between runs, or `false` for none. Default: in the user's cache folder. */
+  readonly costs?: string | false;
+}
+
+export interface TaskOptions {
+  /** A name for errors, events and reports. */
+  readonly id?: string;
+  /** Higher runs first. Default 0. */
+  readonly priority?: number;
+  /** Tasks that must succeed first. */
+  readonly after?: readonly Task[];
+  /** `"cpu"`, `"gpu"` or a device id. */
+  readonly on?: string;
+  /** Fails the task with `TIMEOUT` once it has run for this many milliseconds. */
+  readonly timeout?: number;
+}
+
+export type TaskOutcome = "done" | "failed" | "skipped" | "cancelled";
+
+export interface Task {
+  readonly id: string;
+  readonly status: "pending" | TaskOutcome;
+  /** Rejects unless the task succeeds. Safe to ignore. */
+  readonly done: Promise<void>;
+  /** Returns false once the task runs. */
+  cancel(): boolean;
+}
+
+type SubmitRest<P extends Params> = keyof P extends never
+  ? [params?: Record<string, never>, options?: TaskOptions]
+  : Record<string, never> extends ArgumentsOf<P>
+    ? [params?: ArgumentsOf<P>, options?: TaskOptions]
+    : [params: ArgumentsOf<P>, options?: TaskOptions];
+
+/** What a recursive task builds its children with. Buffers made here are disposed when `expand` returns. */
+export interface ExpandScope {
+  /** The devices that the work may run on. */
+  readonly devices: readonly DeviceInfo[];
+  buffer<A extends ArrayOf>(source: A | DataSource<A>): TaskBuffer<ElementTypeOf<A>>;
+  buffer<T extends ElementType>(source: FillSource<T> | FileSource<T>): TaskBuffer<T>;
+  submit<S extends Slots, P extends Params>(
+    kernel: Kernel<S, P>,
+    buffers: NoInfer<BuffersOf<S>>,
+    ...rest: NoInfer<SubmitRest<P>>
+  ): Task;
+  write<T extends ElementType>(buffer: TaskBuffer<T>, data: ArrayOf<T>): Task;
+  fill(buffer: TaskBuffer, value: number): Task;
+  copy<T extends ElementType>(source: TaskBuffer<T>, target: TaskBuffer<NoInfer<T>>, block?: CopyOptions): Task;
+  /** A hint to start moving the buffer to a device: by default the first GPU, or else the host. */
+  stage(buffer: TaskBuffer, device?: string): void;
+}
+
+/** A set of tasks and buffers whose failures stay apart from the rest. */
+export interface Scope extends ExpandScope, AsyncDisposable {
+  /** The buffer's value at this point of the submission order. */
+  read<T extends ElementType>(buffer: TaskBuffer<T>, options?: { readonly into?: ArrayOf<T> }): Promise<ArrayOf<T>>;
+  /** Writes that value as an `.npy` file, atomically. */
+  save(buffer: TaskBuffer, path: string | URL): Promise<void>;
+  /**
+   * Resolves when fewer than `maxPending` tasks are waiting, and the host has room for `bytes` more: by default, as
+   * much as the buffers that were lately made between two calls, if any of them was copied in.
+   */
+  ready(options?: { readonly bytes?: ByteSize }): Promise<void>;
+  /** Resolves when all submitted work has settled. Rejects for failures, each reported once. */
+  wait(): Promise<void>;
+  /** Cancels every submitted task that has not started. */
+  cancel(): void;
+  /** Lets submitted work finish, then frees everything. Warns of failures that nothing has awaited. */
+  close(): Promise<void>;
+}
+
+export interface Runtime extends Scope {
+  /** Why something that was asked for is missing or slower, such as a driver that would not load. */
+  readonly warnings: readonly string[];
+  scope(options?: { readonly signal?: AbortSignal }): Scope;
+  stats(): Stats;
+  /** Returns a function that removes the listener. */
+  on<E extends keyof RuntimeEvents>(event: E, listener: (payload: RuntimeEvents[E]) => void): () => void;
+  off<E extends keyof RuntimeEvents>(event: E, listener: (payload: RuntimeEvents[E]) => void): void;
+  /** Gives cached memory back. */
+  trim(): void;
+}

@@ -1,0 +1,109 @@
+import { BoxIndex } from "@millrace/base";
+import { Datum, Residency, Space } from "@millrace/memory";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { FileUses } from "../src/api/file-uses.js";
+import { Tally } from "../src/api/tally.js";
+import { Graph } from "../src/core/graph.js";
+import { Lifecycle } from "../src/core/lifecycle.js";
+import { Runaways } from "../src/core/runaways.js";
+import { View } from "../src/core/tiling.js";
+import { simulateSchedule } from "./schedules/simulate-schedule.js";
+
+// `SEED=123 SCHEDULES=1 npx vitest run schedules` replays one; `SCHEDULES=300000` is the long set.
+const FIRST_SEED = Number(process.env.SEED ?? 0);
+const SCHEDULES = Number(process.env.SCHEDULES ?? 1500);
+
+async function simulateSeeds(first, count, inspect = (_run) => {}) {
+  for (let seed = first; seed < first + count; seed++) {
+    try {
+      await inspect(await simulateSchedule(seed));
+    } catch (cause) {
+      throw new Error(`replay with SEED=${seed} SCHEDULES=1: ${cause.message}`, { cause });
+    }
+  }
+}
+
+test(`${SCHEDULES} schedules with faults end with no hang, leak or wrong value`, { timeout: 0 }, async () => {
+  const seen = new Set();
+  await simulateSeeds(FIRST_SEED, SCHEDULES, async ({ core, graph, player }) => {
+    const { devices, lifecycle, machine } = core;
+    for (const operation of graph.operations.filter(({ type }) => type === "save" || type === "read")) {
+      const { error } = await player.results.get(operation);
+      if (operation.type === "save") seen.add(error ? "a failed save" : "a save over an input");
+      if (error?.code === "FILE_INVALID") seen.add("a replaced file");
+    }
+    for (const lent of player.returned) seen.add(typeof lent === "string" ? "a reused file" : "a reused array");
+    if (machine.injected.has("TIMEOUT")) seen.add("a runaway kernel");
+    for (const isWhole of machine.relayed) seen.add(isWhole ? "a relay" : "a relay cut off");
+    for (const [outcome, count] of Object.entries(lifecycle.counts)) if (count > 0) seen.add(outcome);
+    for (const { lost, space } of devices) {
+      if (lost) seen.add("a lost GPU");
+      if (space.budget < space.fullBudget) seen.add("a refused allocation");
+      if (space.counters.spilled > 0) seen.add(`a spill from ${space.kind}`);
+      if (space.counters.recomputed > 0) seen.add("a recomputation");
+    }
+  });
+  const outcomes = ["done", "failed", "skipped", "cancelled"];
+  const hazards = ["a lost GPU", "a refused allocation", "a spill from gpu", "a spill from host", "a recomputation"];
+  const relays = ["a relay", "a relay cut off"];
+  const loans = ["a save over an input", "a failed save", "a replaced file", "a reused file", "a reused array"];
+  const expected = [...outcomes, ...hazards, ...relays, ...loans, "a runaway kernel"];
+  expect([...seen]).toEqual(expect.arrayContaining(SCHEDULES >= 1000 ? expected : []));
+});
+
+/** Replaces a method with one that is given the original. */
+function plant(type, method, bug) {
+  const original = type.prototype[method];
+  // A spy would keep the arguments of every call, and with them every schedule.
+  type.prototype[method] = function (...args) {
+    return bug(() => original.apply(this, args), this, ...args);
+  };
+  onTestFinished(() => void (type.prototype[method] = original));
+}
+
+describe("the simulation catches a planted bug", () => {
+  const onlyReads = (task, other) => task.data.every((each, slot) => !other.data.includes(each) || !task.writes(slot));
+
+  test.for([
+    [
+      "a writer does not wait for readers",
+      Graph,
+      "link",
+      (go, _, from, to) => (from && onlyReads(from, to)) || go(),
+      /wrong values|changed while|leaked/,
+    ],
+    [
+      "an old replica stays valid",
+      Space,
+      "invalidate",
+      (go, space, { datum }) => (space.kind === "gpu" && !datum.disposed && space.room > 9999) || go(),
+      /wrong values|leaked/,
+    ],
+    ["a block is never unpinned", Space, "unpin", (go, space) => space.kind === "disk" || go(), /pins are its users/],
+    ["a failure poisons nothing", Datum, "spoil", () => {}, /poisoned value|wrong values|no room/],
+    ["commute tasks take no lock", Lifecycle, "lock", () => {}, /changed while|wrong values/],
+    ["a finished task still counts as in flight", Graph, "landed", () => {}, /overestimates/],
+    [
+      "a neighbouring tiling is overlooked",
+      BoxIndex,
+      "overlapping",
+      (go) => go().slice(1),
+      /wrong values|leaked|changed while|returned/,
+    ],
+    [
+      "a tile's step is not waited for",
+      View,
+      "noteStep",
+      (go, view) => (go(), view.hideStep()),
+      /wrong values|leaked|changed while|returned/,
+    ],
+    ["a scope does not wait for its loans", Tally, "whenSettled", async () => {}, /returned array or file/],
+    ["a save overlooks the file's buffers", FileUses, "readersOf", () => [], /saved over|injected/],
+    ["a detached buffer takes no copy", Residency, "detach", () => "done", /saved over|injected/],
+    ["a runaway kernel's memory is written", Runaways, "inTheWayOf", () => {}, /wrong values|changed while|never ends/],
+    ["a disposed buffer is kept", Graph, "dispose", () => {}, /leaked/],
+  ])("%s", async ([, type, method, bug, symptom]) => {
+    plant(type, method, bug);
+    await expect(simulateSeeds(0, 1000)).rejects.toThrow(symptom);
+  });
+});

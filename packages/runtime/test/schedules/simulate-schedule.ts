@@ -1,0 +1,169 @@
+import assert from "node:assert/strict";
+import { GpuPool, HostPool, newArena, Space } from "@millrace/memory";
+import { Context } from "../../src/api/context.js";
+import { settingsOf } from "../../src/api/options.js";
+import { TaskScope } from "../../src/api/scope.js";
+import { Core } from "../../src/core/core.js";
+import { openCosts } from "../../src/costs/open-costs.js";
+import { POLICIES } from "../../src/policies/index.js";
+import { checkAgainstInterpreter, rootCauseOf } from "./interpreter.js";
+import { checkInvariants, checkNothingIsLeft } from "./invariants.js";
+import { Player } from "./player.js";
+import { Random } from "./random.js";
+import { randomGraph } from "./random-graph.js";
+import { UnrulyFiles } from "./unruly-files.js";
+import { UnrulyMachine } from "./unruly-machine.js";
+
+/** Far more events than any of these graphs needs. */
+const LIVELOCK_EVENTS = 20_000;
+
+function diskPool(machine) {
+  let count = 0;
+  return {
+    cached: 0,
+    sizeFor: (bytes) => bytes,
+    reuse() {},
+    create(size) {
+      machine.files.set(String(++count), new Uint32Array(size / 4));
+      return { kind: "file", path: String(count), offset: 0 };
+    },
+    free: ({ path }) => machine.files.delete(path),
+    trim() {},
+  };
+}
+
+const discard = ({ arena, offset, size }) => new Uint8Array(arena.buffer, offset, size).fill(0xee);
+
+function build(random, machine, { gpus, workers, diskBudget }, largestTask) {
+  const budget = () => random.pick([largestTask, largestTask, Math.floor(largestTask * 1.5), 3 * largestTask, 2 ** 20]);
+  const host = new Space("host", 0, "host", new HostPool(1024, { released() {}, discard }), budget());
+  const disk = new Space("disk", 1, "disk", diskPool(machine), diskBudget);
+  const common = { name: "unruly", software: false, lastResort: false, hasF16: true, maxBufferBytes: 2 ** 20 };
+  const devices = Array.from({ length: gpus }, (_, index) => {
+    const id = `gpu${index}`;
+    const pool = new GpuPool(2 ** 20, (block) => machine.blocks.delete(`${id} ${block.id}`));
+    return { ...common, id, kind: "gpu", workers: 1, space: new Space(id, 2 + index, "gpu", pool, budget()) };
+  });
+  devices.push({ ...common, id: "cpu", kind: "cpu", workers, space: host });
+  const settings = settingsOf({
+    policy: random.pick(Object.keys(POLICIES)),
+    window: (machine.window = random.pick([1, 2, 2, 3])),
+    eviction: random.pick(["planned", "planned", "lru"]),
+    coalesce: random.chance(0.3),
+    hostCopies: random.chance(0.2),
+    deterministic: random.chance(0.1),
+  });
+  const costs = openCosts(false, assert.fail).model;
+  const core = (machine.core = new Core({ ...settings, host, disk, devices, costs, yieldingWorkers: 0 }, machine));
+  // Closing a scope warns of its failures, which the interpreter looks at only afterwards.
+  core.observers.warning = (_message, cause) => assert(cause.task, cause);
+  const arenas = new Map();
+  const driver = {
+    poke: () => void (machine.isPoked = true),
+    copyIn: (array, region) => machine.copyIn(array, region),
+    borrow: (buffer) => ({
+      arena: arenas.get(buffer) ?? arenas.set(buffer, newArena(buffer)).get(buffer),
+      release() {},
+    }),
+  };
+  machine.userFiles = new UnrulyFiles(machine, random);
+  return { core, settings, context: new Context(core, driver, settings, machine.userFiles) };
+}
+
+/** Runs one seeded graph on one seeded schedule, and throws if anything is wrong. Returns what shows how it went. */
+export async function simulateSchedule(seed: number) {
+  const random = new Random(seed);
+  const hasFaults = random.chance(0.75);
+  const gpus = random.between(0, 3);
+  const workers = random.between(gpus === 0 ? 1 : 0, 3);
+  const ids = Array.from({ length: gpus }, (_, index) => `gpu${index}`);
+  const places = [...(gpus > 0 ? ["gpu", ...ids] : []), ...(workers > 0 ? ["cpu"] : [])];
+  const graph = randomGraph(random, {
+    operations: random.between(8, 50),
+    extents: [40, 7, 4],
+    places,
+    failures: hasFaults,
+  });
+  const isDiskSmall = hasFaults && random.chance(0.15);
+  const diskBudget = isDiskSmall ? random.pick([0, 300, 1000]) : 2 ** 30;
+  const machine = new UnrulyMachine(random);
+  const { core, settings, context } = build(
+    random,
+    machine,
+    { gpus, workers, diskBudget },
+    Math.max(4, graph.largestTask),
+  );
+  const rate = (most) => (hasFaults && random.chance(0.3) ? most : 0);
+  machine.faults = { crash: rate(0.05), refusal: rate(0.1), disk: rate(0.1), read: rate(0.05), overdue: rate(0.5) };
+  const [lossRate, relayLossRate, cancelRate] = [rate(0.02), rate(0.3), rate(0.1)];
+  if (isDiskSmall) machine.injected.add("OUT_OF_MEMORY");
+
+  const player = new Player(() => TaskScope.open(context), machine.userFiles);
+  const check = () => checkInvariants(core, machine, player.returned);
+  let events = 0;
+  // A task that keeps being put back would spin inside one pump, where no event is counted.
+  const { putBack } = core.graph;
+  core.graph.putBack = (...args) => {
+    assert(++events < LIVELOCK_EVENTS, "the schedule never ends");
+    putBack.apply(core.graph, args);
+  };
+  const pump = () => {
+    machine.isPoked = false;
+    core.pump(machine.now);
+    check();
+    assert(core.isBusy || core.graph.tasks.count === core.graph.dormant, "work is left with nothing in flight");
+  };
+  const happen = async (mayFail) => {
+    assert(++events < LIVELOCK_EVENTS, "the schedule never ends");
+    // A relay is brief, so a loss at a random moment would hardly ever meet one.
+    const isStruck = ({ space }) => random.chance(machine.isRelaying(space) ? relayLossRate : lossRate);
+    const victim = core.devices.find((device) => device.kind === "gpu" && !device.lost && mayFail && isStruck(device));
+    if (victim) machine.lose(victim);
+    const task = mayFail && random.chance(cancelRate) ? random.pick([...player.results.values()]) : undefined;
+    if (task?.cancel?.()) machine.injected.add("CANCELLED");
+    const happened = machine.step();
+    check();
+    if (!happened || random.chance(0.6)) pump();
+    // Promises run their course, and with them saves and the program's reuse of what it has back.
+    await new Promise((resolve) => process.nextTick(resolve));
+    check();
+    return happened || core.isBusy || machine.isPoked;
+  };
+
+  const eagerness = random.pick([0, 0.3, 0.8]);
+  for (const [position, operation] of graph.operations.entries()) {
+    try {
+      player.play(operation);
+    } catch (error) {
+      if (!error.code || !isExcused(error, machine.injected, settings)) throw error;
+      // A copy made at the call found no room, so the program ends here.
+      graph.operations.length = position;
+      break;
+    }
+    while (random.chance(eagerness)) await happen(true);
+  }
+  if (random.chance(0.5)) player.disposeAll();
+  for (let stormy = random.between(0, 300); stormy > 0 && (await happen(true)); stormy--);
+  // A calm phase, to show that whatever is left can finish.
+  machine.faults = { crash: 0, refusal: 0, disk: 0, read: 0, overdue: 0 };
+  while (await happen(false));
+  let isClosed = false;
+  void player.close().then(() => (isClosed = true));
+  while (await happen(false));
+  await new Promise(setImmediate);
+  assert(isClosed, "a scope never closed");
+  checkNothingIsLeft(core);
+
+  await checkAgainstInterpreter(graph, player, (error) => isExcused(error, machine.injected, settings));
+  return { core, graph, player };
+}
+
+function isExcused(error, injected, { hostCopies }) {
+  const { code, message } = rootCauseOf(error);
+  // A merge may be left with no device that has room for it.
+  if (message.includes("no device can run it") && injected.has("DEVICE_LOST")) return true;
+  if (code === "DEVICE_LOST" && hostCopies) return false;
+  if (message.startsWith("cannot save") && code === "IO_FAILED" && injected.has("SPILL_FAILED")) return true;
+  // A disk that has failed leaves the host short of room.
+  return injected.has(code) || (code === "OUT_OF_MEMORY" && injected.has("SPILL_FAILED"));
+}

@@ -1,0 +1,27 @@
+import type { Datum, Space } from "@millrace/memory";
+import type { CostModel, Device, Task } from "@millrace/runtime/engine";
+
+/** A cost model that is right from the start, and has nothing to learn. */
+export abstract class KnownCosts implements CostModel {
+  readonly version = 0;
+
+  abstract runMs(task: Task, device: Device): number;
+  abstract launchMs(device: Device): number;
+  abstract transferMs(bytes: number, from: Space, to: Space, datum?: Datum): number;
+
+  isMeasured(): boolean {
+    return true;
+  }
+
+  isRisky(): boolean {
+    return false;
+  }
+
+  wantsSample(): boolean {
+    return false;
+  }
+
+  recordRun(): void {}
+
+  recordTransfer(): void {}
+}

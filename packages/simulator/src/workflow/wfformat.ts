@@ -1,0 +1,100 @@
+import { invalid, show } from "@millrace/base";
+import { completeMachine, gpusOf } from "../machine-description.js";
+import { parserOf } from "../parse.js";
+import type { MachineDescription } from "../types.js";
+import { indexNames, MAX_AMOUNT, type Workflow, type WorkflowEdge } from "./workflow.js";
+
+/** For a task that has no recorded run. */
+const USUAL_SECONDS = 1;
+const USUAL_NODES = 4;
+/** A gigabit network. */
+const USUAL_BYTES_PER_SECOND = 125e6;
+
+const parseWfFormat = parserOf("the WfFormat workflow", (z) => {
+  const amount = z.number().min(0).max(MAX_AMOUNT);
+  const names = z.array(z.string()).default([]);
+  return z.object({
+    workflow: z.object({
+      specification: z.object(
+        {
+          tasks: z.array(
+            z.object({ id: z.string(), parents: names, children: names, inputFiles: names, outputFiles: names }),
+          ),
+          files: z.array(z.object({ id: z.string(), sizeInBytes: amount })).default([]),
+        },
+        "expected an object, as in WfFormat 1.5",
+      ),
+      execution: z.object({ tasks: z.array(z.object({ id: z.string(), runtimeInSeconds: amount })) }).optional(),
+    }),
+  });
+});
+
+type Specification = ReturnType<typeof parseWfFormat>["workflow"]["specification"];
+
+interface Node {
+  readonly name: string;
+  readonly speed: number;
+  /** Seconds for a byte to arrive, and to leave. */
+  readonly inward: number;
+  readonly outward: number;
+}
+
+/** Each GPU and each CPU worker is a node. The workers share the host's memory. */
+function nodesOf(description: MachineDescription | undefined): Node[] {
+  if (description === undefined) {
+    const node = { speed: 1, inward: 1 / USUAL_BYTES_PER_SECOND, outward: 0 };
+    return Array.from({ length: USUAL_NODES }, (_, index) => ({ ...node, name: `node ${index}` }));
+  }
+  const machine = completeMachine(description);
+  const { cpu } = machine;
+  const nodes = [
+    ...gpusOf(machine).map((gpu) => ({ ...gpu, inward: 1e-9 / gpu.uploadGBps, outward: 1e-9 / gpu.downloadGBps })),
+    ...Array.from({ length: cpu.workers }, () => ({ ...cpu, inward: 0, outward: 0 })),
+  ];
+  if (nodes.length === 0) throw invalid("the machine has neither a GPU nor a CPU worker", "NO_DEVICE");
+  return nodes;
+}
+
+/** An edge carries the files that its parent writes and its child reads. */
+function edgesOf({ tasks, files }: Specification): WorkflowEdge[] {
+  const fileAt = indexNames(
+    files.map(({ id }) => id),
+    "file",
+  );
+  const writers = new Map<string, string[]>();
+  for (const { id, outputFiles } of tasks)
+    for (const file of outputFiles) writers.set(file, [...(writers.get(file) ?? []), id]);
+  const sizesInto = new Map(tasks.map(({ id, parents }) => [id, new Map(parents.map((parent) => [parent, 0]))]));
+  for (const { id, children } of tasks) {
+    for (const child of children) sizesInto.set(child, (sizesInto.get(child) ?? new Map<string, number>()).set(id, 0));
+  }
+  for (const { id, inputFiles } of tasks) {
+    const sizes = sizesInto.get(id) as Map<string, number>;
+    for (const file of new Set(inputFiles)) {
+      const size = files.length === 0 ? 0 : files[fileAt(file, `task ${show(id)}`)].sizeInBytes;
+      const from = writers.get(file) ?? [];
+      // Of several writers, only the task's parents can be meant.
+      for (const writer of from.filter((each) => each !== id && (from.length === 1 || sizes.has(each)))) {
+        sizes.set(writer, (sizes.get(writer) ?? 0) + size);
+      }
+    }
+  }
+  return [...sizesInto].flatMap(([to, sizes]) => [...sizes].map(([from, size]) => ({ from, to, size })));
+}
+
+export function readWfFormat(json: unknown, machine: MachineDescription | undefined): Workflow {
+  const { specification, execution } = parseWfFormat(json).workflow;
+  const nodes = nodesOf(machine);
+  const tasks = specification.tasks.map(({ id }) => id);
+  const taskAt = indexNames(tasks, "task");
+  const seconds = tasks.map(() => USUAL_SECONDS);
+  for (const { id, runtimeInSeconds } of execution?.tasks ?? [])
+    seconds[taskAt(id, "the execution")] = runtimeInSeconds;
+  return {
+    processors: nodes.map(({ name }) => name),
+    tasks,
+    edges: edgesOf(specification),
+    runSeconds: (task, node) => seconds[task] / nodes[node].speed,
+    linkSpeed: (from, to) => 1 / (nodes[from].outward + nodes[to].inward),
+  };
+}
