@@ -1,14 +1,6 @@
 import { formatBytes } from "@millrace/base";
 import { formatCount, formatMs, formatShare } from "./page/format.js";
-import type { Profile } from "./profile.js";
-
-/** What a run spent most of its time on. `"overhead"` is time with no kernel or transfer under way. */
-export interface Limit {
-  readonly cause: "device" | "transfers" | "dependencies" | "overhead" | "none";
-  readonly headline: string;
-  /** The evidence, and what would help. */
-  readonly detail: string;
-}
+import type { Limit, Profile } from "./profile-types.js";
 
 type Figures = Omit<Profile, "limit">;
 

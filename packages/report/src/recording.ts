@@ -1,7 +1,8 @@
 import { MillraceError } from "@millrace/base";
 import type { DependencyEvent, MemoryEvent, Runtime, TaskEvent, TransferEvent } from "@millrace/runtime";
 import { lanesOf } from "./lanes.js";
-import { type Profile, profileOf } from "./profile.js";
+import { profileOf } from "./profile.js";
+import type { Profile } from "./profile-types.js";
 import { reportOf } from "./report.js";
 import type { Run, RunDevice } from "./run.js";
 import { taskGraphOf } from "./task-graph.js";

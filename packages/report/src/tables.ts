@@ -2,7 +2,7 @@ import { formatBytes } from "@millrace/base";
 import { type Content, type Markup, markup } from "./html.js";
 import { KERNEL_COLOURS } from "./page/data.js";
 import { formatCount, formatMs, formatShare } from "./page/format.js";
-import type { Profile } from "./profile.js";
+import type { Profile } from "./profile-types.js";
 import { sumOf } from "./run.js";
 
 const MOST_ROWS = 200;

@@ -1,0 +1,62 @@
+import type { Direction } from "./lanes.js";
+
+/** What a run spent most of its time on. `"overhead"` is time with no kernel or transfer under way. */
+export interface Limit {
+  readonly cause: "device" | "transfers" | "dependencies" | "overhead" | "none";
+  readonly headline: string;
+  /** The evidence, and what would help. */
+  readonly detail: string;
+}
+
+export interface DeviceProfile {
+  readonly id: string;
+  readonly name: string;
+  readonly workers: number;
+  readonly tasks: number;
+  /** Time in kernels, averaged over the workers. With `headMs`, `gapsMs` and `tailMs` it makes up the run. */
+  readonly kernelMs: number;
+  /** Idle before its first kernel, between kernels, and after its last. */
+  readonly headMs: number;
+  readonly gapsMs: number;
+  readonly tailMs: number;
+}
+
+export interface LinkProfile {
+  /** A device's id, `"host"` or `"disk"`. */
+  readonly device: string;
+  readonly direction: Direction;
+  readonly transfers: number;
+  readonly bytes: number;
+  /** How long at least one transfer was under way. */
+  readonly busyMs: number;
+  /** The part of that during which the device ran a kernel; for the host and the disk, any device. */
+  readonly hiddenMs: number;
+}
+
+export interface KernelProfile {
+  readonly kernel: string;
+  readonly device: string;
+  readonly tasks: number;
+  readonly totalMs: number;
+  readonly longestMs: number;
+  /** Its part of the critical path. */
+  readonly criticalMs: number;
+}
+
+/** Where a run's time went. */
+export interface Profile {
+  readonly simulated: boolean;
+  /** From the first fetch, transfer or kernel to the end of the last. */
+  readonly spanMs: number;
+  /** The time with transfers but no kernel under way, and with neither. */
+  readonly transferOnlyMs: number;
+  readonly idleMs: number;
+  /** The chain of dependent tasks with the most kernel time. */
+  readonly criticalPath: { readonly tasks: number; readonly ms: number };
+  /** The devices that ran a task. */
+  readonly devices: readonly DeviceProfile[];
+  readonly links: readonly LinkProfile[];
+  /** One for each kernel and device, the largest total first. */
+  readonly kernels: readonly KernelProfile[];
+  readonly limit: Limit;
+}
