@@ -21,5 +21,5 @@ function render(content: Content): string {
 
 /** A template that escapes every value that is not itself markup, so that names from a graph stay text. */
 export function markup(parts: TemplateStringsArray, ...values: readonly Content[]): Markup {
-  return new Markup(parts.reduce((text, part, place) => text + render(values[place - 1]) + part));
+  return new Markup(parts.reduce((text, part, index) => text + render(values[index - 1]) + part));
 }

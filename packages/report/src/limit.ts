@@ -10,7 +10,7 @@ interface Candidate extends Limit {
 }
 
 /** A chain that takes nearly as long as the busiest device is what keeps the other workers idle. */
-const CHAIN_ADVANTAGE = 1.1;
+const CRITICAL_PATH_WEIGHT = 1.1;
 
 function partOf(ms: number, { spanMs }: Figures): string {
   return `${formatMs(ms)} of ${formatMs(spanMs)} (${formatShare(ms, spanMs)})`;
@@ -44,14 +44,14 @@ function busyLinks(figures: Figures): Candidate[] {
   }));
 }
 
-function longChain(figures: Figures): Candidate {
+function longCriticalPath(figures: Figures): Candidate {
   const { tasks, ms } = figures.criticalPath;
   if (tasks === 1) {
     const detail = `One task took ${partOf(ms, figures)}. A faster kernel, or cutting the task up, would help.`;
-    return { ms: ms * CHAIN_ADVANTAGE, cause: "device", headline: "limited by its longest task", detail };
+    return { ms: ms * CRITICAL_PATH_WEIGHT, cause: "device", headline: "limited by its longest task", detail };
   }
   return {
-    ms: ms * CHAIN_ADVANTAGE,
+    ms: ms * CRITICAL_PATH_WEIGHT,
     cause: "dependencies",
     headline: "limited by dependencies",
     detail:
@@ -78,7 +78,7 @@ export function limitOf(figures: Figures, workers: number): Limit {
   const candidates = [
     ...busyDevices(figures),
     ...busyLinks(figures),
-    ...(workers > 1 ? [longChain(figures)] : []),
+    ...(workers > 1 ? [longCriticalPath(figures)] : []),
     overhead(figures),
   ];
   const { cause, headline, detail } = candidates.reduce((best, next) => (next.ms > best.ms ? next : best));

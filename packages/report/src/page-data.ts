@@ -1,6 +1,6 @@
 import { formatBytes } from "@millrace/base";
 import type { TaskEvent, TransferEvent } from "@millrace/runtime";
-import type { Lane } from "./lanes.js";
+import type { Track } from "./tracks.js";
 import type { PageData, PageMemory } from "./page/data.js";
 import { durationOf, extentOf, groupBy, type Run, tasksThatRan } from "./run.js";
 import type { TaskGraph } from "./task-graph.js";
@@ -22,16 +22,16 @@ function memoryOf(run: Run, timeOf: (time: number) => number): PageMemory[] {
 }
 
 /** `kernels` are the kernels' names, in the order of their colours. */
-export function pageDataOf(run: Run, lanes: readonly Lane[], graph: TaskGraph, kernels: readonly string[]): PageData {
+export function pageDataOf(run: Run, tracks: readonly Track[], graph: TaskGraph, kernels: readonly string[]): PageData {
   const extent = extentOf(run);
   const timeOf = (time: number): number => Math.round((time - extent.startedAt) * 1e6) / 1e6;
-  const names = new Map(kernels.map((name, place) => [name, place]));
+  const names = new Map(kernels.map((name, index) => [name, index]));
   const intern = (name: string): number => names.get(name) ?? names.set(name, names.size).size - 1;
 
   const tasks = tasksThatRan(run);
   const events = [...tasks, ...run.transfers];
-  const places = new Map(events.map((event, place) => [event, place]));
-  const spanOf = (event: TaskEvent | TransferEvent): number => places.get(event) as number;
+  const indices = new Map(events.map((event, index) => [event, index]));
+  const spanOf = (event: TaskEvent | TransferEvent): number => indices.get(event) as number;
   const spans = {
     start: events.map(({ startedAt }) => timeOf(startedAt)),
     end: events.map(({ endedAt }) => timeOf(endedAt)),
@@ -57,7 +57,7 @@ export function pageDataOf(run: Run, lanes: readonly Lane[], graph: TaskGraph, k
     spanMs: durationOf(extent),
     names: [...names.keys()],
     spans,
-    lanes: lanes.map(({ owner, kind, rows }) => ({ owner, kind, rows: rows.map((row) => row.map(spanOf)) })),
+    lanes: tracks.map(({ owner, kind, rows }) => ({ owner, kind, rows: rows.map((row) => row.map(spanOf)) })),
     edges,
     criticalPath: graph.criticalPath.map(spanOf),
     failures,

@@ -1,4 +1,4 @@
-import type { Direction } from "./lanes.js";
+import type { Direction } from "./tracks.js";
 
 /** What a run spent most of its time on. `"overhead"` is time with no kernel or transfer under way. */
 export interface Limit {

@@ -1,5 +1,5 @@
 import type { TaskEvent, TransferEvent } from "@millrace/runtime";
-import type { Lane } from "./lanes.js";
+import type { Track } from "./tracks.js";
 import { limitOf } from "./limit.js";
 import { servesAllDevices } from "./page/data.js";
 import type { DeviceProfile, KernelProfile, LinkProfile, Profile } from "./profile-types.js";
@@ -38,7 +38,7 @@ function profileKernels(device: string, tasks: readonly TaskEvent[], critical: S
   );
 }
 
-export function profileOf(run: Run, lanes: readonly Lane[], criticalPath: readonly TaskEvent[]): Profile {
+export function profileOf(run: Run, tracks: readonly Track[], criticalPath: readonly TaskEvent[]): Profile {
   const extent = extentOf(run);
   const tasks = tasksThatRan(run);
   const byDevice = groupBy(tasks, (task) => task.device ?? "");
@@ -54,7 +54,7 @@ export function profileOf(run: Run, lanes: readonly Lane[], criticalPath: readon
       const own = byDevice.get(device.id);
       return own === undefined ? [] : [profileDevice(device, own, extent.startedAt, extent.endedAt)];
     }),
-    links: lanes.flatMap(({ owner, kind, rows }) => {
+    links: tracks.flatMap(({ owner, kind, rows }) => {
       if (kind === "kernels") return [];
       const kernels = servesAllDevices(owner) ? tasks : (byDevice.get(owner) ?? []);
       return [{ device: owner, direction: kind, ...profileLink(rows.flat(), kernels) }];

@@ -1,6 +1,6 @@
 import { MillraceError } from "@millrace/base";
 import type { DependencyEvent, MemoryEvent, Runtime, TaskEvent, TransferEvent } from "@millrace/runtime";
-import { lanesOf } from "./lanes.js";
+import { tracksOf } from "./tracks.js";
 import { profileOf } from "./profile.js";
 import type { Profile } from "./profile-types.js";
 import { reportOf } from "./report.js";
@@ -73,8 +73,8 @@ export function record(source: RecordSource, options: RecordOptions = {}): Recor
   return {
     stop,
     [Symbol.dispose]: stop,
-    trace: () => asOneString("trace", run, () => traceOf(run, lanesOf(run), taskGraphOf(run))),
+    trace: () => asOneString("trace", run, () => traceOf(run, tracksOf(run), taskGraphOf(run))),
     report: ({ title = "Millrace run" } = {}) => asOneString("report", run, () => reportOf(run, title)),
-    profile: () => profileOf(run, lanesOf(run), taskGraphOf(run).criticalPath),
+    profile: () => profileOf(run, tracksOf(run), taskGraphOf(run).criticalPath),
   };
 }

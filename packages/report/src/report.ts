@@ -1,6 +1,6 @@
 import { formatBytes } from "@millrace/base";
 import { type Content, type Markup, markup } from "./html.js";
-import { lanesOf } from "./lanes.js";
+import { tracksOf } from "./tracks.js";
 import { KERNEL_COLOURS } from "./page/data.js";
 import { formatMs, formatShare } from "./page/format.js";
 import { pageDataOf } from "./page-data.js";
@@ -42,7 +42,7 @@ function problemsOf(run: Run): Content {
 }
 
 function timelineOf({ links, simulated }: Profile, kernels: readonly string[]): Markup {
-  const legend = kernels.slice(0, KERNEL_COLOURS).map((kernel, place) => swatch(kernelColour(place), kernel));
+  const legend = kernels.slice(0, KERNEL_COLOURS).map((kernel, index) => swatch(kernelColour(index), kernel));
   if (links.length > 0) {
     legend.push(
       swatch("hidden", "transfer hidden behind a kernel"),
@@ -66,9 +66,9 @@ function timelineOf({ links, simulated }: Profile, kernels: readonly string[]): 
 
 /** The run as one self-contained HTML page. */
 export function reportOf(run: Run, title: string): string {
-  const lanes = lanesOf(run);
+  const tracks = tracksOf(run);
   const graph = taskGraphOf(run);
-  const profile = profileOf(run, lanes, graph.criticalPath);
+  const profile = profileOf(run, tracks, graph.criticalPath);
   const kernels = [...new Set(profile.kernels.map(({ kernel }) => kernel))];
   const { cause, headline, detail } = profile.limit;
   const verdict = cause === "none" ? "Nothing ran" : `This ${run.simulated ? "simulated run" : "run"} was ${headline}`;
@@ -97,7 +97,7 @@ ${deviceTable(profile)}
 ${linkTable(profile)}
 </main>
 <div id="tooltip" role="tooltip" hidden></div>
-${scriptsOf(pageDataOf(run, lanes, graph, kernels))}
+${scriptsOf(pageDataOf(run, tracks, graph, kernels))}
 </body>
 </html>
 `.text;

@@ -7,9 +7,9 @@ import { sumOf } from "./run.js";
 
 const MOST_ROWS = 200;
 
-/** The name of the style sheet's colour for the kernel at this place in the order. */
-export function kernelColour(place: number): string {
-  return `kernel-${place % KERNEL_COLOURS}`;
+/** The name of the style sheet's colour for the kernel at this index in the order. */
+export function kernelColour(index: number): string {
+  return `kernel-${index % KERNEL_COLOURS}`;
 }
 
 export function swatch(colour: string, label: string): Markup {
@@ -34,7 +34,7 @@ function table(title: string, headings: readonly string[], rows: readonly (reado
 
 export function kernelTable(profile: Profile, kernels: readonly string[]): Content {
   const allMs = sumOf(profile.kernels, ({ totalMs }) => totalMs);
-  const colours = new Map(kernels.map((name, place) => [name, kernelColour(place)]));
+  const colours = new Map(kernels.map((name, index) => [name, kernelColour(index)]));
   const rows = profile.kernels.map(({ kernel, device, tasks, totalMs, longestMs, criticalMs }) => {
     const colour = colours.get(kernel) ?? "muted";
     const times = [totalMs, totalMs / tasks, longestMs, criticalMs].map(formatMs);

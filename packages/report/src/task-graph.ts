@@ -18,29 +18,29 @@ interface Chain {
   readonly before?: Chain;
 }
 
-interface Step {
+interface GraphNode {
   readonly task?: TaskEvent;
-  readonly successors: Step[];
+  readonly successors: GraphNode[];
   unvisitedPredecessors: number;
   /** The nearest tasks upstream. */
   upstream: TaskEvent[];
   longest?: Chain;
 }
 
-function stepsOf(run: Run): Step[] {
-  const steps = new Map<number, Step>();
-  const stepAt = (index: number, task?: TaskEvent): Step => {
-    const step = steps.get(index) ?? { task, successors: [], unvisitedPredecessors: 0, upstream: [] };
-    steps.set(index, step);
-    return step;
+function nodesOf(run: Run): GraphNode[] {
+  const nodes = new Map<number, GraphNode>();
+  const nodeAt = (index: number, task?: TaskEvent): GraphNode => {
+    const node = nodes.get(index) ?? { task, successors: [], unvisitedPredecessors: 0, upstream: [] };
+    nodes.set(index, node);
+    return node;
   };
-  for (const task of tasksThatRan(run)) stepAt(task.index, task);
+  for (const task of tasksThatRan(run)) nodeAt(task.index, task);
   for (const { from, to } of run.dependencies) {
-    const successor = stepAt(to);
+    const successor = nodeAt(to);
     successor.unvisitedPredecessors++;
-    stepAt(from).successors.push(successor);
+    nodeAt(from).successors.push(successor);
   }
-  return [...steps.values()];
+  return [...nodes.values()];
 }
 
 function lastEndedFirst(tasks: TaskEvent[]): TaskEvent[] {
@@ -55,19 +55,19 @@ function longer(a: Chain | undefined, b: Chain | undefined): Chain | undefined {
 export function taskGraphOf(run: Run): TaskGraph {
   const predecessors = new Map<TaskEvent, TaskEvent[]>();
   let critical: Chain | undefined;
-  const order = stepsOf(run).filter((step) => step.unvisitedPredecessors === 0);
-  for (const step of order) {
-    const { task } = step;
-    const upstream = lastEndedFirst(step.upstream);
+  const order = nodesOf(run).filter((node) => node.unvisitedPredecessors === 0);
+  for (const node of order) {
+    const { task } = node;
+    const upstream = lastEndedFirst(node.upstream);
     if (task !== undefined) {
       if (upstream.length > 0) predecessors.set(task, upstream);
-      step.longest = { ms: (step.longest?.ms ?? 0) + durationOf(task), last: task, before: step.longest };
-      critical = longer(critical, step.longest);
+      node.longest = { ms: (node.longest?.ms ?? 0) + durationOf(task), last: task, before: node.longest };
+      critical = longer(critical, node.longest);
     }
     const passedOn = task === undefined ? upstream.slice(0, MOST_THROUGH_A_STEP) : [task];
-    for (const successor of step.successors) {
+    for (const successor of node.successors) {
       successor.upstream.push(...passedOn);
-      successor.longest = longer(successor.longest, step.longest);
+      successor.longest = longer(successor.longest, node.longest);
       if (--successor.unvisitedPredecessors === 0) order.push(successor);
     }
   }

@@ -115,11 +115,11 @@ describe("the profile", () => {
 });
 
 describe("the trace", () => {
-  test("has lanes for uploads, kernels and downloads, in microseconds", () => {
+  test("has tracks for uploads, kernels and downloads, in microseconds", () => {
     const run = prefetchingRun();
     const threads = eventsOf(run, "M").filter(({ name }) => name === "thread_name");
-    const laneOf = (tid) => threads.find((thread) => thread.tid === tid).args.name;
-    expect(eventsOf(run, "X").map(({ tid, name, ts, dur }) => [laneOf(tid), name, ts, dur])).toEqual([
+    const trackOf = (tid) => threads.find((thread) => thread.tid === tid).args.name;
+    expect(eventsOf(run, "X").map(({ tid, name, ts, dur }) => [trackOf(tid), name, ts, dur])).toEqual([
       ["uploads", "x", 1_000_000, 10_000],
       ["uploads", "x", 1_030_000, 20_000],
       ["kernels", "work", 1_010_000, 30_000],
@@ -129,7 +129,7 @@ describe("the trace", () => {
     expect(eventsOf(run, "C").map(({ args }) => args.bytes)).toEqual([1024, 2048]);
   });
 
-  test("puts overlapping transfers in separate lanes", () => {
+  test("puts overlapping transfers in separate tracks", () => {
     const run = scriptedRun();
     for (const start of [0, 5, 10]) run.transfer("host", "gpu0", start, start + 10);
     const [first, third, second] = eventsOf(run, "X");

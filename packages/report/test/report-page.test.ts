@@ -37,12 +37,12 @@ describe.skipIf(skipped)("the report page", () => {
       expect(problems).toEqual([]);
     });
     const data = JSON.parse(await page.textContent("#data"));
-    const { lanes } = layOut(data);
+    const { tracks } = layOut(data);
     const box = await page.locator("canvas").boundingBox();
-    /** Near the top of a lane, above its labels, at a fraction of the view. */
+    /** Near the top of a track, above its labels, at a fraction of the view. */
     const placeOf = (kind, fraction) => ({
       x: GUTTER + fraction * (box.width - GUTTER),
-      y: lanes.find((lane) => lane.kind === kind).top + 2,
+      y: tracks.find((track) => track.kind === kind).top + 2,
     });
     const colourAt = (kind, fraction) =>
       page.evaluate(

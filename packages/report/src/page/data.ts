@@ -1,16 +1,16 @@
 // What the report hands to its script. Times are in milliseconds from the start of the run.
 
-/** Tasks and transfers, as columns. A span is known by its place in them. */
+/** Tasks and transfers, as columns. A span is known by its index in them. */
 export interface SpanColumns {
   readonly start: readonly number[];
   readonly end: readonly number[];
-  /** The kernel or the buffer, as a place in `PageData.names`. */
+  /** The kernel or the buffer, as a index in `PageData.names`. */
   readonly name: readonly number[];
   /** A task's id or a transfer's size, likewise. */
   readonly detail: readonly number[];
 }
 
-export interface PageLane {
+export interface PageTrack {
   readonly owner: string;
   readonly kind: "kernels" | "uploads" | "downloads" | "reads" | "writes" | "copies";
   /** Spans, in order. */
@@ -32,7 +32,7 @@ export interface PageData {
   /** The kernels come first, in the order of their colours. */
   readonly names: readonly string[];
   readonly spans: SpanColumns;
-  readonly lanes: readonly PageLane[];
+  readonly lanes: readonly PageTrack[];
   /** `to[k]` is a task that needs `from[k]`: an earlier task, or a transfer. */
   readonly edges: { readonly from: readonly number[]; readonly to: readonly number[] };
   readonly criticalPath: readonly number[];

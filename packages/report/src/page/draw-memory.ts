@@ -1,6 +1,6 @@
 import type { MemoryBand } from "./layout.js";
 import { type Scene, writeText } from "./scene.js";
-import { firstWhere } from "./search.js";
+import { lowerBound } from "./search.js";
 import { GUTTER } from "./viewport.js";
 
 const CAPTION_HEIGHT = 16;
@@ -13,7 +13,7 @@ export function drawMemory({ context, view, palette }: Scene, { memory, top, hei
   const showsBudget = budget <= MOST_HEADROOM * peak;
   const ceiling = Math.max(peak, showsBudget ? budget : 1);
   const yOf = (bytes: number): number => top + height - (bytes / ceiling) * (height - CAPTION_HEIGHT);
-  let next = firstWhere(0, at.length, (place) => at[place] > view.start);
+  let next = lowerBound(0, at.length, (index) => at[index] > view.start);
   context.beginPath();
   context.moveTo(GUTTER, yOf(0));
   for (let x = GUTTER; x < view.width; x++) {

@@ -1,4 +1,4 @@
-import { drawLane } from "./draw-lanes.js";
+import { drawTrack } from "./draw-tracks.js";
 import { drawMemory } from "./draw-memory.js";
 import { AXIS_HEIGHT, type Band } from "./layout.js";
 import { FONT, type Scene, writeText } from "./scene.js";
@@ -8,13 +8,13 @@ const MOST_ARROWS = 200;
 const OWNER_WIDTH = 62;
 
 function drawGutter({ context, palette }: Scene, bands: readonly Band[]): void {
-  for (const [place, { owner, label, top, height }] of bands.entries()) {
+  for (const [index, { owner, label, top, height }] of bands.entries()) {
     const middle = top + Math.min(height, 32) / 2;
     context.fillStyle = palette.muted;
     context.textAlign = "right";
     writeText(context, label, GUTTER - 10, middle, GUTTER - 14 - (owner === "" ? 0 : OWNER_WIDTH));
     context.textAlign = "left";
-    if (owner === bands[place - 1]?.owner) continue;
+    if (owner === bands[index - 1]?.owner) continue;
     context.fillStyle = palette.ink;
     context.font = `600 ${FONT}`;
     writeText(context, owner, 0, middle, OWNER_WIDTH);
@@ -22,7 +22,7 @@ function drawGutter({ context, palette }: Scene, bands: readonly Band[]): void {
   }
 }
 
-/** The axis, the grid and the lanes' tracks, beneath what has been drawn. */
+/** The axis, the grid and the tracks' tracks, beneath what has been drawn. */
 function drawBackdrop({ context, view, layout, palette }: Scene, bands: readonly Band[]): void {
   context.globalCompositeOperation = "destination-over";
   for (const { time, label } of view.ticks()) {
@@ -76,11 +76,11 @@ function drawSelection(scene: Scene, span: number): void {
 
 export function draw(scene: Scene): void {
   const { context, view, layout } = scene;
-  const bands = [...layout.lanes, ...layout.memory];
+  const bands = [...layout.tracks, ...layout.memory];
   context.clearRect(0, 0, view.width, layout.height);
   context.font = FONT;
   context.textBaseline = "middle";
-  for (const lane of layout.lanes) drawLane(scene, lane);
+  for (const track of layout.tracks) drawTrack(scene, track);
   for (const band of layout.memory) drawMemory(scene, band);
   drawGutter(scene, bands);
   drawBackdrop(scene, bands);

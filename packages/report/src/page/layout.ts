@@ -1,10 +1,10 @@
-import type { PageData, PageLane, PageMemory } from "./data.js";
+import type { PageData, PageTrack, PageMemory } from "./data.js";
 import { Row } from "./row.js";
 
 export const AXIS_HEIGHT = 26;
 
 const GROUP_GAP = 16;
-const LANE_GAP = 3;
+const TRACK_GAP = 3;
 const MEMORY_HEIGHT = 46;
 
 export interface Band {
@@ -14,8 +14,8 @@ export interface Band {
   readonly height: number;
 }
 
-export interface LaneBand extends Band {
-  readonly kind: PageLane["kind"] | "critical";
+export interface TrackBand extends Band {
+  readonly kind: PageTrack["kind"] | "critical";
   readonly rows: readonly Row[];
 }
 
@@ -24,29 +24,29 @@ export interface MemoryBand extends Band {
 }
 
 export interface Layout {
-  readonly lanes: readonly LaneBand[];
+  readonly tracks: readonly TrackBand[];
   readonly memory: readonly MemoryBand[];
-  /** Where each span is drawn in its own lane. */
+  /** Where each span is drawn in its own track. */
   readonly rowOf: readonly Row[];
   readonly height: number;
 }
 
-function heightOf(kind: LaneBand["kind"], rows: number): number {
+function heightOf(kind: TrackBand["kind"], rows: number): number {
   return kind === "kernels" ? Math.min(144, Math.max(32, rows * 18)) : Math.min(44, Math.max(22, rows * 13));
 }
 
-/** The critical path, then each device's lanes, then the memory spaces. */
+/** The critical path, then each device's tracks, then the memory spaces. */
 export function layOut(data: PageData): Layout {
   let bottom = AXIS_HEIGHT - GROUP_GAP / 2;
   let lastOwner: string | undefined;
-  const place = (owner: string, label: string, height: number): Band => {
-    const top = bottom + (owner === lastOwner ? LANE_GAP : GROUP_GAP);
+  const addBand = (owner: string, label: string, height: number): Band => {
+    const top = bottom + (owner === lastOwner ? TRACK_GAP : GROUP_GAP);
     [bottom, lastOwner] = [top + height, owner];
     return { owner, label, top, height };
   };
   const critical = { owner: "", kind: "critical", rows: [data.criticalPath] } as const;
-  const lanes = [critical, ...data.lanes].map(({ owner, kind, rows }) => {
-    const band = place(owner, kind === "critical" ? "critical path" : kind, heightOf(kind, rows.length));
+  const tracks = [critical, ...data.lanes].map(({ owner, kind, rows }) => {
+    const band = addBand(owner, kind === "critical" ? "critical path" : kind, heightOf(kind, rows.length));
     const pitch = band.height / rows.length;
     const height = Math.max(1, pitch > 4 && rows.length > 1 ? pitch - 1 : pitch);
     return {
@@ -55,8 +55,8 @@ export function layOut(data: PageData): Layout {
       rows: rows.map((spans, row) => new Row(spans, data.spans, band.top + row * pitch, height)),
     };
   });
-  const memory = data.memory.map((space) => ({ ...place("memory", space.space, MEMORY_HEIGHT), memory: space }));
+  const memory = data.memory.map((space) => ({ ...addBand("memory", space.space, MEMORY_HEIGHT), memory: space }));
   const rowOf = Array.from<Row>({ length: data.spans.start.length });
-  for (const row of lanes.slice(1).flatMap((lane) => lane.rows)) for (const span of row.spans) rowOf[span] = row;
-  return { lanes, memory, rowOf, height: bottom + GROUP_GAP / 2 };
+  for (const row of tracks.slice(1).flatMap((track) => track.rows)) for (const span of row.spans) rowOf[span] = row;
+  return { tracks, memory, rowOf, height: bottom + GROUP_GAP / 2 };
 }

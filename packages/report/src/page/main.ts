@@ -27,9 +27,9 @@ let frameRequested = false;
 function spanUnder({ clientX, clientY }: PointerEvent): number | undefined {
   const corner = canvas.getBoundingClientRect();
   const [x, y] = [clientX - corner.left, clientY - corner.top];
-  const lane = layout.lanes.find(({ top, height }) => y >= top && y < top + height);
+  const track = layout.tracks.find(({ top, height }) => y >= top && y < top + height);
   if (x < GUTTER) return undefined;
-  return lane?.rows.findLast(({ top }) => top <= y)?.spanNear(view.timeAt(x), POINTER_SLACK * view.msPerPixel);
+  return track?.rows.findLast(({ top }) => top <= y)?.spanNear(view.timeAt(x), POINTER_SLACK * view.msPerPixel);
 }
 
 function showTooltip(span: number, { clientX, clientY }: PointerEvent): void {

@@ -26,7 +26,7 @@ export function readPalette(): Palette {
   const style = getComputedStyle(document.documentElement);
   const colour = (name: string): string => style.getPropertyValue(`--${name}`);
   const named = Object.fromEntries(COLOUR_NAMES.map((name) => [name, colour(name)])) as Omit<Palette, "kernels">;
-  return { ...named, kernels: Array.from({ length: KERNEL_COLOURS }, (_, place) => colour(`kernel-${place}`)) };
+  return { ...named, kernels: Array.from({ length: KERNEL_COLOURS }, (_, index) => colour(`kernel-${index}`)) };
 }
 
 /** Writes as much of the text as fits. */

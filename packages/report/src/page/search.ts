@@ -1,5 +1,5 @@
-/** The first place in [from, to) at which `test` holds, or `to`. It must hold at every later place too. */
-export function firstWhere(from: number, to: number, test: (place: number) => boolean): number {
+/** The first index in [from, to) at which `test` holds, or `to`. It must hold at every later index too. */
+export function lowerBound(from: number, to: number, test: (index: number) => boolean): number {
   let [low, high] = [from, to];
   while (low < high) {
     const middle = (low + high) >>> 1;

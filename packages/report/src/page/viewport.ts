@@ -1,4 +1,4 @@
-/** The width of the labels to the left of the lanes. */
+/** The width of the labels to the left of the tracks. */
 export const GUTTER = 148;
 
 const SHORTEST_MS = 1e-3;
@@ -56,8 +56,8 @@ export class Viewport {
     const [size, unit] = step >= 500 ? [1000, "s"] : [1, "ms"];
     const decimals = Math.max(0, Math.ceil(-Math.log10(step / size) - 1e-9));
     const first = Math.ceil(this.start / step);
-    return Array.from({ length: Math.floor(this.end / step) - first + 1 }, (_, place) => {
-      const time = (first + place) * step;
+    return Array.from({ length: Math.floor(this.end / step) - first + 1 }, (_, index) => {
+      const time = (first + index) * step;
       return { time, label: `${(time / size).toFixed(decimals)} ${unit}` };
     });
   }

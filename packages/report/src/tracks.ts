@@ -4,16 +4,16 @@ import { groupBy, inStartOrder, type Run, type Span, tasksThatRan } from "./run.
 export type Direction = "uploads" | "downloads" | "reads" | "writes" | "copies";
 
 /** One kind of work of one device, the host or the disk. The spans of a row are in order and never overlap. */
-export type Lane =
+export type Track =
   | { readonly owner: string; readonly kind: "kernels"; readonly rows: readonly (readonly TaskEvent[])[] }
   | { readonly owner: string; readonly kind: Direction; readonly rows: readonly (readonly TransferEvent[])[] };
 
-const LANE_ORDER: readonly Lane["kind"][] = ["uploads", "reads", "kernels", "downloads", "writes", "copies"];
+const TRACK_ORDER: readonly Track["kind"][] = ["uploads", "reads", "kernels", "downloads", "writes", "copies"];
 
 /** Times that differ by rounding alone do not count as overlapping. */
 const ROUNDING_MS = 1e-6;
 
-function linkOf({ from, to }: TransferEvent): [owner: string, kind: Direction] {
+function trackOf({ from, to }: TransferEvent): [owner: string, kind: Direction] {
   if (from === to) return [to, "copies"];
   if (to === "disk") return ["disk", "writes"];
   if (to !== "host") return [to, "uploads"];
@@ -30,19 +30,19 @@ function packIntoRows<S extends Span>(spans: readonly S[]): S[][] {
   return rows;
 }
 
-/** The lanes that have work: for each device its uploads, kernels and downloads, and then the host's and the disk's. */
-export function lanesOf(run: Run): Lane[] {
-  const lanes: Lane[] = [];
+/** The tracks that have work: for each device its uploads, kernels and downloads, and then the host's and the disk's. */
+export function tracksOf(run: Run): Track[] {
+  const tracks: Track[] = [];
   for (const [owner, tasks] of groupBy(tasksThatRan(run), (task) => task.device ?? "")) {
     const byWorker = [...groupBy(tasks, (task) => task.worker ?? 0)].toSorted(([a], [b]) => a - b);
-    lanes.push({ owner, kind: "kernels", rows: byWorker.flatMap(([, own]) => packIntoRows(own)) });
+    tracks.push({ owner, kind: "kernels", rows: byWorker.flatMap(([, own]) => packIntoRows(own)) });
   }
-  for (const transfers of groupBy(run.transfers, (transfer) => linkOf(transfer).join()).values()) {
-    const [owner, kind] = linkOf(transfers[0]);
-    lanes.push({ owner, kind, rows: packIntoRows(transfers) });
+  for (const transfers of groupBy(run.transfers, (transfer) => trackOf(transfer).join()).values()) {
+    const [owner, kind] = trackOf(transfers[0]);
+    tracks.push({ owner, kind, rows: packIntoRows(transfers) });
   }
-  const owners = [...new Set([...run.devices.map(({ id }) => id), ...lanes.map(({ owner }) => owner)])];
-  const placeOf = (lane: Lane): number =>
-    owners.indexOf(lane.owner) * LANE_ORDER.length + LANE_ORDER.indexOf(lane.kind);
-  return lanes.toSorted((a, b) => placeOf(a) - placeOf(b));
+  const owners = [...new Set([...run.devices.map(({ id }) => id), ...tracks.map(({ owner }) => owner)])];
+  const rankOf = (track: Track): number =>
+    owners.indexOf(track.owner) * TRACK_ORDER.length + TRACK_ORDER.indexOf(track.kind);
+  return tracks.toSorted((a, b) => rankOf(a) - rankOf(b));
 }

@@ -1,5 +1,5 @@
 import { servesAllDevices } from "./data.js";
-import type { LaneBand } from "./layout.js";
+import type { TrackBand } from "./layout.js";
 import type { Row } from "./row.js";
 import { type Scene, writeText } from "./scene.js";
 
@@ -9,17 +9,17 @@ const LEAST_OPACITY = 0.4;
 const LEAST_LABELLED = { width: 28, height: 12 };
 const MOST_ROWS = 64;
 
-/** A lane with more rows than it can show draws an even sample of them. */
-function rowsToDraw({ rows }: LaneBand): Row[] {
+/** A track with more rows than it can show draws an even sample of them. */
+function rowsToDraw({ rows }: TrackBand): Row[] {
   const stride = Math.ceil(rows.length / MOST_ROWS);
-  return rows.filter((_, place) => place % stride === 0);
+  return rows.filter((_, index) => index % stride === 0);
 }
 
-function drawBars({ context, view, emphasised }: Scene, lane: LaneBand, colourOf: (span: number) => string): void {
-  const rows = rowsToDraw(lane);
+function drawBars({ context, view, emphasised }: Scene, track: TrackBand, colourOf: (span: number) => string): void {
+  const rows = rowsToDraw(track);
   let lastColour = "";
   for (const row of rows) {
-    const height = rows.length < lane.rows.length ? lane.height / rows.length : row.height;
+    const height = rows.length < track.rows.length ? track.height / rows.length : row.height;
     row.forEachMark(view, (span, x, width, density) => {
       const colour = colourOf(span);
       if (colour !== lastColour) context.fillStyle = lastColour = colour;
@@ -31,26 +31,26 @@ function drawBars({ context, view, emphasised }: Scene, lane: LaneBand, colourOf
   context.globalAlpha = 1;
 }
 
-/** Recolours the parts of a lane's transfers during which its device ran a kernel. */
-function tintOverlap({ context, view, layout, palette }: Scene, lane: LaneBand): void {
-  const beside = layout.lanes.filter(
-    ({ owner, kind }) => kind === "kernels" && (owner === lane.owner || servesAllDevices(lane.owner)),
+/** Recolours the parts of a track's transfers during which its device ran a kernel. */
+function tintOverlap({ context, view, layout, palette }: Scene, track: TrackBand): void {
+  const beside = layout.tracks.filter(
+    ({ owner, kind }) => kind === "kernels" && (owner === track.owner || servesAllDevices(track.owner)),
   );
   context.globalCompositeOperation = "source-atop";
   context.fillStyle = palette.hidden;
   for (const row of beside.flatMap(rowsToDraw)) {
     row.forEachMark(view, (_span, x, width, density) => {
       context.globalAlpha = density;
-      context.fillRect(x, lane.top, width, lane.height);
+      context.fillRect(x, track.top, width, track.height);
     });
   }
   context.globalAlpha = 1;
   context.globalCompositeOperation = "source-over";
 }
 
-function labelBars({ context, view, data, palette }: Scene, lane: LaneBand): void {
+function labelBars({ context, view, data, palette }: Scene, track: TrackBand): void {
   context.fillStyle = palette["on-bar"];
-  for (const row of lane.rows.filter(({ height }) => height >= LEAST_LABELLED.height)) {
+  for (const row of track.rows.filter(({ height }) => height >= LEAST_LABELLED.height)) {
     row.forEachMark(view, (span, x, width) => {
       if (width < LEAST_LABELLED.width) return;
       writeText(context, data.names[data.spans.name[span]], x + 5, row.top + row.height / 2, width - 10);
@@ -59,15 +59,15 @@ function labelBars({ context, view, data, palette }: Scene, lane: LaneBand): voi
 }
 
 /** Draws onto a transparent canvas, which is what lets the overlap be painted onto the transfers alone. */
-export function drawLane(scene: Scene, lane: LaneBand): void {
+export function drawTrack(scene: Scene, track: TrackBand): void {
   const { data, palette } = scene;
-  if (lane.kind === "kernels" || lane.kind === "critical") {
-    drawBars(scene, lane, (span) =>
+  if (track.kind === "kernels" || track.kind === "critical") {
+    drawBars(scene, track, (span) =>
       span in data.failures ? palette.failed : palette.kernels[data.spans.name[span] % palette.kernels.length],
     );
   } else {
-    drawBars(scene, lane, () => palette.exposed);
-    tintOverlap(scene, lane);
+    drawBars(scene, track, () => palette.exposed);
+    tintOverlap(scene, track);
   }
-  labelBars(scene, lane);
+  labelBars(scene, track);
 }
