@@ -1,5 +1,5 @@
 import { formatBytes } from "@millrace/base";
-import { formatCount, formatMs, formatShare } from "./page/format.js";
+import { formatCount, formatMs, formatNames, formatShare } from "./page/format.js";
 import type { Limit, Profile } from "./profile-types.js";
 
 type Figures = Omit<Profile, "limit">;
@@ -33,15 +33,21 @@ function busyDevices(figures: Figures): Candidate[] {
 
 function busyLinks(figures: Figures): Candidate[] {
   const busiestFirst = figures.links.toSorted((a, b) => b.busyMs - a.busyMs);
-  return busiestFirst.map(({ device, direction, bytes, busyMs }) => ({
-    ms: Math.max(busyMs, figures.transferOnlyMs),
-    cause: "transfers",
-    headline: "limited by transfers",
-    detail:
-      `The ${direction} of ${device} moved ${formatBytes(bytes)} in ${partOf(busyMs, figures)}, and for ` +
-      `${formatMs(figures.transferOnlyMs)} data moved while no kernel ran. ` +
-      "More work for each byte moved, or room to keep data where it is used, would help.",
-  }));
+  return busiestFirst.map(({ device, direction, from, bytes, busyMs }) => {
+    const moved = from
+      ? `${device} received ${formatBytes(bytes)} from ${formatNames(from)}`
+      : `The ${direction} of ${device} moved ${formatBytes(bytes)}`;
+    // More memory does not help with data that is made in one space and needed in another.
+    const remedy = from ? "running tasks where their inputs are" : "room to keep data where it is used";
+    return {
+      ms: Math.max(busyMs, figures.transferOnlyMs),
+      cause: "transfers",
+      headline: "limited by transfers",
+      detail:
+        `${moved} in ${partOf(busyMs, figures)}, and for ${formatMs(figures.transferOnlyMs)} data moved while no ` +
+        `kernel ran. More work for each byte moved, or ${remedy}, would help.`,
+    };
+  });
 }
 
 function longCriticalPath(figures: Figures): Candidate {

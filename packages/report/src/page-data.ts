@@ -2,7 +2,7 @@ import { formatBytes } from "@millrace/base";
 import type { TaskEvent, TransferEvent } from "@millrace/runtime";
 import type { Track } from "./tracks.js";
 import type { PageData, PageMemory } from "./page/data.js";
-import { durationOf, extentOf, groupBy, type Run, tasksThatRan } from "./run.js";
+import { durationOf, extentOf, groupBy, isDevice, type Run, tasksThatRan } from "./run.js";
 import type { TaskGraph } from "./task-graph.js";
 
 function memoryOf(run: Run, timeOf: (time: number) => number): PageMemory[] {
@@ -57,7 +57,12 @@ export function pageDataOf(run: Run, tracks: readonly Track[], graph: TaskGraph,
     spanMs: durationOf(extent),
     names: [...names.keys()],
     spans,
-    lanes: tracks.map(({ owner, kind, rows }) => ({ owner, kind, rows: rows.map((row) => row.map(spanOf)) })),
+    lanes: tracks.map(({ owner, kind, rows }) => ({
+      owner,
+      isDevice: isDevice(run, owner),
+      kind,
+      rows: rows.map((row) => row.map(spanOf)),
+    })),
     edges,
     criticalPath: graph.criticalPath.map(spanOf),
     failures,

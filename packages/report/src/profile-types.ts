@@ -22,14 +22,16 @@ export interface DeviceProfile {
 }
 
 export interface LinkProfile {
-  /** A device's id, `"host"` or `"disk"`. */
+  /** A device's id, or a space such as `"host"` or `"disk"`. */
   readonly device: string;
   readonly direction: Direction;
+  /** For `"receives"` only: the spaces that sent the data. */
+  readonly from?: readonly string[];
   readonly transfers: number;
   readonly bytes: number;
   /** How long at least one transfer was under way. */
   readonly busyMs: number;
-  /** The part of that during which the device ran a kernel; for the host and the disk, any device. */
+  /** The part of `busyMs` during which the device ran a kernel. For a host or a disk, any device counts. */
   readonly hiddenMs: number;
 }
 

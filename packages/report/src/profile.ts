@@ -1,9 +1,18 @@
 import type { TaskEvent, TransferEvent } from "@millrace/runtime";
 import type { Track } from "./tracks.js";
 import { limitOf } from "./limit.js";
-import { servesAllDevices } from "./page/data.js";
 import type { DeviceProfile, KernelProfile, LinkProfile, Profile } from "./profile-types.js";
-import { coveredMs, durationOf, extentOf, groupBy, type Run, type RunDevice, sumOf, tasksThatRan } from "./run.js";
+import {
+  coveredMs,
+  durationOf,
+  extentOf,
+  groupBy,
+  isDevice,
+  type Run,
+  type RunDevice,
+  sumOf,
+  tasksThatRan,
+} from "./run.js";
 
 function profileDevice(device: RunDevice, tasks: readonly TaskEvent[], start: number, end: number): DeviceProfile {
   const byWorker = [...groupBy(tasks, (task) => task.worker).values()];
@@ -12,7 +21,8 @@ function profileDevice(device: RunDevice, tasks: readonly TaskEvent[], start: nu
   const first = tasks.reduce((time, task) => Math.min(time, task.startedAt), end);
   const last = tasks.reduce((time, task) => Math.max(time, task.endedAt), start);
   const gapsMs = Math.max(0, last - first - kernelMs);
-  return { ...device, workers, tasks: tasks.length, kernelMs, headMs: first - start, gapsMs, tailMs: end - last };
+  const { id, name } = device;
+  return { id, name, workers, tasks: tasks.length, kernelMs, headMs: first - start, gapsMs, tailMs: end - last };
 }
 
 function profileLink(
@@ -22,6 +32,12 @@ function profileLink(
   const busyMs = coveredMs(transfers);
   const hiddenMs = Math.max(0, busyMs + coveredMs(kernels) - coveredMs([...transfers, ...kernels]));
   return { transfers: transfers.length, bytes: sumOf(transfers, ({ bytes }) => bytes), busyMs, hiddenMs };
+}
+
+function sendersOf(transfers: readonly TransferEvent[]): string[] {
+  return [...new Set(transfers.map(({ from }) => from))].toSorted((a, b) =>
+    a.localeCompare(b, "en", { numeric: true }),
+  );
 }
 
 function profileKernels(device: string, tasks: readonly TaskEvent[], critical: Set<TaskEvent>): KernelProfile[] {
@@ -56,8 +72,10 @@ export function profileOf(run: Run, tracks: readonly Track[], criticalPath: read
     }),
     links: tracks.flatMap(({ owner, kind, rows }) => {
       if (kind === "kernels") return [];
-      const kernels = servesAllDevices(owner) ? tasks : (byDevice.get(owner) ?? []);
-      return [{ device: owner, direction: kind, ...profileLink(rows.flat(), kernels) }];
+      const kernels = isDevice(run, owner) ? (byDevice.get(owner) ?? []) : tasks;
+      const transfers = rows.flat();
+      const link = { device: owner, direction: kind, ...profileLink(transfers, kernels) };
+      return [kind === "receives" ? { ...link, from: sendersOf(transfers) } : link];
     }),
     kernels: [...byDevice]
       .flatMap(([device, own]) => profileKernels(device, own, critical))

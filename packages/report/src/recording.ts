@@ -34,7 +34,7 @@ export interface Recording extends Disposable {
 
 function devicesOf(source: RecordSource): RunDevice[] {
   const workersOf = (id: string): number => source.devices?.find((device) => device.id === id)?.workers ?? 1;
-  return source.stats().devices.map(({ id, name }) => ({ id, name, workers: workersOf(id) }));
+  return source.stats().devices.map(({ id, kind, name }) => ({ id, kind, name, workers: workersOf(id) }));
 }
 
 function asOneString(what: string, run: Run, make: () => string): string {

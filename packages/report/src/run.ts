@@ -2,6 +2,7 @@ import type { DependencyEvent, MemoryEvent, TaskEvent, TransferEvent } from "@mi
 
 export interface RunDevice {
   readonly id: string;
+  readonly kind: "gpu" | "cpu";
   readonly name: string;
   readonly workers: number;
 }
@@ -24,6 +25,11 @@ export interface Span {
 
 export function durationOf(span: Span): number {
   return span.endedAt - span.startedAt;
+}
+
+/** Whether `id` names a device, and not a space that runs no kernels of its own, such as a host or a disk. */
+export function isDevice(run: Run, id: string): boolean {
+  return run.devices.some((device) => device.id === id);
 }
 
 export function tasksThatRan(run: Run): TaskEvent[] {

@@ -1,7 +1,7 @@
 import { formatBytes } from "@millrace/base";
 import { type Content, type Markup, markup } from "./html.js";
 import { KERNEL_COLOURS } from "./page/data.js";
-import { formatCount, formatMs, formatShare } from "./page/format.js";
+import { formatCount, formatMs, formatNames, formatShare } from "./page/format.js";
 import type { Profile } from "./profile-types.js";
 import { sumOf } from "./run.js";
 
@@ -77,9 +77,9 @@ export function deviceTable({ devices, spanMs }: Profile): Content {
 }
 
 export function linkTable({ links }: Profile): Content {
-  const rows = links.map(({ device, direction, transfers, bytes, busyMs, hiddenMs }) => [
+  const rows = links.map(({ device, direction, from, transfers, bytes, busyMs, hiddenMs }) => [
     device,
-    direction,
+    from ? `${direction} from ${formatNames(from)}` : direction,
     transfers.toLocaleString("en"),
     formatBytes(bytes),
     formatMs(busyMs),

@@ -2,7 +2,7 @@ import type { TaskEvent } from "@millrace/runtime";
 import { durationOf, type Run, tasksThatRan } from "./run.js";
 
 /** A step that joins N tasks to M others would make N × M edges, so it passes on only those that ended last. */
-const MOST_THROUGH_A_STEP = 32;
+export const MOST_THROUGH_A_STEP = 32;
 
 /** The dependencies between the tasks that ran. */
 export interface TaskGraph {

@@ -1,5 +1,6 @@
-import { record } from "@millrace/library";
 import { describe, expect, test } from "vitest";
+import { record } from "../src/recording.js";
+import { MOST_THROUGH_A_STEP } from "../src/task-graph.js";
 import { prefetchingRun, scriptedRun } from "./support/scripted-run.js";
 
 function eventsOf(run, phase) {
@@ -107,7 +108,7 @@ describe("the profile", () => {
   });
 
   test("does not blame dependencies where there is only one worker", () => {
-    const run = scriptedRun({ devices: [{ id: "gpu0", name: "Test GPU", workers: 1 }] });
+    const run = scriptedRun({ devices: [{ id: "gpu0", kind: "gpu", name: "Test GPU", workers: 1 }] });
     twoTasks(run);
     run.chain(0, 1);
     expect(run.recording.profile().limit.cause).toBe("device");
@@ -157,6 +158,6 @@ describe("the trace", () => {
     }
     const arrows = arrowsOf(run);
     expect(arrows).toContain("task499 > task500");
-    expect(arrows).toHaveLength(500 * 32);
+    expect(arrows).toHaveLength(500 * MOST_THROUGH_A_STEP);
   });
 });

@@ -4,9 +4,11 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { chromiumPath, launchChromium } from "../scripts/chromium.js";
+import { formatMs } from "../src/page/format.js";
+import { WHEEL_PIXELS_PER_DOUBLING, ZOOM_STEP } from "../src/page/gestures.js";
 import { layOut } from "../src/page/layout.js";
 import { GUTTER } from "../src/page/viewport.js";
-import { prefetchingRun, scriptedRun } from "./support/scripted-run.js";
+import { directTransferRun, peers, prefetchingRun, scriptedRun } from "./support/scripted-run.js";
 
 const skipped = chromiumPath === undefined && !process.env.CI;
 if (skipped) console.warn("SKIPPED for lack of Chromium on the PATH: the report page");
@@ -74,6 +76,25 @@ describe.skipIf(skipped)("the report page", () => {
     expect(await colourAt("uploads", 0.25)).toBe(await colour("track"));
   });
 
+  test("shows a direct transfer at its receiver, hidden only by that device's kernels", async () => {
+    const { page, colourAt, colour, pointAt, textOf } = await open(directTransferRun(peers("node", "cpu")));
+    expect(await colourAt("receives", 0.2)).toBe(await colour("exposed"));
+    expect(await colourAt("receives", 0.55)).toBe(await colour("hidden"));
+    await pointAt("receives", 0.4);
+    await textOf("#tooltip").toContain("1 KiB from node0 to node1");
+    const cells = await page.locator('[aria-label="Transfers"] tbody td').allTextContents();
+    expect(cells).toEqual(["node1", "receives from node0", "1", "1 KiB", "80 ms", expect.any(String), "13%"]);
+  });
+
+  test("colours the part of a disk's read that any kernel hides", async () => {
+    const run = scriptedRun();
+    run.transfer("disk", "host", 0, 100);
+    run.task(0, 50, 100);
+    const { colourAt, colour } = await open(run);
+    expect(await colourAt("reads", 0.25)).toBe(await colour("exposed"));
+    expect(await colourAt("reads", 0.75)).toBe(await colour("hidden"));
+  });
+
   test("highlights the critical path", async () => {
     const { page, colourAt, colour } = await open(prefetchingRun());
     expect(await colourAt("critical", 0.75)).toBe(await colour("kernel-0"));
@@ -86,7 +107,7 @@ describe.skipIf(skipped)("the report page", () => {
   test("zooms about the pointer, pans, and fits again", async () => {
     const { page, pointAt, textOf } = await open(prefetchingRun());
     await pointAt("kernels", 0.2);
-    await page.mouse.wheel(0, -480);
+    await page.mouse.wheel(0, -2 * WHEEL_PIXELS_PER_DOUBLING);
     await textOf("#in-view").toBe("25 ms in view");
     await textOf("#tooltip").toContain("task0");
     await pointAt("kernels", 0.99);
@@ -96,14 +117,14 @@ describe.skipIf(skipped)("the report page", () => {
     await pointAt("kernels", 0.9);
     await textOf("#tooltip").toContain("task1");
     await page.keyboard.press("-");
-    await textOf("#in-view").toBe("50 ms in view");
+    await textOf("#in-view").toBe(`${formatMs(25 * ZOOM_STEP)} in view`);
     await page.click("text=Fit");
     await textOf("#in-view").toBe("100 ms in view");
   });
 
   test("keeps names as text", async () => {
     const name = `</script><!--<img src=x onerror="document.title='ran'">$&'`;
-    const run = scriptedRun({ devices: [{ id: "gpu0", name, workers: 1 }] });
+    const run = scriptedRun({ devices: [{ id: "gpu0", kind: "gpu", name, workers: 1 }] });
     run.task(0, 0, 10, { id: name, kernel: name, status: "failed", error: new Error(name) });
     run.transfer("host", "gpu0", 0, 1, { buffer: name });
     const { page, pointAt, textOf } = await open(run, { title: name });

@@ -12,7 +12,9 @@ export interface SpanColumns {
 
 export interface PageTrack {
   readonly owner: string;
-  readonly kind: "kernels" | "uploads" | "downloads" | "reads" | "writes" | "copies";
+  /** A device's transfers are hidden only by its own kernels; those of a host or a disk, by any kernel. */
+  readonly isDevice: boolean;
+  readonly kind: "kernels" | "uploads" | "downloads" | "reads" | "writes" | "copies" | "receives";
   /** Spans, in order. */
   readonly rows: readonly (readonly number[])[];
 }
@@ -42,8 +44,3 @@ export interface PageData {
 }
 
 export const KERNEL_COLOURS = 8;
-
-/** Whether a kernel on any device hides this owner's transfers. */
-export function servesAllDevices(owner: string): boolean {
-  return owner === "host" || owner === "disk";
-}

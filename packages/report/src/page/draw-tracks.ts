@@ -1,4 +1,3 @@
-import { servesAllDevices } from "./data.js";
 import type { TrackBand } from "./layout.js";
 import type { Row } from "./row.js";
 import { type Scene, writeText } from "./scene.js";
@@ -34,7 +33,7 @@ function drawBars({ context, view, emphasised }: Scene, track: TrackBand, colour
 /** Recolours the parts of a track's transfers during which its device ran a kernel. */
 function tintOverlap({ context, view, layout, palette }: Scene, track: TrackBand): void {
   const beside = layout.tracks.filter(
-    ({ owner, kind }) => kind === "kernels" && (owner === track.owner || servesAllDevices(track.owner)),
+    ({ owner, kind }) => kind === "kernels" && (owner === track.owner || !track.isDevice),
   );
   context.globalCompositeOperation = "source-atop";
   context.fillStyle = palette.hidden;

@@ -9,6 +9,15 @@ export function formatShare(part: number, whole: number): string {
   return `${whole > 0 ? Math.round((100 * part) / whole) : 0}%`;
 }
 
+const MOST_NAMES = 3;
+
+/** The names joined by commas and "and". Of a long list, only the first few and a count of the rest. */
+export function formatNames(names: readonly string[]): string {
+  const rest = names.length - MOST_NAMES;
+  const shown = rest > 1 ? [...names.slice(0, MOST_NAMES), `${rest} others`] : names;
+  return new Intl.ListFormat("en-GB").format(shown);
+}
+
 export function formatCount(count: number, noun: string): string {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 }

@@ -1,8 +1,8 @@
 import type { Viewport } from "./viewport.js";
 
-const ZOOM_STEP = 2;
+export const ZOOM_STEP = 2;
 const PAN_STEP = 120;
-const WHEEL_PIXELS_PER_DOUBLING = 240;
+export const WHEEL_PIXELS_PER_DOUBLING = 240;
 const PIXELS_PER_WHEEL_LINE = 32;
 
 /** By key, and by the `data-key` of the toolbar's buttons. */

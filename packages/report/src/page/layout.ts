@@ -15,6 +15,7 @@ export interface Band {
 }
 
 export interface TrackBand extends Band {
+  readonly isDevice: boolean;
   readonly kind: PageTrack["kind"] | "critical";
   readonly rows: readonly Row[];
 }
@@ -44,13 +45,14 @@ export function layOut(data: PageData): Layout {
     [bottom, lastOwner] = [top + height, owner];
     return { owner, label, top, height };
   };
-  const critical = { owner: "", kind: "critical", rows: [data.criticalPath] } as const;
-  const tracks = [critical, ...data.lanes].map(({ owner, kind, rows }) => {
+  const critical = { owner: "", isDevice: false, kind: "critical", rows: [data.criticalPath] } as const;
+  const tracks = [critical, ...data.lanes].map(({ owner, isDevice, kind, rows }) => {
     const band = addBand(owner, kind === "critical" ? "critical path" : kind, heightOf(kind, rows.length));
     const pitch = band.height / rows.length;
     const height = Math.max(1, pitch > 4 && rows.length > 1 ? pitch - 1 : pitch);
     return {
       ...band,
+      isDevice,
       kind,
       rows: rows.map((spans, row) => new Row(spans, data.spans, band.top + row * pitch, height)),
     };

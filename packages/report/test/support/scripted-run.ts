@@ -1,9 +1,9 @@
 import { EventEmitter } from "node:events";
-import { record } from "@millrace/library";
+import { record } from "../../src/recording.js";
 
 const DEVICES = [
-  { id: "gpu0", name: "Test GPU", workers: 1 },
-  { id: "cpu", name: "Test CPU", workers: 2 },
+  { id: "gpu0", kind: "gpu", name: "Test GPU", workers: 1 },
+  { id: "cpu", kind: "cpu", name: "Test CPU", workers: 2 },
 ];
 
 /** A recording of events that the test makes up, so that every figure is known beforehand. */
@@ -43,5 +43,24 @@ export function prefetchingRun(options = {}) {
   run.transfer("gpu0", "host", 1090, 1100);
   run.events.emit("memory", { space: "gpu0", inUse: 1024, budget: 4096, at: 1000 });
   run.events.emit("memory", { space: "gpu0", inUse: 2048, budget: 4096, at: 1030 });
+  return run;
+}
+
+/** Devices named `prefix` and a number, each with a memory space of the same name. */
+export function peers(prefix, kind, count = 2) {
+  return Array.from({ length: count }, (_, index) => ({ id: `${prefix}${index}`, kind, name: "Peer", workers: 1 }));
+}
+
+/** 100 ms: the second device waits for a transfer from the first, and hides 10 ms of it behind another kernel. */
+export function directTransferRun(devices) {
+  const [sender, receiver] = devices.map(({ id }) => id);
+  const run = scriptedRun({ devices });
+  run.task(0, 0, 10, { device: sender });
+  run.transfer(sender, receiver, 10, 90, { task: 3 });
+  run.task(1, 10, 30, { device: sender });
+  run.task(2, 50, 60, { device: receiver });
+  run.task(3, 90, 100, { device: receiver });
+  run.chain(0, 3);
+  run.events.emit("memory", { space: receiver, inUse: 1024, budget: Infinity, at: 10 });
   return run;
 }
