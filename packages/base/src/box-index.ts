@@ -14,7 +14,7 @@ class Node<T> implements BoxEntry<T> {
   readonly bounds: number[] = [];
   highestStamp = 0;
   /** Looks random, which is what keeps a treap balanced. */
-  readonly weight: number;
+  readonly priority: number;
 
   constructor(
     readonly box: Box,
@@ -23,11 +23,11 @@ class Node<T> implements BoxEntry<T> {
     readonly serial: number,
   ) {
     const mixed = Math.imul(serial ^ (serial >>> 15), 0x2c1b3c6d);
-    this.weight = Math.imul(mixed ^ (mixed >>> 12), 0x297a2d39) >> 2;
-    this.summarise();
+    this.priority = Math.imul(mixed ^ (mixed >>> 12), 0x297a2d39) >> 2;
+    this.updateBounds();
   }
 
-  summarise(): this {
+  updateBounds(): this {
     const { box, bounds, left, right } = this;
     for (let axis = 0, at = 0; axis < box.start.length; axis++, at += 2) {
       const [start, end] = [box.start[axis], box.start[axis] + box.shape[axis]];
@@ -38,7 +38,7 @@ class Node<T> implements BoxEntry<T> {
     return this;
   }
 
-  mayReach({ start, shape }: Box): boolean {
+  mayOverlap({ start, shape }: Box): boolean {
     const { bounds } = this;
     return start.every((from, axis) => from < bounds[2 * axis + 1] && bounds[2 * axis] < from + shape[axis]);
   }
@@ -77,7 +77,7 @@ export class BoxIndex<T> {
   overlapping(box: Box, leastStamp = -Infinity): BoxEntry<T>[] {
     const found: BoxEntry<T>[] = [];
     const search = (node: Node<T> | undefined): void => {
-      if (node === undefined || node.highestStamp < leastStamp || !node.mayReach(box)) return;
+      if (node === undefined || node.highestStamp < leastStamp || !node.mayOverlap(box)) return;
       search(node.left);
       if (node.stamp >= leastStamp && overlaps(node.box, box)) found.push(node);
       search(node.right);
@@ -90,7 +90,7 @@ export class BoxIndex<T> {
   highest(box?: Box): T | undefined {
     let best: Node<T> | undefined;
     const search = (node: Node<T> | undefined): void => {
-      if (node === undefined || (best && node.highestStamp <= best.stamp) || (box && !node.mayReach(box))) return;
+      if (node === undefined || (best && node.highestStamp <= best.stamp) || (box && !node.mayOverlap(box))) return;
       if ((!best || node.stamp > best.stamp) && (!box || overlaps(node.box, box))) best = node;
       const isRightHigher = node.right?.highestStamp === node.highestStamp;
       search(isRightHigher ? node.right : node.left);
@@ -105,25 +105,25 @@ function insert<T>(tree: Node<T> | undefined, node: Node<T>): Node<T> {
   if (tree === undefined) return node;
   const [side, otherSide] = node.precedes(tree) ? (["left", "right"] as const) : (["right", "left"] as const);
   const child = (tree[side] = insert(tree[side], node));
-  if (child.weight <= tree.weight) return tree.summarise();
+  if (child.priority <= tree.priority) return tree.updateBounds();
   tree[side] = child[otherSide];
-  child[otherSide] = tree.summarise();
-  return child.summarise();
+  child[otherSide] = tree.updateBounds();
+  return child.updateBounds();
 }
 
 function remove<T>(tree: Node<T>, node: Node<T>): Node<T> | undefined {
   if (tree === node) return join(node.left, node.right);
   if (node.precedes(tree)) tree.left = remove(tree.left as Node<T>, node);
   else tree.right = remove(tree.right as Node<T>, node);
-  return tree.summarise();
+  return tree.updateBounds();
 }
 
 function join<T>(left: Node<T> | undefined, right: Node<T> | undefined): Node<T> | undefined {
   if (left === undefined || right === undefined) return left ?? right;
-  if (left.weight > right.weight) {
+  if (left.priority > right.priority) {
     left.right = join(left.right, right);
-    return left.summarise();
+    return left.updateBounds();
   }
   right.left = join(left, right.left);
-  return right.summarise();
+  return right.updateBounds();
 }

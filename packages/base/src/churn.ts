@@ -5,7 +5,7 @@
 // Only adding moves them, so deleting while iterating is as safe as usual.
 
 /** Waiting for more removals than there are entries keeps the copying to constant time for each. */
-function isWorn(removals: number, size: number): boolean {
+function needsRebuild(removals: number, size: number): boolean {
   return removals > 2 * size + 64;
 }
 
@@ -18,7 +18,7 @@ export class ChurnSet<T> implements Iterable<T> {
   }
 
   add(item: T): void {
-    if (isWorn(this.#removals, this.#items.size)) {
+    if (needsRebuild(this.#removals, this.#items.size)) {
       this.#items = new Set(this.#items);
       this.#removals = 0;
     }
@@ -48,7 +48,7 @@ export class ChurnMap<K, V> {
   }
 
   set(key: K, value: V): void {
-    if (isWorn(this.#removals, this.#entries.size)) {
+    if (needsRebuild(this.#removals, this.#entries.size)) {
       this.#entries = new Map(this.#entries);
       this.#removals = 0;
     }

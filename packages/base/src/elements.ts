@@ -68,8 +68,8 @@ export function toHalfBits(value: number): number {
   const magnitude = Math.abs(value);
   if (magnitude >= 65520) return sign | 0x7c00;
   const exponent = Math.max(-14, Math.floor(Math.log2(magnitude)));
-  const steps = magnitude / 2 ** (exponent - 10);
-  const rounded = steps % 1 === 0.5 ? 2 * Math.round(steps / 2) : Math.round(steps);
+  const ulps = magnitude / 2 ** (exponent - 10);
+  const rounded = ulps % 1 === 0.5 ? 2 * Math.round(ulps / 2) : Math.round(ulps);
   return sign | (((exponent + 14) << 10) + rounded);
 }
 

@@ -48,10 +48,10 @@ function machine(cards, { koffi = true, layer = "new", loaderSorts = true, backe
       return { name, vendor, driver, isFallback: kind === "software", limits: {}, features: [] };
     },
   };
-  return async (circumstances = {}) => {
+  return async (context = {}) => {
     const survey = await surveyAdapters(platform);
     const koffiProblem = koffi ? undefined : "not installed";
-    const problems = explainSurvey(survey, { platform: "linux", chatter: "", koffiProblem, ...circumstances });
+    const problems = explainSurvey(survey, { platform: "linux", driverOutput: "", koffiProblem, ...context });
     return { adapters: survey.adapters, opened: survey.adapters.map(({ selector }) => open(selector)), problems };
   };
 }
@@ -102,8 +102,8 @@ describe("eight identical cards", () => {
     [{ layer: "none" }, {}, /needs Mesa's device-select layer/],
     [{ koffi: false }, {}, /needs the optional package koffi \(not installed\)/],
     [{ koffi: false, backends: ["d3d12"] }, { platform: "win32" }, /Only on Linux/],
-  ])("count as one where the choice cannot be checked: %j", async (options, circumstances, fix) => {
-    const { adapters, problems } = await machine(cards, options)(circumstances);
+  ])("count as one where the choice cannot be checked: %j", async (options, context, fix) => {
+    const { adapters, problems } = await machine(cards, options)(context);
     expect(adapters).toMatchObject([{ name: "NVIDIA H100", pciAddress: undefined }]);
     expect(problems).toEqual([expect.stringContaining('8 adapters are called "NVIDIA H100", and only 1 can be used')]);
     expect(problems[0]).toMatch(fix);
@@ -138,13 +138,13 @@ test("the Null backend is no adapter", async () => {
 });
 
 describe("problems come with their fix", () => {
-  const chatter =
+  const driverOutput =
     "Warning: maxDynamicUniformBuffersPerPipelineLayout artificially reduced from 507904 to 16.\n" +
     "Warning: Vulkan shaderUniform*ArrayDynamicIndexing required.\n" +
     " - While initializing adapter (backend=BackendType::Vulkan)\n";
 
   test.each([true, false])("a refused driver, koffi: %s", async (koffi) => {
-    const { adapters, problems } = await machine([{ ...lavapipe, refused: true }], { koffi })({ chatter });
+    const { adapters, problems } = await machine([{ ...lavapipe, refused: true }], { koffi })({ driverOutput });
     expect(adapters).toEqual([]);
     expect(problems).toEqual([
       expect.stringMatching(/refused .* \(Vulkan shaderUniform\*ArrayDynamicIndexing required\)\..*mesa-lavapipe/),
@@ -152,7 +152,9 @@ describe("problems come with their fix", () => {
   });
 
   test("a missing loader", async () => {
-    const { problems } = await machine([], { koffi: false })({ chatter: "Warning: Couldn't load Vulkan: not found" });
+    const { problems } = await machine([], { koffi: false })({
+      driverOutput: "Warning: Couldn't load Vulkan: not found",
+    });
     expect(problems).toEqual([expect.stringContaining("libvulkan1")]);
   });
 

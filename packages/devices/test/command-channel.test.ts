@@ -12,26 +12,26 @@ function ends() {
   onTestFinished(() => port1.close());
   const sender = new CommandChannel(port1);
   const receiver = new CommandChannel(port2, sender.memory);
-  /** What the receiver gets, when `batches` are sent while it is looking out. */
-  const hear = (...batches) =>
-    receiver.lookOut(() => batches.forEach((batch) => sender.send(batch)))?.map((sent) => unpackCommand(sent));
-  return { sender, port: port2, hear };
+  /** What the receiver gets, when `batches` are sent while it is spinning. */
+  const receive = (...batches) =>
+    receiver.spinReceive(() => batches.forEach((batch) => sender.send(batch)))?.map((sent) => unpackCommand(sent));
+  return { sender, port: port2, receive };
 }
 
-test("a lone launch reaches a thread that is looking out, whole and with no message", () => {
-  const { port, hear } = ends();
-  expect(hear([launch(1)])).toEqual([launch(1)]);
+test("a lone launch reaches a thread that is spinning, whole and with no message", () => {
+  const { port, receive } = ends();
+  expect(receive([launch(1)])).toEqual([launch(1)]);
   expect(receiveMessageOnPort(port)).toBeUndefined();
-  expect(hear()).toBeUndefined();
+  expect(receive()).toBeUndefined();
 });
 
 test("a launch overtakes no message, and no message overtakes it", () => {
-  const { hear } = ends();
+  const { receive } = ends();
   const long = launch(3, Array.from({ length: 5000 }).fill(1));
-  expect(hear([{ type: "trim" }], [launch(1)])).toEqual([{ type: "trim" }]);
-  expect(hear()).toEqual([launch(1)]);
-  expect(hear([launch(2)], [long], [launch(4)])).toEqual([launch(2)]);
-  expect([hear(), hear(), hear()]).toEqual([[long], [launch(4)], undefined]);
+  expect(receive([{ type: "trim" }], [launch(1)])).toEqual([{ type: "trim" }]);
+  expect(receive()).toEqual([launch(1)]);
+  expect(receive([launch(2)], [long], [launch(4)])).toEqual([launch(2)]);
+  expect([receive(), receive(), receive()]).toEqual([[long], [launch(4)], undefined]);
 });
 
 test("a real thread that comes and goes gets every launch once, in order", async () => {
@@ -44,7 +44,7 @@ test("a real thread that comes and goes gets every launch once, in order", async
     const channel = new CommandChannel(port, memory);
     const ids = [];
     channel.listen((sent) => {
-      for (let looks; sent; looks = Math.random() * 400, sent = channel.lookOut(() => --looks > 0)) {
+      for (let looks; sent; looks = Math.random() * 400, sent = channel.spinReceive(() => --looks > 0)) {
         Atomics.store(count, 0, ids.push(sent[0][0]));
         Atomics.notify(count, 0);
       }

@@ -9,7 +9,7 @@ const TURN_MS = 0.002;
 async function pollTimes(from, until) {
   let time = from;
   const times = [];
-  const immediate = pacedImmediate(() => time, { askedAt: 0 });
+  const immediate = pacedImmediate(() => time, { lastWorkAt: 0 });
   const poll = () => times.push(time) && time < until && immediate(poll);
   for (immediate(poll); !(times.at(-1) >= until); time += TURN_MS) await nextTurn();
   return times;

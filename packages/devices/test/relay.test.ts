@@ -11,18 +11,18 @@ function ends() {
   return { download, upload: new Relay(download.memory) };
 }
 
-test("a chunk can go on as soon as it has landed, whatever the others have done", async () => {
+test("a chunk can go on as soon as it has arrived, whatever the others have done", async () => {
   const { download, upload } = ends();
-  const last = upload.hasLanded(2 * CHUNK_BYTES, always);
-  download.land(2 * CHUNK_BYTES);
-  expect([await last, await upload.hasLanded(CHUNK_BYTES, never)]).toEqual([true, false]);
+  const last = upload.waitForChunk(2 * CHUNK_BYTES, always);
+  download.markArrived(2 * CHUNK_BYTES);
+  expect([await last, await upload.waitForChunk(CHUNK_BYTES, never)]).toEqual([true, false]);
 });
 
 test.for([true, false])("only the download's own outcome, %s, is the relay's", async (outcome) => {
   const { download, upload } = ends();
-  for (const chunk of [0, 1, 2]) download.land(chunk * CHUNK_BYTES);
-  expect(await upload.hasSucceeded(never)).toBe(false);
-  const verdict = upload.hasSucceeded(always);
+  for (const chunk of [0, 1, 2]) download.markArrived(chunk * CHUNK_BYTES);
+  expect(await upload.waitForDownload(never)).toBe(false);
+  const verdict = upload.waitForDownload(always);
   download.conclude(outcome);
   expect(await verdict).toBe(outcome);
 });
@@ -30,7 +30,7 @@ test.for([true, false])("only the download's own outcome, %s, is the relay's", a
 test("a wait ends when the download fails, or when the waiting device closes", async () => {
   const [failed, abandoned] = [ends(), ends()];
   let isOpen = true;
-  const waits = [failed.upload.hasLanded(0, always), abandoned.upload.hasLanded(0, () => isOpen)];
+  const waits = [failed.upload.waitForChunk(0, always), abandoned.upload.waitForChunk(0, () => isOpen)];
   failed.download.conclude(false);
   isOpen = false;
   expect(await Promise.all(waits)).toEqual([false, false]);

@@ -1,12 +1,12 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import PQueue from "p-queue";
-import { JobBoard, SLOTS_PER_CLIENT } from "./job-board.js";
+import { CopyQueue, SLOTS_PER_CLIENT } from "./copy-queue.js";
 import { type Libc, libc } from "./libc.js";
 import { type CopyJob, moveBytes, PIECE_BYTES, type Side } from "./move-bytes.js";
 
-/** A thread's place at the job board, as plain data. */
+/** A thread's place at the request queue, as plain data. */
 export interface CopierSeat {
-  readonly board: SharedArrayBuffer | undefined;
+  readonly queue: SharedArrayBuffer | undefined;
   readonly client: number;
 }
 
@@ -23,26 +23,26 @@ function byAddress(side: Side): Side {
 
 /** One thread's way to copy. Both ends must stay alive and attached until a copy is over. */
 export class Copier {
-  readonly #board: JobBoard | undefined;
+  readonly #queue: CopyQueue | undefined;
   readonly #blockingSlot: number;
   readonly #freeSlots: number[];
-  readonly #queue = new PQueue({ concurrency: SLOTS_PER_CLIENT - 1 });
+  readonly #limiter = new PQueue({ concurrency: SLOTS_PER_CLIENT - 1 });
 
-  constructor({ board, client }: CopierSeat) {
-    this.#board = board && new JobBoard(board);
+  constructor({ queue, client }: CopierSeat) {
+    this.#queue = queue && new CopyQueue(queue);
     this.#blockingSlot = client * SLOTS_PER_CLIENT;
     this.#freeSlots = Array.from({ length: SLOTS_PER_CLIENT - 1 }, (_, index) => this.#blockingSlot + 1 + index);
   }
 
-  async copy(job: CopyJob, urgent = false): Promise<void> {
-    const board = this.#board;
-    if (isSmallCopy(job) || job.begin === job.end) return this.copyNow(job);
-    if (!board) return this.copyInSlices(job, PIECE_BYTES);
-    await this.#queue.add(async () => {
+  async copy(request: CopyJob, urgent = false): Promise<void> {
+    const queue = this.#queue;
+    if (isSmallCopy(request) || request.begin === request.end) return this.copyNow(request);
+    if (!queue) return this.copyInSlices(request, PIECE_BYTES);
+    await this.#limiter.add(async () => {
       const slot = this.#freeSlots.pop() as number;
       try {
-        board.post(slot, { ...job, source: byAddress(job.source), target: byAddress(job.target) }, urgent);
-        await board.finished(slot);
+        queue.post(slot, { ...request, source: byAddress(request.source), target: byAddress(request.target) }, urgent);
+        await queue.finished(slot);
       } finally {
         this.#freeSlots.push(slot);
       }
@@ -50,24 +50,25 @@ export class Copier {
   }
 
   /** Blocks this thread, which shares the work with the copy threads. */
-  copyNow(job: CopyJob): void {
-    if (this.#board && job.end - job.begin > PIECE_BYTES) {
-      this.#board.post(
+  copyNow(request: CopyJob): void {
+    if (this.#queue && request.end - request.begin > PIECE_BYTES) {
+      this.#queue.post(
         this.#blockingSlot,
-        { ...job, source: byAddress(job.source), target: byAddress(job.target) },
+        { ...request, source: byAddress(request.source), target: byAddress(request.target) },
         true,
       );
-      return this.#board.finishNow(this.#blockingSlot);
+      return this.#queue.finishNow(this.#blockingSlot);
     }
-    for (let at = job.begin; at < job.end; at += PIECE_BYTES) moveBytes(job, at, Math.min(job.end, at + PIECE_BYTES));
+    for (let at = request.begin; at < request.end; at += PIECE_BYTES)
+      moveBytes(request, at, Math.min(request.end, at + PIECE_BYTES));
   }
 
   /** Blocks for one slice at a time. `beforeSlice` may throw to stop the copy. */
-  async copyInSlices(job: CopyJob, sliceBytes: number, beforeSlice?: () => void): Promise<void> {
-    for (let begin = job.begin; begin < job.end; begin += sliceBytes) {
-      if (begin > job.begin) await nextTurn();
+  async copyInSlices(request: CopyJob, sliceBytes: number, beforeSlice?: () => void): Promise<void> {
+    for (let begin = request.begin; begin < request.end; begin += sliceBytes) {
+      if (begin > request.begin) await nextTurn();
       beforeSlice?.();
-      this.copyNow({ ...job, begin, end: Math.min(job.end, begin + sliceBytes) });
+      this.copyNow({ ...request, begin, end: Math.min(request.end, begin + sliceBytes) });
     }
   }
 }

@@ -1,4 +1,4 @@
 import { workerData } from "node:worker_threads";
-import { JobBoard } from "./job-board.js";
+import { CopyQueue } from "./copy-queue.js";
 
-new JobBoard(workerData as SharedArrayBuffer).serve();
+new CopyQueue(workerData as SharedArrayBuffer).serve();

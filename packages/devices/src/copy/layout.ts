@@ -5,30 +5,32 @@ import { flatIndex, type Region } from "@millrace/memory";
 export interface Layout {
   readonly runBytes: number;
   readonly counts: readonly number[];
-  readonly source: Stride;
-  readonly target: Stride;
+  readonly source: Addressing;
+  readonly target: Addressing;
 }
 
-interface Stride {
+interface Addressing {
   readonly offset: number;
-  readonly steps: readonly number[];
+  readonly strides: readonly number[];
 }
 
-type Corner = Pick<Region, "extent" | "start">;
+type Position = Pick<Region, "extent" | "start">;
 
 /** Joins the inner axes that are unbroken on both sides into one run. */
-export function layoutOf(source: Corner, target: Corner, shape: Shape, elementBytes: number): Layout {
+export function layoutOf(source: Position, target: Position, shape: Shape, elementBytes: number): Layout {
   let runBytes = elementBytes;
   let axes = shape.length;
   while (axes > 0) {
     runBytes *= shape[--axes];
     if (shape[axes] !== source.extent[axes] || shape[axes] !== target.extent[axes]) break;
   }
-  const strideOf = ({ extent, start }: Corner): Stride => ({
+  const addressingOf = ({ extent, start }: Position): Addressing => ({
     offset: flatIndex(start, extent) * elementBytes,
-    steps: shape.slice(0, axes).map((_, axis) => extent.slice(axis + 1).reduce((step, n) => step * n, elementBytes)),
+    strides: shape
+      .slice(0, axes)
+      .map((_, axis) => extent.slice(axis + 1).reduce((stride, n) => stride * n, elementBytes)),
   });
-  return { runBytes, counts: shape.slice(0, axes), source: strideOf(source), target: strideOf(target) };
+  return { runBytes, counts: shape.slice(0, axes), source: addressingOf(source), target: addressingOf(target) };
 }
 
 /** Visits bytes `begin` to `end` of the block, counted as if it were dense. */
@@ -46,8 +48,8 @@ export function forEachRun(
     for (let axis = counts.length - 1; axis >= 0; axis--) {
       const index = run % counts[axis];
       run = (run - index) / counts[axis];
-      from += index * source.steps[axis];
-      to += index * target.steps[axis];
+      from += index * source.strides[axis];
+      to += index * target.strides[axis];
     }
     const bytes = Math.min(runBytes - skipped, end - position);
     visit(from, to, bytes);

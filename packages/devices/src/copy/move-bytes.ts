@@ -41,10 +41,10 @@ function view(side: Side, offset: number, bytes: number): Buffer | undefined {
   return Buffer.from(loadKoffi()?.view(BigInt(side.base + offset), bytes) as ArrayBuffer);
 }
 
-function transferAll(side: "source" | "target", bytes: number, step: (done: number) => number): void {
+function repeatUntilDone(side: "source" | "target", bytes: number, readOrWrite: (done: number) => number): void {
   try {
     for (let done = 0; done < bytes;) {
-      const count = step(done);
+      const count = readOrWrite(done);
       if (count === 0) throw new Error("the file is shorter than it was");
       done += count;
     }
@@ -56,7 +56,9 @@ function transferAll(side: "source" | "target", bytes: number, step: (done: numb
 function readInto(into: Buffer, source: Side, offset: number): void {
   if (source.kind === "file") {
     const position = source.base + offset;
-    transferAll("source", into.length, (done) => readSync(source.fd, into, done, into.length - done, position + done));
+    repeatUntilDone("source", into.length, (done) =>
+      readSync(source.fd, into, done, into.length - done, position + done),
+    );
   } else {
     // `fill` is a true memcpy, where `set` goes word by word on shared memory.
     const pattern = source.kind === "fill" ? new Uint8Array(Uint32Array.from(source.pattern).buffer) : undefined;
@@ -64,7 +66,7 @@ function readInto(into: Buffer, source: Side, offset: number): void {
   }
 }
 
-/** Copies up to PIECE_BYTES of a job on this thread. */
+/** Copies up to PIECE_BYTES of a copy on this thread. */
 export function moveBytes({ source, target, layout }: CopyJob, begin: number, end: number): void {
   const memcpy = source.kind === "address" && libc()?.memcpy;
   if (memcpy && target.kind === "address") {
@@ -77,6 +79,6 @@ export function moveBytes({ source, target, layout }: CopyJob, begin: number, en
       run = (bounce ??= Buffer.allocUnsafeSlow(PIECE_BYTES)).subarray(0, bytes);
       readInto(run, source, from);
     }
-    transferAll("target", bytes, (done) => writeSync(target.fd, run, done, bytes - done, target.base + to + done));
+    repeatUntilDone("target", bytes, (done) => writeSync(target.fd, run, done, bytes - done, target.base + to + done));
   });
 }

@@ -4,13 +4,13 @@ import type { Arrays } from "./load-body.js";
 
 export class CheckFailure extends Error {}
 
-/** The elements, out of `suspects` if given, whose bytes all equal `mark`. */
-function stillMarked(bytes: Uint8Array, elementBytes: number, mark: number, suspects?: number[]): number[] {
+/** The elements, out of `candidates` if given, whose bytes all equal `mark`. */
+function stillMarked(bytes: Uint8Array, elementBytes: number, mark: number, candidates?: number[]): number[] {
   const isMarked = (element: number): boolean => {
     for (let at = element * elementBytes; at < (element + 1) * elementBytes; at++) if (bytes[at] !== mark) return false;
     return true;
   };
-  if (suspects) return suspects.filter(isMarked);
+  if (candidates) return candidates.filter(isMarked);
   const marked: number[] = [];
   for (let element = 0; element < bytes.length / elementBytes; element++) if (isMarked(element)) marked.push(element);
   return marked;
@@ -42,8 +42,8 @@ export async function checkedCall(
       const element = Math.floor(changed / copy.BYTES_PER_ELEMENT);
       throw new CheckFailure(`it wrote to element ${element} of "${name}", which it declares as read`);
     }
-    for (const [name, suspects] of unwritten) {
-      unwritten.set(name, stillMarked(bytesOf(arrays[name]), arrays[name].BYTES_PER_ELEMENT, mark, suspects));
+    for (const [name, candidates] of unwritten) {
+      unwritten.set(name, stillMarked(bytesOf(arrays[name]), arrays[name].BYTES_PER_ELEMENT, mark, candidates));
     }
     if ([...unwritten.values()].every((elements) => elements?.length === 0)) return;
   }

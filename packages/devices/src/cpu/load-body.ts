@@ -36,8 +36,8 @@ export async function loadBody(body: CpuBody): Promise<Body> {
 
 /** What to add to the message of an inline body that reached for something it left behind. */
 export function outerVariableAdvice(body: CpuBody | undefined, thrown: unknown): string {
-  const reachedOut = thrown instanceof ReferenceError && thrown.message.endsWith("is not defined");
-  return body && "source" in body && reachedOut
+  const usedOuterVariable = thrown instanceof ReferenceError && thrown.message.endsWith("is not defined");
+  return body && "source" in body && usedOuterVariable
     ? ". An inline cpu body is sent to a worker thread as source text, so it cannot use outer variables or imports." +
         " Pass the value as a parameter, or put the body in a file and use { module, export }"
     : "";

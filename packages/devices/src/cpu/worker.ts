@@ -17,11 +17,11 @@ const SPIN_MS = 0.25;
 const [BRIEF_SPIN_MS, SPIN_RETRY_INTERVAL] = [0.005, 16];
 const BLOCK_MS = 2;
 
-interface Loaded {
+interface LoadedProgram {
   readonly program: Program;
   body?: Body;
-  /** By slot, the array of its latest job. Making one is much of a short job's cost, and the next often wants the same. */
-  latest: (
+  /** By slot, the array of its cachedViews job. Making one is much of a short job's cost, and the next often wants the same. */
+  cachedViews: (
     | { readonly arena: number; readonly offset: number; readonly length: number; readonly array: ArrayOf }
     | undefined
   )[];
@@ -56,12 +56,12 @@ class RingWorker {
   readonly #ring: Ring.JobRing;
   readonly #doorbell: Doorbell;
   readonly #now: Clock;
-  readonly #programs = new Map<number, Loaded>();
+  readonly #programs = new Map<number, LoadedProgram>();
   readonly #arenas = new Map<number, SharedArrayBuffer>();
   readonly #sentArguments = new Map<number, Arguments>();
   readonly #strayErrors = new StrayErrors((warning) => this.#post(warning));
   /** How many spins in a row have ended without a job. */
-  #vainSpins = 0;
+  #emptySpins = 0;
 
   constructor(private readonly setup: WorkerSetup) {
     this.#ring = new Ring.JobRing(setup.ring);
@@ -82,24 +82,24 @@ class RingWorker {
   #runJobs(): Promise<void> | undefined {
     const { entries } = this.#ring;
     let now = this.#now();
-    const spinMs = this.#vainSpins % SPIN_RETRY_INTERVAL < 2 ? SPIN_MS : BRIEF_SPIN_MS;
+    const spinMs = this.#emptySpins % SPIN_RETRY_INTERVAL < 2 ? SPIN_MS : BRIEF_SPIN_MS;
     for (let idleFrom = now; now - idleFrom < spinMs;) {
       const position = this.#ring.claim();
       if (position < 0) {
         now = this.#now();
         continue;
       }
-      if (now > idleFrom) this.#vainSpins = 0;
+      if (now > idleFrom) this.#emptySpins = 0;
       const entry = Ring.entryAt(position);
       entries[entry + Ring.STARTED_AT] = now;
       const loaded =
         this.#programs.get(entries[entry + Ring.PROGRAM]) ??
-        this.#awaited(this.#programs, entries[entry + Ring.PROGRAM]);
+        this.#receiveMissing(this.#programs, entries[entry + Ring.PROGRAM]);
       this.#strayErrors.enterJob(loaded.program.name);
       try {
         const result = loaded.body ? this.#call(loaded, loaded.body, entry) : this.#loadAndCall(loaded, entry);
         if (typeof (result as PromiseLike<unknown> | undefined)?.then === "function") {
-          return this.#settle(position, loaded.program, result);
+          return this.#completeWhenSettled(position, loaded.program, result);
         }
         now = this.#complete(position);
       } catch (thrown) {
@@ -107,12 +107,12 @@ class RingWorker {
       }
       idleFrom = now;
     }
-    this.#vainSpins++;
+    this.#emptySpins++;
     this.#drainPort();
     return undefined;
   }
 
-  async #settle(position: number, program: Program, result: unknown): Promise<void> {
+  async #completeWhenSettled(position: number, program: Program, result: unknown): Promise<void> {
     try {
       await result;
       this.#complete(position);
@@ -150,13 +150,13 @@ class RingWorker {
     this.#doorbell.ring();
   }
 
-  async #loadAndCall(loaded: Loaded, entry: number): Promise<unknown> {
+  async #loadAndCall(loaded: LoadedProgram, entry: number): Promise<unknown> {
     loaded.body = await loadBody(loaded.program.cpu as CpuBody);
     this.#ring.entries[entry + Ring.STARTED_AT] = this.#now();
     return this.#call(loaded, loaded.body, entry);
   }
 
-  #call({ program, latest }: Loaded, body: Body, entry: number): unknown {
+  #call({ program, cachedViews }: LoadedProgram, body: Body, entry: number): unknown {
     let values: Arguments = this.#ring.entries;
     let at = entry + Ring.ARGUMENTS;
     if (values[entry + Ring.STATUS] === Ring.BY_MESSAGE) {
@@ -173,10 +173,10 @@ class RingWorker {
       const offset = values[at++] as number;
       let length = 1;
       for (let rank = values[at++] as number; rank > 0; rank--) length *= values[at++] as number;
-      let view = latest[slot];
+      let view = cachedViews[slot];
       if (view?.arena !== arena || view.offset !== offset || view.length !== length) {
-        const memory = this.#arenas.get(arena) ?? this.#awaited(this.#arenas, arena);
-        view = latest[slot] = { arena, offset, length, array: new ARRAY_TYPES[type](memory, offset, length) };
+        const memory = this.#arenas.get(arena) ?? this.#receiveMissing(this.#arenas, arena);
+        view = cachedViews[slot] = { arena, offset, length, array: new ARRAY_TYPES[type](memory, offset, length) };
       }
       arrays[name] = view.array;
     }
@@ -188,7 +188,7 @@ class RingWorker {
     return body(arrays, params, context);
   }
 
-  #awaited<T>(known: Map<number, T>, id: number): T {
+  #receiveMissing<T>(known: Map<number, T>, id: number): T {
     this.#drainPort();
     return known.get(id) as T;
   }
@@ -199,11 +199,12 @@ class RingWorker {
 
   #forget(arena: number): void {
     this.#arenas.delete(arena);
-    for (const { latest } of this.#programs.values()) latest.fill(undefined);
+    for (const { cachedViews } of this.#programs.values()) cachedViews.fill(undefined);
   }
 
   #receive(message: WorkerMessage): void {
-    if (message.type === "program") this.#programs.set(message.program.id, { program: message.program, latest: [] });
+    if (message.type === "program")
+      this.#programs.set(message.program.id, { program: message.program, cachedViews: [] });
     else if (message.type === "arena") this.#arenas.set(message.arena.id, message.arena.buffer);
     else if (message.type === "arguments") this.#sentArguments.set(message.entry, message.values);
     else if (message.type === "forget-arena") this.#forget(message.id);

@@ -7,7 +7,7 @@ export interface Block {
   /** Settles when its allocation is confirmed and its upload queued. Never rejects. */
   pending: Promise<unknown> | undefined;
   /** Its allocation or upload failed. It stays so until it is destroyed. */
-  bad: boolean;
+  isInvalid: boolean;
 }
 
 /** The device's buffers, made on first use. */
@@ -21,7 +21,7 @@ export class Blocks {
   }
 
   /** Makes launches that use the block wait for `work`, which must not reject. */
-  hold(block: Block, work: Promise<unknown>): void {
+  setPending(block: Block, work: Promise<unknown>): void {
     const pending = work.then(() => {
       if (block.pending === pending) block.pending = undefined;
     });
@@ -36,9 +36,9 @@ export class Blocks {
 
   #create(id: number, size: number): Block {
     const first = this.#allocate(size);
-    const block: Block = { id, buffer: first.buffer, pending: undefined, bad: false };
+    const block: Block = { id, buffer: first.buffer, pending: undefined, isInvalid: false };
     this.#blocks.set(id, block);
-    this.hold(block, this.#confirm(block, size, first.refusal));
+    this.setPending(block, this.#confirm(block, size, first.refusal));
     return block;
   }
 
@@ -50,7 +50,7 @@ export class Blocks {
     const second = this.#allocate(size);
     block.buffer = second.buffer;
     if (!(await second.refusal)) return;
-    block.bad = true;
+    block.isInvalid = true;
     this.gpu.reply({ type: "refused", id: block.id });
   }
 

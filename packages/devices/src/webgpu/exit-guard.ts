@@ -1,8 +1,8 @@
 import { libc } from "../copy/libc.js";
 
 /** How long an exiting process waits for kernels that are still running. */
-let patienceMs = 10_000;
-const SHORT_PATIENCE_MS = 200;
+let drainTimeoutMs = 10_000;
+const SHORT_DRAIN_TIMEOUT_MS = 200;
 
 export interface Drainable {
   /** Asks the thread to finish its WebGPU work and let go of the device. */
@@ -16,7 +16,7 @@ const open = new Set<Drainable>();
 // Node terminates threads at exit, and one that ends with a WebGPU promise pending aborts the process.
 function drainAll(status: number): void {
   for (const device of open) device.beginStop();
-  const deadline = performance.now() + patienceMs;
+  const deadline = performance.now() + drainTimeoutMs;
   for (const device of open) {
     if (!device.waitUntilStopped(deadline - performance.now())) libc()?.exitNow(Number(process.exitCode ?? status));
   }
@@ -24,7 +24,7 @@ function drainAll(status: number): void {
 
 /** From now on, exit does not wait for a long kernel. Exit hooks that were added after a GPU opened may be skipped. */
 export function abandonGpusAtExit(): void {
-  patienceMs = SHORT_PATIENCE_MS;
+  drainTimeoutMs = SHORT_DRAIN_TIMEOUT_MS;
 }
 
 /** Drains the device when the process exits, until the returned function is called. */

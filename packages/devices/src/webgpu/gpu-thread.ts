@@ -22,7 +22,7 @@ const RAISED_LIMITS = /^max(Buffer|Storage(Buffer)|Compute)/;
  * Being woken costs more than a tiny kernel, so an idle thread looks out for the next command for this long. With few
  * cores it would be keeping the very thread that it waits for from running.
  */
-const LINGER_MS = usableCores() >= 4 ? 0.2 : 0;
+const IDLE_SPIN_MS = usableCores() >= 4 ? 0.2 : 0;
 
 const setup = workerData as GpuSetup;
 const stopped = new Int32Array(setup.stopped);
@@ -67,7 +67,7 @@ function serve(device: GPUDevice): void {
   async function close(): Promise<void> {
     isClosing = true;
     gpu.lose("it was closed");
-    transfers.discardAllEarly();
+    transfers.discardAllPrefetched();
     await gpu.drained();
     device.destroy();
     await device.lost;
@@ -75,7 +75,7 @@ function serve(device: GPUDevice): void {
     setup.port.close();
   }
 
-  function obey(command: Command): void {
+  function execute(command: Command): void {
     switch (command.type) {
       case "launch":
         return launcher.start(command);
@@ -91,7 +91,7 @@ function serve(device: GPUDevice): void {
       case "forget-arena":
         return void transfers.arenas.delete(command.id);
       case "destroy-block":
-        transfers.discardEarly(command.id);
+        transfers.discardPrefetched(command.id);
         recorder.forgetBindGroups();
         return blocks.destroy(command.id);
       case "trim":
@@ -104,19 +104,19 @@ function serve(device: GPUDevice): void {
     }
   }
 
-  function obeyAll(sent: SentCommand[] = []): void {
-    for (const command of sent) if (!isClosing) obey(unpackCommand(command));
+  function executeAll(sent: SentCommand[] = []): void {
+    for (const command of sent) if (!isClosing) execute(unpackCommand(command));
   }
 
-  commands.listen(obeyAll);
+  commands.listen(executeAll);
   gpu.onIdle = () => {
-    const deadline = gpu.now() + LINGER_MS;
+    const deadline = gpu.now() + IDLE_SPIN_MS;
     // Prepared while it is looking out, or a quick answer would find it away and have to travel as a message.
-    const linger = (): boolean => {
+    const keepSpinning = (): boolean => {
       recorder.prepare();
       return gpu.now() < deadline;
     };
-    obeyAll(commands.lookOut(linger));
+    executeAll(commands.spinReceive(keepSpinning));
   };
 }
 

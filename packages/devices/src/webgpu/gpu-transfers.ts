@@ -11,7 +11,7 @@ import { MapMode } from "./flags.js";
 import type { OpenGpu } from "./open-gpu.js";
 import { Pipeline } from "./pipelines.js";
 import type { TransferCommand } from "./protocol.js";
-import { type Dispatch, type Recorder, sweep } from "./recorder.js";
+import { type Dispatch, type Recorder, dispatchOverBlock } from "./recorder.js";
 import { Relay } from "./relay.js";
 import { CHUNK_BYTES, Staging } from "./staging.js";
 
@@ -42,7 +42,7 @@ function chunksOf(bytes: number): Chunk[] {
 }
 
 /** Waits for all, even after one has failed: memory must not be released while any copy still touches it. */
-async function allOver(work: Promise<void>[]): Promise<void> {
+async function settleAll(work: Promise<void>[]): Promise<void> {
   for (const result of await Promise.allSettled(work)) if (result.status === "rejected") throw result.reason;
 }
 
@@ -52,7 +52,7 @@ export class GpuTransfers {
   readonly #up: Staging;
   readonly #down: Staging;
   /** By block id: read-backs queued directly behind a kernel, before the host has asked for them. */
-  readonly #early = new ChurnMap<number, ReadBack>();
+  readonly #prefetched = new ChurnMap<number, ReadBack>();
   readonly #smallUpload = new ArrayBuffer(DIRECT_WRITE_BYTES);
   #fill: Pipeline | undefined;
 
@@ -79,38 +79,38 @@ export class GpuTransfers {
   start(command: TransferCommand): void {
     const block = this.blocks.get(command.block.id, command.block.size);
     if (command.type === "download") return this.gpu.track(this.#run(command, block));
-    this.discardEarly(block.id);
-    this.blocks.hold(block, this.#run(command, block));
+    this.discardPrefetched(block.id);
+    this.blocks.setPending(block, this.#run(command, block));
   }
 
   /** Queues a block's read-back now, ahead of later kernels, if staging has room for all of it. */
-  readEarly(block: Block, bytes: number): void {
+  prefetchReadBack(block: Block, bytes: number): void {
     if (!this.#down.hasRoomFor(chunksOf(bytes).map(({ begin, end }) => end - begin))) return;
-    this.#early.set(block.id, this.#readBack(block, bytes));
+    this.#prefetched.set(block.id, this.#readBack(block, bytes));
   }
 
   /** Must be called before a block changes. */
-  discardEarly(id: number): void {
-    const readBack = this.#early.get(id);
+  discardPrefetched(id: number): void {
+    const readBack = this.#prefetched.get(id);
     if (!readBack) return;
     this.gpu.track(readBack.deliver(() => {}));
-    this.#early.delete(id);
+    this.#prefetched.delete(id);
   }
 
-  discardEarlyWrittenBy(dispatches: readonly Dispatch[]): void {
-    if (this.#early.size === 0) return;
+  discardPrefetchedWrittenBy(dispatches: readonly Dispatch[]): void {
+    if (this.#prefetched.size === 0) return;
     for (const { pipeline, blocks } of dispatches) {
       for (const [slot, { use }] of pipeline.program.slots.entries())
-        if (use !== "read") this.discardEarly(blocks[slot].id);
+        if (use !== "read") this.discardPrefetched(blocks[slot].id);
     }
   }
 
-  discardAllEarly(): void {
-    for (const id of this.#early.keys()) this.discardEarly(id);
+  discardAllPrefetched(): void {
+    for (const id of this.#prefetched.keys()) this.discardPrefetched(id);
   }
 
   trim(): void {
-    this.discardAllEarly();
+    this.discardAllPrefetched();
     this.#up.trim();
     this.#down.trim();
   }
@@ -125,8 +125,8 @@ export class GpuTransfers {
     try {
       // This must come before any other wait: from then on, what is pending on the block is this very upload.
       if (block.pending) await block.pending;
-      if (relay && isUpload && (await relay.hasLanded(0, this.#isAlive))) startedAt = gpu.now();
-      if (block.bad) error = new MillraceError("OUT_OF_MEMORY", `the GPU has no memory for "${command.name}"`);
+      if (relay && isUpload && (await relay.waitForChunk(0, this.#isAlive))) startedAt = gpu.now();
+      if (block.isInvalid) error = new MillraceError("OUT_OF_MEMORY", `the GPU has no memory for "${command.name}"`);
       else if (!gpu.isLost && command.bytes > 0) {
         const side = (host = this.#open(command));
         const check = (): unknown => command.host.kind === "file" && checkSource(command.host, side);
@@ -138,10 +138,10 @@ export class GpuTransfers {
       else gpu.lose(String((thrown as Error | undefined)?.message ?? thrown));
     }
     closeSide(host);
-    const isCutOff = relay && isUpload && !(await relay.hasSucceeded(this.#isAlive));
-    if (gpu.isLost || isCutOff)
+    const relayFailed = relay && isUpload && !(await relay.waitForDownload(this.#isAlive));
+    if (gpu.isLost || relayFailed)
       error = new MillraceError("DEVICE_LOST", `a GPU was lost while "${command.name}" was copied`);
-    if (error && isUpload) block.bad = true;
+    if (error && isUpload) block.isInvalid = true;
     const failure = error && { code: error.code, message: error.message };
     gpu.reply({ type: "transferred", id: command.id, error: failure, startedAt, endedAt: gpu.now() });
   }
@@ -191,28 +191,28 @@ export class GpuTransfers {
       });
     // It takes no staging until its chunk is there, so that waiting for another GPU holds up no other upload.
     const relayed = async (chunk: Chunk): Promise<void> => {
-      if (await relay?.hasLanded(chunk.begin, this.#isAlive)) await sent(chunk);
+      if (await relay?.waitForChunk(chunk.begin, this.#isAlive)) await sent(chunk);
     };
-    await allOver(chunksOf(bytes).map(relay ? relayed : sent));
+    await settleAll(chunksOf(bytes).map(relay ? relayed : sent));
   }
 
   async #uploadFill(block: Block, bytes: number, word: number): Promise<void> {
     if (word === 0) return this.gpu.submit((encoder) => encoder.clearBuffer(block.buffer, 0, bytes));
     await this.fillPipeline.compiled;
-    this.recorder.submit([sweep(this.fillPipeline, block, bytes, [word])]);
+    this.recorder.submit([dispatchOverBlock(this.fillPipeline, block, bytes, [word])]);
   }
 
   #download({ bytes, layout }: TransferCommand, block: Block, target: Side, relay?: Relay): Promise<void> {
-    let readBack = this.#early.get(block.id);
-    this.#early.delete(block.id);
+    let readBack = this.#prefetched.get(block.id);
+    this.#prefetched.delete(block.id);
     if (!readBack) {
       readBack = this.#readBack(block, bytes);
       // Early read-backs hold staging until they are asked for, which may be after this one is needed.
-      if (!this.#down.hasRoomFor([])) this.discardAllEarly();
+      if (!this.#down.hasRoomFor([])) this.discardAllPrefetched();
     }
     return readBack.deliver(async (chunk, source) => {
       await this.copier.copy({ source, target, layout, ...chunk });
-      relay?.land(chunk.begin);
+      relay?.markArrived(chunk.begin);
     });
   }
 
@@ -226,15 +226,15 @@ export class GpuTransfers {
       const reader = await provided;
       await reader(chunk, this.#mapped(staging, chunk));
     };
-    const over = allOver(
+    const finished = settleAll(
       chunksOf(bytes).map((chunk) => this.#down.lease(chunk.end - chunk.begin, (staging) => read(chunk, staging))),
     );
     // It may fail before anyone listens; `deliver` passes the failure on.
-    over.catch(() => {});
+    finished.catch(() => {});
     return {
       deliver(reader) {
         provide(reader);
-        return over;
+        return finished;
       },
     };
   }

@@ -10,7 +10,7 @@ import type { OpenGpu } from "./open-gpu.js";
 import { Pipeline } from "./pipelines.js";
 import { type LaunchCommand, TASKS_IN_PART } from "./protocol.js";
 import { type Reading, Readout } from "./readout.js";
-import { type Dispatch, type Recorder, sweep } from "./recorder.js";
+import { type Dispatch, type Recorder, dispatchOverBlock } from "./recorder.js";
 import { Timeline } from "./timeline.js";
 
 /** In checking mode, what `write` buffers hold beforehand: a NaN that no arithmetic produces. */
@@ -36,7 +36,7 @@ export class Launcher {
   readonly #queue: Launch[] = [];
   #isWaiting = false;
   /** Submitted launches that might yet turn out to have failed. */
-  #openVerdicts = 0;
+  #unconfirmed = 0;
   /** Set by any launch that does not succeed, until a `first` one shows that the runtime knows. */
   #halted = false;
   readonly #timeline = new Timeline();
@@ -99,14 +99,14 @@ export class Launcher {
   #roundingsAfter({ pipeline, blocks, boundBytes }: Dispatch): Dispatch[] {
     const { exactSlots } = pipeline.shader;
     const table = this.recorder.exactTable(exactSlots.length);
-    return exactSlots.map((slot, place) => {
+    return exactSlots.map((slot, index) => {
       const bytes = Math.min(boundBytes[slot], 4 * EXACT_CELLS);
       return {
         pipeline: this.#pipelines.get(ROUND_PROGRAM.id) as Pipeline,
         workgroups: Flat.eachWorkgroups(bytes / 4),
         blocks: [blocks[slot], table],
         boundBytes: [bytes, table.buffer.size],
-        params: [place * EXACT_WORDS],
+        params: [index * EXACT_WORDS],
         shapes: [],
       };
     });
@@ -119,18 +119,22 @@ export class Launcher {
       use === "overwrite" && !isEmpty[slot] ? [slot] : [],
     );
     return [
-      ...slots.map((slot) => sweep(this.transfers.fillPipeline, blocks[slot], boundBytes[slot], [UNWRITTEN])),
+      ...slots.map((slot) =>
+        dispatchOverBlock(this.transfers.fillPipeline, blocks[slot], boundBytes[slot], [UNWRITTEN]),
+      ),
       dispatch,
-      ...slots.map((slot) => sweep(find, blocks[slot], boundBytes[slot], [UNWRITTEN, UNWRITTEN_CODE + slot])),
+      ...slots.map((slot) =>
+        dispatchOverBlock(find, blocks[slot], boundBytes[slot], [UNWRITTEN, UNWRITTEN_CODE + slot]),
+      ),
     ];
   }
 
   #advance(): void {
     while (this.#queue.length > 0 && !this.#isWaiting) {
       const launch = this.#queue[0];
-      if (launch.command.follows && this.#openVerdicts > 0) return;
-      const obstacle = obstacleTo(launch);
-      if (obstacle) return this.#waitFor(obstacle);
+      if (launch.command.follows && this.#unconfirmed > 0) return;
+      const prerequisite = pendingPrerequisiteOf(launch);
+      if (prerequisite) return this.#waitFor(prerequisite);
       this.#queue.shift();
       if (launch.command.first) this.#halted = false;
       const refusal = this.#refusalOf(launch);
@@ -141,9 +145,9 @@ export class Launcher {
     }
   }
 
-  #waitFor(obstacle: Promise<unknown>): void {
+  #waitFor(prerequisite: Promise<unknown>): void {
     this.#isWaiting = true;
-    this.gpu.track(obstacle.finally(this.#resume));
+    this.gpu.track(prerequisite.finally(this.#resume));
   }
 
   readonly #resume = (): void => {
@@ -153,7 +157,7 @@ export class Launcher {
 
   #refusalOf({ dispatches }: Launch): JobOutcome | undefined {
     if (this.#halted || this.gpu.isLost) return "returned";
-    if (dispatches.some(({ blocks }) => blocks.some(({ bad }) => bad))) return "returned";
+    if (dispatches.some(({ blocks }) => blocks.some(({ isInvalid }) => isInvalid))) return "returned";
     return dispatches.find(({ pipeline }) => pipeline.failure)?.pipeline.failure;
   }
 
@@ -165,37 +169,37 @@ export class Launcher {
     const timer =
       command.timeout < Infinity && setTimeout(() => gpu.reply({ type: "overdue", id: command.id }), command.timeout);
     let outcome: JobOutcome = "done";
-    let isOpen = true;
-    const closeVerdict = (): void => {
-      if (!isOpen) return;
-      isOpen = false;
+    let isUnconfirmed = true;
+    const confirm = (): void => {
+      if (!isUnconfirmed) return;
+      isUnconfirmed = false;
       this.#halted ||= outcome !== "done";
-      this.#openVerdicts--;
+      this.#unconfirmed--;
       this.#advance();
     };
-    this.#openVerdicts++;
+    this.#unconfirmed++;
     try {
-      const { rejection, over } = this.#encode(launch, canFail);
+      const { rejection, finished } = this.#encode(launch, canFail);
       const error = await rejection;
       if (error) outcome = { code: "KERNEL_FAILED", message: `the GPU rejected it: ${error.message.trim()}` };
       if (error) this.recorder.forgetBindGroups();
-      if (!canFail) closeVerdict();
-      const reading = await over;
+      if (!canFail) confirm();
+      const reading = await finished;
       if (!error && reading?.failCode !== undefined) outcome = this.#failureOf(launch, reading.failCode);
-      return { outcome, submittedAt, noticedAt: gpu.now(), span: reading?.span };
+      return { outcome, submittedAt, observedAt: gpu.now(), span: reading?.span };
     } catch (thrown) {
       gpu.lose(messageOf(thrown));
       await Promise.resolve(); // `#advance` may still be on the stack.
       return { outcome: "returned" };
     } finally {
       if (timer) clearTimeout(timer);
-      closeVerdict();
+      confirm();
     }
   }
 
   #encode({ command, dispatches }: Launch, canFail: boolean): Submission {
     const { device } = this.gpu;
-    this.transfers.discardEarlyWrittenBy(dispatches);
+    this.transfers.discardPrefetchedWrittenBy(dispatches);
     const timedPass = command.timed ? this.#readout.timedPass : undefined;
     const status = canFail ? this.recorder.status : undefined;
     let read: (() => Promise<Reading>) | undefined;
@@ -205,16 +209,21 @@ export class Launcher {
       if (!isScoped) device.pushErrorScope("validation");
       isScoped = true;
     };
-    if (this.#openVerdicts > 1) openScope();
+    if (this.#unconfirmed > 1) openScope();
     const after = (encoder: GPUCommandEncoder): void => {
       if (status || timedPass) read = this.#readout.record(encoder, command.timed, status);
     };
-    this.recorder.submit(dispatches, { descriptor: timedPass, clearsStatus: canFail, beforeNew: openScope, after });
+    this.recorder.submit(dispatches, {
+      descriptor: timedPass,
+      clearsStatus: canFail,
+      beforeNewBindGroup: openScope,
+      after,
+    });
     const rejection = isScoped ? device.popErrorScope() : undefined;
-    const submission = { rejection, over: read?.() ?? device.queue.onSubmittedWorkDone() };
-    this.gpu.track(submission.over);
+    const submission = { rejection, finished: read?.() ?? device.queue.onSubmittedWorkDone() };
+    this.gpu.track(submission.finished);
     for (let at = 0; at < command.wanted.length; at += 2) {
-      this.transfers.readEarly(this.blocks.get(command.wanted[at], 0), command.wanted[at + 1]);
+      this.transfers.prefetchReadBack(this.blocks.get(command.wanted[at], 0), command.wanted[at + 1]);
     }
     return submission;
   }
@@ -233,8 +242,8 @@ export class Launcher {
   #report({ command }: Launch, result: Promise<Result>): void {
     const { gpu } = this;
     this.#replied = this.#replied.then(async () => {
-      const { outcome, span, noticedAt = gpu.now(), submittedAt = noticedAt } = await result;
-      const { startedAt, endedAt, ms } = this.#timeline.place(span, submittedAt, noticedAt);
+      const { outcome, span, observedAt = gpu.now(), submittedAt = observedAt } = await result;
+      const { startedAt, endedAt, ms } = this.#timeline.timesOf(span, submittedAt, observedAt);
       const measuredMs = command.timed && !this.check ? ms : NaN;
       // Work on a lost device reports success too.
       const trusted = gpu.isLost ? "returned" : outcome;
@@ -246,18 +255,18 @@ export class Launcher {
 
 interface Submission {
   readonly rejection: Promise<GPUError | null> | undefined;
-  readonly over: Promise<Reading | undefined>;
+  readonly finished: Promise<Reading | undefined>;
 }
 
 interface Result {
   readonly outcome: JobOutcome;
   readonly submittedAt?: number;
-  readonly noticedAt?: number;
+  readonly observedAt?: number;
   readonly span?: Reading["span"];
 }
 
 /** Something that the launch must wait for. */
-function obstacleTo({ dispatches }: Launch): Promise<unknown> | undefined {
+function pendingPrerequisiteOf({ dispatches }: Launch): Promise<unknown> | undefined {
   for (const { pipeline, blocks } of dispatches) {
     if (!pipeline.pipeline && !pipeline.failure) return pipeline.compiled;
     for (const block of blocks) if (block.pending) return block.pending;

@@ -8,7 +8,7 @@ export class OpenGpu {
   /** Called whenever the last tracked work has ended. */
   onIdle: (() => void) | undefined;
   /** When it was last given something to do. */
-  askedAt = 0;
+  lastWorkAt = 0;
   #unfinished = 0;
 
   constructor(
@@ -32,7 +32,7 @@ export class OpenGpu {
   /** Every WebGPU promise must be part of tracked work: a thread that ends with one pending aborts the process. */
   track(work: Promise<unknown>): void {
     this.#unfinished++;
-    this.askedAt = this.now();
+    this.lastWorkAt = this.now();
     work.then(this.#finished, (error: unknown) => {
       this.lose(messageOf(error));
       this.#finished();
@@ -46,7 +46,7 @@ export class OpenGpu {
   submit(record?: (encoder: GPUCommandEncoder) => void, encoder = this.device.createCommandEncoder()): void {
     record?.(encoder);
     this.device.queue.submit([encoder.finish()]);
-    this.askedAt = this.now();
+    this.lastWorkAt = this.now();
   }
 
   readonly #finished = (): void => {

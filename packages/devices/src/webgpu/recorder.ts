@@ -17,7 +17,7 @@ export interface Dispatch {
 }
 
 /** A dispatch of a one-buffer `each` program over all the words of a block. */
-export function sweep(pipeline: Pipeline, block: Block, bytes: number, params: number[]): Dispatch {
+export function dispatchOverBlock(pipeline: Pipeline, block: Block, bytes: number, params: number[]): Dispatch {
   return { pipeline, workgroups: eachWorkgroups(bytes / 4), blocks: [block], boundBytes: [bytes], params, shapes: [] };
 }
 
@@ -25,7 +25,7 @@ interface PassOptions {
   readonly descriptor?: GPUComputePassDescriptor;
   readonly clearsStatus?: boolean;
   /** Called before a bind group is made. */
-  readonly beforeNew?: () => void;
+  readonly beforeNewBindGroup?: () => void;
   /** Records what follows the pass in its submission. */
   readonly after?: (encoder: GPUCommandEncoder) => void;
 }
@@ -69,7 +69,7 @@ export class Recorder {
     const prepared = options.clearsStatus || options.descriptor ? undefined : this.#prepared;
     if (prepared) this.#prepared = undefined;
     const { encoder, pass } = prepared ?? this.#begin(options);
-    this.#record(pass, dispatches, options.beforeNew);
+    this.#record(pass, dispatches, options.beforeNewBindGroup);
     this.gpu.submit(options.after, encoder);
   }
 
@@ -78,7 +78,7 @@ export class Recorder {
     let table = this.#exactTables.get(slots);
     if (!table) {
       const buffer = this.gpu.device.createBuffer({ size: 4 * EXACT_WORDS * slots, usage: BufferUsage.STORAGE });
-      this.#exactTables.set(slots, (table = { id: -slots, buffer, pending: undefined, bad: false }));
+      this.#exactTables.set(slots, (table = { id: -slots, buffer, pending: undefined, isInvalid: false }));
     }
     return table;
   }
@@ -94,7 +94,7 @@ export class Recorder {
     return { encoder, pass: encoder.beginComputePass(descriptor) };
   }
 
-  #record(pass: GPUComputePassEncoder, dispatches: readonly Dispatch[], beforeNew?: () => void): void {
+  #record(pass: GPUComputePassEncoder, dispatches: readonly Dispatch[], beforeNewBindGroup?: () => void): void {
     this.#used = 0;
     let previous: Dispatch | undefined;
     let previousGroup: GPUBindGroup | undefined;
@@ -106,8 +106,8 @@ export class Recorder {
       const sameUniforms = previous && samePipeline && equal(previous.params, params) && equal(previous.shapes, shapes);
       if (!samePipeline) pass.setPipeline(pipeline.pipeline as GPUComputePipeline);
       if (!sameUniforms)
-        offsets = [params, shapes].filter(({ length }) => length > 0).map((words) => this.#place(words));
-      const group = this.#bindGroup(dispatch, beforeNew);
+        offsets = [params, shapes].filter(({ length }) => length > 0).map((words) => this.#appendUniforms(words));
+      const group = this.#bindGroup(dispatch, beforeNewBindGroup);
       if (!sameUniforms || group !== previousGroup) setBindGroup(pass, group, offsets);
       dispatchWorkgroups(pass, workgroups);
       previous = dispatch;
@@ -118,7 +118,7 @@ export class Recorder {
     this.#changed = false;
   }
 
-  #place(words: readonly number[]): number {
+  #appendUniforms(words: readonly number[]): number {
     const start = Math.ceil(this.#used / UNIFORM_ALIGNMENT_WORDS) * UNIFORM_ALIGNMENT_WORDS;
     for (let index = 0; index < words.length; index++) {
       this.#changed ||= this.#words[start + index] !== words[index] >>> 0;
@@ -128,11 +128,11 @@ export class Recorder {
     return 4 * start;
   }
 
-  #bindGroup(dispatch: Dispatch, beforeNew?: () => void): GPUBindGroup {
+  #bindGroup(dispatch: Dispatch, beforeNewBindGroup?: () => void): GPUBindGroup {
     const hash = hashOfBindings(dispatch);
     const known = this.#bindGroups.get(hash);
     if (known && bindsTheSame(known.dispatch, dispatch)) return known.group;
-    beforeNew?.();
+    beforeNewBindGroup?.();
     if (this.#bindGroups.size >= MAX_BIND_GROUPS) this.forgetBindGroups();
     const group = this.gpu.device.createBindGroup({
       layout: dispatch.pipeline.layout,

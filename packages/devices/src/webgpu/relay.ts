@@ -1,8 +1,8 @@
 import { CHUNK_BYTES } from "./staging.js";
 
-const [UNDER_WAY, LANDED, FAILED] = [0, 1, 2];
+const [UNDER_WAY, ARRIVED, FAILED] = [0, 1, 2];
 /** A waiting thread looks up this often, to see whether its own device is closing. */
-const PATIENCE_MS = 20;
+const POLL_INTERVAL_MS = 20;
 
 /**
  * How far a download has got, shared with the threads of other GPUs so that they can upload each chunk as soon as it
@@ -20,23 +20,23 @@ export class Relay {
   }
 
   /** The chunk that starts at this byte is on the host. */
-  land(begin: number): void {
-    this.#settle(begin / CHUNK_BYTES, LANDED);
+  markArrived(begin: number): void {
+    this.#settle(begin / CHUNK_BYTES, ARRIVED);
   }
 
   /** For the runtime's thread, which hears of a download's end even if the GPU's thread has died. */
   conclude(hasSucceeded: boolean): void {
-    for (let word = 0; word < this.#words.length; word++) this.#settle(word, hasSucceeded ? LANDED : FAILED);
+    for (let word = 0; word < this.#words.length; word++) this.#settle(word, hasSucceeded ? ARRIVED : FAILED);
   }
 
   /** False if the chunk will never come, or is no longer wanted. */
-  hasLanded(begin: number, isWanted: () => boolean): Promise<boolean> {
-    return this.#outcomeOf(begin / CHUNK_BYTES, isWanted);
+  waitForChunk(begin: number, isWanted: () => boolean): Promise<boolean> {
+    return this.#waitFor(begin / CHUNK_BYTES, isWanted);
   }
 
   /** A lost device can deliver every chunk, with garbage in them, so only this says that they were right. */
-  hasSucceeded(isWanted: () => boolean): Promise<boolean> {
-    return this.#outcomeOf(this.#words.length - 1, isWanted);
+  waitForDownload(isWanted: () => boolean): Promise<boolean> {
+    return this.#waitFor(this.#words.length - 1, isWanted);
   }
 
   #settle(word: number, state: number): void {
@@ -44,10 +44,10 @@ export class Relay {
     Atomics.notify(this.#words, word);
   }
 
-  async #outcomeOf(word: number, isWanted: () => boolean): Promise<boolean> {
+  async #waitFor(word: number, isWanted: () => boolean): Promise<boolean> {
     while (Atomics.load(this.#words, word) === UNDER_WAY && isWanted()) {
-      await Atomics.waitAsync(this.#words, word, UNDER_WAY, PATIENCE_MS).value;
+      await Atomics.waitAsync(this.#words, word, UNDER_WAY, POLL_INTERVAL_MS).value;
     }
-    return Atomics.load(this.#words, word) === LANDED;
+    return Atomics.load(this.#words, word) === ARRIVED;
   }
 }

@@ -1,4 +1,4 @@
-interface Placed {
+interface KernelTimes {
   readonly startedAt: number;
   readonly endedAt: number;
   /** How long the kernel took. Kernels that are noticed together are placed closer than that. */
@@ -12,15 +12,15 @@ export class Timeline {
   #offset = Infinity;
 
   /** A kernel ran between being submitted and being noticed. `span` is when, by the GPU's clock, if it was timed. */
-  place(span: readonly [number, number] | undefined, submittedAt: number, noticedAt: number): Placed {
+  timesOf(span: readonly [number, number] | undefined, submittedAt: number, observedAt: number): KernelTimes {
     const earliest = Math.max(submittedAt, this.#lastEndedAt);
-    let [startedAt, endedAt] = [earliest, noticedAt];
+    let [startedAt, endedAt] = [earliest, observedAt];
     if (span) {
       const [start, end] = span;
       // The lower bound lets the offset follow a clock that drifts the other way.
-      this.#offset = Math.min(noticedAt - end, Math.max(this.#offset, submittedAt - start));
+      this.#offset = Math.min(observedAt - end, Math.max(this.#offset, submittedAt - start));
       startedAt = Math.max(start + this.#offset, earliest);
-      endedAt = Math.min(noticedAt, startedAt + (end - start));
+      endedAt = Math.min(observedAt, startedAt + (end - start));
     }
     endedAt = this.#lastEndedAt = Math.max(startedAt, endedAt);
     return { startedAt, endedAt, ms: span ? span[1] - span[0] : endedAt - startedAt };

@@ -10,15 +10,15 @@ type Adapters = AdapterList<AdapterInfo>;
 /** Waking eight cards that have no persistence daemon can take a good part of this. */
 const TIME_LIMIT_MS = 60_000;
 
-function nothingBut(problem: string): Adapters {
+function noAdapters(problem: string): Adapters {
   return { adapters: [], problems: [problem] };
 }
 
-function interpret(report: ProbeReport, chatter: string): Adapters {
-  if ("loadError" in report) return nothingBut(explainLoadError(report.loadError));
+function interpret(report: ProbeReport, driverOutput: string): Adapters {
+  if ("loadError" in report) return noAdapters(explainLoadError(report.loadError));
   const { survey, koffiProblem } = report;
   const driverOverride = ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"].find((name) => process.env[name]);
-  const problems = explainSurvey(survey, { platform: process.platform, chatter, koffiProblem, driverOverride });
+  const problems = explainSurvey(survey, { platform: process.platform, driverOutput, koffiProblem, driverOverride });
   return { adapters: survey.adapters, problems };
 }
 
@@ -49,7 +49,7 @@ export function runProbe(script: URL, timeLimitMs: number): Promise<Adapters> {
 
     function fail(what: string): void {
       stop();
-      resolve(nothingBut(explainProbeFailure(what, output)));
+      resolve(noAdapters(explainProbeFailure(what, output)));
     }
 
     process.on("exit", stop);
@@ -60,9 +60,9 @@ export function runProbe(script: URL, timeLimitMs: number): Promise<Adapters> {
       const parsed = parseReport(output);
       if (!parsed) return;
       stop();
-      resolve(interpret(parsed.report, parsed.chatter));
+      resolve(interpret(parsed.report, parsed.driverOutput));
     });
-  }).catch((error: unknown) => nothingBut(explainProbeFailure(`could not start (${messageOf(error)})`, "")));
+  }).catch((error: unknown) => noAdapters(explainProbeFailure(`could not start (${messageOf(error)})`, "")));
 }
 
 let listing: Promise<Adapters> | undefined;

@@ -10,9 +10,12 @@ export function formatReport(report: ProbeReport): string {
 }
 
 /** The report and the drivers' messages before it, once `output` holds all of it. */
-export function parseReport(output: string): { report: ProbeReport; chatter: string } | undefined {
+export function parseReport(output: string): { report: ProbeReport; driverOutput: string } | undefined {
   const start = output.indexOf(MARK);
   const end = start < 0 ? -1 : output.indexOf("\n", start + MARK.length);
   if (end < 0) return undefined;
-  return { report: JSON.parse(output.slice(start + MARK.length, end)) as ProbeReport, chatter: output.slice(0, start) };
+  return {
+    report: JSON.parse(output.slice(start + MARK.length, end)) as ProbeReport,
+    driverOutput: output.slice(0, start),
+  };
 }

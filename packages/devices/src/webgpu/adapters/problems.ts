@@ -1,10 +1,10 @@
 // Says why an adapter is missing, and what to do about it.
 import type { CardVendor, Omission, Survey } from "./survey.js";
 
-export interface Circumstances {
+export interface SurveyContext {
   readonly platform: NodeJS.Platform;
   /** What Dawn and the drivers printed during the survey. */
-  readonly chatter: string;
+  readonly driverOutput: string;
   readonly koffiProblem?: string;
   /** The variable that limits which Vulkan drivers load, if one is set. */
   readonly driverOverride?: string;
@@ -32,25 +32,25 @@ export function explainLoadError(message: string): string {
 }
 
 export function explainProbeFailure(what: string, output: string): string {
-  const lastWords = output.trim().split("\n").slice(-3).join(" ").slice(-400);
+  const outputTail = output.trim().split("\n").slice(-3).join(" ").slice(-400);
   return (
-    `The search for GPUs ${what}, so only the CPU is used${lastWords ? ` (${lastWords})` : ""}. ` +
+    `The search for GPUs ${what}, so only the CPU is used${outputTail ? ` (${outputTail})` : ""}. ` +
     "Update the graphics driver, or on Linux name a working one in VK_DRIVER_FILES."
   );
 }
 
 /** Dawn prints why it turns a driver down, but not which one. */
-function refusalReasons(chatter: string): string[] {
-  const matches = chatter.matchAll(/^Warning: (.*?)\.?\r?\n(?: - .*\n)*? - While initializing adapter/gm);
+function refusalReasons(driverOutput: string): string[] {
+  const matches = driverOutput.matchAll(/^Warning: (.*?)\.?\r?\n(?: - .*\n)*? - While initializing adapter/gm);
   return [...new Set(Array.from(matches, ([, reason]) => reason))];
 }
 
-function explainRefusal(subject: string, fix: string, chatter: string): string {
-  const reasons = refusalReasons(chatter).join("; ");
+function explainRefusal(subject: string, fix: string, driverOutput: string): string {
+  const reasons = refusalReasons(driverOutput).join("; ");
   return `WebGPU refused ${subject}${reasons ? ` (${reasons})` : ""}. ${fix}`;
 }
 
-function selectionFix({ platform, koffiProblem }: Circumstances): string {
+function selectionFix({ platform, koffiProblem }: SurveyContext): string {
   if (platform !== "linux") return "Only on Linux can a card be selected by its PCI address.";
   const layer = "Mesa's device-select layer (Debian and Ubuntu: mesa-vulkan-drivers; it works with any driver)";
   return koffiProblem
@@ -58,43 +58,43 @@ function selectionFix({ platform, koffiProblem }: Circumstances): string {
     : `Selecting by PCI address needs ${layer}.`;
 }
 
-function explainOmission(omission: Omission, circumstances: Circumstances): string {
+function explainOmission(omission: Omission, context: SurveyContext): string {
   switch (omission.reason) {
     case "refused": {
       const fix = omission.name.startsWith("llvmpipe")
         ? `This lavapipe is too old, as Debian 12's is. ${SOFTWARE_FIX}`
         : "Update its driver.";
-      return explainRefusal(`the driver of "${omission.name}"`, fix, circumstances.chatter);
+      return explainRefusal(`the driver of "${omission.name}"`, fix, context.driverOutput);
     }
     case "shadowed":
-      return `"${omission.name}" is left out: asking for it opens an adapter whose name contains its own. ${selectionFix(circumstances)}`;
+      return `"${omission.name}" is left out: asking for it opens an adapter whose name contains its own. ${selectionFix(context)}`;
     case "identical":
-      return `${omission.seen} adapters are called "${omission.name}", and only ${omission.usable} can be used, because WebGPU selects by name. ${selectionFix(circumstances)}`;
+      return `${omission.seen} adapters are called "${omission.name}", and only ${omission.usable} can be used, because WebGPU selects by name. ${selectionFix(context)}`;
     case "second-driver":
       return `"${omission.name}" is left out: it may be a listed card seen through a second driver. Install the optional package koffi, which can tell, or name one driver in VK_DRIVER_FILES.`;
     case "no-driver":
-      return `The ${omission.vendor.toUpperCase()} card at ${omission.card.address} has no working Vulkan driver. ${DRIVER_FIXES[omission.vendor]}${overrideNote(circumstances)}`;
+      return `The ${omission.vendor.toUpperCase()} card at ${omission.card.address} has no working Vulkan driver. ${DRIVER_FIXES[omission.vendor]}${overrideNote(context)}`;
   }
 }
 
-function overrideNote({ driverOverride }: Circumstances): string {
+function overrideNote({ driverOverride }: SurveyContext): string {
   return driverOverride ? ` ${driverOverride} is set, so only the drivers it names are tried.` : "";
 }
 
-function explainEmptiness(circumstances: Circumstances): string {
-  if (circumstances.platform !== "linux") return "No GPU was found. Install or update the graphics driver.";
-  return `No Vulkan driver found a device. Install the Vulkan driver for your GPU. ${SOFTWARE_FIX}${overrideNote(circumstances)}`;
+function explainNoAdapters(context: SurveyContext): string {
+  if (context.platform !== "linux") return "No GPU was found. Install or update the graphics driver.";
+  return `No Vulkan driver found a device. Install the Vulkan driver for your GPU. ${SOFTWARE_FIX}${overrideNote(context)}`;
 }
 
-export function explainSurvey({ adapters, omissions, askedVulkan }: Survey, circumstances: Circumstances): string[] {
-  const { chatter } = circumstances;
-  if (adapters.length === 0 && !askedVulkan && /Couldn't load Vulkan|libvulkan\.so/.test(chatter)) {
+export function explainSurvey({ adapters, omissions, askedVulkan }: Survey, context: SurveyContext): string[] {
+  const { driverOutput } = context;
+  if (adapters.length === 0 && !askedVulkan && /Couldn't load Vulkan|libvulkan\.so/.test(driverOutput)) {
     return ["The Vulkan loader, libvulkan.so.1, is missing. Install it (Debian and Ubuntu: libvulkan1)."];
   }
-  const problems = omissions.map((omission) => explainOmission(omission, circumstances));
-  if (!askedVulkan && refusalReasons(chatter).length > 0) {
+  const problems = omissions.map((omission) => explainOmission(omission, context));
+  if (!askedVulkan && refusalReasons(driverOutput).length > 0) {
     const fix = `Update the driver; Debian 12's lavapipe, for one, is too old. ${SOFTWARE_FIX}`;
-    problems.push(explainRefusal("a driver", fix, chatter));
+    problems.push(explainRefusal("a driver", fix, driverOutput));
   }
-  return adapters.length === 0 && problems.length === 0 ? [explainEmptiness(circumstances)] : problems;
+  return adapters.length === 0 && problems.length === 0 ? [explainNoAdapters(context)] : problems;
 }

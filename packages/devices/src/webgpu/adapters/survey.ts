@@ -32,7 +32,7 @@ export interface Survey {
 }
 
 export type CardVendor = "nvidia" | "amd" | "intel";
-type Found = Omit<AdapterInfo, "index">;
+type UnnumberedAdapter = Omit<AdapterInfo, "index">;
 
 const BACKENDS = ["vulkan", "metal", "d3d12", "d3d11", "opengl", "opengles"];
 const KIND_ORDER: readonly AdapterKind[] = ["discrete", "unknown", "integrated", "software"];
@@ -62,7 +62,7 @@ function kindOf({ name, isFallback, vendor }: Inspection): AdapterKind {
   return vendor === "apple" ? "integrated" : "unknown";
 }
 
-function describe(selector: AdapterSelector, inspection: Inspection, card?: Partial<VulkanDevice>): Found {
+function describe(selector: AdapterSelector, inspection: Inspection, card?: Partial<VulkanDevice>): UnnumberedAdapter {
   const { vendor, driver, limits, features } = inspection;
   const { name, backend } = selector;
   const { kind = kindOf(inspection), pciAddress, memoryBytes } = card ?? {};
@@ -70,7 +70,7 @@ function describe(selector: AdapterSelector, inspection: Inspection, card?: Part
 }
 
 class Surveyor {
-  readonly found: Found[] = [];
+  readonly found: UnnumberedAdapter[] = [];
   readonly omissions: Omission[] = [];
 
   constructor(
@@ -81,19 +81,19 @@ class Surveyor {
   /** Adds the `count` adapters called `name`. `cards` is what Vulkan says of them, where it could be asked. */
   async add(name: string, count: number, cards: readonly VulkanDevice[]): Promise<void> {
     const selectors = count > 1 ? cards.flatMap((card) => this.isolate(card) ?? []) : [];
-    const reached = await this.reach(name, selectors.length > 0 ? selectors : this.routesTo(name, cards));
-    if (typeof reached === "string") {
-      this.omissions.push({ reason: reached, name });
+    const match = await this.firstMatch(name, selectors.length > 0 ? selectors : this.candidateSelectors(name, cards));
+    if (typeof match === "string") {
+      this.omissions.push({ reason: match, name });
       return;
     }
     for (const selector of selectors) {
       const card = cards.find(({ pciAddress }) => pciAddress === selector.soleAddress);
-      this.found.push(describe(selector, reached.inspection, card));
+      this.found.push(describe(selector, match.inspection, card));
     }
     if (selectors.length === 0) {
       // Of several cards that could not be isolated, nobody knows which one opens.
       const card = count > 1 ? { ...cards[0], pciAddress: undefined } : cards[0];
-      this.found.push(describe(reached.selector, reached.inspection, card));
+      this.found.push(describe(match.selector, match.inspection, card));
     }
     const usable = Math.max(selectors.length, 1);
     if (usable < count) this.omissions.push({ reason: "identical", name, seen: count, usable });
@@ -109,7 +109,7 @@ class Surveyor {
   }
 
   /** Lazy, because the name alone nearly always works. */
-  private *routesTo(name: string, cards: readonly VulkanDevice[]): Iterable<AdapterSelector> {
+  private *candidateSelectors(name: string, cards: readonly VulkanDevice[]): Iterable<AdapterSelector> {
     const { backend } = this;
     yield { backend, name, environment: {} };
     if (backend !== "vulkan") return;
@@ -120,11 +120,11 @@ class Surveyor {
   }
 
   /** The first route that opens an adapter of exactly this name. */
-  private async reach(
+  private async firstMatch(
     name: string,
-    routes: Iterable<AdapterSelector>,
+    candidates: Iterable<AdapterSelector>,
   ): Promise<{ selector: AdapterSelector; inspection: Inspection } | "refused" | "shadowed"> {
-    for (const selector of routes) {
+    for (const selector of candidates) {
       const inspection = await this.platform.inspect(selector);
       if (!inspection) return "refused";
       if (isSameName(inspection.name, name)) return { selector, inspection };
@@ -134,14 +134,18 @@ class Surveyor {
 }
 
 /** Without addresses, two Vulkan drivers for one vendor's hardware may well be showing the same card. */
-function isSecondDriver(adapter: Found, all: readonly Found[]): boolean {
+function isSecondDriver(adapter: UnnumberedAdapter, all: readonly UnnumberedAdapter[]): boolean {
   if (adapter.backend !== "vulkan" || adapter.kind === "software") return false;
   const first = all.find(({ vendor, kind }) => vendor === adapter.vendor && kind !== "software");
   return first?.driver?.split(":")[0] !== adapter.driver?.split(":")[0];
 }
 
 /** One card of each vendor that has hardware on the bus and no adapter to show for it. */
-function cardsWithoutDriver(platform: Platform, found: readonly Found[], seen: readonly VulkanDevice[]): Omission[] {
+function cardsWithoutDriver(
+  platform: Platform,
+  found: readonly UnnumberedAdapter[],
+  seen: readonly VulkanDevice[],
+): Omission[] {
   const served = new Set([...found.map(({ vendor }) => vendor), ...seen.map(({ vendorId }) => VENDORS[vendorId])]);
   return platform.listPci().flatMap((card) => {
     const vendor = VENDORS[card.vendorId];
@@ -176,11 +180,11 @@ export async function surveyAdapters(platform: Platform): Promise<Survey> {
   }
 
   const { found, omissions } = surveyor;
-  const doubtful = vulkan ? [] : found.filter((adapter) => isSecondDriver(adapter, found));
-  for (const { name } of doubtful) omissions.push({ reason: "second-driver", name });
+  const possibleDuplicates = vulkan ? [] : found.filter((adapter) => isSecondDriver(adapter, found));
+  for (const { name } of possibleDuplicates) omissions.push({ reason: "second-driver", name });
   omissions.push(...cardsWithoutDriver(platform, found, cards));
   const adapters = found
-    .filter((adapter) => !doubtful.includes(adapter))
+    .filter((adapter) => !possibleDuplicates.includes(adapter))
     .toSorted(
       (a, b) =>
         KIND_ORDER.indexOf(a.kind) - KIND_ORDER.indexOf(b.kind) ||

@@ -13,9 +13,9 @@ export interface VulkanDevice {
   readonly memoryBytes?: number;
 }
 
-// Values and 64-bit layouts from vulkan_core.h. An extensible structure begins with its type and a link to the next.
+// Values and 64-bit layouts from vulkan_core.h. An extensible structure begins with its type and a setPointer to the next.
 const STRUCTURE = { application: 0, instance: 1, properties: 1000059001, identity: 1000071004, pciBus: 1000212000 };
-const LINK = 8;
+const P_NEXT = 8;
 const BODY = 16;
 const APPLICATION = { apiVersion: 44 };
 const INSTANCE = { application: 24 };
@@ -55,7 +55,7 @@ function bindLoader(koffi: Koffi): Loader | undefined {
 }
 
 /** Structures that drivers reach by address alone, which the garbage collector cannot see. */
-const linked = new Set<Buffer>();
+const keptAlive = new Set<Buffer>();
 
 function structure(type: number): Buffer {
   const bytes = Buffer.alloc(STRUCTURE_BYTES);
@@ -63,8 +63,8 @@ function structure(type: number): Buffer {
   return bytes;
 }
 
-function link(loader: Loader, from: Buffer, offset: number, to: Buffer): void {
-  linked.add(to);
+function setPointer(loader: Loader, from: Buffer, offset: number, to: Buffer): void {
+  keptAlive.add(to);
   from.writeBigUInt64LE(loader.addressOf(to), offset);
 }
 
@@ -73,8 +73,8 @@ function hex(value: number, digits: number): string {
 }
 
 function pciAddressIn(pciBus: Buffer): string | undefined {
-  const [domain, bus, slot, part] = [0, 4, 8, 12].map((offset) => pciBus.readUInt32LE(BODY + offset));
-  return domain === UNWRITTEN ? undefined : `${hex(domain, 4)}:${hex(bus, 2)}:${hex(slot, 2)}.${hex(part, 1)}`;
+  const [domain, bus, slot, pciFunction] = [0, 4, 8, 12].map((offset) => pciBus.readUInt32LE(BODY + offset));
+  return domain === UNWRITTEN ? undefined : `${hex(domain, 4)}:${hex(bus, 2)}:${hex(slot, 2)}.${hex(pciFunction, 1)}`;
 }
 
 function largestLocalHeap(loader: Loader, device: bigint): number | undefined {
@@ -95,8 +95,8 @@ function describeDevice(loader: Loader, device: bigint): VulkanDevice {
   const pciBus = structure(STRUCTURE.pciBus);
   // A driver without the PCI extension passes over that structure.
   pciBus.writeUInt32LE(UNWRITTEN, BODY);
-  link(loader, properties, LINK, identity);
-  link(loader, identity, LINK, pciBus);
+  setPointer(loader, properties, P_NEXT, identity);
+  setPointer(loader, identity, P_NEXT, pciBus);
   loader.getProperties(device, properties);
   const kind = KINDS[properties.readUInt32LE(PROPERTIES.type)] ?? "unknown";
   return {
@@ -115,7 +115,7 @@ function enumerate(loader: Loader, release: boolean): VulkanDevice[] {
   const application = structure(STRUCTURE.application);
   application.writeUInt32LE(VULKAN_1_1, APPLICATION.apiVersion);
   const info = structure(STRUCTURE.instance);
-  link(loader, info, INSTANCE.application, application);
+  setPointer(loader, info, INSTANCE.application, application);
   const instance = new BigUint64Array(1);
   if (loader.createInstance(info, null, instance) !== 0) return [];
   try {
@@ -141,7 +141,7 @@ export function listVulkanDevices(environment: Environment, instance: "keep" | "
   try {
     return withDriverEnvironment(environment, () => enumerate(bound, instance === "release"));
   } finally {
-    linked.clear();
+    keptAlive.clear();
   }
 }
 
