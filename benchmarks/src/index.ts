@@ -1,13 +1,13 @@
 import { MillraceError } from "@millrace/library";
 import { CommanderError } from "commander";
 import { type Invocation, parseCommand } from "./command.js";
-import { probeMachine, type Results, runWorkload } from "./harness/suite.js";
+import { probeSystem, type Results, runWorkload } from "./harness/suite.js";
 import { jsonOf, saveResults } from "./output/files.js";
 import { headingOf, sectionOf, targetsOf } from "./output/tables.js";
 
 async function runAll({ workloads, settings, json }: Invocation, command: string): Promise<number> {
   const progress = json ? process.stderr : process.stdout;
-  const machine = await probeMachine(settings);
+  const machine = await probeSystem(settings);
   const results: Results = { date: new Date().toISOString(), command, machine, settings, workloads: [] };
   await saveResults(results);
   progress.write(`${headingOf(results)}\n\n`);

@@ -43,7 +43,7 @@ export class Product implements Operands {
 
   /** Times `multiply`, which must leave the product in `c`. */
   trial(multiply: () => unknown, c: Float32Array = this.c): Trial {
-    return { prepare: () => this.samples.spoil(c), run: multiply, check: () => this.samples.check(c) };
+    return { prepare: () => this.samples.invalidate(c), run: multiply, check: () => this.samples.check(c) };
   }
 
   /** From host arrays back to a host array. Arrays on shared memory are borrowed, and others are copied. */

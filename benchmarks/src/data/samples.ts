@@ -14,7 +14,7 @@ export class Samples {
     this.#expected = new Map(samplePlaces(size.length, size.count).map((index) => [index, valueAt(index)]));
   }
 
-  spoil(result: Float32Array): void {
+  invalidate(result: Float32Array): void {
     for (const index of this.#expected.keys()) result[index] = Number.NaN;
   }
 

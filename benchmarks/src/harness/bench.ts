@@ -4,15 +4,15 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "@millrace/base";
 import { createRuntime, record, type Runtime, type RuntimeOptions } from "@millrace/library";
 import type { Finding, Unit } from "./findings.js";
-import { configurationsOf, type Machine, type Settings } from "./settings.js";
+import { configurationsOf, type SystemInfo, type Settings } from "./settings.js";
 import { MILLISECONDS, type Scale, timeOnce, timeRuns, type Trial } from "./trial.js";
 
 const SETTLE_MS = 10;
 
-export interface Job {
+export interface WorkloadRun {
   readonly workload: string;
   readonly settings: Settings;
-  readonly machine: Machine;
+  readonly machine: SystemInfo;
   /** A folder that is removed afterwards. */
   readonly scratch: string;
   /** When the process will be stopped, as `Date.now()`. */
@@ -29,20 +29,20 @@ export interface TimeOptions {
 /** What a workload measures with. */
 export class Bench {
   readonly settings: Settings;
-  readonly machine: Machine;
+  readonly machine: SystemInfo;
   readonly hasHardwareGpu: boolean;
   /** The first configuration. */
   readonly options: RuntimeOptions;
 
   constructor(
-    readonly job: Job,
+    readonly run: WorkloadRun,
     readonly send: (finding: Finding) => void,
   ) {
-    this.settings = job.settings;
-    this.machine = job.machine;
-    this.options = configurationsOf(job.settings.sweeps)[0].options;
-    this.hasHardwareGpu = job.machine.gpus.some((gpu) => !gpu.software);
-    if (job.settings.quick) this.offTarget("quick sizes");
+    this.settings = run.settings;
+    this.machine = run.machine;
+    this.options = configurationsOf(run.settings.sweeps)[0].options;
+    this.hasHardwareGpu = run.machine.gpus.some((gpu) => !gpu.software);
+    if (run.settings.quick) this.offTarget("quick sizes");
   }
 
   /** The size for work on the CPU. */
@@ -100,7 +100,7 @@ export class Bench {
     await trial.check();
     this.send({ kind: "recorded", value: { name, wallMs, profile: recording.profile() } });
     if (this.settings.out === undefined) return;
-    await writeFile(join(this.settings.out, `${this.job.workload}.html`), recording.report({ title: name }));
+    await writeFile(join(this.settings.out, `${this.run.workload}.html`), recording.report({ title: name }));
   }
 
   /** Runs one part of a workload. Its failure is reported, and the other parts go on. */

@@ -26,7 +26,7 @@ export interface Settings {
   readonly out?: string;
 }
 
-export interface Machine {
+export interface SystemInfo {
   readonly cpu: string;
   readonly cores: number;
   readonly memory: number;

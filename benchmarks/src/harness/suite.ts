@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { MillraceError } from "@millrace/library";
 import { type Finding, type Findings, noFindings } from "./findings.js";
 import { isolate } from "./isolate.js";
-import type { Machine, Settings } from "./settings.js";
+import type { SystemInfo, Settings } from "./settings.js";
 import { judge, type JudgedTarget } from "./targets.js";
 import type { Workload } from "./workload.js";
 
@@ -20,14 +20,14 @@ export interface WorkloadResult extends Findings {
 export interface Results {
   readonly date: string;
   readonly command: string;
-  readonly machine: Machine;
+  readonly machine: SystemInfo;
   readonly settings: Settings;
   readonly workloads: WorkloadResult[];
 }
 
-export async function probeMachine(settings: Settings): Promise<Machine> {
-  const answers: (Machine | { refusal: string })[] = [];
-  const problem = await isolate<Machine>({ describe: settings.sweeps }, PROBE_LIMIT_SECONDS, (answer) =>
+export async function probeSystem(settings: Settings): Promise<SystemInfo> {
+  const answers: (SystemInfo | { refusal: string })[] = [];
+  const problem = await isolate<SystemInfo>({ describe: settings.sweeps }, PROBE_LIMIT_SECONDS, (answer) =>
     answers.push(answer),
   );
   const [answer = { refusal: `a runtime could not be opened: ${problem}` }] = answers;
@@ -35,7 +35,7 @@ export async function probeMachine(settings: Settings): Promise<Machine> {
   return answer;
 }
 
-async function findingsOf(workload: Workload, settings: Settings, machine: Machine): Promise<Findings> {
+async function findingsOf(workload: Workload, settings: Settings, machine: SystemInfo): Promise<Findings> {
   const findings = noFindings();
   if (workload.needsGpu && machine.gpus.length === 0) {
     findings.absent.push("a GPU (--gpus all uses software adapters too)");
@@ -43,8 +43,8 @@ async function findingsOf(workload: Workload, settings: Settings, machine: Machi
   }
   const scratch = await mkdtemp(join(tmpdir(), "millrace-bench-"));
   const deadline = Date.now() + settings.timeLimitSeconds * 1000;
-  const job = { workload: workload.name, settings, machine, scratch, deadline };
-  const problem = await isolate<Finding>({ job }, settings.timeLimitSeconds, ({ kind, value }) => {
+  const run = { workload: workload.name, settings, machine, scratch, deadline };
+  const problem = await isolate<Finding>({ run }, settings.timeLimitSeconds, ({ kind, value }) => {
     const list: unknown[] = findings[kind];
     if (!list.includes(value)) list.push(value);
   }).finally(() => rm(scratch, { recursive: true, force: true }));
@@ -52,7 +52,11 @@ async function findingsOf(workload: Workload, settings: Settings, machine: Machi
   return findings;
 }
 
-export async function runWorkload(workload: Workload, settings: Settings, machine: Machine): Promise<WorkloadResult> {
+export async function runWorkload(
+  workload: Workload,
+  settings: Settings,
+  machine: SystemInfo,
+): Promise<WorkloadResult> {
   const start = performance.now();
   const findings = await findingsOf(workload, settings, machine);
   return {

@@ -2,12 +2,12 @@
 import { formatBytes } from "@millrace/base";
 import { markdownTable } from "markdown-table";
 import type { Measurement, RecordedRun } from "../harness/findings.js";
-import type { Machine } from "../harness/settings.js";
+import type { SystemInfo } from "../harness/settings.js";
 import type { Results, WorkloadResult } from "../harness/suite.js";
 import { type JudgedTarget, medianOf } from "../harness/targets.js";
 import { formatFigure, formatNumber } from "./numbers.js";
 
-export function hardwareOf({ gpus, cpu, cores, memory, platform, node }: Machine): string {
+export function hardwareOf({ gpus, cpu, cores, memory, platform, node }: SystemInfo): string {
   const names = gpus.map(({ name, software }) => (software ? `${name} (software)` : name)).join(", ") || "no GPU";
   return `${names}; ${cpu}, ${cores} cores, ${formatBytes(memory)}; ${platform}, Node ${node}`;
 }

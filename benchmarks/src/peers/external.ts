@@ -12,16 +12,16 @@ export type PeerLine =
 /** A peer must end before the harness stops the process that waits for it, or it would be left running. */
 const DEADLINE_MARGIN_MS = 1000;
 
-interface Program {
+interface PeerCommand {
   readonly peer: string;
   readonly file: string;
   readonly args: readonly string[];
   readonly env?: NodeJS.ProcessEnv;
 }
 
-/** What the program printed, or undefined if it is not installed. */
-export async function runProgram(bench: Bench, { peer, file, args, env }: Program): Promise<string | undefined> {
-  const timeout = Math.max(1, bench.job.deadline - Date.now() - DEADLINE_MARGIN_MS);
+/** What the command printed, or undefined if it is not installed. */
+export async function runCommand(bench: Bench, { peer, file, args, env }: PeerCommand): Promise<string | undefined> {
+  const timeout = Math.max(1, bench.run.deadline - Date.now() - DEADLINE_MARGIN_MS);
   try {
     const options = { env: { ...process.env, ...env }, timeout, killSignal: "SIGKILL" } as const;
     const { stdout, stderr } = await promisify(execFile)(file, args, options);
@@ -34,22 +34,22 @@ export async function runProgram(bench: Bench, { peer, file, args, env }: Progra
   }
 }
 
-async function runPeer(bench: Bench, program: Program, options: TimeOptions): Promise<void> {
+async function runPeer(bench: Bench, command: PeerCommand, options: TimeOptions): Promise<void> {
   if (!bench.settings.peers) return;
-  await bench.part(program.peer, async () => {
-    const args = [...program.args, String(bench.repeats(options.mostRepeats))];
-    const output = (await runProgram(bench, { ...program, args })) ?? "";
+  await bench.part(command.peer, async () => {
+    const args = [...command.args, String(bench.repeats(options.mostRepeats))];
+    const output = (await runCommand(bench, { ...command, args })) ?? "";
     // Drivers print among the results.
     for (const text of output.split("\n").filter((line) => line.startsWith('{"'))) {
       const line = JSON.parse(text) as PeerLine;
-      if ("absent" in line) bench.send({ kind: "absent", value: `${program.peer} (${line.absent})` });
-      else if ("version" in line) bench.note(`${program.peer} ${line.version}.`);
+      if ("absent" in line) bench.send({ kind: "absent", value: `${command.peer} (${line.absent})` });
+      else if ("version" in line) bench.note(`${command.peer} ${line.version}.`);
       else bench.times(line.name, line.ms, { ...options, peer: true });
     }
   });
 }
 
-function python(bench: Bench, peer: string, script: string, args: readonly string[]): Program {
+function python(bench: Bench, peer: string, script: string, args: readonly string[]): PeerCommand {
   const path = fileURLToPath(new URL(`../../peers/${script}`, import.meta.url));
   return { peer, file: bench.settings.python, args: ["-B", path, ...args] };
 }

@@ -119,7 +119,7 @@ function transfer(device: GPUDevice, bytes: number): NamedTrials {
     return device.queue.onSubmittedWorkDone();
   };
   const download = downloader(device, buffer, target);
-  const prepare = (): void => samples.spoil(target);
+  const prepare = (): void => samples.invalidate(target);
   const check = (): void => samples.check(target);
   return [
     [PLAIN_WEBGPU.upload, { prepare, run: upload, check: () => download().then(check) }],

@@ -15,7 +15,7 @@ const SHAPES: Readonly<Record<string, (count: number, random: Random) => Edge[]>
       ]);
     });
   },
-  tangle: (count, random) =>
+  randomDag: (count, random) =>
     range(count - 1).flatMap((at) =>
       range(Math.floor(4 * random())).map((): Edge => [Math.floor((at + 1) * random()), at + 1]),
     ),
@@ -56,11 +56,13 @@ export function generatedWorkflow(seed: number): object {
   const random = (): number => (randomAt(Math.imul(seed + 1, 1_000_003) + draws++) + 1) / 2;
   const shapes = Object.values(SHAPES);
   const count = 30 + Math.floor(171 * random());
-  const likeness = ["alike", "speeds", "tasks"][seed % 3];
+  const heterogeneity = ["alike", "speeds", "tasks"][seed % 3];
   const edgeCost = [0.1, 0.5, 1, 2][seed % 4];
-  const slowness = range(2 + Math.floor(7 * random())).map(() => (likeness === "speeds" ? 0.4 + 1.2 * random() : 1));
+  const slowness = range(2 + Math.floor(7 * random())).map(() =>
+    heterogeneity === "speeds" ? 0.4 + 1.2 * random() : 1,
+  );
   const costs = (work: number): number[] =>
-    slowness.map((factor) => work * factor * (likeness === "tasks" ? 0.5 + random() : 1));
+    slowness.map((factor) => work * factor * (heterogeneity === "tasks" ? 0.5 + random() : 1));
   return {
     processors: slowness.map((_, index) => `p${index}`),
     tasks: range(count).map((task) => ({ id: `t${task}`, cost: costs(0.1 + 1.8 * random()) })),

@@ -22,7 +22,7 @@ export const balance: Workload = {
   ],
   async run(bench) {
     const problem = largeProduct(bench);
-    const costs = join(bench.job.scratch, "costs.json");
+    const costs = join(bench.run.scratch, "costs.json");
     bench.note("A first run is the first of a new runtime. A calibrated runtime starts from an earlier one's costs.");
     await bench.withRuntime(ALONE, { workers: 0 }, async (runtime) => {
       await bench.time(ALONE, problem.on(runtime));

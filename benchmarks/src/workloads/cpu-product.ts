@@ -37,7 +37,7 @@ async function timeCopies(bench: Bench, copies: number, side: number): Promise<v
   try {
     for (const outcome of opening) if (outcome.status === "rejected") throw outcome.reason;
     const trial = {
-      prepare: (): void => outputs.forEach((c) => problem.samples.spoil(c)),
+      prepare: (): void => outputs.forEach((c) => problem.samples.invalidate(c)),
       run: (): Promise<unknown> => Promise.all(runtimes.map((runtime, copy) => runCopy(runtime, outputs[copy]))),
       check: (): void => outputs.forEach((c) => problem.samples.check(c)),
     };

@@ -37,20 +37,20 @@ export const fairness: Workload = {
     for (const policy of [undefined, ...POLICIES]) {
       const name = policy ? beside(policy) : ALONE;
       await bench.withRuntime(name, { gpus: "none", workers: 2, policy }, async (runtime) => {
-        let job: Scope;
+        let background: Scope;
         let answer = 0;
         await bench.time(name, {
           async prepare() {
-            job = runtime.scope();
+            background = runtime.scope();
             const submit = (): Promise<void> =>
-              job.submit(pause, { y: job.buffer({ type: "i32", shape: [1] }) }, { ms: TASK_MS }).done;
+              background.submit(pause, { y: background.buffer({ type: "i32", shape: [1] }) }, { ms: TASK_MS }).done;
             await Array.from({ length: policy ? 400 : 1 }, submit)[0];
           },
           run: async () => ([answer] = await request(runtime.scope())),
           check() {
             expectEqual(answer, 1, "the request's answer");
-            job.cancel();
-            return job.close();
+            background.cancel();
+            return background.close();
           },
         });
       });

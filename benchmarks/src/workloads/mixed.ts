@@ -40,13 +40,13 @@ const [serial, wide] = ["serial", "wide"].map((name) =>
   }),
 );
 
-interface Job {
+interface TaskSpec {
   readonly kernel: typeof serial;
   readonly length: number;
   readonly params: { readonly seed: number; readonly rounds: number };
 }
 
-function expectedEntries({ length, params }: Job): [index: number, value: number][] {
+function expectedEntries({ length, params }: TaskSpec): [index: number, value: number][] {
   return [...new Set(samplePlaces(length, 4))].map((index) => {
     const values = new Uint32Array(1);
     scramble({ values }, { ...params, seed: params.seed + index });
@@ -54,18 +54,19 @@ function expectedEntries({ length, params }: Job): [index: number, value: number
   });
 }
 
-function trialOf(runtime: Runtime, jobs: readonly Job[], expected: readonly [number, number][][]): Trial {
+function trialOf(runtime: Runtime, specs: readonly TaskSpec[], expected: readonly [number, number][][]): Trial {
   let results: Uint32Array[] = [];
-  const runJob = ({ kernel, length, params }: Job): Promise<Uint32Array> => {
+  const runTask = ({ kernel, length, params }: TaskSpec): Promise<Uint32Array> => {
     const values = runtime.buffer({ type: "u32", shape: [length] });
     runtime.submit(kernel, { values }, params);
     return runtime.read(values).finally(() => values.dispose());
   };
   return {
-    run: async () => (results = await Promise.all(jobs.map(runJob))),
+    run: async () => (results = await Promise.all(specs.map(runTask))),
     check: () => {
-      for (const [job, entries] of expected.entries()) {
-        for (const [index, value] of entries) expectEqual(results[job][index], value, `task ${job}'s values[${index}]`);
+      for (const [task, entries] of expected.entries()) {
+        for (const [index, value] of entries)
+          expectEqual(results[task][index], value, `task ${task}'s values[${index}]`);
       }
     },
   };
@@ -82,16 +83,16 @@ export const mixed: Workload = {
   async run(bench) {
     const pairs = bench.gpuSize(48, 8);
     const [serialRounds, wideLength, wideRounds] = [bench.gpuSize(500_000, 20_000), bench.gpuSize(65_536, 1024), 512];
-    const jobs = Array.from({ length: pairs }, (_, pair): Job[] => [
+    const specs = Array.from({ length: pairs }, (_, pair): TaskSpec[] => [
       { kernel: serial, length: 1, params: { seed: pair + 1, rounds: serialRounds } },
       { kernel: wide, length: wideLength, params: { seed: pair * wideLength + 1, rounds: wideRounds } },
     ]).flat();
-    const expected = jobs.map(expectedEntries);
+    const expected = specs.map(expectedEntries);
     bench.note(
       `${pairs} tasks of ${serialRounds} dependent steps on one element, between ${pairs} tasks of ${wideRounds} ` +
         `steps on each of ${wideLength}. Nothing tells the scheduler which is which.`,
     );
-    const trialOn = (runtime: Runtime): Trial => trialOf(runtime, jobs, expected);
+    const trialOn = (runtime: Runtime): Trial => trialOf(runtime, specs, expected);
     await bench.timeOn(BOTH, {}, trialOn);
     await bench.timeOn(GPU, { workers: 0 }, trialOn, { mostRepeats: 3 });
     await bench.timeOn(CPU, { gpus: "none" }, trialOn, { mostRepeats: 3 });

@@ -98,7 +98,7 @@ export const stencil: Workload = {
     );
     bench.note(`${steps} steps on ${side}² f32 in ${BANDS} bands, from a host array back to a host array.`);
     const trialOn = (runtime: Runtime): Trial => ({
-      prepare: () => samples.spoil(result),
+      prepare: () => samples.invalidate(result),
       run: () => relaxGrid(runtime, [grid, result], side, steps),
       check: () => samples.check(result),
     });

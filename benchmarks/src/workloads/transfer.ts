@@ -27,7 +27,7 @@ async function timeBothWays(bench: Bench, runtime: Runtime, length: number): Pro
   let results: TaskBuffer<"f32">[] = [];
   let downloadedBefore = 0;
 
-  const spoil = (): void => samples.forEach((expected, place) => expected.spoil(targets[place]));
+  const invalidate = (): void => samples.forEach((expected, place) => expected.invalidate(targets[place]));
   const upload = async (): Promise<void> => {
     results = targets.map((data) => runtime.buffer({ data, borrow: true }));
     for (const [place, data] of sources.entries()) {
@@ -48,8 +48,8 @@ async function timeBothWays(bench: Bench, runtime: Runtime, length: number): Pro
   };
 
   const scale = rate(bytes, "GB/s");
-  await bench.time("upload", { prepare: spoil, run: upload, check: () => download().then(check) }, { scale });
-  await bench.time("download", { prepare: () => upload().then(spoil), run: download, check }, { scale });
+  await bench.time("upload", { prepare: invalidate, run: upload, check: () => download().then(check) }, { scale });
+  await bench.time("download", { prepare: () => upload().then(invalidate), run: download, check }, { scale });
 }
 
 export const transfer: Workload = {

@@ -2,7 +2,7 @@ import { defineKernel, type ExpandScope, type Task } from "@millrace/runtime";
 import { cut, type Grid, requireFewTasks, TILE_PARAM } from "./grid.js";
 import { submitProduct } from "./leaves/product.js";
 import { finishFactor, keepDiagonal } from "./leaves/triangular.js";
-import { describeMachine, isHardwareGpu, type Machine } from "./machine.js";
+import { summariseDevices, isHardwareGpu, type DeviceSummary } from "./device-summary.js";
 import { factor, solveRows } from "./panels.js";
 import { isSquare, type Matrix, requireShapes } from "./shapes.js";
 import { triangleTiling } from "./tiling.js";
@@ -10,9 +10,9 @@ import { triangleTiling } from "./tiling.js";
 const NAME = "linalg.cholesky";
 
 /** Starts the uploads in the order of use, where it is plain which device will do the work and that it has room. */
-function stageLowerTiles(scope: ExpandScope, machine: Machine, { rows: count, at }: Grid): void {
+function stageLowerTiles(scope: ExpandScope, summary: DeviceSummary, { rows: count, at }: Grid): void {
   const gpu = scope.devices.find(isHardwareGpu);
-  if (!gpu || machine.lanes > 1 || ((count * (count + 1)) / 2) * at(0, 0).length > machine.memory) return;
+  if (!gpu || summary.lanes > 1 || ((count * (count + 1)) / 2) * at(0, 0).length > summary.memory) return;
   for (let column = 0; column < count; column++) {
     for (let row = column; row < count; row++) scope.stage(at(row, column), gpu.id);
   }
@@ -36,8 +36,8 @@ export const cholesky = defineKernel({
     requireShapes(isSquare(a), NAME, "a square matrix", { a });
     if (a.length === 0) return;
     const [size] = a.shape;
-    const machine = describeMachine(scope.devices);
-    const side = triangleTiling(machine, a, tile);
+    const summary = summariseDevices(scope.devices);
+    const side = triangleTiling(summary, a, tile);
     const grid = cut(a, side);
     const { rows: count, at } = grid;
     requireFewTasks(NAME, count ** 3 / 6);
@@ -46,7 +46,7 @@ export const cholesky = defineKernel({
       const operands = { a: at(row, k), b: at(column, k), c: at(row, column) };
       submitProduct(scope, "subtractTransposedB", operands, row === column);
     };
-    stageLowerTiles(scope, machine, grid);
+    stageLowerTiles(scope, summary, grid);
     const diagonals = [copyDiagonal(scope, at(0, 0), [])];
     // Each tile is finished in one go: it is fetched once and written back once, and the transfers spread over the run.
     for (let column = 0; column < count; column++) {

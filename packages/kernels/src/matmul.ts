@@ -1,7 +1,7 @@
 import { defineKernel } from "@millrace/runtime";
 import { cut, requireFewTasks, TILE_PARAM } from "./grid.js";
 import { submitProduct } from "./leaves/product.js";
-import { describeMachine } from "./machine.js";
+import { summariseDevices } from "./device-summary.js";
 import { forEachProduct } from "./product-order.js";
 import { requireShapes } from "./shapes.js";
 import { productTiling } from "./tiling.js";
@@ -29,13 +29,13 @@ export const matmul = defineKernel({
       return;
     }
 
-    const machine = describeMachine(scope.devices);
-    const { side, depth } = productTiling(machine, a, b, tile);
+    const summary = summariseDevices(scope.devices);
+    const { side, depth } = productTiling(summary, a, b, tile);
     const [left, right, result] = [cut(a, side, depth), cut(b, depth, side), cut(c, side)];
     const grid = { rows: result.rows, columns: result.columns, inner: left.columns };
     requireFewTasks(NAME, grid.rows * grid.columns * grid.inner);
     const largestTile = Math.max(...[left, right, result].map((tiles) => tiles.at(0, 0).length));
-    forEachProduct(grid, machine.memory / largestTile, (row, column, k) => {
+    forEachProduct(grid, summary.memory / largestTile, (row, column, k) => {
       const operands = { a: left.at(row, k), b: right.at(k, column), c: result.at(row, column) };
       submitProduct(scope, k === 0 ? "setProduct" : "addProduct", operands);
     });

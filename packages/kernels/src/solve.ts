@@ -1,7 +1,7 @@
 import { defineKernel } from "@millrace/runtime";
 import { cut, requireFewTasks, TILE_PARAM } from "./grid.js";
 import { submitProduct } from "./leaves/product.js";
-import { describeMachine } from "./machine.js";
+import { summariseDevices } from "./device-summary.js";
 import { solveBackward, solveForward } from "./panels.js";
 import { isSquare, requireShapes } from "./shapes.js";
 import { triangleTiling } from "./tiling.js";
@@ -21,7 +21,7 @@ export const solve = defineKernel({
     requireShapes(b.shape.length === 1 || b.shape.length === 2, NAME, "a vector or a matrix in b", { b });
     requireShapes(b.shape[0] === l.shape[0], NAME, "as many rows in b as in l", { l, b });
     if (b.length === 0) return;
-    const side = triangleTiling(describeMachine(scope.devices), l, tile);
+    const side = triangleTiling(summariseDevices(scope.devices), l, tile);
     const [factor, x] = [cut(l, side), cut(b, side)];
     requireFewTasks(NAME, x.rows ** 2 * x.columns);
 

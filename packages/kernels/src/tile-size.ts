@@ -1,4 +1,4 @@
-import type { Machine } from "./machine.js";
+import type { DeviceSummary } from "./device-summary.js";
 
 /** The extents of a product's result, and of the dimension that is summed over. */
 export interface ProductSize {
@@ -15,7 +15,7 @@ const LONGEST_SIDE = 2 ** 19;
 /** Room for a running task, the next one's inputs, and a few tiles to use again. */
 const TILES_IN_MEMORY = 12;
 /** The block of the fastest GPU product. */
-const GRAIN = 128;
+const SIDE_MULTIPLE = 128;
 
 // Tiles are no larger than `largest` squared. They shrink to occupy more lanes, but not below `efficient`.
 const SIDES = {
@@ -24,13 +24,13 @@ const SIDES = {
 };
 
 /** The most entries that the memory allows a tile. */
-export function roomForTile(machine: Machine): number {
-  return Math.min(machine.tightestMemory / TILES_IN_MEMORY, machine.largestBuffer);
+export function roomForTile(summary: DeviceSummary): number {
+  return Math.min(summary.tightestMemory / TILES_IN_MEMORY, summary.largestBuffer);
 }
 
 /** Tiles of nearly equal size, so that no sliver is left at the edge. */
 export function upTo(side: number): TileSide {
-  return (extent) => Math.min(side, Math.ceil(extent / Math.ceil(extent / side) / GRAIN) * GRAIN);
+  return (extent) => Math.min(side, Math.ceil(extent / Math.ceil(extent / side) / SIDE_MULTIPLE) * SIDE_MULTIPLE);
 }
 
 function halveUntil(start: number, suits: (side: number) => boolean): TileSide {
@@ -44,12 +44,12 @@ function exactly(tile: number): TileSide {
 }
 
 /** Tiles of a thin matrix grow along its long axis, so that tasks do not become tiny. */
-export function productTileSide(machine: Machine, { rows, columns, inner }: ProductSize, tile: number): TileSide {
+export function productTileSide(summary: DeviceSummary, { rows, columns, inner }: ProductSize, tile: number): TileSide {
   if (tile > 0) return exactly(tile);
-  const { largestProduct, efficient } = SIDES[machine.accelerated ? "gpu" : "cpu"];
-  const room = Math.min(roomForTile(machine), largestProduct ** 2);
+  const { largestProduct, efficient } = SIDES[summary.accelerated ? "gpu" : "cpu"];
+  const room = Math.min(roomForTile(summary), largestProduct ** 2);
   // Even a lone GPU wants several result tiles, so that transfers overlap its kernels.
-  const wanted = Math.max(machine.accelerated ? 16 : 1, 4 * machine.lanes - 3);
+  const wanted = Math.max(summary.accelerated ? 16 : 1, 4 * summary.lanes - 3);
   return halveUntil(LONGEST_SIDE, (side) => {
     const [height, width, depth] = [rows, columns, inner].map((extent) => Math.min(extent, side));
     const entries = Math.max(height * width, height * depth, depth * width);
@@ -62,20 +62,20 @@ export function productTileSide(machine: Machine, { rows, columns, inner }: Prod
  * The side along the dimension that is summed over, given `outer` for the others. Cutting it occupies no more lanes,
  * and a CPU task passes over its whole result however few terms it adds, so there it stays as long as memory allows.
  */
-export function innerTileSide(machine: Machine, size: ProductSize, outer: TileSide, tile: number): TileSide {
+export function innerTileSide(summary: DeviceSummary, size: ProductSize, outer: TileSide, tile: number): TileSide {
   const { largestProduct } = SIDES.cpu;
-  if (tile > 0 || machine.accelerated || outer(size.inner) >= largestProduct) return outer;
+  if (tile > 0 || summary.accelerated || outer(size.inner) >= largestProduct) return outer;
   const widest = Math.max(...[size.rows, size.columns].map((extent) => Math.min(extent, outer(extent))));
-  return halveUntil(largestProduct, (side) => Math.min(side, size.inner) * widest <= roomForTile(machine));
+  return halveUntil(largestProduct, (side) => Math.min(side, size.inner) * widest <= roomForTile(summary));
 }
 
-export function triangleTileSide(machine: Machine, size: number, tile: number): TileSide {
+export function triangleTileSide(summary: DeviceSummary, size: number, tile: number): TileSide {
   if (tile > 0) return exactly(tile);
-  const { largestTriangle, efficient } = SIDES[machine.accelerated ? "gpu" : "cpu"];
+  const { largestTriangle, efficient } = SIDES[summary.accelerated ? "gpu" : "cpu"];
   // Only half the tiles hold work, and fewer at each step. Even a lone GPU wants several, to overlap its transfers.
-  const wanted = machine.accelerated ? 32 * machine.lanes - 16 : 16 * (machine.lanes - 1);
+  const wanted = summary.accelerated ? 32 * summary.lanes - 16 : 16 * (summary.lanes - 1);
   return halveUntil(
     largestTriangle,
-    (side) => side ** 2 <= roomForTile(machine) && (Math.ceil(size / side) ** 2 >= wanted || side <= efficient),
+    (side) => side ** 2 <= roomForTile(summary) && (Math.ceil(size / side) ** 2 >= wanted || side <= efficient),
   );
 }

@@ -1,5 +1,5 @@
 import { isCut } from "./grid.js";
-import type { Machine } from "./machine.js";
+import type { DeviceSummary } from "./device-summary.js";
 import type { Matrix } from "./shapes.js";
 import { innerTileSide, productTileSide, roomForTile, triangleTileSide, upTo, type TileSide } from "./tile-size.js";
 
@@ -23,29 +23,31 @@ const SQUARE = { side: wide, depth: wide };
 /** The first kernel starts sooner, and on the widest tiles each still outlasts the upload of both its operands. */
 const SHALLOW = { side: wide, depth: upTo(NARROWEST) };
 
-function mayBeWide(machine: Machine, extents: readonly number[], tile: number): boolean {
-  return tile === 0 && machine.isLoneGpu && extents.every((extent) => wide(extent) ** 2 <= roomForTile(machine));
+function mayBeWide(summary: DeviceSummary, extents: readonly number[], tile: number): boolean {
+  return (
+    tile === 0 && summary.isSingleDiscreteGpu && extents.every((extent) => wide(extent) ** 2 <= roomForTile(summary))
+  );
 }
 
-export function productTiling(machine: Machine, a: Matrix, b: Matrix, tile: number): ProductTiling {
+export function productTiling(summary: DeviceSummary, a: Matrix, b: Matrix, tile: number): ProductTiling {
   const [[rows, inner], [, columns]] = [a.shape, b.shape];
-  const outer = productTileSide(machine, { rows, columns, inner }, tile);
-  const usual = { side: outer, depth: innerTileSide(machine, { rows, columns, inner }, outer, tile) };
-  if (!mayBeWide(machine, [rows, columns, inner], tile)) return usual;
+  const outer = productTileSide(summary, { rows, columns, inner }, tile);
+  const usual = { side: outer, depth: innerTileSide(summary, { rows, columns, inner }, outer, tile) };
+  if (!mayBeWide(summary, [rows, columns, inner], tile)) return usual;
 
   const tilings = [usual, SQUARE, SHALLOW];
-  const entriesKept = tilings.map(
+  const entriesAlreadyCut = tilings.map(
     ({ side, depth }) => (isCut(a, side, depth) ? a.length : 0) + (isCut(b, depth, side) ? b.length : 0),
   );
-  const mostKept = Math.max(...entriesKept);
-  if (mostKept > 0) return tilings[entriesKept.indexOf(mostKept)];
+  const mostAlreadyCut = Math.max(...entriesAlreadyCut);
+  if (mostAlreadyCut > 0) return tilings[entriesAlreadyCut.indexOf(mostAlreadyCut)];
   if (Math.min(rows, columns, inner) <= WIDEST / 2) return usual;
   // Only square tiles serve a matrix as both operands.
   return Math.min(rows, columns) > WIDEST && a !== b ? SHALLOW : SQUARE;
 }
 
 /** Depends on the triangle alone, so that `solve` finds the tiles of a factor where `cholesky` left them. */
-export function triangleTiling(machine: Machine, triangle: Matrix, tile: number): TileSide {
+export function triangleTiling(summary: DeviceSummary, triangle: Matrix, tile: number): TileSide {
   const [size] = triangle.shape;
-  return mayBeWide(machine, [size], tile) && isCut(triangle, wide) ? wide : triangleTileSide(machine, size, tile);
+  return mayBeWide(summary, [size], tile) && isCut(triangle, wide) ? wide : triangleTileSide(summary, size, tile);
 }

@@ -2,7 +2,7 @@ import { createSimulation } from "@millrace/library";
 import { describe, expect, test } from "vitest";
 import { cholesky } from "../src/cholesky.js";
 import { chooseVariant } from "../src/leaves/product.js";
-import { describeMachine } from "../src/machine.js";
+import { summariseDevices } from "../src/device-summary.js";
 import { forEachProduct } from "../src/product-order.js";
 import { innerTileSide, productTileSide, triangleTileSide } from "../src/tile-size.js";
 import { device } from "./support.js";
@@ -27,9 +27,9 @@ describe("automatic tiles", () => {
     ["workers beside a last resort", [emulated, cpu(16)], 2048, 256, 128],
     ["a last resort alone", [emulated, cpu(0)], 2048, 128, 128],
   ])("for %s", (_, devices, size, productSide, triangleSide) => {
-    const machine = describeMachine(devices);
-    expect(productTileSide(machine, cube(size), 0)(size)).toBe(productSide);
-    expect(triangleTileSide(machine, size, 0)(size)).toBe(triangleSide);
+    const summary = summariseDevices(devices);
+    expect(productTileSide(summary, cube(size), 0)(size)).toBe(productSide);
+    expect(triangleTileSide(summary, size, 0)(size)).toBe(triangleSide);
   });
 
   test.each([
@@ -37,13 +37,13 @@ describe("automatic tiles", () => {
     ["workers with little memory", [cpu(16, { budget: 12 * MiB })], 512, 512],
     ["a GPU", [gpu, cpu(16)], 2048, 2048],
   ])("along the inner dimension, for %s", (_, devices, side, depth) => {
-    const machine = describeMachine(devices);
-    const outer = productTileSide(machine, cube(4096), 0);
-    expect([outer(4096), innerTileSide(machine, cube(4096), outer, 0)(4096)]).toEqual([side, depth]);
+    const summary = summariseDevices(devices);
+    const outer = productTileSide(summary, cube(4096), 0);
+    expect([outer(4096), innerTileSide(summary, cube(4096), outer, 0)(4096)]).toEqual([side, depth]);
   });
 
   test("grow along a thin matrix", () => {
-    const side = productTileSide(describeMachine([cpu(1)]), { rows: 2 ** 20, columns: 4, inner: 4 }, 0);
+    const side = productTileSide(summariseDevices([cpu(1)]), { rows: 2 ** 20, columns: 4, inner: 4 }, 0);
     expect(side(2 ** 20)).toBe(2 ** 18);
   });
 });

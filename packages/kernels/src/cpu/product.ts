@@ -17,15 +17,15 @@ const { run, heap } = createMicroKernel(SUMS + BLOCK * BLOCK);
  * sums that are never read.
  */
 function pack(source: View, target: number, height: number): void {
-  const { data, rows, columns, rowStep, columnStep } = source;
+  const { data, rows, columns, rowStride, columnStride } = source;
   for (let row = 0; row < rows; row += 4) {
     let to = target + (row - (row % height)) * columns + (row % height);
     let from = source.index(row, 0);
     const last = rows - 1 - row;
-    const second = Math.min(1, last) * rowStep;
-    const third = Math.min(2, last) * rowStep;
-    const fourth = Math.min(3, last) * rowStep;
-    for (let column = 0; column < columns; column++, from += columnStep, to += height) {
+    const second = Math.min(1, last) * rowStride;
+    const third = Math.min(2, last) * rowStride;
+    const fourth = Math.min(3, last) * rowStride;
+    for (let column = 0; column < columns; column++, from += columnStride, to += height) {
       heap[to] = data[from];
       heap[to + 1] = data[from + second];
       heap[to + 2] = data[from + third];
@@ -34,13 +34,13 @@ function pack(source: View, target: number, height: number): void {
   }
 }
 
-/** Multiplies the packed blocks, leaving out what lies wholly right of column `row + reach`. */
-function multiplyPacked(rows: number, columns: number, depth: number, reach: number): void {
+/** Multiplies the packed blocks, leaving out what lies wholly right of column `row + diagonalOffset`. */
+function multiplyPacked(rows: number, columns: number, depth: number, diagonalOffset: number): void {
   const height = Math.ceil(rows / MICRO_ROWS) * MICRO_ROWS;
   for (let column = 0; column < columns; column += MICRO_COLUMNS) {
     const b = PACKED_B + column * depth;
     for (let row = 0; row < rows; row += MICRO_ROWS) {
-      if (column >= row + MICRO_ROWS + reach) continue;
+      if (column >= row + MICRO_ROWS + diagonalOffset) continue;
       const a = PACKED_A + row * depth;
       run(4 * a, 4 * (a + MICRO_ROWS * depth), 4 * b, 4 * (SUMS + column * height + row * MICRO_COLUMNS));
     }
@@ -48,14 +48,14 @@ function multiplyPacked(rows: number, columns: number, depth: number, reach: num
 }
 
 function unpack(target: View, assign: ProductForm["assign"]): void {
-  const { data, rows, columns, columnStep } = target;
+  const { data, rows, columns, columnStride } = target;
   const height = Math.ceil(rows / MICRO_ROWS) * MICRO_ROWS;
   const [overwrite, sign] = [assign === "=", assign === "-=" ? -1 : 1];
   for (let row = 0; row < rows; row++) {
     let to = target.index(row, 0);
     for (let column = 0; column < columns; column += MICRO_COLUMNS) {
       let from = SUMS + column * height + row * MICRO_COLUMNS;
-      for (const end = from + Math.min(MICRO_COLUMNS, columns - column); from < end; from++, to += columnStep) {
+      for (const end = from + Math.min(MICRO_COLUMNS, columns - column); from < end; from++, to += columnStride) {
         data[to] = overwrite ? heap[from] : data[to] + sign * heap[from];
       }
     }

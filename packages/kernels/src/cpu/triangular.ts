@@ -21,12 +21,12 @@ export function substitute(l: View, x: View): void {
 }
 
 function substituteDirectly(l: View, x: View): void {
-  const { data: triangle, columnStep } = l;
-  const { data: values, rowStep } = x;
+  const { data: triangle, columnStride } = l;
+  const { data: values, rowStride } = x;
   for (let column = 0; column < x.columns; column++) {
     for (let row = 0; row < l.rows; row++) {
       let [inTriangle, inValues, sum] = [l.index(row, 0), x.index(0, column), 0];
-      for (let k = 0; k < row; k++, inTriangle += columnStep, inValues += rowStep) {
+      for (let k = 0; k < row; k++, inTriangle += columnStride, inValues += rowStride) {
         sum += triangle[inTriangle] * values[inValues];
       }
       values[inValues] = (values[inValues] - sum) / triangle[inTriangle];
@@ -46,11 +46,11 @@ export function factor(a: View): void {
 }
 
 function factorDirectly(a: View): void {
-  const { data, columnStep } = a;
+  const { data, columnStride } = a;
   for (let row = 0; row < a.rows; row++) {
     for (let column = 0; column <= row; column++) {
       let [own, other, sum] = [a.index(row, 0), a.index(column, 0), 0];
-      for (let k = 0; k < column; k++, own += columnStep, other += columnStep) sum += data[own] * data[other];
+      for (let k = 0; k < column; k++, own += columnStride, other += columnStride) sum += data[own] * data[other];
       const rest = data[own] - sum;
       if (column < row) {
         data[own] = rest / data[other];

@@ -5,8 +5,8 @@ export class View {
     readonly rows: number,
     readonly columns: number,
     readonly origin: number,
-    readonly rowStep: number,
-    readonly columnStep: number,
+    readonly rowStride: number,
+    readonly columnStride: number,
   ) {}
 
   /** A dense row-major matrix. A vector is one column. */
@@ -20,22 +20,22 @@ export class View {
   }
 
   index(row: number, column: number): number {
-    return this.origin + row * this.rowStep + column * this.columnStep;
+    return this.origin + row * this.rowStride + column * this.columnStride;
   }
 
   /** At most `rows` by `columns` entries from this corner on. */
   part(row: number, column: number, rows = this.rows, columns = this.columns): View {
     const [height, width] = [Math.min(rows, this.rows - row), Math.min(columns, this.columns - column)];
-    return new View(this.data, height, width, this.index(row, column), this.rowStep, this.columnStep);
+    return new View(this.data, height, width, this.index(row, column), this.rowStride, this.columnStride);
   }
 
   transposed(): View {
-    return new View(this.data, this.columns, this.rows, this.origin, this.columnStep, this.rowStep);
+    return new View(this.data, this.columns, this.rows, this.origin, this.columnStride, this.rowStride);
   }
 
   /** Both axes backwards, which turns an upper triangle into a lower one. */
   reversed(): View {
     const last = this.index(this.rows - 1, this.columns - 1);
-    return new View(this.data, this.rows, this.columns, last, -this.rowStep, -this.columnStep);
+    return new View(this.data, this.rows, this.columns, last, -this.rowStride, -this.columnStride);
   }
 }

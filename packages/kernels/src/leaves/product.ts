@@ -7,7 +7,7 @@ import {
   type Role,
   slotOf,
 } from "../conventions.js";
-import { isHardwareGpu } from "../machine.js";
+import { isHardwareGpu } from "../device-summary.js";
 import { columnsOf, type Matrix } from "../shapes.js";
 import type { Blocking } from "../wgsl/blocking.js";
 import { productShader } from "../wgsl/product.js";

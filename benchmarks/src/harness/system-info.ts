@@ -1,10 +1,10 @@
 import { cpus, totalmem } from "node:os";
 import { usableCores } from "@millrace/devices";
 import { createRuntime, MillraceError } from "@millrace/library";
-import { configurationsOf, type Machine, type Sweeps } from "./settings.js";
+import { configurationsOf, type SystemInfo, type Sweeps } from "./settings.js";
 
 /** The machine, or why the runtime refuses the first configuration. */
-export async function describeMachine(sweeps: Sweeps): Promise<Machine | { refusal: string }> {
+export async function describeSystem(sweeps: Sweeps): Promise<SystemInfo | { refusal: string }> {
   try {
     const runtime = await createRuntime({ ...configurationsOf(sweeps)[0].options, costs: false });
     const machine = {
