@@ -3,7 +3,7 @@ import { expectEqual } from "../harness/trial.js";
 
 type Ints = TaskBuffer<"i32">;
 
-/** A program of `n` like steps that checks its own result. */
+/** A program that repeats one operation `n` times, and checks its own result. */
 export type Pattern = (scope: Scope, n: number, runtime: Runtime) => Promise<void>;
 
 const cell = { access: "readwrite", type: "i32" } as const;
@@ -31,7 +31,7 @@ async function expectPoisoned(scope: Scope, buffer: Ints): Promise<void> {
   expectEqual(Number(read.status === "rejected"), 1, "the count of rejected reads");
 }
 
-/** Ways of using tiles, failures, scopes and promises in which one step could easily cost as much as all before it. */
+/** Uses of tiles, failures, scopes and promises that would take quadratic time in a careless implementation. */
 export const GROWTH_PATTERNS: Readonly<Record<string, Pattern>> = {
   "poisoned tiles"(scope, n) {
     const [x, whole] = [ints(scope, 1), ints(scope, n)];

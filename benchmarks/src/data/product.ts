@@ -37,7 +37,7 @@ export class Product implements Operands {
     // Touched now, so that no run pays for the first use of its pages.
     this.c = allocate(length).fill(Number.NaN);
     this.operations = 2 * side ** 3;
-    // Rounding in f32 grows about as the number of terms; f16 or TF32 arithmetic would not pass.
+    // The tolerance grows with the number of terms, as f32 rounding does. It is too tight for f16 or TF32 arithmetic.
     this.samples = new Samples("c", { length, count: 256 }, entryAt, side * 2e-7);
   }
 
@@ -78,7 +78,7 @@ export function tileParams(tile: number | undefined): { tile?: number } {
   return tile === undefined ? {} : { tile };
 }
 
-/** The side and tile of the large matrices. The small ones that stand in for them are cut into as many tiles. */
+/** The side and tile of the large matrices. A quick run's small ones get a tile that cuts them into four to an axis. */
 export function largeMatrix(bench: Bench): { side: number; tile?: number } {
   const usual = bench.gpuSize(16_384, 128);
   const side = bench.side(usual);

@@ -26,12 +26,12 @@ export interface TimeOptions {
   readonly peer?: boolean;
 }
 
-/** What a workload measures with. */
+/** The tools that a workload uses to open runtimes, time trials and report its figures. */
 export class Bench {
   readonly settings: Settings;
   readonly machine: SystemInfo;
   readonly hasHardwareGpu: boolean;
-  /** The first configuration. */
+  /** The runtime options of the first configuration, with which targets are measured. */
   readonly options: RuntimeOptions;
 
   constructor(
@@ -93,7 +93,7 @@ export class Bench {
   /** Runs the trial once more under a recording, reports where the time went, and writes the report page. */
   async profile(name: string, runtime: Runtime, trial: Trial): Promise<void> {
     await trial.prepare?.();
-    // The buffers that the last run disposed are freed on a later turn, and are no part of this one.
+    // Wait until the last run's disposed buffers have been freed, so that the recording does not include them.
     await sleep(SETTLE_MS);
     const recording = record(runtime);
     const wallMs = await timeOnce({ run: trial.run, check: () => recording.stop() });
@@ -117,7 +117,7 @@ export class Bench {
     return createRuntime({ costs: false, ...this.options, ...changes });
   }
 
-  /** A part with a fresh runtime. */
+  /** Runs one part of a workload on a new runtime, and closes that afterwards. */
   withRuntime(name: string, changes: RuntimeOptions, body: (runtime: Runtime) => Promise<unknown>): Promise<void> {
     return this.part(name, async () => {
       const runtime = await this.open(changes);

@@ -1,4 +1,4 @@
-// The entry of a process that does one job for the harness and ends.
+// The entry point of a child process that runs one workload, or describes the system, and ends.
 import { once } from "node:events";
 import { WORKLOADS } from "../workloads/index.js";
 import { Bench, type WorkloadRun } from "./bench.js";

@@ -9,7 +9,7 @@ export interface Measurement {
   /** The first run, with its compilation, allocation and unknown costs. */
   readonly cold?: number;
   readonly samples: readonly number[];
-  /** Whether it is of something other than Millrace. */
+  /** Whether it measures a peer, not Millrace. */
   readonly peer?: boolean;
 }
 
@@ -22,7 +22,7 @@ export interface Curve {
 /** One extra run, recorded. */
 export interface RecordedRun {
   readonly name: string;
-  /** As the caller saw it. The profile covers the part from the first transfer or kernel to the last. */
+  /** The run's time as the caller saw it. The profile covers only the first transfer or kernel to the last. */
   readonly wallMs: number;
   readonly profile: Profile;
 }

@@ -5,8 +5,8 @@ import type { Request } from "./child.js";
 const KEPT_OUTPUT = 2000;
 
 /**
- * Does a job in a process of its own, so that its memory, a crash or a hang touches no other. Resolves with what
- * went wrong, if anything did.
+ * Serves a request in a child process, so that its memory use, a crash or a hang cannot affect other workloads.
+ * Resolves with what went wrong, if anything did.
  */
 export async function isolate<Message>(
   request: Request,
@@ -19,7 +19,7 @@ export async function isolate<Message>(
     stream?.setEncoding("utf8").on("data", (text: string) => (output = (output + text).slice(-KEPT_OUTPUT)));
   }
   child.on("message", (message) => onMessage(message as Message));
-  // A child that is gone before it has the request is reported by how it ended.
+  // A failed send is ignored: it means that the child has ended, which is reported below.
   child.send(request, () => {});
   const timer = setTimeout(() => child.kill("SIGKILL"), timeLimitSeconds * 1000);
   const [status, signal] = await once(child, "close").finally(() => clearTimeout(timer));

@@ -3,7 +3,7 @@ import { usableCores } from "@millrace/devices";
 import { createRuntime, MillraceError } from "@millrace/library";
 import { configurationsOf, type SystemInfo, type Sweeps } from "./settings.js";
 
-/** The machine, or why the runtime refuses the first configuration. */
+/** Describes this computer and its GPUs, or says why the runtime refuses the first configuration. */
 export async function describeSystem(sweeps: Sweeps): Promise<SystemInfo | { refusal: string }> {
   try {
     const runtime = await createRuntime({ ...configurationsOf(sweeps)[0].options, costs: false });

@@ -21,7 +21,9 @@ export function rate(amount: number, unit: keyof typeof PER_MS): Scale {
 
 /** Something to time, any number of times. Only `run` is on the clock. */
 export interface Trial {
-  /** Restores the inputs and spoils the outputs, so that one run cannot pass on the result of another. */
+  /**
+   * Restores the inputs and invalidates the outputs, so that a run cannot pass its check with an earlier run's result.
+   */
   readonly prepare?: () => unknown;
   readonly run: () => unknown;
   /** Throws if the result is wrong. */

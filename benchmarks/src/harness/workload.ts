@@ -3,7 +3,7 @@ import type { Bench } from "./bench.js";
 /** A measurement's median, or the ratio of two, held against a bound. Without a bound it is only reported. */
 export interface Target {
   readonly claim: string;
-  /** Names of measurements. */
+  /** The name of the measurement. If `over` names another, the figure is the ratio of the two. */
   readonly of: string;
   readonly over?: string;
   readonly atMost?: number;

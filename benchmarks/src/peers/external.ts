@@ -39,7 +39,7 @@ async function runPeer(bench: Bench, command: PeerCommand, options: TimeOptions)
   await bench.part(command.peer, async () => {
     const args = [...command.args, String(bench.repeats(options.mostRepeats))];
     const output = (await runCommand(bench, { ...command, args })) ?? "";
-    // Drivers print among the results.
+    // GPU drivers may print to the same streams, so only the lines that look like JSON are results.
     for (const text of output.split("\n").filter((line) => line.startsWith('{"'))) {
       const line = JSON.parse(text) as PeerLine;
       if ("absent" in line) bench.send({ kind: "absent", value: `${command.peer} (${line.absent})` });
@@ -67,7 +67,9 @@ export function runNumPy(bench: Bench, side: number, options: TimeOptions): Prom
   return runPeer(bench, python(bench, "NumPy", "with_numpy.py", [String(side)]), options);
 }
 
-/** On the first GPU, in a process of its own: Dawn takes down the process that misuses it. */
+/**
+ * Runs the plain WebGPU peer on the first GPU. It gets its own process, because a misuse of Dawn aborts the process.
+ */
 export async function runPlainWebGpu(
   bench: Bench,
   work: "product" | "transfer" | "tiny-tasks",

@@ -7,7 +7,7 @@ const [adapterName, work, size, repeats] = process.argv.slice(2);
 const { create, globals } = await import("webgpu");
 Object.assign(globalThis, globals);
 
-/** Exported so that it is never collected, which would crash the next call. */
+/** The instance is exported to keep it alive, because Dawn crashes once it has been garbage-collected. */
 export const instance = create([`adapter=${adapterName}`]);
 
 const adapter = await instance.requestAdapter();

@@ -10,8 +10,8 @@ const BORROWED = "borrowed array";
 const PYTORCH = "PyTorch, ordinary tensors";
 
 /**
- * Symmetric and random. The eigenvalues of the part off the diagonal lie within about 1.16 √side, so this diagonal
- * makes it positive definite without drowning the updates that the check must see.
+ * A random symmetric matrix. The eigenvalues of the part off the diagonal lie within about 1.16 √side, so a diagonal of
+ * 2 √side makes it positive definite. A much larger diagonal would hide wrong updates from the check.
  */
 function positiveDefinite(side: number): Float32Array {
   const matrix = new Float32Array(side * side);

@@ -27,7 +27,7 @@ export const footprint: Workload = {
   summary: "the size of the process while a million tasks stream through it",
   targets: [
     { claim: "process size at 1,000,000 tasks, against 100,000", of: LATE, over: EARLY, within: 0.15 },
-    // It tells a leak from a heap that V8 was still growing into.
+    // This second figure tells a leak apart from a heap that V8 was still growing to its steady size.
     { claim: "process size at 2,000,000 tasks, against 1,000,000", of: BEYOND, over: LATE },
   ],
   async run(bench) {

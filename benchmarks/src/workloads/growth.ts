@@ -7,7 +7,8 @@ const larger = (name: string): string => `${name}, ten times as many`;
 export const growth: Workload = {
   name: "growth",
   summary: "how time grows with the number of tiles, failures, scopes and waits",
-  // Indexes add a logarithm, and a larger heap is slower to collect. Quadratic growth would read 100.
+  // The bound is above 10 because indexes add a logarithmic factor, and a larger heap is slower to collect. Quadratic
+  // growth would give 100.
   targets: Object.keys(GROWTH_PATTERNS).map((name) => ({
     claim: `time for ten times the work: ${name}`,
     of: larger(name),

@@ -98,7 +98,7 @@ export const metg: Workload = {
   summary: "the smallest efficient CPU task, on five patterns of dependencies",
   targets: Object.keys(PATTERNS).map((name) => ({ claim: `METG(50%), ${name}`, of: name })),
   async run(bench) {
-    // A power of two for the FFT, with a core left for the thread that submits.
+    // The number of workers is a power of two, as the FFT pattern needs, and leaves a core for the submitting thread.
     const workers = Math.min(MOST_WORKERS, 2 ** Math.floor(Math.log2(Math.max(1, bench.machine.cores - 1))));
     bench.note(`The time for each task (wall time × workers ÷ tasks) at half of peak throughput. Workers: ${workers}.`);
     await bench.withRuntime("METG", { gpus: "none", workers }, async (runtime) => {

@@ -19,7 +19,7 @@ function withWindow(window: number): string {
 
 async function measureEventLoop(bench: Bench, trial: Trial): Promise<void> {
   const delays = monitorEventLoopDelay({ resolution: TICK_MS });
-  // A stall counts only between two ticks, so the monitor ticks before the run and after it.
+  // The monitor measures only between two of its ticks, so it must tick once before the run and once after.
   const watched = async (): Promise<void> => {
     delays.enable();
     await sleep(2 * TICK_MS);

@@ -10,10 +10,11 @@ export interface BoxEntry<T> {
 class Node<T> implements BoxEntry<T> {
   left: Node<T> | undefined = undefined;
   right: Node<T> | undefined = undefined;
-  /** Of its whole subtree: where the boxes start and end along each axis, in pairs, and the highest stamp. */
+  /** The bounding box of this node's subtree, as a start and an end for each axis. */
   readonly bounds: number[] = [];
+  /** The highest stamp in this node's subtree. */
   highestStamp = 0;
-  /** Looks random, which is what keeps a treap balanced. */
+  /** A hash of the serial number. A treap stays balanced as long as its priorities look random. */
   readonly priority: number;
 
   constructor(
@@ -51,8 +52,9 @@ class Node<T> implements BoxEntry<T> {
 }
 
 /**
- * Boxes of one array, which may overlap, found by the place that they cover. It is a treap in row-major order of their
- * corners, in which each node bounds its subtree. Adding and deleting take logarithmic time.
+ * A spatial index of boxes within one array, which may overlap. It is a treap, sorted by the boxes' first corners in
+ * row-major order, in which each node stores the bounding box of its subtree. Adding and deleting take logarithmic
+ * time.
  */
 export class BoxIndex<T> {
   #root: Node<T> | undefined;
@@ -73,7 +75,7 @@ export class BoxIndex<T> {
     this.#root = remove(this.#root as Node<T>, entry as Node<T>);
   }
 
-  /** In row-major order. */
+  /** The entries that overlap `box` and have a stamp of at least `leastStamp`, in row-major order. */
   overlapping(box: Box, leastStamp = -Infinity): BoxEntry<T>[] {
     const found: BoxEntry<T>[] = [];
     const search = (node: Node<T> | undefined): void => {
@@ -86,7 +88,7 @@ export class BoxIndex<T> {
     return found;
   }
 
-  /** The value with the highest stamp, of those that overlap the box or else of all. */
+  /** The value with the highest stamp among the entries that overlap `box`, or among all if no box is given. */
   highest(box?: Box): T | undefined {
     let best: Node<T> | undefined;
     const search = (node: Node<T> | undefined): void => {

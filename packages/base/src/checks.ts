@@ -44,7 +44,7 @@ export function checkOptional(value: unknown, type: "string" | "boolean" | "func
   if (value !== undefined && typeof value !== type) throw invalid(`${what} must be a ${type}, not ${show(value)}`);
 }
 
-/** A private copy of a list of whole numbers. */
+/** Checks a list of whole numbers and returns a copy, which the caller's later changes cannot affect. */
 export function checkIntegers(value: unknown, least: number, what: string, length?: number): readonly number[] {
   if (!Array.isArray(value) || (length !== undefined && value.length !== length)) {
     throw invalid(`${what} must be a list of ${length ?? "some"} whole numbers, not ${show(value)}`);

@@ -1,10 +1,11 @@
-// V8 links each hash table that a Set or Map has worn out to its replacement, and leaves the entries in it. Once one
-// of them is in the old generation, all later ones and what they held survive every minor collection. These wrappers
-// cut that chain by moving to a fresh collection now and then. They are for long-lived holders of short-lived entries.
+// When V8 rehashes a Set or a Map, the old hash table keeps its entries and points to the new table. Once one table of
+// that chain is in the old generation, all later tables and their entries survive every minor collection. These
+// wrappers break the chain by copying to a new Set or Map now and then. Use them for long-lived collections of
+// short-lived entries.
 //
-// Only adding moves them, so deleting while iterating is as safe as usual.
+// The copy is made only when an entry is added, so deleting while iterating is as safe as usual.
 
-/** Waiting for more removals than there are entries keeps the copying to constant time for each. */
+/** A rebuild copies every entry, so it waits for more removals than there are entries: amortised constant time. */
 function needsRebuild(removals: number, size: number): boolean {
   return removals > 2 * size + 64;
 }

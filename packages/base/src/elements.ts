@@ -33,7 +33,7 @@ export function bytesPerElement(type: ElementType): number {
   return ARRAY_TYPES[type].BYTES_PER_ELEMENT;
 }
 
-/** Goes by the tag, not `instanceof`, so that arrays from another realm are recognised. */
+/** The element type of a typed array. It checks the tag, because `instanceof` fails on arrays from another realm. */
 export function elementTypeOf(value: unknown): ElementType | undefined {
   if (!ArrayBuffer.isView(value)) return undefined;
   const tag = (value as Uint8Array)[Symbol.toStringTag];

@@ -5,7 +5,7 @@ export class Heap<T> {
 
   constructor(
     private readonly order: (a: T, b: T) => number,
-    /** For an owner that needs to know where its items are. */
+    /** Called whenever an item gets a new index, so that the owner can pass it to `deleteAt` or `reorderAt`. */
     private readonly moved?: (item: T, at: number) => void,
   ) {}
 
@@ -21,7 +21,7 @@ export class Heap<T> {
     this.reorderAt(at);
   }
 
-  /** Moves an item whose key has changed to its place. */
+  /** Restores heap order after the key of the item at `from` has changed. */
   reorderAt(from: number): void {
     const { items, order } = this;
     const item = items[from];

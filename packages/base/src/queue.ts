@@ -1,4 +1,4 @@
-/** First in, first out, at any length. `Array.shift` copies once an array is large. */
+/** A first-in, first-out queue. A plain array will not do, because `Array.shift` copies a large array every time. */
 export class Queue<T> {
   #items: (T | undefined)[] = [];
   #head = 0;

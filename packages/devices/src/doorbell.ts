@@ -1,7 +1,7 @@
 const RINGS = 0;
 const ASLEEP = 1;
 
-/** How other threads wake the runtime's thread. While that thread is polling, ringing costs one load. */
+/** Lets other threads wake the runtime's thread. While that thread is awake, ringing costs only one atomic load. */
 export class Doorbell {
   readonly #words: Int32Array;
   #listening = false;
@@ -10,7 +10,7 @@ export class Doorbell {
     this.#words = new Int32Array(memory);
   }
 
-  /** To be called after the news has been published. */
+  /** Call this after publishing a result, so that the woken thread finds it. */
   ring(): void {
     if (Atomics.load(this.#words, ASLEEP) === 0) return;
     Atomics.store(this.#words, ASLEEP, 0);
@@ -18,7 +18,10 @@ export class Doorbell {
     Atomics.notify(this.#words, RINGS);
   }
 
-  /** Asks for `wake` at the next ring. The caller must look for news once more afterwards, or it may miss some. */
+  /**
+   * Calls `wake` at the next ring. The caller must poll once more after this call, because a result that was published
+   * just before it does not ring.
+   */
   listen(wake: () => void): void {
     const rings = Atomics.load(this.#words, RINGS);
     Atomics.store(this.#words, ASLEEP, 1);

@@ -14,12 +14,12 @@ function attemptLoad(): NonNullable<typeof attempt> {
   }
 }
 
-/** The optional foreign-function library, where it loads. */
+/** The optional foreign-function library koffi, or undefined if it is disabled or does not load. */
 export function loadKoffi(): Koffi | undefined {
   return (attempt ??= attemptLoad()).koffi;
 }
 
-/** Why `loadKoffi` gives nothing. */
+/** Why `loadKoffi` returns undefined, if it does. */
 export function koffiProblem(): string | undefined {
   return (attempt ??= attemptLoad()).problem;
 }

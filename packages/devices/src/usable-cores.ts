@@ -10,7 +10,7 @@ function readOrEmpty(path: string): string {
   }
 }
 
-/** Both versions of cgroups give a quota and a period. Without a limit the quota is "max" or -1. */
+/** Converts a cgroup's "quota period" to a number of cores. Without a limit the quota is "max" (v2) or -1 (v1). */
 function coresOf(quotaAndPeriod: string): number {
   const [quota, period] = quotaAndPeriod.trim().split(/\s+/).map(Number);
   return quota > 0 && period > 0 ? quota / period : Infinity;

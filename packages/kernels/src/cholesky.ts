@@ -9,7 +9,7 @@ import { triangleTiling } from "./tiling.js";
 
 const NAME = "linalg.cholesky";
 
-/** Starts the uploads in the order of use, where it is plain which device will do the work and that it has room. */
+/** Starts uploading the lower triangle in the order of use, if one GPU will do all the work and has room for it. */
 function stageLowerTiles(scope: ExpandScope, summary: DeviceSummary, { rows: count, at }: Grid): void {
   const gpu = scope.devices.find(isHardwareGpu);
   if (!gpu || summary.lanes > 1 || ((count * (count + 1)) / 2) * at(0, 0).length > summary.memory) return;
@@ -48,7 +48,8 @@ export const cholesky = defineKernel({
     };
     stageLowerTiles(scope, summary, grid);
     const diagonals = [copyDiagonal(scope, at(0, 0), [])];
-    // Each tile is finished in one go: it is fetched once and written back once, and the transfers spread over the run.
+    // Left-looking order: a tile gets its updates together just before it is solved. So it is fetched once and written
+    // back once, and the transfers spread over the run.
     for (let column = 0; column < count; column++) {
       const corner = at(column, column);
       for (let k = 1; k < column; k++) update(column, column, k);
@@ -59,7 +60,8 @@ export const cholesky = defineKernel({
         const solved = solveRows(scope, corner, at(row, column));
         scope.fill(at(column, row), 0);
         if (column > 0) continue;
-        // Copied just ahead of the tile's first update. If it were ready sooner, an idle worker would fetch the whole tile.
+        // The diagonal is copied just before the tile's first update. If the copy were ready sooner, an idle CPU worker
+        // would take it, and fetch the whole tile for it.
         diagonals[row] = copyDiagonal(scope, at(row, row), solved);
         update(row, row, 0);
       }

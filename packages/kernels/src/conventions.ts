@@ -17,7 +17,7 @@ export const PRODUCT_FORMS = {
   subtractProduct: { assign: "-=" },
   subtractTransposedA: { assign: "-=", transposed: "a" },
   subtractTransposedB: { assign: "-=", transposed: "b" },
-  // These take a finished panel's share out of the rest of its own tile.
+  // These subtract a finished panel's contribution from the rest of the same tile.
   updateForward: { assign: "-=", slots: { a: "l", c: "b" } },
   updateBackward: { assign: "-=", transposed: "a", slots: { a: "l", c: "b" } },
   updateRows: { assign: "-=", transposed: "b", slots: { a: "b", b: "l", c: "b" } },
@@ -38,13 +38,13 @@ export const PRODUCT_PARAMS = {
   aStart: { type: "u32", default: 0 },
   bStart: { type: "u32", default: 0 },
   cStart: { type: "u32", default: 0 },
-  /** With 1, entries above the diagonal may be left out. */
+  /** If this is 1, the product need not compute the entries above the diagonal. */
   lower: { type: "u32", default: 0 },
 } as const;
 
 /**
- * A pivot is what remains of a diagonal entry after subtractions. Below this share of the entry it is within their
- * rounding error, so that its sign would depend on the device.
+ * A pivot is what remains of a diagonal entry after subtractions. A pivot of at most this share of the entry counts as
+ * zero, because it is within their rounding error and its sign would depend on the device.
  */
 export const SMALLEST_PIVOT_SHARE = 2 ** -19;
 

@@ -2,15 +2,18 @@ import type { DeviceInfo } from "@millrace/runtime";
 
 const BYTES_IN_ENTRY = 4;
 
-/** What tile sizes and loop orders depend on. Sizes count f32 entries. */
+/**
+ * What tile sizes and loop orders need to know of the devices. The main devices are those that will do most of the
+ * work: hardware GPUs if there are any. Sizes count f32 entries.
+ */
 export interface DeviceSummary {
-  /** Whether hardware GPUs will do the bulk of the work. */
+  /** Whether the main devices are hardware GPUs. */
   readonly accelerated: boolean;
-  /** How many tiles the devices that do the bulk work on at once. */
+  /** How many tasks the main devices run at once. */
   readonly lanes: number;
-  /** Whether that is one discrete GPU, beside which workers count for little. */
+  /** Whether the only main device is a discrete GPU, beside which CPU workers add little. */
   readonly isSingleDiscreteGpu: boolean;
-  /** The smallest budget among them. */
+  /** The smallest memory budget of a main device. */
   readonly memory: number;
   /** The smallest budget of any space that a tile may pass through. */
   readonly tightestMemory: number;

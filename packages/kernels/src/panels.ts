@@ -1,5 +1,6 @@
-// Work on one tile, a panel at a time. Only the panel is substituted or factored, which is slow, and the rest of the
-// tile is updated by a product, which is fast. Workgroups cannot wait for each other, so each step is a task.
+// Factors or solves one tile, a panel at a time. Only the panel is substituted or factored, which is slow, and the rest
+// of the tile is updated by a product, which is fast. Workgroups cannot wait for each other, so each of those phases is
+// a task of its own.
 import type { ExpandScope, Task } from "@millrace/runtime";
 import { submitBlockProduct } from "./leaves/product.js";
 import {
@@ -12,7 +13,7 @@ import {
 import { columnsOf, type Matrix } from "./shapes.js";
 import { FACTOR_PANEL } from "./wgsl/factor.js";
 
-/** Wider panels spend longer in substitution, and narrower ones in launches. */
+/** The width of a panel in a solve. Wider panels spend longer in substitution, and narrower ones need more launches. */
 const SOLVE_PANEL = 512;
 
 interface Panel {
@@ -43,7 +44,7 @@ export function factor(scope: ExpandScope, a: Matrix): void {
   }
 }
 
-/** b becomes b·L⁻ᵀ. Returns the substitutions. */
+/** b becomes b·L⁻ᵀ. Returns the tasks that solve the panels. */
 export function solveRows(scope: ExpandScope, l: Matrix, b: Matrix): Task[] {
   const substitutions: Task[] = [];
   for (const { start, end, width, rest, below } of panelsOf(l, SOLVE_PANEL)) {

@@ -1,6 +1,6 @@
 import type { ProductSize } from "./tile-size.js";
 
-/** Tiles that stream through while the others stay: one in use, and one on its way. */
+/** Room to leave for tiles that are not kept for reuse: one in use, and one being transferred. */
 const STREAMING_TILES = 2;
 
 /**
@@ -12,7 +12,7 @@ function chooseBlock({ rows, columns, inner }: ProductSize, capacity: number): [
   if (inner * (columns + 1) + STREAMING_TILES <= capacity) return [1, 1];
   let best = { height: 1, width: 1, reads: Infinity };
   for (let height = 1; height <= rows; height++) {
-    // A column of `a` stays beside the block.
+    // Beside the block of results, memory must hold one tile of `a` for each of the block's rows.
     const widest = Math.floor((capacity - STREAMING_TILES) / height) - 1;
     if (widest < 1) break;
     const blocksAcross = Math.ceil(columns / widest);

@@ -12,12 +12,13 @@ export type TileSide = (extent: number) => number;
 
 /** Keeps every dispatch within WebGPU's 65,535 workgroups along an axis. */
 const LONGEST_SIDE = 2 ** 19;
-/** Room for a running task, the next one's inputs, and a few tiles to use again. */
+/** This many tiles must fit in memory: those of a running task, the next one's inputs, and a few to use again. */
 const TILES_IN_MEMORY = 12;
-/** The block of the fastest GPU product. */
+/** Sides are rounded up to a multiple of this, the block size of the fastest GPU product. */
 const SIDE_MULTIPLE = 128;
 
-// Tiles are no larger than `largest` squared. They shrink to occupy more lanes, but not below `efficient`.
+// A tile has no more entries than a square of the largest side. Tiles shrink to occupy more lanes, but stop at the
+// `efficient` side; only a lack of memory makes them smaller.
 const SIDES = {
   gpu: { largestProduct: 4096, largestTriangle: 4096, efficient: 2048 },
   cpu: { largestProduct: 1024, largestTriangle: 512, efficient: 128 },
@@ -28,7 +29,7 @@ export function roomForTile(summary: DeviceSummary): number {
   return Math.min(summary.tightestMemory / TILES_IN_MEMORY, summary.largestBuffer);
 }
 
-/** Tiles of nearly equal size, so that no sliver is left at the edge. */
+/** Cuts an axis into tiles of nearly equal size, at most `side` long, so that the last tile is not a sliver. */
 export function upTo(side: number): TileSide {
   return (extent) => Math.min(side, Math.ceil(extent / Math.ceil(extent / side) / SIDE_MULTIPLE) * SIDE_MULTIPLE);
 }
@@ -43,12 +44,12 @@ function exactly(tile: number): TileSide {
   return () => Math.min(tile, LONGEST_SIDE);
 }
 
-/** Tiles of a thin matrix grow along its long axis, so that tasks do not become tiny. */
+/** The side of a product's tiles. In a thin matrix they grow along the long axis, so that tasks do not become tiny. */
 export function productTileSide(summary: DeviceSummary, { rows, columns, inner }: ProductSize, tile: number): TileSide {
   if (tile > 0) return exactly(tile);
   const { largestProduct, efficient } = SIDES[summary.accelerated ? "gpu" : "cpu"];
   const room = Math.min(roomForTile(summary), largestProduct ** 2);
-  // Even a lone GPU wants several result tiles, so that transfers overlap its kernels.
+  // Even a single GPU needs several result tiles, so that its transfers can overlap its kernels.
   const wanted = Math.max(summary.accelerated ? 16 : 1, 4 * summary.lanes - 3);
   return halveUntil(LONGEST_SIDE, (side) => {
     const [height, width, depth] = [rows, columns, inner].map((extent) => Math.min(extent, side));
@@ -59,8 +60,9 @@ export function productTileSide(summary: DeviceSummary, { rows, columns, inner }
 }
 
 /**
- * The side along the dimension that is summed over, given `outer` for the others. Cutting it occupies no more lanes,
- * and a CPU task passes over its whole result however few terms it adds, so there it stays as long as memory allows.
+ * The side along the inner dimension, given `outer` for the other two. Cutting that dimension adds no parallelism, and
+ * a CPU task passes over its whole result however few terms it adds. So on CPU workers it stays as long as memory
+ * allows.
  */
 export function innerTileSide(summary: DeviceSummary, size: ProductSize, outer: TileSide, tile: number): TileSide {
   const { largestProduct } = SIDES.cpu;
@@ -72,7 +74,8 @@ export function innerTileSide(summary: DeviceSummary, size: ProductSize, outer: 
 export function triangleTileSide(summary: DeviceSummary, size: number, tile: number): TileSide {
   if (tile > 0) return exactly(tile);
   const { largestTriangle, efficient } = SIDES[summary.accelerated ? "gpu" : "cpu"];
-  // Only half the tiles hold work, and fewer at each step. Even a lone GPU wants several, to overlap its transfers.
+  // This wants more tiles than a product does, because only those of the lower triangle hold work, and fewer remain
+  // after each column. Even a single GPU needs several, so that its transfers can overlap its kernels.
   const wanted = summary.accelerated ? 32 * summary.lanes - 16 : 16 * (summary.lanes - 1);
   return halveUntil(
     largestTriangle,

@@ -3,24 +3,27 @@ import type { DeviceSummary } from "./device-summary.js";
 import type { Matrix } from "./shapes.js";
 import { innerTileSide, productTileSide, roomForTile, triangleTileSide, upTo, type TileSide } from "./tile-size.js";
 
-// A lone GPU shares its tiles with no one, so a large product there takes wider ones than usual: they have more
-// arithmetic to hide each upload behind. What follows keeps to the tiles that it finds, because changing them moves
-// the matrix through the host.
+// A single GPU need not share tiles with other devices, so a large product there takes wider tiles than usual, which
+// have more arithmetic to hide each upload behind. Later algorithms keep the tiling that their operands already have,
+// because changing it moves the matrix through the host.
 
 export interface ProductTiling {
   readonly side: TileSide;
-  /** Along the dimension that is summed over. */
+  /** The side along the inner dimension, which is the one that is summed over. */
   readonly depth: TileSide;
 }
 
 const WIDEST = 8192;
 const NARROWEST = 2048;
 
-/** At least two to an axis, so that one part of the result goes back to the host while another is computed. */
+/** Wide tiles, but at least two to an axis, so that one part of the result is downloaded while another is computed. */
 const wide: TileSide = (extent) => upTo([WIDEST, WIDEST / 2].find((side) => side < extent) ?? NARROWEST)(extent);
 
 const SQUARE = { side: wide, depth: wide };
-/** The first kernel starts sooner, and on the widest tiles each still outlasts the upload of both its operands. */
+/**
+ * Wide result tiles with a short inner side, so that the first kernel starts sooner. On the widest tiles a kernel still
+ * takes longer than the upload of its two operands.
+ */
 const SHALLOW = { side: wide, depth: upTo(NARROWEST) };
 
 function mayBeWide(summary: DeviceSummary, extents: readonly number[], tile: number): boolean {
@@ -42,11 +45,11 @@ export function productTiling(summary: DeviceSummary, a: Matrix, b: Matrix, tile
   const mostAlreadyCut = Math.max(...entriesAlreadyCut);
   if (mostAlreadyCut > 0) return tilings[entriesAlreadyCut.indexOf(mostAlreadyCut)];
   if (Math.min(rows, columns, inner) <= WIDEST / 2) return usual;
-  // Only square tiles serve a matrix as both operands.
+  // A matrix that is both operands gets square tiles, since any other shape would need two tilings of it.
   return Math.min(rows, columns) > WIDEST && a !== b ? SHALLOW : SQUARE;
 }
 
-/** Depends on the triangle alone, so that `solve` finds the tiles of a factor where `cholesky` left them. */
+/** The tiling depends on the triangle alone, so that `solve` uses the tiles in which `cholesky` left the factor. */
 export function triangleTiling(summary: DeviceSummary, triangle: Matrix, tile: number): TileSide {
   const [size] = triangle.shape;
   return mayBeWide(summary, [size], tile) && isCut(triangle, wide) ? wide : triangleTileSide(summary, size, tile);

@@ -5,11 +5,11 @@ import type { Limit, Profile } from "./profile-types.js";
 type Figures = Omit<Profile, "limit">;
 
 interface Candidate extends Limit {
-  /** How much of the run it accounts for. */
+  /** How much of the run's time this cause accounts for. */
   readonly ms: number;
 }
 
-/** A chain that takes nearly as long as the busiest device is what keeps the other workers idle. */
+/** The critical path wins a near tie with the busiest device, since it is then what keeps other workers idle. */
 const CRITICAL_PATH_WEIGHT = 1.1;
 
 function partOf(ms: number, { spanMs }: Figures): string {

@@ -11,7 +11,7 @@ function memoryOf(run: Run, timeOf: (time: number) => number): PageMemory[] {
     ([space, unordered]) => {
       const events = unordered.toSorted((a, b) => a.at - b.at);
       const peak = events.reduce((most, event) => Math.max(most, event.inUse), 0);
-      // JSON has no infinity.
+      // An unlimited budget is stored as the largest safe integer, because JSON has no infinity.
       const budget = Math.min(Number.MAX_SAFE_INTEGER, events[events.length - 1].budget);
       const limit = budget < Number.MAX_SAFE_INTEGER ? ` of ${formatBytes(budget)}` : "";
       const series = { at: events.map(({ at }) => timeOf(at)), inUse: events.map(({ inUse }) => inUse) };

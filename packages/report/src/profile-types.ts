@@ -15,7 +15,7 @@ export interface DeviceProfile {
   readonly tasks: number;
   /** Time in kernels, averaged over the workers. With `headMs`, `gapsMs` and `tailMs` it makes up the run. */
   readonly kernelMs: number;
-  /** Idle before its first kernel, between kernels, and after its last. */
+  /** The device's idle time before its first kernel, between kernels, and after its last. */
   readonly headMs: number;
   readonly gapsMs: number;
   readonly tailMs: number;
@@ -41,7 +41,7 @@ export interface KernelProfile {
   readonly tasks: number;
   readonly totalMs: number;
   readonly longestMs: number;
-  /** Its part of the critical path. */
+  /** The time that these tasks contribute to the critical path. */
   readonly criticalMs: number;
 }
 
@@ -50,8 +50,9 @@ export interface Profile {
   readonly simulated: boolean;
   /** From the first fetch, transfer or kernel to the end of the last. */
   readonly spanMs: number;
-  /** The time with transfers but no kernel under way, and with neither. */
+  /** The time during which data moved and no kernel ran. */
   readonly transferOnlyMs: number;
+  /** The time with no kernel or transfer under way. */
   readonly idleMs: number;
   /** The chain of dependent tasks with the most kernel time. */
   readonly criticalPath: { readonly tasks: number; readonly ms: number };

@@ -1,12 +1,15 @@
 import type { TaskEvent } from "@millrace/runtime";
 import { durationOf, type Run, tasksThatRan } from "./run.js";
 
-/** A step that joins N tasks to M others would make N × M edges, so it passes on only those that ended last. */
+/**
+ * Removing a step that joins N tasks to M others would make N × M edges. So a step passes on only this many of its
+ * predecessors, those that ended last.
+ */
 export const MOST_THROUGH_A_STEP = 32;
 
 /** The dependencies between the tasks that ran. */
 export interface TaskGraph {
-  /** For each task that has any, the one that ended last comes first. */
+  /** The predecessors of each task that has any, starting with the one that ended last. */
   readonly predecessors: ReadonlyMap<TaskEvent, readonly TaskEvent[]>;
   /** The chain of dependent tasks with the most kernel time, in order. */
   readonly criticalPath: readonly TaskEvent[];
@@ -18,11 +21,12 @@ interface Chain {
   readonly before?: Chain;
 }
 
+/** A task that ran, or else a node to contract away: one of the runtime's steps, or a task that never ran. */
 interface GraphNode {
   readonly task?: TaskEvent;
   readonly successors: GraphNode[];
   unvisitedPredecessors: number;
-  /** The nearest tasks upstream. */
+  /** The tasks that this node waits for, directly or through steps. */
   upstream: TaskEvent[];
   longest?: Chain;
 }
@@ -51,7 +55,10 @@ function longer(a: Chain | undefined, b: Chain | undefined): Chain | undefined {
   return a === undefined || (b !== undefined && b.ms > a.ms) ? b : a;
 }
 
-/** Contracts the runtime's own steps, such as copies and the gathering of tiles, out of the recorded dependencies. */
+/**
+ * Builds the graph of tasks alone. The runtime's own steps, such as copies and the gathering of tiles, are removed, and
+ * their predecessors are joined to their successors.
+ */
 export function taskGraphOf(run: Run): TaskGraph {
   const predecessors = new Map<TaskEvent, TaskEvent[]>();
   let critical: Chain | undefined;

@@ -40,7 +40,8 @@ function rowName(track: Track, row: number, hasWorkers: boolean): string {
 
 function* arrows(graph: TaskGraph, threads: ReadonlyMap<TaskEvent, TraceThread>): Generator<TraceEvent> {
   const all = sumOf([...graph.predecessors.values()], (tasks) => tasks.length) <= MOST_ARROWS;
-  // A viewer ties each end of an arrow to the slice around it, and the middle is in no neighbour's slice.
+  // A viewer attaches each end of an arrow to the slice that contains its time. The middle of a task is used, because
+  // its start and end may also belong to the neighbouring slices.
   const end = (task: TaskEvent): TraceEvent => ({
     name: "dependency",
     cat: "dependency",
@@ -60,7 +61,7 @@ function* traceEvents(run: Run, tracks: readonly Track[], graph: TaskGraph): Gen
   const tracksByOwner = groupBy(tracks, (track) => track.owner);
   const owners = [...new Set([...tracksByOwner.keys(), ...run.memory.map(({ space }) => space)])];
   const threads = new Map<TaskEvent, TraceThread>();
-  // Viewers take a thread whose id is its process's for the main one, so the two ranges stay apart.
+  // Thread ids start above the process ids, because viewers show a thread with its process's id as the main thread.
   let tid = owners.length;
   for (const [index, owner] of owners.entries()) {
     const pid = index + 1;

@@ -4,13 +4,13 @@ import { CopyQueue, SLOTS_PER_CLIENT } from "./copy-queue.js";
 import { type Libc, libc } from "./libc.js";
 import { type CopyJob, moveBytes, PIECE_BYTES, type Side } from "./move-bytes.js";
 
-/** A thread's place at the request queue, as plain data. */
+/** What a thread needs to use the copy queue, as plain data. `client` selects the slots that belong to it. */
 export interface CopierSeat {
   readonly queue: SharedArrayBuffer | undefined;
   readonly client: number;
 }
 
-/** Below this, waking another thread costs more than the copy. */
+/** Up to this size, waking a copy thread costs more than doing the copy on the calling thread. */
 export const SMALL_COPY_BYTES = 128 * 1024;
 
 export function isSmallCopy({ source, target, begin, end }: CopyJob): boolean {
@@ -21,7 +21,10 @@ function byAddress(side: Side): Side {
   return side.kind === "buffer" ? { kind: "address", base: (libc() as Libc).addressOf(side.buffer) + side.base } : side;
 }
 
-/** One thread's way to copy. Both ends must stay alive and attached until a copy is over. */
+/**
+ * Copies bytes for one thread, with the help of the copy threads where there are any. The source and the target must
+ * stay alive and attached until a copy has finished.
+ */
 export class Copier {
   readonly #queue: CopyQueue | undefined;
   readonly #blockingSlot: number;
@@ -49,7 +52,7 @@ export class Copier {
     });
   }
 
-  /** Blocks this thread, which shares the work with the copy threads. */
+  /** Copies synchronously. A large copy is shared between this thread and the copy threads. */
   copyNow(request: CopyJob): void {
     if (this.#queue && request.end - request.begin > PIECE_BYTES) {
       this.#queue.post(
@@ -63,7 +66,7 @@ export class Copier {
       moveBytes(request, at, Math.min(request.end, at + PIECE_BYTES));
   }
 
-  /** Blocks for one slice at a time. `beforeSlice` may throw to stop the copy. */
+  /** Copies one slice synchronously on each turn of the event loop. `beforeSlice` may throw to stop the copy. */
   async copyInSlices(request: CopyJob, sliceBytes: number, beforeSlice?: () => void): Promise<void> {
     for (let begin = request.begin; begin < request.end; begin += sliceBytes) {
       if (begin > request.begin) await nextTurn();

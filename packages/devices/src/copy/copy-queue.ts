@@ -3,7 +3,8 @@ import { CopyError, type CopyJob, moveBytes, PIECE_BYTES } from "./move-bytes.js
 
 export const SLOTS_PER_CLIENT = 32;
 
-// The queue starts with a line of its own words. Each slot has a line of words, the request as JSON, and an error.
+// The memory holds a cache line of words for the queue as a whole, then a cache line of words for each slot, and then
+// each slot's text: its request as JSON, and an error message.
 const [POSTED, CLOSED] = [0, 1];
 const LINE_WORDS = 16;
 const [UNCLAIMED, UNFINISHED, SEQUENCE, URGENT, REQUEST_LENGTH, FAILED, ERROR_LENGTH] = [0, 1, 2, 3, 4, 5, 6];
@@ -11,8 +12,9 @@ const REQUEST_BYTES = 3072;
 const ERROR_BYTES = 1024;
 
 /**
- * Copy requests in shared memory, which any thread may take pieces of. A slot belongs to the thread that posts in it. A
- * piece is claimed before its request is read, so the slot cannot have been reused in between.
+ * A queue of copy requests in shared memory. Each request is cut into pieces, which any thread may claim. Only one
+ * thread posts in a given slot, and reuses it only after every piece has finished. A thread claims a piece before it
+ * reads the request, so the slot cannot be reused while it is reading.
  */
 export class CopyQueue {
   readonly #slots: number;
@@ -32,7 +34,7 @@ export class CopyQueue {
     this.#text = Buffer.from(memory, this.#words.byteLength);
   }
 
-  /** Urgent requests go first, and otherwise the oldest. */
+  /** Adds a request. Urgent requests are served first, and otherwise the oldest is. */
   post(slot: number, request: CopyJob, urgent: boolean): void {
     const [words, at] = [this.#words, LINE_WORDS * (1 + slot)];
     const pieces = Math.ceil((request.end - request.begin) / PIECE_BYTES);
@@ -53,7 +55,7 @@ export class CopyQueue {
     this.#throwIfFailed(slot);
   }
 
-  /** Works on the request until it is over. */
+  /** Copies the request's pieces on this thread, then blocks until other threads have finished theirs. */
   finishNow(slot: number): void {
     while (this.#copyPiece(slot));
     const at = LINE_WORDS * (1 + slot) + UNFINISHED;
@@ -61,12 +63,12 @@ export class CopyQueue {
     this.#throwIfFailed(slot);
   }
 
-  /** Works until no piece is left. */
+  /** Copies pieces of any request until none is left unclaimed. */
   work(): void {
     for (let slot; (slot = this.#nextSlot()) >= 0;) this.#copyPiece(slot);
   }
 
-  /** Works, and sleeps between requests, until the queue is closed. */
+  /** The main loop of a copy thread. It sleeps while the queue is empty, and returns once the queue is closed. */
   serve(): void {
     for (;;) {
       const posted = Atomics.load(this.#words, POSTED);
@@ -94,7 +96,7 @@ export class CopyQueue {
     return best < 0 ? -1 : best / LINE_WORDS - 1;
   }
 
-  /** Does one piece. False if none was left. */
+  /** Claims and copies one piece of the slot's request. Returns false if none was left. */
   #copyPiece(slot: number): boolean {
     const [words, at] = [this.#words, LINE_WORDS * (1 + slot)];
     let unclaimed;

@@ -25,7 +25,7 @@ export class CopyThreads {
     return { queue: this.#queue, client };
   }
 
-  /** A runtime that only moves small buffers never needs to call this. */
+  /** Starts the threads, once. It is not done in the constructor, because small copies never need them. */
   start(): void {
     const queue = this.#queue;
     if (!queue) return;
@@ -33,7 +33,7 @@ export class CopyThreads {
       const thread = new Worker(new URL("./copy-thread.js", import.meta.url), { workerData: queue, execArgv: [] });
       thread.unref();
       this.#exits.push(new Promise((resolve) => thread.once("exit", resolve)));
-      // Posted requests must finish even if no thread could start.
+      // If a thread fails to start, this thread serves the queue on a timer, so that posted copies still finish.
       return thread.on(
         "error",
         () => (this.#fallbackTimer ??= setInterval(() => new CopyQueue(queue).work(), 1).unref()),
@@ -42,7 +42,7 @@ export class CopyThreads {
   }
 
   async close(): Promise<void> {
-    // They are asked to end, because a thread that is terminated while it loads leaks its open files.
+    // The threads are asked to exit, not terminated: one that is terminated while it loads leaks its open files.
     if (this.#queue) new CopyQueue(this.#queue).close();
     for (const thread of this.#threads ?? []) thread.ref();
     await Promise.all(this.#exits);

@@ -16,7 +16,7 @@ interface Addressing {
 
 type Position = Pick<Region, "extent" | "start">;
 
-/** Joins the inner axes that are unbroken on both sides into one run. */
+/** Merges the inner axes that are contiguous in both source and target, so that runs are as long as possible. */
 export function layoutOf(source: Position, target: Position, shape: Shape, elementBytes: number): Layout {
   let runBytes = elementBytes;
   let axes = shape.length;
@@ -33,7 +33,7 @@ export function layoutOf(source: Position, target: Position, shape: Shape, eleme
   return { runBytes, counts: shape.slice(0, axes), source: addressingOf(source), target: addressingOf(target) };
 }
 
-/** Visits bytes `begin` to `end` of the block, counted as if it were dense. */
+/** Calls `visit` for each contiguous run within bytes `begin` to `end`, counted as if the block were dense. */
 export function forEachRun(
   { runBytes, counts, source, target }: Layout,
   begin: number,

@@ -27,13 +27,13 @@ function bind(): Libc | null {
   };
 }
 
-/** The C library, where koffi loads. */
+/** The C library's functions, or undefined if koffi is not available. */
 export function libc(): Libc | undefined {
   if (bound === undefined) bound = bind();
   return bound ?? undefined;
 }
 
-/** glibc keeps what ended threads have freed, some megabytes for each, unless it is asked to give it back. */
+/** Asks glibc to return free memory to the system. It otherwise keeps some megabytes for each thread that has ended. */
 export function trimHeap(): void {
   try {
     if (process.platform === "linux") loadKoffi()?.load(null).func("int malloc_trim(size_t)")(0);
@@ -45,9 +45,9 @@ export function trimHeap(): void {
 const ADVICE = { huge: 14, notHuge: 15, discard: 4 };
 
 /**
- * Advises the system on the whole pages of a buffer, or of a part of it. `huge` makes their first touch several times
- * cheaper. `discard` gives them back at once, where otherwise every thread that has seen the buffer would have to
- * collect it first.
+ * Calls `madvise` on the whole pages within a range of a buffer. `huge` makes the first touch of the pages several
+ * times cheaper. `discard` returns them to the system at once; otherwise they stay until every thread that has seen the
+ * buffer has garbage-collected it.
  */
 export function advise(
   buffer: ArrayBufferLike,

@@ -11,7 +11,7 @@ export type Side =
   | { readonly kind: "file"; readonly fd: number; readonly base: number }
   | { readonly kind: "fill"; readonly pattern: readonly [number, number] };
 
-/** Bytes `begin` to `end` of a block. */
+/** A request to copy bytes `begin` to `end` of a block, counted as if the block were dense. */
 export interface CopyJob {
   readonly source: Side;
   readonly target: Side;
@@ -20,10 +20,10 @@ export interface CopyJob {
   readonly end: number;
 }
 
-/** The most that one call to `moveBytes` should take on: the unit that threads share. */
+/** A copy is shared among threads in pieces of this size. One call to `moveBytes` must not copy more. */
 export const PIECE_BYTES = 2 ** 20;
 
-/** A failed read or write, which says which of the two it was. */
+/** A failed copy. `side` says whether reading the source or writing the target failed. */
 export class CopyError extends Error {
   constructor(
     readonly side: "source" | "target",
@@ -60,7 +60,7 @@ function readInto(into: Buffer, source: Side, offset: number): void {
       readSync(source.fd, into, done, into.length - done, position + done),
     );
   } else {
-    // `fill` is a true memcpy, where `set` goes word by word on shared memory.
+    // `Buffer.fill` copies with memcpy, whereas `set` copies shared memory a word at a time, which is slower.
     const pattern = source.kind === "fill" ? new Uint8Array(Uint32Array.from(source.pattern).buffer) : undefined;
     into.fill(pattern ?? (view(source, offset, into.length) as Buffer));
   }

@@ -24,7 +24,9 @@ export function openSide(store: PlainStore, role: "source" | "target"): Side {
   }
 }
 
-/** Throws if the side is a user's file that has changed. Asked after a copy, it also covers changes during the copy. */
+/**
+ * Throws if the source is a user's file that has changed. Call it after a copy, to catch changes during the copy too.
+ */
 export function checkSource(store: PlainStore, side: Side): void {
   if (store.kind !== "file" || store.stamp === undefined || side.kind !== "file") return;
   const { path, stamp } = store;

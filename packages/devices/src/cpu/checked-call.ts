@@ -17,8 +17,9 @@ function stillMarked(bytes: Uint8Array, elementBytes: number, mark: number, cand
 }
 
 /**
- * Runs a body on private copies of what it reads, and on marked `write` buffers. A mark that survives could be a real
- * result, so the body is then run again with another mark.
+ * Calls a body in checking mode. It gets copies of its `read` buffers, so that writes to them are detected, and its
+ * `write` buffers are filled with a marker byte, so that unwritten elements are. An element that still holds the marker
+ * could be a real result, so the body is then run again with another marker.
  */
 export async function checkedCall(
   slots: readonly ProgramSlot[],

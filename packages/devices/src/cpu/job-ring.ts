@@ -27,7 +27,7 @@ export class JobRing {
   // The runtime's side.
 
   publish(count: number): void {
-    // Adding to the high half cannot disturb the low one.
+    // The published count is the word's high half, so adding to it cannot change the claimed count in the low half.
     Atomics.add(this.#control, CURSORS, count << 16);
     this.#wake();
   }
@@ -52,7 +52,7 @@ export class JobRing {
     return (Atomics.load(this.#control, CURSORS) - position) & MASK;
   }
 
-  /** How many messages the worker has posted, modulo 2³². Asking is much cheaper than looking in the port. */
+  /** How many messages the worker has posted, modulo 2³². Reading this is much cheaper than polling the port. */
   get posted(): number {
     return Atomics.load(this.#control, POSTED);
   }
@@ -70,7 +70,7 @@ export class JobRing {
 
   // The worker's side.
 
-  /** The position of the next job, or -1. */
+  /** Claims the next job and returns its position, or -1 if there is none or the ring is halted. */
   claim(): number {
     while (Atomics.load(this.#control, HALTED) === 0) {
       const cursors = Atomics.load(this.#control, CURSORS);

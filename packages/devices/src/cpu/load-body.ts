@@ -9,8 +9,9 @@ export type Body = (
 ) => unknown;
 
 /**
- * Stack traces count lines from the body's own first line. Compilers that keep function names wrap nested functions in
- * calls to `__name`.
+ * Evaluates the source of an inline body. The wrapper adds no line before it, so that line numbers in stack traces are
+ * the body's own. It defines `__name`, because compilers that keep function names wrap nested functions in calls to
+ * that helper.
  */
 function evaluate(expression: string): unknown {
   const source = `"use strict"; (__name) => (${expression}\n)\n//# sourceURL=inline-cpu-body`;
@@ -23,7 +24,7 @@ export async function loadBody(body: CpuBody): Promise<Body> {
     try {
       return evaluate(body.source) as Body;
     } catch {
-      // The source of a method is not an expression.
+      // The source of a method, such as `cpu() {}`, parses only inside an object literal.
       return Object.values(evaluate(`{ ${body.source} }`) as object)[0] as Body;
     }
   }
@@ -34,7 +35,7 @@ export async function loadBody(body: CpuBody): Promise<Body> {
   throw new Error(`${body.url} exports no function "${body.export}"; it exports ${names}`);
 }
 
-/** What to add to the message of an inline body that reached for something it left behind. */
+/** Advice to append to the error of an inline body that used a variable from outside itself; otherwise "". */
 export function outerVariableAdvice(body: CpuBody | undefined, thrown: unknown): string {
   const usedOuterVariable = thrown instanceof ReferenceError && thrown.message.endsWith("is not defined");
   return body && "source" in body && usedOuterVariable

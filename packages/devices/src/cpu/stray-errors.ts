@@ -7,8 +7,8 @@ interface RunningJob {
 }
 
 /**
- * Sorts a worker's uncaught errors by the job whose timer, promise or callback they came from. One from the job that is
- * running ends the thread, since that job may never settle now. One from a finished job is only a warning.
+ * Traces each of a worker's uncaught errors to the job whose timer, promise or callback threw it. An error from the
+ * running job ends the thread, since that job may never settle now. An error from a finished job is only a warning.
  */
 export class StrayErrors {
   readonly #origin = new AsyncLocalStorage<RunningJob>();
@@ -17,11 +17,11 @@ export class StrayErrors {
   constructor(warn: (warning: WorkerWarning) => void) {
     const { exit } = process;
     const onError = (thrown: unknown, how: NodeJS.UncaughtExceptionOrigin): void => {
-      // A body that listens for these itself has dealt with it.
+      // If a body has added an `uncaughtException` listener of its own, that listener deals with the error.
       if (process.listenerCount("uncaughtException") > 1) return;
       const origin = this.#origin.getStore();
       if (origin !== undefined && this.#concernsRunningJob(origin, how)) {
-        // Node now ends the thread in its own way, which goes through both of these.
+        // Rethrow, so that Node ends the thread as usual. That needs this listener gone and the real `process.exit`.
         process.off("uncaughtException", onError);
         process.exit = exit;
         return process.nextTick(() => {
@@ -53,7 +53,11 @@ export class StrayErrors {
     this.#running = undefined;
   }
 
-  /** A kernel may keep a connection from one task to the next. Its callbacks then seem to be those of the first. */
+  /**
+   * Whether an error should fail the running job. A kernel may keep a connection open from one job to the next, and its
+   * callbacks are then traced to the job that opened it. So an exception from an earlier job of the same kernel counts
+   * too, unless a timer threw it.
+   */
   #concernsRunningJob(origin: RunningJob, how: NodeJS.UncaughtExceptionOrigin): boolean {
     if (origin === this.#running) return true;
     const isTimer = ["Timeout", "Immediate"].includes(executionAsyncResource().constructor?.name);

@@ -1,11 +1,11 @@
 import { inspect, types } from "node:util";
 import type { Thrown } from "./protocol.js";
 
-/** How many errors one throw may bring along, as causes or properties. They can form a cycle. */
+/** The most errors to pack for one throw, counting those nested as causes or properties. */
 const MAX_ERRORS = 16;
 const BUILT_IN_ERRORS = [TypeError, RangeError, ReferenceError, SyntaxError];
 
-/** A DOMException is an Error but not a native one, and an error from another realm is the reverse. */
+/** Both tests are needed: a DOMException passes only `instanceof`, and an error from another realm only the other. */
 function isError(thrown: unknown): thrown is Error {
   return types.isNativeError(thrown) || thrown instanceof Error;
 }
@@ -15,7 +15,7 @@ export function describeThrown(thrown: unknown): string {
   return typeof thrown === "string" ? thrown : `it threw ${inspect(thrown)}`;
 }
 
-/** A CPU body's counterpart of `fail(code)`. */
+/** The `failCode` property of a thrown error, which is how a CPU body does what `fail(code)` does in WGSL. */
 export function failCodeOf(thrown: unknown): number | undefined {
   const code: unknown = isError(thrown) && Object.getOwnPropertyDescriptor(thrown, "failCode")?.value;
   return Number.isInteger(code) ? (code as number) : undefined;
@@ -25,7 +25,7 @@ export function packThrown(thrown: unknown, seen = new Set<unknown>()): Thrown {
   if (!isError(thrown)) return { value: cloneable(thrown) };
   if (seen.has(thrown) || seen.size >= MAX_ERRORS) return { value: String(thrown) };
   seen.add(thrown);
-  // Getters are left alone, since they could throw in their turn.
+  // Getters are skipped, because calling one could throw.
   const properties = Object.entries(Object.getOwnPropertyDescriptors(thrown))
     .filter(([key, property]) => "value" in property && (property.enumerable || key === "cause"))
     .map(([key, { value }]) => [key, packThrown(value, seen)]);

@@ -11,23 +11,32 @@ import type { Arguments, WorkerFailure, WorkerMessage, WorkerOutput, WorkerRepor
 import { StrayErrors } from "./stray-errors.js";
 import { describeThrown, failCodeOf, packThrown } from "./thrown.js";
 
-/** Longer than the gap between a submit loop's batches, so that the loop never pays to wake the worker. */
+/**
+ * How long an idle worker spins before it sleeps. It is longer than the gap between a submit loop's batches, so that
+ * the loop never pays to wake the worker.
+ */
 const SPIN_MS = 0.25;
-/** While spinning finds nothing, it may be keeping the runtime's thread off this very core, so it is tried only now and then. */
+/**
+ * A spinning worker may be keeping the runtime's thread off its core, which would be why no job comes. So after two
+ * empty spins the worker spins only briefly, and tries full spins again once in each SPIN_RETRY_INTERVAL.
+ */
 const [BRIEF_SPIN_MS, SPIN_RETRY_INTERVAL] = [0.005, 16];
 const BLOCK_MS = 2;
 
 interface LoadedProgram {
   readonly program: Program;
   body?: Body;
-  /** By slot, the array of its cachedViews job. Making one is much of a short job's cost, and the next often wants the same. */
+  /**
+   * For each slot, the typed array that the last job used. Making a typed array is much of a short job's cost, and the
+   * next job often needs the same one.
+   */
   cachedViews: (
     | { readonly arena: number; readonly offset: number; readonly length: number; readonly array: ArrayOf }
     | undefined
   )[];
 }
 
-/** Works out the shapes only if the body asks for them. */
+/** The third argument of a body. It decodes the shapes only if the body reads them. */
 class Context {
   #shapes: Record<string, Shape> | undefined;
 
@@ -133,7 +142,10 @@ class RingWorker {
     return now;
   }
 
-  /** Node's own forwarding waits for both event loops, and drops what is left when the thread ends. */
+  /**
+   * Sends a standard stream's output through the worker's port. Node's own forwarding needs the event loops of both
+   * threads to turn, and drops what is still unsent when the thread ends.
+   */
   #forward(stream: WorkerOutput["stream"]): void {
     const writable = new Writable({
       write: (chunk: Buffer, _, done) => {

@@ -13,9 +13,9 @@ const TABLE_BYTES = 16_384;
 const ENTRY_BYTES = 4 * (1 + TERM_WORDS);
 /** A buffer with few cells has up to this many entries for each, so that neighbouring invocations do not collide. */
 const MOST_COPIES = 32;
-/** A key of an f32 sum holds the window too, which leaves it 28 bits for the cell. */
+/** The key of an f32 sum spends 4 bits on the window, so only this many cells can have a key. */
 const KEYED_CELLS = 2 ** 28 - 1;
-/** The stages need these words of WGSL, which a buffer of the same name would hide. */
+/** The code of the stages uses these WGSL names, so it cannot be generated if a buffer's name shadows one of them. */
 const NEEDED_FOR_STAGES = /^(private|workgroup|workgroupBarrier)$/;
 
 /** What the `accumulate` slots of one program add to its shader. */
@@ -33,7 +33,7 @@ interface Terms {
   readonly words: number;
   /** Statements that make `mr_key` and `mr_term` of `mr_index` and `mr_value`. No key is 0. */
   readonly encode: string;
-  /** Of `mr_key`. */
+  /** Expressions that extract the cell's index and the window from `mr_key`. */
   readonly cell: string;
   readonly window: string;
   /** Statements that combine `mr_term` into the buffer. */
@@ -86,7 +86,10 @@ function oneWordTerms({ name, type }: ProgramSlot, operation: "sum" | "min" | "m
   };
 }
 
-/** Swapping sums out and in always makes progress, where compare-and-swap lets one thread of thousands through. */
+/**
+ * WGSL that adds to an f32 cell: it takes the sum out with an atomic exchange, adds to it and puts it back, and repeats
+ * with whatever that displaced. A compare-and-swap loop would let only one thread of thousands succeed in each round.
+ */
 function addFloatAtomically(cell: string, value: string): string {
   return `var mr_carried = ${value};
   loop {
@@ -186,7 +189,7 @@ export function accumulationOf(
   const floatSums = accumulated.filter((slot) => slots[slot].reduce === "sum" && slots[slot].type === "f32");
   const hasSpareBinding = slots.length + Number(canFail ?? false) < maxBindings;
   const exactSlots = hasSpareBinding ? floatSums : [];
-  // A body with workgroup variables of its own may need all of that memory.
+  // The stages are left out if the body declares workgroup variables, since it may need all the workgroup memory.
   const canStage = !/\bworkgroup\b/.test(header) && !slots.some(({ name }) => NEEDED_FOR_STAGES.test(name));
   const isStaged = each !== undefined && accumulated.length > 0 && canStage;
   const entries = 2 ** Math.floor(Math.log2(TABLE_BYTES / accumulated.length / ENTRY_BYTES));

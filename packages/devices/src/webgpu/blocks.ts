@@ -6,11 +6,11 @@ export interface Block {
   buffer: GPUBuffer;
   /** Settles when its allocation is confirmed and its upload queued. Never rejects. */
   pending: Promise<unknown> | undefined;
-  /** Its allocation or upload failed. It stays so until it is destroyed. */
+  /** Set if its allocation or an upload failed. A launch that uses the block is then handed back unstarted. */
   isInvalid: boolean;
 }
 
-/** The device's buffers, made on first use. */
+/** The device's storage buffers by block id. Each is allocated when it is first used. */
 export class Blocks {
   readonly #blocks = new Map<number, Block>();
 

@@ -2,21 +2,24 @@ import { type MessagePort, receiveMessageOnPort } from "node:worker_threads";
 import { type Command, packCommand, type SentCommand } from "./protocol.js";
 
 const [POSTED, MAILBOX_STATE, LENGTH] = [0, 1, 2];
-/** Any other invitation is the count of messages that the receiver has received, which is never negative. */
+/**
+ * Special values of MAILBOX_STATE. While the receiver spins, that word holds the number of messages that it has
+ * received, which is never negative.
+ */
 const [NOT_SPINNING, DELIVERED] = [-1, -2];
 const COUNT_MASK = 2 ** 30 - 1;
 const HEADER_BYTES = 16;
 const MAILBOX_WORDS = 1024;
 
 /**
- * A GPU thread's commands, in order. They travel as messages, which wake the thread but cost as much as a tiny kernel.
- * So while the thread is looking out and has received every message, a lone launch goes through shared memory instead. Each
- * end makes one of these, and only sends or only receives.
+ * Carries commands to a GPU's thread, in order. They normally travel as messages, which wake the thread but cost as
+ * much as a tiny kernel. While the thread is spinning and has received every message, a single launch goes through a
+ * mailbox in shared memory instead. Each end makes its own instance, and only sends or only receives.
  */
 export class CommandChannel {
   readonly #header: Int32Array;
   readonly #mailbox: Float64Array;
-  /** Sent or received, by this end. */
+  /** How many messages this end has sent or received. */
   #messages = 0;
 
   constructor(
@@ -42,7 +45,7 @@ export class CommandChannel {
     });
   }
 
-  /** Spins for as long as `keepSpinning`, and gives the next commands if they come meanwhile. */
+  /** Spins while `keepSpinning` returns true, and returns the next commands if any arrive in that time. */
   spinReceive(keepSpinning: () => boolean): SentCommand[] | undefined {
     const [header, received] = [this.#header, this.#messages];
     Atomics.store(header, MAILBOX_STATE, received);

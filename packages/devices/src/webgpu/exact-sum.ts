@@ -49,7 +49,10 @@ fn mr_from_term(term: vec3<u32>, window: u32) -> f32 {
   return bitcast<f32>(signBit | (u32(exponent) << 23u) | (bits & 0x7fffffu));
 }`;
 
-/** Statements that add `mr_term` to an integer in an array of atomics. Whoever wraps a word carries into the next. */
+/**
+ * Statements that add `mr_term` to a three-word integer in an array of atomics. The invocation whose addition overflows
+ * a word adds the carry to the next word.
+ */
 export function addTermAtomically(array: string, term: string): string {
   return `let mr_at = ${TERM_WORDS}u * (${term});
   var mr_carry = 0u;
@@ -60,7 +63,7 @@ export function addTermAtomically(array: string, term: string): string {
   if (mr_term.z + mr_carry != 0u) { atomicAdd(&${array}[mr_at + 2u], mr_term.z + mr_carry); }`;
 }
 
-/** Follows a kernel that sums exactly. It adds each cell's sum to the buffer, and leaves the table cleared. */
+/** Runs after a kernel that sums exactly. It adds each cell's rounded sum to the buffer, and clears the table. */
 export const ROUND_PROGRAM: Program = {
   id: -3,
   name: "round",

@@ -7,7 +7,7 @@ const SHORT_DRAIN_TIMEOUT_MS = 200;
 export interface Drainable {
   /** Asks the thread to finish its WebGPU work and let go of the device. */
   beginStop(): void;
-  /** Blocks until it has. False if it took longer than `ms`. */
+  /** Blocks until the thread has released the device. Returns false if that takes longer than `ms`. */
   waitUntilStopped(ms: number): boolean;
 }
 
@@ -22,7 +22,10 @@ function drainAll(status: number): void {
   }
 }
 
-/** From now on, exit does not wait for a long kernel. Exit hooks that were added after a GPU opened may be skipped. */
+/**
+ * Makes the process wait only briefly for running kernels at exit. If one is still running then, the process ends at
+ * once, and skips the exit hooks that were added after a GPU was opened.
+ */
 export function abandonGpusAtExit(): void {
   drainTimeoutMs = SHORT_DRAIN_TIMEOUT_MS;
 }

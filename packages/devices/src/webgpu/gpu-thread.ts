@@ -19,8 +19,8 @@ const WANTED_FEATURES: GPUFeatureName[] = ["timestamp-query", "shader-f16", "sub
 const RAISED_LIMITS = /^max(Buffer|Storage(Buffer)|Compute)/;
 
 /**
- * Being woken costs more than a tiny kernel, so an idle thread looks out for the next command for this long. With few
- * cores it would be keeping the very thread that it waits for from running.
+ * How long an idle thread spins for the next command, since waking it costs more than a tiny kernel. With few cores it
+ * does not spin, because that would take the core from the thread that sends the commands.
  */
 const IDLE_SPIN_MS = usableCores() >= 4 ? 0.2 : 0;
 
@@ -111,7 +111,8 @@ function serve(device: GPUDevice): void {
   commands.listen(executeAll);
   gpu.onIdle = () => {
     const deadline = gpu.now() + IDLE_SPIN_MS;
-    // Prepared while it is looking out, or a quick answer would find it away and have to travel as a message.
+    // The next encoder is prepared inside the spin, not before it. The mailbox is open only during the spin, so a
+    // command that came sooner would have to travel as a slower message.
     const keepSpinning = (): boolean => {
       recorder.prepare();
       return gpu.now() < deadline;

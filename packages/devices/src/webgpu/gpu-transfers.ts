@@ -26,7 +26,7 @@ interface Chunk {
   readonly end: number;
 }
 
-/** Says what to do with a chunk of a block once it is mapped. */
+/** Consumes one chunk of a block, once the chunk's staging buffer is mapped. */
 type Reader = (chunk: Chunk, mapped: Side) => Promise<void> | void;
 
 /** A read-back that has been queued, and may not yet know where its bytes should go. */
@@ -41,7 +41,7 @@ function chunksOf(bytes: number): Chunk[] {
   }));
 }
 
-/** Waits for all, even after one has failed: memory must not be released while any copy still touches it. */
+/** Like `Promise.all`, but waits for the rest after a failure: memory must not be released while a copy uses it. */
 async function settleAll(work: Promise<void>[]): Promise<void> {
   for (const result of await Promise.allSettled(work)) if (result.status === "rejected") throw result.reason;
 }
@@ -89,7 +89,7 @@ export class GpuTransfers {
     this.#prefetched.set(block.id, this.#readBack(block, bytes));
   }
 
-  /** Must be called before a block changes. */
+  /** Drops a block's prefetched read-back. It must be called before the block changes, which would make that stale. */
   discardPrefetched(id: number): void {
     const readBack = this.#prefetched.get(id);
     if (!readBack) return;
@@ -123,7 +123,7 @@ export class GpuTransfers {
     let error: MillraceError | undefined;
     let host: Side | undefined;
     try {
-      // This must come before any other wait: from then on, what is pending on the block is this very upload.
+      // `block.pending` must be read before the first `await`. After that it is this upload itself (see `start`).
       if (block.pending) await block.pending;
       if (relay && isUpload && (await relay.waitForChunk(0, this.#isAlive))) startedAt = gpu.now();
       if (block.isInvalid) error = new MillraceError("OUT_OF_MEMORY", `the GPU has no memory for "${command.name}"`);
@@ -148,10 +148,11 @@ export class GpuTransfers {
 
   readonly #isAlive = (): boolean => !this.gpu.isLost;
 
-  /** A mapped staging buffer, as the place of one chunk of a dense block. */
+  /** A mapped staging buffer as one side of a copy, offset so that the chunk's first byte is the buffer's first. */
   #mapped(staging: GPUBuffer, { begin, end }: Chunk): Side & { base: number } {
     const native = end - begin > SMALL_COPY_BYTES ? libc() : undefined;
-    // V8 counts every mapped range as new memory, and would stop this thread for a full collection every few chunks.
+    // A large chunk is reached by address, with only four bytes mapped in JavaScript. V8 counts every mapped range as
+    // new memory, and would stop this thread for a full collection every few chunks.
     if (native) return { kind: "address", base: native.addressOf(staging.getMappedRange(0, 4)) - begin };
     return { kind: "buffer", buffer: staging.getMappedRange(0, paddedBytes(end - begin)), base: -begin };
   }
@@ -182,14 +183,16 @@ export class GpuTransfers {
       await this.copier.copy({ source, target, layout, ...chunk }, true);
       this.#up.send(staging, block.buffer, chunk.begin, size);
     };
-    // A lease lasts until its buffer is mapped again, which is long after the chunk has been sent.
+    // This resolves when the chunk is queued, without waiting for the lease, which lasts until the staging buffer has
+    // been mapped again.
     const sent = (chunk: Chunk): Promise<void> =>
       new Promise((resolve, reject) => {
         const lease = this.#up.lease(chunk.end - chunk.begin, (staging) => send(chunk, staging).then(resolve, reject));
         lease.catch(reject);
         gpu.track(lease);
       });
-    // It takes no staging until its chunk is there, so that waiting for another GPU holds up no other upload.
+    // A relayed chunk takes a staging buffer only once it is on the host, so that waiting for another GPU's download
+    // does not hold up other uploads.
     const relayed = async (chunk: Chunk): Promise<void> => {
       if (await relay?.waitForChunk(chunk.begin, this.#isAlive)) await sent(chunk);
     };
@@ -207,7 +210,8 @@ export class GpuTransfers {
     this.#prefetched.delete(block.id);
     if (!readBack) {
       readBack = this.#readBack(block, bytes);
-      // Early read-backs hold staging until they are asked for, which may be after this one is needed.
+      // If staging is full, drop the prefetched read-backs. They hold their buffers until the host asks for them, which
+      // it may do only after this download has finished.
       if (!this.#down.hasRoomFor([])) this.discardAllPrefetched();
     }
     return readBack.deliver(async (chunk, source) => {
@@ -229,7 +233,7 @@ export class GpuTransfers {
     const finished = settleAll(
       chunksOf(bytes).map((chunk) => this.#down.lease(chunk.end - chunk.begin, (staging) => read(chunk, staging))),
     );
-    // It may fail before anyone listens; `deliver` passes the failure on.
+    // The read-back may fail before `deliver` is called, which must not count as an unhandled rejection.
     finished.catch(() => {});
     return {
       deliver(reader) {

@@ -13,12 +13,18 @@ import { type Reading, Readout } from "./readout.js";
 import { type Dispatch, type Recorder, dispatchOverBlock } from "./recorder.js";
 import { Timeline } from "./timeline.js";
 
-/** In checking mode, what `write` buffers hold beforehand: a NaN that no arithmetic produces. */
+/** Checking mode fills `write` buffers with this word before a kernel. It is a NaN that no arithmetic produces. */
 const UNWRITTEN = 0x7fa5c3d9;
-/** The `fail` code for slot 0 left unwritten. It is high, so that the kernel's own failure wins. */
+/**
+ * The `fail` code for an unwritten slot is this plus the slot's index. The lowest code is the one reported, so a high
+ * one lets the kernel's own failure win.
+ */
 const UNWRITTEN_CODE = 0xffffff00;
 
-/** Enough to fill the largest GPUs twice over. Each workgroup of an accumulating shader ends with atomics on the buffer. */
+/**
+ * The most workgroups for a strided shader: enough to fill the largest GPUs twice over. More would be slower, because
+ * each workgroup of an accumulating shader ends with atomics on the buffer.
+ */
 const STRIDED_WORKGROUPS = 2048;
 
 interface Launch {
@@ -27,20 +33,24 @@ interface Launch {
 }
 
 /**
- * Submits launches in order, each as soon as its inputs are in the queue. The GPU would run a dispatch behind a
- * rejected one on stale data, so a launch that follows others waits for their verdicts, though not for their kernels.
+ * Submits launches in order, each as soon as its uploads are in the GPU's queue. If WebGPU rejects a dispatch, it still
+ * runs the later ones, on stale data. So a launch that depends on others waits until they are confirmed: until they
+ * have passed validation or, if they can call `fail`, until they have finished.
  */
 export class Launcher {
   readonly #pipelines = new Map<number, Pipeline>();
   readonly #readout: Readout;
   readonly #queue: Launch[] = [];
   #isWaiting = false;
-  /** Submitted launches that might yet turn out to have failed. */
+  /** How many submitted launches might still turn out to have failed. */
   #unconfirmed = 0;
-  /** Set by any launch that does not succeed, until a `first` one shows that the runtime knows. */
+  /**
+   * Set when a launch does not succeed. Later launches are handed back unstarted until one is marked `first`, which
+   * shows that the runtime has heard of the failure.
+   */
   #halted = false;
   readonly #timeline = new Timeline();
-  /** Replies go out in the order of the launches. */
+  /** The end of a chain of promises that sends the replies in the order of the launches. */
   #replied: Promise<void> = Promise.resolve();
 
   constructor(
@@ -140,7 +150,8 @@ export class Launcher {
       const refusal = this.#refusalOf(launch);
       if (refusal) this.#halted = true;
       this.#report(launch, refusal ? Promise.resolve({ outcome: refusal }) : this.#submit(launch));
-      // Dawn tells of finished work only between turns, and the runtime needs that news to keep this thread supplied.
+      // Yield after a long launch. Dawn reports finished work only between turns of the event loop, and the runtime
+      // waits for those reports before it sends more work.
       if (launch.dispatches.length >= TASKS_IN_PART) this.#waitFor(nextTurn());
     }
   }
@@ -203,7 +214,8 @@ export class Launcher {
     const timedPass = command.timed ? this.#readout.timedPass : undefined;
     const status = canFail ? this.recorder.status : undefined;
     let read: (() => Promise<Reading>) | undefined;
-    // What has been accepted once is accepted again, so only a launch with a new bind group pays for an error scope.
+    // An error scope is slow, and a dispatch that passed validation once will pass again. So a scope is opened only for
+    // a new bind group, or while an earlier launch is unconfirmed and its bind groups might be invalid.
     let isScoped = false;
     const openScope = (): void => {
       if (!isScoped) device.pushErrorScope("validation");
@@ -245,7 +257,7 @@ export class Launcher {
       const { outcome, span, observedAt = gpu.now(), submittedAt = observedAt } = await result;
       const { startedAt, endedAt, ms } = this.#timeline.timesOf(span, submittedAt, observedAt);
       const measuredMs = command.timed && !this.check ? ms : NaN;
-      // Work on a lost device reports success too.
+      // A lost device still reports that its work succeeded, so its outcomes cannot be trusted.
       const trusted = gpu.isLost ? "returned" : outcome;
       gpu.reply({ type: "launched", id: command.id, outcome: trusted, startedAt, endedAt, measuredMs });
     });
@@ -265,7 +277,7 @@ interface Result {
   readonly span?: Reading["span"];
 }
 
-/** Something that the launch must wait for. */
+/** A compilation, allocation or upload that the launch must still wait for, if there is one. */
 function pendingPrerequisiteOf({ dispatches }: Launch): Promise<unknown> | undefined {
   for (const { pipeline, blocks } of dispatches) {
     if (!pipeline.pipeline && !pipeline.failure) return pipeline.compiled;

@@ -7,7 +7,7 @@ export class OpenGpu {
   isLost = false;
   /** Called whenever the last tracked work has ended. */
   onIdle: (() => void) | undefined;
-  /** When it was last given something to do. */
+  /** When work was last tracked or submitted. Polling slows down as this recedes. */
   lastWorkAt = 0;
   #unfinished = 0;
 
@@ -18,7 +18,8 @@ export class OpenGpu {
   ) {
     device.addEventListener("uncapturederror", (event) => {
       event.preventDefault();
-      // Whatever it was, some copy or clear did not happen, and nothing on the device can be trusted.
+      // An error outside every scope means that some copy or clear did not happen, so no data on the device can be
+      // trusted.
       this.lose((event as GPUUncapturedErrorEvent).error.message);
     });
   }

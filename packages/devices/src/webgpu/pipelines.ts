@@ -4,8 +4,9 @@ import { COMPUTE_STAGE } from "./flags.js";
 import { buildShader, EXACT_BINDING, PARAMS_BINDING, type Shader, SHAPES_BINDING, STATUS_BINDING } from "./shader.js";
 
 /**
- * WGSL reserves many words that make good names, such as `target`, `filter` and `from`. They mean nothing else in a
- * shader, so when the compiler objects to a buffer or a parameter for that reason, it can be renamed throughout.
+ * Compiles a shader. WGSL reserves many words that make good names, such as `target`, `filter` and `from`. If the
+ * compiler refuses a buffer's or a parameter's name for that reason, the word is replaced throughout the shader and it
+ * is compiled again. That is safe because a reserved word has no other meaning in a shader.
  */
 async function compile(device: GPUDevice, program: Program, shader: Shader): Promise<GPUShaderModule> {
   device.pushErrorScope("validation");

@@ -4,18 +4,21 @@ const STATUS_OFFSET = 16;
 const READOUT_BYTES = 24;
 
 export interface Reading {
-  /** Its start and end by the GPU's own clock, in milliseconds, if the pass was timed. */
+  /** The pass's start and end by the GPU's own clock, in milliseconds, if it was timed. */
   readonly span: readonly [number, number] | undefined;
   /** The lowest code passed to `fail`, if any was. */
   readonly failCode: number | undefined;
 }
 
-/** Brings a pass's timestamps and `fail` status back to the host. The queue's order lets passes share the sources. */
+/**
+ * Reads a pass's timestamps and `fail` status back to the host. All passes can share one query set and one status
+ * buffer, because the queue copies a pass's values out before it runs the next pass.
+ */
 export class Readout {
   /** The descriptor for a timed pass, on a device that has timestamps. */
   readonly timedPass: GPUComputePassDescriptor | undefined;
   readonly #resolved: GPUBuffer;
-  /** The first timestamp. Later ones count from it, because a double cannot hold them whole. */
+  /** The first timestamp, which is subtracted from later ones because a double cannot hold all their 64 bits. */
   #origin: bigint | undefined;
   readonly #idle: GPUBuffer[] = [];
 
@@ -26,7 +29,10 @@ export class Readout {
     this.timedPass = { timestampWrites: { querySet, beginningOfPassWriteIndex: 0, endOfPassWriteIndex: 1 } };
   }
 
-  /** Records the copies after a pass. Call the result once the encoder is submitted; it settles when the pass is over. */
+  /**
+   * Encodes the copies that follow a pass. Call the returned function after submitting the encoder; its promise settles
+   * when the pass has finished.
+   */
   record(encoder: GPUCommandEncoder, timed: boolean, status: GPUBuffer | undefined): () => Promise<Reading> {
     const usage = BufferUsage.MAP_READ | BufferUsage.COPY_DST;
     const buffer = this.#idle.pop() ?? this.device.createBuffer({ size: READOUT_BYTES, usage });

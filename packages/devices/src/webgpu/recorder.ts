@@ -48,7 +48,7 @@ export class Recorder {
   readonly #words = new Uint32Array(UNIFORM_WORDS);
   #used = 0;
   #changed = false;
-  /** By a hash of what they bind. Of two that collide, the later is kept. */
+  /** The cached bind groups, by a hash of what they bind. When two hashes collide, the later group is kept. */
   readonly #bindGroups = new Map<number, { readonly dispatch: Dispatch; readonly group: GPUBindGroup }>();
   readonly #exactTables = new Map<number, Block>();
   #prepared: OpenPass | undefined;
@@ -60,7 +60,7 @@ export class Recorder {
     this.#uniforms = device.createBuffer({ size: this.#words.byteLength, usage: UNIFORM | COPY_DST });
   }
 
-  /** For idle moments: making an encoder and a pass is a good part of a tiny launch. */
+  /** Opens the next encoder and pass while the thread is idle, since that is much of a tiny launch's cost. */
   prepare(): void {
     this.#prepared ??= this.#begin({});
   }
@@ -73,7 +73,7 @@ export class Recorder {
     this.gpu.submit(options.after, encoder);
   }
 
-  /** Where kernels with this many f32 sums keep them. They can share it, since each leaves it cleared. */
+  /** The table of exact sums for kernels with this many f32 sums. They can share one, since rounding clears it. */
   exactTable(slots: number): Block {
     let table = this.#exactTables.get(slots);
     if (!table) {
@@ -83,7 +83,7 @@ export class Recorder {
     return table;
   }
 
-  /** Lets go of destroyed buffers, and of groups that may be invalid. */
+  /** Empties the cache of bind groups, which may refer to destroyed buffers or have failed validation. */
   forgetBindGroups(): void {
     this.#bindGroups.clear();
   }
@@ -156,7 +156,7 @@ export class Recorder {
   }
 }
 
-// The binding takes time over each argument, so these two leave out what has its default value.
+// Dawn's binding is slow to convert each argument, so these two functions omit arguments that have default values.
 
 function setBindGroup(pass: GPUComputePassEncoder, group: GPUBindGroup, offsets: readonly number[]): void {
   if (offsets.length === 0) pass.setBindGroup(0, group);

@@ -1,7 +1,7 @@
 import { CHUNK_BYTES } from "./staging.js";
 
 const [UNDER_WAY, ARRIVED, FAILED] = [0, 1, 2];
-/** A waiting thread looks up this often, to see whether its own device is closing. */
+/** How often a waiting thread wakes to check whether its own device is closing. */
 const POLL_INTERVAL_MS = 20;
 
 /**
@@ -19,22 +19,28 @@ export class Relay {
     return new Relay(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT * (Math.ceil(bytes / CHUNK_BYTES) + 1)));
   }
 
-  /** The chunk that starts at this byte is on the host. */
+  /** Announces that the chunk that starts at byte `begin` is on the host. */
   markArrived(begin: number): void {
     this.#settle(begin / CHUNK_BYTES, ARRIVED);
   }
 
-  /** For the runtime's thread, which hears of a download's end even if the GPU's thread has died. */
+  /**
+   * Publishes the outcome of the whole download. The runtime's thread calls this, because it learns the outcome even if
+   * the downloading GPU's thread has died.
+   */
   conclude(hasSucceeded: boolean): void {
     for (let word = 0; word < this.#words.length; word++) this.#settle(word, hasSucceeded ? ARRIVED : FAILED);
   }
 
-  /** False if the chunk will never come, or is no longer wanted. */
+  /** Resolves with true once the chunk is on the host, or false if the download fails or `isWanted` turns false. */
   waitForChunk(begin: number, isWanted: () => boolean): Promise<boolean> {
     return this.#waitFor(begin / CHUNK_BYTES, isWanted);
   }
 
-  /** A lost device can deliver every chunk, with garbage in them, so only this says that they were right. */
+  /**
+   * Resolves with whether the whole download succeeded. Waiting for every chunk is not enough, because a lost device
+   * can deliver all of them filled with garbage.
+   */
   waitForDownload(isWanted: () => boolean): Promise<boolean> {
     return this.#waitFor(this.#words.length - 1, isWanted);
   }

@@ -1,7 +1,7 @@
 import { type MessagePort, receiveMessageOnPort } from "node:worker_threads";
 import { MAX_PARTS, MAX_WINDOW, type Reply } from "./protocol.js";
 
-/** All that can be in flight, so the ring cannot overflow. A power of two. */
+/** The most launches that can be in flight, so that the ring cannot overflow. It must be a power of two. */
 const CAPACITY = MAX_WINDOW * MAX_PARTS;
 const [POSTED, RECORDED] = [0, 1];
 const [ID, STARTED_AT, ENDED_AT, MEASURED_MS, POSTED_BEFORE, RECORD_WORDS] = [0, 1, 2, 3, 4, 5];
@@ -36,7 +36,7 @@ export class ReplyChannel {
   }
 
   receive(): Reply | undefined {
-    // Read first: any record that came before one of these messages is then visible too.
+    // The message count is read first, so that every record written before one of those messages is visible below.
     const posted = Atomics.load(this.#counts, POSTED);
     const [records, at] = [this.#records, this.#nextRecord()];
     if (Atomics.load(this.#counts, RECORDED) !== this.#recorded && records[at + POSTED_BEFORE] === this.#posted) {

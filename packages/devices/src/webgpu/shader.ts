@@ -3,14 +3,16 @@ import { type Accumulation, accumulationOf } from "./accumulate.js";
 
 export const EACH_WORKGROUP_SIZE = 256;
 
-/** Bindings 0 to n - 1 are the slots; these follow them. */
+/** The runtime's own bindings, as offsets from the number of slots. The slots take the bindings before them. */
 export const [PARAMS_BINDING, SHAPES_BINDING, STATUS_BINDING, EXACT_BINDING] = [0, 1, 2, 3];
 
 export interface Shader {
   readonly code: string;
   /** The slots whose f32 sums are left in a table, for `ROUND_PROGRAM` to add to them. */
   readonly exactSlots: readonly number[];
-  /** Whether any number of workgroups covers all the indices of its `each` buffer. */
+  /**
+   * Whether each invocation loops over the indices of the `each` buffer, so that any number of workgroups covers them.
+   */
   readonly isStrided: boolean;
   /** Says where a line of `code`, counted from 1, came from. */
   locate(line: number): string;
@@ -82,11 +84,15 @@ fn main(@builtin(global_invocation_id) mr_id: vec3<u32>, @builtin(num_workgroups
 }`;
 }
 
-/** The author's text with the runtime's declarations after it, where they cannot displace its directives. */
+/**
+ * Builds the complete WGSL. The runtime's declarations go after the author's text, because any directives in that text,
+ * such as `enable`, must come before all declarations.
+ */
 export function buildShader(program: Program, body: GpuBody, maxBindings: number): Shader {
   const accumulation = accumulationOf(program, body, maxBindings, EACH_WORKGROUP_SIZE);
   const { exactSlots, stages } = accumulation;
-  // An invocation that takes many indices has more to combine, but the body's own variables must start afresh for each.
+  // Striding gives an invocation more terms to combine before it uses atomics. A body with `private` variables is not
+  // strided, because they must start afresh for each index.
   const isStrided = stages !== undefined && !/\bprivate\b/.test(body.header ?? "");
   const parts: { text: string; author?: string }[] = [];
   if (program.slots.some(({ type }) => type === "f16")) parts.push({ text: "enable f16;" });

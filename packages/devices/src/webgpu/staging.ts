@@ -1,9 +1,15 @@
 import { BufferUsage, MapMode } from "./flags.js";
 import type { OpenGpu } from "./open-gpu.js";
 
-/** Large enough that a submission is cheap beside the copy, and small enough that the two halves of a transfer overlap. */
+/**
+ * Transfers are cut into chunks of this size. It is large enough that a submission is cheap beside the copy, and small
+ * enough that the host copies one chunk while the GPU copies another.
+ */
 export const CHUNK_BYTES = 16 * 2 ** 20;
-/** Copies to the device queue behind the running kernel, so this must cover all the inputs of the next task. */
+/**
+ * The most staging memory for one direction. An upload keeps its staging buffers until the running kernel has ended, so
+ * this must be enough for all the inputs of the next task.
+ */
 const LIMIT_BYTES = 16 * CHUNK_BYTES;
 const SMALLEST_BYTES = 4096;
 
@@ -13,9 +19,12 @@ function slotSize(bytes: number): number {
 
 /** A bounded pool of mappable buffers for one direction. Idle upload buffers are mapped; idle download ones are not. */
 export class Staging {
-  /** In all its buffers, idle or not. */
+  /** The total size of its buffers, idle or not. */
   bytes = 0;
-  /** The best rate at which the GPU has taken in a whole chunk, in bytes a millisecond. A queue only ever slows it. */
+  /**
+   * The fastest upload of a whole chunk so far, in bytes a millisecond. The fastest is the best estimate of the link's
+   * speed, because waiting in the queue can only make an upload seem slower.
+   */
   fastestUpload = 0;
   #leased = 0;
   readonly #idle = new Map<number, GPUBuffer[]>();
@@ -59,7 +68,8 @@ export class Staging {
   /** Queues the copy of a leased upload buffer's first `bytes` into `target`. */
   send(buffer: GPUBuffer, target: GPUBuffer, offset: number, bytes: number): void {
     buffer.unmap();
-    // Read beforehand: if this thread were held up after submitting, the copy would seem quicker than it is.
+    // The time is read before submitting. If it were read after, a pause of this thread would make the copy seem
+    // faster.
     if (bytes === CHUNK_BYTES) this.#sentAt.set(buffer, this.gpu.now());
     this.gpu.submit((encoder) => encoder.copyBufferToBuffer(buffer, 0, target, offset, bytes));
   }

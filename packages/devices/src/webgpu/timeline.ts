@@ -1,23 +1,28 @@
 interface KernelTimes {
   readonly startedAt: number;
   readonly endedAt: number;
-  /** How long the kernel took. Kernels that are noticed together are placed closer than that. */
+  /**
+   * The kernel's duration. It can exceed `endedAt - startedAt`, which is cut short to keep kernels from overlapping.
+   */
   readonly ms: number;
 }
 
-/** Places one GPU's kernels on the runtime's clock, one after another. */
+/** Gives one GPU's kernels start and end times on the runtime's clock, such that no two overlap. */
 export class Timeline {
   #lastEndedAt = 0;
-  /** From the GPU's clock to the runtime's. A kernel is always noticed late, so the smallest gap seen is the best. */
+  /**
+   * What to add to the GPU's clock to get the runtime's. A kernel's end is always observed late, so the smallest
+   * difference seen is the best estimate.
+   */
   #offset = Infinity;
 
-  /** A kernel ran between being submitted and being noticed. `span` is when, by the GPU's clock, if it was timed. */
+  /** The kernel ran between `submittedAt` and `observedAt`. If it was timed, `span` is by the GPU's own clock. */
   timesOf(span: readonly [number, number] | undefined, submittedAt: number, observedAt: number): KernelTimes {
     const earliest = Math.max(submittedAt, this.#lastEndedAt);
     let [startedAt, endedAt] = [earliest, observedAt];
     if (span) {
       const [start, end] = span;
-      // The lower bound lets the offset follow a clock that drifts the other way.
+      // A kernel cannot start before it is submitted. That bound lets the offset also grow when the clocks drift apart.
       this.#offset = Math.min(observedAt - end, Math.max(this.#offset, submittedAt - start));
       startedAt = Math.max(start + this.#offset, earliest);
       endedAt = Math.min(observedAt, startedAt + (end - start));

@@ -1,4 +1,4 @@
-// The CPU bodies of the leaf kernels, which say what each does. This is the module that workers load.
+// The CPU bodies of the leaf kernels, which are defined and described in ../leaves. Workers load this module.
 import {
   NOT_POSITIVE_DEFINITE,
   PRODUCT_FORMS,

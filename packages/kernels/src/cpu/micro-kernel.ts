@@ -1,6 +1,7 @@
 import { assemble, doWhile, f32x4, get, increase, lessThan, set, type Code } from "./wasm.js";
 
-// The block of sums that stays in registers. x86-64 has 16, and the operands need some.
+// The size of the block of sums that stays in registers. It takes 8 of x86-64's 16 vector registers, which leaves room
+// for the operands.
 export const MICRO_ROWS = 4;
 export const MICRO_COLUMNS = 8;
 

@@ -13,8 +13,8 @@ const SUMS = PACKED_B + BLOCK * DEPTH;
 const { run, heap } = createMicroKernel(SUMS + BLOCK * BLOCK);
 
 /**
- * Packs the rows in panels of `height`, column by column, four rows at a time. Whatever pads the last panel feeds only
- * sums that are never read.
+ * Packs the rows into panels of `height` rows, each stored column by column. The last panel's padding may hold
+ * anything, because it affects only sums that are never read.
  */
 function pack(source: View, target: number, height: number): void {
   const { data, rows, columns, rowStride, columnStride } = source;
@@ -62,7 +62,7 @@ function unpack(target: View, assign: ProductForm["assign"]): void {
   }
 }
 
-/** `c assign a·b`. With `lower`, entries above the diagonal may or may not be updated. */
+/** Computes c = a·b, c += a·b or c -= a·b. With `lower`, entries above the diagonal may or may not be updated. */
 export function multiply(c: View, assign: ProductForm["assign"], a: View, b: View, lower = false): void {
   for (let row = 0; row < c.rows; row += BLOCK) {
     for (let column = 0; column < c.columns && !(lower && column > row); column += BLOCK) {

@@ -34,7 +34,10 @@ function substituteDirectly(l: View, x: View): void {
   }
 }
 
-/** Overwrites the lower triangle with its Cholesky factor. A bad pivot leaves zero, and nonsense after it. */
+/**
+ * Overwrites the lower triangle with its Cholesky factor. A bad pivot is stored as zero, and the entries after it are
+ * then meaningless.
+ */
 export function factor(a: View): void {
   if (a.rows <= 2 * SMALLEST_SPLIT) return factorDirectly(a);
   const half = halfOf(a);

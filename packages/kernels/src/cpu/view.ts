@@ -33,7 +33,7 @@ export class View {
     return new View(this.data, this.columns, this.rows, this.origin, this.columnStride, this.rowStride);
   }
 
-  /** Both axes backwards, which turns an upper triangle into a lower one. */
+  /** The view with both axes reversed, which turns an upper triangle into a lower one. */
   reversed(): View {
     const last = this.index(this.rows - 1, this.columns - 1);
     return new View(this.data, this.rows, this.columns, last, -this.rowStride, -this.columnStride);

@@ -24,16 +24,16 @@ const BLOCKINGS = {
 
 export type Variant = keyof typeof BLOCKINGS;
 
-/** A smaller result has too few wide blocks to occupy a large GPU. */
+/** A result with fewer entries than this has too few wide blocks to occupy a large GPU. */
 const SMALLEST_WIDE_RESULT = 1024 * 1024;
 
-/** In all the sums of one task: a second's work for a weak GPU, whose system may reset it after two. */
+/** The most multiply-adds in one task. That is a second's work for a weak GPU, which the system may reset after two. */
 const MOST_TERMS = 2 ** 37;
 
 /** The parameters that say which blocks of its tiles a product works on. */
 export type Blocks = ArgumentsOf<typeof PRODUCT_PARAMS>;
 
-/** By slot. */
+/** A product's tiles, by the name of their slot. */
 type Tiles = Readonly<Record<string, Matrix>>;
 
 type ProductKernel = Kernel<
@@ -84,7 +84,7 @@ export function submitBlockProduct(scope: ExpandScope, name: ProductName, tiles:
   scope.submit(productKernel(name, chooseVariant(scope.devices, tiles, blocks)), tiles, blocks);
 }
 
-/** The same product of whole tiles, as one after another that each sum over at most `depth` terms. */
+/** Splits a product of whole tiles along the inner dimension, into products that each sum at most `depth` terms. */
 export function slices(name: ProductName, { a, b, c }: Record<Role, Matrix>, depth: number): [ProductName, Blocks][] {
   const { transposed }: ProductForm = PRODUCT_FORMS[name];
   const inner = a.shape[transposed === "a" ? 0 : 1];

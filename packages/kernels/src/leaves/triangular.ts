@@ -8,7 +8,7 @@ const READ = { access: "read", type: "f32" } as const;
 const UPDATE = { access: "readwrite", type: "f32" } as const;
 const SYSTEM = { l: READ, b: UPDATE };
 
-/** The columns of the triangle that a task works on, end excluded. Earlier ones have been accounted for. */
+/** The triangle's columns that a task works on, end excluded. Earlier columns' updates must have been applied. */
 const PANEL = { start: "u32", end: "u32" } as const;
 const WIDTH = "(params.end - params.start)";
 
@@ -46,8 +46,8 @@ export const solveBackwardPanel = defineSubstitution(
 export const solveRowsPanel = defineSubstitution("solveRowsPanel", "l[i * n + j]", "b[system * n + i]", "shapes.b.x");
 
 /**
- * Factors the panel's diagonal block. A bad pivot only leaves a zero, for `finishFactor` to find: a task that can fail
- * makes its successor wait for a read-back, and there are many of these.
+ * Factors the panel's diagonal block. At a bad pivot it does not fail, but stores a zero for `finishFactor` to find. A
+ * task that can fail makes its successor wait for a read-back, which is too slow to do for every panel.
  */
 export const factorPanel = defineKernel({
   name: "linalg.factorPanel",

@@ -6,7 +6,10 @@ export interface Blocking {
   /** The sums that one thread keeps in registers. Both are multiples of 4. */
   readonly threadRows: number;
   readonly threadColumns: number;
-  /** Whether the buffers are arrays of `vec4`. That needs rows of whole vectors, and whole stages. */
+  /**
+   * Whether the buffers are arrays of `vec4`. Rows must then be multiples of 4 long, and the inner dimension a multiple
+   * of `depth`.
+   */
   readonly vector: boolean;
 }
 
@@ -14,7 +17,10 @@ export function threadsOf({ side, threadRows, threadColumns }: Blocking): number
   return (side * side) / threadRows / threadColumns;
 }
 
-/** Which four rows of the block are a thread's `quad`-th. Neighbouring threads take neighbouring fours. */
+/**
+ * A quad is four neighbouring rows or columns. This gives the index in the block of a thread's `quad`-th quad of rows.
+ * Neighbouring threads take neighbouring quads.
+ */
 export function rowQuad({ side, threadRows }: Blocking, quad: number): string {
   return `(y + ${(quad * side) / threadRows}u)`;
 }

@@ -24,9 +24,10 @@ const updateRow = (row: number): string => `
   }`;
 
 /**
- * One workgroup factors the diagonal block of `a` from `params.start` to `params.end`, four columns at a step. Each
- * thread holds one patch of every block. When a column of blocks is finished the rest move up and left, so that all
- * indices stay constant. Patches that are finished, or above the diagonal, go on collecting nonsense that nobody reads.
+ * One workgroup factors the diagonal block of `a` from `params.start` to `params.end`, four columns at a time. Each
+ * thread holds one patch of every block. When a column of blocks is finished, the other blocks move up and left, so
+ * that all indices stay constant. Patches that are finished, or above the diagonal, are still updated, but their values
+ * are never read.
  */
 export const FACTOR_SHADER = `
   ${blockFunctions("shapes.a.x", "a[i * n + j]")}

@@ -8,15 +8,15 @@ interface Operand {
   readonly setUp: string;
   /** Loads the next stage, which begins at `k`. */
   fetch(k: string): string;
-  /** Puts what was fetched into the bank that is not being read. */
+  /** Stores what was fetched in the half of the double buffer that is not being read. */
   readonly stage: string;
   /** Four neighbouring rows (of `a`) or columns (of `b`) at one step of the stage. */
   read(step: number, quad: string): string;
 }
 
 /**
- * Loads are not held to the outer edge: WebGPU keeps them inside the buffer, and what lies past the edge feeds only
- * sums that are never stored. Past the inner edge, which vector loads never reach, they give zero.
+ * Loads are not checked against the outer edge: WebGPU keeps them inside the buffer, and values past that edge affect
+ * only sums that are never stored. Scalar loads past the inner edge give zero, and vector loads never pass it.
  */
 export function operand(role: "a" | "b", origin: string, form: ProductForm, blocking: Blocking): Operand {
   const { side, depth, vector } = blocking;
@@ -57,8 +57,8 @@ export function operand(role: "a" | "b", origin: string, form: ProductForm, bloc
       read: (step, outer) => `${staged}[bank][${step}][${outer}]`,
     };
   }
-  // Transposed on the way in, as scalars, since two threads may not write parts of one vector. The order of the axes
-  // and the padding spread those writes over the memory banks.
+  // This operand is transposed as it is staged. It is stored as scalars, since two threads may not write parts of one
+  // vector. The order of the axes and the padding spread those writes over the memory banks.
   const stagedLine = `array<array<f32, 4>, ${side / 4 + 8 / across}>`;
   const place = (i: number): string => `[${line(0)} / 4u + ${(i * linesAtOnce) / 4}u][${line(0)} % 4u]`;
   return {

@@ -2,10 +2,10 @@ import { slotOf, type ProductForm } from "../conventions.js";
 import { columnQuad, rowQuad, sumAt, type Blocking } from "./blocking.js";
 import { four, lines, times } from "./text.js";
 
-/** A load cannot pass an earlier store, so loads go in batches, whose waits overlap. */
+/** The GPU cannot move a load ahead of an earlier store, so rows are loaded in batches, whose latencies overlap. */
 const ROWS_IN_BATCH = 8;
 
-/** `load` and `store`, for four neighbouring entries of `c`. Only stores are held to its edges. */
+/** WGSL functions that load and store four neighbouring entries of `c`. Only the stores check its bounds. */
 export function resultAccess(form: ProductForm, { vector }: Blocking): string {
   const slot = slotOf(form, "c");
   const at = `let at = params.cStart + row * shapes.${slot}.y + column;`;
@@ -32,7 +32,8 @@ export function storeSums({ assign }: ProductForm, blocking: Blocking): string {
     }));
 
   if (assign === "=") {
-    // Stored directly, the sums would be tied to neighbouring registers, which slows the main loop by a tenth.
+    // The sums are multiplied by a 1 that the compiler cannot fold away. If they were stored directly, it would tie
+    // them to neighbouring registers, which slows the main loop by a tenth.
     const quads = times(threadRows, quadsIn).flat();
     return `
       let one = f32(min(inner, 1u));

@@ -4,20 +4,24 @@ import { operand } from "./product-operand.js";
 import { resultAccess, storeSums } from "./product-result.js";
 import { lines } from "./text.js";
 
-/** Late enough for the fetch to have arrived, and early enough for the writes to be done by the barrier. */
+/**
+ * How many steps before the end of a stage the next stage is written to workgroup memory. That is late enough for its
+ * loads to have arrived, and early enough for the writes to finish before the barrier.
+ */
 const STEPS_AFTER_STAGING = 2;
 
-/** Even and odd steps have variables of their own. */
+/** The variable that holds a factor. Even and odd steps have their own, so one can be read while the other is used. */
 function factor(role: "a" | "b", step: number, quad: number): string {
   return `${role}${step % 2}_${quad}`;
 }
 
 /**
- * The tile product. While a workgroup multiplies one stage it fetches the next, into the other bank, so each stage
- * costs one barrier. Likewise a step's factors are read during the step before, even across that barrier. Everything
- * is unrolled: constant indices keep the sums in registers and need no bounds checks.
+ * The tile product. While a workgroup multiplies one stage it fetches the next into the other half (`bank`) of a
+ * double buffer, so each stage costs one barrier. A stage is `depth` steps along the inner dimension. Each step's
+ * factors are read during the step before, even across that barrier. Everything is unrolled: constant indices keep the
+ * sums in registers and need no bounds checks.
  *
- * Forms that mean the same differ by a tenth in NVIDIA's compiler, so measure any change to the order of the lines.
+ * With NVIDIA's compiler, equivalent code can differ in speed by a tenth, so measure any change to the order of lines.
  */
 export function productShader(form: ProductForm, blocking: Blocking): string {
   const { side, depth, threadRows, threadColumns } = blocking;
@@ -39,7 +43,8 @@ export function productShader(form: ProductForm, blocking: Blocking): string {
   const fetch = (k: string): string => `${a.fetch(k)}\n${b.fetch(k)}`;
   const stage = `${a.stage}\n${b.stage}`;
   const turnBanks = "workgroupBarrier();\nbank ^= 1u;";
-  // Scalar loads guard themselves. Inside a branch, their guards would hold up the multiplying until the data came.
+  // Scalar loads check their own bounds, so they need no branch. Inside a branch, those checks would stall the
+  // multiplications until the data arrived.
   const fetchAhead = blocking.vector ? `if (k + 1u < stages) { ${fetch("ahead")} }` : fetch("ahead");
   const runStep = (step: number): string => `
     ${step === depth - STEPS_AFTER_STAGING ? stage : ""}

@@ -4,9 +4,9 @@
 export interface SpanColumns {
   readonly start: readonly number[];
   readonly end: readonly number[];
-  /** The kernel or the buffer, as a index in `PageData.names`. */
+  /** The name of the kernel or the buffer, as an index into `PageData.names`. */
   readonly name: readonly number[];
-  /** A task's id or a transfer's size, likewise. */
+  /** A task's id, or a transfer's size and ends, as an index into `PageData.names`. */
   readonly detail: readonly number[];
 }
 
@@ -15,7 +15,7 @@ export interface PageTrack {
   /** A device's transfers are hidden only by its own kernels; those of a host or a disk, by any kernel. */
   readonly isDevice: boolean;
   readonly kind: "kernels" | "uploads" | "downloads" | "reads" | "writes" | "copies" | "receives";
-  /** Spans, in order. */
+  /** Each row lists spans that do not overlap, in order of time. */
   readonly rows: readonly (readonly number[])[];
 }
 
@@ -31,9 +31,10 @@ export interface PageMemory {
 
 export interface PageData {
   readonly spanMs: number;
-  /** The kernels come first, in the order of their colours. */
+  /** Every string that the spans use. The kernels' names come first, so that a kernel's index also picks its colour. */
   readonly names: readonly string[];
   readonly spans: SpanColumns;
+  /** The timeline's tracks, from the top. */
   readonly lanes: readonly PageTrack[];
   /** `to[k]` is a task that needs `from[k]`: an earlier task, or a transfer. */
   readonly edges: { readonly from: readonly number[]; readonly to: readonly number[] };

@@ -4,10 +4,10 @@ import { lowerBound } from "./search.js";
 import { GUTTER } from "./viewport.js";
 
 const CAPTION_HEIGHT = 16;
-/** A budget further above the peak than this would flatten the curve, and is left off the scale. */
+/** A budget of more than this many times the peak is not drawn, because scaling to it would flatten the curve. */
 const MOST_HEADROOM = 2;
 
-/** The bytes in use: for each pixel, the most at any time within it. */
+/** Draws the bytes in use. Each pixel shows the maximum over its interval, so that short peaks stay visible. */
 export function drawMemory({ context, view, palette }: Scene, { memory, top, height }: MemoryBand): void {
   const { at, inUse, budget, peak } = memory;
   const showsBudget = budget <= MOST_HEADROOM * peak;

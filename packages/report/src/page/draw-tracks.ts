@@ -3,7 +3,7 @@ import type { Row } from "./row.js";
 import { type Scene, writeText } from "./scene.js";
 
 const FAINT = 0.15;
-/** Even one short span in a pixel must be seen. */
+/** The opacity of a nearly idle pixel. It is high enough that one short span can still be seen. */
 const LEAST_OPACITY = 0.4;
 const LEAST_LABELLED = { width: 28, height: 12 };
 const MOST_ROWS = 64;
@@ -57,7 +57,7 @@ function labelBars({ context, view, data, palette }: Scene, track: TrackBand): v
   }
 }
 
-/** Draws onto a transparent canvas, which is what lets the overlap be painted onto the transfers alone. */
+/** The canvas must still be transparent here, so that `tintOverlap` colours only the pixels of the transfers. */
 export function drawTrack(scene: Scene, track: TrackBand): void {
   const { data, palette } = scene;
   if (track.kind === "kernels" || track.kind === "critical") {

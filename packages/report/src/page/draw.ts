@@ -22,7 +22,7 @@ function drawGutter({ context, palette }: Scene, bands: readonly Band[]): void {
   }
 }
 
-/** The axis, the grid and the tracks' tracks, beneath what has been drawn. */
+/** Draws the axis, the grid and the tracks' backgrounds beneath what is already on the canvas. */
 function drawBackdrop({ context, view, layout, palette }: Scene, bands: readonly Band[]): void {
   context.globalCompositeOperation = "destination-over";
   for (const { time, label } of view.ticks()) {

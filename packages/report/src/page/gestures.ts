@@ -5,7 +5,7 @@ const PAN_STEP = 120;
 export const WHEEL_PIXELS_PER_DOUBLING = 240;
 const PIXELS_PER_WHEEL_LINE = 32;
 
-/** By key, and by the `data-key` of the toolbar's buttons. */
+/** What each key does. The toolbar's buttons name one of these keys in their `data-key`. */
 const ACTIONS: Readonly<Record<string, ((view: Viewport) => void) | undefined>> = {
   "+": (view) => view.zoom(ZOOM_STEP),
   "=": (view) => view.zoom(ZOOM_STEP),

@@ -27,7 +27,7 @@ export interface MemoryBand extends Band {
 export interface Layout {
   readonly tracks: readonly TrackBand[];
   readonly memory: readonly MemoryBand[];
-  /** Where each span is drawn in its own track. */
+  /** For each span, the row of its device's track in which it is drawn, never that of the critical path. */
   readonly rowOf: readonly Row[];
   readonly height: number;
 }
@@ -36,7 +36,7 @@ function heightOf(kind: TrackBand["kind"], rows: number): number {
   return kind === "kernels" ? Math.min(144, Math.max(32, rows * 18)) : Math.min(44, Math.max(22, rows * 13));
 }
 
-/** The critical path, then each device's tracks, then the memory spaces. */
+/** Stacks the bands from the top: the critical path, each owner's tracks, then the memory of each space. */
 export function layOut(data: PageData): Layout {
   let bottom = AXIS_HEIGHT - GROUP_GAP / 2;
   let lastOwner: string | undefined;

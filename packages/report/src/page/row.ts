@@ -7,7 +7,7 @@ export type Mark = (span: number, x: number, width: number, density: number) => 
 
 /** Spans that follow one another, and where they are drawn. */
 export class Row {
-  /** The total length of the spans before each index. */
+  /** Prefix sums of the spans' durations, which give the busy time of any range of spans at once. */
   readonly #busyBefore: Float64Array;
 
   constructor(

@@ -1,4 +1,4 @@
-/** The first index in [from, to) at which `test` holds, or `to`. It must hold at every later index too. */
+/** Binary search: the first index in [from, to) at which `test` holds, or `to`. Once true, `test` must stay true. */
 export function lowerBound(from: number, to: number, test: (index: number) => boolean): number {
   let [low, high] = [from, to];
   while (low < high) {

@@ -8,7 +8,7 @@ const PIXELS_BETWEEN_TICKS = 110;
 export class Viewport {
   start = 0;
   length: number;
-  /** Of the canvas, gutter included. */
+  /** The width of the canvas, including the gutter. */
   width = GUTTER + 1;
   readonly #whole: number;
 
@@ -48,7 +48,7 @@ export class Viewport {
     this.length = this.#whole;
   }
 
-  /** Round times, with labels that have as many decimals as tell them apart. */
+  /** The axis's ticks, at round times. Their labels have just enough decimals to differ from each other. */
   ticks(): { time: number; label: string }[] {
     const least = PIXELS_BETWEEN_TICKS * this.msPerPixel;
     const power = 10 ** Math.floor(Math.log10(least));

@@ -24,7 +24,9 @@ const instances: GPU[] = [];
 
 export type Dawn = typeof import("webgpu");
 
-/** The binary loads at import and not on every system, so CPU-only use must never reach this. */
+/**
+ * Dawn is imported lazily, because its native binary fails to load on some systems and CPU-only use must still work.
+ */
 export function loadDawn(): Promise<Dawn> {
   return import("webgpu");
 }
@@ -42,7 +44,7 @@ export function parseAdapterNames(message: string): ListedAdapter[] {
   }));
 }
 
-/** Dawn names its adapters only in the error for a name that matches none. */
+/** Dawn has no call that lists adapters, but its error for a name that matches none lists them all. */
 export async function listAdapterNames(dawn: Dawn): Promise<ListedAdapter[]> {
   try {
     await withDriverEnvironment({}, () => createInstance(dawn, ["adapter=NO-MATCH"]).requestAdapter());
@@ -58,10 +60,10 @@ export function isSameName(name: string, other: string): boolean {
   return first === second;
 }
 
-/** Whatever Dawn opens for the selector, which may be another adapter whose name contains the one asked for. */
+/** Opens the adapter that Dawn picks for the selector. It may be another whose name contains the one asked for. */
 export async function requestAdapter(dawn: Dawn, selector: AdapterSelector): Promise<OpenedAdapter | undefined> {
   const flags = [`backend=${selector.backend}`, `adapter=${selector.name}`, ...togglesFor(selector)];
-  // Dawn creates its Vulkan instance and enumerates before `requestAdapter` returns.
+  // Dawn enumerates the adapters before `requestAdapter` returns, so the variables need not stay set for the `await`.
   const [gpu, request] = withDriverEnvironment(selector.environment, () => {
     const instance = createInstance(dawn, flags);
     return [instance, instance.requestAdapter()] as const;

@@ -11,7 +11,10 @@ function isWritable(folder: string): boolean {
   }
 }
 
-/** Without this folder Mesa complains on the terminal, and some builds of lavapipe, which keep a file there, crash. */
+/**
+ * Supplies a writable XDG_RUNTIME_DIR if there is none. Without one Mesa prints warnings, and some builds of lavapipe,
+ * which keep a file there, crash.
+ */
 function quietDefaults(): Environment {
   return process.platform === "linux" && !isWritable(process.env.XDG_RUNTIME_DIR ?? "")
     ? { XDG_RUNTIME_DIR: tmpdir() }

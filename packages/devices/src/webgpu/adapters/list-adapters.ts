@@ -7,7 +7,7 @@ import { explainLoadError, explainProbeFailure, explainSurvey } from "./problems
 
 type Adapters = AdapterList<AdapterInfo>;
 
-/** Waking eight cards that have no persistence daemon can take a good part of this. */
+/** The probe's time limit. It is long because waking eight cards that have no persistence daemon is slow. */
 const TIME_LIMIT_MS = 60_000;
 
 function noAdapters(problem: string): Adapters {
@@ -42,7 +42,7 @@ export function runProbe(script: URL, timeLimitMs: number): Promise<Adapters> {
       clearTimeout(timer);
       process.off("exit", stop);
       probe.kill("SIGKILL");
-      // A process stuck inside a driver can outlast even that signal.
+      // A process that is stuck inside a driver can survive SIGKILL, and must not keep this process alive.
       probe.stderr?.destroy();
       probe.unref();
     }

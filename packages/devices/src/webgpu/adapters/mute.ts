@@ -1,6 +1,6 @@
 import { loadKoffi } from "../../native.js";
 
-/** Points C's `stderr` at its `stdin`, which discards what is written to it. Returns the way back. */
+/** Points C's `stderr` at its `stdin`, which discards what is written to it. Returns a function that undoes that. */
 function mute(): (() => void) | undefined {
   const koffi = process.platform === "linux" && !process.env.MILLRACE_DRIVER_LOG ? loadKoffi() : undefined;
   if (!koffi) return undefined;

@@ -21,7 +21,8 @@ export async function openAdapter({ index, name, selector }: AdapterInfo): Promi
   const { device } = opened.adapter.info;
   if (!isSameName(device, name)) throw refusal(`the driver opened "${device}" in its place`);
 
-  // Identical cards look the same to Dawn, and a tag that the driver does not act on silently leaves the default card.
+  // Dawn cannot tell identical cards apart, and a driver that ignores DRI_PRIME silently opens the default card. So
+  // Vulkan is asked whether the environment really leaves only the wanted card.
   const { soleAddress, environment } = selector;
   if (soleAddress && !isOnlyCard(listVulkanDevices(environment, "release"), soleAddress)) {
     throw refusal(

@@ -37,5 +37,5 @@ async function probe(dawn: Dawn): Promise<ProbeReport> {
 }
 
 const report = await loadDawn().then(probe, (error: unknown) => ({ loadError: String(error) }));
-// Nothing here is worth tearing down, and drivers take their time over it.
+// The process kills itself, because drivers are slow to shut down and it has nothing to clean up.
 process.stderr.write(formatReport(report), () => process.kill(process.pid, "SIGKILL"));

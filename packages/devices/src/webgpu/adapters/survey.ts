@@ -1,4 +1,4 @@
-// Works out which adapters there are and how to open each. The machine is behind `Platform`, so tests can make one up.
+// Works out which adapters there are and how to open each. System calls go through `Platform`, which tests fake.
 import type { AdapterInfo, AdapterKind, AdapterSelector, Environment } from "./adapter-info.js";
 import { isSameName, type ListedAdapter } from "./dawn.js";
 import type { PciCard } from "./pci.js";
@@ -12,10 +12,10 @@ export interface Inspection extends Pick<AdapterInfo, "vendor" | "driver" | "lim
 
 export interface Platform {
   listNames(): Promise<ListedAdapter[]>;
-  /** Nothing where Vulkan cannot be asked directly. */
+  /** Undefined if Vulkan cannot be called directly. */
   listVulkan(environment: Environment): VulkanDevice[] | undefined;
   listPci(): PciCard[];
-  /** Opens what the selector leads to. */
+  /** Opens the adapter that the selector picks, and describes it. Undefined if none opens. */
   inspect(selector: AdapterSelector): Promise<Inspection | undefined>;
 }
 
@@ -51,7 +51,10 @@ function isolatingEnvironments(address: string): Environment[] {
   return [{ DRI_PRIME: `${tag}!` }, { DRI_PRIME: tag, MESA_VK_DEVICE_SELECT_FORCE_DEFAULT_DEVICE: "1" }];
 }
 
-/** Ways to bring a model to the front of the list, past one whose longer name contains its own. */
+/**
+ * Environments that each put one model first in Vulkan's list. Dawn opens the first adapter whose name contains the one
+ * asked for, so "RTX 4070" can be opened only if it comes before "RTX 4070 Ti".
+ */
 function promotingEnvironments(models: readonly Pick<PciCard, "vendorId" | "deviceId">[]): Environment[] {
   const ids = new Set(models.map(({ vendorId, deviceId }) => `0x${vendorId.toString(16)}:0x${deviceId.toString(16)}`));
   return Array.from(ids, (id) => ({ VK_LOADER_DEVICE_SELECT: id }));
@@ -91,7 +94,7 @@ class Surveyor {
       this.found.push(describe(selector, match.inspection, card));
     }
     if (selectors.length === 0) {
-      // Of several cards that could not be isolated, nobody knows which one opens.
+      // If identical cards could not be isolated, it is unknown which of them opens, so no address is given.
       const card = count > 1 ? { ...cards[0], pciAddress: undefined } : cards[0];
       this.found.push(describe(match.selector, match.inspection, card));
     }
@@ -99,7 +102,7 @@ class Surveyor {
     if (usable < count) this.omissions.push({ reason: "identical", name, seen: count, usable });
   }
 
-  /** A selector under which Vulkan has been seen to show this card alone. */
+  /** A selector that hides every other card, if there is one that Vulkan confirms. */
   private isolate({ name, pciAddress }: VulkanDevice): AdapterSelector | undefined {
     if (!pciAddress) return undefined;
     const environment = isolatingEnvironments(pciAddress).find((candidate) =>
@@ -108,7 +111,9 @@ class Surveyor {
     return environment && { backend: this.backend, name, environment, soleAddress: pciAddress };
   }
 
-  /** Lazy, because the name alone nearly always works. */
+  /**
+   * The selectors to try for an adapter. They are made lazily, because the first, the name alone, nearly always works.
+   */
   private *candidateSelectors(name: string, cards: readonly VulkanDevice[]): Iterable<AdapterSelector> {
     const { backend } = this;
     yield { backend, name, environment: {} };
@@ -119,7 +124,7 @@ class Surveyor {
     yield* cards.flatMap((card) => this.isolate(card) ?? []);
   }
 
-  /** The first route that opens an adapter of exactly this name. */
+  /** The first of the selectors that opens an adapter of exactly this name, or the reason that none does. */
   private async firstMatch(
     name: string,
     candidates: Iterable<AdapterSelector>,
@@ -133,14 +138,17 @@ class Surveyor {
   }
 }
 
-/** Without addresses, two Vulkan drivers for one vendor's hardware may well be showing the same card. */
+/**
+ * Whether the adapter's driver differs from that of its vendor's first adapter. It may then be the same card seen
+ * twice, which cannot be checked without PCI addresses.
+ */
 function isSecondDriver(adapter: UnnumberedAdapter, all: readonly UnnumberedAdapter[]): boolean {
   if (adapter.backend !== "vulkan" || adapter.kind === "software") return false;
   const first = all.find(({ vendor, kind }) => vendor === adapter.vendor && kind !== "software");
   return first?.driver?.split(":")[0] !== adapter.driver?.split(":")[0];
 }
 
-/** One card of each vendor that has hardware on the bus and no adapter to show for it. */
+/** Reports one card for each vendor that has a card on the PCI bus but no Vulkan device or adapter. */
 function cardsWithoutDriver(
   platform: Platform,
   found: readonly UnnumberedAdapter[],

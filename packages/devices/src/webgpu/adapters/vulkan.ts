@@ -1,4 +1,4 @@
-// Asks Vulkan what WebGPU keeps to itself: where a card sits, what kind it is and how much memory it has.
+// Asks Vulkan for what WebGPU does not report: a card's PCI address, its kind and the size of its memory.
 import { type Koffi, loadKoffi } from "../../native.js";
 import type { AdapterKind, Environment } from "./adapter-info.js";
 import { withDriverEnvironment } from "./environment.js";
@@ -13,7 +13,7 @@ export interface VulkanDevice {
   readonly memoryBytes?: number;
 }
 
-// Values and 64-bit layouts from vulkan_core.h. An extensible structure begins with its type and a setPointer to the next.
+// Values and 64-bit layouts from vulkan_core.h. An extensible structure begins with `sType` and `pNext`.
 const STRUCTURE = { application: 0, instance: 1, properties: 1000059001, identity: 1000071004, pciBus: 1000212000 };
 const P_NEXT = 8;
 const BODY = 16;
@@ -24,7 +24,10 @@ const MEMORY = { heapCount: 260, heaps: 264, heapStride: 16, heapFlags: 8 };
 const VULKAN_1_1 = (1 << 22) | (1 << 12);
 const DEVICE_LOCAL = 1;
 const KINDS: Readonly<Record<number, AdapterKind>> = { 1: "integrated", 2: "discrete", 4: "software" };
-/** Larger than any structure used here, and than V8 keeps on its moving heap, so that addresses hold. */
+/**
+ * The size of every structure's buffer. It fits any structure used here, and is large enough that V8 allocates it
+ * outside the heap, where its address does not change.
+ */
 const STRUCTURE_BYTES = 1024;
 const MAX_DEVICES = 256;
 const UNWRITTEN = 0xffffffff;
@@ -54,7 +57,7 @@ function bindLoader(koffi: Koffi): Loader | undefined {
   }
 }
 
-/** Structures that drivers reach by address alone, which the garbage collector cannot see. */
+/** Keeps alive the structures that only a native pointer refers to, which the garbage collector would free. */
 const keptAlive = new Set<Buffer>();
 
 function structure(type: number): Buffer {
@@ -93,7 +96,7 @@ function describeDevice(loader: Loader, device: bigint): VulkanDevice {
   const properties = structure(STRUCTURE.properties);
   const identity = structure(STRUCTURE.identity);
   const pciBus = structure(STRUCTURE.pciBus);
-  // A driver without the PCI extension passes over that structure.
+  // A driver without the PCI extension leaves that structure untouched, which this marker detects.
   pciBus.writeUInt32LE(UNWRITTEN, BODY);
   setPointer(loader, properties, P_NEXT, identity);
   setPointer(loader, identity, P_NEXT, pciBus);
@@ -131,8 +134,8 @@ function enumerate(loader: Loader, release: boolean): VulkanDevice[] {
 let loader: Loader | undefined;
 
 /**
- * The devices that a new Vulkan instance sees under `environment`; nothing where koffi or the loader is missing.
- * A process about to end can keep the instance: the drivers then stay loaded, and the next instance comes quicker.
+ * The devices that a new Vulkan instance sees under `environment`, or undefined if koffi or the loader is missing. A
+ * process that is about to end can keep the instance, so that the drivers stay loaded and the next one opens faster.
  */
 export function listVulkanDevices(environment: Environment, instance: "keep" | "release"): VulkanDevice[] | undefined {
   const koffi = process.platform === "linux" ? loadKoffi() : undefined;
