@@ -6,6 +6,7 @@ import { fileURLToPath } from "node:url";
 import { afterAll, expect, test } from "vitest";
 import { describeGpu, fastGpu } from "../../test/support/gpu.js";
 import { WORKLOADS } from "../src/workloads/index.js";
+import { transfer as transferWorkload } from "../src/workloads/transfer.js";
 
 const MAIN = fileURLToPath(new URL("../dist/main.js", import.meta.url));
 const folder = mkdtempSync(join(tmpdir(), "millrace-bench-test-"));
@@ -94,7 +95,9 @@ describeGpu("the benchmarks on a GPU", () => {
     }
     const saved = (name) => readFileSync(join(out, name), "utf8");
     expect(JSON.parse(saved("results.json")).workloads).toEqual(workloads);
-    expect(saved("results.md")).toMatch(/\| transfer +\| upload +\| +at least 18 GB\/s \|.*GB\/s \| not judged/);
+    const { atLeast } = transferWorkload.targets.find(({ claim }) => claim === "upload");
+    const row = String.raw`\| transfer +\| upload +\| +at least ${atLeast} GB/s \|.*GB/s \| not judged`;
+    expect(saved("results.md")).toMatch(new RegExp(row));
     expect(saved("plots.svg")).toContain("<polyline");
     expect(saved("plots.svg")).not.toMatch(/NaN|Infinity/);
     expect(saved("product.html")).toContain("matrix product");

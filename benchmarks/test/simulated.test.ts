@@ -35,8 +35,9 @@ test.each([
 });
 
 test.each([1.5, 3, 10, 50])("a second simulated GPU that is %d times slower does no harm", (slowness) => {
-  const alone = simulateProduct(16_384, {}).makespan;
-  const machine = { version: 1, gpus: [{}, { name: "slow", gflops: 37_000 / slowness }] };
+  const fast = { gflops: 37_000 };
+  const alone = simulateProduct(16_384, { machine: { version: 1, gpus: [fast] } }).makespan;
+  const machine = { version: 1, gpus: [fast, { name: "slow", gflops: fast.gflops / slowness }] };
   expect(simulateProduct(16_384, { machine }).makespan / alone).toBeLessThanOrEqual(slowness <= 3 ? 0.9 : 1.05);
   expect(simulateProduct(16_384, { machine, calibrated: false }).makespan / alone).toBeLessThanOrEqual(1.25);
 });

@@ -1,4 +1,3 @@
-import { flatIndex } from "@millrace/memory";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { contains, isContiguous, overlaps, subtract } from "../src/box.js";
@@ -15,7 +14,7 @@ describe("boxes", () => {
         (all, length, axis) => all.flatMap((index) => Array.from({ length }, (_, i) => [...index, start[axis] + i])),
         [[]],
       )
-      .map((index) => flatIndex(index, extent));
+      .map((index) => index.reduce((flat, at, axis) => flat * extent[axis] + at, 0));
 
   test("overlap, contain and subtract as their cells do", () => {
     fc.assert(

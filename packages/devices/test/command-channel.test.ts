@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { MessageChannel, receiveMessageOnPort, Worker } from "node:worker_threads";
 import { expect, onTestFinished, test } from "vitest";
-import { CommandChannel } from "../src/webgpu/command-channel.js";
+import { CommandChannel, MAILBOX_WORDS } from "../src/webgpu/command-channel.js";
 import { unpackCommand } from "../src/webgpu/protocol.js";
 
 const FLAGS = { first: true, follows: false, timed: true, timeout: Infinity };
@@ -27,7 +27,7 @@ test("a lone launch reaches a thread that is spinning, whole and with no message
 
 test("a launch overtakes no message, and no message overtakes it", () => {
   const { receive } = ends();
-  const long = launch(3, Array.from({ length: 5000 }).fill(1));
+  const long = launch(3, Array.from({ length: MAILBOX_WORDS + 1 }).fill(1));
   expect(receive([{ type: "trim" }], [launch(1)])).toEqual([{ type: "trim" }]);
   expect(receive()).toEqual([launch(1)]);
   expect(receive([launch(2)], [long], [launch(4)])).toEqual([launch(2)]);

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { Worker } from "node:worker_threads";
 import { expect, test } from "vitest";
-import { entryAt, JobRing, PROGRAM } from "../src/cpu/job-ring.js";
+import { entryAt, JobRing, PROGRAM, RING_CAPACITY } from "../src/cpu/job-ring.js";
 
 test("a recall takes only the jobs that have not been claimed", () => {
   const ring = new JobRing();
@@ -21,7 +21,9 @@ test("nothing runs behind a failure until the ring is resumed", () => {
 });
 
 test("racing a real thread, past the wrap of its counters, each job either runs once or is recalled", async () => {
-  const JOBS = 300_000;
+  // A batch nearly fills the ring, so that batches start at many different entries.
+  const BATCH = RING_CAPACITY - 1;
+  const JOBS = BATCH * Math.ceil(300_000 / BATCH);
   const [ring, runs] = [new JobRing(), new Uint8Array(new SharedArrayBuffer(JOBS))];
   const module = new URL("../dist/cpu/job-ring.js", import.meta.url).href;
   const consume = `import(${JSON.stringify(module)}).then(({ JobRing, entryAt, PROGRAM }) => {
@@ -38,12 +40,12 @@ test("racing a real thread, past the wrap of its counters, each job either runs 
   const worker = new Worker(consume, { eval: true, workerData: { memory: ring.memory, runs } });
   await once(worker, "message");
 
-  const [expected, BATCH] = [new Uint8Array(JOBS), 1000];
+  const expected = new Uint8Array(JOBS);
   let position = 0;
   for (let first = 0; first < JOBS; first += BATCH) {
     for (let i = 0; i < BATCH; i++) ring.entries[entryAt(position + i) + PROGRAM] = first + i;
     ring.publish(BATCH);
-    while (ring.completedSince(position) < (first / BATCH) * 3);
+    while (ring.completedSince(position) < 0.9 * BATCH * (first / JOBS));
     const taken = BATCH - ring.recall();
     while (ring.completedSince(position) < taken);
     expected.fill(1, first, first + taken);

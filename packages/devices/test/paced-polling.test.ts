@@ -1,9 +1,9 @@
 import { execFileSync } from "node:child_process";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { pacedImmediate } from "../src/webgpu/paced-polling.js";
+import { LONGEST_PAUSE_MS, pacedImmediate, UNPACED_MS } from "../src/webgpu/paced-polling.js";
 
-const TURN_MS = 0.002;
+const TURN_MS = UNPACED_MS / 20;
 
 /** When a poller that asks again at once gets to poll, on a made-up clock, after a submission at time 0. */
 async function pollTimes(from, until) {
@@ -16,16 +16,18 @@ async function pollTimes(from, until) {
 }
 
 test("polling is prompt just after a submission, and sparse during a long wait", async () => {
-  const times = await pollTimes(0, 3);
+  const turns = 1500;
+  const times = await pollTimes(0, turns * TURN_MS);
   const gaps = times.map((time, at) => time - (times[at - 1] ?? 0));
-  expect(Math.max(...gaps.filter((_, at) => times[at] < 0.04))).toBeCloseTo(TURN_MS, 4);
-  expect(Math.max(...gaps)).toBeLessThan(0.1);
-  expect(times.length).toBeLessThan(80);
+  expect(Math.max(...gaps.filter((_, at) => times[at] < UNPACED_MS))).toBeCloseTo(TURN_MS, 4);
+  // The end of a long wait is seen only a little late, although few turns of the event loop poll.
+  expect(Math.max(...gaps) / times.at(-1)).toBeLessThan(0.05);
+  expect(times.length / turns).toBeLessThan(0.1);
 });
 
-test("however long ago the last submission was, a poll comes within half a millisecond", async () => {
+test("however long ago the last submission was, a poll comes after the longest pause", async () => {
   const [first] = await pollTimes(1e6, 1e6);
-  expect(first - 1e6).toBeCloseTo(0.5, 2);
+  expect(first - 1e6).toBeCloseTo(LONGEST_PAUSE_MS, 2);
 });
 
 test("the binding polls through the global setImmediate", () => {

@@ -14,7 +14,7 @@ import { columnsOf, type Matrix } from "./shapes.js";
 import { FACTOR_PANEL } from "./wgsl/factor.js";
 
 /** The width of a panel in a solve. Wider panels spend longer in substitution, and narrower ones need more launches. */
-const SOLVE_PANEL = 512;
+export const SOLVE_PANEL = 512;
 
 interface Panel {
   readonly start: number;

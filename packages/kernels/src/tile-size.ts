@@ -13,13 +13,13 @@ export type TileSide = (extent: number) => number;
 /** Keeps every dispatch within WebGPU's 65,535 workgroups along an axis. */
 const LONGEST_SIDE = 2 ** 19;
 /** This many tiles must fit in memory: those of a running task, the next one's inputs, and a few to use again. */
-const TILES_IN_MEMORY = 12;
+export const TILES_IN_MEMORY = 12;
 /** Sides are rounded up to a multiple of this, the block size of the fastest GPU product. */
-const SIDE_MULTIPLE = 128;
+export const SIDE_MULTIPLE = 128;
 
 // A tile has no more entries than a square of the largest side. Tiles shrink to occupy more lanes, but stop at the
 // `efficient` side; only a lack of memory makes them smaller.
-const SIDES = {
+export const SIDES = {
   gpu: { largestProduct: 4096, largestTriangle: 4096, efficient: 2048 },
   cpu: { largestProduct: 1024, largestTriangle: 512, efficient: 128 },
 };

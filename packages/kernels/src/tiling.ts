@@ -13,8 +13,8 @@ export interface ProductTiling {
   readonly depth: TileSide;
 }
 
-const WIDEST = 8192;
-const NARROWEST = 2048;
+export const WIDEST = 8192;
+export const NARROWEST = 2048;
 
 /** Wide tiles, but at least two to an axis, so that one part of the result is downloaded while another is computed. */
 const wide: TileSide = (extent) => upTo([WIDEST, WIDEST / 2].find((side) => side < extent) ?? NARROWEST)(extent);

@@ -1,7 +1,9 @@
 import { existsSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { cholesky } from "../src/cholesky.js";
+import { BLOCK } from "../src/cpu/product.js";
 import { matmul } from "../src/matmul.js";
+import { SOLVE_PANEL } from "../src/panels.js";
 import { solve } from "../src/solve.js";
 import {
   CPU,
@@ -55,7 +57,7 @@ onEachDevice((opened) => {
     [203, 203],
     [203, 90],
     [300, 0],
-    [601, 601],
+    [SOLVE_PANEL + 89, SOLVE_PANEL + 89],
   ];
 
   test.each(sizes)("factors size %i with tile %i, whatever lies above the diagonal", async (size, tile) => {
@@ -142,10 +144,11 @@ describe("CPU workers", () => {
 
   test("multiply and factor tiles larger than a packed block", async () => {
     const { runtime } = opened;
-    const l = exactFactor(1060);
+    const tile = BLOCK + 18;
+    const l = exactFactor(2 * tile);
     const a = runtime.buffer({ type: "f32", shape: l.shape });
-    runtime.submit(matmul, { a: runtime.buffer(l), b: runtime.buffer(transpose(l)), c: a }, { tile: 1060 });
-    runtime.submit(cholesky, { a }, { tile: 530 });
+    runtime.submit(matmul, { a: runtime.buffer(l), b: runtime.buffer(transpose(l)), c: a }, { tile: 2 * tile });
+    runtime.submit(cholesky, { a }, { tile });
     expect(firstDifference(await runtime.read(a), l.data)).toBe(-1);
   });
 });

@@ -1,10 +1,17 @@
 import { createSimulation } from "@millrace/library";
 import { describe, expect, test } from "vitest";
 import { cholesky } from "../src/cholesky.js";
-import { chooseVariant } from "../src/leaves/product.js";
+import { chooseVariant, SMALLEST_WIDE_RESULT, WIDE } from "../src/leaves/product.js";
 import { summariseDevices } from "../src/device-summary.js";
 import { forEachProduct } from "../src/product-order.js";
-import { innerTileSide, productTileSide, triangleTileSide } from "../src/tile-size.js";
+import {
+  innerTileSide,
+  productTileSide,
+  SIDE_MULTIPLE,
+  SIDES,
+  TILES_IN_MEMORY,
+  triangleTileSide,
+} from "../src/tile-size.js";
 import { device } from "./support.js";
 
 const MiB = 2 ** 20;
@@ -13,38 +20,97 @@ const emulated = device({ software: true, lastResort: true, budget: MiB });
 const cpu = (workers, more) => device({ id: "cpu", kind: "cpu", workers, ...more });
 const cube = (size) => ({ rows: size, columns: size, inner: size });
 
+/** The sides of the tiles of a product and of a triangle. */
+function sidesFor(devices, size) {
+  const summary = summariseDevices(devices);
+  return [productTileSide(summary, cube(size), 0)(size), triangleTileSide(summary, size, 0)(size)];
+}
+
+const bytesOfTile = (side) => 4 * side ** 2;
+const budgetFor = (side) => TILES_IN_MEMORY * bytesOfTile(side);
+
 describe("automatic tiles", () => {
+  const HUGE = 2 ** 18;
+
   test.each([
-    ["a GPU and workers", [gpu, cpu(8)], 16384, 4096, 4096],
-    ["two GPUs", [gpu, gpu], 16384, 4096, 2048],
-    ["a GPU and an awkward size", [gpu, cpu(0)], 4100, 1408, 1408],
-    ["eight GPUs", Array(8).fill(gpu), 16384, 2048, 2048],
-    ["a GPU with little memory", [device({ budget: 64 * MiB }), cpu(8)], 16384, 1024, 1024],
-    ["a GPU with small bindings", [device({ maxBufferBytes: MiB })], 16384, 512, 512],
-    ["a host with little memory", [gpu, cpu(0, { budget: 4 * MiB })], 16384, 256, 256],
-    ["one worker", [cpu(1)], 1024, 1024, 512],
-    ["sixteen workers", [cpu(16)], 2048, 256, 128],
-    ["workers beside a last resort", [emulated, cpu(16)], 2048, 256, 128],
-    ["a last resort alone", [emulated, cpu(0)], 2048, 128, 128],
-  ])("for %s", (_, devices, size, productSide, triangleSide) => {
-    const summary = summariseDevices(devices);
-    expect(productTileSide(summary, cube(size), 0)(size)).toBe(productSide);
-    expect(triangleTileSide(summary, size, 0)(size)).toBe(triangleSide);
+    ["a GPU and workers", [gpu, cpu(8)], SIDES.gpu],
+    ["eight GPUs", Array(8).fill(gpu), SIDES.gpu],
+    ["one worker", [cpu(1)], SIDES.cpu],
+    ["workers beside a last resort", [emulated, cpu(16)], SIDES.cpu],
+  ])("of a huge matrix are the largest that suit %s", (_, devices, { largestProduct, largestTriangle }) => {
+    expect(sidesFor(devices, HUGE)).toEqual([largestProduct, largestTriangle]);
+  });
+
+  test("do not shrink for one worker", () => {
+    const { largestProduct, largestTriangle } = SIDES.cpu;
+    expect(sidesFor([cpu(1)], largestProduct)).toEqual([largestProduct, largestTriangle]);
   });
 
   test.each([
-    ["sixteen workers", [cpu(16)], 512, 1024],
-    ["workers with little memory", [cpu(16, { budget: 12 * MiB })], 512, 512],
-    ["a GPU", [gpu, cpu(16)], 2048, 2048],
-  ])("along the inner dimension, for %s", (_, devices, side, depth) => {
-    const summary = summariseDevices(devices);
-    const outer = productTileSide(summary, cube(4096), 0);
-    expect([outer(4096), innerTileSide(summary, cube(4096), outer, 0)(4096)]).toEqual([side, depth]);
+    ["eight GPUs", Array(8).fill(gpu), [gpu], 8, SIDES.gpu],
+    ["sixteen workers", [cpu(16)], [cpu(1)], 16, SIDES.cpu],
+  ])("shrink to keep %s busy, but stay efficient", (_, many, one, lanes, { largestProduct, efficient }) => {
+    const size = 4 * largestProduct;
+    for (const [algorithm, side] of sidesFor(many, size).entries()) {
+      expect(side).toBeLessThan(sidesFor(one, size)[algorithm]);
+      expect((size / side) ** 2).toBeGreaterThan(lanes);
+    }
+    expect(sidesFor(many, 2 * efficient)).toEqual([efficient, efficient]);
   });
 
-  test("grow along a thin matrix", () => {
-    const side = productTileSide(summariseDevices([cpu(1)]), { rows: 2 ** 20, columns: 4, inner: 4 }, 0);
-    expect(side(2 ** 20)).toBe(2 ** 18);
+  test("take no account of workers beside a GPU, or of a last resort beside workers", () => {
+    for (const size of [2048, 16384]) {
+      expect(sidesFor([gpu, cpu(64)], size)).toEqual(sidesFor([gpu], size));
+      expect(sidesFor([emulated, cpu(16)], size)).toEqual(sidesFor([cpu(16)], size));
+    }
+  });
+
+  test("of an awkward size are aligned and nearly equal", () => {
+    const size = SIDES.gpu.largestProduct + 4;
+    for (const side of sidesFor([gpu, cpu(0)], size)) {
+      const count = Math.ceil(size / side);
+      expect(count).toBeGreaterThan(1);
+      expect(side % SIDE_MULTIPLE).toBe(0);
+      expect(side - size / count).toBeLessThan(SIDE_MULTIPLE);
+    }
+  });
+
+  test.each([
+    ["a GPU's budget", (side, less) => [device({ budget: budgetFor(side) - less }), cpu(8)]],
+    ["a GPU's bindings", (side, less) => [device({ maxBufferBytes: bytesOfTile(side) - less })]],
+    ["the host's budget", (side, less) => [gpu, cpu(0, { budget: budgetFor(side) - less })]],
+    ["the budget of a last resort alone", (side, less) => [{ ...emulated, budget: budgetFor(side) - less }, cpu(0)]],
+  ])("are as large as fits %s", (_, devicesFor) => {
+    const side = SIDES.cpu.largestTriangle / 2;
+    expect(sidesFor(devicesFor(side, 0), HUGE)).toEqual([side, side]);
+    expect(sidesFor(devicesFor(side, 4), HUGE)).toEqual([side / 2, side / 2]);
+  });
+
+  describe("along the inner dimension", () => {
+    const { largestProduct } = SIDES.cpu;
+    function sideAndDepth(devices, size) {
+      const summary = summariseDevices(devices);
+      const outer = productTileSide(summary, cube(size), 0);
+      return [outer(size), innerTileSide(summary, cube(size), outer, 0)(size)];
+    }
+
+    test("stay long on workers when the others shrink, unless memory is short", () => {
+      const [side, depth] = sideAndDepth([cpu(16)], 4 * largestProduct);
+      expect(side).toBeLessThan(largestProduct);
+      expect(depth).toBe(largestProduct);
+      expect(sideAndDepth([cpu(16, { budget: budgetFor(side) })], 4 * largestProduct)).toEqual([side, side]);
+    });
+
+    test("shrink with the others on a GPU", () => {
+      const { efficient } = SIDES.gpu;
+      expect(sideAndDepth([gpu, cpu(16)], 2 * efficient)).toEqual([efficient, efficient]);
+    });
+  });
+
+  test("grow along a thin matrix, to as many entries as a square tile has", () => {
+    const entries = SIDES.cpu.largestProduct ** 2;
+    const side = productTileSide(summariseDevices([cpu(1)]), { rows: entries, columns: 4, inner: 4 }, 0);
+    expect(4 * side(entries)).toBe(entries);
   });
 });
 
@@ -84,13 +150,16 @@ describe("the order of tile products", () => {
   });
 });
 
+/** The side of a result that is well large enough for the wide shaders. */
+const LARGE = 2 * Math.sqrt(SMALLEST_WIDE_RESULT);
+
 test.each([
-  ["aligned", [gpu], 2048, 2048, 2048],
-  ["aligned", [gpu], 2047, 2040, 2044],
-  ["ragged", [gpu], 2048, 2044, 2048],
-  ["ragged", [gpu], 2048, 2048, 2047],
-  ["compact", [gpu], 512, 2048, 512],
-  ["compact", [emulated, cpu(2)], 2048, 2048, 2048],
+  ["aligned", [gpu], LARGE, LARGE, LARGE],
+  ["aligned", [gpu], LARGE - 1, LARGE - WIDE.depth, LARGE - 4],
+  ["ragged", [gpu], LARGE, LARGE - WIDE.depth / 2, LARGE],
+  ["ragged", [gpu], LARGE, LARGE, LARGE - 1],
+  ["compact", [gpu], LARGE / 4, LARGE, LARGE / 4],
+  ["compact", [emulated, cpu(2)], LARGE, LARGE, LARGE],
 ])("the %s shader is chosen (case %#)", (variant, devices, rows, inner, columns) => {
   const tile = (...shape) => ({ shape, length: shape[0] * shape[1] });
   const operands = { a: tile(rows, inner), b: tile(inner, columns), c: tile(rows, columns) };
@@ -98,18 +167,20 @@ test.each([
 });
 
 test("a block that begins inside a vector takes the ragged shader", () => {
-  const blocks = { rows: 1024, columns: 1024, inner: 256, cStart: 2 };
-  expect(chooseVariant([gpu], { a: { shape: [2048, 2048] } }, blocks)).toBe("ragged");
+  const blocks = { rows: LARGE, columns: LARGE, inner: 256, cStart: 2 };
+  expect(chooseVariant([gpu], { a: { shape: [2 * LARGE, 2 * LARGE] } }, blocks)).toBe("ragged");
 });
 
-test("on one simulated GPU, cholesky uploads its ten tiles once, with no pause between them", () => {
+test("on one simulated GPU, cholesky uploads each lower tile once, with no pause between them", () => {
   const simulation = createSimulation({ workers: 0 });
   const a = simulation.hostArray({ type: "f32", shape: [16384, 16384] });
   const uploads = [];
   simulation.on("transfer", (transfer) => transfer.to === "gpu0" && uploads.push(transfer));
   simulation.submit(cholesky, { a });
   simulation.run();
-  expect(uploads).toHaveLength(10);
+  const count = Math.ceil(a.shape[0] / a.tileShape[0]);
+  expect(count).toBeGreaterThan(1);
+  expect(uploads).toHaveLength((count * (count + 1)) / 2);
   const pauses = uploads.slice(1).map(({ startedAt }, before) => startedAt - uploads[before].endedAt);
   expect(Math.max(...pauses)).toBeLessThan(0.1);
 });

@@ -1,8 +1,11 @@
 import { createSimulation } from "@millrace/library";
 import { describe, expect, test } from "vitest";
 import { cholesky } from "../src/cholesky.js";
+import { MOST_TERMS } from "../src/leaves/product.js";
 import { matmul } from "../src/matmul.js";
 import { solve } from "../src/solve.js";
+import { SIDE_MULTIPLE, SIDES, TILES_IN_MEMORY } from "../src/tile-size.js";
+import { NARROWEST, WIDEST } from "../src/tiling.js";
 
 /** On simulated devices, which need no memory for matrices large enough to get wide tiles. */
 function simulate(options) {
@@ -16,71 +19,95 @@ function simulate(options) {
   return { simulation, input, multiply };
 }
 
-test.each([
-  ["a lone GPU", {}, [16384, 16384, 16384], [8192, 2048], [8192, 8192]],
-  ["uneven extents", {}, [9000, 5000, 20000], [4608, 1792], [4608, 6784]],
-  ["a middling product", {}, [8192, 8192, 8192], [4096, 4096], [4096, 4096]],
-  ["a small product", {}, [4096, 4096, 4096], [2048, 2048], [2048, 2048]],
-  ["a short sum", {}, [16384, 512, 16384], [4096, 512], [4096, 4096]],
-  ["little memory", { gpuMemory: "2GiB" }, [16384, 16384, 16384], [4096, 4096], [4096, 4096]],
-  [
-    "an integrated GPU",
-    { machine: { version: 1, gpus: [{ integrated: true }] } },
-    [8192, 8192, 8192],
-    [2048, 2048],
-    [2048, 2048],
-  ],
-  ["two GPUs", { machine: { version: 1, gpus: [{ count: 2 }] } }, [16384, 16384, 16384], [4096, 4096], [4096, 4096]],
-])("the tiles of a product, for %s", (_, options, [rows, inner, columns], aTile, cTile) => {
+/** The shapes of the tiles of `a` and of `c`. */
+function tilesOfProduct(options, [rows, inner, columns]) {
   const { input, multiply } = simulate(options);
   const a = input(rows, inner);
   const c = multiply(a, input(inner, columns));
-  expect([a.tileShape, c.tileShape]).toEqual([aTile, cTile]);
+  return [a.tileShape, c.tileShape];
+}
+
+const square = (side) => [side, side];
+const cube = (side) => [side, side, side];
+const machineOf = (gpu) => ({ machine: { version: 1, gpus: [gpu] } });
+const { largestProduct: USUAL, efficient: EFFICIENT } = SIDES.gpu;
+const LARGE = 2 * WIDEST;
+
+test.each([
+  ["a single GPU", {}, cube(LARGE), [WIDEST, NARROWEST], square(WIDEST)],
+  ["a middling product", {}, cube(WIDEST), square(WIDEST / 2), square(WIDEST / 2)],
+  ["a small product", {}, cube(2 * EFFICIENT), square(EFFICIENT), square(EFFICIENT)],
+  ["a short sum", {}, [LARGE, SIDE_MULTIPLE, LARGE], [USUAL, SIDE_MULTIPLE], square(USUAL)],
+  ["little memory", { gpuMemory: 2 * TILES_IN_MEMORY * 4 * USUAL ** 2 }, cube(LARGE), square(USUAL), square(USUAL)],
+  ["an integrated GPU", machineOf({ integrated: true }), cube(2 * LARGE), square(USUAL), square(USUAL)],
+  ["two GPUs", machineOf({ count: 2 }), cube(2 * LARGE), square(USUAL), square(USUAL)],
+])("the tiles of a product, for %s", (_, options, extents, aTile, cTile) => {
+  expect(tilesOfProduct(options, extents)).toEqual([aTile, cTile]);
+});
+
+test("uneven extents are cut into the fewest wide tiles, aligned and nearly equal", () => {
+  const [rows, inner, columns] = [1.1, 0.6, 2.4].map((share) => Math.round(share * WIDEST));
+  const [[aHeight, depth], [height, width]] = tilesOfProduct({}, [rows, inner, columns]);
+  expect(aHeight).toBe(height);
+  for (const [extent, side, most] of [
+    [rows, height, WIDEST],
+    [inner, depth, NARROWEST],
+    [columns, width, WIDEST],
+  ]) {
+    const count = Math.ceil(extent / most);
+    expect([Math.ceil(extent / side), side % SIDE_MULTIPLE]).toEqual([count, 0]);
+    expect(side - extent / count).toBeLessThan(SIDE_MULTIPLE);
+  }
 });
 
 test("a tile that is asked for is kept, and its products are cut into short tasks", () => {
   const { simulation, input, multiply } = simulate();
-  const a = input(16384);
-  multiply(a, input(16384), { tile: 8192 });
-  expect(a.tileShape).toEqual([8192, 8192]);
-  expect(simulation.run().tasks).toBe(8 * 4);
+  const tile = 2 ** Math.floor(Math.log2(MOST_TERMS) / 3 + 1);
+  const a = input(2 * tile);
+  multiply(a, input(2 * tile), { tile });
+  expect(a.tileShape).toEqual(square(tile));
+  expect(simulation.run().tasks).toBe((2 * tile) ** 3 / MOST_TERMS);
 });
 
 test("an operand that is used again is uploaded once", () => {
   const { simulation, input, multiply } = simulate();
-  const [a, b, squared, thin] = [input(12288), input(12288), input(12288), input(12288, 16)];
+  const size = 1.5 * WIDEST;
+  const [a, b, squared, thin] = [input(size), input(size), input(size), input(size, 16)];
   multiply(a, b);
   multiply(a, thin);
   multiply(squared, squared);
   expect(simulation.run().devices[0].bytesIn).toBe(3 * a.byteLength + thin.byteLength);
 });
 
-describe.each([6000, 12288, 16384])("nothing of a chain at size %i returns to the host", (size) => {
-  test.each(
-    Object.entries({
-      "a product of products": ({ input, multiply }) => {
-        const c = multiply(input(size), input(size));
-        multiply(input(size), multiply(multiply(c, c), input(size)));
-      },
-      "a product times a thin matrix": ({ input, multiply }) => {
-        multiply(multiply(input(size), input(size)), input(size, 16));
-      },
-      "a product, factored and solved with": ({ simulation, input, multiply }) => {
-        const a = multiply(input(size), input(size));
-        simulation.submit(cholesky, { a });
-        simulation.submit(solve, { l: a, b: input(size, 4) });
-      },
-      "a factor, multiplied": ({ simulation, input, multiply }) => {
-        const a = input(size);
-        simulation.submit(cholesky, { a });
-        multiply(a, input(size));
-      },
-    }),
-  )("%s", (_, submit) => {
-    const simulated = simulate();
-    submit(simulated);
-    const [gpu] = simulated.simulation.run().devices;
-    expect(gpu.tasks).toBeGreaterThan(8);
-    expect(gpu.bytesOut).toBe(0);
-  });
-});
+describe.each([Math.round(0.73 * WIDEST), 1.5 * WIDEST, LARGE])(
+  "nothing of a chain at size %i returns to the host",
+  (size) => {
+    test.each(
+      Object.entries({
+        "a product of products": ({ input, multiply }) => {
+          const c = multiply(input(size), input(size));
+          multiply(input(size), multiply(multiply(c, c), input(size)));
+        },
+        "a product times a thin matrix": ({ input, multiply }) => {
+          multiply(multiply(input(size), input(size)), input(size, 16));
+        },
+        "a product, factored and solved with": ({ simulation, input, multiply }) => {
+          const a = multiply(input(size), input(size));
+          simulation.submit(cholesky, { a });
+          simulation.submit(solve, { l: a, b: input(size, 4) });
+        },
+        "a factor, multiplied": ({ simulation, input, multiply }) => {
+          const a = input(size);
+          simulation.submit(cholesky, { a });
+          multiply(a, input(size));
+        },
+      }),
+    )("%s", (_, submit) => {
+      const simulated = simulate();
+      submit(simulated);
+      const [gpu] = simulated.simulation.run().devices;
+      expect(gpu.tasks).toBeGreaterThan(8);
+      expect(gpu.bytesOut).toBe(0);
+    });
+  },
+);

@@ -9,7 +9,7 @@ const [POSTED, MAILBOX_STATE, LENGTH] = [0, 1, 2];
 const [NOT_SPINNING, DELIVERED] = [-1, -2];
 const COUNT_MASK = 2 ** 30 - 1;
 const HEADER_BYTES = 16;
-const MAILBOX_WORDS = 1024;
+export const MAILBOX_WORDS = 1024;
 
 /**
  * Carries commands to a GPU's thread, in order. They normally travel as messages, which wake the thread but cost as

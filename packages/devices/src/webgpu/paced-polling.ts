@@ -2,8 +2,8 @@ import { setImmediate } from "node:timers";
 import type { Clock } from "../clock.js";
 
 /** For this long after new work, polling runs at full speed. It is enough for a tiny kernel to finish. */
-const UNPACED_MS = 0.04;
-const LONGEST_PAUSE_MS = 0.5;
+export const UNPACED_MS = 0.04;
+export const LONGEST_PAUSE_MS = 0.5;
 
 /** The pause between polls. It is a small share of the time waited, so a long kernel is noticed only a little late. */
 function pauseAfter(waitedMs: number): number {

@@ -3,7 +3,7 @@ import { createMicroKernel, MICRO_COLUMNS, MICRO_ROWS } from "./micro-kernel.js"
 import type { View } from "./view.js";
 
 // WebAssembly cannot reach shared memory, so blocks are packed into its own, in the order that the kernel reads them.
-const BLOCK = 512;
+export const BLOCK = 512;
 const DEPTH = 256;
 
 const PACKED_A = 0;

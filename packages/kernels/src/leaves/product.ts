@@ -13,7 +13,7 @@ import type { Blocking } from "../wgsl/blocking.js";
 import { productShader } from "../wgsl/product.js";
 import { cpuBody } from "./cpu-body.js";
 
-const WIDE = { side: 128, depth: 8, threadRows: 16, threadColumns: 8 };
+export const WIDE = { side: 128, depth: 8, threadRows: 16, threadColumns: 8 };
 
 const BLOCKINGS = {
   aligned: { ...WIDE, vector: true },
@@ -25,10 +25,10 @@ const BLOCKINGS = {
 export type Variant = keyof typeof BLOCKINGS;
 
 /** A result with fewer entries than this has too few wide blocks to occupy a large GPU. */
-const SMALLEST_WIDE_RESULT = 1024 * 1024;
+export const SMALLEST_WIDE_RESULT = 1024 * 1024;
 
 /** The most multiply-adds in one task. That is a second's work for a weak GPU, which the system may reset after two. */
-const MOST_TERMS = 2 ** 37;
+export const MOST_TERMS = 2 ** 37;
 
 /** The parameters that say which blocks of its tiles a product works on. */
 export type Blocks = ArgumentsOf<typeof PRODUCT_PARAMS>;
