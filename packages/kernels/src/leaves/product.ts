@@ -79,7 +79,7 @@ export function chooseVariant(devices: ExpandScope["devices"], tiles: Tiles, blo
   return inner % WIDE.depth === 0 && alongRows.every((entries) => entries % 4 === 0) ? "aligned" : "ragged";
 }
 
-/** Submits a product of blocks, as the variant that suits their shapes and the machine. */
+/** Submits a product of blocks, as the variant that suits their shapes and the devices. */
 export function submitBlockProduct(scope: ExpandScope, name: ProductName, tiles: Tiles, blocks: Blocks): void {
   scope.submit(productKernel(name, chooseVariant(scope.devices, tiles, blocks)), tiles, blocks);
 }
