@@ -94,6 +94,9 @@ importers:
       '@millrace/library':
         specifier: workspace:*
         version: link:../packages/library
+      '@millrace/scheduler':
+        specifier: workspace:*
+        version: link:../packages/scheduler
       commander:
         specifier: ^14.0.3
         version: 14.0.3
@@ -140,6 +143,9 @@ importers:
       '@millrace/library':
         specifier: workspace:*
         version: link:../library
+      '@millrace/scheduler':
+        specifier: workspace:*
+        version: link:../scheduler
       commander:
         specifier: ^14.0.3
         version: 14.0.3
@@ -167,6 +173,9 @@ importers:
       '@millrace/memory':
         specifier: workspace:*
         version: link:../memory
+      '@millrace/scheduler':
+        specifier: workspace:*
+        version: link:../scheduler
       p-queue:
         specifier: ^9.0.0
         version: 9.3.5
@@ -195,6 +204,9 @@ importers:
       '@millrace/runtime':
         specifier: workspace:*
         version: link:../runtime
+      '@millrace/scheduler':
+        specifier: workspace:*
+        version: link:../scheduler
 
   packages/library:
     dependencies:
@@ -244,6 +256,9 @@ importers:
       '@millrace/memory':
         specifier: workspace:*
         version: link:../memory
+      '@millrace/scheduler':
+        specifier: workspace:*
+        version: link:../scheduler
       env-paths:
         specifier: ^4.0.0
         version: 4.0.0
@@ -253,6 +268,15 @@ importers:
       lru-cache:
         specifier: ^11.6.6
         version: 11.6.6
+
+  packages/scheduler:
+    dependencies:
+      '@millrace/base':
+        specifier: workspace:*
+        version: link:../base
+      '@millrace/memory':
+        specifier: workspace:*
+        version: link:../memory
 
   packages/simulator:
     dependencies:
@@ -268,6 +292,9 @@ importers:
       '@millrace/runtime':
         specifier: workspace:*
         version: link:../runtime
+      '@millrace/scheduler':
+        specifier: workspace:*
+        version: link:../scheduler
       zod:
         specifier: ^4.6.7
         version: 4.6.7

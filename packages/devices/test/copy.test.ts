@@ -92,9 +92,9 @@ describe("a copy on the host", () => {
   };
 
   function transfer(source, target, shape) {
-    const datum = { name: "numbers", type: "u32" };
+    const handle = { name: "numbers", type: "u32" };
     return copier.start({
-      datum,
+      handle,
       source: { region: source },
       target: { region: target },
       shape,

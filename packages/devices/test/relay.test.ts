@@ -23,7 +23,7 @@ test.for([true, false])("only the download's own outcome, %s, is the relay's", a
   for (const chunk of [0, 1, 2]) download.markArrived(chunk * CHUNK_BYTES);
   expect(await upload.waitForDownload(never)).toBe(false);
   const verdict = upload.waitForDownload(always);
-  download.conclude(outcome);
+  download.finish(outcome);
   expect(await verdict).toBe(outcome);
 });
 
@@ -31,7 +31,7 @@ test("a wait ends when the download fails, or when the waiting device closes", a
   const [failed, abandoned] = [ends(), ends()];
   let isOpen = true;
   const waits = [failed.upload.waitForChunk(0, always), abandoned.upload.waitForChunk(0, () => isOpen)];
-  failed.download.conclude(false);
+  failed.download.finish(false);
   isOpen = false;
   expect(await Promise.all(waits)).toEqual([false, false]);
 });

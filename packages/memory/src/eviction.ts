@@ -1,7 +1,9 @@
 import { messageOf, MillraceError } from "@millrace/base";
-import { type Datum, DEAD, type Replica } from "./datum.js";
+import { type DataHandle, DEAD, Replica } from "./handle.js";
+import { endpointOf } from "./link.js";
 import type { Space } from "./space.js";
-import { placeOf, type Transfers } from "./transfers.js";
+import { hostOf, type Topology } from "./topology.js";
+import type { Transfers } from "./transfers.js";
 import { type EvictionOrder, Victims } from "./victims.js";
 
 export interface EvictionOptions {
@@ -16,13 +18,20 @@ export interface EvictionOptions {
 /** `soon`: write-backs under way will free the room. `never`: not before something else changes. */
 export type Room = "now" | "soon" | "never";
 
-/** Makes room in a space by dropping clean replicas and writing dirty ones back: GPU to host, host to disk. */
+/**
+ * Why a block is wanted.
+ * - `fetch`: for a value that is safe elsewhere, so nothing that is needed as soon is evicted for it.
+ * - `write-back`: for a value that has nowhere else to go. Once the disk is full, anything may be evicted for it.
+ * - `now`: the same, but the caller cannot wait for evictions, and takes the disk instead.
+ */
+export type Purpose = "fetch" | "write-back" | "now";
+
+/** Makes room in a space by dropping clean replicas, and by writing dirty ones back to its spill targets. */
 export class Eviction {
   readonly #victims = new Map<Space, Victims>();
 
   constructor(
-    private readonly host: Space,
-    private readonly disk: Space,
+    private readonly topology: Topology,
     private readonly transfers: Transfers,
     private readonly options: EvictionOptions,
   ) {}
@@ -38,38 +47,43 @@ export class Eviction {
   }
 
   /**
-   * A blank replica on the host or, failing that, on disk. Going straight to disk is what lets a write-back proceed
-   * however full the host is.
+   * A replica to copy the handle into: in `space` or, failing that, in its spill target. Going straight to disk is what
+   * lets a write-back proceed however full a host is.
    */
-  hostSideBlock(datum: Datum, purpose: "use" | "write-back" | "now"): Replica | Exclude<Room, "now"> {
-    const existing = datum.replicas[this.host.index];
+  blockIn(space: Space, handle: DataHandle, purpose: Purpose): Replica | Exclude<Room, "now"> {
+    if (space.traits.isFiles) return this.#fileIn(space, handle);
+    const existing = handle.replicas[space.index];
     if (existing) return existing.pins === 0 ? existing : "soon";
-    // The half spares the other inputs of the same task, which would otherwise evict each other for ever.
-    const neededAt = purpose === "use" || this.diskHasRoom(datum.bytes) ? datum.nextUse + 0.5 : 0;
-    const room = this.makeRoom(this.host, datum.bytes, neededAt);
+    // Inputs of one task share their `nextUse`. Adding a half spares them, or they would evict each other for ever.
+    const neededAt = purpose === "fetch" || this.canSpill(space, handle.bytes) ? handle.nextUse + 0.5 : 0;
+    const room = this.makeRoom(space, handle.bytes, neededAt);
     if (room === "soon" && purpose !== "now") return room;
-    return (room === "now" && this.allocate(this.host, datum, datum.bytes)) || this.#diskBlock(datum);
+    return (room === "now" && this.allocate(space, handle, handle.bytes)) || this.#blockBelow(space, handle);
   }
 
   /** Allocates what fits the budget. If the system refuses, the space is marked so that the request is not repeated. */
-  allocate(space: Space, datum: Datum, size: number): Replica | undefined {
+  allocate(space: Space, handle: DataHandle, size: number): Replica | undefined {
     try {
-      return space.allocate(datum, size);
+      return Replica.allocate(handle, space, size);
     } catch (cause) {
-      if (space !== this.disk) space.shrink(space.inUse + size, size);
-      else this.transfers.diskError = new MillraceError("SPILL_FAILED", `cannot spill: ${messageOf(cause)}`, { cause });
+      if (!space.traits.isFiles) space.shrink(space.inUse + size, size);
+      else space.writeError = new MillraceError("SPILL_FAILED", `cannot spill: ${messageOf(cause)}`, { cause });
       return undefined;
     }
   }
 
-  diskHasRoom(bytes: number): boolean {
-    return this.disk.budget > 0 && bytes <= this.disk.room && !this.transfers.diskError;
+  /** Whether a spill target of the space can take this much without evicting anything. */
+  canSpill(space: Space, bytes: number): boolean {
+    return this.topology.spillTargets(space).some((target) => hasRoom(target, bytes));
   }
 
-  /** A copy on another GPU does not count: trusting it would let two spaces hand a value back and forth for ever. */
-  isClean({ datum, space }: Replica): boolean {
-    if (datum.origin || datum.home || datum.validIn(this.disk)) return true;
-    return space !== this.host && datum.validIn(this.host) !== undefined;
+  /**
+   * Whether the replica can be dropped without losing the value. A copy counts only in a spill target: trusting any
+   * other would let two spaces hand a value back and forth for ever.
+   */
+  isClean({ handle, space }: Replica): boolean {
+    if (handle.origin || handle.backing) return true;
+    return this.topology.spillTargets(space).some((target) => handle.validIn(target));
   }
 
   /**
@@ -81,9 +95,9 @@ export class Eviction {
     let cleanBytes = 0;
     const writeBacks = { refusedBytes: Infinity };
     for (const victim of this.#victimsOf(space)) {
-      const { nextUse } = victim.datum;
+      const { nextUse } = victim.handle;
       if (nextUse !== DEAD && nextUse < neededAt) break;
-      if (nextUse === DEAD) this.#drop(victim);
+      if (nextUse === DEAD) drop(victim);
       else if (!this.isClean(victim)) {
         if (this.#evictDirty(victim, writeBacks) === "soon") return "soon";
       } else if (!clean.has(victim)) {
@@ -91,61 +105,62 @@ export class Eviction {
         cleanBytes += victim.size;
       }
       if (size > space.room + space.leaving + cleanBytes) continue;
-      // Writing others back may have evicted the copy that made one clean.
-      for (const replica of clean) if (this.isClean(replica)) this.#drop(replica);
+      // Writing others back may have evicted the copy that made one of these clean, so each is checked again.
+      for (const replica of clean) if (this.isClean(replica)) drop(replica);
       return "now";
     }
     return "never";
   }
 
-  #diskBlock(datum: Datum): Replica | Exclude<Room, "now"> {
-    if (datum.replicas[this.disk.index]) return "soon";
-    if (this.disk.budget > 0 && datum.bytes > this.disk.room) this.#dropRedundantFiles(datum.bytes);
-    return (this.diskHasRoom(datum.bytes) && this.allocate(this.disk, datum, datum.bytes)) || "never";
+  #blockBelow(space: Space, handle: DataHandle): Replica | Exclude<Room, "now"> {
+    const target = this.topology.spillTargets(space).at(0);
+    return target ? this.blockIn(target, handle, "write-back") : "never";
   }
 
-  #dropRedundantFiles(size: number): void {
-    for (const file of this.disk.replicas) {
-      if (size <= this.disk.room) return;
-      const { datum } = file;
-      if (file.pins === 0 && (datum.nextUse === DEAD || datum.validIn(this.host))) this.#drop(file);
+  #fileIn(disk: Space, handle: DataHandle): Replica | Exclude<Room, "now"> {
+    if (handle.replicas[disk.index]) return "soon";
+    if (disk.budget > 0 && handle.bytes > disk.room) this.#dropRedundantFiles(disk, handle.bytes);
+    return (hasRoom(disk, handle.bytes) && this.allocate(disk, handle, handle.bytes)) || "never";
+  }
+
+  /** A disk has no spill target, so it can only drop what is dead, or is also in the memory that it serves. */
+  #dropRedundantFiles(disk: Space, size: number): void {
+    const memory = hostOf(disk, this.topology);
+    for (const file of Replica.allIn(disk)) {
+      if (size <= disk.room) return;
+      const { handle } = file;
+      if (file.pins === 0 && (handle.nextUse === DEAD || handle.validIn(memory))) drop(file);
     }
   }
 
   /** Finding that there is no room below takes a search, so `refusedBytes` keeps the least size that was refused. */
   #evictDirty(victim: Replica, writeBacks: { refusedBytes: number }): Room {
-    const { datum, space } = victim;
+    const { handle, space } = victim;
     if (this.#dropToRecompute(victim, false)) return "now";
-    const hasBlockBelow = datum.replicas[(space === this.host ? this.disk : this.host).index] !== undefined;
-    let target: Replica | Room = "never";
-    if (datum.bytes < writeBacks.refusedBytes || hasBlockBelow)
-      target = space === this.host ? this.#diskBlock(datum) : this.hostSideBlock(datum, "write-back");
+    const below = this.topology.spillTargets(space).at(0);
+    const mayFit = handle.bytes < writeBacks.refusedBytes || (below && handle.replicas[below.index]);
+    const target = mayFit ? this.#blockBelow(space, handle) : "never";
     if (target === "never") {
-      writeBacks.refusedBytes = Math.min(writeBacks.refusedBytes, datum.bytes);
+      writeBacks.refusedBytes = Math.min(writeBacks.refusedBytes, handle.bytes);
       return this.#dropToRecompute(victim, true) ? "now" : "never";
     }
-    if (typeof target === "string") return target;
+    if (target === "soon") return target;
     space.leaving += victim.size;
-    this.transfers.fill(target, placeOf(victim), undefined, (error) => {
+    this.transfers.fill(target, endpointOf(victim), undefined, (error) => {
       space.leaving -= victim.size;
       if (error) return;
-      space.counters.spilled += datum.bytes;
-      // Unless a reader took it up meanwhile, only this transfer pins it.
-      if (victim.pins === 1) this.#drop(victim);
+      space.counters.spilled += handle.bytes;
+      // One pin is this transfer's. Any other belongs to a reader that came meanwhile, and the replica must then stay.
+      if (victim.pins === 1) drop(victim);
     });
     return "now";
   }
 
   #dropToRecompute(victim: Replica, isLastResort: boolean): boolean {
     if (!this.options.recomputeInstead(victim, isLastResort)) return false;
-    victim.space.counters.recomputed += victim.datum.bytes;
-    this.#drop(victim);
+    victim.space.counters.recomputed += victim.handle.bytes;
+    drop(victim);
     return true;
-  }
-
-  #drop(victim: Replica): void {
-    victim.space.counters.evictions++;
-    victim.space.invalidate(victim);
   }
 
   #victimsOf(space: Space): Victims {
@@ -156,4 +171,13 @@ export class Eviction {
     }
     return victims;
   }
+}
+
+function hasRoom({ budget, room, writeError }: Space, bytes: number): boolean {
+  return budget > 0 && bytes <= room && !writeError;
+}
+
+function drop(victim: Replica): void {
+  victim.space.counters.evictions++;
+  victim.invalidate();
 }

@@ -1,4 +1,7 @@
-export { Datum, DEAD, READ, Replica, WRITE } from "./datum.js";
+export { type Attempt, isPending, WAIT } from "./attempt.js";
+export { DataHandle, DEAD, READ, Replica, WRITE } from "./handle.js";
+export { type HostSpec, LinkGraph } from "./link-graph.js";
+export { type Endpoint, endpointOf, type Link, type LinkSpeed, type Transfer, within } from "./link.js";
 export { DiskPool } from "./pools/disk-pool.js";
 export { GpuPool } from "./pools/gpu-pool.js";
 export { HostPool } from "./pools/host-pool.js";
@@ -18,9 +21,10 @@ export {
   wholeRegion,
 } from "./region.js";
 export { byteOffsetIn, release, reserve, reserveResident } from "./reservation.js";
-export { type Attempt, hasValue, isPending, Residency, WAIT } from "./residency.js";
+export { Residency } from "./residency.js";
 export type { SpaceStats } from "./space-stats.js";
-export { Space } from "./space.js";
-export { type Place, placeOf, type Transfer, within } from "./transfers.js";
-export { assignHome, assignOrigin, commit, poison, supersede } from "./versions.js";
+export { DISK, HOST_MEMORY, Space, type SpaceSpec } from "./space.js";
+export { type Host, hostOf, type Topology } from "./topology.js";
+export { type TransferObserver, Transfers } from "./transfers.js";
+export { assignBacking, assignOrigin, commit, poison, supersede } from "./versions.js";
 export type { EvictionOrder } from "./victims.js";

@@ -21,7 +21,7 @@ export interface FileStore {
   readonly stamp?: FileStamp;
 }
 
-/** A whole GPUBuffer. Its device creates it on first use. */
+/** A whole block of a GPU's memory. Its device creates it on first use. */
 export interface GpuStore {
   readonly kind: "gpu";
   readonly id: number;

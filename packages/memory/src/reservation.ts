@@ -1,218 +1,249 @@
 import { bytesPerElement, isContiguous } from "@millrace/base";
-import { type Datum, READ, type Replica, WRITE } from "./datum.js";
+import { type Attempt, isPending, WAIT } from "./attempt.js";
+import { type DataHandle, READ, type Replica, WRITE } from "./handle.js";
+import type { Endpoint } from "./link.js";
 import { flatIndex, type MemoryStore } from "./region.js";
-import { type Attempt, isPending, type Residency, WAIT } from "./residency.js";
+import type { Residency } from "./residency.js";
+import type { Sources } from "./sources.js";
 import type { Space } from "./space.js";
-import type { Place } from "./transfers.js";
+import type { Host } from "./topology.js";
 
-// A reservation is one pinned replica for each datum, all in one space, taken together or not at all. On the host, a
-// datum that is one unbroken run of its home is given the home's replica, and is used in place.
+// A reservation is one pinned replica for each handle, all in one space, taken together or not at all. In the program's
+// memory, a handle that is one unbroken run of its backing handle is given that one's replica, and is used in place.
 
-/** Reserves data that are all present already, and otherwise does nothing. This is the hot path. */
-export function reserveResident(space: Space, data: readonly Datum[], modes: readonly number[]): Replica[] | undefined {
+/** Reserves handles that are all present already, and otherwise does nothing. This is the hot path. */
+export function reserveResident(
+  space: Space,
+  handles: readonly DataHandle[],
+  modes: readonly number[],
+): Replica[] | undefined {
   // oxlint-disable-next-line unicorn/no-new-array -- the fastest way to an array of exactly this length
-  const held = new Array<Replica>(data.length);
-  for (let slot = 0; slot < data.length; slot++) {
-    const replica = usableReplica(space, data[slot], modes[slot]);
+  const replicas = new Array<Replica>(handles.length);
+  for (let slot = 0; slot < handles.length; slot++) {
+    const replica = usableReplica(space, handles[slot], modes[slot]);
     if (!replica) return undefined;
-    held[slot] = replica;
+    replicas[slot] = replica;
   }
-  hold(space, data, modes, held);
-  return held;
+  hold(handles, modes, replicas);
+  return replicas;
 }
 
 /** Makes room, allocates, and starts the fetches. The replicas may still be arriving. */
 export function reserve(
   residency: Residency,
   space: Space,
-  data: readonly Datum[],
+  handles: readonly DataHandle[],
   modes: readonly number[],
   task: number,
 ): Attempt<Replica[]> {
-  return reserveNewOutputs(residency, space, data, modes) ?? reserveByPlan(residency, space, data, modes, task);
+  return reserveNewOutputs(residency, space, handles, modes) ?? reserveByPlan(residency, space, handles, modes, task);
 }
 
 /** The usual case in a stream, which needs no plan: all that is missing will be overwritten, and there is room. */
 function reserveNewOutputs(
-  { eviction }: Residency,
+  { eviction, program }: Residency,
   space: Space,
-  data: readonly Datum[],
+  handles: readonly DataHandle[],
   modes: readonly number[],
 ): Replica[] | undefined {
   // oxlint-disable-next-line unicorn/no-new-array -- the fastest way to an array of exactly this length
-  const held = new Array<Replica>(data.length);
+  const replicas = new Array<Replica>(handles.length);
   let bytes = 0;
-  for (let slot = 0; slot < data.length; slot++) {
-    const replica = usableReplica(space, data[slot], modes[slot]);
-    if (replica) held[slot] = replica;
-    else if (isNewOutput(space, data[slot], modes[slot])) bytes += space.pool.sizeFor(data[slot].bytes, false);
+  for (let slot = 0; slot < handles.length; slot++) {
+    const replica = usableReplica(space, handles[slot], modes[slot]);
+    if (replica) replicas[slot] = replica;
+    else if (isNewOutput(space, handles[slot], modes[slot], program))
+      bytes += space.pool.sizeFor(handles[slot].bytes, false);
     else return undefined;
   }
   if (bytes > space.room) return undefined;
-  for (let slot = 0; slot < data.length; slot++) {
-    const replica = held[slot] ?? eviction.allocate(space, data[slot], space.pool.sizeFor(data[slot].bytes, false));
+  for (let slot = 0; slot < handles.length; slot++) {
+    const replica =
+      replicas[slot] ?? eviction.allocate(space, handles[slot], space.pool.sizeFor(handles[slot].bytes, false));
     if (!replica) {
-      for (const earlier of held.slice(0, slot)) if (earlier.state === "blank") space.invalidate(earlier);
+      for (const earlier of replicas.slice(0, slot)) if (earlier.state === "blank") earlier.invalidate();
       return undefined;
     }
-    held[slot] = replica;
+    replicas[slot] = replica;
   }
-  hold(space, data, modes, held);
-  return held;
+  hold(handles, modes, replicas);
+  return replicas;
 }
 
 function reserveByPlan(
   residency: Residency,
   space: Space,
-  data: readonly Datum[],
+  handles: readonly DataHandle[],
   modes: readonly number[],
   task: number,
 ): Attempt<Replica[]> {
-  // Writers that are on their way back from another device.
-  if (data.some(({ writingTo }) => writingTo && writingTo.space !== space)) return WAIT;
-  const { present, missing, exact } = plan(space, data);
-  const sizeOf = (datum: Datum): number => space.pool.sizeFor(datum.bytes, exact);
-  for (const [slot, datum] of data.entries()) {
-    const replica = present.get(datum);
-    if (replica && isBusy(datum, replica, modes[slot])) return WAIT;
+  // A job that is writing one of them on another device has to be reported or handed back first.
+  if (handles.some(({ writingTo }) => writingTo && writingTo.space !== space)) return WAIT;
+  const { present, missing, exact } = plan(space, handles, residency.program);
+  const sizeOf = (handle: DataHandle): number => space.pool.sizeFor(handle.bytes, exact);
+  for (const [slot, handle] of handles.entries()) {
+    const replica = present.get(handle);
+    if (replica && isBusy(handle, replica, modes[slot])) return WAIT;
     // A padded copy that has to make way for an exact one is evicted like any other.
-    if (!replica && datum.replicas[space.index]) return evictPadded(residency, space);
+    if (!replica && handle.replicas[space.index]) return evictPadded(residency, space);
   }
-  const toFetch = new Set(data.filter((datum, slot) => modes[slot] & READ && needsFetch(datum, present.get(datum))));
+  const toFetch = new Set(
+    handles.filter((handle, slot) => modes[slot] & READ && needsFetch(handle, present.get(handle))),
+  );
 
-  // A borrowed array cannot be evicted, and pinning it would keep its own value from being brought back for its tiles.
-  for (const replica of present.values()) if (!replica.borrowed) space.pin(replica);
+  // Pins keep what is present from being evicted for the rest. A borrowed array needs none, and a pin would keep it from
+  // being refilled, which its own tiles may be waiting for.
+  for (const replica of present.values()) if (!replica.borrowed) replica.pin();
   const room = residency.eviction.makeRoom(space, sum(missing, sizeOf));
   // Eviction may have moved a source, so they are looked for only now. Asking also starts any write-back they need.
   const sources = findSources(residency, space, toFetch, task);
   let result: Attempt<Replica[]> = isPending(sources) ? sources : WAIT;
   if (room === "now" && !isPending(sources) && allocateAll(residency, space, missing, sizeOf, present)) {
-    result = data.map((datum) => present.get(datum) as Replica);
-    hold(space, data, modes, result);
-    for (const [datum, source] of sources) residency.transfers.fill(present.get(datum) as Replica, source, task);
+    result = handles.map((handle) => present.get(handle) as Replica);
+    hold(handles, modes, result);
+    for (const [handle, source] of sources) residency.transfers.fill(present.get(handle) as Replica, source, task);
   }
-  for (const replica of present.values()) if (!replica.borrowed) space.unpin(replica);
+  for (const replica of present.values()) if (!replica.borrowed) replica.unpin();
   return result;
 }
 
-export function release(data: readonly Datum[], modes: readonly number[], held: readonly Replica[]): void {
-  for (let slot = 0; slot < held.length; slot++) {
-    if (modes[slot] & WRITE && --data[slot].writers === 0) data[slot].writingTo = undefined;
-    held[slot].space.unpin(held[slot]);
+export function release(handles: readonly DataHandle[], modes: readonly number[], replicas: readonly Replica[]): void {
+  for (let slot = 0; slot < replicas.length; slot++) {
+    if (modes[slot] & WRITE && --handles[slot].writers === 0) handles[slot].writingTo = undefined;
+    replicas[slot].unpin();
   }
 }
 
-/** Where a reserved datum starts in its host replica's arena. */
-export function byteOffsetIn(replica: Replica, datum: Datum): number {
+/** Where a reserved handle starts in its replica's arena. */
+export function byteOffsetIn(replica: Replica, handle: DataHandle): number {
   const { offset } = replica.store as MemoryStore;
-  if (replica.datum !== datum.root) return offset;
-  return offset + flatIndex(datum.box.start, replica.datum.shape) * bytesPerElement(datum.type);
+  if (replica.handle !== handle.root) return offset;
+  return offset + flatIndex(handle.box.start, replica.handle.shape) * bytesPerElement(handle.type);
 }
 
-function hold(space: Space, data: readonly Datum[], modes: readonly number[], held: readonly Replica[]): void {
-  for (let slot = 0; slot < held.length; slot++) {
-    space.pin(held[slot]);
-    space.touch(held[slot]);
+function hold(handles: readonly DataHandle[], modes: readonly number[], replicas: readonly Replica[]): void {
+  for (let slot = 0; slot < replicas.length; slot++) {
+    replicas[slot].pin();
+    replicas[slot].touch();
     if (modes[slot] & WRITE) {
-      data[slot].writers++;
-      data[slot].writingTo = held[slot];
+      handles[slot].writers++;
+      handles[slot].writingTo = replicas[slot];
     }
   }
 }
 
 /** A replica in `space` that can be used as it is, at once. */
-function usableReplica(space: Space, datum: Datum, mode: number): Replica | undefined {
-  const replica = datum.writingTo ?? datum.replicas[space.index] ?? borrowedHome(datum, space);
+function usableReplica(space: Space, handle: DataHandle, mode: number): Replica | undefined {
+  const replica = handle.writingTo ?? handle.replicas[space.index] ?? inBorrowedArray(handle, space);
   if (replica?.space !== space || (replica.outgoing > 0 && mode & WRITE)) return undefined;
-  return replica.state === "valid" || isBeingProduced(datum, replica) ? replica : undefined;
+  return replica.state === "valid" || isBeingProduced(handle, replica) ? replica : undefined;
 }
 
-function isNewOutput(space: Space, datum: Datum, mode: number): boolean {
-  return !(mode & READ || datum.writingTo || datum.replicas[space.index] || homeInPlace(datum, space));
+function isNewOutput(space: Space, handle: DataHandle, mode: number, program: Host): boolean {
+  return !(mode & READ || handle.writingTo || handle.replicas[space.index] || inPlace(handle, space, program));
 }
 
-function isBeingProduced(datum: Datum, replica: Replica): boolean {
-  return replica.state === "blank" && replica === datum.writingTo && datum.fetchError === undefined;
+function isBeingProduced(handle: DataHandle, replica: Replica): boolean {
+  return replica.state === "blank" && replica === handle.writingTo && handle.fetchError === undefined;
 }
 
-function needsFetch(datum: Datum, replica: Replica | undefined): boolean {
-  return replica === undefined || (replica.state === "blank" && !isBeingProduced(datum, replica));
+function needsFetch(handle: DataHandle, replica: Replica | undefined): boolean {
+  return replica === undefined || (replica.state === "blank" && !isBeingProduced(handle, replica));
 }
 
-function isBusy(datum: Datum, replica: Replica, mode: number): boolean {
+function isBusy(handle: DataHandle, replica: Replica, mode: number): boolean {
   if (replica.outgoing > 0 && mode & WRITE) return true;
-  if (replica.state === "blank") return replica.pins > 0 && !isBeingProduced(datum, replica);
+  if (replica.state === "blank") return replica.pins > 0 && !isBeingProduced(handle, replica);
   return replica.state === "outdated" || replica.state === "broken";
 }
 
-function homeInPlace(datum: Datum, space: Space): Replica | undefined {
-  const { home } = datum;
-  return home && space.kind === "host" && isContiguous(datum.shape, home.shape) ? home.validIn(space) : undefined;
+/** The replica of the backing handle, if the handle is one unbroken run of it. */
+function enclosing(handle: DataHandle, space: Space): Replica | undefined {
+  const { backing } = handle;
+  const replica = backing?.validIn(space);
+  return replica && isContiguous(handle.shape, replica.handle.shape) ? replica : undefined;
 }
 
-/** A home in a user's own array costs no budget, so using it in place needs no planning. */
-function borrowedHome(datum: Datum, space: Space): Replica | undefined {
-  const replica = homeInPlace(datum, space);
+/**
+ * Tiles are gathered in the program's memory, so only there may they be used in place. Were two tiles written in place
+ * on two hosts, neither replica of their root would have both results.
+ */
+function inPlace(handle: DataHandle, space: Space, program: Host): Replica | undefined {
+  return space === program.memory ? enclosing(handle, space) : undefined;
+}
+
+/** A user's own array costs no budget, so using part of it in place needs no planning. */
+function inBorrowedArray(handle: DataHandle, space: Space): Replica | undefined {
+  const replica = enclosing(handle, space);
   return replica?.borrowed ? replica : undefined;
 }
 
 interface Plan {
-  readonly present: Map<Datum, Replica>;
-  readonly missing: Datum[];
+  readonly present: Map<DataHandle, Replica>;
+  readonly missing: DataHandle[];
   /** Whether the budget is too tight for size classes. */
   readonly exact: boolean;
 }
 
-/** Prefers homes in place and rounded sizes, but gives either up when the data would not fit otherwise. */
-function plan(space: Space, data: readonly Datum[]): Plan {
-  const own = (datum: Datum): Replica | undefined => datum.writingTo ?? datum.replicas[space.index];
-  const attempt = (exact: boolean, choose: (datum: Datum) => Replica | undefined): Plan & { fits: boolean } => {
-    const present = new Map<Datum, Replica>();
-    const missing: Datum[] = [];
-    for (const datum of new Set(data)) {
-      const replica = choose(datum);
-      if (replica) present.set(datum, replica);
-      else missing.push(datum);
+/** Prefers backing handles in place and rounded sizes, but gives either up when the handles would not fit otherwise. */
+function plan(space: Space, handles: readonly DataHandle[], program: Host): Plan {
+  const own = (handle: DataHandle): Replica | undefined => handle.writingTo ?? handle.replicas[space.index];
+  const attempt = (exact: boolean, choose: (handle: DataHandle) => Replica | undefined): Plan & { fits: boolean } => {
+    const present = new Map<DataHandle, Replica>();
+    const missing: DataHandle[] = [];
+    for (const handle of new Set(handles)) {
+      const replica = choose(handle);
+      if (replica) present.set(handle, replica);
+      else missing.push(handle);
     }
     const size =
       sum(new Set(present.values()), (replica) => replica.size) +
-      sum(missing, (datum) => space.pool.sizeFor(datum.bytes, exact));
+      sum(missing, (handle) => space.pool.sizeFor(handle.bytes, exact));
     return { present, missing, exact, fits: size <= space.budget };
   };
-  const roomy = attempt(false, (datum) => own(datum) ?? homeInPlace(datum, space));
+  const roomy = attempt(false, (handle) => own(handle) ?? inPlace(handle, space, program));
   if (roomy.fits) return roomy;
-  const tight = attempt(true, (datum) => own(datum) ?? borrowedHome(datum, space));
-  if (tight.fits || space.kind === "host") return tight;
-  return attempt(true, (datum) =>
-    own(datum)?.size === space.pool.sizeFor(datum.bytes, true) ? own(datum) : undefined,
-  );
+  const tight = attempt(true, (handle) => own(handle) ?? inBorrowedArray(handle, space));
+  if (tight.fits) return tight;
+  const isPadded = (handle: DataHandle): boolean =>
+    (handle.replicas[space.index]?.size ?? 0) > space.pool.sizeFor(handle.bytes, true);
+  return attempt(true, (handle) => (isPadded(handle) ? undefined : (own(handle) ?? inBorrowedArray(handle, space))));
 }
 
+/** Empties the space of all that can be evicted, which includes the replicas that were too generously sized. */
 function evictPadded(residency: Residency, space: Space): typeof WAIT {
   residency.eviction.makeRoom(space, space.budget);
   return WAIT;
 }
 
-function findSources(residency: Residency, space: Space, data: Set<Datum>, task: number): Attempt<Map<Datum, Place>> {
-  const sources = new Map<Datum, Place>();
+function findSources(
+  residency: Residency,
+  space: Space,
+  handles: Set<DataHandle>,
+  task: number,
+): Attempt<Map<DataHandle, Endpoint>> {
+  const sources = new Map<DataHandle, Endpoint>();
   let waiting = false;
-  for (const datum of data) {
-    const source = residency.sourceFor(datum, space, task);
+  for (const handle of handles) {
+    const source = residency.sourceFor(handle, space, task);
     if (source === WAIT) waiting = true;
     else if (isPending(source)) return source;
-    else sources.set(datum, source);
+    else sources.set(handle, source);
   }
   if (!waiting) return sources;
-  return space.kind === "gpu" ? findRelays(residency, data) : WAIT;
+  return findRelays(residency.sources, space, handles);
 }
 
-/** Starting a download may have evicted another datum's source, so all are looked for again, and nothing is started. */
-function findRelays({ transfers }: Residency, data: Set<Datum>): Map<Datum, Place> | typeof WAIT {
-  const sources = new Map<Datum, Place>();
-  for (const datum of data) {
-    const source = transfers.hostSideSource(datum) ?? transfers.relaySource(datum);
-    if (!source || source.region.store.kind === "encoded") return WAIT;
-    sources.set(datum, source);
+/**
+ * Tries to follow the transfers that are bringing the missing handles nearer. Starting those may have evicted another
+ * handle's source, so every source is looked for again, this time without starting anything.
+ */
+function findRelays(finder: Sources, space: Space, handles: Set<DataHandle>): Map<DataHandle, Endpoint> | typeof WAIT {
+  const sources = new Map<DataHandle, Endpoint>();
+  for (const handle of handles) {
+    const source = finder.direct(handle, space) ?? finder.relay(handle, space);
+    if (!source) return WAIT;
+    sources.set(handle, source);
   }
   return sources;
 }
@@ -221,15 +252,15 @@ function findRelays({ transfers }: Residency, data: Set<Datum>): Map<Datum, Plac
 function allocateAll(
   residency: Residency,
   space: Space,
-  missing: readonly Datum[],
-  sizeOf: (datum: Datum) => number,
-  present: Map<Datum, Replica>,
+  missing: readonly DataHandle[],
+  sizeOf: (handle: DataHandle) => number,
+  present: Map<DataHandle, Replica>,
 ): boolean {
-  return missing.every((datum) => {
-    const replica = residency.eviction.allocate(space, datum, sizeOf(datum));
+  return missing.every((handle) => {
+    const replica = residency.eviction.allocate(space, handle, sizeOf(handle));
     if (!replica) return false;
-    space.pin(replica);
-    present.set(datum, replica);
+    replica.pin();
+    present.set(handle, replica);
     return true;
   });
 }

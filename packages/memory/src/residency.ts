@@ -1,171 +1,188 @@
 import { formatBytes, MillraceError } from "@millrace/base";
-import type { Datum, Replica } from "./datum.js";
-import { Eviction, type EvictionOptions } from "./eviction.js";
+import { type Attempt, isPending, WAIT } from "./attempt.js";
+import { Eviction, type EvictionOptions, type Purpose } from "./eviction.js";
+import { type DataHandle, Replica } from "./handle.js";
+import { Journeys } from "./journeys.js";
+import type { Endpoint } from "./link.js";
+import { Sources } from "./sources.js";
 import type { Space } from "./space.js";
-import { type Place, type Transfer, Transfers } from "./transfers.js";
+import { type Host, hostOf, type Topology } from "./topology.js";
+import { type TransferObserver, Transfers } from "./transfers.js";
 import { supersede } from "./versions.js";
 
 export interface ResidencyOptions extends EvictionOptions {
-  readonly host: Space;
-  /** A budget of zero turns spilling off. */
-  readonly disk: Space;
-  /** A larger datum goes on to another GPU while it is still arriving on the host. By default none does. */
-  readonly relayAboveBytes?: number;
-  startTransfer(transfer: Transfer): void;
+  /** Hears of each transfer that has succeeded. */
+  readonly onTransferred: TransferObserver;
 }
 
-/** The answer to a request that cannot be met yet. Whatever it needs has been started: ask again after any event. */
-export const WAIT = "wait";
-export type Attempt<T> = T | typeof WAIT | MillraceError;
-
-export function isPending<T>(attempt: Attempt<T>): attempt is typeof WAIT | MillraceError {
-  return attempt === WAIT || attempt instanceof MillraceError;
-}
-
-/** Finds a datum's value, or a place to put one, and starts the transfers that this takes. It never blocks. */
+/** Finds a handle's value, or a block to put one in, and starts the transfers that this takes. It never blocks. */
 export class Residency {
-  readonly host: Space;
-  readonly disk: Space;
+  readonly program: Host;
   readonly transfers: Transfers;
+  readonly sources: Sources;
   readonly eviction: Eviction;
+  readonly #journeys: Journeys;
 
-  constructor(options: ResidencyOptions) {
-    this.host = options.host;
-    this.disk = options.disk;
-    this.transfers = new Transfers(this.host, this.disk, options.startTransfer, options.relayAboveBytes ?? Infinity);
-    this.eviction = new Eviction(this.host, this.disk, this.transfers, options);
+  constructor(
+    readonly topology: Topology,
+    options: ResidencyOptions,
+  ) {
+    this.program = topology.program;
+    this.#journeys = new Journeys(topology);
+    this.transfers = new Transfers(this.#journeys, options.onTransferred);
+    this.sources = new Sources(topology, this.#journeys, this.transfers);
+    this.eviction = new Eviction(topology, this.transfers, options);
   }
 
-  /** Somewhere that the whole datum can be copied from, into a replica of `space`. */
-  sourceFor(datum: Datum, space: Space, task?: number): Attempt<Place> {
-    const error = takeFetchError(datum);
-    if (error) return error;
-    const source = this.transfers.hostSideSource(datum);
-    if (space.kind !== "gpu") return source ?? this.transfers.gpuSource(datum) ?? this.hostSide(datum, task);
-    if (!source) return this.hostSide(datum, task);
-    return source.region.store.kind === "encoded" ? this.#land(datum, source, task) : source;
+  /** Something that one transfer can copy the whole handle from, into `to`. Until there is, the value is moved nearer. */
+  sourceFor(handle: DataHandle, to: Space, task?: number): Attempt<Endpoint> {
+    return this.#approach(handle, to, task, false);
   }
 
-  /** Somewhere outside the GPUs that any part of the datum can be copied from. */
-  hostSide(datum: Datum, task?: number): Attempt<Place> {
-    const source = takeFetchError(datum) ?? this.transfers.hostSideSource(datum);
-    if (source) return source;
-    const onGpu = this.transfers.gpuSource(datum);
-    if (onGpu) return this.#land(datum, onGpu, task);
-    const home = datum.home && this.hostSide(datum.home, task);
-    return home instanceof MillraceError ? home : WAIT;
+  /** The same, for a transfer that reads only part of the handle, or that a device cannot make. */
+  stridedSourceFor(handle: DataHandle, to: Space, task?: number): Attempt<Endpoint> {
+    return this.#approach(handle, to, task, true);
   }
 
-  /** A replica outside the GPUs for a value that replaces all of the datum's. The caller commits it. */
-  blockToOverwrite(datum: Datum): Attempt<Replica> {
-    const block = this.eviction.hostSideBlock(datum, "write-back");
+  /** A replica in `memory` or on its disk, for a value that replaces all of the handle's. The caller commits it. */
+  blockToOverwrite(handle: DataHandle, memory = this.program.memory): Attempt<Replica> {
+    const block = this.eviction.blockIn(memory, handle, "write-back");
     if (typeof block !== "string") return block;
-    // Its old file may be what leaves the disk no room.
-    const file = datum.validIn(this.disk);
-    return file?.pins === 0 ? file : WAIT;
+    // The disk may be full because of this handle's own old file, which can then be written over.
+    const files = this.topology.spillTargets(memory).map((disk) => handle.validIn(disk));
+    return files.find((file) => file?.pins === 0) ?? WAIT;
   }
 
-  /** A replica outside the GPUs that holds the datum's value, made its only one so that parts can be overwritten. */
-  blockToPatch(datum: Datum, task?: number): Attempt<Replica> {
-    if (this.#isLanding(datum)) return WAIT;
-    let block = datum.validIn(this.host) ?? datum.validIn(this.disk);
-    if (!block && datum.poison && !hasValue(datum)) {
-      const blank = this.blockToOverwrite(datum);
+  /** A replica on the program's host that holds the handle's value, made its only one so that parts can be written. */
+  blockToPatch(handle: DataHandle, task?: number): Attempt<Replica> {
+    const { memory } = this.program;
+    if (this.#isArrivingAt(handle, memory)) return WAIT;
+    let block = this.#validAtOrBelow(handle, memory);
+    if (!block && handle.poison && !handle.hasValue) {
+      const blank = this.blockToOverwrite(handle);
       if (isPending(blank)) return blank;
-      blank.state = "valid";
+      blank.moveTo("valid");
       block = blank;
     }
-    if (!block) {
-      const source = this.sourceFor(datum, this.host, task);
-      // As the only copy it cannot be dropped again before it has been used.
-      return isPending(source) ? source : this.#land(datum, source, task, (landed) => supersede(datum, landed));
-    }
+    // Making the new copy the only one as it arrives keeps it from being dropped as a clean one before it is used.
+    if (!block) return this.#bringToProgram(handle, task, (arrived) => supersede(handle, arrived));
     if (block.outgoing > 0) return WAIT;
-    supersede(datum, block);
+    supersede(handle, block);
     return block;
   }
 
-  /** Gives the datum a copy of its own on the host or the disk, so that it no longer needs its origin. */
-  detach(datum: Datum, task?: number): Attempt<"done"> {
+  /** Gives the handle a copy of its own on the program's host, so that it no longer needs its origin. */
+  detach(handle: DataHandle, task?: number): Attempt<"done"> {
     const finish = (): "done" => {
-      datum.origin = undefined;
+      handle.origin = undefined;
       return "done";
     };
-    if (datum.validIn(this.host) ?? datum.validIn(this.disk)) return finish();
-    const source = this.sourceFor(datum, this.host, task);
-    // Finishing as it lands keeps the copy from being dropped again as a clean one.
-    return isPending(source) ? source : this.#land(datum, source, task, finish);
+    // Forgetting the origin as the copy arrives keeps that from being dropped again as a clean one.
+    return this.#validAtOrBelow(handle, this.program.memory) ? finish() : this.#bringToProgram(handle, task, finish);
   }
 
-  /** Starts moving the datum to `space`, unless that would evict something needed sooner. */
-  stage(datum: Datum, space: Space): "staged" | "dropped" | typeof WAIT {
-    const existing = datum.replicas[space.index];
-    if (datum.writers > 0 || datum.poison || datum.fetchError || !hasValue(datum)) return "dropped";
+  /** Starts moving the handle to `space`, unless that would evict something needed sooner. */
+  stage(handle: DataHandle, space: Space): "staged" | "dropped" | typeof WAIT {
+    const existing = handle.replicas[space.index];
+    if (handle.writers > 0 || handle.poison || handle.fetchError || !handle.hasValue) return "dropped";
     if (existing && (existing.state !== "blank" || existing.pins > 0)) return "staged";
-    const size = existing ? 0 : space.pool.sizeFor(datum.bytes, false);
-    const room = this.eviction.makeRoom(space, size, Math.max(0, datum.nextUse));
+    const size = existing ? 0 : space.pool.sizeFor(handle.bytes, false);
+    const room = this.eviction.makeRoom(space, size, Math.max(0, handle.nextUse));
     if (room !== "now") return room === "soon" ? WAIT : "dropped";
-    let source = this.sourceFor(datum, space);
-    if (source === WAIT && space.kind === "gpu") source = this.transfers.relaySource(datum) ?? WAIT;
+    let source = this.sourceFor(handle, space);
+    if (source === WAIT) source = this.sources.relay(handle, space) ?? WAIT;
     if (isPending(source)) return source === WAIT && this.transfers.inFlight > 0 ? WAIT : "dropped";
-    const replica = existing ?? this.eviction.allocate(space, datum, size);
+    const replica = existing ?? this.eviction.allocate(space, handle, size);
     if (!replica) return "dropped";
     this.transfers.fill(replica, source);
     return "staged";
   }
 
-  /** Takes a GPU's replicas out of use. Returns the data that had no other copy. */
-  lose(space: Space): Datum[] {
-    const held = [...space.replicas].filter((replica) => replica.state === "valid").map(({ datum }) => datum);
+  /** Takes a space's replicas out of use. Returns the handles that had no other copy. */
+  lose(space: Space): DataHandle[] {
+    const valid = [...Replica.allIn(space)].filter(({ state }) => state === "valid");
     space.lost = true;
-    for (const replica of space.replicas) {
-      replica.state = "broken";
-      space.invalidate(replica);
+    for (const replica of Replica.allIn(space)) {
+      replica.moveTo("broken");
+      replica.invalidate();
     }
     space.pool.trim(0);
-    return held.filter((datum) => !hasValue(datum));
+    return valid.map(({ handle }) => handle).filter(({ hasValue }) => !hasValue);
   }
 
-  /** Explains why `bytes` found no room in `space`, or anywhere below it. */
+  /** Explains why `bytes` found no room in `space`, or in its spill targets. */
   outOfMemory(bytes: number, space: Space, purpose?: string): MillraceError {
-    const cause = this.transfers.diskError;
-    this.transfers.diskError = undefined;
-    const spaces = space === this.host ? [space] : [space, this.host];
-    const spill = this.disk.budget > 0 ? this.disk.describe() : "spilling is off";
-    const facts = [...spaces.map((each) => each.describe()), cause?.message ?? spill].join("; ");
-    const message = `no room for ${formatBytes(bytes)}${purpose ? ` of ${purpose}` : ""}: ${facts}`;
+    const { topology } = this;
+    const cause = topology.spaces.find(({ writeError }) => writeError)?.writeError;
+    for (const each of topology.spaces) each.writeError = undefined;
+    const facts = [space, ...topology.spillTargets(space)].map((each) => {
+      if (!each.traits.isFiles) return each.describe();
+      return cause?.message ?? (each.budget > 0 ? each.describe() : "spilling is off");
+    });
+    const message = `no room for ${formatBytes(bytes)}${purpose ? ` of ${purpose}` : ""}: ${facts.join("; ")}`;
     return cause
       ? new MillraceError("SPILL_FAILED", message, { cause: cause.cause })
       : new MillraceError("OUT_OF_MEMORY", message);
   }
 
-  #isLanding(datum: Datum): boolean {
-    return [this.host, this.disk].some((space) => {
-      const state = datum.replicas[space.index]?.state;
-      return state === "arriving" || state === "outdated";
-    });
+  #approach(handle: DataHandle, to: Space, task: number | undefined, isStrided: boolean): Attempt<Endpoint> {
+    const { fetchError } = handle;
+    handle.fetchError = undefined;
+    if (fetchError) return fetchError;
+    const source = this.sources.nearest(handle, to);
+    if (!source) {
+      // A tile can be cut from its root only once that has left the device that holds it.
+      const whole = handle.backing && this.stridedSourceFor(handle.backing, hostOf(to, this.topology), task);
+      return whole instanceof MillraceError ? whole : WAIT;
+    }
+    const { traits } = source.space;
+    if (this.sources.isDirect(source, to) && (traits.isStrided || !isStrided)) return source;
+    const isEncoded = source.region.store.kind === "encoded";
+    const next = isEncoded ? this.program.memory : this.#journeys.between(source.space, to).link.to;
+    return this.#copyTo(next, handle, source, traits.isStrided ? "fetch" : "write-back", task);
   }
 
-  /** Starts copying the datum into a replica of its own on the host or the disk. */
-  #land(datum: Datum, source: Place, task: number | undefined, landed?: (replica: Replica) => void): typeof WAIT {
-    if (this.#isLanding(datum)) return WAIT;
+  #bringToProgram(
+    handle: DataHandle,
+    task: number | undefined,
+    arrived: (replica: Replica) => void,
+  ): MillraceError | typeof WAIT {
+    const { memory } = this.program;
+    const source = this.sourceFor(handle, memory, task);
+    if (isPending(source)) return source;
+    const purpose = source.region.store.kind === "encoded" ? "fetch" : "write-back";
+    return this.#copyTo(memory, handle, source, purpose, task, arrived);
+  }
+
+  /** Starts copying the handle into a replica of its own, in a host's memory or on its disk. */
+  #copyTo(
+    memory: Space,
+    handle: DataHandle,
+    source: Endpoint,
+    purpose: Purpose,
+    task: number | undefined,
+    arrived?: (replica: Replica) => void,
+  ): typeof WAIT {
+    if (this.#isArrivingAt(handle, memory)) return WAIT;
     // Making room must not evict the source.
-    source.replica?.space.pin(source.replica);
-    const block = this.eviction.hostSideBlock(datum, source.region.store.kind === "encoded" ? "use" : "write-back");
+    source.replica?.pin();
+    const block = this.eviction.blockIn(memory, handle, purpose);
     if (typeof block !== "string") {
-      this.transfers.fill(block, source, task, () => block.state === "valid" && landed?.(block));
+      this.transfers.fill(block, source, task, () => block.state === "valid" && arrived?.(block));
     }
-    source.replica?.space.unpin(source.replica);
+    source.replica?.unpin();
     return WAIT;
   }
-}
 
-export function hasValue(datum: Datum): boolean {
-  return Boolean(datum.origin ?? datum.home) || datum.replicas.some((replica) => replica?.state === "valid");
-}
+  #atOrBelow(handle: DataHandle, memory: Space): (Replica | undefined)[] {
+    return [memory, ...this.topology.spillTargets(memory)].map(({ index }) => handle.replicas[index]);
+  }
 
-function takeFetchError(datum: Datum): MillraceError | undefined {
-  const error = datum.fetchError;
-  datum.fetchError = undefined;
-  return error;
+  #validAtOrBelow(handle: DataHandle, memory: Space): Replica | undefined {
+    return this.#atOrBelow(handle, memory).find((replica) => replica?.state === "valid");
+  }
+
+  #isArrivingAt(handle: DataHandle, memory: Space): boolean {
+    return this.#atOrBelow(handle, memory).some((each) => each?.state === "arriving" || each?.state === "outdated");
+  }
 }

@@ -1,16 +1,55 @@
-import { ChurnSet, formatBytes } from "@millrace/base";
-import { type Datum, Replica } from "./datum.js";
+import { ChurnSet, formatBytes, type MillraceError } from "@millrace/base";
 import type { Pool } from "./pools/pool.js";
+import type { Store } from "./region.js";
 import type { SpaceStats } from "./space-stats.js";
 
 /** A pool may always keep this much; beyond it, inUse + cached stays within twice the most that was ever in use. */
 const CACHE_FLOOR = 64 * 2 ** 20;
 /** The cache may pass the budget by this share of it, so that giving memory back is done in bulk. */
 const CACHE_SLACK = 1 / 16;
+
 const HOLDERS_SHOWN = 5;
 
-/** The host, the disk or one GPU: a pool, its budget, and the replicas that live in it. */
+/** What can be done with a space's blocks. */
+export interface SpaceTraits {
+  /** A processor can address it. So kernels can work on part of a block, and routes can pass through it. */
+  readonly isAddressable: boolean;
+  /** A transfer can read or write part of a block, so tiles can be cut from it and gathered into it. */
+  readonly isStrided: boolean;
+  /** Its blocks are files. Every link of its host reads and writes them directly, without taking room on the host. */
+  readonly isFiles: boolean;
+  /** A block gets its memory at first use. So after a failed transfer into it, it may have none. */
+  readonly allocatesLazily: boolean;
+}
+
+const NONE: SpaceTraits = { isAddressable: false, isStrided: false, isFiles: false, allocatesLazily: false };
+export const HOST_MEMORY: SpaceTraits = { ...NONE, isAddressable: true, isStrided: true };
+export const DISK: SpaceTraits = { ...NONE, isStrided: true, isFiles: true };
+export const DEVICE_MEMORY: SpaceTraits = { ...NONE, allocatesLazily: true };
+
+export interface SpaceSpec {
+  /** What events and errors call it. */
+  readonly id: string;
+  /** What stored costs call it. Spaces of one model share what is learnt of their links. By default the id. */
+  readonly model?: string;
+  readonly pool: Pool;
+  readonly budget: number;
+}
+
+/** A block that is in use. */
+export interface Allocation {
+  readonly name: string;
+  readonly store: Store;
+  readonly size: number;
+  readonly pins: number;
+}
+
+/** A host's memory, a disk or a GPU's memory: a pool, and the accounts that keep it to a budget. */
 export class Space {
+  readonly id: string;
+  readonly model: string;
+  readonly pool: Pool;
+  readonly fullBudget: number;
   /** `inUse` never passes it. It starts at `fullBudget`, and falls when a real allocation fails. */
   budget: number;
   inUse = 0;
@@ -20,30 +59,35 @@ export class Space {
   leaving = 0;
   /** The sum of all its allocations so far. */
   allocated = 0;
+  /** Counts the uses of its blocks, so that they can be ordered by their last use. */
+  clock = 0;
   lost = false;
+  /** Why a disk cannot be written. It is forgotten once a task has been failed with it, so that the disk is retried. */
+  writeError: MillraceError | undefined;
   /** Called when `inUse` changes. */
   onChange: (() => void) | undefined;
-  readonly replicas = new ChurnSet<Replica>();
+  readonly allocations = new ChurnSet<Allocation>();
   readonly counters = { peak: 0, hits: 0, misses: 0, evictions: 0, bytesIn: 0, bytesOut: 0, spilled: 0, recomputed: 0 };
   #peakInUse = 0;
-  #clock = 0;
 
   constructor(
-    readonly id: string,
+    { id, model = id, pool, budget }: SpaceSpec,
+    readonly traits: SpaceTraits,
+    /** Its place in its topology's list of spaces. */
     readonly index: number,
-    readonly kind: "host" | "disk" | "gpu",
-    readonly pool: Pool,
-    readonly fullBudget: number,
   ) {
-    this.budget = fullBudget;
+    this.id = id;
+    this.model = model;
+    this.pool = pool;
+    this.budget = this.fullBudget = budget;
   }
 
   get room(): number {
     return this.budget - this.inUse;
   }
 
-  /** Gives the datum a blank replica of `size`, which must fit. Throws if the system refuses the memory. */
-  allocate(datum: Datum, size: number): Replica {
+  /** A block from the pool, which must be followed by `add`. Throws if the system refuses the memory. */
+  takeBlock(size: number): Store {
     const { pool, counters } = this;
     let store = pool.reuse(size);
     if (store) counters.hits++;
@@ -53,43 +97,30 @@ export class Space {
       store = pool.create(size);
       counters.misses++;
     }
-    const replica = new Replica(datum, this, store, size);
-    pool.noteHolder?.(store, replica);
-    datum.replicas[this.index] = replica;
-    this.replicas.add(replica);
-    this.inUse += size;
-    this.allocated += size;
-    // A block from the cache may be memory that had been given back, or never touched.
+    return store;
+  }
+
+  add(allocation: Allocation): void {
+    const { pool, counters } = this;
+    pool.noteHolder?.(allocation.store, allocation);
+    this.allocations.add(allocation);
+    this.inUse += allocation.size;
+    this.allocated += allocation.size;
+    // A block from the cache may have had no real memory behind it, so even a hit can take the pool over the budget.
     if (pool.cached > this.room + CACHE_SLACK * this.budget) pool.trim(this.room);
     this.#peakInUse = Math.max(this.#peakInUse, this.inUse);
     counters.peak = Math.max(counters.peak, this.inUse + (pool.cacheCounts ? pool.cached : 0));
-    this.touch(replica);
     this.onChange?.();
-    return replica;
   }
 
-  touch(replica: Replica): void {
-    replica.lastUsed = ++this.#clock;
+  remove(allocation: Allocation, isReusable: boolean): void {
+    this.allocations.delete(allocation);
+    this.inUse -= allocation.size;
+    this.pool.free(allocation.store, isReusable && !this.lost);
+    this.onChange?.();
   }
 
-  pin(replica: Replica): void {
-    if (replica.pins++ === 0) this.pinned += replica.size;
-  }
-
-  unpin(replica: Replica): void {
-    if (--replica.pins > 0) return;
-    this.pinned -= replica.size;
-    if (replica.state !== "valid") this.#free(replica);
-  }
-
-  /** Declares a replica's bytes useless. Its block goes back to the pool once nothing pins it. */
-  invalidate(replica: Replica): void {
-    if (replica.state === "arriving") replica.state = "outdated";
-    if (replica.state === "valid") replica.state = "blank";
-    if (replica.pins === 0) this.#free(replica);
-  }
-
-  /** Reacts to a real allocation of `size`, already counted in `inUse` or not, that the system refused. */
+  /** Lowers the budget after the system refused a block of `size`, which would have brought the total to `held`. */
   shrink(held: number, size: number): void {
     // Falling by a quarter at most keeps one refusal from making the space useless; repeats still converge.
     this.budget = Math.min(this.budget, Math.floor(Math.max(held - size, held * 0.75)));
@@ -109,18 +140,10 @@ export class Space {
 
   /** The budget and its largest holders, for an error message. */
   describe(): string {
-    const largest = [...this.replicas].toSorted((a, b) => b.size - a.size);
-    const names = largest.slice(0, HOLDERS_SHOWN).map(({ datum, size }) => `"${datum.name}" (${formatBytes(size)})`);
+    const largest = [...this.allocations].toSorted((a, b) => b.size - a.size);
+    const names = largest.slice(0, HOLDERS_SHOWN).map(({ name, size }) => `"${name}" (${formatBytes(size)})`);
     if (largest.length > HOLDERS_SHOWN) names.push(`${largest.length - HOLDERS_SHOWN} more`);
     const holders = names.length > 0 ? `, of which ${formatBytes(this.inUse)} is held by ${names.join(", ")}` : "";
     return `${this.id} has a budget of ${formatBytes(this.budget)}${holders}`;
-  }
-
-  #free(replica: Replica): void {
-    if (!this.replicas.delete(replica)) return;
-    replica.datum.replicas[this.index] = undefined;
-    this.inUse -= replica.size;
-    this.pool.free(replica.store, replica.state !== "broken" && !this.lost);
-    this.onChange?.();
   }
 }

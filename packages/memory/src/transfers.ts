@@ -1,150 +1,100 @@
 import { bytesPerElement, ChurnMap, type MillraceError, type Shape, volume } from "@millrace/base";
-import type { Datum, Replica } from "./datum.js";
-import { type Region, shifted, type Store, wholeRegion } from "./region.js";
-import type { Space } from "./space.js";
+import type { DataHandle, Replica } from "./handle.js";
+import type { Journeys } from "./journeys.js";
+import { type Endpoint, endpointOf, type Transfer } from "./link.js";
+import type { Store } from "./region.js";
 
-/** One end of a transfer. Fills, users' files and users' arrays are not replicas. */
-export interface Place {
-  readonly region: Region;
-  readonly replica?: Replica;
-  /**
-   * The download that is still filling it. An upload from here is relayed: it follows that download chunk by chunk,
-   * finishes after it, and fails with `DEVICE_LOST` if it fails.
-   */
-  readonly filledBy?: Transfer;
-}
+export type TransferObserver = (transfer: Transfer, startedAt: number, endedAt: number) => void;
 
-/** A copy of one block. At most one end is on a GPU, and that end is a whole replica. */
-export interface Transfer {
-  readonly datum: Datum;
-  readonly source: Place;
-  readonly target: Place;
-  readonly shape: Shape;
-  readonly bytes: number;
-  /** The index of the task that it is made for. */
-  readonly task: number | undefined;
-  /**
-   * To be called once, later, when the copy is over. `OUT_OF_MEMORY` means that the target's GPU refused the block,
-   * and `SPILL_FAILED` that the target file could not be written; other codes blame the source.
-   */
-  finish(error?: MillraceError): void;
-}
-
-export function placeOf(replica: Replica): Place {
-  return { region: wholeRegion(replica.store, replica.datum.shape), replica };
-}
-
-export function within(place: Place, start: readonly number[]): Place {
-  return { ...place, region: shifted(place.region, start) };
-}
-
-/** Starts copies, and keeps both of their ends pinned until they finish. */
+/** Starts transfers on their links, and keeps both of their ends pinned until they finish. */
 export class Transfers {
   inFlight = 0;
-  /** Why the disk cannot be used. It is forgotten once a task has been failed with it. */
-  diskError: MillraceError | undefined;
-  /** How many copies are reading each of the users' files, which have no replica to pin. */
+  /** How many transfers are reading each of the users' files, which have no replica to pin. */
   readonly #fileReads = new ChurnMap<Store, number>();
+  /** By the replica that they are filling, the transfers that others can follow chunk by chunk. */
+  readonly #relayable = new ChurnMap<Replica, Transfer>();
 
   constructor(
-    private readonly host: Space,
-    private readonly disk: Space,
-    private readonly start: (transfer: Transfer) => void,
-    private readonly relayAboveBytes: number,
+    private readonly journeys: Journeys,
+    private readonly onSucceeded: TransferObserver,
   ) {}
 
   isReading(file: Store): boolean {
     return this.#fileReads.get(file) !== undefined;
   }
 
-  /** The best place outside the GPUs to read the datum from. */
-  hostSideSource(datum: Datum): Place | undefined {
-    const inMemory = datum.validIn(this.host);
-    if (inMemory) return placeOf(inMemory);
-    const home = datum.home && this.hostSideSource(datum.home);
-    const onDisk = datum.validIn(this.disk);
-    if (onDisk && home?.replica?.space !== this.host) return placeOf(onDisk);
-    if (home) return datum.isInRoot ? within(home, datum.box.start) : home;
-    return datum.origin && { region: wholeRegion(datum.origin, datum.shape) };
+  relayableInto(replica: Replica): Transfer | undefined {
+    return this.#relayable.get(replica);
   }
 
-  /** The datum's replica on the host, if a GPU can be filled from it while another GPU is still filling it. */
-  relaySource(datum: Datum): Place | undefined {
-    const replica = datum.replicas[this.host.index];
-    const filledBy = replica?.state === "arriving" ? replica.relayable : undefined;
-    return filledBy && { ...filledBy.target, filledBy };
-  }
-
-  gpuSource(datum: Datum): Place | undefined {
-    const replica = datum.replicas.find((held) => held?.state === "valid" && held.space.kind === "gpu");
-    return replica && placeOf(replica);
-  }
-
-  /** Copies a block of `datum`, and calls `done` while both ends are still pinned. */
+  /** Copies a box of `handle` between two ends that are one transfer apart. `done` is called while both are pinned. */
   copy(
-    datum: Datum,
-    source: Place,
-    target: Place,
+    handle: DataHandle,
+    source: Endpoint,
+    target: Endpoint,
     shape: Shape,
     task: number | undefined,
     done: (error?: MillraceError) => void,
   ): Transfer {
     const [from, to] = [source.replica, target.replica];
-    const bytes = volume(shape) * bytesPerElement(datum.type);
-    const outgoing = from?.datum === datum ? 1 : 0;
+    const bytes = volume(shape) * bytesPerElement(handle.type);
+    const outgoing = from?.handle === handle ? 1 : 0;
     for (const end of [from, to]) {
-      end?.space.pin(end);
-      end?.space.touch(end);
+      end?.pin();
+      end?.touch();
     }
     if (from) from.outgoing += outgoing;
     this.inFlight++;
     this.#countFileRead(source, 1);
-    const finish = (error?: MillraceError): void => {
+    const finish: Transfer["finish"] = (error, startedAt, endedAt) => {
+      if (!error) this.onSucceeded(transfer, startedAt, endedAt);
       this.inFlight--;
       this.#countFileRead(source, -1);
-      if (!error) this.#count(source, target, bytes);
+      if (!error) countBytes(transfer);
       if (from) from.outgoing -= outgoing;
       done(error);
-      for (const end of [from, to]) end?.space.unpin(end);
+      for (const end of [from, to]) end?.unpin();
     };
-    const transfer = { datum, source, target, shape, bytes, task, finish };
-    this.start(transfer);
+    const transfer = { handle, source, target, shape, bytes, task, finish };
+    this.journeys.between(source.space, target.space).link.start(transfer);
     return transfer;
   }
 
   /** Brings the current version into a blank replica. */
-  fill(replica: Replica, source: Place, task?: number, done?: (error?: MillraceError) => void): void {
-    const { datum } = replica;
-    replica.state = "arriving";
-    const transfer = this.copy(datum, source, placeOf(replica), datum.shape, task, (error) => {
-      replica.relayable = undefined;
-      if (error) this.#failed(replica, error);
-      else if (replica.state !== "broken") replica.state = replica.state === "arriving" ? "valid" : "blank";
+  fill(replica: Replica, source: Endpoint, task?: number, done?: (error?: MillraceError) => void): void {
+    const { handle, space } = replica;
+    const { chunkBytes = Infinity } = this.journeys.between(source.space, space).link;
+    const isRelayable = handle.bytes > chunkBytes && space.traits.isAddressable;
+    replica.moveTo("arriving");
+    const transfer = this.copy(handle, source, endpointOf(replica), handle.shape, task, (error) => {
+      if (isRelayable) this.#relayable.delete(replica);
+      if (error) noteFailure(replica, error);
+      else if (replica.state !== "broken") replica.moveTo(replica.state === "arriving" ? "valid" : "blank");
       done?.(error);
     });
-    const isDownload = source.region.store.kind === "gpu" && replica.space === this.host;
-    if (isDownload && datum.bytes > this.relayAboveBytes) replica.relayable = transfer;
+    if (isRelayable) this.#relayable.set(replica, transfer);
   }
 
-  #failed(replica: Replica, error: MillraceError): void {
-    const wanted = replica.state === "arriving";
-    replica.state = replica.space.kind === "gpu" ? "broken" : "blank";
-    if (error.code === "SPILL_FAILED") this.diskError = error;
-    // The owner of the GPU deals with these two.
-    else if (wanted && error.code !== "OUT_OF_MEMORY" && error.code !== "DEVICE_LOST") replica.datum.fetchError = error;
-  }
-
-  #countFileRead({ region: { store }, replica }: Place, change: number): void {
+  #countFileRead({ region: { store }, replica }: Endpoint, change: number): void {
     if (replica || store.kind === "fill") return;
     const count = (this.#fileReads.get(store) ?? 0) + change;
     if (count > 0) this.#fileReads.set(store, count);
     else this.#fileReads.delete(store);
   }
+}
 
-  #count(source: Place, target: Place, bytes: number): void {
-    const [from, to] = [source.replica?.space, target.replica?.space];
-    if (from === to || source.region.store.kind === "fill" || target.region.store.kind === "array") return;
-    if (from) from.counters.bytesOut += bytes;
-    if (to) to.counters.bytesIn += bytes;
-  }
+function noteFailure(target: Replica, error: MillraceError): void {
+  const { space, handle, state } = target;
+  if (state !== "broken") target.moveTo(space.traits.allocatesLazily ? "broken" : "blank");
+  if (error.code === "SPILL_FAILED") space.writeError = error;
+  // A device reports a refused block and its own loss separately, and the task is then tried again.
+  else if (state === "arriving" && error.code !== "OUT_OF_MEMORY" && error.code !== "DEVICE_LOST")
+    handle.fetchError = error;
+}
+
+function countBytes({ source, target, bytes }: Transfer): void {
+  const [from, to] = [source.replica?.space, target.replica?.space];
+  if (from === to || source.region.store.kind === "fill" || target.region.store.kind === "array") return;
+  if (from) from.counters.bytesOut += bytes;
+  if (to) to.counters.bytesIn += bytes;
 }

@@ -1,54 +1,54 @@
 import type { MillraceError } from "@millrace/base";
-import type { Datum, Replica } from "./datum.js";
+import type { DataHandle, Replica } from "./handle.js";
 import type { Store } from "./region.js";
 
 // A version is committed when its writer finishes. Until then the other replicas keep the previous one, so a task
 // that comes back from a device unstarted, or whose device is lost, needs nothing undone.
 
 /** Starts a new version that only `keep` holds, if anything does. */
-export function supersede(datum: Datum, keep?: Replica): void {
-  const { replicas, home } = datum;
+export function supersede(handle: DataHandle, keep?: Replica): void {
+  const { replicas, backing } = handle;
   for (let index = 0; index < replicas.length; index++) {
     const replica = replicas[index];
-    if (replica !== undefined && replica !== keep) replica.space.invalidate(replica);
+    if (replica !== undefined && replica !== keep) replica.invalidate();
   }
-  if (home !== undefined && home !== datum.root && home !== keep?.datum) supersede(home);
-  datum.home = undefined;
-  datum.origin = undefined;
-  datum.fetchError = undefined;
-  datum.version++;
+  if (backing !== undefined && backing !== handle.root && backing !== keep?.handle) supersede(backing);
+  handle.backing = undefined;
+  handle.origin = undefined;
+  handle.fetchError = undefined;
+  handle.version++;
 }
 
-/** Makes what was written into `replica` the datum's value. The replica is its own, or its home's, in place. */
-export function commit(datum: Datum, replica: Replica): void {
-  supersede(datum, replica);
-  const holder = replica.datum;
-  if (holder === datum) {
-    if (replica.state !== "broken") replica.state = "valid";
+/** Makes what was written into `replica` the handle's value. The replica is its own, or its backing handle's, in place. */
+export function commit(handle: DataHandle, replica: Replica): void {
+  supersede(handle, replica);
+  const holder = replica.handle;
+  if (holder === handle) {
+    if (replica.state !== "broken") replica.moveTo("valid");
     return;
   }
   supersede(holder, replica);
-  datum.home = holder;
-  if (holder === datum.root) holder.heal(datum.box);
+  handle.backing = holder;
+  if (holder === handle.root) holder.heal(handle.box);
 }
 
-/** Gives the datum a new value that a fill or a file holds. */
-export function assignOrigin(datum: Datum, origin: Store): void {
-  supersede(datum);
-  datum.heal();
-  datum.origin = origin;
+/** Gives the handle a new value that a fill or a file holds. */
+export function assignOrigin(handle: DataHandle, origin: Store): void {
+  supersede(handle);
+  handle.heal();
+  handle.origin = origin;
 }
 
-/** Gives the datum a new value that `home` holds: its root, or a snapshot, which it then owns. */
-export function assignHome(datum: Datum, home: Datum | undefined): void {
-  supersede(datum);
-  datum.heal();
-  datum.home = home;
+/** Gives the handle a new value that `backing` holds: its root, or a snapshot, which it then owns. */
+export function assignBacking(handle: DataHandle, backing: DataHandle | undefined): void {
+  supersede(handle);
+  handle.heal();
+  handle.backing = backing;
 }
 
-export function poison(datum: Datum, error: MillraceError): void {
-  const first = datum.poison ?? error;
-  // A writer still in flight pins its replica, and a root's other tiles may still be read from it.
-  if (datum.writers === 0 && datum.root !== undefined) supersede(datum);
-  datum.spoil(first);
+export function poison(handle: DataHandle, error: MillraceError): void {
+  const first = handle.poison ?? error;
+  // Only an idle tile can drop its replicas: a writer in flight still uses one, and a root's hold its healthy tiles too.
+  if (handle.writers === 0 && handle.root !== undefined) supersede(handle);
+  handle.poisonPart(first);
 }

@@ -1,4 +1,4 @@
-import { DEAD, type Replica } from "./datum.js";
+import { DEAD, Replica } from "./handle.js";
 import type { Space } from "./space.js";
 
 export type EvictionOrder = "planned" | "lru";
@@ -42,7 +42,7 @@ export class Victims {
   *[Symbol.iterator](): Generator<Replica> {
     for (let candidate; (candidate = this.#batch.pop());) {
       const { replica, lastUsed, nextUse } = candidate;
-      if (isEvictable(replica) && replica.lastUsed === lastUsed && replica.datum.nextUse === nextUse) yield replica;
+      if (isEvictable(replica) && replica.lastUsed === lastUsed && replica.handle.nextUse === nextUse) yield replica;
     }
     const ranked = this.#rank();
     this.#batch = ranked.slice(1, Math.floor(ranked.length * BATCH_SHARE)).toReversed();
@@ -51,10 +51,10 @@ export class Victims {
 
   #rank(): Candidate[] {
     const candidates: Candidate[] = [];
-    for (const replica of this.space.replicas) {
+    for (const replica of Replica.allIn(this.space)) {
       if (!isEvictable(replica)) continue;
-      const { datum, lastUsed } = replica;
-      candidates.push({ replica, nextUse: datum.nextUse, lastUsed, dirty: !this.isClean(replica) });
+      const { handle, lastUsed } = replica;
+      candidates.push({ replica, nextUse: handle.nextUse, lastUsed, dirty: !this.isClean(replica) });
     }
     return candidates.toSorted(this.order === "lru" ? leastRecentlyUsed : planned);
   }

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { Datum } from "../src/datum.js";
+import { DataHandle, Replica } from "../src/handle.js";
 import { GpuPool, sizeClass } from "../src/pools/gpu-pool.js";
 import { HostPool } from "../src/pools/host-pool.js";
-import { Space } from "../src/space.js";
+import { DEVICE_MEMORY, Space } from "../src/space.js";
 
 const ARENA = 2 ** 16;
 const sum = (numbers) => [...numbers].reduce((total, n) => total + n, 0);
@@ -182,18 +182,18 @@ describe("the GPU pool", () => {
       fc.property(histories(budget / 4), (history) => {
         const existing = new Set();
         const pool = new GpuPool(Infinity, (block) => expect(existing.delete(block)).toBe(true));
-        const space = new Space("gpu0", 0, "gpu", pool, budget);
+        const space = new Space({ id: "gpu0", pool, budget }, DEVICE_MEMORY, 0);
         play(history, {
           allocate(bytes) {
             const size = pool.sizeFor(bytes, false);
             if (size > space.room) return undefined;
             const { hits } = space.counters;
-            const replica = space.allocate(new Datum("d", "u8", [bytes]), size);
+            const replica = Replica.allocate(new DataHandle("d", "u8", [bytes]), space, size);
             expect([replica.store.size, existing.has(replica.store)]).toEqual([size, space.counters.hits > hits]);
             existing.add(replica.store);
             return replica;
           },
-          free: (replica) => replica && space.invalidate(replica),
+          free: (replica) => replica?.invalidate(),
           trim: (keep) => (pool.trim(keep), expect(pool.cached).toBeLessThanOrEqual(keep)),
           check(live) {
             const blocks = live.filter(Boolean).map(({ store }) => store);
@@ -210,9 +210,9 @@ describe("the GPU pool", () => {
 
   test("does not cache ever-changing sizes without bound, however large the budget", () => {
     const pool = new GpuPool(Infinity, () => {});
-    const space = new Space("gpu0", 0, "gpu", pool, Infinity);
+    const space = new Space({ id: "gpu0", pool, budget: Infinity }, DEVICE_MEMORY, 0);
     for (let bytes = 2 ** 20; bytes <= 2 ** 28; bytes += 2 ** 20)
-      space.invalidate(space.allocate(new Datum("d", "u8", [bytes]), pool.sizeFor(bytes, false)));
+      Replica.allocate(new DataHandle("d", "u8", [bytes]), space, pool.sizeFor(bytes, false)).invalidate();
     expect(pool.cached).toBeLessThanOrEqual(2 * 2 ** 28);
   });
 });

@@ -1,29 +1,30 @@
 import { MillraceError } from "@millrace/base";
 import { describe, expect, test } from "vitest";
-import { Datum, DEAD, READ, WRITE } from "../src/datum.js";
+import { WAIT } from "../src/attempt.js";
+import { DataHandle, DEAD, READ, Replica, WRITE } from "../src/handle.js";
+import { LinkGraph } from "../src/link-graph.js";
 import { GpuPool } from "../src/pools/gpu-pool.js";
 import { HostPool } from "../src/pools/host-pool.js";
 import { release, reserve } from "../src/reservation.js";
-import { Residency, WAIT } from "../src/residency.js";
-import { Space } from "../src/space.js";
+import { Residency } from "../src/residency.js";
 import { commit } from "../src/versions.js";
 
 const SIZE = 1024;
 
 /** A GPU and a host whose transfers finish only when told to. */
 function machine({ gpuBlocks, order = "planned" }) {
-  const host = new Space("host", 0, "host", new HostPool(2 ** 16, { released() {} }), 100 * SIZE);
-  const disk = new Space("disk", 1, "disk", new GpuPool(0, () => {}), 0);
-  const gpu = new Space("gpu0", 2, "gpu", new GpuPool(Infinity, () => {}), gpuBlocks * SIZE);
   const started = [];
-  const residency = new Residency({
-    host,
-    disk,
-    order,
-    recomputeInstead: () => false,
-    startTransfer: (transfer) => started.push(transfer),
+  const start = (transfer) => void started.push(transfer);
+  const topology = new LinkGraph({
+    memory: { id: "host", pool: new HostPool(2 ** 16, { released() {} }), budget: 100 * SIZE },
+    disk: { id: "disk", pool: new GpuPool(0, () => {}), budget: 0 },
+    copy: start,
   });
-  const finishTransfers = (error?) => started.splice(0).forEach((transfer) => transfer.finish(error));
+  const { memory: host } = topology.program;
+  const spec = { id: "gpu0", pool: new GpuPool(Infinity, () => {}), budget: gpuBlocks * SIZE };
+  const gpu = topology.addDeviceMemory(spec, topology.program, { nominal: { latencyMs: 0, bytesPerMs: 1 }, start });
+  const residency = new Residency(topology, { order, recomputeInstead: () => false, onTransferred() {} });
+  const finishTransfers = (error?) => started.splice(0).forEach((transfer) => transfer.finish(error, 0, 0));
   const attempt = (data, mode) =>
     reserve(
       residency,
@@ -34,15 +35,15 @@ function machine({ gpuBlocks, order = "planned" }) {
     );
 
   /** Runs an imaginary task on the GPU. */
-  function use(datum, mode) {
-    let held = attempt([datum], mode);
-    if (held === WAIT) {
+  function use(handle, mode) {
+    let replicas = attempt([handle], mode);
+    if (replicas === WAIT) {
       finishTransfers();
-      held = attempt([datum], mode);
+      replicas = attempt([handle], mode);
     }
     finishTransfers();
-    if (mode & WRITE) commit(datum, held[0]);
-    release([datum], [mode], held);
+    if (mode & WRITE) commit(handle, replicas[0]);
+    release([handle], [mode], replicas);
   }
   return {
     host,
@@ -51,14 +52,14 @@ function machine({ gpuBlocks, order = "planned" }) {
     finishTransfers,
     attempt,
     use,
-    onGpu: () => [...gpu.replicas].map(({ datum }) => datum.name),
+    onGpu: () => [...Replica.allIn(gpu)].map(({ handle }) => handle.name),
   };
 }
 
 function filled(name, nextUse = Infinity) {
-  const datum = Object.defineProperty(new Datum(name, "u8", [SIZE]), "nextUse", { value: nextUse });
-  datum.origin = { kind: "fill", pattern: [0, 0] };
-  return datum;
+  const handle = Object.defineProperty(new DataHandle(name, "u8", [SIZE]), "nextUse", { value: nextUse });
+  handle.origin = { kind: "fill", pattern: [0, 0] };
+  return handle;
 }
 
 describe("eviction", () => {
@@ -108,9 +109,9 @@ describe("a reservation", () => {
       [filled("c"), filled("d")],
     ];
     use(filled("idle"), READ);
-    const held = attempt(running, WRITE);
+    const replicas = attempt(running, WRITE);
     expect([attempt(wanted, READ), onGpu(), started.length]).toEqual([WAIT, ["idle", "a", "b"], 0]);
-    release(running, [WRITE, WRITE], held);
+    release(running, [WRITE, WRITE], replicas);
     expect([attempt(wanted, READ).length, gpu.pinned]).toEqual([2, 2 * SIZE]);
   });
 

@@ -1,20 +1,8 @@
-export { Context, type Driver } from "./api/context.js";
+// What it takes to put the API on another engine than the real one, as the simulator does. None of it is public.
+export { Context, type Engine } from "./api/context.js";
 export { Events } from "./api/events.js";
 export { type Settings, settingsOf } from "./api/options.js";
-export { TaskScope } from "./api/scope.js";
+export { engineOf } from "./api/runtime.js";
 export { statsOf } from "./api/stats.js";
 export { Submitter } from "./api/submitter.js";
-export { Core } from "./core/core.js";
-export { Device, type DeviceSpec, Lane } from "./core/device.js";
-export type { Machine } from "./core/machine.js";
-export { Operand } from "./core/operand.js";
-export { exportTasks, REFRESH } from "./core/operations.js";
-export { Flight, Task, UNCONSTRAINED } from "./core/task.js";
-export { CostBook } from "./costs/cost-book.js";
-export type { CostModel } from "./costs/cost-model.js";
-export { Curve } from "./costs/curve.js";
-export { EMPTY_DISPATCH_MS, isAccelerator, LAUNCH_MS } from "./costs/guesses.js";
-export { journeyMs } from "./costs/link.js";
-export { MeasuredCosts } from "./costs/measured-costs.js";
-export { RealDriver } from "./drive/real-driver.js";
-export { KernelPlan } from "./kernel/plan.js";
+export { DefinedKernel } from "./kernel/defined-kernel.js";

@@ -1,13 +1,26 @@
+// The runtime's share of the public API. Everything exported here is kept in every later release.
 export { MillraceError } from "@millrace/base";
 export type { ArrayOf, ByteSize, ElementType, ErrorCode, Shape } from "@millrace/base";
-export type { SpaceStats } from "@millrace/memory";
-export type * from "./types/buffer.js";
-export type * from "./types/events.js";
-export type * from "./types/kernel.js";
-export type * from "./types/policy.js";
-export type * from "./types/runtime.js";
-export type * from "./types/stats.js";
 export type { AdapterDescription as AdapterInfo, AdapterKind, AdapterList } from "@millrace/devices";
+export type { SpaceStats } from "@millrace/memory";
+export type {
+  DeviceInfo,
+  Policy,
+  PolicyBuffer,
+  PolicyDevice,
+  PolicyFactory,
+  PolicyMachine,
+  PolicyName,
+  PolicyTask,
+  TaskOutcome,
+} from "@millrace/scheduler";
 export { listAdapters } from "./adapters.js";
 export { createRuntime } from "./api/runtime.js";
 export { defineKernel } from "./kernel/define-kernel.js";
+export type * from "./types/buffer.js";
+export type * from "./types/events.js";
+export type * from "./types/kernel.js";
+export type * from "./types/kernel-definition.js";
+export type * from "./types/runtime.js";
+export type * from "./types/stats.js";
+export type * from "./types/task.js";

@@ -1,8 +1,19 @@
 import { defineKernel } from "@millrace/library";
 import { describe, expect, test } from "vitest";
-import { destroyGpu } from "../src/api/runtime.js";
 import { add, affine, blank, count, expectValues, ints, KiB, list, MiB, sharedInts, slot, times } from "./samples.js";
-import { BOTH, CPU, describeGpu, fastGpu, GPU, listen, open, rejection, share, statsOf } from "./support.js";
+import {
+  BOTH,
+  CPU,
+  describeGpu,
+  destroyGpu,
+  fastGpu,
+  GPU,
+  listen,
+  open,
+  rejection,
+  share,
+  statsOf,
+} from "./support.js";
 
 const crashing = (cpu) => defineKernel({ name: "crashing", buffers: { x: slot("readwrite") }, cpu });
 

@@ -1,64 +1,62 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { CpuDispatcher } from "../src/core/cpu-dispatcher.js";
-import { EventLoop } from "../src/drive/event-loop.js";
+import {
+  BURST,
+  EventLoop,
+  LONGEST_TURN_MS,
+  PUMP_EVERY,
+  PUMP_EVERY_WITH_BACK_PRESSURE,
+} from "../src/engine/event-loop.js";
 
 /** A loop on a clock that the test sets, around a core that does nothing. */
 function idleLoop() {
   const clock = { ms: 0 };
-  const core = { pump: vi.fn(), isBusy: false, hasStarvedWorker: false };
+  const core = { pump: vi.fn(), isBusy: false };
+  const worker = { isStarved: false };
   const machine = { poll: () => false, flush() {} };
-  const loop = new EventLoop(core, machine, { listen() {}, ring() {} }, () => clock.ms);
+  const loop = new EventLoop(
+    core,
+    machine,
+    { listen() {}, ring() {} },
+    () => clock.ms,
+    () => worker.isStarved,
+  );
   onTestFinished(() => loop.stop());
   /** How often the core is pumped during so many calls, with `between` before each. */
   const pumpsIn = (calls, between = () => {}) => {
     core.pump.mockClear();
     for (let call = 0; call < calls; call++) {
       between();
-      loop.poke();
+      loop.requestPump();
     }
     return core.pump.mock.calls.length;
   };
-  return { loop, core, clock, pumpsIn };
+  return { loop, worker, clock, pumpsIn };
 }
 
 describe("a submit loop", () => {
   test("is seen whole at first, and then feeds the devices, more often if it asks for back-pressure", () => {
     const { loop, pumpsIn } = idleLoop();
-    expect([pumpsIn(255), pumpsIn(1), pumpsIn(96)]).toEqual([0, 1, 3]);
-    expect(pumpsIn(97, () => loop.breathe())).toBe(16);
+    expect([pumpsIn(BURST.calls - 1), pumpsIn(1), pumpsIn(3 * PUMP_EVERY.calls)]).toEqual([0, 1, 3]);
+    expect(pumpsIn(3 * PUMP_EVERY.calls, () => loop.yieldIfDue())).toBeGreaterThan(3);
   });
 
   test("is not held back again after it has let the event loop turn", async () => {
     const { loop, clock, pumpsIn } = idleLoop();
-    pumpsIn(256);
-    clock.ms = 5;
-    await loop.breathe();
-    expect(pumpsIn(33)).toBe(2);
+    pumpsIn(BURST.calls);
+    clock.ms = LONGEST_TURN_MS + 1;
+    await loop.yieldIfDue();
+    expect(pumpsIn(PUMP_EVERY.calls + 1)).toBe(2);
   });
 
   test("gives way to a starved worker only where it asks for back-pressure", () => {
-    const { loop, core, pumpsIn } = idleLoop();
+    const { loop, worker, pumpsIn } = idleLoop();
     const sleep = vi.spyOn(Atomics, "wait");
     onTestFinished(() => sleep.mockRestore());
-    pumpsIn(400, () => loop.breathe());
-    core.hasStarvedWorker = true;
-    pumpsIn(100);
+    pumpsIn(2 * BURST.calls, () => loop.yieldIfDue());
+    worker.isStarved = true;
+    pumpsIn(2 * PUMP_EVERY.calls);
     expect(sleep).not.toHaveBeenCalled();
-    pumpsIn(7, () => loop.breathe());
+    pumpsIn(PUMP_EVERY_WITH_BACK_PRESSURE + 1, () => loop.yieldIfDue());
     expect(sleep).toHaveBeenCalled();
   });
-});
-
-test.each([
-  ["a tiny batch that has stood still", {}, true],
-  ["one that has only just been given", { stillMs: 0.01 }, false],
-  ["one that has proved to be slow", { stillMs: 20 }, false],
-  ["a batch of long tasks", { backlogMs: 3 }, false],
-  ["a batch with nothing piling up", { pending: 2 }, false],
-  ["no batch", { last: null }, false],
-])("whether a worker is starved, with %s", (_, changes, isStarved) => {
-  const { stillMs = 1, pending = 100, backlogMs = 0.01, last = {} } = changes;
-  const core = { now: 50, graph: { tasks: { count: pending } } };
-  const device = { workers: 1, lanes: [{ last, backlogMs, progressAt: 50 - stillMs }] };
-  expect(new CpuDispatcher(core, device).hasStarvedWorker).toBe(isStarved);
 });

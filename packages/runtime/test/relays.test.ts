@@ -1,7 +1,6 @@
 import { expect, test } from "vitest";
-import { destroyGpu } from "../src/api/runtime.js";
 import { add, affine, blank, count, expectValues, MiB } from "./samples.js";
-import { describeGpu, fastGpu, GPU, listen, open, startProgram } from "./support.js";
+import { describeGpu, destroyGpu, fastGpu, GPU, listen, open, startProgram } from "./support.js";
 
 /** Two chunks and a part of a third. */
 const LENGTH = 8 * MiB + 3;

@@ -1,12 +1,12 @@
 import { BoxIndex } from "@millrace/base";
-import { Datum, Residency, Space } from "@millrace/memory";
+import { DataHandle, Replica, Residency } from "@millrace/memory";
+import { Graph } from "@millrace/scheduler";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { CommuteLocks } from "../../scheduler/src/groups/commute-locks.js";
+import { Runaways } from "../../scheduler/src/recovery/runaways.js";
+import { View } from "../../scheduler/src/tiles/tiling.js";
 import { FileUses } from "../src/api/file-uses.js";
-import { Tally } from "../src/api/tally.js";
-import { Graph } from "../src/core/graph.js";
-import { Lifecycle } from "../src/core/lifecycle.js";
-import { Runaways } from "../src/core/runaways.js";
-import { View } from "../src/core/tiling.js";
+import { WaitGroup } from "../src/api/wait-group.js";
 import { simulateSchedule } from "./schedules/simulate-schedule.js";
 
 // `SEED=123 SCHEDULES=1 npx vitest run schedules` replays one; `SCHEDULES=300000` is the long set.
@@ -25,8 +25,8 @@ async function simulateSeeds(first, count, inspect = (_run) => {}) {
 
 test(`${SCHEDULES} schedules with faults end with no hang, leak or wrong value`, { timeout: 0 }, async () => {
   const seen = new Set();
-  await simulateSeeds(FIRST_SEED, SCHEDULES, async ({ core, graph, player }) => {
-    const { devices, lifecycle, machine } = core;
+  await simulateSeeds(FIRST_SEED, SCHEDULES, async ({ core, machine, graph, player }) => {
+    const { devices, lifecycle } = core;
     for (const operation of graph.operations.filter(({ type }) => type === "save" || type === "read")) {
       const { error } = await player.results.get(operation);
       if (operation.type === "save") seen.add(error ? "a failed save" : "a save over an input");
@@ -39,7 +39,7 @@ test(`${SCHEDULES} schedules with faults end with no hang, leak or wrong value`,
     for (const { lost, space } of devices) {
       if (lost) seen.add("a lost GPU");
       if (space.budget < space.fullBudget) seen.add("a refused allocation");
-      if (space.counters.spilled > 0) seen.add(`a spill from ${space.kind}`);
+      if (space.counters.spilled > 0) seen.add(`a spill from ${space.traits.isAddressable ? "host" : "gpu"}`);
       if (space.counters.recomputed > 0) seen.add("a recomputation");
     }
   });
@@ -62,33 +62,46 @@ function plant(type, method, bug) {
 }
 
 describe("the simulation catches a planted bug", () => {
-  const onlyReads = (task, other) => task.data.every((each, slot) => !other.data.includes(each) || !task.writes(slot));
+  const onlyReads = (task, other) =>
+    task.operands.every((each, slot) => !other.operands.includes(each) || !task.writes(slot));
 
   test.for([
     [
       "a writer does not wait for readers",
       Graph,
-      "link",
+      "addEdge",
       (go, _, from, to) => (from && onlyReads(from, to)) || go(),
-      /wrong values|changed while|leaked/,
+      /wrong values|changed while|leaked|an idle tile/,
     ],
     [
       "an old replica stays valid",
-      Space,
+      Replica,
       "invalidate",
-      (go, space, { datum }) => (space.kind === "gpu" && !datum.disposed && space.room > 9999) || go(),
+      (go, { space, handle }) => (!space.traits.isStrided && !handle.disposed && space.room > 9999) || go(),
       /wrong values|leaked/,
     ],
-    ["a block is never unpinned", Space, "unpin", (go, space) => space.kind === "disk" || go(), /pins are its users/],
-    ["a failure poisons nothing", Datum, "spoil", () => {}, /poisoned value|wrong values|no room/],
-    ["commute tasks take no lock", Lifecycle, "lock", () => {}, /changed while|wrong values/],
-    ["a finished task still counts as in flight", Graph, "landed", () => {}, /overestimates/],
+    [
+      "a block is never unpinned",
+      Replica,
+      "unpin",
+      (go, { space }) => space.traits.isFiles || go(),
+      /pins are its users/,
+    ],
+    [
+      "a failure poisons nothing",
+      DataHandle,
+      "poisonPart",
+      () => {},
+      /poisoned value|wrong values|a version that may yet be read/,
+    ],
+    ["commute tasks take no lock", CommuteLocks, "lock", () => {}, /changed while|wrong values/],
+    ["a finished task still counts as in flight", Graph, "leftLane", () => {}, /overestimates/],
     [
       "a neighbouring tiling is overlooked",
       BoxIndex,
       "overlapping",
       (go) => go().slice(1),
-      /wrong values|leaked|changed while|returned/,
+      /a dirty view overlaps no loaded one/,
     ],
     [
       "a tile's step is not waited for",
@@ -97,11 +110,11 @@ describe("the simulation catches a planted bug", () => {
       (go, view) => (go(), view.hideStep()),
       /wrong values|leaked|changed while|returned/,
     ],
-    ["a scope does not wait for its loans", Tally, "whenSettled", async () => {}, /returned array or file/],
+    ["a scope does not wait for its loans", WaitGroup, "whenSettled", async () => {}, /returned array or file/],
     ["a save overlooks the file's buffers", FileUses, "readersOf", () => [], /saved over|injected/],
     ["a detached buffer takes no copy", Residency, "detach", () => "done", /saved over|injected/],
     ["a runaway kernel's memory is written", Runaways, "inTheWayOf", () => {}, /wrong values|changed while|never ends/],
-    ["a disposed buffer is kept", Graph, "dispose", () => {}, /leaked/],
+    ["a disposed buffer is kept", Graph, "dispose", () => {}, /leaked|a version that may yet be read/],
   ])("%s", async ([, type, method, bug, symptom]) => {
     plant(type, method, bug);
     await expect(simulateSeeds(0, 1000)).rejects.toThrow(symptom);

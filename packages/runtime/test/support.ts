@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { createRuntime, defineKernel } from "@millrace/library";
 import { afterAll, beforeAll, describe, expect, onTestFinished } from "vitest";
 import { describeGpu, fastGpu } from "../../../test/support/gpu.js";
+import { engineOf } from "../src/api/runtime.js";
 import { blank, sharedInts, slot } from "./samples.js";
 
 export * from "./samples.js";
@@ -38,6 +39,13 @@ export function share(options) {
 export function onEachDevice(tests, options = {}) {
   describe("on CPU workers", () => tests(share({ ...CPU, ...options }), "cpu"));
   describeGpu("on a GPU", () => tests(share({ ...GPU, ...options }), "gpu0"));
+}
+
+/** Destroys one of a runtime's WebGPU devices, so that a test can see what follows the loss of a GPU. */
+export function destroyGpu(runtime, id) {
+  engineOf(runtime)
+    .hardware.executors.find(({ label }) => label.id === id)
+    .destroyDevice();
 }
 
 export const statsOf = (runtime, id) => runtime.stats().devices.find((device) => device.id === id);

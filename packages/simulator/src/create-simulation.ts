@@ -1,6 +1,6 @@
 import { checkKeys, checkOptional } from "@millrace/base";
-import { CostBook, MeasuredCosts, settingsOf } from "@millrace/runtime/engine";
-import { DescribedDevices } from "./described-devices.js";
+import { settingsOf } from "@millrace/runtime/engine";
+import { DescribedMachine } from "./described-machine.js";
 import { completeMachine } from "./machine-description.js";
 import type { Simulation, SimulationOptions } from "./types.js";
 import { VirtualRuntime } from "./virtual-runtime.js";
@@ -28,6 +28,5 @@ export function createSimulation(options: SimulationOptions = {}): Simulation {
   machine.cpu.workers = settings.workers ?? machine.cpu.workers;
   for (const gpu of machine.gpus) gpu.memory = settings.gpuMemory ?? gpu.memory;
   if (rest.hostMemory !== undefined) machine.host.memory = settings.hostMemory;
-  const costs = calibrated ? undefined : new MeasuredCosts(new CostBook());
-  return new VirtualRuntime(new DescribedDevices(machine), settings, costs);
+  return new VirtualRuntime(new DescribedMachine(machine), settings, calibrated);
 }

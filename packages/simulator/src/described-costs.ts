@@ -1,13 +1,5 @@
-import type { Space } from "@millrace/memory";
-import {
-  Curve,
-  type Device,
-  EMPTY_DISPATCH_MS,
-  journeyMs,
-  type KernelPlan,
-  LAUNCH_MS,
-  type Task,
-} from "@millrace/runtime/engine";
+import type { Link, Space, Topology } from "@millrace/memory";
+import { Curve, type Device, EMPTY_DISPATCH_MS, type KernelPlan, routeMs, type Task } from "@millrace/scheduler";
 import { KnownCosts } from "./known-costs.js";
 import { type FullCpu, type FullGpu, type FullMachine, msToMove } from "./machine-description.js";
 
@@ -21,18 +13,19 @@ export class DescribedCosts extends KnownCosts {
 
   constructor(
     private readonly machine: FullMachine,
-    private readonly gpus: readonly FullGpu[],
-    private readonly gpuOf: (space: Space) => FullGpu,
+    private readonly topology: Topology,
+    /** In the order of the devices. */
+    private readonly gpuBySpace: ReadonlyMap<Space, FullGpu>,
   ) {
     super();
-    this.#processors = [...gpus, machine.cpu];
+    this.#processors = [...gpuBySpace.values(), machine.cpu];
     this.#curves = this.#processors.map(({ kernels }) => {
       const entries = Object.entries(kernels);
       return new Map(entries.map(([name, times]) => [name, new Curve(times.map(([size, ms]) => [size, ms, 1]))]));
     });
   }
 
-  runMs(task: Task, { index, kind }: Device): number {
+  runMs(task: Task, { index, traits }: Device): number {
     const kernel = task.work.kernel as KernelPlan;
     const { gflops, memoryGBps } = this.#processors[index];
     const size = Math.max(1, kernel.size(task));
@@ -40,26 +33,23 @@ export class DescribedCosts extends KnownCosts {
     const curve = this.#curves[index].get(kernel.name);
     if (curve) return curve.predict(size, msPerUnit);
     let bytes = 0;
-    for (const operand of task.data) bytes += operand.bytes;
+    for (const operand of task.operands) bytes += operand.bytes;
     return (
-      (kind === "gpu" ? EMPTY_DISPATCH_MS : EMPTY_CALL_MS) + Math.max(size * msPerUnit, msToMove(bytes, memoryGBps))
+      (traits.isAccelerator ? EMPTY_DISPATCH_MS : EMPTY_CALL_MS) +
+      Math.max(size * msPerUnit, msToMove(bytes, memoryGBps))
     );
   }
 
-  launchMs({ index, kind }: Device): number {
-    return kind === "gpu" ? this.gpus[index].launchMs : LAUNCH_MS.cpu;
-  }
-
   transferMs(bytes: number, from: Space, to: Space): number {
-    if (from === to) return 0;
-    return journeyMs(bytes, from, to, this.#legMs(bytes, from, "downloadGBps"), this.#legMs(bytes, to, "uploadGBps"));
+    return from === to ? 0 : routeMs(this.topology.route(from, to), bytes, this);
   }
 
-  #legMs(bytes: number, space: Space, direction: "uploadGBps" | "downloadGBps"): number {
+  linkMs({ from, to }: Link, bytes: number): number {
     const { diskGBps, sharedGBps = Infinity } = this.machine.host;
-    if (space.kind !== "gpu") return space.kind === "disk" ? msToMove(bytes, diskGBps) : 0;
-    const gpu = this.gpuOf(space);
-    const stagingGBps = (direction === "uploadGBps" ? gpu.stagingUpGBps : undefined) ?? gpu.stagingGBps;
-    return gpu.launchMs + msToMove(bytes, Math.min(gpu[direction], stagingGBps, sharedGBps));
+    const receiver = this.gpuBySpace.get(to);
+    const gpu = receiver ?? this.gpuBySpace.get(from);
+    if (!gpu) return msToMove(bytes, diskGBps);
+    const hostGBps = receiver ? gpu.uploadGBps : gpu.downloadGBps;
+    return gpu.launchMs + msToMove(bytes, Math.min(hostGBps, receiver?.stagingUpGBps ?? gpu.stagingGBps, sharedGBps));
   }
 }

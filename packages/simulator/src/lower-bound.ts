@@ -1,4 +1,4 @@
-import type { CostModel, Device, Task } from "@millrace/runtime/engine";
+import type { CostModel, Device, Task } from "@millrace/scheduler";
 
 /**
  * Notes what the tasks are like before they run, since a retired task forgets. The function returned gives a time that

@@ -1,44 +1,39 @@
 import { checkKeys, type ElementType, MillraceError, type Shape } from "@millrace/base";
 import { newArena, Replica } from "@millrace/memory";
 import type { RuntimeEvents, Stats, TaskBuffer } from "@millrace/runtime";
-import {
-  Context,
-  Core,
-  type CostModel,
-  type Driver,
-  Events,
-  exportTasks,
-  REFRESH,
-  type Settings,
-  statsOf,
-  Submitter,
-} from "@millrace/runtime/engine";
+import { Context, type Engine, Events, type Settings, statsOf, Submitter } from "@millrace/runtime/engine";
+import { Core, type CostModel, CostTable, type Device, exportTasks, MeasuredCosts, REFRESH } from "@millrace/scheduler";
 import { prepareLowerBound } from "./lower-bound.js";
 import type { Simulation, SimulationResult } from "./types.js";
-import { NOWHERE, type VirtualDevices } from "./virtual-devices.js";
+import { NOWHERE, type VirtualMachine } from "./virtual-machine.js";
 
 const MS_IN_SECOND = 1000;
 
 /** Nothing starts before `run`, and no byte is copied. */
-const IDLE_DRIVER: Driver = {
-  poke(): void {},
-  breathe: () => undefined,
+const IDLE_ENGINE: Engine = {
+  requestPump(): void {},
+  yieldIfDue: () => undefined,
   copyIn(): void {},
   borrow: (buffer) => ({ arena: newArena(buffer), release(): void {} }),
 };
 
-/** Drives a core with virtual devices. */
+/** The API, and a core, on a virtual machine. */
 export class VirtualRuntime extends Submitter implements Simulation {
-  readonly #machine: VirtualDevices;
+  readonly #machine: VirtualMachine;
+  readonly #core: Core;
   readonly #events: Events;
   #lowerBoundMs = 0;
 
-  constructor(machine: VirtualDevices, settings: Settings, costs: CostModel = machine.truth) {
-    const { host, disk, specs: devices } = machine;
-    const core = (machine.core = new Core({ ...settings, host, disk, devices, costs, yieldingWorkers: 0 }, machine));
-    const context = new Context(core, IDLE_DRIVER, settings);
+  /** Unless it `isCalibrated`, the core is not told the machine's true costs, and learns them. */
+  constructor(machine: VirtualMachine, settings: Settings, isCalibrated = true) {
+    const { topology, executors, truth } = machine;
+    const costs = (devices: readonly Device[]): CostModel =>
+      isCalibrated ? truth : new MeasuredCosts(new CostTable(), devices, topology);
+    const core = new Core({ ...settings, topology, executors, costs });
+    const context = new Context(core, IDLE_ENGINE, settings);
     super(context, context.root);
     this.#machine = machine;
+    this.#core = core;
     this.#events = new Events(core, () => machine.timeline.now);
   }
 
@@ -46,22 +41,20 @@ export class VirtualRuntime extends Submitter implements Simulation {
     checkKeys(source, ["type", "shape", "name"], "a host array");
     const buffer = this.buffer<T>(source);
     const operand = this.operand(buffer, "a host array");
-    const { host } = this.#machine;
-    const replica = new Replica(operand, host, NOWHERE, 0, true);
-    replica.state = "valid";
-    operand.replicas[host.index] = replica;
+    Replica.borrow(operand, this.#machine.topology.program.memory, NOWHERE);
     operand.origin = undefined;
     return buffer;
   }
 
   output(buffer: TaskBuffer): void {
     const whole = this.operand(buffer, "the buffer to output");
-    if (whole.replicas[this.#machine.host.index]?.borrowed) this.step(REFRESH, [whole]);
+    if (whole.replicas[this.#machine.topology.program.memory.index]?.borrowed) this.step(REFRESH, [whole]);
     else for (const { work, operand } of exportTasks("read", whole, () => NOWHERE)) this.step(work, [operand]);
   }
 
   run(): SimulationResult {
-    const { core, root } = this.context;
+    const core = this.#core;
+    const { root } = this.context;
     const { timeline, truth } = this.#machine;
     const lowerBound = prepareLowerBound(core.graph.tasks.toArray(), core.devices, truth);
     do core.pump(timeline.now);
@@ -75,7 +68,7 @@ export class VirtualRuntime extends Submitter implements Simulation {
   }
 
   stats(): Stats {
-    return statsOf(this.context.core, this.#machine.timeline.now, () => 0);
+    return statsOf(this.#core, this.#machine.timeline.now, () => 0);
   }
 
   on<E extends keyof RuntimeEvents>(event: E, listener: (payload: RuntimeEvents[E]) => void): () => void {
@@ -95,7 +88,7 @@ export class VirtualRuntime extends Submitter implements Simulation {
       tasks: tasks.done,
       bytesMoved: this.#machine.bytesMoved,
       devices: devices.map(({ id, name, busyMs, bytesIn, bytesOut, memory, tasks: count }, index) => {
-        const { workers } = this.#machine.specs[index];
+        const { workers } = this.#core.devices[index];
         const utilisation = busyMs > 0 ? Math.min(1, busyMs / (workers * wallMs)) : 0;
         const { peak: peakMemory, evictions } = memory;
         return { id, name, workers, tasks: count, utilisation, bytesIn, bytesOut, peakMemory, evictions };

@@ -2,10 +2,10 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import PQueue from "p-queue";
 import { CopyQueue, SLOTS_PER_CLIENT } from "./copy-queue.js";
 import { type Libc, libc } from "./libc.js";
-import { type CopyJob, moveBytes, PIECE_BYTES, type Side } from "./move-bytes.js";
+import { type CopyRequest, moveBytes, PIECE_BYTES, type Side } from "./move-bytes.js";
 
 /** What a thread needs to use the copy queue, as plain data. `client` selects the slots that belong to it. */
-export interface CopierSeat {
+export interface CopyClient {
   readonly queue: SharedArrayBuffer | undefined;
   readonly client: number;
 }
@@ -13,7 +13,7 @@ export interface CopierSeat {
 /** Up to this size, waking a copy thread costs more than doing the copy on the calling thread. */
 export const SMALL_COPY_BYTES = 128 * 1024;
 
-export function isSmallCopy({ source, target, begin, end }: CopyJob): boolean {
+export function isSmallCopy({ source, target, begin, end }: CopyRequest): boolean {
   return end - begin <= SMALL_COPY_BYTES && source.kind !== "file" && target.kind !== "file";
 }
 
@@ -31,13 +31,13 @@ export class Copier {
   readonly #freeSlots: number[];
   readonly #limiter = new PQueue({ concurrency: SLOTS_PER_CLIENT - 1 });
 
-  constructor({ queue, client }: CopierSeat) {
+  constructor({ queue, client }: CopyClient) {
     this.#queue = queue && new CopyQueue(queue);
     this.#blockingSlot = client * SLOTS_PER_CLIENT;
     this.#freeSlots = Array.from({ length: SLOTS_PER_CLIENT - 1 }, (_, index) => this.#blockingSlot + 1 + index);
   }
 
-  async copy(request: CopyJob, urgent = false): Promise<void> {
+  async copy(request: CopyRequest, urgent = false): Promise<void> {
     const queue = this.#queue;
     if (isSmallCopy(request) || request.begin === request.end) return this.copyNow(request);
     if (!queue) return this.copyInSlices(request, PIECE_BYTES);
@@ -53,7 +53,7 @@ export class Copier {
   }
 
   /** Copies synchronously. A large copy is shared between this thread and the copy threads. */
-  copyNow(request: CopyJob): void {
+  copyNow(request: CopyRequest): void {
     if (this.#queue && request.end - request.begin > PIECE_BYTES) {
       this.#queue.post(
         this.#blockingSlot,
@@ -67,7 +67,7 @@ export class Copier {
   }
 
   /** Copies one slice synchronously on each turn of the event loop. `beforeSlice` may throw to stop the copy. */
-  async copyInSlices(request: CopyJob, sliceBytes: number, beforeSlice?: () => void): Promise<void> {
+  async copyInSlices(request: CopyRequest, sliceBytes: number, beforeSlice?: () => void): Promise<void> {
     for (let begin = request.begin; begin < request.end; begin += sliceBytes) {
       if (begin > request.begin) await nextTurn();
       beforeSlice?.();

@@ -1,5 +1,5 @@
 import { messageOf } from "@millrace/base";
-import { CopyError, type CopyJob, moveBytes, PIECE_BYTES } from "./move-bytes.js";
+import { CopyError, type CopyRequest, moveBytes, PIECE_BYTES } from "./move-bytes.js";
 
 export const SLOTS_PER_CLIENT = 32;
 
@@ -20,7 +20,7 @@ export class CopyQueue {
   readonly #slots: number;
   readonly #words: Int32Array;
   readonly #text: Buffer;
-  #parsed: { sequence: number; request: CopyJob } | undefined;
+  #parsed: { sequence: number; request: CopyRequest } | undefined;
 
   static allocate(clients: number): SharedArrayBuffer {
     return new SharedArrayBuffer(
@@ -35,7 +35,7 @@ export class CopyQueue {
   }
 
   /** Adds a request. Urgent requests are served first, and otherwise the oldest is. */
-  post(slot: number, request: CopyJob, urgent: boolean): void {
+  post(slot: number, request: CopyRequest, urgent: boolean): void {
     const [words, at] = [this.#words, LINE_WORDS * (1 + slot)];
     const pieces = Math.ceil((request.end - request.begin) / PIECE_BYTES);
     words[at + REQUEST_LENGTH] = this.#text.write(JSON.stringify(request), textAt(slot), REQUEST_BYTES, "latin1");
@@ -118,12 +118,12 @@ export class CopyQueue {
     return true;
   }
 
-  #requestIn(slot: number): CopyJob {
+  #requestIn(slot: number): CopyRequest {
     const at = LINE_WORDS * (1 + slot);
     const sequence = this.#words[at + SEQUENCE];
     if (this.#parsed?.sequence !== sequence) {
       const text = this.#text.toString("latin1", textAt(slot), textAt(slot) + this.#words[at + REQUEST_LENGTH]);
-      this.#parsed = { sequence, request: JSON.parse(text) as CopyJob };
+      this.#parsed = { sequence, request: JSON.parse(text) as CopyRequest };
     }
     return this.#parsed.request;
   }

@@ -1,5 +1,5 @@
 import { Worker } from "node:worker_threads";
-import type { CopierSeat } from "./copier.js";
+import type { CopyClient } from "./copier.js";
 import { CopyQueue } from "./copy-queue.js";
 import { libc } from "./libc.js";
 
@@ -21,7 +21,7 @@ export class CopyThreads {
     return this.#queue !== undefined;
   }
 
-  seat(client: number): CopierSeat {
+  client(client: number): CopyClient {
     return { queue: this.#queue, client };
   }
 

@@ -5,7 +5,7 @@ import PQueue from "p-queue";
 import { Copier, isSmallCopy, SMALL_COPY_BYTES } from "./copier.js";
 import type { CopyThreads } from "./copy-threads.js";
 import { layoutOf } from "./layout.js";
-import type { CopyJob, Side } from "./move-bytes.js";
+import type { CopyRequest, Side } from "./move-bytes.js";
 import { checkSource, closeSide, openSide, type PlainStore, transferError } from "./sides.js";
 
 /** About a millisecond's work for each thread. */
@@ -26,18 +26,18 @@ export class HostCopier {
   readonly #fileCopies = new PQueue({ concurrency: OPEN_FILE_COPIES });
 
   constructor(private readonly threads: CopyThreads) {
-    this.#copier = new Copier(threads.seat(0));
+    this.#copier = new Copier(threads.client(0));
   }
 
   /** Small copies within memory are done on the spot, and give undefined. Never throws or rejects. */
-  start({ datum, source, target, shape, bytes }: Transfer): Promise<MillraceError | undefined> | undefined {
-    const block = { source: source.region, target: target.region, shape, type: datum.type };
+  start({ handle, source, target, shape, bytes }: Transfer): Promise<MillraceError | undefined> | undefined {
+    const block = { source: source.region, target: target.region, shape, type: handle.type };
     const kinds = [block.source.store.kind, block.target.store.kind];
     const usesFiles = kinds.includes("file") || kinds.includes("encoded");
     if (!usesFiles && bytes <= SMALL_COPY_BYTES && !isDetached(block)) return this.#copyNow(block);
     return (usesFiles ? this.#fileCopies.add(() => this.#copy(block)) : this.#copy(block)).then(
       () => undefined,
-      (error: unknown) => transferError(error, datum.name),
+      (error: unknown) => transferError(error, handle.name),
     );
   }
 
@@ -56,31 +56,31 @@ export class HostCopier {
   }
 
   #copyNow(block: Block): undefined {
-    const job = this.#open(block);
+    const request = this.#open(block);
     try {
-      this.#copier.copyNow(job);
+      this.#copier.copyNow(request);
     } finally {
-      close(job);
+      close(request);
     }
   }
 
   async #copy(block: Block): Promise<void> {
     const { store } = block.source;
     if (store.kind === "encoded") return this.#decode(store.file, block);
-    const job = this.#open(block);
+    const request = this.#open(block);
     try {
-      await (block.target.store.kind === "array" ? this.#copyToArray(job, block) : this.#copier.copy(job)).finally(() =>
-        checkSource(store as PlainStore, job.source),
-      );
+      await (
+        block.target.store.kind === "array" ? this.#copyToArray(request, block) : this.#copier.copy(request)
+      ).finally(() => checkSource(store as PlainStore, request.source));
     } finally {
-      close(job);
+      close(request);
     }
   }
 
   /** The caller could detach its array at any turn of the event loop, so no thread may be writing to it then. */
-  #copyToArray(job: CopyJob, block: Block): Promise<void> {
+  #copyToArray(request: CopyRequest, block: Block): Promise<void> {
     const threads = this.threads.isParallel ? this.threads.count : 1;
-    return this.#copier.copyInSlices(job, threads * SLICE_BYTES_PER_THREAD, () => {
+    return this.#copier.copyInSlices(request, threads * SLICE_BYTES_PER_THREAD, () => {
       if (isDetached(block)) throw new MillraceError("INVALID_ARGUMENT", "the array to read into was detached");
     });
   }
@@ -101,7 +101,7 @@ export class HostCopier {
     }
   }
 
-  #open({ source, target, shape, type }: Block): CopyJob {
+  #open({ source, target, shape, type }: Block): CopyRequest {
     const from = openSide(source.store as PlainStore, "source");
     let to: Side;
     try {
@@ -112,13 +112,13 @@ export class HostCopier {
     }
     const elementBytes = bytesPerElement(type);
     const layout = layoutOf(source, target, shape, elementBytes);
-    const job = { source: from, target: to, layout, begin: 0, end: volume(shape) * elementBytes };
-    if (!isSmallCopy(job)) this.threads.start();
-    return job;
+    const request = { source: from, target: to, layout, begin: 0, end: volume(shape) * elementBytes };
+    if (!isSmallCopy(request)) this.threads.start();
+    return request;
   }
 }
 
-function close({ source, target }: CopyJob): void {
+function close({ source, target }: CopyRequest): void {
   closeSide(source);
   closeSide(target);
 }

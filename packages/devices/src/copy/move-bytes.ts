@@ -12,7 +12,7 @@ export type Side =
   | { readonly kind: "fill"; readonly pattern: readonly [number, number] };
 
 /** A request to copy bytes `begin` to `end` of a block, counted as if the block were dense. */
-export interface CopyJob {
+export interface CopyRequest {
   readonly source: Side;
   readonly target: Side;
   readonly layout: Layout;
@@ -67,7 +67,7 @@ function readInto(into: Buffer, source: Side, offset: number): void {
 }
 
 /** Copies up to PIECE_BYTES of a copy on this thread. */
-export function moveBytes({ source, target, layout }: CopyJob, begin: number, end: number): void {
+export function moveBytes({ source, target, layout }: CopyRequest, begin: number, end: number): void {
   const memcpy = source.kind === "address" && libc()?.memcpy;
   if (memcpy && target.kind === "address") {
     return forEachRun(layout, begin, end, (from, to, bytes) => memcpy(target.base + to, source.base + from, bytes));

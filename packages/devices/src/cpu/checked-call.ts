@@ -1,5 +1,5 @@
 import { bytesOf } from "@millrace/base";
-import type { ProgramSlot } from "../program.js";
+import type { ProgramSlot } from "@millrace/scheduler";
 import type { Arrays } from "./load-body.js";
 
 export class CheckFailure extends Error {}

@@ -1,28 +1,17 @@
 import { MessageChannel, type MessagePort, receiveMessageOnPort, type Worker } from "node:worker_threads";
 import { type Arena, byteOffsetIn, type MemoryStore } from "@millrace/memory";
+import type { ExecutorListener, Failure, Job, Program } from "@millrace/scheduler";
 import { Piscina } from "piscina";
 import { type Clock, clockSince } from "../clock.js";
 import type { Doorbell } from "../doorbell.js";
-import type { Failure, Job, JobListener, Program } from "../program.js";
 import * as Ring from "./job-ring.js";
 import type { WorkerMessage, WorkerReport, WorkerSetup } from "./protocol.js";
 import { describeThrown, unpackThrown } from "./thrown.js";
 
 /** A thread that has not ended this long after being stopped is in a system call, which nothing can interrupt. */
-const STOP_PATIENCE_MS = 50;
+const STOP_TIMEOUT_MS = 50;
 
-export interface CpuListener<J extends Job> extends JobListener<J> {
-  /**
-   * The job has failed, but its thread will not stop yet and may still use the job's memory. The worker takes other
-   * jobs on a new thread, and `finished` follows, out of their order, when the old one has ended.
-   */
-  abandoned(job: J, failure: Failure, startedAt: number, now: number): void;
-  /** Something that a finished job left running has failed. */
-  strayError(message: string, cause: unknown): void;
-}
-
-export interface CpuWorkerOptions<J extends Job> {
-  readonly listener: CpuListener<J>;
+export interface CpuWorkerOptions {
   readonly doorbell: Doorbell;
   readonly epoch: bigint;
   readonly check: boolean;
@@ -35,25 +24,20 @@ class Thread {
   readonly started: Promise<void>;
   readonly knownPrograms = new Set<number>();
   readonly knownArenas = new Set<number>();
-  /** Saves most lookups. The id of a forgotten arena never comes up again. */
+  /** Most jobs use the same arena as the last, and need no lookup. Ids are never reused, so this cannot go stale. */
   latestArena = -1;
   /** Why it is being stopped, or has crashed. */
   ending: Failure | undefined;
   gone = false;
   /** It was stopped a while ago, and has not gone. */
   isStuck = false;
-  /** Of the job that halted it. */
+  /** The failure of the job that halted it. */
   failure: Failure | undefined;
   #received = 0;
   readonly #pool: Piscina;
   readonly #worker: Worker;
-  /** A job holds its program, so one that has been collected is in no ring. */
-  readonly #collected = new FinalizationRegistry<number>((id) => {
-    this.knownPrograms.delete(id);
-    this.send({ type: "forget-program", id });
-  });
 
-  constructor(private readonly options: CpuWorkerOptions<never>) {
+  constructor(private readonly options: CpuWorkerOptions) {
     const { doorbell, epoch, check } = options;
     const { port1, port2 } = new MessageChannel();
     this.port = port1;
@@ -79,13 +63,12 @@ class Thread {
     this.started.catch((cause: unknown) => this.#crashed(cause));
   }
 
-  teach(program: Program): void {
+  sendProgram(program: Program): void {
     this.knownPrograms.add(program.id);
-    this.#collected.register(program, program.id);
     this.send({ type: "program", program: { ...program, gpu: undefined } });
   }
 
-  introduce(arena: Arena): void {
+  sendArena(arena: Arena): void {
     if (!this.knownArenas.has(arena.id)) this.send({ type: "arena", arena });
     this.knownArenas.add(arena.id);
     this.latestArena = arena.id;
@@ -96,11 +79,11 @@ class Thread {
   }
 
   /** Passes on what its kernels have printed, and notes a failure. */
-  receive(): void {
+  receive(listener: ExecutorListener): void {
     for (const { posted } = this.ring; this.#received !== posted; this.#received = (this.#received + 1) | 0) {
       const { message } = receiveMessageOnPort(this.port) as { message: WorkerReport };
       if ("stream" in message) process[message.stream].write(message.chunk);
-      else if ("warning" in message) this.options.listener.strayError(message.warning, unpackThrown(message.thrown));
+      else if ("warning" in message) listener.warning(message.warning, unpackThrown(message.thrown));
       else {
         const { thrown, ...failure } = message;
         this.failure = thrown ? { ...failure, cause: unpackThrown(thrown) } : failure;
@@ -113,7 +96,7 @@ class Thread {
     const patience = setTimeout(() => {
       this.isStuck = true;
       this.options.doorbell.ring();
-    }, STOP_PATIENCE_MS);
+    }, STOP_TIMEOUT_MS);
     void this.#worker.terminate().then(() => clearTimeout(patience));
   }
 
@@ -128,10 +111,12 @@ class Thread {
 }
 
 /** One CPU worker, as the runtime's thread sees it. It holds up to RING_CAPACITY jobs. */
-export class CpuWorker<J extends Job> {
+export class CpuWorker {
+  /** Set before anything is launched. */
+  listener!: ExecutorListener;
   #thread: Thread | undefined;
   readonly #now: Clock;
-  readonly #jobs: (J | undefined)[] = Array.from({ length: Ring.RING_CAPACITY });
+  readonly #jobs: (Job | undefined)[] = Array.from({ length: Ring.RING_CAPACITY });
   /** The ring position of the oldest job that has not been reported, and how many there are from there. */
   #oldest = 0;
   #count = 0;
@@ -139,29 +124,29 @@ export class CpuWorker<J extends Job> {
   #halted = false;
   #timer: NodeJS.Timeout | undefined;
   /** Jobs whose threads are stuck, and have been replaced. */
-  #abandoned: { readonly job: J; readonly thread: Thread; readonly startedAt: number; readonly at: number }[] = [];
+  #abandoned: { readonly job: Job; readonly thread: Thread; readonly startedAt: number; readonly at: number }[] = [];
   readonly #closing = new Set<Promise<void>>();
 
-  constructor(private readonly options: CpuWorkerOptions<J>) {
+  constructor(private readonly options: CpuWorkerOptions) {
     this.#now = clockSince(options.epoch);
   }
 
   async start(): Promise<void> {
-    await this.#live().started;
+    await this.#startThread().started;
   }
 
   /** Queues a job, which the thread sees after `flush`. A job with a time limit must be the only one. */
-  launch(job: J): void {
-    const thread = this.#thread ?? this.#live();
-    const { program, data, params } = job;
+  launch(job: Job): void {
+    const thread = this.#thread ?? this.#startThread();
+    const { program, operands, params } = job;
     const { entries } = thread.ring;
     const position = this.#oldest + this.#count++;
     const entry = Ring.entryAt(position);
     this.#jobs[position % Ring.RING_CAPACITY] = job;
     this.#unpublished++;
-    if (!thread.knownPrograms.has(program.id)) thread.teach(program);
+    if (!thread.knownPrograms.has(program.id)) thread.sendProgram(program);
     let words = Ring.ARGUMENTS + params.length;
-    for (let slot = 0; slot < data.length; slot++) words += 3 + data[slot].shape.length;
+    for (let slot = 0; slot < operands.length; slot++) words += 3 + operands[slot].shape.length;
     const fits = words <= Ring.ENTRY_WORDS && params.every(isNumber);
     entries[entry + Ring.PROGRAM] = program.id;
     entries[entry + Ring.STATUS] = fits ? Ring.INLINE : Ring.BY_MESSAGE;
@@ -169,11 +154,11 @@ export class CpuWorker<J extends Job> {
     else thread.send({ type: "arguments", entry, values: writeArguments(thread, job, [], 0) });
     if (job.timeout === Infinity) return;
     entries[entry + Ring.STARTED_AT] = Infinity;
-    this.#watch(thread, job.timeout, job.timeout);
+    this.#enforceTimeout(thread, job.timeout, job.timeout);
   }
 
   flush(): void {
-    // A thread that is being stopped could start a job and take it along.
+    // A thread that is being stopped could still start a job, which would then die with it.
     if (this.#unpublished === 0 || this.#thread?.ending) return;
     this.#thread?.ring.publish(this.#unpublished);
     this.#unpublished = 0;
@@ -199,18 +184,22 @@ export class CpuWorker<J extends Job> {
     if (thread === undefined) return heard;
     const { entries } = thread.ring;
     const completed = this.#count === 0 ? 0 : thread.ring.completedSince(this.#oldest);
-    thread.receive();
+    thread.receive(this.listener);
     for (let left = completed; left > 0; left--) {
       const entry = Ring.entryAt(this.#oldest);
       this.#halted = entries[entry + Ring.STATUS] === Ring.FAILED;
       const outcome = this.#halted ? (thread.failure as Failure) : "done";
       const [startedAt, endedAt] = [entries[entry + Ring.STARTED_AT], entries[entry + Ring.ENDED_AT]];
       const measuredMs = this.options.check ? NaN : endedAt - startedAt;
-      this.options.listener.finished(this.#takeOldest(), outcome, startedAt, endedAt, measuredMs);
+      this.listener.finished(this.#takeOldest(), outcome, startedAt, endedAt, measuredMs);
     }
-    if (thread.gone) this.#bury(thread);
+    if (thread.gone) this.#reportDeath(thread);
     else if (thread.isStuck && thread.ring.claimedSince(this.#oldest) > 0) this.#abandon(thread);
     return heard || completed > 0 || this.#thread !== thread;
+  }
+
+  release({ id }: Program): void {
+    if (this.#thread?.knownPrograms.delete(id)) this.#thread.send({ type: "forget-program", id });
   }
 
   forget(arena: Arena): void {
@@ -222,14 +211,14 @@ export class CpuWorker<J extends Job> {
     await Promise.all([this.#thread?.close(), ...this.#closing]);
   }
 
-  #live(): Thread {
+  #startThread(): Thread {
     this.#oldest = 0;
     return (this.#thread = new Thread(this.options));
   }
 
-  #takeOldest(): J {
+  #takeOldest(): Job {
     const index = this.#oldest % Ring.RING_CAPACITY;
-    const job = this.#jobs[index] as J;
+    const job = this.#jobs[index] as Job;
     this.#jobs[index] = undefined;
     this.#oldest = (this.#oldest + 1) & 0xffff;
     this.#count--;
@@ -237,7 +226,7 @@ export class CpuWorker<J extends Job> {
     return job;
   }
 
-  #retire(thread: Thread): void {
+  #dropThread(thread: Thread): void {
     const closing = thread.close().finally(() => this.#closing.delete(closing));
     this.#closing.add(closing);
     this.#thread = undefined;
@@ -246,40 +235,41 @@ export class CpuWorker<J extends Job> {
   #abandon(thread: Thread): void {
     const startedAt = thread.ring.entries[Ring.entryAt(this.#oldest) + Ring.STARTED_AT];
     const [job, at] = [this.#takeOldest(), this.#now()];
-    this.#retire(thread);
+    this.#dropThread(thread);
     this.#abandoned.push({ job, thread, startedAt, at });
-    this.options.listener.abandoned(job, thread.ending as Failure, startedAt, at);
+    this.listener.abandoned(job, thread.ending as Failure, startedAt, at);
   }
 
   #reportAbandoned(): boolean {
     const over = this.#abandoned.filter(({ thread }) => thread.gone);
     this.#abandoned = this.#abandoned.filter(({ thread }) => !thread.gone);
     for (const { job, thread, startedAt, at } of over)
-      this.options.listener.finished(job, thread.ending as Failure, startedAt, at, NaN);
+      this.listener.finished(job, thread.ending as Failure, startedAt, at, NaN);
     return over.length > 0;
   }
 
   /** Fails the job that a dead thread was running. Its replacement starts with the next launch. */
-  #bury(thread: Thread): void {
+  #reportDeath(thread: Thread): void {
     const startedAt = thread.ring.entries[Ring.entryAt(this.#oldest) + Ring.STARTED_AT];
     const wasRunning = thread.ring.claimedSince(this.#oldest) > 0;
-    // A thread that never took a job could not start, and its replacement might not either: someone must be told.
+    // A thread that never took a job could not start, and its replacement might not either. So a job is failed with
+    // the reason, where handing it back could go on for ever.
     const neverStarted = this.#oldest === 0 && !wasRunning && thread.ending?.cause !== undefined;
-    this.#retire(thread);
+    this.#dropThread(thread);
     if (this.#count === 0) return;
     const now = this.#now();
     const outcome = wasRunning || neverStarted ? (thread.ending as Failure) : "returned";
-    this.options.listener.finished(this.#takeOldest(), outcome, wasRunning ? startedAt : now, now, NaN);
+    this.listener.finished(this.#takeOldest(), outcome, wasRunning ? startedAt : now, now, NaN);
   }
 
   /** The limit counts from the job's start, which a new thread may delay. */
-  #watch(thread: Thread, limit: number, delay: number): void {
+  #enforceTimeout(thread: Thread, limit: number, delay: number): void {
     this.#timer = setTimeout(() => {
       const { ring } = thread;
       if (ring.completedSince(this.#oldest) > 0) return;
       const startedAt = ring.entries[Ring.entryAt(this.#oldest) + Ring.STARTED_AT];
       const left = Math.min(limit, startedAt + limit - this.#now());
-      if (left > 0) this.#watch(thread, limit, left);
+      if (left > 0) this.#enforceTimeout(thread, limit, left);
       else thread.stop({ code: "TIMEOUT", message: `it was stopped at its time limit of ${limit} ms` });
     }, delay);
   }
@@ -295,14 +285,14 @@ function writeArguments<T extends { [index: number]: number | string }>(
   into: T,
   start: number,
 ): T {
-  const { data, held, params } = job;
+  const { operands, replicas, params } = job;
   let at = start;
-  for (let slot = 0; slot < data.length; slot++) {
-    const { arena } = held[slot].store as MemoryStore;
-    const { shape } = data[slot];
-    if (arena.id !== thread.latestArena) thread.introduce(arena);
+  for (let slot = 0; slot < operands.length; slot++) {
+    const { arena } = replicas[slot].store as MemoryStore;
+    const { shape } = operands[slot];
+    if (arena.id !== thread.latestArena) thread.sendArena(arena);
     into[at++] = arena.id;
-    into[at++] = byteOffsetIn(held[slot], data[slot]);
+    into[at++] = byteOffsetIn(replicas[slot], operands[slot]);
     into[at++] = shape.length;
     for (let axis = 0; axis < shape.length; axis++) into[at++] = shape[axis];
   }

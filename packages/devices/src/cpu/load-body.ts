@@ -1,5 +1,5 @@
 import type { ArrayOf, Shape } from "@millrace/base";
-import type { CpuBody } from "../program.js";
+import type { CpuBody } from "@millrace/scheduler";
 
 export type Arrays = Record<string, ArrayOf>;
 export type Body = (

@@ -1,7 +1,7 @@
 import type { MessagePort } from "node:worker_threads";
 import type { ErrorCode } from "@millrace/base";
 import type { Arena } from "@millrace/memory";
-import type { Program } from "../program.js";
+import type { Program } from "@millrace/scheduler";
 
 export interface WorkerSetup {
   readonly ring: SharedArrayBuffer;

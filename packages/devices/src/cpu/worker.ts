@@ -1,9 +1,9 @@
 import { Writable } from "node:stream";
 import { receiveMessageOnPort } from "node:worker_threads";
 import { ARRAY_TYPES, type ArrayOf, type Shape } from "@millrace/base";
+import type { CpuBody, Program } from "@millrace/scheduler";
 import { type Clock, clockSince } from "../clock.js";
 import { Doorbell } from "../doorbell.js";
-import type { CpuBody, Program } from "../program.js";
 import { checkedCall, CheckFailure } from "./checked-call.js";
 import * as Ring from "./job-ring.js";
 import { type Arrays, type Body, loadBody, outerVariableAdvice } from "./load-body.js";

@@ -1,4 +1,4 @@
-import type { GpuBody, Program, ProgramSlot } from "../program.js";
+import type { GpuBody, Program, ProgramSlot } from "@millrace/scheduler";
 import { addTermAtomically, EXACT_CELLS, EXACT_SUM_WGSL, TERM_WORDS, WINDOWS } from "./exact-sum.js";
 
 // The WGSL behind `accumulate_NAME`. A value is first turned into a term: an integer that can be added or compared.
@@ -47,7 +47,7 @@ interface Terms {
  * An integer that is greater for whichever f32 a minimum or a maximum should keep. NaN beats everything. It works on
  * the bits, because a WGSL compiler may assume that no value is NaN.
  */
-export function rankOfFloat(bits: string, operation: "min" | "max"): string {
+export function floatOrderKey(bits: string, operation: "min" | "max"): string {
   const ascending = `(${bits} ^ (0x80000000u | (0u - (${bits} >> 31u))))`;
   return `(${operation === "min" ? "~" : ""}${ascending} | (0u - u32((${bits} & 0x7fffffffu) > 0x7f800000u)))`;
 }
@@ -56,7 +56,7 @@ function commitFloatExtreme(cell: string, operation: "min" | "max"): string {
   return `let mr_ascending = ${operation === "min" ? "~" : ""}mr_term;
   let mr_bits = mr_ascending ^ (0x80000000u | ((mr_ascending >> 31u) - 1u));
   var mr_seen = atomicLoad(${cell});
-  while (mr_term > ${rankOfFloat("mr_seen", operation)}) {
+  while (mr_term > ${floatOrderKey("mr_seen", operation)}) {
     let mr_swap = atomicCompareExchangeWeak(${cell}, mr_seen, mr_bits);
     if (mr_swap.exchanged) { break; }
     mr_seen = mr_swap.old_value;
@@ -74,7 +74,7 @@ function oneWordTerms({ name, type }: ProgramSlot, operation: "sum" | "min" | "m
     words: 1,
     encode: `let mr_key = mr_index + 1u;
   let mr_bits = bitcast<u32>(mr_value);
-  let mr_term = ${isFloat ? rankOfFloat("mr_bits", operation) : `mr_bits ^ ${flip >>> 0}u`};`,
+  let mr_term = ${isFloat ? floatOrderKey("mr_bits", operation) : `mr_bits ^ ${flip >>> 0}u`};`,
     cell: "(mr_key - 1u)",
     window: "0u",
     commit: isFloat

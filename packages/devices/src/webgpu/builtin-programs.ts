@@ -1,4 +1,4 @@
-import type { Program } from "../program.js";
+import type { Program } from "@millrace/scheduler";
 
 /** Sets every word of a block. */
 export const FILL_PROGRAM: Program = {

@@ -1,5 +1,5 @@
-import type { Datum, GpuStore } from "@millrace/memory";
-import type { GpuBody, Job, Program, ProgramSlot } from "../program.js";
+import type { DataHandle, GpuStore } from "@millrace/memory";
+import type { GpuBody, Job, Program, ProgramSlot } from "@millrace/scheduler";
 import { MAX_WORKGROUPS } from "./protocol.js";
 import { bindsShapes, EACH_WORKGROUP_SIZE } from "./shader.js";
 
@@ -26,28 +26,33 @@ export function eachWorkgroups(count: number): number[] {
 }
 
 /** The length of a buffer's array as WGSL sees it. */
-function elementCount({ type, vector }: ProgramSlot, { bytes }: Datum): number {
+function elementCount({ type, vector }: ProgramSlot, { bytes }: DataHandle): number {
   return Math.ceil(bytes / (type === "f16" ? 2 : 4) / (vector ? 4 : 1));
 }
 
 const float = new Float32Array(1);
 const floatBits = new Int32Array(float.buffer);
 
-export function appendDispatch(list: number[], job: Job, workgroups: readonly number[], shapeWords: number): void {
-  const { program, data, held, params } = job;
+export function appendDispatch(
+  list: number[],
+  job: Pick<Job, "program" | "operands" | "replicas" | "params">,
+  workgroups: readonly number[],
+  shapeWords: number,
+): void {
+  const { program, operands, replicas, params } = job;
   const { each } = program.gpu as GpuBody;
-  const count = each === undefined ? 0 : elementCount(program.slots[each], data[each]);
+  const count = each === undefined ? 0 : elementCount(program.slots[each], operands[each]);
   const groups = each === undefined ? workgroups : eachWorkgroups(count);
   list.push(program.id, groups[0], groups[1] ?? 1, groups[2] ?? 1);
-  for (let slot = 0; slot < data.length; slot++) {
-    const { id, size } = held[slot].store as GpuStore;
-    list.push(id, size, data[slot].bytes);
+  for (let slot = 0; slot < operands.length; slot++) {
+    const { id, size } = replicas[slot].store as GpuStore;
+    list.push(id, size, operands[slot].bytes);
   }
   for (let index = 0; index < params.length; index++) {
     float[0] = params[index] as number;
     list.push(program.params[index].type === "f32" ? floatBits[0] : (params[index] as number));
   }
   if (shapeWords === 0) return;
-  for (const { shape } of data) list.push(shape[0] ?? 1, shape[1] ?? 1, shape[2] ?? 1, shape[3] ?? 1);
+  for (const { shape } of operands) list.push(shape[0] ?? 1, shape[1] ?? 1, shape[2] ?? 1, shape[3] ?? 1);
   list.push(count);
 }

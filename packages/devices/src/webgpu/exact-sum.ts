@@ -1,4 +1,4 @@
-import type { Program } from "../program.js";
+import type { Program } from "@millrace/scheduler";
 
 // WGSL has no float atomics, and a long f32 sum drifts. So f32 values are summed as integers, which is exact in any
 // order and uses the hardware's own atomics. The range of f32 is cut into windows of 32 binary orders of magnitude.

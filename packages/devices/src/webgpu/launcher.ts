@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { messageOf } from "@millrace/base";
-import type { Failure, JobOutcome, Program } from "../program.js";
+import type { Failure, JobOutcome, Program } from "@millrace/scheduler";
 import type { Block, Blocks } from "./blocks.js";
 import { FIND_PROGRAM } from "./builtin-programs.js";
 import * as Flat from "./dispatch.js";

@@ -1,4 +1,4 @@
-import type { Failure, GpuBody, Program } from "../program.js";
+import type { Failure, GpuBody, Program } from "@millrace/scheduler";
 import { shapeWordCount } from "./dispatch.js";
 import { COMPUTE_STAGE } from "./flags.js";
 import { buildShader, EXACT_BINDING, PARAMS_BINDING, type Shader, SHAPES_BINDING, STATUS_BINDING } from "./shader.js";

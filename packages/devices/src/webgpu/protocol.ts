@@ -1,9 +1,9 @@
 import type { MessagePort } from "node:worker_threads";
 import type { ErrorCode } from "@millrace/base";
 import type { Arena, FileStore, FillStore, GpuStore } from "@millrace/memory";
-import type { CopierSeat } from "../copy/copier.js";
+import type { Failure, Program } from "@millrace/scheduler";
+import type { CopyClient } from "../copy/copier.js";
 import type { Layout } from "../copy/layout.js";
-import type { Failure, Program } from "../program.js";
 import type { AdapterInfo } from "./adapters/adapter-info.js";
 
 /** WebGPU's limit on each dimension of a dispatch. */
@@ -22,7 +22,7 @@ export interface GpuSetup {
   /** One word, which the thread sets once it has let go of the GPU. */
   readonly stopped: SharedArrayBuffer;
   readonly doorbell: SharedArrayBuffer;
-  readonly copier: CopierSeat;
+  readonly copier: CopyClient;
   readonly epoch: bigint;
   readonly check: boolean;
 }

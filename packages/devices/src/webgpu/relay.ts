@@ -28,7 +28,7 @@ export class Relay {
    * Publishes the outcome of the whole download. The runtime's thread calls this, because it learns the outcome even if
    * the downloading GPU's thread has died.
    */
-  conclude(hasSucceeded: boolean): void {
+  finish(hasSucceeded: boolean): void {
     for (let word = 0; word < this.#words.length; word++) this.#settle(word, hasSucceeded ? ARRIVED : FAILED);
   }
 

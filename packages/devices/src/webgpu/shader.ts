@@ -1,4 +1,4 @@
-import type { GpuBody, Program, ProgramSlot } from "../program.js";
+import type { GpuBody, Program, ProgramSlot } from "@millrace/scheduler";
 import { type Accumulation, accumulationOf } from "./accumulate.js";
 
 export const EACH_WORKGROUP_SIZE = 256;

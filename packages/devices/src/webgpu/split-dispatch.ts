@@ -1,10 +1,10 @@
-import type { Program } from "../program.js";
+import type { Program } from "@millrace/scheduler";
 import { MAX_WORKGROUPS } from "./protocol.js";
 
 // WebGPU caps each dimension of a dispatch. A longer one runs as several parts, with a `main` whose built-in
 // positions are corrected, so that the shader cannot tell.
 
-const MAX_PARTS = 512;
+const MAX_DISPATCHES = 512;
 const AXES = ["x", "y", "z"];
 const POSITION = /(@builtin\s*\(\s*(global_invocation_id|workgroup_id|num_workgroups)\s*,?\s*\)\s*)(\w+)/g;
 const MAIN = /((?:@[^;{}]*?)?\bfn\s+main\s*\()([^{]*)\{/;
@@ -28,6 +28,11 @@ function rewrite(wgsl: string): string | undefined {
   return code.replace(whole, () => `${head}${renamed}{${corrections}`);
 }
 
+/** Programs' own ids are whole numbers, so this is unique too. */
+export function splitIdOf({ id }: Program): number {
+  return id + 0.5;
+}
+
 /** The program that runs one part, given the part's base and the whole dispatch's counts after its own parameters. */
 export function splitProgram(program: Program): Program | undefined {
   if (!splitPrograms.has(program)) {
@@ -37,7 +42,7 @@ export function splitProgram(program: Program): Program | undefined {
     );
     // One part overwrites only some of a buffer, so it cannot be checked for leaving the rest.
     const slots = program.slots.map((slot) => (slot.use === "overwrite" ? { ...slot, use: "update" as const } : slot));
-    const parts = { id: program.id + 0.5, name: program.name, slots, params: [...program.params, ...added] };
+    const parts = { id: splitIdOf(program), name: program.name, slots, params: [...program.params, ...added] };
     splitPrograms.set(program, wgsl === undefined ? undefined : { ...parts, gpu: { ...program.gpu, wgsl } });
   }
   return splitPrograms.get(program);
@@ -52,7 +57,8 @@ export function dispatchProblem(program: Program, workgroups: readonly number[])
   if (!isTooLong(workgroups)) return undefined;
   const over = `its workgroups came to [${workgroups.join(", ")}], and WebGPU allows ${MAX_WORKGROUPS} in each dimension`;
   const parts = workgroups.reduce((count, groups) => count * Math.ceil(groups / MAX_WORKGROUPS), 1);
-  if (parts > MAX_PARTS) return `${over}; that would take ${parts} dispatches, and a task may have ${MAX_PARTS}`;
+  if (parts > MAX_DISPATCHES)
+    return `${over}; that would take ${parts} dispatches, and a task may have ${MAX_DISPATCHES}`;
   return splitProgram(program)
     ? undefined
     : `${over}; to run in parts, main must take its built-ins directly, not in a struct`;

@@ -8,25 +8,30 @@ import {
   isRecord,
   MillraceError,
   show,
-  volume,
 } from "@millrace/base";
-import { dispatchProblem, usesShapes } from "@millrace/devices";
+import { gpuRangeProblem } from "@millrace/devices";
 import { READ } from "@millrace/memory";
-import { ACCUMULATES } from "../core/modes.js";
-import { Operand } from "../core/operand.js";
-import { type Constraints, NO_PARAMS, type ParamValues, type Prerequisite, type Work } from "../core/task.js";
+import {
+  ACCUMULATES,
+  type Constraints,
+  type EncodedParams,
+  NO_PARAMS,
+  Operand,
+  type Prerequisite,
+  type TaskArguments,
+  type Work,
+} from "@millrace/scheduler";
+import type { DefinedKernel } from "../kernel/defined-kernel.js";
 import { encodeParam } from "../kernel/params.js";
-import type { Arguments, KernelPlan } from "../kernel/plan.js";
-import type { TaskOptions } from "../types/runtime.js";
-import { BufferHandle } from "./buffer-handle.js";
+import type { TaskOptions } from "../types/task.js";
 import type { Context } from "./context.js";
 import { shareMemory } from "./overlap.js";
-import { TaskHandle } from "./task-handle.js";
+import { UserBuffer } from "./user-buffer.js";
+import { UserTask } from "./user-task.js";
 
 // What `submit` is given, checked and turned into a task's fields. This is the hot path: messages are built only to be thrown.
 
 const OPTION_KEYS = ["id", "priority", "after", "on", "timeout"];
-const RANK_IN_WGSL = 4;
 
 function keyCount(record: object): number {
   let count = 0;
@@ -34,7 +39,7 @@ function keyCount(record: object): number {
   return count;
 }
 
-export function paramsOf(kernel: KernelPlan, given: unknown): ParamValues {
+export function paramsOf(kernel: DefinedKernel, given: unknown): EncodedParams {
   const declared = kernel.program.params;
   if (given === undefined && declared.length === 0) return NO_PARAMS;
   const values = given ?? {};
@@ -57,7 +62,7 @@ export function paramsOf(kernel: KernelPlan, given: unknown): ParamValues {
   return params.length === 0 ? NO_PARAMS : params;
 }
 
-function checkParamNames({ name, program }: KernelPlan, values: unknown): void {
+function checkParamNames({ name, program }: DefinedKernel, values: unknown): void {
   const known = program.params.map((param) => param.name);
   const option = isRecord(values) && OPTION_KEYS.find((key) => key in values && !known.includes(key));
   if (option) {
@@ -68,11 +73,16 @@ function checkParamNames({ name, program }: KernelPlan, values: unknown): void {
 }
 
 /** The operands for all the kernel's slots. Scratch ones are new, and freed with the task. */
-export function operandsOf(context: Context, kernel: KernelPlan, buffers: unknown, params: ParamValues): Operand[] {
+export function operandsOf(
+  context: Context,
+  kernel: DefinedKernel,
+  buffers: unknown,
+  params: EncodedParams,
+): Operand[] {
   const { slots } = kernel;
   if (typeof buffers !== "object" || buffers === null) checkSlotNames(kernel, buffers);
   // oxlint-disable-next-line unicorn/no-new-array -- the fastest way to an array of exactly this length
-  const data = new Array<Operand>(slots.length);
+  const operands = new Array<Operand>(slots.length);
   let scratchCount = 0;
   for (let index = 0; index < slots.length; index++) {
     const slot = slots[index];
@@ -81,21 +91,22 @@ export function operandsOf(context: Context, kernel: KernelPlan, buffers: unknow
       continue;
     }
     const value = (buffers as Record<string, unknown>)[slot.name];
-    const operand = BufferHandle.operandOf(value, context) ?? refuseBuffer(context, kernel, buffers, slot.name);
+    const operand = UserBuffer.operandOf(value, context) ?? refuseBuffer(context, kernel, buffers, slot.name);
     if (operand.type !== slot.type) {
       throw invalid(
         `buffer "${slot.name}" of ${kernel.name} must be ${slot.type}, but "${operand.name}" is ${operand.type}`,
       );
     }
-    data[index] = operand;
-    for (let other = 0; other < index; other++) if (data[other] !== undefined) checkApart(kernel, data, other, index);
+    operands[index] = operand;
+    for (let other = 0; other < index; other++)
+      if (operands[other] !== undefined) checkApart(kernel, operands, other, index);
   }
   if (keyCount(buffers as object) + scratchCount !== slots.length) checkSlotNames(kernel, buffers);
-  if (scratchCount > 0) addScratch(kernel, data, params);
-  return data;
+  if (scratchCount > 0) addScratch(kernel, operands, params);
+  return operands;
 }
 
-function checkSlotNames({ name, slots }: KernelPlan, buffers: unknown): void {
+function checkSlotNames({ name, slots }: DefinedKernel, buffers: unknown): void {
   checkKeys(
     buffers,
     slots.filter(({ access }) => access !== "scratch").map((slot) => slot.name),
@@ -103,78 +114,58 @@ function checkSlotNames({ name, slots }: KernelPlan, buffers: unknown): void {
   );
 }
 
-function refuseBuffer(context: Context, kernel: KernelPlan, buffers: unknown, slot: string): Operand {
+function refuseBuffer(context: Context, kernel: DefinedKernel, buffers: unknown, slot: string): Operand {
   checkSlotNames(kernel, buffers);
   const value = (buffers as Record<string, unknown>)[slot];
   if (value === undefined) throw invalid(`${kernel.name} needs the buffer "${slot}"`);
-  return BufferHandle.require(value, context, `buffer "${slot}" of ${kernel.name}`);
+  return UserBuffer.require(value, context, `buffer "${slot}" of ${kernel.name}`);
 }
 
 function checkApart(
-  { name, slots, work: { modes } }: KernelPlan,
-  data: readonly Operand[],
+  { name, slots, work: { modes } }: DefinedKernel,
+  operands: readonly Operand[],
   a: number,
   b: number,
 ): void {
-  if (!shareMemory(data[a], data[b]) || (modes[a] === READ && modes[b] === READ)) return;
+  if (!shareMemory(operands[a], operands[b]) || (modes[a] === READ && modes[b] === READ)) return;
   const describe = (slot: number): string =>
-    `"${slots[slot].name}" (${slots[slot].access}, given "${data[slot].name}")`;
+    `"${slots[slot].name}" (${slots[slot].access}, given "${operands[slot].name}")`;
   const message = `buffers ${describe(a)} and ${describe(b)} of ${name} overlap, which is allowed only when both are read`;
   throw new MillraceError("OVERLAPPING_BUFFERS", message, { kernel: name });
 }
 
-function addScratch({ name, slots }: KernelPlan, data: Operand[], params: ParamValues): void {
+function addScratch({ name, slots }: DefinedKernel, operands: Operand[], params: EncodedParams): void {
   for (const [index, slot] of slots.entries()) {
-    const extents = slot.scratchShape?.map((evaluate) => evaluate({ data, params }));
+    const extents = slot.scratchShape?.map((evaluate) => evaluate({ operands, params }));
     if (!extents) continue;
     const shape = checkIntegers(extents, 0, `the shape of scratch buffer "${slot.name}" of ${name}`);
-    data[index] = new Operand(`${name}.${slot.name}`, slot.type, shape);
-    data[index].disposed = true;
+    operands[index] = new Operand(`${name}.${slot.name}`, slot.type, shape);
+    operands[index].disposed = true;
   }
 }
 
 /** How this task runs: the kernel's usual way, unless its groups must take turns or a GPU cannot dispatch it. */
-export function workOf(context: Context, kernel: KernelPlan, task: Arguments & { data: readonly Operand[] }): Work {
+export function workOf(
+  context: Context,
+  kernel: DefinedKernel,
+  task: TaskArguments & { operands: readonly Operand[] },
+): Work {
   const { work, program } = kernel;
-  const problem = program.gpu && gpuProblem(kernel, task);
+  const problem = program.gpu && gpuRangeProblem(kernel, task);
   if (problem && !program.cpu) throw invalid(`${kernel.name} cannot be dispatched: ${problem}`);
   if (!work.isGrouped && !problem) return work;
   let { grouping } = context.options;
-  if (grouping === "parallel" && !canMerge(context, kernel, task.data)) grouping = "serial";
-  return kernel.variant(grouping, work.runsOnGpu && !problem);
-}
-
-function gpuProblem(kernel: KernelPlan, task: Arguments): string | undefined {
-  const { slots, program } = kernel;
-  for (let index = 0; index < slots.length; index++) {
-    const { shape } = task.data[index];
-    if (slots[index].vector && (volume(shape) % 4 !== 0 || volume(shape) === 0)) {
-      throw invalid(
-        `buffer "${slots[index].name}" of ${kernel.name} is a vector, so its length must be a multiple of 4, not ${volume(shape)}`,
-      );
-    }
-    if (shape.length > RANK_IN_WGSL && program.gpu && usesShapes(program.gpu)) {
-      return `shapes.${slots[index].name} has room for ${RANK_IN_WGSL} dimensions, not ${shape.length}`;
-    }
-  }
-  if (program.gpu?.each !== undefined) return undefined;
-  const counts = kernel.workgroups(task);
-  if (!counts.every((count) => Number.isInteger(count) && count >= 0)) {
-    throw invalid(
-      `the workgroups of ${kernel.name} came to [${counts.join(", ")}], but must be whole numbers: round with ceil(), and check each shape's rank`,
-    );
-  }
-  return dispatchProblem(program, counts);
+  if (grouping === "parallel" && !canMerge(context, kernel, task.operands)) grouping = "serial";
+  return kernel.variant(grouping, Boolean(problem));
 }
 
 /** Partials are of no use if no device has room for two of them. */
-function canMerge({ core }: Context, { work, reductions }: KernelPlan, data: readonly Operand[]): boolean {
-  return data.every(({ bytes }, slot) => {
+function canMerge({ core }: Context, { work, reductions }: DefinedKernel, operands: readonly Operand[]): boolean {
+  return operands.every(({ bytes }, slot) => {
     const program = reductions[slot]?.combine.program;
     if (!(work.modes[slot] & ACCUMULATES) || !program) return true;
     return core.devices.some(
-      ({ kind, workers, lost, budget, spec }) =>
-        program[kind] && workers > 0 && !lost && bytes <= spec.maxBufferBytes && 2 * (bytes + 3) <= budget,
+      (device) => device.canRun(program) && bytes <= device.label.maxBufferBytes && 2 * (bytes + 3) <= device.budget,
     );
   });
 }
@@ -191,7 +182,7 @@ export function constraintsOf(context: Context, options: TaskOptions | undefined
   }
   if (after !== undefined && !Array.isArray(after)) throw invalid(`after must be a list of tasks, not ${show(after)}`);
   const prerequisites = after?.map((task): Prerequisite => {
-    const prerequisite = TaskHandle.prerequisiteOf(task, context);
+    const prerequisite = UserTask.prerequisiteOf(task, context);
     if (!prerequisite) throw invalid(`after must list tasks of this runtime, not ${show(task)}`);
     return prerequisite;
   });
@@ -199,7 +190,7 @@ export function constraintsOf(context: Context, options: TaskOptions | undefined
     id,
     scope: inherited.scope,
     priority: inherited.priority + priority,
-    // The parent's is a hard constraint, which a child can only narrow.
+    // The parent's `on` is a hard constraint, which a child can only narrow.
     on: inherited.on === undefined || (inherited.on === "gpu" && on?.startsWith("gpu")) ? on : inherited.on,
     timeout: timeout === undefined ? inherited.timeout : checkTimeout(timeout, "a task's timeout"),
     after: prerequisites?.length ? [...(inherited.after ?? []), ...prerequisites] : inherited.after,

@@ -1,25 +1,27 @@
 import { type ElementType, serialName } from "@millrace/base";
 import type { Arena, Region } from "@millrace/memory";
-import type { Core } from "../core/core.js";
-import { type Constraints, UNCONSTRAINED } from "../core/task.js";
-import type { Grouping } from "../kernel/plan.js";
+import { type Constraints, type Core, UNCONSTRAINED } from "@millrace/scheduler";
+import type { Grouping } from "../kernel/defined-kernel.js";
 import { UnobservedFailures } from "./failures.js";
 import { type FileSystem, RealFileSystem } from "./file-system.js";
 import { FileUses } from "./file-uses.js";
 import { HostRoom } from "./host-room.js";
-import { Tally } from "./tally.js";
+import { WaitGroup } from "./wait-group.js";
 
-/** What the API needs from whatever drives the core: real devices, or a simulation. */
-export interface Driver {
+/** What the API needs from whatever runs the core: real devices, or a simulation. */
+export interface Engine {
   /** The graph has changed, so the core must be pumped soon. */
-  poke(): void;
+  requestPump(): void;
   /** A promise to wait for if the event loop has been kept from turning for too long. */
-  breathe(): Promise<void> | undefined;
+  yieldIfDue(): Promise<void> | undefined;
   /** Copies a caller's array before returning. */
   copyIn(array: ArrayBufferView, target: Region, type: ElementType, name: string): void;
   /** Makes a caller's shared memory usable by other threads, until `release` is called. */
   borrow(buffer: SharedArrayBuffer): { readonly arena: Arena; release(): void };
 }
+
+/** The part of the core that the API may use. Only an engine pumps it. */
+export type ApiCore = Pick<Core, "submit" | "cancel" | "graph" | "devices" | "residency" | "observers" | "isBusy">;
 
 export interface ContextOptions {
   readonly grouping: Grouping;
@@ -30,7 +32,7 @@ export interface ContextOptions {
 /** What all the scopes of one runtime share. */
 export class Context {
   readonly unobserved = new UnobservedFailures();
-  readonly root = new Tally(undefined, "scope", this.unobserved);
+  readonly root = new WaitGroup(undefined, "scope", this.unobserved);
   /** What a task gets when `submit` is given no options. */
   readonly defaults: Constraints;
   readonly files: FileUses;
@@ -42,13 +44,13 @@ export class Context {
   #bufferCount = 0;
 
   constructor(
-    readonly core: Core,
-    readonly driver: Driver,
+    readonly core: ApiCore,
+    readonly engine: Engine,
     readonly options: ContextOptions,
     fileSystem: FileSystem = new RealFileSystem(),
   ) {
     this.files = new FileUses(fileSystem);
-    this.hostRoom = new HostRoom(core, () => this.root.whenSettled());
+    this.hostRoom = new HostRoom(core.graph, core.residency, () => this.root.whenSettled());
     this.root.onSettled = this.hostRoom.recheck;
     this.defaults = { ...UNCONSTRAINED, timeout: options.timeout };
   }

@@ -17,8 +17,8 @@ import {
   show,
   volume,
 } from "@millrace/base";
-import { type FillStore, placeOf, Replica, type Store } from "@millrace/memory";
-import { Operand } from "../core/operand.js";
+import { endpointOf, type FillStore, Replica, type Store } from "@millrace/memory";
+import { Operand, setLoan } from "@millrace/scheduler";
 import type { DataSource, FileSource, FillSource } from "../types/buffer.js";
 import type { Context } from "./context.js";
 
@@ -64,19 +64,20 @@ export function checkArray(array: unknown, { name, type, shape }: Operand, what:
 }
 
 /** Gives a new operand a copy of the array: on the host, or on disk if the host has no room at this moment. */
-export function storeCopy({ core, driver, hostRoom }: Context, operand: Operand, array: ArrayBufferView): void {
+export function storeCopy({ core, engine, hostRoom }: Context, operand: Operand, array: ArrayBufferView): void {
   const { residency } = core;
-  const block = residency.eviction.hostSideBlock(operand, "now");
+  const { memory } = residency.program;
+  const block = residency.eviction.blockIn(memory, operand, "now");
   try {
-    if (typeof block === "string") throw residency.outOfMemory(operand.bytes, residency.host, `"${operand.name}"`);
-    driver.copyIn(array, placeOf(block).region, operand.type, operand.name);
-    block.state = "valid";
+    if (typeof block === "string") throw residency.outOfMemory(operand.bytes, memory, `"${operand.name}"`);
+    engine.copyIn(array, endpointOf(block).region, operand.type, operand.name);
+    block.moveTo("valid");
     hostRoom.noteCopiedIn(operand.bytes);
-    if (block.space === residency.disk) residency.host.counters.spilled += operand.bytes;
+    if (block.space !== memory) memory.counters.spilled += operand.bytes;
   } finally {
-    if (typeof block !== "string" && block.state !== "valid") block.space.invalidate(block);
+    if (typeof block !== "string" && block.state !== "valid") block.invalidate();
     // Making room may have started write-backs.
-    if (core.isBusy) driver.poke();
+    if (core.isBusy) engine.requestPump();
   }
 }
 
@@ -113,12 +114,9 @@ function fromData(context: Context, source: DataSource): Operand {
   if (!types.isSharedArrayBuffer(data.buffer)) {
     throw invalid(`"${operand.name}" can borrow only an array on a SharedArrayBuffer, which other threads can reach`);
   }
-  const { host } = context.core.residency;
-  const { arena, release } = context.driver.borrow(data.buffer);
-  const replica = new Replica(operand, host, { kind: "memory", arena, offset: data.byteOffset }, 0, true);
-  replica.state = "valid";
-  operand.replicas[host.index] = replica;
-  operand.loan = { array: data, onReturned: release };
+  const { arena, release } = context.engine.borrow(data.buffer);
+  Replica.borrow(operand, context.core.residency.program.memory, { kind: "memory", arena, offset: data.byteOffset });
+  setLoan(operand, { array: data, onReturned: release });
   return operand;
 }
 
@@ -133,6 +131,6 @@ function fromFile(context: Context, source: FileSource): Operand {
   const operand = new Operand(source.name ?? basename(path), file.type, checkShape(file.shape));
   const origin: Store = offset === undefined ? { kind: "encoded", file } : { kind: "file", path, offset, stamp };
   operand.origin = origin;
-  operand.loan = { file: origin, onReturned: files.addReader(stamp, operand) };
+  setLoan(operand, { file: origin, onReturned: files.addReader(stamp, operand) });
   return operand;
 }

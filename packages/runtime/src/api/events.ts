@@ -1,10 +1,8 @@
 import { checkOneOf, invalid, messageOf, show } from "@millrace/base";
-import type { Place, Space, Transfer } from "@millrace/memory";
+import type { Transfer } from "@millrace/memory";
+import { type Core, jobOf, type Task, type TaskOutcome } from "@millrace/scheduler";
 import { EventEmitter } from "eventemitter3";
-import type { Core } from "../core/core.js";
-import type { Task } from "../core/task.js";
 import type { RuntimeEvents, TaskEvent } from "../types/events.js";
-import type { TaskOutcome } from "../types/runtime.js";
 
 type EventName = keyof RuntimeEvents;
 type Listener<E extends EventName> = (payload: RuntimeEvents[E]) => void;
@@ -17,7 +15,7 @@ export class Events {
   #queued: { name: EventName; payload: unknown }[] = [];
 
   constructor(
-    private readonly core: Core,
+    private readonly core: Pick<Core, "observers" | "graph" | "residency">,
     private readonly now: () => number,
   ) {
     core.observers.deviceLost = ({ id }, error) => this.#queue("deviceLost", { device: id, error });
@@ -70,7 +68,7 @@ export class Events {
   }
 
   #observe(): void {
-    const { observers, graph, devices, residency } = this.core;
+    const { observers, graph, residency } = this.core;
     const ifHeard = <F>(name: EventName, observer: F): F | undefined =>
       this.#emitter.listenerCount(name) > 0 ? observer : undefined;
     observers.task = ifHeard("task", (task: Task) => this.#queue("task", taskEvent(task, this.now)));
@@ -79,12 +77,12 @@ export class Events {
     );
     observers.transfer = ifHeard(
       "transfer",
-      ({ datum, source, target, bytes, task }: Transfer, startedAt: number, endedAt: number) => {
+      ({ handle, source, target, bytes, task }: Transfer, startedAt: number, endedAt: number) => {
         if (source.region.store.kind === "fill") return;
         this.#queue("transfer", {
-          buffer: datum.name,
-          from: nameOf(source),
-          to: nameOf(target),
+          buffer: handle.name,
+          from: source.space.id,
+          to: target.space.id,
           bytes,
           task,
           startedAt,
@@ -92,7 +90,7 @@ export class Events {
         });
       },
     );
-    for (const space of new Set<Space>([residency.host, ...devices.map((device) => device.space)])) {
+    for (const space of residency.topology.spaces.filter(({ traits }) => !traits.isFiles)) {
       space.onChange = ifHeard("memory", () => {
         this.#queue("memory", { space: space.id, inUse: space.inUse, budget: space.budget, at: this.now() });
       });
@@ -100,13 +98,9 @@ export class Events {
   }
 }
 
-function nameOf({ region, replica }: Place): string {
-  const { kind } = region.store;
-  return replica?.space.id ?? (kind === "file" || kind === "encoded" ? "disk" : "host");
-}
-
 function taskEvent(task: Task, now: () => number): TaskEvent {
-  const { index, id, work, flight, error } = task;
+  const { index, id, work, error } = task;
+  const job = jobOf(task);
   const facts = {
     index,
     id,
@@ -114,17 +108,17 @@ function taskEvent(task: Task, now: () => number): TaskEvent {
     status: task.outcome as TaskOutcome,
     ...(task.outcome === "failed" && { error }),
   };
-  if (flight === undefined || Number.isNaN(flight.startedAt)) {
+  if (job === undefined || Number.isNaN(job.startedAt)) {
     const at = now();
     return { ...facts, enteredAt: at, startedAt: at, endedAt: at };
   }
-  const { device, lane, enteredAt, endedAt } = flight;
+  const { device, lane, enteredAt, endedAt } = job;
   return {
     ...facts,
     device: device.id,
     worker: lane?.index,
     enteredAt,
-    startedAt: Math.max(enteredAt, flight.startedAt),
+    startedAt: Math.max(enteredAt, job.startedAt),
     endedAt,
   };
 }

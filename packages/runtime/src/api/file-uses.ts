@@ -1,6 +1,6 @@
 import { invalid } from "@millrace/base";
 import type { FileStamp } from "@millrace/formats";
-import type { Operand } from "../core/operand.js";
+import type { Operand } from "@millrace/scheduler";
 import type { FileSystem } from "./file-system.js";
 
 /** A buffer that may still read a file. */

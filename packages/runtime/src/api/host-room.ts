@@ -1,19 +1,22 @@
 import { clearTimeout, setImmediate, setTimeout } from "node:timers";
 import { Queue } from "@millrace/base";
-import { committedBytes } from "../core/committed-bytes.js";
-import type { Core } from "../core/core.js";
+import type { Residency } from "@millrace/memory";
+import { committedBytes, type Graph } from "@millrace/scheduler";
 
-/** A producer is expected to need as much as it did in any of its last turns: this many, or up to twice as many. */
+/**
+ * A turn is what a producer does between two calls of `ready`. It is expected to need as much as it did in any of its
+ * last turns: this many, or up to twice as many.
+ */
 const TURNS_REMEMBERED = 8;
-/** Measuring walks the whole graph, so it may take only one part in this many of the caller's thread. */
+/** Measuring walks the whole graph, so each measurement is followed by a pause of this many times its length. */
 const REST_AFTER_MEASURING = 8;
 
 /** A producer that has not used its room by then may never do so. */
-const RESERVATION_MS = 1000;
-const RESERVABLE_SHARE = 3 / 4;
+const GRANT_MS = 1000;
+const GRANTABLE_SHARE = 3 / 4;
 
 /** Room that was asked for by size, and is kept while its producer reads or computes what to put there. */
-interface Reservation {
+interface Grant {
   readonly scope: object;
   readonly bytes: number;
   readonly expiresAt: number;
@@ -35,27 +38,28 @@ export class HostRoom {
   readonly #waiters = new Queue<Waiter>();
   readonly #withdrawn = new WeakSet<object>();
   /** Oldest first. */
-  readonly #reservations = new Set<Reservation>();
-  #reserved = 0;
-  /** With all that the host has ever allocated, an upper bound on the committed bytes. It saves most measuring. */
+  readonly #grants = new Set<Grant>();
+  #granted = 0;
+  /** Added to all that the host has ever allocated, this is an upper bound on the committed bytes, without measuring. */
   #committedBeyondAllocated = 0;
   #isCheckDue = false;
   #restsUntil = 0;
   #expiry: NodeJS.Timeout | undefined;
   #turns = 0;
-  /** Since the last request. */
+  /** The bytes of the buffers that have been made since the last request. */
   readonly #turn = { copied: 0, promised: 0 };
   /** The most that a turn has needed, in this run of turns and in the one before. */
   readonly #need = { lately: 0, earlier: 0 };
 
   constructor(
-    private readonly core: Core,
+    private readonly graph: Graph,
+    private readonly residency: Residency,
     private readonly whenSettled: () => Promise<void>,
   ) {}
 
   noteCopiedIn(bytes: number): void {
     this.#turn.copied += bytes;
-    this.#endReservation(() => true);
+    this.#endGrant(() => true);
   }
 
   /** For a buffer that takes no memory until a task needs it. */
@@ -67,7 +71,7 @@ export class HostRoom {
   /** Undefined if there is room now. Without `bytes`, it goes by the producer's last turns. */
   request(scope: object, bytes: number | undefined): Promise<void> | undefined {
     // A producer that asks again without having copied anything in has no use for its last room.
-    if (this.#turn.copied === 0) this.#endReservation((each) => each.scope === scope && each.isDelivered);
+    if (this.#turn.copied === 0) this.#endGrant((each) => each.scope === scope && each.isDelivered);
     const expected = this.#endTurn();
     if ((bytes ?? expected) === 0) return undefined;
     const request = { scope, bytes: bytes ?? expected, isExplicit: bytes !== undefined };
@@ -81,7 +85,7 @@ export class HostRoom {
   /** For a scope that will make no more buffers. */
   withdraw(scope: object): void {
     this.#withdrawn.add(scope);
-    while (this.#endReservation((each) => each.scope === scope));
+    while (this.#endGrant((each) => each.scope === scope));
     this.recheck();
   }
 
@@ -104,29 +108,29 @@ export class HostRoom {
   }
 
   #hasRoomFor(bytes: number): boolean {
-    const { budget, allocated } = this.core.residency.host;
-    // The tasks of producers that hold reservations are still unknown, and will need some room of their own.
-    const limit = this.#reserved > 0 ? RESERVABLE_SHARE * budget : budget;
-    return this.#committedBeyondAllocated + allocated + this.#reserved + bytes <= limit;
+    const { budget, allocated } = this.residency.program.memory;
+    // The tasks of producers that hold grants are still unknown, and will need some room of their own.
+    const limit = this.#granted > 0 ? GRANTABLE_SHARE * budget : budget;
+    return this.#committedBeyondAllocated + allocated + this.#granted + bytes <= limit;
   }
 
   #grant({ scope, bytes, isExplicit }: Omit<Waiter, "resolve">): undefined {
     if (!isExplicit) return void (this.#committedBeyondAllocated += bytes);
-    const reservation = { scope, bytes, expiresAt: performance.now() + RESERVATION_MS, isDelivered: false };
-    this.#reservations.add(reservation);
-    this.#reserved += bytes;
-    queueMicrotask(() => (reservation.isDelivered = true));
+    const grant = { scope, bytes, expiresAt: performance.now() + GRANT_MS, isDelivered: false };
+    this.#grants.add(grant);
+    this.#granted += bytes;
+    queueMicrotask(() => (grant.isDelivered = true));
     return undefined;
   }
 
   /** Ends the oldest that matches. False if none does. */
-  #endReservation(matches: (reservation: Reservation) => boolean): boolean {
-    if (this.#reserved === 0) return false;
-    for (const reservation of this.#reservations) {
-      if (!matches(reservation)) continue;
-      this.#reserved -= reservation.bytes;
+  #endGrant(matches: (grant: Grant) => boolean): boolean {
+    if (this.#granted === 0) return false;
+    for (const grant of this.#grants) {
+      if (!matches(grant)) continue;
+      this.#granted -= grant.bytes;
       this.recheck();
-      return this.#reservations.delete(reservation);
+      return this.#grants.delete(grant);
     }
     return false;
   }
@@ -134,29 +138,30 @@ export class HostRoom {
   readonly #check = (): void => {
     const waiters = this.#waiters;
     const startedAt = performance.now();
-    this.#committedBeyondAllocated = committedBytes(this.core) - this.core.residency.host.allocated;
+    this.#committedBeyondAllocated =
+      committedBytes(this.graph, this.residency) - this.residency.program.memory.allocated;
     this.#restsUntil = startedAt + REST_AFTER_MEASURING * (performance.now() - startedAt);
-    while (this.#endReservation(({ expiresAt }) => expiresAt <= startedAt));
+    while (this.#endGrant(({ expiresAt }) => expiresAt <= startedAt));
     this.#isCheckDue = false;
     clearTimeout(this.#expiry);
     const before = waiters.length;
     for (let first; (first = waiters.first); waiters.shift()?.resolve()) {
       if (this.#withdrawn.has(first.scope)) continue;
       // More waiting might never make room. The buffer then goes to disk, or is refused with the reason.
-      const isHopeless = first.awaited?.isOver === true && this.#reserved === 0;
+      const isHopeless = first.awaited?.isOver === true && this.#granted === 0;
       if (!isHopeless && !this.#hasRoomFor(first.bytes)) break;
       this.#grant(first);
     }
-    // Those who were let through act before the next waiter begins to count what is pending.
+    // Producers that were just let through submit their work first, so that the next waiter's `awaited` includes it.
     if (waiters.length < before) return this.recheck();
     if (waiters.first) this.#keepWaiting(waiters.first);
   };
 
   #keepWaiting(waiter: Waiter): void {
-    if (this.#reserved > 0) {
-      // The work that it must outwait has yet to be submitted.
+    if (this.#granted > 0) {
+      // The work that it has to wait for has yet to be submitted.
       waiter.awaited = undefined;
-      this.#expiry = setTimeout(this.recheck, RESERVATION_MS);
+      this.#expiry = setTimeout(this.recheck, GRANT_MS);
     } else if (waiter.awaited === undefined) {
       const awaited = { isOver: false };
       waiter.awaited = awaited;

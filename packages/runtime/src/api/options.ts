@@ -12,8 +12,7 @@ import {
 } from "@millrace/base";
 import { MAX_WINDOW } from "@millrace/devices";
 import type { EvictionOrder } from "@millrace/memory";
-import { POLICIES } from "../policies/index.js";
-import type { PolicyFactory, PolicyName } from "../types/policy.js";
+import { POLICIES, type PolicyFactory, type PolicyName } from "@millrace/scheduler";
 import type { RuntimeOptions } from "../types/runtime.js";
 import type { ContextOptions } from "./context.js";
 

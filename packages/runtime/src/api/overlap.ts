@@ -1,15 +1,16 @@
 import { bytesPerElement, overlaps } from "@millrace/base";
 import { flatIndex } from "@millrace/memory";
-import type { Operand } from "../core/operand.js";
+import { loanOf, type Operand } from "@millrace/scheduler";
 
 /** Whether two buffers have an element in common: as parts of one buffer, or by borrowing the same memory. */
 export function shareMemory(a: Operand, b: Operand): boolean {
   const rootA = a.root ?? a;
   const rootB = b.root ?? b;
   if (rootA === rootB) return a === b || overlaps(a.box, b.box);
-  const arrayA = rootA.loan?.array;
-  const arrayB = rootB.loan?.array;
-  if (arrayA === undefined || arrayA.buffer !== arrayB?.buffer || a.bytes === 0 || b.bytes === 0) return false;
+  const arrayA = loanOf(rootA)?.array;
+  if (arrayA === undefined) return false;
+  const arrayB = loanOf(rootB)?.array;
+  if (arrayA.buffer !== arrayB?.buffer || a.bytes === 0 || b.bytes === 0) return false;
   const isSameLayout =
     arrayA.byteOffset === arrayB.byteOffset && a.type === b.type && String(rootA.shape) === String(rootB.shape);
   if (isSameLayout) return overlaps(a.box, b.box);

@@ -1,5 +1,5 @@
 import { checkKeys, invalid, show } from "@millrace/base";
-import { RealDriver } from "../drive/real-driver.js";
+import { RealEngine } from "../engine/real-engine.js";
 import type { RuntimeEvents } from "../types/events.js";
 import type { Runtime, RuntimeOptions, Scope } from "../types/runtime.js";
 import type { Stats } from "../types/stats.js";
@@ -12,20 +12,20 @@ import { statsOf } from "./stats.js";
 
 class RealRuntime extends TaskScope implements Runtime {
   readonly warnings: readonly string[];
-  readonly #driver: RealDriver;
+  readonly #engine: RealEngine;
   readonly #events: Events;
   readonly #stopWatching: () => void;
   #closedAt: number | undefined;
 
-  static driverOf(runtime: Runtime): RealDriver {
-    return (runtime as RealRuntime).#driver;
+  static engineOf(value: unknown): RealEngine | undefined {
+    return value instanceof RealRuntime ? value.#engine : undefined;
   }
 
-  constructor(context: Context, driver: RealDriver) {
+  constructor(context: Context, engine: RealEngine) {
     super(context, context.root);
-    this.warnings = driver.warnings;
-    this.#driver = driver;
-    this.#events = new Events(context.core, driver.now);
+    this.warnings = engine.warnings;
+    this.#engine = engine;
+    this.#events = new Events(engine.core, engine.now);
     this.#stopWatching = watchUntilExit(context.unobserved);
   }
 
@@ -40,9 +40,9 @@ class RealRuntime extends TaskScope implements Runtime {
 
   stats(): Stats {
     return statsOf(
-      this.context.core,
-      this.#closedAt ?? this.#driver.now(),
-      (device) => this.#driver.staging(device)?.bytes ?? 0,
+      this.#engine.core,
+      this.#closedAt ?? this.#engine.now(),
+      (device) => this.#engine.stagingOf(device)?.bytes ?? 0,
     );
   }
 
@@ -55,7 +55,7 @@ class RealRuntime extends TaskScope implements Runtime {
   }
 
   trim(): void {
-    if (!this.context.isClosed) this.#driver.trim();
+    if (!this.context.isClosed) this.#engine.trim();
   }
 
   protected override async shutDown(): Promise<void> {
@@ -64,23 +64,23 @@ class RealRuntime extends TaskScope implements Runtime {
     // Buffers may still be disposed meanwhile, which adds steps.
     do {
       await this.whenOver();
-      await this.#driver.whenIdle();
+      await this.#engine.whenIdle();
     } while (context.root.pending > 0 || context.core.isBusy);
     context.isStopped = true;
     this.#stopWatching();
-    this.#closedAt = this.#driver.now();
-    await Promise.all([this.warnOfUnobserved(), this.#driver.close()]);
+    this.#closedAt = this.#engine.now();
+    await Promise.all([this.warnOfUnobserved(), this.#engine.close()]);
   }
 }
 
 /** Opens the GPUs and starts the CPU workers. An idle runtime does not keep the process alive. */
 export async function createRuntime(options: RuntimeOptions = {}): Promise<Runtime> {
   const settings = settingsOf(options);
-  const driver = await RealDriver.open(settings);
-  return new RealRuntime(new Context(driver.core, driver, settings), driver);
+  const engine = await RealEngine.open(settings);
+  return new RealRuntime(new Context(engine.core, engine, settings), engine);
 }
 
-/** Destroys one of a runtime's WebGPU devices, so that tests can see what follows the loss of a GPU. */
-export function destroyGpu(runtime: Runtime, id: string): void {
-  RealRuntime.driverOf(runtime).destroyGpu(id);
+/** What runs a runtime from `createRuntime`. Undefined for anything else. */
+export function engineOf(runtime: unknown): RealEngine | undefined {
+  return RealRuntime.engineOf(runtime);
 }

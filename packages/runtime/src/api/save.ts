@@ -1,9 +1,6 @@
 import { messageOf, MillraceError } from "@millrace/base";
 import type { Store } from "@millrace/memory";
-import { DETACH } from "../core/loans.js";
-import type { Operand } from "../core/operand.js";
-import { exportTasks } from "../core/operations.js";
-import type { Work } from "../core/task.js";
+import { DETACH, exportTasks, loanOf, type Operand, type Work } from "@millrace/scheduler";
 import type { Draft } from "./file-system.js";
 import type { FileUses, Reader } from "./file-uses.js";
 
@@ -48,7 +45,7 @@ export function save(files: FileUses, operand: Operand, path: string, run: RunSt
 
   /** A disposed buffer that is still in the file needs no room for a copy: it is enough to let its last tasks finish. */
   async function letGo({ operand: reader, returned }: Reader): Promise<void> {
-    if (reader.disposed && reader.origin === reader.loan?.file) return returned;
+    if (reader.disposed && reader.origin === loanOf(reader)?.file) return returned;
     await run(DETACH, reader).catch((cause: MillraceError) => {
       if (cause.code === "CANCELLED") throw cause;
       // A buffer that cannot be read has no value to lose.

@@ -13,17 +13,15 @@ import {
   volume,
 } from "@millrace/base";
 import type { MemoryStore, Store } from "@millrace/memory";
-import type { Operand } from "../core/operand.js";
-import { exportTasks, REFRESH } from "../core/operations.js";
-import { inScopeOf, NO_PARAMS, Task, type Work } from "../core/task.js";
+import { exportTasks, inScopeOf, NO_PARAMS, type Operand, REFRESH, Task, type Work } from "@millrace/scheduler";
 import type { TaskBuffer } from "../types/buffer.js";
 import type { Scope } from "../types/runtime.js";
 import type { Context } from "./context.js";
 import { checkArray, checkPath } from "./create-buffer.js";
 import { allOver, save } from "./save.js";
 import { Submitter } from "./submitter.js";
-import { Tally } from "./tally.js";
-import { cancelAll } from "./task-handle.js";
+import { cancelAll } from "./user-task.js";
+import { WaitGroup } from "./wait-group.js";
 
 /** A submitter that can also hand values back, be waited for, and be cancelled. */
 export class TaskScope extends Submitter implements Scope {
@@ -33,7 +31,7 @@ export class TaskScope extends Submitter implements Scope {
   readonly #heldBack = new ChurnSet<() => void>();
 
   static open(context: Context, signal: AbortSignal | undefined): TaskScope {
-    const scope = new TaskScope(context, new Tally(context.root, "scope"), { ...context.defaults, scope: {} });
+    const scope = new TaskScope(context, new WaitGroup(context.root, "scope"), { ...context.defaults, scope: {} });
     const abort = (): void => {
       const error = new MillraceError("CANCELLED", "the scope was aborted", { cause: signal?.reason });
       scope.refusal ??= error;
@@ -55,19 +53,19 @@ export class TaskScope extends Submitter implements Scope {
     checkKeys(options, ["into"], "the options of read");
     const array =
       options.into === undefined ? newArray(operand) : checkArray(options.into, operand, "the array to read into");
-    const loan = types.isSharedArrayBuffer(array.buffer) ? this.context.driver.borrow(array.buffer) : undefined;
-    const target: Store = loan
-      ? { kind: "memory", arena: loan.arena, offset: array.byteOffset }
+    const shared = types.isSharedArrayBuffer(array.buffer) ? this.context.engine.borrow(array.buffer) : undefined;
+    const target: Store = shared
+      ? { kind: "memory", arena: shared.arena, offset: array.byteOffset }
       : { kind: "array", array };
-    const replica = operand.replicas[this.context.core.residency.host.index];
+    const replica = operand.replicas[this.context.core.residency.program.memory.index];
     const borrowed = replica?.borrowed ? (replica.store as MemoryStore) : undefined;
-    const isInPlace = loan !== undefined && borrowed?.arena === loan.arena && borrowed.offset === array.byteOffset;
+    const isInPlace = shared !== undefined && borrowed?.arena === shared.arena && borrowed.offset === array.byteOffset;
     try {
       const refreshed = borrowed && this.#deliver(REFRESH, operand);
       const parts = isInPlace ? [] : exportTasks("read", operand, () => target);
       await allOver([refreshed, ...parts.map((part) => this.#deliver(part.work, part.operand))]);
     } finally {
-      loan?.release();
+      shared?.release();
     }
     return array as ArrayOf<T>;
   }
@@ -76,20 +74,20 @@ export class TaskScope extends Submitter implements Scope {
     const operand = this.operand(buffer, "the buffer to save");
     const file = resolve(checkPath(path, "the file to save"));
     const saving = save(this.context.files, operand, file, (work, part) => this.#deliver(work, part));
-    const tallies = [this.tally, this.context.root];
-    for (const tally of tallies) (tally.chores ??= new Set()).add(saving);
+    const waitGroups = [this.waitGroup, this.context.root];
+    for (const waitGroup of waitGroups) (waitGroup.saves ??= new Set()).add(saving);
     try {
       await saving;
     } finally {
-      for (const tally of tallies) tally.chores?.delete(saving);
+      for (const waitGroup of waitGroups) waitGroup.saves?.delete(saving);
     }
   }
 
   async ready(request?: { readonly bytes?: ByteSize }): Promise<void> {
-    const { root, options, driver, hostRoom } = this.context;
+    const { root, options, engine, hostRoom } = this.context;
     if (request !== undefined) checkKeys(request, ["bytes"], "the options of ready");
     const bytes = request?.bytes === undefined ? undefined : parseByteSize(request.bytes, "bytes");
-    const turn = driver.breathe();
+    const turn = engine.yieldIfDue();
     if (turn) await turn;
     if (root.pending >= options.maxPending && !this.refusal)
       await this.#unlessAborted(root.whenBelow(options.maxPending));
@@ -99,7 +97,7 @@ export class TaskScope extends Submitter implements Scope {
 
   async wait(): Promise<void> {
     await this.whenOver();
-    const failure = this.tally.takeFailures();
+    const failure = this.waitGroup.takeFailures();
     if (failure) throw failure;
   }
 
@@ -121,10 +119,10 @@ export class TaskScope extends Submitter implements Scope {
     this.disposeOwned();
     await this.whenOver();
     this.#stopListening?.();
-    await this.warnOfUnobserved(this.tally.failures);
+    await this.warnOfUnobserved(this.waitGroup.failures);
   }
 
-  /** Without `failures`, of all in the runtime. */
+  /** Warns of those of the failures that nothing has awaited. By default it looks at all in the runtime. */
   protected async warnOfUnobserved(failures?: readonly MillraceError[]): Promise<void> {
     const warning = this.context.unobserved.takeWarning(failures);
     if (!warning) return;
@@ -135,8 +133,10 @@ export class TaskScope extends Submitter implements Scope {
 
   /** Resolves when everything that has been asked of it so far is over. */
   protected whenOver(): Promise<unknown> {
-    const { tally } = this;
-    return tally.chores?.size ? Promise.allSettled([tally.whenSettled(), ...tally.chores]) : tally.whenSettled();
+    const { waitGroup } = this;
+    return waitGroup.saves?.size
+      ? Promise.allSettled([waitGroup.whenSettled(), ...waitGroup.saves])
+      : waitGroup.whenSettled();
   }
 
   #unlessAborted(promise: Promise<void>): Promise<void> {
@@ -147,16 +147,16 @@ export class TaskScope extends Submitter implements Scope {
   }
 
   #cancel(error: MillraceError): void {
-    const tasks = this.tally.tasks ?? this.context.core.graph.tasks.toArray().filter(({ owner }) => owner);
+    const tasks = this.waitGroup.tasks ?? this.context.core.graph.tasks.toArray().filter(({ counter }) => counter);
     cancelAll(this.context, tasks, error);
   }
 
   /** Runs a step that takes the operand's value somewhere. Its failure is reported by the promise alone. */
   #deliver(work: Work, operand: Operand): Promise<void> {
     return new Promise((done, reject) => {
-      const tally = new Tally(this.tally, "promise");
-      const task = new Task(work, [operand], NO_PARAMS, inScopeOf(this.inherited), tally);
-      tally.watch(task, ({ outcome, error }) => {
+      const waitGroup = new WaitGroup(this.waitGroup, "promise");
+      const task = new Task(work, [operand], NO_PARAMS, inScopeOf(this.inherited), waitGroup);
+      waitGroup.watch(task, ({ outcome, error }) => {
         if (outcome === "done") return done();
         const cause = outcome === "cancelled" || work.step?.ignoresPoison ? undefined : operand.poison;
         if (!cause) return reject(error);

@@ -1,8 +1,11 @@
-import type { Core } from "../core/core.js";
-import type { Device } from "../core/device.js";
+import type { Core, Device } from "@millrace/scheduler";
 import type { Stats } from "../types/stats.js";
 
-export function statsOf(core: Core, wallMs: number, stagingBytes: (device: Device) => number): Stats {
+export function statsOf(
+  core: Pick<Core, "lifecycle" | "graph" | "devices" | "residency">,
+  wallMs: number,
+  stagingBytes: (device: Device) => number,
+): Stats {
   const { counts } = core.lifecycle;
   return {
     status: counts.failed > 0 ? "failed" : "ok",
@@ -10,12 +13,12 @@ export function statsOf(core: Core, wallMs: number, stagingBytes: (device: Devic
     tasks: { ...counts },
     pending: Object.values(counts).reduce((left, count) => left - count, core.graph.leaves),
     devices: core.devices.map((device) => {
-      const { id, kind, lost, spec, counters, space } = device;
+      const { id, kind, lost, label, counters, space } = device;
       const { bytesIn, bytesOut } = space.counters;
       return {
         id,
         kind,
-        name: spec.name,
+        name: label.name,
         lost,
         ...counters,
         bytesIn,
@@ -24,6 +27,6 @@ export function statsOf(core: Core, wallMs: number, stagingBytes: (device: Devic
         memory: space.stats(),
       };
     }),
-    disk: core.residency.disk.stats(),
+    disk: core.residency.program.disk.stats(),
   };
 }

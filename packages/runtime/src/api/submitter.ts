@@ -11,76 +11,91 @@ import {
   show,
 } from "@millrace/base";
 import { READ, WRITE } from "@millrace/memory";
-import { Operand } from "../core/operand.js";
-import { type Block, copyWork, fillWork, stageWork, WRITE_SNAPSHOT } from "../core/operations.js";
-import { type Constraints, NO_PARAMS, NOTHING, type ParamValues, type Sponsor, Task, Work } from "../core/task.js";
+import {
+  type Constraints,
+  type CopyBox,
+  copyWork,
+  type DeviceInfo,
+  type EncodedParams,
+  fillWork,
+  NO_OP,
+  NO_PARAMS,
+  Operand,
+  type Requester,
+  stageWork,
+  stepWork,
+  Task,
+  type Work,
+  WRITE_SNAPSHOT,
+} from "@millrace/scheduler";
+import { deviceCopy } from "../kernel/copy.js";
+import { DefinedKernel } from "../kernel/defined-kernel.js";
 import { decodeParam } from "../kernel/params.js";
-import { KernelPlan } from "../kernel/plan.js";
 import type { CopyOptions, TaskBuffer } from "../types/buffer.js";
 import type { BuffersOf, Slots, ValuesOf } from "../types/kernel.js";
-import type { ExpandScope, TaskOptions } from "../types/runtime.js";
-import type { DeviceInfo } from "../types/stats.js";
+import type { ExpandScope, TaskOptions } from "../types/task.js";
 import { constraintsOf, operandsOf, paramsOf, workOf } from "./arguments.js";
-import { BufferHandle } from "./buffer-handle.js";
 import type { Context } from "./context.js";
 import { checkArray, checkFill, createOperand, storeCopy } from "./create-buffer.js";
 import { shareMemory } from "./overlap.js";
-import { Tally } from "./tally.js";
-import { cancelAll, Group, TaskHandle } from "./task-handle.js";
+import { UserBuffer } from "./user-buffer.js";
+import { cancelAll, ExpandedTask, UserTask } from "./user-task.js";
+import { WaitGroup } from "./wait-group.js";
 
-/** Well short of the stack, which must not run out while the graph is half changed. */
+/** Far less than the call stack allows, because that must not run out while the graph is half changed. */
 const MAX_DEPTH = 256;
 /** Beyond this the children wait for one step instead, so that n children after m tasks do not cost n × m edges. */
 const MOST_PREREQUISITES_INHERITED = 8;
-const AWAIT_PREREQUISITES = Work.ofStep("after", [], NOTHING);
+const AWAIT_PREREQUISITES = stepWork("after", [], NO_OP);
 
-/** Turns calls into tasks of one tally. A runtime, a scope and the scope of `expand` are all built on it. */
+/** Turns calls into tasks of one wait group. A runtime, a scope and the scope of `expand` are all built on it. */
 export class Submitter implements ExpandScope {
   /** Why it takes no more work. */
   protected refusal: MillraceError | undefined;
   /** The buffers to dispose of when it ends. The runtime itself keeps no list. */
-  protected readonly owned: ChurnSet<BufferHandle> | undefined;
-  readonly #sponsor: Sponsor;
+  protected readonly owned: ChurnSet<UserBuffer> | undefined;
+  readonly #requester: Requester;
 
   constructor(
     protected readonly context: Context,
-    protected readonly tally: Tally,
+    protected readonly waitGroup: WaitGroup,
     protected readonly inherited = context.defaults,
     /** What a recursive task declared that it only reads. */
     private readonly readOnly: readonly Operand[] = [],
   ) {
-    this.owned = tally.parent && new ChurnSet();
-    this.#sponsor = { scope: inherited.scope, owner: tally };
+    this.owned = waitGroup.parent && new ChurnSet();
+    this.#requester = { scope: inherited.scope, counter: waitGroup };
   }
 
   get devices(): readonly DeviceInfo[] {
     const { on } = this.inherited;
     return this.context.core.devices
-      .filter(({ id, kind, lost, workers }) => !lost && workers > 0 && (on === undefined || on === kind || on === id))
+      .filter((device) => !device.lost && device.workers > 0 && device.isNamedBy(on))
       .map(({ info }) => info);
   }
 
   buffer<T extends ElementType>(source: unknown): TaskBuffer<T> {
     this.checkOpen();
-    const handle = new BufferHandle(this.context, createOperand(this.context, source), this.#sponsor);
-    if (this.owned) handle.enrol(this.owned);
-    return handle as TaskBuffer as TaskBuffer<T>;
+    const buffer = new UserBuffer(this.context, createOperand(this.context, source), this.#requester);
+    if (this.owned) buffer.registerIn(this.owned);
+    return buffer as TaskBuffer as TaskBuffer<T>;
   }
 
-  submit(kernel: unknown, buffers: unknown, params?: unknown, options?: TaskOptions): TaskHandle {
+  submit(kernel: unknown, buffers: unknown, params?: unknown, options?: TaskOptions): UserTask {
     const { context } = this;
     this.checkOpen();
-    if (!(kernel instanceof KernelPlan)) throw invalid(`submit takes a kernel from defineKernel, not ${show(kernel)}`);
+    if (!(kernel instanceof DefinedKernel))
+      throw invalid(`submit takes a kernel from defineKernel, not ${show(kernel)}`);
     const values = paramsOf(kernel, params);
-    const data = operandsOf(context, kernel, buffers, values);
+    const operands = operandsOf(context, kernel, buffers, values);
     const constraints = constraintsOf(context, options, this.inherited);
-    if (kernel.expand) return this.#expand(kernel, buffers as BuffersOf<Slots>, data, values, constraints);
-    const task = new Task(kernel.work, data, values, constraints, this.tally);
+    if (kernel.expand) return this.#expand(kernel, buffers as BuffersOf<Slots>, operands, values, constraints);
+    const task = new Task(kernel.work, operands, values, constraints, this.waitGroup);
     task.work = workOf(context, kernel, task);
     return this.enter(task);
   }
 
-  write(buffer: TaskBuffer, data: ArrayOf): TaskHandle {
+  write(buffer: TaskBuffer, data: ArrayOf): UserTask {
     const target = this.operand(buffer, "the buffer to write");
     const snapshot = new Operand(target.name, target.type, target.shape);
     this.#checkWritable(WRITE_SNAPSHOT, [target]);
@@ -88,25 +103,25 @@ export class Submitter implements ExpandScope {
     return this.step(WRITE_SNAPSHOT, [target, snapshot]);
   }
 
-  fill(buffer: TaskBuffer, value: number): TaskHandle {
+  fill(buffer: TaskBuffer, value: number): UserTask {
     const target = this.operand(buffer, "the buffer to fill");
     return this.step(fillWork(checkFill(target.type, value, target.name)), [target]);
   }
 
-  copy(sourceBuffer: TaskBuffer, targetBuffer: TaskBuffer, options: CopyOptions = {}): TaskHandle {
+  copy(sourceBuffer: TaskBuffer, targetBuffer: TaskBuffer, options: CopyOptions = {}): UserTask {
     const source = this.operand(sourceBuffer, "the source of a copy");
     const target = this.operand(targetBuffer, "the target of a copy");
-    const block = blockOf(source, target, options);
-    if (!shareMemory(source, target)) return this.step(copyWork(target, block), [source, target]);
-    const between = new Operand(`${source.name} (copy)`, source.type, block.shape);
-    const corner = block.shape.map(() => 0);
-    const landing = copyWork(target, { ...block, from: corner });
-    this.#checkWritable(landing, [between, target]);
-    const tally = new Tally(this.tally, "group");
-    this.step(copyWork(between, { ...block, to: corner }), [source, between], tally);
-    const { id } = this.step(landing, [between, target], tally);
+    const box = boxOf(source, target, options);
+    if (!shareMemory(source, target)) return this.step(copyOf(target, box), [source, target]);
+    const between = new Operand(`${source.name} (copy)`, source.type, box.shape);
+    const corner = box.shape.map(() => 0);
+    const secondHalf = copyOf(target, { ...box, from: corner });
+    this.#checkWritable(secondHalf, [between, target]);
+    const waitGroup = new WaitGroup(this.waitGroup, "expansion");
+    this.step(copyOf(between, { ...box, to: corner }), [source, between], waitGroup);
+    const { id } = this.step(secondHalf, [between, target], waitGroup);
     this.context.core.graph.dispose(between);
-    return new TaskHandle(this.context, new Group(this.context, id, tally));
+    return new UserTask(this.context, new ExpandedTask(this.context, id, waitGroup));
   }
 
   stage(buffer: TaskBuffer, device?: string): void {
@@ -118,12 +133,12 @@ export class Submitter implements ExpandScope {
       "the device to stage to",
     );
     const target = devices.find(
-      ({ id, kind, lost, spec }) => !lost && (id === name || (kind === name && !spec.lastResort)),
+      (each) => !each.lost && each.isNamedBy(name) && (each.id === name || !each.label.lastResort),
     );
-    const space = target?.space ?? (device === undefined ? residency.host : undefined);
-    if (!space || (target?.kind === "gpu" && (operand.type === "f64" || !target.fits([operand])))) return;
-    // Nobody hears of a hint that comes to nothing.
-    this.step(stageWork(space), [operand], new Tally(this.tally, "promise"));
+    const space = target?.space ?? (device === undefined ? residency.program.memory : undefined);
+    if (!space || (target && ((operand.type === "f64" && !target.traits.hasF64) || !target.fits([operand])))) return;
+    // A hint that fails is no error, so it gets a wait group that reports to nobody.
+    this.step(stageWork(space), [operand], new WaitGroup(this.waitGroup, "promise"));
   }
 
   protected checkOpen(): void {
@@ -133,69 +148,69 @@ export class Submitter implements ExpandScope {
 
   protected operand(buffer: unknown, what: string): Operand {
     this.checkOpen();
-    return BufferHandle.require(buffer, this.context, what);
+    return UserBuffer.require(buffer, this.context, what);
   }
 
-  protected step(work: Work, data: readonly Operand[], tally = this.tally): TaskHandle {
-    return this.enter(new Task(work, data, NO_PARAMS, { ...this.inherited, timeout: Infinity }, tally));
+  protected step(work: Work, operands: readonly Operand[], waitGroup = this.waitGroup): UserTask {
+    return this.enter(new Task(work, operands, NO_PARAMS, { ...this.inherited, timeout: Infinity }, waitGroup));
   }
 
-  protected enter(task: Task): TaskHandle {
+  protected enter(task: Task): UserTask {
     const { context } = this;
-    if (this.readOnly.length > 0) this.#checkWritable(task.work, task.data);
-    context.core.graph.submit(task);
-    (task.owner as Tally).added(task);
-    context.driver.poke();
-    return new TaskHandle(context, task);
+    if (this.readOnly.length > 0) this.#checkWritable(task.work, task.operands);
+    context.core.submit(task);
+    task.counter?.added(task);
+    context.engine.requestPump();
+    return new UserTask(context, task);
   }
 
   protected disposeOwned(): void {
-    for (const handle of this.owned ?? []) handle.dispose();
+    for (const buffer of this.owned ?? []) buffer.dispose();
   }
 
-  #checkWritable({ name, modes }: Work, data: readonly Operand[]): void {
-    for (const [slot, operand] of data.entries()) {
+  #checkWritable({ name, modes }: Work, operands: readonly Operand[]): void {
+    for (const [slot, operand] of operands.entries()) {
       if (modes[slot] & WRITE && this.readOnly.some((other) => shareMemory(operand, other))) {
         throw invalid(`${name} would change "${operand.name}", which its parent task declares as read`);
       }
     }
   }
 
-  #poisonResults({ name, work }: KernelPlan, data: readonly Operand[], error: MillraceError): void {
-    const results = data.filter((_, slot) => work.modes[slot] & WRITE);
-    const failing = Work.ofStep(
+  #poisonResults({ name, work }: DefinedKernel, operands: readonly Operand[], error: MillraceError): void {
+    const results = operands.filter((_, slot) => work.modes[slot] & WRITE);
+    const failing = stepWork(
       name,
       results.map(() => WRITE),
-      { instant: true, run: () => error },
+      { isInstant: true, run: () => error },
     );
-    this.step(failing, results, new Tally(this.tally, "promise"));
+    this.step(failing, results, new WaitGroup(this.waitGroup, "promise"));
   }
 
   #expand(
-    kernel: KernelPlan,
+    kernel: DefinedKernel,
     buffers: BuffersOf<Slots>,
-    data: Operand[],
-    params: ParamValues,
+    operands: Operand[],
+    params: EncodedParams,
     constraints: Constraints,
-  ): TaskHandle {
+  ): UserTask {
     const { context } = this;
-    this.#checkWritable(kernel.work, data);
-    if (this.tally.depth >= MAX_DEPTH) {
+    this.#checkWritable(kernel.work, operands);
+    if (this.waitGroup.depth >= MAX_DEPTH) {
       throw invalid(
         `expand of ${kernel.name} is nested ${MAX_DEPTH} deep; does it lack a base case?`,
         "INVALID_KERNEL",
       );
     }
     const id = constraints.id ?? serialName(`${kernel.name}#`, context.core.graph.nextIndex);
-    const tally = new Tally(this.tally, "group");
-    const readOnly = [...this.readOnly, ...data.filter((_, slot) => kernel.work.modes[slot] === READ)];
+    const waitGroup = new WaitGroup(this.waitGroup, "expansion");
+    const readOnly = [...this.readOnly, ...operands.filter((_, slot) => kernel.work.modes[slot] === READ)];
     const inherited = { ...constraints, id: undefined };
-    const scope = new ChildSubmitter(context, tally, inherited, readOnly, constraints.id);
+    const scope = new ChildSubmitter(context, waitGroup, inherited, readOnly, constraints.id);
     const values = Object.fromEntries(
       kernel.program.params.map((param, at) => [param.name, decodeParam(param, params[at])]),
     );
-    // Without children of its own it would have nothing to be skipped with.
-    const gate = constraints.after && TaskHandle.prerequisiteOf(scope.step(AWAIT_PREREQUISITES, []), context);
+    // If a prerequisite fails, this step is skipped, and so the task counts as skipped even if it has no children.
+    const gate = constraints.after && UserTask.prerequisiteOf(scope.step(AWAIT_PREREQUISITES, []), context);
     if (gate && (constraints.after?.length ?? 0) > MOST_PREREQUISITES_INHERITED) inherited.after = [gate];
     const firstChild = context.core.graph.nextIndex;
     try {
@@ -209,15 +224,15 @@ export class Submitter implements ExpandScope {
       }
     } catch (cause) {
       const error = new MillraceError("CANCELLED", `expand of task "${id}" threw`, { task: id, cause });
-      cancelAll(context, tally.tasks ?? [], error);
+      cancelAll(context, waitGroup.tasks ?? [], error);
       // Some children may have run already, and half a result must not pass for a whole one.
-      if (context.core.graph.nextIndex > firstChild) this.#poisonResults(kernel, data, error);
+      if (context.core.graph.nextIndex > firstChild) this.#poisonResults(kernel, operands, error);
       throw cause;
     } finally {
       scope.refusal = new MillraceError("CLOSED", `the scope of ${kernel.name} ended when its expand returned`);
       scope.disposeOwned();
     }
-    return new TaskHandle(context, new Group(context, id, tally));
+    return new UserTask(context, new ExpandedTask(context, id, waitGroup));
   }
 }
 
@@ -227,15 +242,15 @@ class ChildSubmitter extends Submitter {
 
   constructor(
     context: Context,
-    tally: Tally,
+    waitGroup: WaitGroup,
     inherited: Constraints,
     readOnly: readonly Operand[],
     private readonly parentId?: string,
   ) {
-    super(context, tally, inherited, readOnly);
+    super(context, waitGroup, inherited, readOnly);
   }
 
-  override submit(kernel: unknown, buffers: unknown, params?: unknown, options?: TaskOptions): TaskHandle {
+  override submit(kernel: unknown, buffers: unknown, params?: unknown, options?: TaskOptions): UserTask {
     if (this.parentId === undefined) return super.submit(kernel, buffers, params, options);
     return super.submit(kernel, buffers, params, {
       ...options,
@@ -244,7 +259,11 @@ class ChildSubmitter extends Submitter {
   }
 }
 
-function blockOf(source: Operand, target: Operand, options: CopyOptions): Block {
+function copyOf(target: Operand, box: CopyBox): Work {
+  return copyWork(target, box, deviceCopy(target.type, box));
+}
+
+function boxOf(source: Operand, target: Operand, options: CopyOptions): CopyBox {
   checkKeys(options, ["from", "to", "shape"], "the block of a copy");
   const describe = ({ name, type, shape }: Operand): string => `"${name}" (${type} [${shape.join(", ")}])`;
   const refuse = (reason: string): MillraceError =>

@@ -1,6 +1,6 @@
 import type { ElementType } from "@millrace/base";
-import { rankOfFloat } from "@millrace/devices";
-import type { CpuFunction, KernelDefinition } from "../types/kernel.js";
+import { floatOrderKey } from "@millrace/devices";
+import type { CpuFunction, KernelDefinition } from "../types/kernel-definition.js";
 
 type Operation = "sum" | "min" | "max";
 
@@ -19,7 +19,7 @@ const ON_CPU: Readonly<Record<Operation, CpuFunction>> = {
 function inWgsl(operation: Operation, type: ElementType): string {
   if (operation === "sum") return "total[i] += part[i];";
   if (type !== "f32") return `total[i] = ${operation}(total[i], part[i]);`;
-  const rank = (array: string): string => rankOfFloat(`bitcast<u32>(${array}[i])`, operation);
+  const rank = (array: string): string => floatOrderKey(`bitcast<u32>(${array}[i])`, operation);
   return `if (${rank("part")} > ${rank("total")}) { total[i] = part[i]; }`;
 }
 

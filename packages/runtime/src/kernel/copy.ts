@@ -1,7 +1,7 @@
 import { bytesPerElement, type ElementType, type Shape } from "@millrace/base";
 import { MAX_WORKGROUPS } from "@millrace/devices";
+import type { CopyBox, DeviceCopy, KernelPlan } from "@millrace/scheduler";
 import { planKernel } from "./define-kernel.js";
-import type { KernelPlan } from "./plan.js";
 
 const AXES = [0, 1, 2, 3];
 const FIELDS = ["skip", "land", "size"];
@@ -25,9 +25,8 @@ fn main(@builtin(global_invocation_id) id: vec3<u32>, @builtin(num_workgroups) g
 
 let kernel: KernelPlan | undefined;
 
-/** Copies a block within one GPU, for the buffers that it can. It moves bits, whatever they stand for. */
-export function copyKernel(type: ElementType, rank: number): KernelPlan | undefined {
-  if (bytesPerElement(type) !== 4 || rank > AXES.length) return undefined;
+/** Copies a box within one GPU. It moves bits, whatever they stand for. */
+function copyKernel(): KernelPlan {
   const count = AXES.map((axis) => `params.size${axis}`).join(" * ");
   return (kernel ??= planKernel({
     name: "copy",
@@ -38,7 +37,9 @@ export function copyKernel(type: ElementType, rank: number): KernelPlan | undefi
   }));
 }
 
-export function copyParams({ from, to, shape }: Record<"from" | "to" | "shape", Shape>): number[] {
+/** How a GPU would make this copy, if it can. */
+export function deviceCopy(type: ElementType, { from, to, shape }: CopyBox): DeviceCopy | undefined {
+  if (bytesPerElement(type) !== 4 || shape.length > AXES.length) return undefined;
   const padded = (list: Shape, missing: number): number[] => AXES.map((axis) => list[axis] ?? missing);
-  return [...padded(from, 0), ...padded(to, 0), ...padded(shape, 1)];
+  return { kernel: copyKernel(), params: [...padded(from, 0), ...padded(to, 0), ...padded(shape, 1)] };
 }

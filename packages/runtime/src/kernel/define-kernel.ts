@@ -9,16 +9,17 @@ import {
   invalid,
   isRecord,
   MillraceError,
+  rangeOf,
   show,
   volume,
 } from "@millrace/base";
-import type { ProgramParam, ProgramSlot } from "@millrace/devices";
-import { identityOf, type Reduction } from "../core/reductions.js";
-import type { Access, CustomReducer, Kernel, KernelDefinition, Params, Slot, Slots } from "../types/kernel.js";
+import type { ProgramParam, ProgramSlot, Reduction, TaskArguments } from "@millrace/scheduler";
+import type { Access, CustomReducer, Kernel, Params, Slot, Slots } from "../types/kernel.js";
+import type { KernelDefinition } from "../types/kernel-definition.js";
 import { planCpuBody, planGpuBody } from "./bodies.js";
 import { combineDefinition } from "./combine.js";
+import { DefinedKernel, type SlotPlan } from "./defined-kernel.js";
 import { encodeParam } from "./params.js";
-import { type Arguments, KernelPlan, type SlotPlan } from "./plan.js";
 
 const KEYS = ["name", "buffers", "params", "cpu", "gpu", "expand", "canFail", "failMessage", "cost", "recompute"];
 const USES: Readonly<Record<Access, ProgramSlot["use"]>> = {
@@ -50,7 +51,7 @@ export function defineKernel<const S extends Slots, const P extends Params = {}>
   }
 }
 
-export function planKernel(definition: KernelDefinition): KernelPlan {
+export function planKernel(definition: KernelDefinition): DefinedKernel {
   checkKeys(definition, KEYS, "it");
   const { name, expand, gpu } = definition;
   if (typeof name !== "string" || name === "")
@@ -65,7 +66,7 @@ export function planKernel(definition: KernelDefinition): KernelPlan {
   const declared = namedEntries(definition.params ?? {}, "params").map(([key, param]) => planParam(key, param));
   const params = declared.map(({ param }) => param);
   const given = namedEntries(definition.buffers, "buffers").map(([key, slot]) => checkSlot(key, slot));
-  const compile = (source: unknown, what: string): Evaluator<Arguments> => {
+  const compile = (source: unknown, what: string): Evaluator<TaskArguments> => {
     if (typeof source !== "string" && typeof source !== "number")
       throw invalid(`${what} must be an expression, not ${show(source)}`);
     return compileExpression(source, (word) => resolveName(word, given, params, what.startsWith("the shape")));
@@ -80,10 +81,11 @@ export function planKernel(definition: KernelDefinition): KernelPlan {
   if (definition.recompute && (writes.length !== 1 || writes[0].access !== "write")) {
     throw invalid("recompute needs exactly one `write` buffer, with all the others `read`");
   }
-  const bodies = { cpu: planCpuBody(definition), gpu: planGpuBody(definition, slots, params) };
-  return new KernelPlan({
+  const programSlots = slots.map(programSlot);
+  const bodies = { cpu: planCpuBody(definition), gpu: planGpuBody(definition, programSlots, params) };
+  return new DefinedKernel({
     definition,
-    program: { id: programCount++, name, slots: slots.map(programSlot), params, ...bodies },
+    program: { id: programCount++, name, slots: programSlots, params, ...bodies },
     slots,
     reductions: slots.map(reductionOf),
     defaults: declared.map(({ param, fallback }) =>
@@ -139,15 +141,19 @@ function resolveName(
   slots: readonly (Slot & { name: string })[],
   params: readonly ProgramParam[],
   isScratchShape: boolean,
-): Evaluator<Arguments> | undefined {
+): Evaluator<TaskArguments> | undefined {
   const [, owner, member, axis] = /^(\w+)\.(\w+)(?:\[(\d+)\])?$/.exec(word) ?? [];
   const param = params.findIndex(({ name, type }) => name === member && type !== "string" && type !== "json");
   if (owner === "params" && axis === undefined && param >= 0) return (task) => task.params[param] as number;
   const slot = slots.findIndex(({ name, access }) => name === owner && !(isScratchShape && access === "scratch"));
   if (slot < 0) return undefined;
-  if (member === "length" && axis === undefined) return (task) => volume(task.data[slot].shape);
+  if (member === "length" && axis === undefined) return (task) => volume(task.operands[slot].shape);
   const index = Number(axis);
-  return member === "shape" && axis !== undefined ? (task) => task.data[slot].shape[index] ?? NaN : undefined;
+  return member === "shape" && axis !== undefined ? (task) => task.operands[slot].shape[index] ?? NaN : undefined;
+}
+
+function identityOf(operation: (typeof OPERATIONS)[number], type: ElementType): number {
+  return operation === "sum" ? 0 : rangeOf(type)[operation === "min" ? 1 : 0];
 }
 
 const builtInReductions = new Map<string, Reduction>();
@@ -171,10 +177,10 @@ function reductionOf({ name, access, type, reduce = "sum" }: SlotPlan): Reductio
 
 function customReduction(reducer: CustomReducer, type: ElementType, name: string): Reduction {
   checkKeys(reducer, ["init", "combine"], `reduce on buffer "${name}"`);
-  const checked = (role: keyof CustomReducer, ...accepted: string[]): KernelPlan => {
+  const checked = (role: keyof CustomReducer, ...accepted: string[]): DefinedKernel => {
     const kernel = reducer[role];
     const suits =
-      kernel instanceof KernelPlan &&
+      kernel instanceof DefinedKernel &&
       !kernel.expand &&
       !kernel.defaults.includes(undefined) &&
       kernel.slots.every((slot) => slot.type === type) &&

@@ -1,5 +1,5 @@
 import { fitsType, invalid, messageOf, rangeOf, show } from "@millrace/base";
-import type { ProgramParam } from "@millrace/devices";
+import type { ProgramParam } from "@millrace/scheduler";
 
 /** A private copy of a parameter's value, as every body will see it. */
 export function encodeParam({ name, type }: ProgramParam, value: unknown, kernel: string): number | string {

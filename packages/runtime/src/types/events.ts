@@ -1,5 +1,5 @@
 import type { MillraceError } from "@millrace/base";
-import type { TaskOutcome } from "./runtime.js";
+import type { TaskOutcome } from "@millrace/scheduler";
 
 // Times are in milliseconds since the runtime was created.
 
@@ -29,7 +29,7 @@ export interface DependencyEvent {
   readonly to: number;
 }
 
-/** Data has moved between `"host"`, `"disk"` and GPUs, named by id. */
+/** Data has moved between two memory spaces: `"host"`, `"disk"`, or a device with its own memory, named by id. */
 export interface TransferEvent {
   readonly buffer: string;
   readonly from: string;

@@ -1,9 +1,9 @@
 import type { ArrayOf, ByteSize, ElementType } from "@millrace/base";
-import type { CopyOptions, DataSource, ElementTypeOf, FileSource, FillSource, TaskBuffer } from "./buffer.js";
+import type { PolicyFactory, PolicyName } from "@millrace/scheduler";
+import type { TaskBuffer } from "./buffer.js";
 import type { RuntimeEvents } from "./events.js";
-import type { ArgumentsOf, BuffersOf, Kernel, Params, Slots } from "./kernel.js";
-import type { PolicyFactory, PolicyName } from "./policy.js";
-import type { DeviceInfo, Stats } from "./stats.js";
+import type { Stats } from "./stats.js";
+import type { ExpandScope } from "./task.js";
 
 export interface RuntimeOptions {
   /**
@@ -38,54 +38,6 @@ export interface RuntimeOptions {
   readonly timeout?: number;
   /** The file that keeps measured costs between runs, or `false` for none. Default: in the user's cache folder. */
   readonly costs?: string | false;
-}
-
-export interface TaskOptions {
-  /** A name for errors, events and reports. */
-  readonly id?: string;
-  /** Higher runs first. Default 0. */
-  readonly priority?: number;
-  /** Tasks that must succeed first. */
-  readonly after?: readonly Task[];
-  /** `"cpu"`, `"gpu"` or a device id. */
-  readonly on?: string;
-  /** Fails the task with `TIMEOUT` once it has run for this many milliseconds. */
-  readonly timeout?: number;
-}
-
-export type TaskOutcome = "done" | "failed" | "skipped" | "cancelled";
-
-export interface Task {
-  readonly id: string;
-  readonly status: "pending" | TaskOutcome;
-  /** Rejects unless the task succeeds. Safe to ignore. */
-  readonly done: Promise<void>;
-  /** Returns false once the task runs. */
-  cancel(): boolean;
-}
-
-type SubmitRest<P extends Params> = keyof P extends never
-  ? [params?: Record<string, never>, options?: TaskOptions]
-  : Record<string, never> extends ArgumentsOf<P>
-    ? [params?: ArgumentsOf<P>, options?: TaskOptions]
-    : [params: ArgumentsOf<P>, options?: TaskOptions];
-
-/** What a recursive task builds its children with. Buffers made here are disposed when `expand` returns. */
-export interface ExpandScope {
-  /** The devices that the work may run on. */
-  readonly devices: readonly DeviceInfo[];
-  buffer<A extends ArrayOf>(source: A | DataSource<A>): TaskBuffer<ElementTypeOf<A>>;
-  buffer<T extends ElementType>(source: FillSource<T> | FileSource<T>): TaskBuffer<T>;
-  submit<S extends Slots, P extends Params>(
-    kernel: Kernel<S, P>,
-    buffers: NoInfer<BuffersOf<S>>,
-    ...rest: NoInfer<SubmitRest<P>>
-  ): Task;
-  write<T extends ElementType>(buffer: TaskBuffer<T>, data: ArrayOf<T>): Task;
-  fill(buffer: TaskBuffer, value: number): Task;
-  copy<T extends ElementType>(source: TaskBuffer<T>, target: TaskBuffer<NoInfer<T>>, block?: CopyOptions): Task;
-  /** A hint to start moving the buffer to a device: by default the first GPU, or else the host. */
-  stage(buffer: TaskBuffer, device?: string): void;
 }
 
 /** A set of tasks and buffers whose failures stay apart from the rest. */

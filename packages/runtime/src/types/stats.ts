@@ -1,24 +1,5 @@
 import type { SpaceStats } from "@millrace/memory";
-import type { TaskOutcome } from "./runtime.js";
-
-export interface DeviceInfo {
-  /** `gpu0`, `gpu1`, … in the order opened, or `cpu`. */
-  readonly id: string;
-  readonly kind: "gpu" | "cpu";
-  readonly name: string;
-  /** A GPU that the CPU emulates. */
-  readonly software: boolean;
-  /** A GPU that is part of the processor, and so may be no faster than its cores. */
-  readonly integrated: boolean;
-  /** Takes only the tasks that can run nowhere else. */
-  readonly lastResort: boolean;
-  /** How many tasks it runs at once: the worker count, or 1 for a GPU. */
-  readonly workers: number;
-  /** The budget of its memory space, in bytes. */
-  readonly budget: number;
-  /** The largest buffer that one of its tasks may use, in bytes. */
-  readonly maxBufferBytes: number;
-}
+import type { TaskOutcome } from "@millrace/scheduler";
 
 export interface DeviceStats {
   readonly id: string;

@@ -1,34 +1,33 @@
 import assert from "node:assert/strict";
-import { DORMANT, OFFERED } from "../../src/core/task.js";
+import { overlaps } from "@millrace/base";
+import { loanOf, viewOf } from "@millrace/scheduler";
+import { DORMANT, OFFERED } from "../../../scheduler/src/graph/task-state.js";
 
 const increment = (counts, key) => counts.set(key, (counts.get(key) ?? 0) + 1);
 
 /**
- * What must hold after every event. `machine` is the UnrulyMachine that drives the core, and `returned` has the arrays
- * and files that the program has been told it has back.
+ * What must hold after every event. `machine` is the FaultyMachine that drives the core, `returned` has the arrays
+ * and files that the program has been told it has back, and `operands` has all that tasks have ever named.
  */
-export function checkInvariants(core, machine, returned) {
+export function checkInvariants(core, machine, returned, operands) {
   for (const touched of machine.touched()) assert(!returned.has(touched), "a returned array or file is left alone");
   const tasks = core.graph.tasks.toArray();
   checkGraph(core, tasks);
   checkLoans(tasks, returned);
   checkMemory(core, tasks, machine);
-  for (const { id, kind, lanes } of core.devices) {
-    const flights = tasks
-      .filter(({ flight }) => flight?.isLaunched && flight.device.id === id)
-      .map(({ flight }) => flight);
+  checkVersions(operands);
+  checkViews(operands);
+  for (const { device, lanes } of core.queues) {
+    const { id, prefetches } = device;
+    const jobs = tasks.filter(({ job }) => job?.isLaunched && job.device.id === id).map(({ job }) => job);
     assert.equal(
-      flights.length,
-      lanes.reduce((count, lane) => count + lane.flights.length, 0),
-      `${id} knows its flights`,
+      jobs.length,
+      lanes.reduce((count, lane) => count + lane.jobs.length, 0),
+      `${id} knows its jobs`,
     );
-    if (kind === "gpu") assert(lanes[0].launches <= machine.window, `${id} keeps to its window`);
+    if (prefetches) assert(lanes[0].slots <= machine.window, `${id} keeps to its window`);
     for (const lane of lanes) {
-      assert.equal(
-        lane.launches > 0,
-        lane.flights.length > 0,
-        `${id} holds a slot exactly while it has tasks in flight`,
-      );
+      assert.equal(lane.slots > 0, lane.jobs.length > 0, `${id} holds a slot exactly while it has tasks in flight`);
     }
   }
 }
@@ -39,12 +38,12 @@ function checkGraph(core, tasks) {
   for (const task of tasks) {
     for (const successor of task.successors) {
       increment(predecessors, successor);
-      if (task.flight?.isLaunched && task.flight.lane === successor.lane) increment(ahead, successor);
+      if (task.job?.isLaunched && task.job.lane === successor.lane) increment(ahead, successor);
     }
   }
   for (const task of tasks) {
-    assert.equal(task.waiting, predecessors.get(task) ?? 0, "a task counts its unretired predecessors");
-    assert(task.ahead <= (ahead.get(task) ?? 0), "a task never overestimates its predecessors in flight");
+    assert.equal(task.predecessorsLeft, predecessors.get(task) ?? 0, "a task counts its unretired predecessors");
+    assert(task.predecessorsOnLane <= (ahead.get(task) ?? 0), "a task never overestimates its predecessors in flight");
   }
   assert.equal(core.graph.tasks.count, tasks.length);
   assert.equal(core.graph.dormant, tasks.filter(({ state }) => state === DORMANT).length);
@@ -53,29 +52,58 @@ function checkGraph(core, tasks) {
 
 /** A dormant recomputation is the one that could otherwise lie in wait with such an input. */
 function checkLoans(tasks, returned) {
-  for (const { data, work, outcome } of tasks) {
-    for (const operand of work.kernel && outcome === undefined ? data : []) {
-      const { array, file } = (operand.root ?? operand).loan ?? {};
+  for (const { operands, work, outcome } of tasks) {
+    for (const operand of work.kernel && outcome === undefined ? operands : []) {
+      const { array, file } = loanOf(operand) ?? {};
       const lent = array?.buffer ?? (file?.file ?? file)?.path;
       assert(!returned.has(lent), "no pending kernel needs a returned array or file");
     }
   }
 }
 
+const isIdle = ({ uses, unlistedUses }) => uses.count + unlistedUses === 0;
+
+function checkVersions(operands) {
+  for (const operand of operands) {
+    if ((operand.root ?? operand).disposed) operands.delete(operand);
+    else if (isIdle(operand)) assert(operand.hasValue || operand.poison, "a version that may yet be read is somewhere");
+  }
+}
+
+function checkViews(operands) {
+  const views = [...operands].flatMap((operand) => viewOf(operand) ?? []);
+  const loaded = views.filter((view) => view.loaded);
+  for (const view of views) {
+    const { operand, dirty } = view;
+    assert(view.loaded || !dirty, "a dirty view is loaded");
+    for (const other of dirty ? loaded : []) {
+      const isApart = other === view || other.index !== view.index || !overlaps(operand.box, other.operand.box);
+      assert(isApart, "a dirty view overlaps no loaded one");
+    }
+    if (!operand.root || !isIdle(operand)) continue;
+    // A gather that fails poisons the root, and leaves the tile as it was.
+    assert(
+      dirty || operand.isInRoot || operand.poison || operand.root.poison,
+      "an idle tile that is not dirty has its value in its root",
+    );
+    assert(view.loaded || !operand.replicas.some((each) => each?.state === "valid"), "an unloaded tile has no replica");
+  }
+}
+
 function checkMemory(core, tasks, machine) {
   const pins = new Map();
-  for (const { flight } of tasks) for (const replica of flight?.held ?? []) increment(pins, replica);
+  for (const { job } of tasks) for (const replica of job?.replicas ?? []) increment(pins, replica);
   for (const { transfer } of machine.transfers) {
     for (const { replica } of [transfer.source, transfer.target]) if (replica) increment(pins, replica);
   }
   for (const replica of pins.keys()) {
-    assert(replica.borrowed || replica.space.replicas.has(replica), "a block that is in use has not been freed");
+    assert(replica.borrowed || replica.space.allocations.has(replica), "a block that is in use has not been freed");
   }
-  for (const space of spacesOf(core)) {
+  for (const space of core.residency.topology.spaces) {
     let [inUse, pinned] = [0, 0];
-    for (const replica of space.replicas) {
+    for (const replica of space.allocations) {
       assert.equal(replica.pins, pins.get(replica) ?? 0, "a replica's pins are its users");
-      assert.equal(replica.datum.replicas[space.index], replica);
+      assert.equal(replica.handle.replicas[space.index], replica);
       assert(replica.state === "valid" || replica.pins > 0, "a replica that is of no use is freed");
       inUse += replica.size;
       if (replica.pins > 0) pinned += replica.size;
@@ -88,9 +116,6 @@ function checkMemory(core, tasks, machine) {
 /** What must hold once every buffer has been disposed and the machine is quiet. */
 export function checkNothingIsLeft(core) {
   assert.equal(core.graph.tasks.count, 0, "every task has retired");
-  for (const space of spacesOf(core)) assert.deepEqual([space.inUse, space.leaving], [0, 0], `${space.id} has leaked`);
-}
-
-function spacesOf({ residency, devices }) {
-  return new Set([residency.host, residency.disk, ...devices.map(({ space }) => space)]);
+  for (const space of core.residency.topology.spaces)
+    assert.deepEqual([space.inUse, space.leaving], [0, 0], `${space.id} has leaked`);
 }

@@ -1,50 +1,25 @@
 import assert from "node:assert/strict";
-import { GpuPool, HostPool, newArena, Space } from "@millrace/memory";
+import { newArena } from "@millrace/memory";
+import { Core, CostTable, MeasuredCosts, POLICIES } from "@millrace/scheduler";
+import { assemble } from "./topologies.js";
+import { UNLISTED } from "../../../scheduler/src/graph/modes.js";
 import { Context } from "../../src/api/context.js";
 import { settingsOf } from "../../src/api/options.js";
 import { TaskScope } from "../../src/api/scope.js";
-import { Core } from "../../src/core/core.js";
-import { openCosts } from "../../src/costs/open-costs.js";
-import { POLICIES } from "../../src/policies/index.js";
+import { FaultyFiles } from "./faulty-files.js";
+import { FaultyMachine } from "./faulty-machine.js";
 import { checkAgainstInterpreter, rootCauseOf } from "./interpreter.js";
 import { checkInvariants, checkNothingIsLeft } from "./invariants.js";
 import { Player } from "./player.js";
 import { Random } from "./random.js";
 import { randomGraph } from "./random-graph.js";
-import { UnrulyFiles } from "./unruly-files.js";
-import { UnrulyMachine } from "./unruly-machine.js";
 
 /** Far more events than any of these graphs needs. */
 const LIVELOCK_EVENTS = 20_000;
 
-function diskPool(machine) {
-  let count = 0;
-  return {
-    cached: 0,
-    sizeFor: (bytes) => bytes,
-    reuse() {},
-    create(size) {
-      machine.files.set(String(++count), new Uint32Array(size / 4));
-      return { kind: "file", path: String(count), offset: 0 };
-    },
-    free: ({ path }) => machine.files.delete(path),
-    trim() {},
-  };
-}
-
-const discard = ({ arena, offset, size }) => new Uint8Array(arena.buffer, offset, size).fill(0xee);
-
-function build(random, machine, { gpus, workers, diskBudget }, largestTask) {
+function build(random, machine, layout, largestTask) {
   const budget = () => random.pick([largestTask, largestTask, Math.floor(largestTask * 1.5), 3 * largestTask, 2 ** 20]);
-  const host = new Space("host", 0, "host", new HostPool(1024, { released() {}, discard }), budget());
-  const disk = new Space("disk", 1, "disk", diskPool(machine), diskBudget);
-  const common = { name: "unruly", software: false, lastResort: false, hasF16: true, maxBufferBytes: 2 ** 20 };
-  const devices = Array.from({ length: gpus }, (_, index) => {
-    const id = `gpu${index}`;
-    const pool = new GpuPool(2 ** 20, (block) => machine.blocks.delete(`${id} ${block.id}`));
-    return { ...common, id, kind: "gpu", workers: 1, space: new Space(id, 2 + index, "gpu", pool, budget()) };
-  });
-  devices.push({ ...common, id: "cpu", kind: "cpu", workers, space: host });
+  const { topology, executors } = assemble(machine, layout, budget);
   const settings = settingsOf({
     policy: random.pick(Object.keys(POLICIES)),
     window: (machine.window = random.pick([1, 2, 2, 3])),
@@ -53,21 +28,21 @@ function build(random, machine, { gpus, workers, diskBudget }, largestTask) {
     hostCopies: random.chance(0.2),
     deterministic: random.chance(0.1),
   });
-  const costs = openCosts(false, assert.fail).model;
-  const core = (machine.core = new Core({ ...settings, host, disk, devices, costs, yieldingWorkers: 0 }, machine));
+  const costs = (devices) => new MeasuredCosts(new CostTable(), devices, topology);
+  const core = new Core({ ...settings, topology, executors, costs });
   // Closing a scope warns of its failures, which the interpreter looks at only afterwards.
   core.observers.warning = (_message, cause) => assert(cause.task, cause);
   const arenas = new Map();
-  const driver = {
-    poke: () => void (machine.isPoked = true),
+  const engine = {
+    requestPump: () => void (machine.needsPump = true),
     copyIn: (array, region) => machine.copyIn(array, region),
     borrow: (buffer) => ({
       arena: arenas.get(buffer) ?? arenas.set(buffer, newArena(buffer)).get(buffer),
       release() {},
     }),
   };
-  machine.userFiles = new UnrulyFiles(machine, random);
-  return { core, settings, context: new Context(core, driver, settings, machine.userFiles) };
+  machine.userFiles = new FaultyFiles(machine, random);
+  return { core, settings, context: new Context(core, engine, settings, machine.userFiles) };
 }
 
 /** Runs one seeded graph on one seeded schedule, and throws if anything is wrong. Returns what shows how it went. */
@@ -86,7 +61,7 @@ export async function simulateSchedule(seed: number) {
   });
   const isDiskSmall = hasFaults && random.chance(0.15);
   const diskBudget = isDiskSmall ? random.pick([0, 300, 1000]) : 2 ** 30;
-  const machine = new UnrulyMachine(random);
+  const machine = new FaultyMachine(random);
   const { core, settings, context } = build(
     random,
     machine,
@@ -99,7 +74,14 @@ export async function simulateSchedule(seed: number) {
   if (isDiskSmall) machine.injected.add("OUT_OF_MEMORY");
 
   const player = new Player(() => TaskScope.open(context), machine.userFiles);
-  const check = () => checkInvariants(core, machine, player.returned);
+  const operands = new Set();
+  const { add } = core.graph;
+  core.graph.add = (task, after) => {
+    for (const [slot, operand] of task.operands.entries())
+      if (!(task.work.modes[slot] & UNLISTED)) operands.add(operand);
+    return add.call(core.graph, task, after);
+  };
+  const check = () => checkInvariants(core, machine, player.returned, operands);
   let events = 0;
   // A task that keeps being put back would spin inside one pump, where no event is counted.
   const { putBack } = core.graph;
@@ -108,7 +90,7 @@ export async function simulateSchedule(seed: number) {
     putBack.apply(core.graph, args);
   };
   const pump = () => {
-    machine.isPoked = false;
+    machine.needsPump = false;
     core.pump(machine.now);
     check();
     assert(core.isBusy || core.graph.tasks.count === core.graph.dormant, "work is left with nothing in flight");
@@ -127,7 +109,7 @@ export async function simulateSchedule(seed: number) {
     // Promises run their course, and with them saves and the program's reuse of what it has back.
     await new Promise((resolve) => process.nextTick(resolve));
     check();
-    return happened || core.isBusy || machine.isPoked;
+    return happened || core.isBusy || machine.needsPump;
   };
 
   const eagerness = random.pick([0, 0.3, 0.8]);
@@ -155,7 +137,7 @@ export async function simulateSchedule(seed: number) {
   checkNothingIsLeft(core);
 
   await checkAgainstInterpreter(graph, player, (error) => isExcused(error, machine.injected, settings));
-  return { core, graph, player };
+  return { core, machine, graph, player };
 }
 
 function isExcused(error, injected, { hostCopies }) {

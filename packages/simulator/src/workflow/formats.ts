@@ -56,7 +56,7 @@ function readDagBench(json: unknown): Workflow {
   const apart = widest[0].indexOf(0);
   if (apart >= 0) throw badFile(`no links join the nodes ${show(processors[0])} and ${show(processors[apart])}`);
   return {
-    processors,
+    processors: processors.map((name) => ({ name, kind: "cpu" })),
     tasks: graph.tasks.map(({ name }) => name),
     edges: graph.dependencies.map(({ source, target, size }) => ({ from: source, to: target, size })),
     runSeconds: (task, processor) => graph.tasks[task].cost / network.nodes[processor].speed,
@@ -69,7 +69,7 @@ function readCostTable(json: unknown): Workflow {
   const odd = tasks.find(({ cost }) => cost.length !== processors.length);
   if (odd) throw badFile(`task ${show(odd.id)} has ${odd.cost.length} costs for ${processors.length} processors`);
   return {
-    processors,
+    processors: processors.map((name) => ({ name, kind: "cpu" })),
     tasks: tasks.map(({ id }) => id),
     edges: edges.map(({ from, to, comm }) => ({ from, to, size: comm })),
     runSeconds: (task, processor) => tasks[task].cost[processor],

@@ -1,21 +1,22 @@
 import { checkKeys, checkOptional, show } from "@millrace/base";
-import { KernelPlan, Operand, settingsOf, Task, UNCONSTRAINED } from "@millrace/runtime/engine";
+import { DefinedKernel, settingsOf } from "@millrace/runtime/engine";
+import { Operand, Task, UNCONSTRAINED } from "@millrace/scheduler";
 import type { SimulationResult, WorkflowOptions } from "../types.js";
 import { VirtualRuntime } from "../virtual-runtime.js";
 import { readWorkflow } from "./formats.js";
-import { NetworkDevices } from "./network-devices.js";
+import { Network } from "./network.js";
 import { indexNames, parentsFirst, type Workflow } from "./workflow.js";
 
 /** A kernel without code, with one buffer for each edge into and out of a task. */
-function placeholderKernel(name: string, inputs: number, outputs: number): KernelPlan {
+function placeholderKernel(name: string, inputs: number, outputs: number): DefinedKernel {
   const slots = Array.from({ length: inputs + outputs }, (_, slot) => {
     const kind =
       slot < inputs ? ({ access: "read", use: "read" } as const) : ({ access: "write", use: "overwrite" } as const);
     return { ...kind, name: `edge${slot}`, type: "u8" as const, scratchShape: undefined };
   });
-  return new KernelPlan({
+  return new DefinedKernel({
     definition: { name, buffers: {} },
-    program: { id: -1, name, slots, params: [], gpu: { wgsl: "" } },
+    program: { id: -1, name, slots, params: [] },
     slots,
     reductions: [],
     defaults: [],
@@ -35,7 +36,7 @@ class WorkflowRuntime extends VirtualRuntime {
       ends[child].inputs.push(operand);
       ends[child].parents.push(parent);
     }
-    const kernels = new Map<string, KernelPlan>();
+    const kernels = new Map<string, DefinedKernel>();
     for (const at of parentsFirst(
       tasks,
       ends.map(({ parents }) => parents),
@@ -46,7 +47,9 @@ class WorkflowRuntime extends VirtualRuntime {
       const key = `${inputs.length} ${outputs.length} ${stage}`;
       const kernel = kernels.get(key) ?? placeholderKernel(stage, inputs.length, outputs.length);
       kernels.set(key, kernel);
-      this.enter(new Task(kernel.work, [...inputs, ...outputs], [at], { ...UNCONSTRAINED, id: tasks[at] }, this.tally));
+      this.enter(
+        new Task(kernel.work, [...inputs, ...outputs], [at], { ...UNCONSTRAINED, id: tasks[at] }, this.waitGroup),
+      );
       for (const operand of inputs) this.context.core.graph.dispose(operand);
     }
   }
@@ -59,7 +62,7 @@ export function simulateWorkflow(json: unknown, options: WorkflowOptions = {}): 
   const { policy, window = 1, machine, observe } = options;
   checkOptional(observe, "function", "observe");
   const workflow = readWorkflow(json, machine);
-  const runtime = new WorkflowRuntime(new NetworkDevices(workflow), settingsOf({ policy, window }));
+  const runtime = new WorkflowRuntime(new Network(workflow), settingsOf({ policy, window }));
   observe?.(runtime);
   runtime.submitWorkflow(workflow);
   return runtime.run();

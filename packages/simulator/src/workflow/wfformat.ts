@@ -1,4 +1,5 @@
 import { invalid, show } from "@millrace/base";
+import type { DeviceInfo } from "@millrace/scheduler";
 import { completeMachine, gpusOf } from "../machine-description.js";
 import { parserOf } from "../parse.js";
 import type { MachineDescription } from "../types.js";
@@ -31,8 +32,7 @@ const parseWfFormat = parserOf("the WfFormat workflow", (z) => {
 
 type Specification = ReturnType<typeof parseWfFormat>["workflow"]["specification"];
 
-interface Node {
-  readonly name: string;
+interface Node extends Pick<DeviceInfo, "name" | "kind"> {
   readonly speed: number;
   /** Seconds for a byte to arrive, and to leave. */
   readonly inward: number;
@@ -42,14 +42,19 @@ interface Node {
 /** Each GPU and each CPU worker is a node. The workers share the host's memory. */
 function nodesOf(description: MachineDescription | undefined): Node[] {
   if (description === undefined) {
-    const node = { speed: 1, inward: 1 / USUAL_BYTES_PER_SECOND, outward: 0 };
+    const node = { kind: "cpu" as const, speed: 1, inward: 1 / USUAL_BYTES_PER_SECOND, outward: 0 };
     return Array.from({ length: USUAL_NODES }, (_, index) => ({ ...node, name: `node ${index}` }));
   }
   const machine = completeMachine(description);
   const { cpu } = machine;
   const nodes = [
-    ...gpusOf(machine).map((gpu) => ({ ...gpu, inward: 1e-9 / gpu.uploadGBps, outward: 1e-9 / gpu.downloadGBps })),
-    ...Array.from({ length: cpu.workers }, () => ({ ...cpu, inward: 0, outward: 0 })),
+    ...gpusOf(machine).map((gpu) => ({
+      ...gpu,
+      kind: "gpu" as const,
+      inward: 1e-9 / gpu.uploadGBps,
+      outward: 1e-9 / gpu.downloadGBps,
+    })),
+    ...Array.from({ length: cpu.workers }, () => ({ ...cpu, kind: "cpu" as const, inward: 0, outward: 0 })),
   ];
   if (nodes.length === 0) throw invalid("the machine has neither a GPU nor a CPU worker", "NO_DEVICE");
   return nodes;
@@ -91,7 +96,7 @@ export function readWfFormat(json: unknown, machine: MachineDescription | undefi
   for (const { id, runtimeInSeconds } of execution?.tasks ?? [])
     seconds[taskAt(id, "the execution")] = runtimeInSeconds;
   return {
-    processors: nodes.map(({ name }) => name),
+    processors: nodes.map(({ name, kind }) => ({ name, kind })),
     tasks,
     edges: edgesOf(specification),
     runSeconds: (task, node) => seconds[task] / nodes[node].speed,

@@ -1,4 +1,5 @@
 import { show } from "@millrace/base";
+import type { DeviceInfo } from "@millrace/scheduler";
 import { badFile } from "../parse.js";
 
 /** Bounds costs and sizes, so that their sums stay finite. */
@@ -13,7 +14,7 @@ export interface WorkflowEdge {
 
 /** What all the workflow formats come down to. Times are in seconds. */
 export interface Workflow {
-  readonly processors: readonly string[];
+  readonly processors: readonly Pick<DeviceInfo, "name" | "kind">[];
   readonly tasks: readonly string[];
   readonly edges: readonly WorkflowEdge[];
   /** By places in `tasks` and `processors`. */

@@ -1,0 +1,90 @@
+import { cpus } from "node:os";
+import { messageOf, MillraceError } from "@millrace/base";
+import type { Arena, DataHandle, Space } from "@millrace/memory";
+import type { DeviceLabel, ExecutorListener, Job, Program, Traits } from "@millrace/scheduler";
+import type { CopyDemand } from "../copy/copy-demand.js";
+import type { PolledExecutor } from "../polled-executor.js";
+import { CpuWorker, type CpuWorkerOptions } from "./cpu-worker.js";
+import { cpuRefusal, cpuTraits } from "./traits.js";
+
+export interface CpuOptions extends CpuWorkerOptions {
+  readonly workers: number;
+  /** The most workers that give their cores up to the copy threads while those feed a GPU. */
+  readonly yieldingWorkers: number;
+  readonly copyDemand: CopyDemand;
+}
+
+/** The CPU's worker threads. Each is a lane, and works in place on the host's memory. */
+export class CpuExecutor implements PolledExecutor {
+  readonly label: DeviceLabel = {
+    id: "cpu",
+    kind: "cpu",
+    name: cpus()[0]?.model.trim() || "CPU",
+    software: false,
+    integrated: false,
+    lastResort: false,
+    // The longest typed array of bytes on Node 20.
+    maxBufferBytes: 2 ** 32,
+  };
+  readonly traits: Traits;
+  readonly #workers: CpuWorker[];
+
+  constructor(
+    readonly space: Space,
+    private readonly options: CpuOptions,
+  ) {
+    this.traits = cpuTraits(options.workers);
+    this.#workers = Array.from({ length: options.workers }, () => new CpuWorker(options));
+  }
+
+  async start(): Promise<void> {
+    try {
+      await Promise.all(this.#workers.map((worker) => worker.start()));
+    } catch (cause) {
+      throw new MillraceError("WORKER_CRASHED", `cannot start a CPU worker: ${messageOf(cause)}`, { cause });
+    }
+  }
+
+  attach(listener: ExecutorListener): void {
+    for (const worker of this.#workers) worker.listener = listener;
+  }
+
+  refusal(program: Program, operands: readonly DataHandle[]): string | undefined {
+    return cpuRefusal(this.label, program, operands);
+  }
+
+  launch(job: Job, lane: number): void {
+    this.#workers[lane].launch(job);
+  }
+
+  recall(lane: number): number {
+    return this.#workers[lane].recall();
+  }
+
+  release(program: Program): void {
+    for (const worker of this.#workers) worker.release(program);
+  }
+
+  usableLanes(now: number): number {
+    const { workers, yieldingWorkers, copyDemand } = this.options;
+    return Math.max(1, workers - Math.min(yieldingWorkers, copyDemand.threadsAt(now)));
+  }
+
+  flush(): void {
+    for (const worker of this.#workers) worker.flush();
+  }
+
+  poll(): boolean {
+    let heard = false;
+    for (const worker of this.#workers) heard = worker.poll() || heard;
+    return heard;
+  }
+
+  forget(arena: Arena): void {
+    for (const worker of this.#workers) worker.forget(arena);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.#workers.map((worker) => worker.close()));
+  }
+}

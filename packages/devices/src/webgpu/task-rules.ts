@@ -1,0 +1,43 @@
+import { invalid, volume } from "@millrace/base";
+import type { GpuBody, KernelPlan, Program, TaskArguments } from "@millrace/scheduler";
+import { usesShapes } from "./shader.js";
+import { dispatchProblem } from "./split-dispatch.js";
+
+/** `shapes` gives each buffer a `vec4`. */
+const MAX_RANK = 4;
+const USUAL_WORKGROUP_SIZE = 256;
+
+/**
+ * Why a GPU cannot run this task of a kernel with a `gpu` body, if that is so. Throws for a mistake that no other body
+ * should be allowed to hide.
+ */
+export function gpuRangeProblem(kernel: KernelPlan, task: TaskArguments): string | undefined {
+  const { name, program } = kernel;
+  const { slots } = program;
+  const body = program.gpu as GpuBody;
+  for (let index = 0; index < slots.length; index++) {
+    const { shape } = task.operands[index];
+    if (slots[index].vector && (volume(shape) % 4 !== 0 || volume(shape) === 0)) {
+      throw invalid(
+        `buffer "${slots[index].name}" of ${name} is a vector, so its length must be a multiple of 4, not ${volume(shape)}`,
+      );
+    }
+    if (shape.length > MAX_RANK && usesShapes(body)) {
+      return `shapes.${slots[index].name} has room for ${MAX_RANK} dimensions, not ${shape.length}`;
+    }
+  }
+  if (body.each !== undefined) return undefined;
+  const counts = kernel.workgroups(task);
+  if (!counts.every((count) => Number.isInteger(count) && count >= 0)) {
+    throw invalid(
+      `the workgroups of ${name} came to [${counts.join(", ")}], but must be whole numbers: round with ceil(), and check each shape's rank`,
+    );
+  }
+  return dispatchProblem(program, counts);
+}
+
+/** How many threads a whole shader's workgroup has. It is a guess where the shader does not give it in digits. */
+export function workgroupSizeOf({ gpu }: Program): number {
+  const extents = /@workgroup_size\(([^)]*)\)/.exec(gpu?.wgsl ?? "")?.[1].match(/\w+/g);
+  return volume(extents?.map((extent) => Number.parseInt(extent, 10)) ?? [NaN]) || USUAL_WORKGROUP_SIZE;
+}

@@ -1,0 +1,41 @@
+import type { DataHandle } from "@millrace/memory";
+import { type DeviceLabel, type Program, sizeRefusal, type WindowTraits } from "@millrace/scheduler";
+import { type Capabilities, MAX_PARTS, MAX_WINDOW, TASKS_IN_PART } from "./protocol.js";
+import { CHUNK_BYTES } from "./staging.js";
+
+/** How a GPU behaves behind WebGPU. The simulator's GPUs have these traits too. */
+export function webGpuTraits(isSoftware: boolean): WindowTraits {
+  return {
+    awaitsInputs: true,
+    lanes: 1,
+    depth: MAX_WINDOW,
+    batchSize: MAX_PARTS * TASKS_IN_PART,
+    canRecall: false,
+    hasF64: false,
+    isAccelerator: !isSoftware,
+    launchMs: 0.065,
+    warmUpRuns: 0,
+    smallJobMs: 0.25,
+    tinyJobMs: 0.03,
+  };
+}
+
+/** The links to and from a GPU. */
+export const WEBGPU_LINK = { nominal: { latencyMs: 0.05, bytesPerMs: 15e6 }, chunkBytes: CHUNK_BYTES };
+
+/** For `Executor.refusal`. */
+export function webGpuRefusal(
+  label: DeviceLabel,
+  { maxBindings, hasF16 }: Omit<Capabilities, "maxBufferBytes">,
+  { gpu, slots, isOutOfGpuRange }: Program,
+  operands: readonly DataHandle[],
+): string | undefined {
+  const { id } = label;
+  if (!gpu) return `${id} needs a gpu body`;
+  // `fail` has a storage buffer of its own.
+  const bindings = slots.length + (gpu.canFail ? 1 : 0);
+  if (bindings > maxBindings) return `it binds ${bindings} buffers, and ${id} allows ${maxBindings}`;
+  if (isOutOfGpuRange) return `${id} cannot dispatch it`;
+  if (!hasF16 && slots.some(({ type }) => type === "f16")) return `${id} has no f16`;
+  return sizeRefusal(label, operands);
+}

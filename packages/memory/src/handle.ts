@@ -1,0 +1,195 @@
+import {
+  type Box,
+  BoxIndex,
+  bytesPerElement,
+  type ElementType,
+  type MillraceError,
+  type Shape,
+  subtract,
+  volume,
+  wholeBox,
+} from "@millrace/base";
+import type { Store } from "./region.js";
+import { REPLICA_TRANSITIONS, type ReplicaState } from "./replica-state.js";
+import type { Allocation, Space } from "./space.js";
+
+/** Bits that say what a task does with a handle. */
+export const READ = 1;
+export const WRITE = 2;
+
+/** `nextUse` of a value that nothing will read again. */
+export const DEAD = -1;
+
+/** One handle's block in one space. Unless borrowed, it is freed as soon as it is neither valid nor pinned. */
+export class Replica implements Allocation {
+  /** How many jobs and transfers need the block to stay. */
+  pins = 0;
+  /** How many transfers are reading all of it. A writer waits for them. */
+  outgoing = 0;
+  lastUsed = 0;
+  #state: ReplicaState = "blank";
+
+  /** Gives the handle a blank replica of `size`, which must fit. Throws if the system refuses the memory. */
+  static allocate(handle: DataHandle, space: Space, size: number): Replica {
+    const replica = (handle.replicas[space.index] = new Replica(handle, space, space.takeBlock(size), size, false));
+    space.add(replica);
+    replica.touch();
+    return replica;
+  }
+
+  /** Makes a user's array, which holds the handle's value, its replica. It is never evicted and costs no budget. */
+  static borrow(handle: DataHandle, space: Space, store: Store): void {
+    (handle.replicas[space.index] = new Replica(handle, space, store, 0, true)).moveTo("valid");
+  }
+
+  /** The replicas that take the space's memory, which leaves out borrowed ones. */
+  static allIn(space: Space): Iterable<Replica> {
+    return space.allocations as Iterable<Replica>;
+  }
+
+  private constructor(
+    readonly handle: DataHandle,
+    readonly space: Space,
+    readonly store: Store,
+    /** What it is charged to the budget. */
+    readonly size: number,
+    readonly borrowed: boolean,
+  ) {}
+
+  get name(): string {
+    return this.handle.name;
+  }
+
+  get state(): ReplicaState {
+    return this.#state;
+  }
+
+  /** The only way in which a replica's state changes. */
+  moveTo(state: ReplicaState): void {
+    if (state === this.#state) return;
+    if (!REPLICA_TRANSITIONS[this.#state].includes(state)) {
+      throw new Error(`the replica of "${this.name}" in ${this.space.id} cannot go from ${this.#state} to ${state}`);
+    }
+    this.#state = state;
+  }
+
+  touch(): void {
+    this.lastUsed = ++this.space.clock;
+  }
+
+  pin(): void {
+    if (this.pins++ === 0) this.space.pinned += this.size;
+  }
+
+  unpin(): void {
+    if (--this.pins > 0) return;
+    this.space.pinned -= this.size;
+    if (this.#state !== "valid") this.#free();
+  }
+
+  /** Declares its bytes useless. Its block goes back to the pool once nothing pins it. */
+  invalidate(): void {
+    if (this.#state === "arriving") this.moveTo("outdated");
+    else if (this.#state === "valid") this.moveTo("blank");
+    if (this.pins === 0) this.#free();
+  }
+
+  #free(): void {
+    const { handle, space } = this;
+    if (this.borrowed || handle.replicas[space.index] !== this) return;
+    handle.replicas[space.index] = undefined;
+    space.remove(this, this.#state !== "broken");
+  }
+}
+
+/** Each newly poisoned part gets a lower stamp, so the highest stamp in any box belongs to its earliest error. */
+let poisonStamp = 0;
+
+/**
+ * An array's identity, and whatever holds its current version. A version that is not poisoned is always in a valid
+ * replica, its origin or its backing handle, unless it is dead or was dropped to be recomputed.
+ */
+export class DataHandle {
+  readonly shape: Shape;
+  readonly bytes: number;
+  /** By space index. It starts with room for three, because an array that has to grow takes room for seventeen. */
+  readonly replicas: (Replica | undefined)[] = [undefined, undefined, undefined];
+  /** A read-only source of the value: a fill or a file. */
+  origin: Store | undefined = undefined;
+  /** Another handle that holds the value: the root, for a tile, or else a snapshot that this handle owns. */
+  backing: DataHandle | undefined;
+  version = 0;
+  /** Writers in flight. They share one replica, on one lane, and their version is committed as each finishes. */
+  writers = 0;
+  writingTo: Replica | undefined = undefined;
+  /** Why the last fetch failed. It is kept until a task that needs the value has been failed with it. */
+  fetchError: MillraceError | undefined = undefined;
+  /** The poisoned parts. Only a root can be poisoned in part. */
+  #poisoned: BoxIndex<MillraceError> | undefined = undefined;
+  #box: Box | undefined;
+
+  constructor(
+    readonly name: string,
+    readonly type: ElementType,
+    shape: Shape,
+    /** For a tile, the outermost buffer that it was cut from. */
+    readonly root?: DataHandle,
+    start?: readonly number[],
+  ) {
+    // The caller's may be frozen, and V8 reads frozen arrays several times more slowly.
+    this.shape = [...shape];
+    this.bytes = volume(shape) * bytesPerElement(type);
+    this.#box = start && { start, shape: this.shape };
+    this.backing = root;
+  }
+
+  /** Where it lies in its root. */
+  get box(): Box {
+    return (this.#box ??= wholeBox(this.shape));
+  }
+
+  /** When the value is next needed: lower is sooner, Infinity is unknown, and DEAD is never. */
+  get nextUse(): number {
+    return Infinity;
+  }
+
+  get isInRoot(): boolean {
+    return this.root !== undefined && this.backing === this.root;
+  }
+
+  /** Whether anything holds the current version, or will once a writer of its backing handle has finished. */
+  get hasValue(): boolean {
+    return Boolean(this.origin ?? this.backing) || this.replicas.some((replica) => replica?.state === "valid");
+  }
+
+  /** The first error that made any part of the current version worthless. */
+  get poison(): MillraceError | undefined {
+    if (this.#poisoned) return this.#poisoned.highest();
+    if (this.root === undefined || this.backing !== this.root) return undefined;
+    return this.root.#poisoned?.highest(this.box);
+  }
+
+  poisonPart(error: MillraceError, box = this.box): void {
+    this.heal(box);
+    (this.#poisoned ??= new BoxIndex()).add(box, error, --poisonStamp);
+  }
+
+  /** Removes the poison from a box, or without one from all of the array. */
+  heal(box?: Box): void {
+    const poisoned = this.#poisoned;
+    if (!poisoned) return;
+    if (box !== undefined && box !== this.box) {
+      for (const part of poisoned.overlapping(box)) {
+        poisoned.delete(part);
+        for (const piece of subtract(part.box, box)) poisoned.add(piece, part.value, part.stamp);
+      }
+      if (!poisoned.isEmpty) return;
+    }
+    this.#poisoned = undefined;
+  }
+
+  validIn(space: Space): Replica | undefined {
+    const replica = this.replicas[space.index];
+    return replica?.state === "valid" ? replica : undefined;
+  }
+}

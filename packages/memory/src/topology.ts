@@ -1,0 +1,33 @@
+import type { Link } from "./link.js";
+import type { Space } from "./space.js";
+
+/** One computer's memory, and the disk that it spills to. */
+export interface Host {
+  readonly memory: Space;
+  /** A budget of zero turns spilling off. */
+  readonly disk: Space;
+}
+
+/** The spaces of a machine, and how data get from one to another. */
+export interface Topology {
+  /** By space index. */
+  readonly spaces: readonly Space[];
+  /** Where the program runs. Its arrays and files lie there, and tiles are gathered there. */
+  readonly program: Host;
+  /**
+   * The links to cross, in order. Only addressable spaces lie between them. From a space to itself it is the link that
+   * copies within that space.
+   */
+  route(from: Space, to: Space): readonly Link[];
+  /**
+   * Where what is evicted from the space may go, the best first. Each is one transfer away, so that a write-back never
+   * needs room on the way.
+   */
+  spillTargets(space: Space): readonly Space[];
+}
+
+/** The host memory that a space belongs to, which may be the space itself. */
+export function hostOf(space: Space, topology: Topology): Space {
+  if (space.traits.isAddressable) return space;
+  return space.traits.isFiles ? topology.route(space, topology.program.memory)[0].to : topology.spillTargets(space)[0];
+}

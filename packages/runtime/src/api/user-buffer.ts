@@ -1,0 +1,152 @@
+import {
+  checkInteger,
+  checkIntegers,
+  ChurnMap,
+  type ChurnSet,
+  type ElementType,
+  invalid,
+  MillraceError,
+  type Shape,
+  show,
+  volume,
+} from "@millrace/base";
+import { flatIndex } from "@millrace/memory";
+import {
+  fullestTiling,
+  type Operand,
+  releaseRoot,
+  releaseTile,
+  type Requester,
+  Tiling,
+  viewOf,
+} from "@millrace/scheduler";
+import type { TaskBuffer, Tiles } from "../types/buffer.js";
+import type { Context } from "./context.js";
+
+/** Far less than the call stack allows, even inside recursive tasks at their own limit. */
+const MAX_TILE_DEPTH = 1024;
+
+/** How a tile was cut, which is enough to find its operand again. */
+interface Cut {
+  readonly parent: UserBuffer;
+  readonly shape: Shape;
+  readonly at: readonly number[];
+  readonly depth: number;
+  readonly onDisposed: () => void;
+}
+
+/** What users hold in place of an operand. */
+export class UserBuffer implements TaskBuffer {
+  readonly name: string;
+  readonly type: ElementType;
+  readonly shape: Shape;
+  readonly #context: Context;
+  /** The scope that made the outermost buffer. */
+  readonly #requester: Requester;
+  readonly #cut: Cut | undefined;
+  #latest: Operand;
+  #isDisposed = false;
+  /** A set that holds it only while it lives. */
+  #registry: ChurnSet<UserBuffer> | undefined;
+
+  /** The operand behind a live buffer of this runtime, or else undefined. */
+  static operandOf(value: unknown, context: Context): Operand | undefined {
+    return value instanceof UserBuffer && value.#context === context && value.#isLive() ? value.#operand : undefined;
+  }
+
+  /** The same, with an error that says what `value` is instead. */
+  static require(value: unknown, context: Context, what: string): Operand {
+    const operand = UserBuffer.operandOf(value, context);
+    if (operand) return operand;
+    if (!(value instanceof UserBuffer))
+      throw invalid(`${what} must be a buffer from runtime.buffer(), not ${show(value)}`);
+    if (value.#context !== context) throw invalid(`${what} is "${value.name}", which belongs to another runtime`);
+    throw new MillraceError("DISPOSED", `${what} is "${value.name}", which has been disposed`);
+  }
+
+  constructor(context: Context, operand: Operand, requester: Requester, cut?: Cut) {
+    ({ name: this.name, type: this.type } = operand);
+    this.shape = Object.freeze([...operand.shape]);
+    this.#context = context;
+    this.#latest = operand;
+    this.#requester = requester;
+    this.#cut = cut;
+  }
+
+  get length(): number {
+    return volume(this.shape);
+  }
+
+  get byteLength(): number {
+    return this.#latest.bytes;
+  }
+
+  get tileShape(): Shape | undefined {
+    return fullestTiling(this.#operand)?.shape.map((side, axis) => Math.min(side, this.shape[axis]));
+  }
+
+  tiles(given: Shape): Tiles {
+    const operand = UserBuffer.require(this, this.#context, "the buffer to cut into tiles");
+    const shape = checkIntegers(given, 1, `the tile shape of "${this.name}"`, this.shape.length);
+    const depth = (this.#cut?.depth ?? 0) + 1;
+    if (depth > MAX_TILE_DEPTH) {
+      const { name } = operand.root ?? operand;
+      throw invalid(`tiles of "${name}" nest at most ${MAX_TILE_DEPTH} deep; cut them from an outer buffer instead`);
+    }
+    let tiling = Tiling.of(operand, shape);
+    const { grid } = tiling;
+    const tiles = new ChurnMap<number, UserBuffer>();
+    return {
+      grid,
+      at: (...at) => {
+        if (at.length !== grid.length)
+          throw invalid(`a tile of "${this.name}" takes ${grid.length} indices, not ${at.length}`);
+        for (const [axis, count] of grid.entries())
+          checkInteger(at[axis], 0, count - 1, `index ${axis} of a tile of "${this.name}"`);
+        const key = flatIndex(at, grid);
+        let tile = tiles.get(key);
+        if (tile) return tile;
+        if (tiling.isStale) tiling = Tiling.of(this.#operand, shape);
+        const cut = { parent: this, shape, at, depth, onDisposed: () => void tiles.delete(key) };
+        tiles.set(key, (tile = new UserBuffer(this.#context, tiling.at(at), this.#requester, cut)));
+        return tile;
+      },
+    };
+  }
+
+  dispose(): void {
+    if (this.#isDisposed) return;
+    const wasLive = this.#isLive();
+    this.#isDisposed = true;
+    this.#registry?.delete(this);
+    this.#cut?.onDisposed();
+    if (!wasLive || this.#context.isStopped) return;
+    const { core, engine, hostRoom } = this.#context;
+    if (!this.#cut) releaseRoot(core.graph, this.#operand, this.#requester);
+    // The only tile of a buffer is the same operand as that buffer, and must not free it.
+    else if (this.#cut.parent.#operand !== this.#operand) releaseTile(core.graph, this.#operand, this.#requester);
+    hostRoom.recheck();
+    engine.requestPump();
+  }
+
+  [Symbol.dispose](): void {
+    this.dispose();
+  }
+
+  /** Keeps it in `registry` until it is disposed. */
+  registerIn(registry: ChurnSet<UserBuffer>): void {
+    registry.add(this);
+    this.#registry = registry;
+  }
+
+  /** Idle tiles are forgotten, and every UserBuffer of one must then find the same new operand. */
+  get #operand(): Operand {
+    const cut = this.#cut;
+    if (cut && viewOf(this.#latest)?.isForgotten) this.#latest = Tiling.of(cut.parent.#operand, cut.shape).at(cut.at);
+    return this.#latest;
+  }
+
+  #isLive(): boolean {
+    return !this.#isDisposed && (this.#cut === undefined || this.#cut.parent.#isLive());
+  }
+}

@@ -1,0 +1,131 @@
+import { ChurnMap, ChurnSet, type MillraceError, Queue } from "@millrace/base";
+import type { Task, TaskCounter, TaskOutcome } from "@millrace/scheduler";
+import { combined, type UnobservedFailures } from "./failures.js";
+
+const SEVERITY: readonly TaskOutcome[] = ["done", "skipped", "cancelled", "failed"];
+
+interface Waiter {
+  /** It waits for the tasks submitted before this index. */
+  readonly before: number;
+  /** How many of those have not settled, leaving out the ones that an earlier waiter counts. */
+  left: number;
+  readonly resolve: () => void;
+}
+
+/**
+ * Keeps count of a set of tasks. A failure is kept by the nearest `scope` for its `wait` to report; it passes through
+ * an `expansion`, which is a recursive task, and stops at a `promise`, whose own rejection reports it.
+ */
+export class WaitGroup implements TaskCounter {
+  pending = 0;
+  /** How many expansions it is, or is inside. */
+  readonly depth: number;
+  /** The worst that has become of any of its tasks, and the first error that goes with that. */
+  worst: TaskOutcome = "done";
+  error: MillraceError | undefined;
+  /** Its unsettled tasks. The root keeps none, because the graph has them. */
+  readonly tasks: ChurnSet<Task> | undefined;
+  /** Saves that are under way. They do part of their work outside the graph, which `wait` and `close` must cover. */
+  saves: Set<Promise<unknown>> | undefined;
+  /** An expansion keeps all its failures, and a scope those that its `wait` has yet to report. */
+  failures: MillraceError[] = [];
+  onSettled: (() => void) | undefined;
+  readonly #watchers: ChurnMap<Task, (task: Task) => void>;
+  #waiters: Queue<Waiter> | undefined;
+  /** The sum of the waiters' `left`. */
+  #awaited = 0;
+  #belowLimit: { readonly limit: number; readonly promise: Promise<void>; readonly resolve: () => void } | undefined;
+  #nextIndex = 0;
+
+  constructor(
+    readonly parent: WaitGroup | undefined,
+    private readonly kind: "scope" | "expansion" | "promise",
+    private readonly unobserved: UnobservedFailures | undefined = parent?.unobserved,
+  ) {
+    this.depth = (parent?.depth ?? 0) + (kind === "expansion" ? 1 : 0);
+    this.tasks = parent && new ChurnSet();
+    this.#watchers = parent ? parent.#watchers : new ChurnMap();
+  }
+
+  added(task: Task): void {
+    this.pending++;
+    this.#nextIndex = task.index + 1;
+    this.tasks?.add(task);
+    this.parent?.added(task);
+  }
+
+  settled(task: Task): void {
+    if (this.#watchers.size > 0) {
+      this.#watchers.get(task)?.(task);
+      this.#watchers.delete(task);
+    }
+    this.#count(task, true);
+  }
+
+  /** A task can have one watcher, which is called as it settles. */
+  watch(task: Task, watcher: (task: Task) => void): void {
+    this.#watchers.set(task, watcher);
+  }
+
+  /** Resolves when the tasks added so far have settled, however many follow. */
+  whenSettled(): Promise<void> {
+    if (this.pending === 0) return Promise.resolve();
+    const left = this.pending - this.#awaited;
+    this.#awaited = this.pending;
+    return new Promise((resolve) => (this.#waiters ??= new Queue()).push({ before: this.#nextIndex, left, resolve }));
+  }
+
+  /** All callers must give the same limit. */
+  whenBelow(limit: number): Promise<void> {
+    if (this.pending < limit) return Promise.resolve();
+    if (!this.#belowLimit) {
+      let resolve!: () => void;
+      const promise = new Promise<void>((done) => (resolve = done));
+      this.#belowLimit = { limit, promise, resolve };
+    }
+    return this.#belowLimit.promise;
+  }
+
+  /** The failures that have not been reported, as one error. */
+  takeFailures(): MillraceError | undefined {
+    const errors = this.failures;
+    this.failures = [];
+    for (const error of errors) this.unobserved?.observe(error);
+    return errors.length === 0 ? undefined : combined(errors);
+  }
+
+  /** `isAnswerable` is false above the scope or the promise that answers for the task. */
+  #count(task: Task, isAnswerable: boolean): void {
+    this.pending--;
+    this.tasks?.delete(task);
+    if (isAnswerable && task.outcome !== "done") this.#noteUnsuccessful(task.outcome as TaskOutcome, task.error);
+    if (this.#awaited > 0) this.#release(task, this.#waiters as Queue<Waiter>);
+    this.onSettled?.();
+    if (this.#belowLimit && this.pending < this.#belowLimit.limit) {
+      this.#belowLimit.resolve();
+      this.#belowLimit = undefined;
+    }
+    if (this.parent) this.parent.#count(task, isAnswerable && this.kind === "expansion");
+  }
+
+  #noteUnsuccessful(outcome: TaskOutcome, error: MillraceError | undefined): void {
+    if (SEVERITY.indexOf(outcome) > SEVERITY.indexOf(this.worst)) [this.worst, this.error] = [outcome, error];
+    if (outcome !== "failed" || error === undefined) return;
+    this.failures.push(error);
+    if (this.kind === "scope") this.unobserved?.add(error);
+  }
+
+  #release({ index }: Task, waiters: Queue<Waiter>): void {
+    let low = 0;
+    let high = waiters.length;
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if ((waiters.at(middle) as Waiter).before > index) high = middle;
+      else low = middle + 1;
+    }
+    if (low === waiters.length) return;
+    (waiters.at(low) as Waiter).left--;
+    this.#awaited--;
+    while (waiters.first?.left === 0) waiters.shift()?.resolve();
+  }
+}

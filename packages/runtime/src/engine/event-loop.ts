@@ -1,0 +1,137 @@
+import { clearInterval, setImmediate, setInterval } from "node:timers";
+import type { Clock, Doorbell } from "@millrace/devices";
+import type { Core } from "@millrace/scheduler";
+
+/** A burst of submissions is seen whole, up to this size or age, before any of it starts, so that priorities hold. */
+export const BURST = { calls: 256, ms: 20 };
+/** After that, a synchronous loop stops to feed the devices this often. */
+export const PUMP_EVERY = { calls: 32, ms: 0.1 };
+/** A loop that asks for back-pressure stops more often still: the fewer tasks are pending, the smaller V8's heap stays. */
+export const PUMP_EVERY_WITH_BACK_PRESSURE = 6;
+/** Polling is several times quicker than being woken, so it goes on for this long after the last news. */
+const POLL_MS = 0.25;
+/** A loop that asks for back-pressure lets the event loop turn at least this often. */
+export const LONGEST_TURN_MS = 4;
+const GIVE_WAY_MS = 0.05;
+const HOUR_MS = 3_600_000;
+const NEVER_NOTIFIED = new Int32Array(new SharedArrayBuffer(4));
+
+export interface Pollable {
+  /** Reports to the core what has happened. True if anything had. */
+  poll(): boolean;
+  /** Sends the commands that the core has given. */
+  flush(): void;
+}
+
+/** Decides when the core runs: polling while news is frequent, asleep otherwise, and inside long submit loops. */
+export class EventLoop {
+  #isScheduled = false;
+  #isStopped = false;
+  #isPumping = false;
+  #pumpDueAt = 0;
+  #lastNewsAt = 0;
+  /** Calls of `requestPump` since the event loop last turned. */
+  #calls = 0;
+  #callsAtPump = 0;
+  #burstStartedAt = 0;
+  /** Keeps the process alive while there is work, which waiting on the doorbell does not. */
+  #timer: { readonly handle: NodeJS.Timeout; readonly ms: number } | undefined;
+  #idleWaiters: (() => void)[] = [];
+
+  constructor(
+    private readonly core: Pick<Core, "pump" | "isBusy" | "tickMs">,
+    private readonly devices: Pollable,
+    private readonly doorbell: Doorbell,
+    private readonly now: Clock,
+    private readonly hasStarvedWorker: (now: number) => boolean,
+  ) {}
+
+  requestPump(): void {
+    const now = this.now();
+    if (this.#calls++ === 0) {
+      this.#burstStartedAt = now;
+      this.wake();
+    } else if (this.#isLongBurst(now)) {
+      if (this.#calls - this.#callsAtPump >= PUMP_EVERY.calls || now > this.#pumpDueAt) this.#pump();
+    }
+  }
+
+  readonly wake = (): void => {
+    if (this.#isScheduled || this.#isStopped) return;
+    this.#isScheduled = true;
+    setImmediate(this.#turn);
+  };
+
+  yieldIfDue(): Promise<void> | undefined {
+    const now = this.now();
+    if (!this.#isLongBurst(now)) return undefined;
+    if (this.#calls - this.#callsAtPump >= PUMP_EVERY_WITH_BACK_PRESSURE) {
+      this.#pump();
+      // A worker that had to wait for the rest of this thread's time slice would fall thousands of tasks behind.
+      if (this.hasStarvedWorker(now)) Atomics.wait(NEVER_NOTIFIED, 0, 0, GIVE_WAY_MS);
+    }
+    if (now - this.#burstStartedAt < LONGEST_TURN_MS) return undefined;
+    return new Promise((resolve) => setImmediate(resolve)).then(this.#resumeBurst);
+  }
+
+  whenIdle(): Promise<void> {
+    this.wake();
+    return new Promise((resolve) => this.#idleWaiters.push(resolve));
+  }
+
+  stop(): void {
+    this.#isStopped = true;
+    this.#setTimer(undefined);
+    this.doorbell.ring();
+  }
+
+  #isLongBurst(now: number): boolean {
+    return this.#calls >= BURST.calls || (this.#calls > 0 && now - this.#burstStartedAt > BURST.ms);
+  }
+
+  /** A loop that has only let the event loop turn goes on where it was, without the delay that a new burst gets. */
+  readonly #resumeBurst = (): void => {
+    this.#calls = BURST.calls;
+    this.#burstStartedAt = this.now();
+    this.wake();
+  };
+
+  #pump(): void {
+    if (this.#isStopped || this.#isPumping) return;
+    this.#isPumping = true;
+    this.#callsAtPump = this.#calls;
+    try {
+      const heard = this.devices.poll();
+      const now = this.now();
+      if (heard) this.#lastNewsAt = now;
+      this.core.pump(now);
+      this.devices.flush();
+      this.#pumpDueAt = this.now() + PUMP_EVERY.ms;
+    } finally {
+      this.#isPumping = false;
+    }
+  }
+
+  readonly #turn = (): void => {
+    const { core } = this;
+    this.#isScheduled = false;
+    this.#pump();
+    const now = this.now();
+    this.#calls = this.#callsAtPump = 0;
+    if (core.isBusy && now - this.#lastNewsAt < POLL_MS) return this.wake();
+    if (this.#isStopped) return;
+    this.doorbell.listen(this.wake);
+    if (this.devices.poll()) {
+      this.#lastNewsAt = now;
+      return this.wake();
+    }
+    this.#setTimer(core.isBusy ? Math.min(core.tickMs, HOUR_MS) : undefined);
+    if (!core.isBusy) for (const resolve of this.#idleWaiters.splice(0)) resolve();
+  };
+
+  #setTimer(ms: number | undefined): void {
+    if (this.#timer?.ms === ms) return;
+    clearInterval(this.#timer?.handle);
+    this.#timer = ms === undefined ? undefined : { handle: setInterval(this.wake, ms), ms };
+  }
+}

@@ -1,0 +1,137 @@
+import { messageOf } from "@millrace/base";
+import {
+  type Clock,
+  clockSince,
+  CopyDemand,
+  CopyThreads,
+  CpuExecutor,
+  Doorbell,
+  koffiProblem,
+  LocalHost,
+  type PolledExecutor,
+  trimHeap,
+  WebGpuExecutor,
+} from "@millrace/devices";
+import { type Arena, LinkGraph, Replica, supersede } from "@millrace/memory";
+import type { Settings } from "../api/options.js";
+import { chooseAdapters, type ChosenAdapter } from "./choose-adapters.js";
+import { budgetCores, type CoreBudget } from "./core-budget.js";
+import type { Pollable } from "./event-loop.js";
+
+/** This computer's real devices. It opens the back ends, joins them into a topology, and polls them as one. */
+export class Hardware implements Pollable {
+  readonly doorbell = new Doorbell();
+  readonly now: Clock;
+  readonly topology: LinkGraph;
+  /** The GPUs, then the CPU. */
+  readonly executors: PolledExecutor[] = [];
+  readonly host: LocalHost;
+  readonly #epoch = process.hrtime.bigint();
+  readonly #copyThreads: CopyThreads;
+  readonly #copyDemand = new CopyDemand();
+
+  static async open(settings: Settings): Promise<Hardware> {
+    const warnings: string[] = [];
+    const adapters = await chooseAdapters(settings, warnings);
+    const hardwareGpus = adapters.filter(({ adapter }) => adapter.kind !== "software").length;
+    const cores = budgetCores(hardwareGpus, settings.workers, settings.hostMemory);
+    // This thread and each GPU's thread hand work to the copy threads.
+    const copyThreads = new CopyThreads(cores.copyThreads, 1 + adapters.length);
+    if (!copyThreads.isParallel)
+      warnings.push(`Large copies use one thread, because koffi did not load: ${koffiProblem()}.`);
+    const hardware = new Hardware(settings, copyThreads, warnings);
+    try {
+      if (hardwareGpus > 0) copyThreads.start();
+      await hardware.#openDevices(adapters, cores);
+      return hardware;
+    } catch (error) {
+      await hardware.close();
+      throw error;
+    }
+  }
+
+  private constructor(
+    private readonly settings: Settings,
+    copyThreads: CopyThreads,
+    readonly warnings: string[],
+  ) {
+    this.now = clockSince(this.#epoch);
+    this.#copyThreads = copyThreads;
+    this.host = new LocalHost({
+      memoryBudget: settings.hostMemory,
+      spill: settings.spill,
+      copyThreads,
+      doorbell: this.doorbell,
+      now: this.now,
+      onArenaReleased: (arena) => this.forget(arena),
+    });
+    this.topology = new LinkGraph(this.host);
+  }
+
+  flush(): void {
+    for (const executor of this.executors) executor.flush();
+  }
+
+  poll(): boolean {
+    let heard = this.host.poll();
+    for (const executor of this.executors) heard = executor.poll() || heard;
+    return heard;
+  }
+
+  /** Lets every thread drop its hold on shared memory. */
+  forget(arena: Arena): void {
+    for (const executor of this.executors) executor.forget(arena);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.executors.map((executor) => executor.close()));
+    await this.#copyThreads.close();
+    const { memory } = this.topology.program;
+    // The caller may keep the runtime and its buffers for a long time yet, so their memory is given back now.
+    for (const { handle } of Replica.allIn(memory)) supersede(handle);
+    memory.trim();
+    this.host.close();
+    trimHeap();
+  }
+
+  async #openDevices(adapters: readonly ChosenAdapter[], { workers, yieldingWorkers }: CoreBudget): Promise<void> {
+    const { doorbell, settings } = this;
+    const cpu = new CpuExecutor(this.topology.program.memory, {
+      workers,
+      yieldingWorkers,
+      copyDemand: this.#copyDemand,
+      doorbell,
+      epoch: this.#epoch,
+      check: settings.check,
+    });
+    // The workers start while the GPUs open. Both must be over before anything is closed.
+    const results = await Promise.allSettled([this.#openGpus(adapters), cpu.start()]);
+    this.executors.push(cpu);
+    for (const result of results) if (result.status === "rejected") throw result.reason;
+  }
+
+  async #openGpus(adapters: readonly ChosenAdapter[]): Promise<void> {
+    const { executors, settings } = this;
+    for (const chosen of adapters) {
+      const options = {
+        ...chosen,
+        id: `gpu${executors.length}`,
+        check: settings.check,
+        doorbell: this.doorbell.memory,
+        copier: this.#copyThreads.client(1 + executors.length),
+        epoch: this.#epoch,
+        onBulkTransfer: (bytes: number) => {
+          this.#copyThreads.start();
+          this.#copyDemand.note(bytes, this.now());
+        },
+      };
+      try {
+        executors.push(await WebGpuExecutor.open(options, this.topology));
+      } catch (error) {
+        // An adapter that was asked for by index must open; otherwise the rest go on without it.
+        if (typeof settings.gpus !== "string") throw error;
+        this.warnings.push(messageOf(error));
+      }
+    }
+  }
+}

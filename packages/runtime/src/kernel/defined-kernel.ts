@@ -1,0 +1,118 @@
+import { type Evaluator, volume } from "@millrace/base";
+import { workgroupSizeOf } from "@millrace/devices";
+import { READ, WRITE } from "@millrace/memory";
+import {
+  ACCUMULATES,
+  COMMUTES,
+  type EncodedParams,
+  type KernelPlan,
+  type Program,
+  type Reduction,
+  type TaskArguments,
+  UPDATE,
+  Work,
+} from "@millrace/scheduler";
+import type { Access, Kernel, Params, Slot, Slots } from "../types/kernel.js";
+import type { KernelDefinition } from "../types/kernel-definition.js";
+import { watchForCollection } from "./collected.js";
+
+export interface SlotPlan extends Slot {
+  readonly name: string;
+  readonly scratchShape: readonly Evaluator<TaskArguments>[] | undefined;
+}
+
+export interface KernelParts {
+  readonly definition: KernelDefinition;
+  readonly program: Program;
+  readonly slots: readonly SlotPlan[];
+  /** By slot. */
+  readonly reductions: readonly (Reduction | undefined)[];
+  /** By parameter, ready to send; undefined where one is required. */
+  readonly defaults: readonly (number | string | undefined)[];
+  readonly workgroups: readonly Evaluator<TaskArguments>[];
+  readonly cost: Evaluator<TaskArguments> | undefined;
+}
+
+/** How `commute` and `accumulate` run: as declared, one task at a time, or one at a time in submission order. */
+export type Grouping = "parallel" | "serial" | "ordered";
+
+const MODES: Readonly<Record<Access, number>> = {
+  read: READ,
+  write: WRITE,
+  scratch: WRITE,
+  readwrite: UPDATE,
+  commute: UPDATE | COMMUTES,
+  accumulate: UPDATE | ACCUMULATES,
+};
+
+/** What `defineKernel` returns: a kernel that has been checked, in the form that `submit` and the scheduler work with. */
+export class DefinedKernel implements Kernel, KernelPlan {
+  readonly name: string;
+  readonly buffers: Slots;
+  readonly params: Params;
+  readonly program: Program;
+  readonly slots: KernelParts["slots"];
+  readonly modes: readonly number[];
+  readonly reductions: KernelParts["reductions"];
+  readonly defaults: KernelParts["defaults"];
+  readonly expand: KernelDefinition["expand"];
+  readonly failMessage: string | undefined;
+  readonly isRecomputable: boolean;
+  /** What its tasks ordinarily share. */
+  readonly work: Work;
+  readonly #parts: KernelParts;
+  readonly #variants = new Map<string, Work>();
+  #workgroupSize: number | undefined;
+
+  constructor(parts: KernelParts) {
+    const { definition } = parts;
+    this.#parts = parts;
+    ({ program: this.program, slots: this.slots, reductions: this.reductions, defaults: this.defaults } = parts);
+    ({ name: this.name, buffers: this.buffers, expand: this.expand, failMessage: this.failMessage } = definition);
+    this.params = definition.params ?? {};
+    this.isRecomputable = definition.recompute === true;
+    this.modes = this.slots.map(({ access }) => MODES[access]);
+    this.work = this.variant("parallel", false);
+    watchForCollection(this);
+  }
+
+  get hasCostHint(): boolean {
+    return this.#parts.cost !== undefined;
+  }
+
+  get defaultParams(): EncodedParams {
+    return this.defaults as EncodedParams;
+  }
+
+  size(task: TaskArguments): number {
+    const hinted = this.#parts.cost?.(task) ?? NaN;
+    if (hinted >= 0 && hinted < Infinity) return hinted;
+    let bytes = 0;
+    for (let slot = 0; slot < task.operands.length; slot++) bytes += task.operands[slot].bytes;
+    return bytes;
+  }
+
+  workgroups(task: TaskArguments): number[] {
+    return this.#parts.workgroups.map((evaluate) => evaluate(task));
+  }
+
+  threads(task: TaskArguments): number {
+    const each = this.program.gpu?.each;
+    if (each !== undefined) return volume(task.operands[each].shape);
+    return volume(this.workgroups(task)) * (this.#workgroupSize ??= workgroupSizeOf(this.program));
+  }
+
+  variant(grouping: Grouping, isOutOfGpuRange: boolean): Work {
+    const key = `${grouping} ${isOutOfGpuRange}`;
+    let work = this.#variants.get(key);
+    if (!work) {
+      const modes = this.modes.map((mode) => {
+        if (grouping === "parallel" || !(mode & (COMMUTES | ACCUMULATES))) return mode;
+        return grouping === "serial" ? MODES.commute : UPDATE;
+      });
+      const program = isOutOfGpuRange ? { ...this.program, isOutOfGpuRange } : this.program;
+      this.#variants.set(key, (work = new Work(this.name, modes, { kernel: this, isLeaf: true, program })));
+    }
+    return work;
+  }
+}

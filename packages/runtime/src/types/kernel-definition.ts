@@ -1,0 +1,55 @@
+import type { Shape } from "@millrace/base";
+import type { ArraysOf, BuffersOf, Expression, Params, Slots, ValuesOf } from "./kernel.js";
+import type { ExpandScope } from "./task.js";
+
+export interface CpuContext<S extends Slots = Slots> {
+  readonly shapes: { readonly [Name in keyof S]: Shape };
+}
+
+/** Runs on a worker thread. The arrays are valid until it returns or its promise settles. */
+export type CpuFunction<S extends Slots = Slots, P extends Params = Params> = (
+  buffers: ArraysOf<S>,
+  params: ValuesOf<P>,
+  context: CpuContext<S>,
+) => unknown;
+
+export interface CpuModule {
+  /** A URL or an absolute path. */
+  readonly module: string | URL;
+  /** Default `"default"`. */
+  readonly export?: string;
+}
+
+/** Statements that run once for each index `i` of one buffer. */
+export interface GpuEach<S extends Slots = Slots> {
+  readonly each: keyof S & string;
+  readonly wgsl: string;
+  /** Functions and constants for the statements to use. */
+  readonly header?: string;
+  readonly canFail?: boolean;
+}
+
+/** A whole compute shader with entry point `main`. */
+export interface GpuShader {
+  readonly wgsl: string;
+  readonly workgroups: readonly Expression[];
+  readonly canFail?: boolean;
+}
+
+export interface KernelDefinition<S extends Slots = Slots, P extends Params = Params> {
+  readonly name: string;
+  readonly buffers: S;
+  readonly params?: P;
+  readonly cpu?: CpuFunction<S, P> | CpuModule;
+  readonly gpu?: GpuEach<NoInfer<S>> | GpuShader;
+  /** Makes a recursive task: called during `submit`, it submits children in the task's place. */
+  readonly expand?: (scope: ExpandScope, buffers: BuffersOf<S>, params: ValuesOf<P>) => void;
+  /** Declares `fail(code)` in WGSL. It may also be set on the `gpu` body. */
+  readonly canFail?: boolean;
+  /** What `fail(code)` reports, with `{code}` standing for the code. */
+  readonly failMessage?: string;
+  /** A hint for placement: about how many arithmetic operations one task does. */
+  readonly cost?: Expression;
+  /** Lets the runtime drop the result and run the task again. Needs one `write` buffer, and the others `read`. */
+  readonly recompute?: boolean;
+}

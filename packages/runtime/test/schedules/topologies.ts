@@ -1,0 +1,64 @@
+import { cpuRefusal, cpuTraits, WEBGPU_LINK, webGpuRefusal, webGpuTraits } from "@millrace/devices";
+import { GpuPool, HostPool, LinkGraph } from "@millrace/memory";
+
+/** Every second buffer or so is large enough to be relayed. */
+const GPU_LINK = { ...WEBGPU_LINK, chunkBytes: 32 };
+
+const LABEL = { name: "faulty", software: false, integrated: false, lastResort: false, maxBufferBytes: 2 ** 20 };
+
+function diskPool(machine, id) {
+  let count = 0;
+  return {
+    cached: 0,
+    sizeFor: (bytes) => bytes,
+    reuse() {},
+    create(size) {
+      const path = `${id} ${++count}`;
+      machine.files.set(path, new Uint32Array(size / 4));
+      return { kind: "file", path, offset: 0 };
+    },
+    free: ({ path }) => machine.files.delete(path),
+    trim() {},
+  };
+}
+
+const discard = ({ arena, offset, size }) => new Uint8Array(arena.buffer, offset, size).fill(0xee);
+
+/** Builds a topology and its executors on a FaultyMachine, as a back end would. `budget()` gives each memory's. */
+export function assemble(machine, { gpus, workers, diskBudget }, budget) {
+  const executors = [];
+  const spacesOf =
+    (...ids) =>
+    () =>
+      topology.spaces.filter(({ id }) => ids.includes(id));
+  const hostSpec = (prefix) => {
+    const [memory, disk] = [`${prefix}host`, `${prefix}disk`];
+    return {
+      memory: { id: memory, pool: new HostPool(1024, { released() {}, discard }), budget: budget() },
+      disk: { id: disk, pool: diskPool(machine, disk), budget: diskBudget },
+      copy: machine.starter(spacesOf(memory, disk), spacesOf(memory, disk)),
+    };
+  };
+  const topology = new LinkGraph(hostSpec(""));
+
+  function addGpu(id, host) {
+    const pool = new GpuPool(2 ** 20, (block) => machine.blocks.delete(`${id} ${block.id}`));
+    const ends = spacesOf(id, host.memory.id, host.disk.id);
+    const space = topology.addDeviceMemory({ id, pool, budget: budget() }, host, {
+      ...GPU_LINK,
+      start: machine.starter(ends, ends),
+    });
+    const label = { ...LABEL, id, kind: "gpu" };
+    const refusal = (...task) => webGpuRefusal(label, { maxBindings: 8, hasF16: true }, ...task);
+    executors.push(machine.executor(label, space, webGpuTraits(false), refusal));
+  }
+
+  function addCpu(id, host) {
+    const label = { ...LABEL, id, kind: "cpu" };
+    executors.push(machine.executor(label, host.memory, cpuTraits(workers), (...task) => cpuRefusal(label, ...task)));
+  }
+
+  for (let index = 0; index < gpus; index++) addGpu(`gpu${index}`, topology.program);
+  addCpu("cpu", topology.program);
+  return { topology, executors };
+}

@@ -1,0 +1,245 @@
+import { MillraceError } from "@millrace/base";
+import { type EvictionOrder, type Replica, Residency, type Topology } from "@millrace/memory";
+import type { CostModel } from "../costs/cost-model.js";
+import { BatchDispatcher } from "../dispatch/batch-dispatcher.js";
+import { DeviceQueue } from "../dispatch/device-queue.js";
+import type { Dispatcher } from "../dispatch/dispatcher.js";
+import { JobsInFlight } from "../dispatch/in-flight.js";
+import { jobOf, type Lane, type ScheduledJob } from "../dispatch/job.js";
+import { ReadAhead } from "../dispatch/read-ahead.js";
+import { Reserver } from "../dispatch/reserver.js";
+import { upcomingPrograms } from "../dispatch/upcoming-programs.js";
+import { WindowDispatcher, type WindowOptions } from "../dispatch/window-dispatcher.js";
+import type { Executor, ExecutorListener } from "../executor/executor.js";
+import { Graph } from "../graph/graph.js";
+import type { Operand } from "../graph/operand.js";
+import type { Task } from "../graph/task.js";
+import { ACTIVE, OFFERED, QUEUED, WAITING } from "../graph/task-state.js";
+import { CommuteLocks } from "../groups/commute-locks.js";
+import { Reductions } from "../groups/reductions.js";
+import type { PolicyFactory } from "../policies/policy.js";
+import { HostCopies } from "../recovery/host-copies.js";
+import { Recomputations } from "../recovery/recomputations.js";
+import { Runaways } from "../recovery/runaways.js";
+import { StepRunner } from "../steps/step-runner.js";
+import { noteStepRetired, prepareViews } from "../tiles/views.js";
+import { Activity } from "./activity.js";
+import { Device, noDeviceFor } from "./device.js";
+import { Lifecycle } from "./lifecycle.js";
+import { MachineView } from "./machine-view.js";
+import type { Observers } from "./observers.js";
+import { Placement } from "./placement.js";
+import { memoryFingerprint, memoryStall, otherStall } from "./stall.js";
+
+export interface CoreOptions extends WindowOptions {
+  readonly topology: Topology;
+  readonly executors: readonly Executor[];
+  readonly policy: PolicyFactory;
+  readonly eviction: EvictionOrder;
+  costs(devices: readonly Device[]): CostModel;
+}
+
+/**
+ * The scheduler: events in, commands out, with no promise, clock or device inside. Its owner submits tasks, lets the
+ * executors and links report what they have done, and then calls `pump`. This class only joins the parts together.
+ */
+export class Core {
+  readonly observers: Observers = {};
+  readonly graph: Graph;
+  readonly devices: readonly Device[];
+  /** By device index. */
+  readonly queues: readonly DeviceQueue[];
+  readonly costs: CostModel;
+  readonly residency: Residency;
+  readonly lifecycle: Lifecycle;
+  readonly placement: Placement;
+  readonly #activity: Activity;
+  readonly #recomputations: Recomputations;
+  readonly #steps: StepRunner;
+  readonly #hostCopies: HostCopies;
+  readonly #readAhead: ReadAhead;
+  readonly #inFlight: JobsInFlight;
+  readonly #dispatchers: readonly Dispatcher[];
+
+  constructor(private readonly options: CoreOptions) {
+    const { topology } = options;
+    const devices = (this.devices = Device.allOf(options.executors, topology));
+    const queues = (this.queues = devices.map((device) => new DeviceQueue(device)));
+    const costs = (this.costs = options.costs(devices));
+    const graph = (this.graph = new Graph({
+      closeReduction: (operand, reduction, closer) => reductions.close(operand, reduction, closer),
+      retiring: (task) => (task.work.step ? noteStepRetired(task) : recomputations.noteRetired(task)),
+      unneeded: (operand) => recomputations.cancelUnstarted(operand),
+      freed(operand): void {
+        reductions.forget(operand);
+        recomputations.forget(operand);
+      },
+    }));
+    const reductions = new Reductions(graph);
+    const locks = new CommuteLocks(graph);
+    const runaways = new Runaways(graph);
+    const recomputations = (this.#recomputations = new Recomputations(graph, costs));
+    const residency = (this.residency = new Residency(topology, {
+      order: options.eviction,
+      recomputeInstead: (replica, isLastResort) =>
+        recomputations.replaceWriteBack(replica, topology.spillTargets(replica.space)[0], isLastResort),
+      onTransferred: (transfer, startedAt, endedAt) => {
+        costs.recordTransfer(transfer, startedAt, endedAt);
+        this.observers.transfer?.(transfer, startedAt, endedAt);
+      },
+    }));
+    const activity = (this.#activity = new Activity(residency.transfers, runaways));
+    const lifecycle = (this.lifecycle = new Lifecycle(graph, { recomputations, runaways, locks }, this.observers));
+    this.#steps = new StepRunner(residency, devices, lifecycle);
+    this.#hostCopies = new HostCopies(residency, lifecycle);
+    this.#readAhead = new ReadAhead(residency, 2 + devices.reduce((lanes, { workers }) => lanes + workers, 0));
+    this.#inFlight = new JobsInFlight(graph, lifecycle, activity, (job, ms) => this.#jobDone(job, ms));
+    const machine = new MachineView({ graph, activity, queues }, residency, costs);
+    this.placement = new Placement(options.policy, machine, graph, this.observers);
+
+    const reserver = new Reserver(residency, lifecycle, { locks, reductions });
+    const stages = { placement: this.placement, lifecycle, reserver, inFlight: this.#inFlight };
+    this.#dispatchers = queues
+      .filter(({ lanes }) => lanes.length > 0)
+      .map((queue) =>
+        queue.device.traits.awaitsInputs
+          ? new WindowDispatcher(queue, stages, costs, options)
+          : new BatchDispatcher(queue, stages, costs),
+      );
+    for (const device of devices) device.executor.attach(this.#listenerFor(device));
+    this.placement.restart();
+  }
+
+  /** Whether an executor or a link owes a report. After a pump, the core has work left only if one does. */
+  get isBusy(): boolean {
+    return this.#activity.isBusy;
+  }
+
+  /** How soon it needs another pump even if nothing is reported, in milliseconds. It may be Infinity. */
+  get tickMs(): number {
+    return this.#dispatchers.reduce((ms, { tickMs }) => Math.min(ms, tickMs), Infinity);
+  }
+
+  /** Gives a task its place in the submission order. Nothing starts before the next pump. */
+  submit(task: Task): void {
+    prepareViews(this.graph, task);
+    const after = task.constraints.after?.map(({ gate }) => gate);
+    this.graph.add(task, after);
+  }
+
+  /** Starts everything that can be started. */
+  pump(now: number): void {
+    const { graph } = this;
+    this.#activity.now = now;
+    for (const dispatcher of this.#dispatchers) dispatcher.beginRound(now);
+    for (let fingerprint = NaN; ;) {
+      do {
+        for (let task; (task = graph.unblocked.shift());) this.#route(task);
+        this.#hostCopies.advance();
+        this.#steps.advance();
+        // Steps may have released tasks, and the policy should choose among all that are ready.
+        if (graph.unblocked.length === 0) for (const dispatcher of this.#dispatchers) dispatcher.advance(now);
+      } while (graph.unblocked.length > 0);
+      this.#readAhead.advance();
+      if (this.isBusy || graph.tasks.count === graph.dormant) break;
+      // A request that was told to wait may have evicted something, so that another round would meet it.
+      const previous = fingerprint;
+      fingerprint = memoryFingerprint(this.residency.topology);
+      if (fingerprint !== previous) continue;
+      this.#breakStall();
+      fingerprint = NaN;
+    }
+    for (const dispatcher of this.#dispatchers) dispatcher.endRound();
+  }
+
+  /** False if the task has started or settled. Otherwise it settles now, and retires after its predecessors. */
+  cancel(task: Task, error: MillraceError): boolean {
+    if (task.outcome !== undefined || task.work.step?.isHousekeeping) return false;
+    const job = jobOf(task);
+    if (job?.isLaunched) this.#inFlight.recall(job.lane as Lane, false);
+    if (task.state === ACTIVE && job?.phase !== "reserved") return false;
+    this.lifecycle.settle(task, "cancelled", error);
+    if (task.state !== OFFERED && task.state !== QUEUED) return true;
+    this.#withdraw(task);
+    this.lifecycle.putBack(task);
+    return true;
+  }
+
+  /** Passes on a task whose predecessors have all retired: a step to the step runner, and a kernel to the policy. */
+  #route(task: Task): void {
+    const { devices } = this;
+    if (task.state !== WAITING || task.predecessorsLeft > 0) return;
+    if (task.work.kernel === undefined) return this.#steps.offer(task);
+    if (!this.lifecycle.admit(task)) return;
+    for (let index = 0; index < devices.length; index++) {
+      if (!devices[index].accepts(task)) continue;
+      this.#readAhead.consider(task);
+      return this.placement.offer(task);
+    }
+    if (task.work.step) this.#steps.runAsStepAgain(task);
+    else this.lifecycle.fail(task, noDeviceFor(task, devices));
+  }
+
+  /** Takes a task that has not started from the policy, or from the head of a device's queue. */
+  #withdraw(task: Task): void {
+    if (task.state === OFFERED) this.placement.withdraw(task);
+    for (const queue of this.queues) if (queue.head === task) queue.head = undefined;
+  }
+
+  #breakStall(): void {
+    if (this.#hostCopies.failOldest()) return;
+    const { tasks, error } = memoryStall(this.queues, this.#steps.blocked, this.residency) ?? otherStall(this.graph);
+    for (const task of tasks) {
+      this.#withdraw(task);
+      this.lifecycle.fail(task, error);
+    }
+  }
+
+  #listenerFor(device: Device): ExecutorListener {
+    const inFlight = this.#inFlight;
+    return {
+      finished: (job, outcome, startedAt, endedAt, measuredMs) =>
+        inFlight.finished(job as ScheduledJob, outcome, startedAt, endedAt, measuredMs),
+      overdue: (job) => inFlight.overdue(job as ScheduledJob),
+      abandoned: (job, failure, startedAt, now) => inFlight.abandoned(job as ScheduledJob, failure, startedAt, now),
+      allocationFailed: (replica) => this.#allocationFailed(device, replica),
+      lost: (reason) => this.#lost(device, reason),
+      warning: (message, cause) => this.observers.warning?.(message, cause),
+      upcomingPrograms: (most) => upcomingPrograms(this.graph, device, most),
+    };
+  }
+
+  #jobDone(job: ScheduledJob, measuredMs: number): void {
+    const { task, device } = job;
+    if (!Number.isNaN(measuredMs)) this.costs.recordRun(task, device, measuredMs);
+    if (device.traits.batchSize > 1) device.proven.add(job.kernel);
+    const needsCopy = this.options.hostCopies && !device.space.traits.isAddressable && task.outcome === undefined;
+    if (needsCopy) this.#hostCopies.copyAndCommit(job);
+    else this.lifecycle.succeed(task);
+  }
+
+  #allocationFailed(device: Device, replica: Replica | undefined): void {
+    const { space } = device;
+    replica?.moveTo("broken");
+    if (replica) space.shrink(space.inUse + space.pool.cached, replica.size);
+    this.#replan(device);
+  }
+
+  #lost(device: Device, reason: string): void {
+    const error = new MillraceError("DEVICE_LOST", `${device.id} was lost: ${reason}`, { device: device.id });
+    device.lost = true;
+    for (const operand of this.residency.lose(device.space) as Operand[]) {
+      if (!this.#recomputations.replaceLost(operand, this.devices)) this.lifecycle.poisonLost(operand, error);
+    }
+    this.#replan(device);
+    this.observers.deviceLost?.(device, error);
+  }
+
+  /** Tasks that were bound for the device may no longer be able to run there. */
+  #replan({ index }: Device): void {
+    const queue = this.queues[index];
+    if (queue.waitingTask) this.lifecycle.putBack(queue.waitingTask);
+    queue.head = undefined;
+    this.placement.restart();
+  }
+}

@@ -1,0 +1,127 @@
+import { formatBytes, isContiguous } from "@millrace/base";
+import type { Host, Space, Topology } from "@millrace/memory";
+import { type DeviceInfo, type DeviceLabel, exactBytes, sizeRefusal } from "../executor/device-info.js";
+import type { Executor, Failure } from "../executor/executor.js";
+import type { Program } from "../executor/program.js";
+import type { Traits } from "../executor/traits.js";
+import type { KernelPlan } from "../graph/kernel-plan.js";
+import type { Operand } from "../graph/operand.js";
+import type { Task } from "../graph/task.js";
+import type { PolicyDevice } from "../policies/policy.js";
+
+const NO_OPERANDS: readonly Operand[] = [];
+
+/** An executor, with what the core knows of it, and the rules for which tasks it may take. */
+export class Device implements PolicyDevice {
+  readonly id: string;
+  readonly kind: DeviceInfo["kind"];
+  readonly workers: number;
+  readonly prefetches: boolean;
+  readonly inProgramMemory: boolean;
+  readonly label: DeviceLabel;
+  readonly traits: Traits;
+  readonly space: Space;
+  lost = false;
+  backlogMs = 0;
+  readonly counters = { tasks: 0, busyMs: 0, maxInFlight: 0 };
+  /** Kernels that have succeeded here, if its jobs can share a launch. */
+  readonly proven = new WeakSet<KernelPlan>();
+
+  static allOf(executors: readonly Executor[], { program }: Topology): Device[] {
+    const all: Device[] = [];
+    for (const executor of executors) all.push(new Device(executor, all.length, all, program));
+    return all;
+  }
+
+  private constructor(
+    readonly executor: Executor,
+    readonly index: number,
+    private readonly all: readonly Device[],
+    program: Host,
+  ) {
+    ({ label: this.label, traits: this.traits, space: this.space } = executor);
+    ({ id: this.id, kind: this.kind } = this.label);
+    this.workers = this.traits.lanes;
+    this.prefetches = this.traits.awaitsInputs;
+    this.inProgramMemory = this.space === program.memory;
+  }
+
+  get budget(): number {
+    return this.space.budget;
+  }
+
+  get info(): DeviceInfo {
+    const { id, kind, name, software, integrated, lastResort, maxBufferBytes } = this.label;
+    const { workers, budget } = this;
+    return { id, kind, name, software, integrated, lastResort, workers, maxBufferBytes, budget };
+  }
+
+  /** Whether a task's `on` allows this device. */
+  isNamedBy(on: string | undefined): boolean {
+    return on === undefined || on === this.kind || on === this.id;
+  }
+
+  /** Whether it works, and its executor takes the program. Without operands, their sizes are not considered. */
+  canRun(program: Program | undefined, operands = NO_OPERANDS): boolean {
+    return program !== undefined && !this.lost && this.workers > 0 && !this.executor.refusal(program, operands);
+  }
+
+  accepts(task: Task): boolean {
+    const { work, operands } = task;
+    if (!this.isNamedBy(task.constraints.on) || !this.canRun(work.program, operands)) return false;
+    if (!this.#fitsBudget(operands, work.isGrouped)) return false;
+    return !this.label.lastResort || !this.all.some((other) => !other.label.lastResort && other.accepts(task));
+  }
+
+  /** Whether the task could run here if it were small enough. */
+  isCandidateFor({ work, constraints }: Task): boolean {
+    return this.isNamedBy(constraints.on) && this.canRun(work.program);
+  }
+
+  /** Whether it can hold these operands together, whatever the program. */
+  fits(operands: readonly Operand[]): boolean {
+    return !sizeRefusal(this.label, operands) && this.#fitsBudget(operands, false);
+  }
+
+  /** Borrowed memory is free. A tile counts as in it only if no member of its group can move it out meanwhile. */
+  bytesNeeded(operands: readonly Operand[], isGrouped: boolean): number {
+    let bytes = 0;
+    for (const operand of new Set(operands)) {
+      const { root = operand } = operand;
+      const isInPlace = root === operand || (operand.isInRoot && !isGrouped && isContiguous(operand.shape, root.shape));
+      const isFree = isInPlace && root.replicas[this.space.index]?.borrowed;
+      if (!isFree) bytes += this.space.pool.sizeFor(operand.bytes, true);
+    }
+    return bytes;
+  }
+
+  /** Why `accepts` is false for a task that has a kernel. */
+  refusal({ work, operands, constraints: { on } }: Task): string {
+    const { id, executor } = this;
+    const program = work.program as Program;
+    if (!this.isNamedBy(on)) return `${id} is ruled out by on: "${on}"`;
+    const unusable = this.lost ? `${id} was lost` : this.workers === 0 ? `${id} has no workers` : undefined;
+    const reason = executor.refusal(program, NO_OPERANDS) ?? unusable ?? executor.refusal(program, operands);
+    if (reason) return reason;
+    const sizes = [...new Set(operands)].map(({ name, bytes }) => `"${name}" ${formatBytes(bytes)}`).join(", ");
+    const needed = exactBytes(this.bytesNeeded(operands, work.isGrouped));
+    return `it needs ${needed} (${sizes}), over ${id}'s budget of ${exactBytes(this.budget)}`;
+  }
+
+  #fitsBudget(operands: readonly Operand[], isGrouped: boolean): boolean {
+    // A pool may round each size up to a whole word. This upper bound spares most tasks the exact count.
+    let bytes = 0;
+    for (let slot = 0; slot < operands.length; slot++) bytes += operands[slot].bytes + 4;
+    return bytes <= this.budget || this.bytesNeeded(operands, isGrouped) <= this.budget;
+  }
+}
+
+/** Why none of the devices accepts the task. */
+export function noDeviceFor(task: Task, devices: readonly Device[]): Failure {
+  const isTooLarge = devices.some((device) => device.isCandidateFor(task));
+  const reasons = devices.map((device) => device.refusal(task));
+  if (!devices.some((device) => device.isNamedBy("gpu"))) reasons.push("no GPU is open");
+  const code = isTooLarge ? "OUT_OF_MEMORY" : devices.some(({ lost }) => lost) ? "DEVICE_LOST" : "NO_DEVICE";
+  const advice = isTooLarge ? ". Cut its buffers into tiles, or raise the budget" : "";
+  return { code, message: `no device can run it: ${reasons.join("; ")}${advice}` };
+}

@@ -1,0 +1,81 @@
+import type { Link, LinkSpeed } from "@millrace/memory";
+
+/** Below this size a transfer measures the link's latency, and above it the link's speed. */
+const BULK_BYTES = 2 ** 18;
+/** The speed is the median of this many of the latest stretches of traffic, so that a pause in one changes nothing. */
+const STRETCHES = 7;
+const STRETCH_BYTES = 2 ** 28;
+/** The starting speed counts as if it had been measured on this many bytes. */
+const STARTING_BYTES = 2 ** 24;
+const LATENCY_STEP = 1.1;
+
+/**
+ * The time to cross a route, given each link's own. Neighbouring links that relay chunks overlap, apart from one chunk
+ * of the quicker.
+ */
+export function routeMs(
+  route: readonly Link[],
+  bytes: number,
+  costs: { linkMs(link: Link, bytes: number): number },
+): number {
+  let earlierMs = 0;
+  let overlappedMs = 0;
+  for (let at = 0; at < route.length; at++) {
+    const { chunkBytes = Infinity } = route[at];
+    const ms = costs.linkMs(route[at], bytes);
+    if (at > 0 && route[at - 1].chunkBytes !== undefined && bytes > chunkBytes) {
+      overlappedMs = Math.max(overlappedMs, ms) + (Math.min(overlappedMs, ms) * chunkBytes) / bytes;
+    } else {
+      earlierMs += overlappedMs;
+      overlappedMs = ms;
+    }
+  }
+  return earlierMs + overlappedMs;
+}
+
+/** What has been learnt of one link's latency and speed. */
+export class LinkCost implements LinkSpeed {
+  latencyMs: number;
+  /** Whether this process has added to it. */
+  isChanged = false;
+  /** Whether its speed rests on more than the nominal one. */
+  isMeasured = false;
+  bytesPerMs: number;
+  /** The stretch that is under way. */
+  #bytes = STARTING_BYTES;
+  #busyMs: number;
+  /** Of the finished stretches, oldest first. */
+  #speeds: number[] = [];
+
+  constructor({ latencyMs, bytesPerMs }: LinkSpeed) {
+    this.latencyMs = latencyMs;
+    this.bytesPerMs = bytesPerMs;
+    this.#busyMs = STARTING_BYTES / bytesPerMs;
+  }
+
+  predict(bytes: number): number {
+    return this.latencyMs + bytes / this.bytesPerMs;
+  }
+
+  /** `busyMs` is the part of the transfer's time that no earlier transfer has accounted for. */
+  add(bytes: number, busyMs: number): void {
+    this.isChanged = true;
+    if (bytes >= BULK_BYTES) return this.#addBulk(bytes, Math.max(busyMs / 2, busyMs - this.latencyMs, 1e-6));
+    // Equal steps up and down settle on the median, whatever the outliers.
+    this.latencyMs = Math.max(1e-3, this.latencyMs * LATENCY_STEP ** Math.sign(busyMs - this.predict(bytes)));
+  }
+
+  #addBulk(bytes: number, busyMs: number): void {
+    // A transfer seems almost free when its time was counted for others that overlapped it. It belongs in their stretch.
+    const hasOwnTime = busyMs / bytes >= this.#busyMs / this.#bytes / 4;
+    if (this.#bytes >= STRETCH_BYTES && hasOwnTime) {
+      this.#speeds = [...this.#speeds, this.#bytes / this.#busyMs].slice(-STRETCHES);
+      this.#bytes = this.#busyMs = 0;
+    }
+    this.#bytes += bytes;
+    this.#busyMs += busyMs;
+    this.isMeasured = true;
+    const speeds = [...this.#speeds, this.#bytes / this.#busyMs].toSorted((a, b) => a - b);
+    this.bytesPerMs = speeds[speeds.length >> 1];
+  }
+}

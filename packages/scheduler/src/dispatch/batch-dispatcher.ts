@@ -1,0 +1,124 @@
+import { WAIT } from "@millrace/memory";
+import type { BatchTraits } from "../executor/traits.js";
+import { Dispatcher } from "./dispatcher.js";
+import type { Lane, ScheduledJob } from "./job.js";
+
+/** Feeds a device's lanes, such as the CPU workers, in ordered batches. A job is launched once its inputs are in. */
+export class BatchDispatcher extends Dispatcher {
+  readonly #traits = this.device.traits as BatchTraits;
+  /** Jobs that have their memory, and wait for their inputs or for a lane. */
+  #fetching: ScheduledJob[] = [];
+  /** The lane that was last given a job. */
+  #current: Lane = this.queue.lanes[0];
+
+  override get tickMs(): number {
+    return this.queue.lanes.some(({ jobs }) => jobs.length > 1) ? this.#traits.stuckMs : Infinity;
+  }
+
+  /** Takes back batches that are stuck behind a job that has turned out to be long. */
+  override beginRound(now: number): void {
+    for (const lane of this.queue.lanes) {
+      if (lane.jobs.length > 1 && now - lane.progressAt > this.#traits.stuckMs) this.stages.inFlight.recall(lane, true);
+    }
+  }
+
+  advance(now: number): void {
+    const { queue, stages } = this;
+    if (this.#fetching.length > 0) this.#fetching = this.#fetching.filter((job) => !this.#launchIfFetched(job));
+    while (queue.head !== undefined || stages.placement.offered > 0) {
+      const roomy = this.#laneWithRoom(now);
+      const task = roomy && this.nextReady();
+      if (!task) break;
+      const lane = (task.constraints.timeout < Infinity && this.#idleLane()) || roomy;
+      const job = this.reserveHead(task, lane, now);
+      if (job === WAIT) break;
+      if (job && !this.#launchIfFetched(job, lane)) this.#fetching.push(job);
+    }
+    for (const lane of queue.lanes) if (lane.followers.length > 0) this.#extendChain(lane, now);
+  }
+
+  endRound(): void {
+    const { counters } = this.device;
+    const { lanes } = this.queue;
+    if (counters.maxInFlight === lanes.length) return;
+    counters.maxInFlight = Math.max(counters.maxInFlight, lanes.filter(({ last }) => last).length);
+  }
+
+  #laneWithRoom(now: number): Lane | undefined {
+    const current = this.#current;
+    const fetching = this.#fetching.length;
+    const isAboutToIdle = current.last !== undefined && current.backlogMs < this.#traits.wakeMs;
+    if (fetching === 0 && isAboutToIdle && this.#hasRoom(current)) return current;
+    const { lanes } = this.queue;
+    const usable = this.device.executor.usableLanes?.(now) ?? lanes.length;
+    let best: Lane | undefined;
+    let withRoom = 0;
+    for (let index = 0; index < usable; index++) {
+      const lane = lanes[index];
+      if (!this.#hasRoom(lane)) continue;
+      withRoom++;
+      if (best === undefined || lane.backlogMs < best.backlogMs) best = lane;
+    }
+    // Each job that is still fetching will need one of those lanes.
+    return best && withRoom > fetching ? (this.#current = best) : undefined;
+  }
+
+  /** False while the job must wait: for its inputs, or for a lane. */
+  #launchIfFetched(job: ScheduledJob, free?: Lane): boolean {
+    const { task, replicas } = job;
+    const { lifecycle } = this.stages;
+    let hasInputs = true;
+    for (let slot = 0; slot < replicas.length; slot++) {
+      const { state } = replicas[slot];
+      if (state === "arriving") return false;
+      hasInputs &&= state === "valid" || !task.reads(slot);
+    }
+    if (!hasInputs || task.outcome !== undefined) {
+      lifecycle.putBack(task);
+      return true;
+    }
+    const lane = this.#laneFor(job, free);
+    if (lane) this.#launch(job, lane);
+    // The job's partials tie it to a lane that has filled up meanwhile. It starts afresh, so that an idle lane gets it.
+    else if (this.#idleLane()) lifecycle.putBack(task);
+    else return false;
+    return true;
+  }
+
+  #laneFor(job: ScheduledJob, free: Lane | undefined): Lane | undefined {
+    const preferred = job.lane ?? free;
+    if (preferred && this.#suits(preferred, job)) return preferred;
+    return job.lane ? undefined : (this.#idleLane() ?? this.queue.lanes.find((lane) => this.#suits(lane, job)));
+  }
+
+  #idleLane(): Lane | undefined {
+    return this.queue.lanes.find(({ last }) => last === undefined);
+  }
+
+  #extendChain(lane: Lane, now: number): void {
+    while (this.#hasRoom(lane)) {
+      const task = this.bestFollower(lane);
+      if (!task || this.stages.placement.mayFollow(task, this.device) === false) return;
+      const job = this.reserveIfResident(task, now);
+      if (!job) return;
+      this.#launch(job, lane);
+    }
+  }
+
+  #launch(job: ScheduledJob, lane: Lane): void {
+    // A job of unknown length counts as a whole batch, so that nothing is queued behind it.
+    if (!this.costs.isMeasured(job.task, this.device))
+      job.predictedMs = Math.max(job.predictedMs, this.#traits.batchMs);
+    this.stages.inFlight.launch(job, lane);
+  }
+
+  #hasRoom(lane: Lane): boolean {
+    const { batchMs, depth } = this.#traits;
+    return lane.backlogMs < batchMs && !lane.isDraining && lane.jobs.length < depth;
+  }
+
+  /** A job with a time limit has its lane to itself, because stopping it may stop the lane's thread. */
+  #suits(lane: Lane, { timeout }: ScheduledJob): boolean {
+    return this.#hasRoom(lane) && (timeout === Infinity || lane.last === undefined);
+  }
+}

@@ -1,0 +1,52 @@
+import { Queue } from "@millrace/base";
+import { hostOf, type Replica, type Residency, type Space, WAIT } from "@millrace/memory";
+import type { Task } from "../graph/task.js";
+import { OFFERED } from "../graph/task-state.js";
+
+/** Brings the inputs of the oldest ready tasks from a disk to its host's memory while the devices are busy with others. */
+export class ReadAhead {
+  readonly #candidates = new Queue<Task>();
+  #served: Task[] = [];
+
+  constructor(
+    private readonly residency: Residency,
+    /** The most tasks whose inputs may have been read ahead while they still wait for a device. */
+    private readonly depth: number,
+  ) {}
+
+  consider(task: Task): void {
+    const { operands } = task;
+    for (let slot = 0; slot < operands.length; slot++) {
+      if (this.#diskOf(task, slot)) return this.#candidates.push(task);
+    }
+  }
+
+  advance(): void {
+    if (this.#candidates.length === 0) return;
+    const { residency } = this;
+    this.#served = this.#served.filter(({ state }) => state === OFFERED);
+    for (let task; (task = this.#candidates.first); this.#candidates.shift()) {
+      if (task.state !== OFFERED) continue;
+      if (this.#served.length >= this.depth) return;
+      for (const [slot, operand] of task.operands.entries()) {
+        const disk = this.#diskOf(task, slot);
+        if (disk && residency.stage(operand, hostOf(disk, residency.topology)) === WAIT) return;
+      }
+      this.#served.push(task);
+    }
+  }
+
+  /** The disk that holds an input, if nothing else does. */
+  #diskOf(task: Task, slot: number): Space | undefined {
+    const { program, sources } = this.residency;
+    const operand = task.operands[slot];
+    if (operand.replicas[program.memory.index] !== undefined || !task.reads(slot)) return undefined;
+    if (operand.root?.validIn(program.memory) || operand.replicas.some(isValidInMemory)) return undefined;
+    const space = sources.nearest(operand, program.memory)?.space;
+    return space?.traits.isFiles ? space : undefined;
+  }
+}
+
+function isValidInMemory(replica: Replica | undefined): boolean {
+  return replica?.state === "valid" && !replica.space.traits.isFiles;
+}

@@ -1,0 +1,140 @@
+import { isPending, READ, WAIT, WRITE } from "@millrace/memory";
+import type { CostModel } from "../costs/cost-model.js";
+import type { WindowTraits } from "../executor/traits.js";
+import type { Task } from "../graph/task.js";
+import type { DeviceQueue } from "./device-queue.js";
+import { Dispatcher, type DispatchStages } from "./dispatcher.js";
+import type { ScheduledJob } from "./job.js";
+
+const SUCCESSORS_CONSULTED = 8;
+
+export interface WindowOptions {
+  /** How many slots the window has. */
+  readonly window: number;
+  /** Whether small jobs that share a launch also share a slot. */
+  readonly coalesce: boolean;
+  /** Whether a device's results count only once they are on its host too. */
+  readonly hostCopies: boolean;
+  /** Whether kernels are checked, which takes a launch for each. */
+  readonly check?: boolean;
+}
+
+/** Keeps the window of a device such as a GPU full, so that the next job's inputs travel while a kernel runs. */
+export class WindowDispatcher extends Dispatcher {
+  readonly #traits = this.device.traits as WindowTraits;
+  readonly #lane = this.queue.lanes[0];
+  readonly #window: number;
+  /** How many small jobs the newest launch holds, or 0 once no more can join it. */
+  #joined = 0;
+
+  constructor(
+    queue: DeviceQueue,
+    stages: DispatchStages,
+    costs: CostModel,
+    private readonly options: WindowOptions,
+  ) {
+    super(queue, stages, costs);
+    this.#window = Math.min(options.window, this.#traits.depth);
+  }
+
+  advance(now: number): void {
+    const { queue, device } = this;
+    const lane = this.#lane;
+    while (!lane.isDraining && !device.lost) {
+      const hasSlot = lane.slots < this.#window;
+      const canJoin = this.#joined > 0 && this.#joined < this.#traits.batchSize;
+      if (!hasSlot && !(canJoin && this.options.coalesce)) return;
+      const task = this.#choose();
+      if (!task) return;
+      if (canJoin && task === queue.head && !this.stages.lifecycle.admit(task)) {
+        queue.head = undefined;
+        continue;
+      }
+      if (!canJoin && this.#shouldWaitToShareLaunch(task)) return;
+      const joining = canJoin && this.#canShareLaunch(task) ? this.#reserveToJoin(task, now) : undefined;
+      const job = joining ?? (hasSlot ? this.#reserve(task, now) : WAIT);
+      if (job === WAIT) return;
+      if (job) this.#launch(job, joining !== undefined);
+    }
+  }
+
+  endRound(): void {
+    this.#joined = 0;
+  }
+
+  /** A follower goes first if the policy says so, and last if the policy has no opinion. */
+  #choose(): Task | undefined {
+    // With host copies a result is committed only some time after its kernel, too late for a job queued behind it.
+    const follower = this.queue.head || this.options.hostCopies ? undefined : this.bestFollower(this.#lane);
+    const verdict = follower && this.stages.placement.mayFollow(follower, this.device);
+    return verdict ? follower : (this.nextReady() ?? (verdict === false ? undefined : follower));
+  }
+
+  #reserve(task: Task, now: number): ScheduledJob | typeof WAIT | undefined {
+    if (task === this.queue.head) return this.reserveHead(task, this.#lane, now);
+    const job = this.stages.reserver.reserveFollower(task, this.device, now);
+    if (!isPending(job)) return this.withPrediction(job);
+    // The task stops being a follower. Once it is ready it will meet the error again, and fail with it.
+    if (job !== WAIT) this.#lane.followers = [];
+    return WAIT;
+  }
+
+  #reserveToJoin(task: Task, now: number): ScheduledJob | undefined {
+    const job = this.reserveIfResident(task, now);
+    if (!job) return undefined;
+    if (task === this.queue.head) this.queue.head = undefined;
+    job.sharesSlot = this.options.coalesce;
+    return job;
+  }
+
+  /**
+   * A tiny task with nothing to fetch gains nothing from the window's last slot. If it waits for the tiny job in
+   * flight, two slots come free together, and it can share a launch with the task after it.
+   */
+  #shouldWaitToShareLaunch(task: Task): boolean {
+    const { slots, last } = this.#lane;
+    const { tinyJobMs } = this.#traits;
+    if (this.options.coalesce || slots !== this.#window - 1 || !last || last.predictedMs >= tinyJobMs) return false;
+    if (!this.#canShareLaunch(task) || this.costs.runMs(task, this.device) >= tinyJobMs) return false;
+    return task.operands.every((operand) => operand.replicas[this.device.space.index] !== undefined);
+  }
+
+  /** Jobs of one launch succeed or fail together, so only small kernels that have worked here and cannot fail qualify. */
+  #canShareLaunch(task: Task): boolean {
+    const { device } = this;
+    const { kernel, isGrouped } = task.work;
+    if (this.options.check || !kernel || isGrouped || kernel.program.gpu?.canFail) return false;
+    return (
+      task.constraints.timeout === Infinity &&
+      device.proven.has(kernel) &&
+      this.costs.runMs(task, device) < this.#traits.smallJobMs
+    );
+  }
+
+  #launch(job: ScheduledJob, joins: boolean): void {
+    const { device } = this;
+    const { task } = job;
+    const timed = !joins && this.costs.wantsSample(task, device);
+    this.#joined = joins ? this.#joined + 1 : Number(!timed && this.#canShareLaunch(task));
+    job.options = { follows: task.predecessorsLeft > 0, joins, timed, wanted: this.#wantedSlots(task) };
+    this.stages.inFlight.launch(job, this.#lane);
+    device.counters.maxInFlight = Math.max(device.counters.maxInFlight, this.#lane.slots);
+  }
+
+  /** The results that something off this device is waiting for. */
+  #wantedSlots({ operands, work, successors }: Task): number[] {
+    const wanted: number[] = [];
+    for (let slot = 0; slot < operands.length; slot++) {
+      if (!(work.modes[slot] & WRITE) || work.program?.slots[slot].use === "scratch") continue;
+      let isWanted = this.options.hostCopies;
+      for (let at = 0; at < successors.length && at < SUCCESSORS_CONSULTED && !isWanted; at++) {
+        const next = successors[at];
+        const { modes, step } = next.work;
+        const reads = modes[next.operands.indexOf(operands[slot])] & READ;
+        isWanted = reads !== 0 && (step ? step.readsBack === true : this.stages.placement.willLeave(next, this.device));
+      }
+      if (isWanted) wanted.push(slot);
+    }
+    return wanted;
+  }
+}

@@ -1,0 +1,96 @@
+import type { ErrorCode } from "@millrace/base";
+import type { DataHandle, Replica, Space } from "@millrace/memory";
+import type { DeviceLabel } from "./device-info.js";
+import type { EncodedParams, Program } from "./program.js";
+import type { Traits } from "./traits.js";
+
+/** What a device that awaits its inputs is told of a job. Other devices get `PLAIN_LAUNCH`. */
+export interface LaunchOptions {
+  /** It depends on jobs that are still in flight on its lane. */
+  readonly follows: boolean;
+  /** It may share the launch of the job before it. The two then succeed or fail together. */
+  readonly joins: boolean;
+  /** Measure it with the device's own clock, even if that costs a little. */
+  readonly timed: boolean;
+  /** The slots whose results are about to be fetched from the device, which may start on that early. */
+  readonly wanted: readonly number[];
+}
+
+export const PLAIN_LAUNCH: LaunchOptions = { follows: true, joins: false, timed: true, wanted: [] };
+
+/** One run of a program, on replicas that are pinned in the executor's space. */
+export interface Job {
+  readonly program: Program;
+  readonly operands: readonly DataHandle[];
+  /** By slot. One that belongs to another handle encloses the operand: see `byteOffsetIn`. */
+  readonly replicas: readonly Replica[];
+  readonly params: EncodedParams;
+  /** For a `gpu` body that is a whole shader. It is worked out when it is read. */
+  readonly workgroups: readonly number[];
+  /** In milliseconds, or Infinity. A job with a limit is the last on its lane, and on a batch lane the only one. */
+  readonly timeout: number;
+  readonly options: LaunchOptions;
+}
+
+export interface Failure {
+  readonly code: ErrorCode;
+  readonly message: string;
+  readonly cause?: unknown;
+  readonly failCode?: number;
+}
+
+/** `returned`: it did not run, or its device is gone, and nothing outside that device has changed. */
+export type JobOutcome = "done" | "returned" | Failure;
+
+/** How an executor reports to the core. It never does so from inside one of its own `Executor` methods. */
+export interface ExecutorListener {
+  /** `measuredMs` is the time of the kernel alone, which can be learnt from, or NaN. */
+  finished(job: Job, outcome: JobOutcome, startedAt: number, endedAt: number, measuredMs: number): void;
+  /** The job has passed its time limit and cannot be stopped. It keeps its place in its lane until `finished`. */
+  overdue(job: Job): void;
+  /**
+   * A lane's oldest job has failed, but its code cannot be stopped and may still use its memory. The lane goes on
+   * without it, and `finished` follows at any later time.
+   */
+  abandoned(job: Job, failure: Failure, startedAt: number, now: number): void;
+  /**
+   * The system had no memory for a block: this replica's, unless it has been freed meanwhile. The jobs and transfers
+   * that needed it are reported afterwards.
+   */
+  allocationFailed(replica: Replica | undefined): void;
+  /** The device is gone. Its jobs are reported afterwards as `returned`, and its transfers as `DEVICE_LOST`. */
+  lost(reason: string): void;
+  /** Something has gone wrong that fails no job. */
+  warning(message: string, cause: unknown): void;
+  /** Up to `most` programs that pending tasks may soon ask of this device. It may be called at any time. */
+  upcomingPrograms(most: number): Iterable<Program>;
+}
+
+/**
+ * A device, as the core uses it: a GPU, the CPU workers, or a virtual one. It decides nothing. The conformance suite
+ * holds each executor to these rules:
+ *
+ * 1. Every job that is launched and not recalled is reported `finished` once.
+ * 2. A lane runs its jobs in order, and reports them in order.
+ * 3. After a job that is not `done`, a lane runs none that `follows` it. They are recalled, or reported `returned`.
+ * 4. If it `awaitsInputs`, a job is reported only after the transfers into its replicas, and is `returned` if one fails.
+ */
+export interface Executor {
+  readonly label: DeviceLabel;
+  readonly space: Space;
+  readonly traits: Traits;
+  /** Called once, before anything is launched. */
+  attach(listener: ExecutorListener): void;
+  /** Why it cannot run the program on these operands, as a clause that names the device. It is on the hot path. */
+  refusal(program: Program, operands: readonly DataHandle[]): string | undefined;
+  launch(job: Job, lane: number): void;
+  /**
+   * Takes back the lane's unstarted jobs, which are its newest, and says how many. It is called after every job that is
+   * not `done`, if the executor `canRecall`.
+   */
+  recall(lane: number): number;
+  /** Frees whatever it has compiled for a program. No job of that program is in flight. */
+  release(program: Program): void;
+  /** For an executor that at times wants only its first lanes to be given new work: how many. */
+  usableLanes?(now: number): number;
+}

@@ -1,0 +1,43 @@
+import type { ElementType } from "@millrace/base";
+
+export interface ProgramSlot {
+  readonly name: string;
+  readonly type: ElementType;
+  /** `update`: read and written. `overwrite`: every element is written. */
+  readonly use: "read" | "update" | "overwrite" | "scratch";
+  readonly atomic?: boolean;
+  readonly vector?: boolean;
+  /** Declares `accumulate_NAME` with this operation. */
+  readonly reduce?: "sum" | "min" | "max";
+}
+
+export interface ProgramParam {
+  readonly name: string;
+  readonly type: "f32" | "i32" | "u32" | "f64" | "string" | "json";
+}
+
+export type CpuBody = { readonly source: string } | { readonly url: string; readonly export: string };
+
+export interface GpuBody {
+  readonly wgsl: string;
+  /** The slot whose indices `wgsl` runs over. Without it, `wgsl` is a whole shader. */
+  readonly each?: number;
+  readonly header?: string;
+  readonly canFail?: boolean;
+}
+
+/** A kernel as plain data, which can be sent to another thread. */
+export interface Program {
+  /** Unique in the process. */
+  readonly id: number;
+  readonly name: string;
+  readonly slots: readonly ProgramSlot[];
+  readonly params: readonly ProgramParam[];
+  readonly cpu?: CpuBody;
+  readonly gpu?: GpuBody;
+  /** Set on the copy of a program that is given to tasks whose shapes or workgroup counts its `gpu` body cannot take. */
+  readonly isOutOfGpuRange?: boolean;
+}
+
+/** A task's parameters in its program's order, with `json` values as text. */
+export type EncodedParams = readonly (number | string)[];

@@ -1,0 +1,36 @@
+import type { Shape } from "@millrace/base";
+import type { EncodedParams, Program } from "../executor/program.js";
+
+/** What a kernel's expressions are evaluated on. */
+export interface TaskArguments {
+  readonly operands: readonly { readonly shape: Shape; readonly bytes: number }[];
+  readonly params: EncodedParams;
+}
+
+/** How partials start and merge. Neighbouring tasks form one group when they have the very same Reduction. */
+export interface Reduction {
+  /** The value that fills a new partial, or a kernel that overwrites it. */
+  readonly identity: number | KernelPlan;
+  readonly combine: KernelPlan;
+}
+
+/** What the scheduler needs to know of a kernel. */
+export interface KernelPlan {
+  readonly name: string;
+  readonly program: Program;
+  /** By slot, as declared: see modes.ts. */
+  readonly modes: readonly number[];
+  /** By slot. */
+  readonly reductions: readonly (Reduction | undefined)[];
+  /** Only for a kernel whose parameters all have defaults. */
+  readonly defaultParams: EncodedParams;
+  readonly failMessage: string | undefined;
+  readonly isRecomputable: boolean;
+  readonly hasCostHint: boolean;
+  /** What a task's time is expected to grow with: its cost hint, or else the bytes of its buffers. */
+  size(task: TaskArguments): number;
+  /** Empty for an `each` body. */
+  workgroups(task: TaskArguments): number[];
+  /** How many threads its `gpu` body would run the task on. */
+  threads(task: TaskArguments): number;
+}

@@ -1,0 +1,48 @@
+export { committedBytes } from "./core/committed-bytes.js";
+export { Core } from "./core/core.js";
+export { Device } from "./core/device.js";
+export type { CostModel } from "./costs/cost-model.js";
+export { CostTable } from "./costs/cost-table.js";
+export { Curve } from "./costs/curve.js";
+export { EMPTY_DISPATCH_MS } from "./costs/guesses.js";
+export { routeMs } from "./costs/link-cost.js";
+export { MeasuredCosts } from "./costs/measured-costs.js";
+export { COSTS_VERSION, isStoredCosts, NO_COSTS, type StoredCosts } from "./costs/stored-costs.js";
+export { jobOf, ScheduledJob } from "./dispatch/job.js";
+export { type DeviceInfo, type DeviceLabel, sizeRefusal } from "./executor/device-info.js";
+export type { Executor, ExecutorListener, Failure, Job, JobOutcome } from "./executor/executor.js";
+export type { CpuBody, EncodedParams, GpuBody, Program, ProgramParam, ProgramSlot } from "./executor/program.js";
+export type { BatchTraits, Traits, WindowTraits } from "./executor/traits.js";
+export { Graph } from "./graph/graph.js";
+export type { KernelPlan, Reduction, TaskArguments } from "./graph/kernel-plan.js";
+export { loanOf, setLoan } from "./graph/loan.js";
+export { ACCUMULATES, COMMUTES, UPDATE } from "./graph/modes.js";
+export { Operand } from "./graph/operand.js";
+export type { TaskOutcome } from "./graph/task-state.js";
+export {
+  type Constraints,
+  inScopeOf,
+  NO_PARAMS,
+  type Prerequisite,
+  type Requester,
+  Task,
+  type TaskCounter,
+  UNCONSTRAINED,
+} from "./graph/task.js";
+export { NO_OP, Work } from "./graph/work.js";
+export { POLICIES } from "./policies/index.js";
+export type {
+  Policy,
+  PolicyBuffer,
+  PolicyDevice,
+  PolicyFactory,
+  PolicyMachine,
+  PolicyName,
+  PolicyTask,
+} from "./policies/policy.js";
+export { type CopyBox, copyWork, type DeviceCopy } from "./steps/copy.js";
+export { DETACH, releaseRoot } from "./steps/loans.js";
+export { exportTasks, fillWork, REFRESH, stageWork, WRITE_SNAPSHOT } from "./steps/operations.js";
+export { stepWork } from "./steps/step.js";
+export { fullestTiling, Tiling, viewOf } from "./tiles/tiling.js";
+export { releaseTile } from "./tiles/views.js";

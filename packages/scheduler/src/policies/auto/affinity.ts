@@ -1,0 +1,79 @@
+import type { PolicyBuffer, PolicyDevice, PolicyTask } from "../policy.js";
+import type { Backlog, Choice } from "./backlog.js";
+import type { Forecast } from "./forecast.js";
+
+/** Feeding a task to a GPU takes the runtime's own thread about this long, so a shorter one is not worth moving. */
+const GPU_FEEDING_MS = 0.03;
+/** Even such a task is moved if its own device will be busy for this long. */
+const HELD_UP_MS = 5;
+/** Idle workers ask after every event. Having found nothing, they look again after this long or when there is more. */
+const RETRY_MS = 10;
+/** A thief whose time is only a guess must promise to be this many times quicker than the owner. */
+const GUESS_MARGIN = 1.5;
+
+/** The tasks at the front of another device's backlog that the thief would finish before their owner got through it. */
+export function stealable(thief: PolicyDevice, victim: Backlog, forecast: Forecast): Choice[] {
+  const { machine } = forecast;
+  const { device: owner, movable: queue } = victim;
+  const { failedSteal } = victim;
+  if (!thief.prefetches && machine.now < failedSteal.until && queue.length <= failedSteal.length) return [];
+  const tasks = victim.candidates(queue);
+  if (tasks.length === 0) return [];
+  const freeInMs = forecast.freeInMs(thief);
+  const ownerFreeInMs = forecast.freeInMs(owner);
+  const ownerDoneMs = ownerFreeInMs + victim.drainMs(tasks);
+  const isPlentiful = queue.length >= owner.workers + Number(ownerFreeInMs === 0);
+  const isWorthStealing = (task: PolicyTask): boolean => {
+    const finishMs = forecast.finishMs(task, thief, freeInMs);
+    if (finishMs === Infinity) return false;
+    const isGuess = !machine.isMeasured(task, thief);
+    // Whoever opens a software adapter beside the workers wants it used, and only a trial tells how slow it is.
+    if (isGuess && isPlentiful && isLikeOwner(task)) return true;
+    const isTiny = thief.prefetches && forecast.workMs(task, owner) < GPU_FEEDING_MS;
+    if (isTiny && ownerFreeInMs < HELD_UP_MS) return false;
+    const ownerMs = Math.max(ownerDoneMs, forecast.finishMs(task, owner, ownerFreeInMs));
+    const returnMs = Math.max(0, forecast.transferPenaltyMs(task, thief) - forecast.transferPenaltyMs(task, owner));
+    return (finishMs + returnMs) * (isGuess ? GUESS_MARGIN : 1) < ownerMs;
+  };
+  const isLikeOwner = (task: PolicyTask): boolean =>
+    machine.isSoftware(thief) &&
+    (!owner.prefetches || machine.isSoftware(owner)) &&
+    machine.runMs(task, thief) <= ownerDoneMs + machine.runMs(task, owner);
+  const worthStealing = tasks.filter(isWorthStealing);
+  if (!thief.prefetches && worthStealing.length === 0)
+    victim.failedSteal = { until: machine.now + RETRY_MS, length: queue.length };
+  return worthStealing.map((task) => ({ task, queue, home: owner, isMovable: true }));
+}
+
+/**
+ * Among tasks of the highest priority, the one that costs the device least beyond what it would cost at home. A fetch
+ * that completes the inputs of several of the tasks is shared among them, so that each device's work grows in blocks.
+ */
+export function chooseByAffinity(
+  device: PolicyDevice,
+  choices: readonly Choice[],
+  forecast: Forecast,
+): Choice | undefined {
+  if (choices.length <= 1) return choices.at(0);
+  const { machine } = forecast;
+  const priority = Math.max(...choices.map(({ task }) => task.priority));
+  const rivals = choices.filter(({ task }) => task.priority === priority);
+  const missing = rivals.map(({ task }) =>
+    task.buffers.filter((buffer, slot) => task.reads(slot) && !machine.holds(device, buffer)),
+  );
+  const completes = new Map<PolicyBuffer, number>();
+  for (const buffers of missing)
+    if (buffers.length === 1) completes.set(buffers[0], (completes.get(buffers[0]) ?? 0) + 1);
+  let best = rivals[0];
+  let least = Infinity;
+  for (const [at, choice] of rivals.entries()) {
+    const { task } = choice;
+    let ms = machine.runMs(task, device) - machine.runMs(task, choice.home);
+    for (const buffer of missing[at]) {
+      const sharers = task.writes(task.buffers.indexOf(buffer)) ? 1 : (completes.get(buffer) ?? 1);
+      ms += machine.transferMs(buffer, device) / sharers;
+    }
+    if (ms < least || (ms === least && task.index < best.task.index)) [best, least] = [choice, ms];
+  }
+  return best;
+}

@@ -1,0 +1,96 @@
+import type { FairShare } from "../fair-share.js";
+import type { PolicyDevice, PolicyTask } from "../policy.js";
+import { byUrgency, MAX_PEEK } from "../sorted-tasks.js";
+import { TaskQueue } from "../task-queue.js";
+import type { Forecast } from "./forecast.js";
+
+/** One more waiting task is considered for each this much of a task's time, so that choosing costs little beside it. */
+const MS_PER_CANDIDATE = 0.02;
+const FEWEST_CANDIDATES = 4;
+const BOUND_SAMPLE = 8;
+
+/** The ready tasks whose home is one device. */
+export class Backlog {
+  /** Tasks that can run nowhere else. */
+  readonly bound: TaskQueue;
+  readonly movable: TaskQueue;
+  /** How long `movable` was when the workers last found nothing in it to steal, and until when that holds. */
+  failedSteal = { length: 0, until: 0 };
+
+  constructor(
+    readonly device: PolicyDevice,
+    private readonly forecast: Forecast,
+    private readonly share: FairShare,
+  ) {
+    this.bound = new TaskQueue(share);
+    this.movable = new TaskQueue(share);
+  }
+
+  get length(): number {
+    return this.bound.length + this.movable.length;
+  }
+
+  get first(): PolicyTask | undefined {
+    const { share } = this;
+    const [a, b] = [this.bound.first, this.movable.first];
+    if (a === undefined || b === undefined) return a ?? b;
+    const byTurn = a.scope === b.scope || share.isSuspended ? 0 : share.dueAt(a.scope) - share.dueAt(b.scope);
+    return (b.priority - a.priority || byTurn || byUrgency(a, b)) <= 0 ? a : b;
+  }
+
+  hasRivalOf(task: PolicyTask): boolean {
+    return this.bound.hasRivalOf(task) || this.movable.hasRivalOf(task);
+  }
+
+  close(): void {
+    this.bound.close();
+    this.movable.close();
+  }
+
+  get firstChoice(): Choice | undefined {
+    const { first } = this;
+    return first && this.#choiceOf(first, first === this.bound.first ? this.bound : this.movable);
+  }
+
+  /** The first tasks of both queues, the most urgent first. */
+  choices(most?: number): Choice[] {
+    const choices = [this.bound, this.movable].flatMap((queue) =>
+      this.candidates(queue, most).map((task) => this.#choiceOf(task, queue)),
+    );
+    return choices.toSorted((a, b) => byUrgency(a.task, b.task));
+  }
+
+  /** As many of the queue's first tasks as are worth the time to consider. */
+  candidates(queue: TaskQueue, most = MAX_PEEK): PolicyTask[] {
+    const { first } = queue;
+    if (!first) return [];
+    const worthwhile = Math.floor(this.forecast.costMs(first, this.device) / MS_PER_CANDIDATE);
+    return queue.peek(Math.min(most, Math.max(FEWEST_CANDIDATES, worthwhile)));
+  }
+
+  /** The time that all of it would take the device, judged by its first tasks. */
+  drainMs(movable: readonly PolicyTask[]): number {
+    const totalMs =
+      this.#totalMs(this.movable, movable) + this.#totalMs(this.bound, this.candidates(this.bound, BOUND_SAMPLE));
+    return totalMs / this.device.workers;
+  }
+
+  #choiceOf(task: PolicyTask, queue: TaskQueue): Choice {
+    return { task, queue, home: this.device, isMovable: queue === this.movable };
+  }
+
+  #totalMs(queue: TaskQueue, sample: readonly PolicyTask[]): number {
+    const { forecast, device } = this;
+    let ms = 0;
+    for (const task of sample) ms += forecast.machine.runMs(task, device) + forecast.transferShareMs(task, device);
+    return sample.length === 0 ? 0 : (ms / sample.length + forecast.machine.launchMs(device)) * queue.length;
+  }
+}
+
+/** A task, and the queue that it waits in. */
+export interface Choice {
+  readonly task: PolicyTask;
+  readonly queue: TaskQueue;
+  readonly home: PolicyDevice;
+  readonly isMovable: boolean;
+}

@@ -1,0 +1,122 @@
+import type { PolicyDevice, PolicyMachine, PolicyTask } from "../policy.js";
+import { TileDistribution } from "./tile-distribution.js";
+
+/** A transfer is shared among at most this many later uses of the buffer. */
+const MOST_SHARERS = 16;
+const SUCCESSORS_CONSULTED = 4;
+/** For a shorter task, planning takes more time than it could save. */
+const WORTH_PLANNING_MS = 0.05;
+
+/** What `auto` expects a task to cost on each device. */
+export class Forecast {
+  /** The devices that can take work. */
+  readonly devices: readonly PolicyDevice[];
+  readonly distribution: TileDistribution;
+  readonly #inProgram: PolicyDevice | undefined;
+  /** By device: when its latest task should end, counting the wait for its inputs. */
+  readonly #busyUntil: number[];
+
+  constructor(readonly machine: PolicyMachine) {
+    this.devices = machine.devices.filter(({ lost, workers }) => !lost && workers > 0);
+    this.#inProgram = machine.devices.find(({ inProgramMemory }) => inProgramMemory);
+    this.distribution = new TileDistribution(
+      machine,
+      this.devices.filter(({ prefetches }) => prefetches),
+    );
+    this.#busyUntil = machine.devices.map(() => 0);
+  }
+
+  /** The only device that can run the task, if there is only one. */
+  onlyDevice(task: PolicyTask): PolicyDevice | undefined {
+    const { devices } = this;
+    if (devices.length === 1) return devices[0];
+    let only: PolicyDevice | undefined;
+    for (let at = 0; at < devices.length; at++) {
+      if (!task.canRunOn(devices[at])) continue;
+      if (only) return undefined;
+      only = devices[at];
+    }
+    return only;
+  }
+
+  /** Infinity where the task cannot run, or should not yet. */
+  workMs(task: PolicyTask, device: PolicyDevice): number {
+    const { machine } = this;
+    if (!task.canRunOn(device) || machine.isRisky(task, device)) return Infinity;
+    return machine.runMs(task, device) + machine.launchMs(device);
+  }
+
+  isLong(task: PolicyTask, device: PolicyDevice): boolean {
+    return this.machine.runMs(task, device) + this.machine.launchMs(device) >= WORTH_PLANNING_MS;
+  }
+
+  /** The time from taking the task to finishing it, on an idle device. */
+  costMs(task: PolicyTask, device: PolicyDevice): number {
+    return this.workMs(task, device) + this.machine.fetchMs(task, device);
+  }
+
+  /** The time of the transfers that running the task here causes, divided among all the pending uses that benefit. */
+  transferShareMs(task: PolicyTask, device: PolicyDevice): number {
+    const { machine } = this;
+    const { buffers } = task;
+    let ms = 0;
+    for (let slot = 0; slot < buffers.length; slot++) {
+      const buffer = buffers[slot];
+      const sharers = Math.min(MOST_SHARERS, machine.usesOf(buffer)) || 1;
+      const fetchMs = task.reads(slot) ? machine.transferMs(buffer, device) : 0;
+      // What is written has to reach the program's memory in the end.
+      const returnMs = task.writes(slot) && this.#inProgram ? machine.transferMs(buffer, this.#inProgram, device) : 0;
+      ms += (fetchMs + returnMs) / sharers;
+    }
+    return ms;
+  }
+
+  /** `transferShareMs`, plus the cost to later tasks: of scattering a matrix's tiles, or of a GPU waiting for a worker. */
+  transferPenaltyMs(task: PolicyTask, device: PolicyDevice): number {
+    const ms = this.transferShareMs(task, device);
+    if (device.prefetches) return ms + this.distribution.migrationPenaltyMs(task, device);
+    return ms > 0 ? ms + this.#detourMs(task, device) : 0;
+  }
+
+  /** If a worker runs a task that lies between two tasks of a GPU, that GPU waits for two extra round trips. */
+  #detourMs(task: PolicyTask, cpu: PolicyDevice): number {
+    const [gpu] = this.devices;
+    const goesBack = task.successors
+      .slice(0, SUCCESSORS_CONSULTED)
+      .some((next) => this.workMs(next, gpu) < this.workMs(next, cpu));
+    return goesBack ? 2 * this.machine.launchMs(gpu) : 0;
+  }
+
+  /** Where the task is cheapest, however busy the devices are. */
+  homeOf(task: PolicyTask): PolicyDevice {
+    let home = this.devices[0];
+    let least = Infinity;
+    for (const device of this.devices) {
+      let ms = this.workMs(task, device);
+      if (ms < least) ms += this.transferPenaltyMs(task, device);
+      if (ms >= least) continue;
+      least = ms;
+      home = device;
+    }
+    return least < Infinity ? home : (this.devices.find((device) => task.canRunOn(device)) ?? home);
+  }
+
+  freeInMs(device: PolicyDevice): number {
+    const ms = this.machine.freeInMs(device);
+    return ms > 0 ? Math.max(ms, this.#busyUntil[device.index] - this.machine.now) : 0;
+  }
+
+  /** When the task would end on a device that is free in `freeInMs`. Its inputs travel in the meantime. */
+  finishMs(task: PolicyTask, device: PolicyDevice, freeInMs: number): number {
+    const workMs = this.workMs(task, device);
+    return workMs === Infinity ? workMs : Math.max(freeInMs, this.machine.fetchMs(task, device)) + workMs;
+  }
+
+  noteTaken(task: PolicyTask, device: PolicyDevice): void {
+    if (!device.prefetches || this.devices.length === 1) return;
+    const { machine } = this;
+    this.distribution.noteTaken(task, device);
+    const startMs = Math.max(machine.freeInMs(device), machine.fetchMs(task, device));
+    this.#busyUntil[device.index] = machine.now + startMs + machine.runMs(task, device);
+  }
+}

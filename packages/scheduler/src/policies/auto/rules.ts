@@ -1,0 +1,99 @@
+import type { PolicyDevice, PolicyTask } from "../policy.js";
+import { chooseByAffinity, stealable } from "./affinity.js";
+import type { Backlog, Choice } from "./backlog.js";
+import { chooseByEarliestFinish } from "./earliest-finish.js";
+import type { Forecast } from "./forecast.js";
+
+/** A rule's answer that the device should take nothing for now. */
+const STAY_IDLE = "stay idle";
+
+/** A device that has room for a task, and what the rules need to know. */
+interface Request {
+  readonly device: PolicyDevice;
+  /** By device index. */
+  readonly backlogs: readonly Backlog[];
+  readonly forecast: Forecast;
+  /** The first task of the device's own backlog. */
+  readonly own: Choice | undefined;
+  /** Whether a task is urgent, and so goes to the device that would finish it first rather than to its home. */
+  isUrgent(task: PolicyTask): boolean;
+  /** Whether any urgent task is long enough to be worth that. If none is, no task counts as urgent. */
+  readonly hasUrgent: boolean;
+}
+
+/** Undefined leaves the decision to the next rule. */
+type Rule = (request: Request) => Choice | typeof STAY_IDLE | undefined;
+
+/** The first rule that has an answer decides. */
+const RULES: readonly Rule[] = [
+  takeUrgentTaskIfFirstToFinish,
+  takeOwnTaskIfNoOtherCan,
+  leaveLastTaskToFasterIdleDevice,
+  takeOwnTask,
+  stealTask,
+];
+
+function takeUrgentTaskIfFirstToFinish({
+  device,
+  backlogs,
+  forecast,
+  isUrgent,
+  hasUrgent,
+}: Request): Choice | undefined {
+  return hasUrgent ? chooseByEarliestFinish(device, backlogs, forecast, isUrgent) : undefined;
+}
+
+/** With nothing under way, no device would be asked again. So this rule is also why the policy cannot stall. */
+function takeOwnTaskIfNoOtherCan({ own, forecast }: Request): Choice | undefined {
+  return own && (!own.isMovable || !forecast.machine.isBusy) ? own : undefined;
+}
+
+function leaveLastTaskToFasterIdleDevice(request: Request): typeof STAY_IDLE | undefined {
+  const { device, backlogs, forecast, own } = request;
+  if (own?.queue.length !== 1 || request.isUrgent(own.task) || !forecast.isLong(own.task, device)) return undefined;
+  const { task } = own;
+  const freeInMs = forecast.freeInMs(device);
+  if (freeInMs === 0) return undefined;
+  const totalMs = (each: PolicyDevice): number =>
+    forecast.finishMs(task, each, forecast.freeInMs(each)) + forecast.transferPenaltyMs(task, each);
+  const isFaster = (other: PolicyDevice): boolean =>
+    other !== device && backlogs[other.index].first === undefined && totalMs(other) < totalMs(device);
+  return forecast.devices.some(isFaster) ? STAY_IDLE : undefined;
+}
+
+/** An urgent task that the first rule passed over is meant for another device. */
+function takeOwnTask({ device, backlogs, own, isUrgent }: Request): Choice | undefined {
+  if (!own || !isUrgent(own.task)) return own;
+  return backlogs[device.index].choices().find(({ task }) => !isUrgent(task));
+}
+
+function stealTask({ device, backlogs, forecast, isUrgent }: Request): Choice | undefined {
+  // A device that has never been timed on an urgent task may always lose it on a guess, so it may steal that too.
+  const isFree = ({ task }: Choice): boolean => !isUrgent(task) || !forecast.machine.isMeasured(task, device);
+  const choices = backlogs.flatMap((victim) => (victim.device === device ? [] : stealable(device, victim, forecast)));
+  return chooseByAffinity(device, choices.filter(isFree), forecast);
+}
+
+/** The default policy's choice for a device. With `keepsOrder`, critical paths do not make a task urgent. */
+export function choose(
+  device: PolicyDevice,
+  backlogs: readonly Backlog[],
+  forecast: Forecast,
+  keepsOrder: boolean,
+): Choice | undefined {
+  const own = backlogs[device.index].firstChoice;
+  const priority = own?.task.priority;
+  // One scope's critical path is no reason for another scope to wait.
+  const followsPaths = !keepsOrder && !(own && backlogs.some((each) => each.hasRivalOf(own.task)));
+  const outranksOwn = (task: PolicyTask): boolean =>
+    task.priority === (priority ?? task.priority) ? task.rank > 0 && followsPaths : task.priority > (priority ?? 0);
+  const hasUrgent = backlogs.some(
+    ({ movable: { first }, device: home }) => first && outranksOwn(first) && forecast.isLong(first, home),
+  );
+  const request = { device, backlogs, forecast, own, hasUrgent, isUrgent: hasUrgent ? outranksOwn : () => false };
+  for (const rule of RULES) {
+    const answer = rule(request);
+    if (answer) return answer === STAY_IDLE ? undefined : answer;
+  }
+  return undefined;
+}

@@ -1,0 +1,140 @@
+import { ChurnMap } from "@millrace/base";
+import { DEAD, READ, type Replica, type Space, WRITE } from "@millrace/memory";
+import type { Device } from "../core/device.js";
+import type { CostModel } from "../costs/cost-model.js";
+import type { ScheduledJob } from "../dispatch/job.js";
+import type { EncodedParams } from "../executor/program.js";
+import type { Graph } from "../graph/graph.js";
+import { type Loan, loanOf } from "../graph/loan.js";
+import { UNLISTED } from "../graph/modes.js";
+import type { Operand } from "../graph/operand.js";
+import { type Constraints, Task, UNCONSTRAINED } from "../graph/task.js";
+import { DORMANT, WAITING } from "../graph/task-state.js";
+import { Work } from "../graph/work.js";
+
+/** How to make one version of an operand again. */
+interface Recipe {
+  readonly work: Work;
+  readonly operands: readonly Operand[];
+  /** Of `operands`, when the task finished. */
+  readonly versions: readonly number[];
+  readonly params: EncodedParams;
+  readonly constraints: Constraints;
+  readonly device: Device;
+  /** A value that was recomputed must be read before it is dropped again, or two could displace each other for ever. */
+  mayDrop: boolean;
+}
+
+/** Brings back the results of `recompute` kernels that were evicted or lost, by running their tasks again. */
+export class Recomputations {
+  readonly #recipes = new WeakMap<Operand, Recipe>();
+  /** Every task passes through here, so a runtime that has seen no such kernel skips the lookups. */
+  #hasRecipes = false;
+  /** By operand, the task that will bring back its value. */
+  readonly #pending = new ChurnMap<Operand, Task>();
+
+  constructor(
+    private readonly graph: Graph,
+    private readonly costs: CostModel,
+  ) {}
+
+  get isEmpty(): boolean {
+    return this.#pending.size === 0;
+  }
+
+  /** The task that will bring back the operand's value, if that has been dropped. */
+  pendingFor(operand: Operand): Task | undefined {
+    return this.#pending.get(operand);
+  }
+
+  /** Records what a job that has succeeded means for the recipes of its operands. */
+  noteSucceeded({ task, kernel, device, operands }: ScheduledJob): void {
+    if (!(this.#hasRecipes ||= kernel.isRecomputable)) return;
+    const { work, params } = task;
+    for (const [slot, operand] of operands.entries()) {
+      if (kernel.isRecomputable && task.writes(slot)) {
+        const versions = operands.map(({ version }) => version);
+        const constraints = { ...UNCONSTRAINED, scope: task.scope, on: task.constraints.on };
+        const mayDrop = this.#pending.get(operand) !== task;
+        this.#recipes.set(operand, { work, operands, versions, params, constraints, device, mayDrop });
+      } else {
+        const recipe = this.#recipes.get(operand);
+        if (recipe) recipe.mayDrop = true;
+      }
+    }
+  }
+
+  noteRetired(task: Task): void {
+    if (this.isEmpty) return;
+    for (const operand of task.operands) if (this.#pending.get(operand) === task) this.#pending.delete(operand);
+  }
+
+  /** For an operand that nothing can read any more. A recomputation that has only just been woken is dropped too. */
+  cancelUnstarted(operand: Operand): void {
+    const task = this.#pending.get(operand);
+    if (task?.state === DORMANT || (task?.state === WAITING && task.predecessorsLeft === 0)) this.graph.retire(task);
+  }
+
+  forget(operand: Operand): void {
+    if (this.#hasRecipes) this.#recipes.delete(operand);
+  }
+
+  /** Arranges to recompute a dirty replica that is being evicted, if that is cheaper than moving it `below` and back. */
+  replaceWriteBack(replica: Replica, below: Space, isLastResort: boolean): boolean {
+    const { costs } = this;
+    const operand = replica.handle as Operand;
+    const recipe = this.#recipes.get(operand);
+    const task = recipe?.mayDrop && operand.writers === 0 ? this.#taskToRemake(operand) : undefined;
+    if (!task || !recipe?.device.accepts(task)) return false;
+    // A program may reuse an array or remove a file as soon as its own tasks are done. Nothing would show that the array
+    // had changed, so that risk is never taken. A changed file is an error, which is no worse than having no room.
+    if (loansReadBy(task).some(({ array }) => array || !isLastResort)) return false;
+    const { space } = recipe.device;
+    const absent = task.operands.filter(
+      (input) => input !== operand && !input.validIn(space) && input.origin?.kind !== "fill",
+    );
+    const fetchMs = absent.reduce((ms, input) => ms + costs.transferMs(input.bytes, below, space), 0);
+    const { bytes } = operand;
+    const moveMs = costs.transferMs(bytes, replica.space, below) + costs.transferMs(bytes, below, replica.space);
+    if (costs.runMs(task, recipe.device) + fetchMs >= moveMs) return false;
+    this.#addDormant(operand, task);
+    return true;
+  }
+
+  /** Arranges to recompute a value whose only copy has been lost, if any device still can. */
+  replaceLost(operand: Operand, devices: readonly Device[]): boolean {
+    // The task that overwrites a dead value may be in flight already, and the old value must not come back after it.
+    const task = operand.nextUse === DEAD ? undefined : this.#taskToRemake(operand);
+    if (task === undefined || !devices.some((device) => device.accepts(task))) return false;
+    this.#addDormant(operand, task);
+    // One that reads a user's array or file runs at once, while that is sure to be there.
+    if (loansReadBy(task).length > 0) this.graph.wake(task);
+    return true;
+  }
+
+  /** A task that would make the value again, if its inputs are as they were and nothing is about to change them. */
+  #taskToRemake(operand: Operand): Task | undefined {
+    const recipe = this.#recipes.get(operand);
+    // Tiles read their root's memory without asking whether it is there, so a tiled root must keep its value.
+    if (!recipe || this.#pending.get(operand) || operand.isTiled) return undefined;
+    const isIntact = recipe.operands.every(
+      (each, slot) =>
+        each.version === recipe.versions[slot] &&
+        (each === operand || (each.groupKey === READ && !each.writer && each.hasValue && !each.poison)),
+    );
+    if (!isIntact) return undefined;
+    const { name, modes, kernel, program } = recipe.work;
+    const unlisted = modes.map((mode) => (mode & WRITE ? mode | UNLISTED : mode));
+    return new Task(new Work(name, unlisted, { kernel, program }), recipe.operands, recipe.params, recipe.constraints);
+  }
+
+  /** The task sleeps as a reader of its inputs, until its result is needed or something wants to change them. */
+  #addDormant(operand: Operand, task: Task): void {
+    task.moveTo(DORMANT);
+    this.#pending.set(operand, this.graph.add(task));
+  }
+}
+
+function loansReadBy(task: Task): Loan[] {
+  return task.operands.flatMap((operand, slot) => (task.reads(slot) && loanOf(operand)) || []);
+}

@@ -1,0 +1,43 @@
+import type { MillraceError, Shape } from "@millrace/base";
+import type { Attempt, DataHandle, Endpoint, Residency } from "@millrace/memory";
+import type { Device } from "../core/device.js";
+import type { EncodedParams } from "../executor/program.js";
+import type { KernelPlan } from "../graph/kernel-plan.js";
+import type { Task } from "../graph/task.js";
+import { type StepTraits, Work } from "../graph/work.js";
+
+/** What a step may use. */
+export interface StepContext {
+  readonly residency: Residency;
+  readonly devices: readonly Device[];
+  /** Ends the step with one transfer. `succeed` runs while both ends are still pinned. */
+  copy(
+    task: Task,
+    handle: DataHandle,
+    source: Endpoint,
+    target: Endpoint,
+    shape: Shape,
+    succeed?: () => void,
+  ): "started";
+  /** Has a kernel on one device do the step's work. If the device turns it down, the task becomes a step again. */
+  runAsKernel(task: Task, kernel: KernelPlan, params: EncodedParams, device: Device): "started";
+}
+
+/** Work that the runtime does itself, on no device. */
+export interface Step extends StepTraits {
+  /**
+   * Once it has `started` something, it must see to it that the task is ended or put back. A step without this
+   * succeeds at once.
+   */
+  run?(task: Task, context: StepContext): Attempt<"done" | "started">;
+  /** Called if it ends in any way but success. */
+  abandon?(task: Task, error: MillraceError): void;
+}
+
+export function stepWork(name: string, modes: readonly number[], step: Step): Work {
+  return new Work(name, modes, { step });
+}
+
+export function stepOf({ work }: Task): Step | undefined {
+  return work.step;
+}

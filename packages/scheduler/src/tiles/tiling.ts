@@ -1,0 +1,197 @@
+import { type BoxEntry, BoxIndex, ChurnMap, serialName, type Shape } from "@millrace/base";
+import { flatIndex } from "@millrace/memory";
+import { Operand } from "../graph/operand.js";
+import type { Task } from "../graph/task.js";
+
+/** A buffer keeps this many tilings that have no tiles. Their order decides `tileShape` when two hold as much. */
+const IDLE_TILINGS = 64;
+
+/** The views of one root that a new use may have to wait for, indexed by where they lie. */
+export class ViewIndex {
+  readonly loaded = new BoxIndex<View>();
+  readonly dirty = new BoxIndex<View>();
+  /** Those whose `lastStep` has not retired, stamped with that step's index. */
+  readonly busy = new BoxIndex<View>();
+}
+
+/** Where a tile comes from: its tiling, and its index in that grid. */
+interface Cut {
+  readonly tiling: Tiling;
+  readonly at: readonly number[];
+}
+
+/** What the submission order has done so far to a tile, or to a buffer that has been cut into tiles. */
+export class View {
+  readonly index: ViewIndex;
+  /** The latest step that reconciles it with its root, until that retires. Overlapping views must wait for it. */
+  lastStep: Task | undefined = undefined;
+  /** Its uses already wait for every overlapping view's step that has a lower index than this. */
+  awaitsStepsBefore = 0;
+  /** By tile shape. */
+  tilings: Map<string, Tiling> | undefined = undefined;
+  /** Its tiling no longer knows it, and will make a new tile for the same place. */
+  isForgotten = false;
+  /** How many tiles its tilings know. */
+  tileCount = 0;
+  #loaded: BoxEntry<View> | undefined;
+  #dirty: BoxEntry<View> | undefined;
+  #busy: BoxEntry<View> | undefined;
+
+  constructor(
+    readonly operand: Operand,
+    readonly cut?: Cut,
+  ) {
+    this.index = cut?.tiling.parent.index ?? new ViewIndex();
+    this.loaded = this.dirty = cut === undefined;
+  }
+
+  /** It may have replicas or pending uses. */
+  get loaded(): boolean {
+    return this.#loaded !== undefined;
+  }
+
+  set loaded(isLoaded: boolean) {
+    if (isLoaded === this.loaded) return;
+    this.#loaded = this.#list(this.index.loaded, this.#loaded, isLoaded);
+    if (this.cut) this.cut.tiling.loadedBytes += isLoaded ? this.operand.bytes : -this.operand.bytes;
+  }
+
+  /** It may have been written since its root last had its value. */
+  get dirty(): boolean {
+    return this.#dirty !== undefined;
+  }
+
+  set dirty(isDirty: boolean) {
+    if (isDirty !== this.dirty) this.#dirty = this.#list(this.index.dirty, this.#dirty, isDirty);
+  }
+
+  noteStep(step: Task): void {
+    this.lastStep = step;
+    this.#busy = this.#list(this.index.busy, this.#busy, true, step.index);
+  }
+
+  /** Stops other views from finding `lastStep`. */
+  hideStep(): void {
+    this.#busy = this.#list(this.index.busy, this.#busy, false);
+  }
+
+  noteRetired(step: Task): void {
+    if (step !== this.lastStep) return;
+    this.lastStep = undefined;
+    this.hideStep();
+    this.forgetIfIdle();
+  }
+
+  /** An idle tile holds nothing that its root does not, so a new one is as good, and the heap need not keep it. */
+  forgetIfIdle(): void {
+    if (!this.cut || this.isForgotten || this.loaded || this.lastStep || this.tileCount > 0) return;
+    this.isForgotten = true;
+    this.cut.tiling.forget(this.cut.at);
+  }
+
+  isCutFrom(ancestor: View): boolean {
+    const parent = this.cut?.tiling.parent;
+    return parent !== undefined && (parent === ancestor || parent.isCutFrom(ancestor));
+  }
+
+  #list(
+    index: BoxIndex<View>,
+    entry: BoxEntry<View> | undefined,
+    isListed: boolean,
+    stamp?: number,
+  ): BoxEntry<View> | undefined {
+    if (entry) index.delete(entry);
+    return isListed ? index.add(this.operand.box, this, stamp) : undefined;
+  }
+}
+
+class Tile extends Operand {
+  readonly view: View;
+
+  constructor(name: string, shape: Shape, start: readonly number[], cut: Cut) {
+    const { operand: parent } = cut.tiling.parent;
+    super(name, parent.type, shape, parent.root ?? parent, start);
+    this.view = new View(this, cut);
+  }
+}
+
+const rootViews = new WeakMap<Operand, View>();
+
+/** Defined for tiles, and for anything that has been cut into tiles. */
+export function viewOf(operand: Operand): View | undefined {
+  if (operand.root) return (operand as Tile).view;
+  return operand.isTiled ? rootViews.get(operand) : undefined;
+}
+
+function addRootView(root: Operand): View {
+  const view = new View(root);
+  root.isTiled = true;
+  rootViews.set(root, view);
+  return view;
+}
+
+/** One way of cutting an operand. Tiles are made when they are asked for. */
+export class Tiling {
+  readonly grid: Shape;
+  loadedBytes = 0;
+  readonly #tiles = new ChurnMap<number, Operand>();
+  #isDropped = false;
+
+  static of(operand: Operand, shape: Shape): Tiling {
+    const parent = viewOf(operand) ?? addRootView(operand);
+    const tilings = (parent.tilings ??= new Map<string, Tiling>());
+    const key = shape.join();
+    let tiling = tilings.get(key);
+    if (tiling) return tiling;
+    // Each tiling that stays has a tile, so a sweep removes at least half, and costs each new tiling constant time.
+    if (tilings.size > 2 * parent.tileCount + IDLE_TILINGS) {
+      for (const [other, each] of tilings) each.#isDropped = each.#tiles.size === 0 && tilings.delete(other);
+    }
+    tilings.set(key, (tiling = new Tiling(parent, shape)));
+    return tiling;
+  }
+
+  private constructor(
+    readonly parent: View,
+    readonly shape: Shape,
+  ) {
+    this.grid = Object.freeze(parent.operand.shape.map((extent, axis) => Math.ceil(extent / shape[axis])));
+  }
+
+  /** Whether `Tiling.of` would now give another for the same buffer and shape. */
+  get isStale(): boolean {
+    return this.#isDropped || this.parent.isForgotten;
+  }
+
+  at(at: readonly number[]): Operand {
+    const { operand: whole } = this.parent;
+    if (this.grid.every((count) => count === 1)) return whole;
+    const key = flatIndex(at, this.grid);
+    let tile = this.#tiles.get(key);
+    if (!tile) {
+      const offset = at.map((position, axis) => position * this.shape[axis]);
+      const shape = offset.map((start, axis) => Math.min(this.shape[axis], whole.shape[axis] - start));
+      const start = offset.map((skipped, axis) => whole.box.start[axis] + skipped);
+      const name = `${whole.name}[${at.map((position) => serialName("", position)).join(",")}]`;
+      tile = new Tile(name, shape, start, { tiling: this, at });
+      this.#tiles.set(key, tile);
+      this.parent.tileCount++;
+    }
+    return tile;
+  }
+
+  forget(at: readonly number[]): void {
+    this.#tiles.delete(flatIndex(at, this.grid));
+    this.parent.tileCount--;
+    this.parent.forgetIfIdle();
+  }
+}
+
+/** The tiling whose loaded tiles hold the most of an operand. */
+export function fullestTiling(operand: Operand): Tiling | undefined {
+  let fullest: Tiling | undefined;
+  for (const tiling of viewOf(operand)?.tilings?.values() ?? []) {
+    if (tiling.loadedBytes > (fullest?.loadedBytes ?? 0)) fullest = tiling;
+  }
+  return fullest;
+}

@@ -1,0 +1,82 @@
+import { Queue } from "@millrace/base";
+import type { DataHandle, Space } from "@millrace/memory";
+import type { DeviceLabel, Executor, ExecutorListener, Job, Program, Traits } from "@millrace/scheduler";
+import { Resource, type Timeline } from "./timeline.js";
+
+export interface VirtualSpec {
+  readonly label: DeviceLabel;
+  readonly space: Space;
+  readonly traits: Traits;
+  refusal(program: Program, operands: readonly DataHandle[]): string | undefined;
+  /** How long the job's kernel takes. */
+  runMs(job: Job): number;
+  /** Called when a kernel has been given its place in its lane. */
+  onScheduled?(job: Job, endsAt: number): void;
+}
+
+interface VirtualLane {
+  /** Launched, and at or behind a job whose inputs are still on their way. */
+  readonly waiting: Queue<Job>;
+  readonly queue: Resource;
+}
+
+/** A device that takes the time of a kernel without running it. Its jobs never fail. */
+export class VirtualExecutor implements Executor {
+  readonly label: DeviceLabel;
+  readonly space: Space;
+  readonly traits: Traits;
+  readonly lanes: readonly VirtualLane[];
+  #listener!: ExecutorListener;
+
+  constructor(
+    private readonly spec: VirtualSpec,
+    private readonly timeline: Timeline,
+  ) {
+    ({ label: this.label, space: this.space } = spec);
+    // A job has its whole future in the timeline from the moment it is launched.
+    this.traits = { ...spec.traits, canRecall: false };
+    this.lanes = Array.from({ length: spec.traits.lanes }, () => ({
+      waiting: new Queue<Job>(),
+      queue: new Resource(),
+    }));
+  }
+
+  attach(listener: ExecutorListener): void {
+    this.#listener = listener;
+  }
+
+  refusal(program: Program, operands: readonly DataHandle[]): string | undefined {
+    return this.spec.refusal(program, operands);
+  }
+
+  launch(job: Job, lane: number): void {
+    this.lanes[lane].waiting.push(job);
+    this.#startArrived(this.lanes[lane]);
+  }
+
+  recall(): number {
+    return 0;
+  }
+
+  release(): void {}
+
+  /** To be called by its links after each transfer into its space. */
+  noteArrival(): void {
+    for (const lane of this.lanes) this.#startArrived(lane);
+  }
+
+  #startArrived({ waiting, queue }: VirtualLane): void {
+    const { timeline, spec } = this;
+    while (waiting.first?.replicas.every(({ state }) => state !== "arriving")) {
+      const job = waiting.shift() as Job;
+      const oneWayMs = this.traits.launchMs / 2;
+      const ms = spec.runMs(job);
+      const startsAt = Math.max(queue.freeAt, timeline.now + oneWayMs);
+      const endsAt = queue.use(startsAt, ms);
+      spec.onScheduled?.(job, endsAt);
+      timeline.at(endsAt + oneWayMs, () =>
+        this.#listener.finished(job, "done", startsAt, endsAt, job.options.timed ? ms : NaN),
+      );
+    }
+  }
+}

@@ -1,0 +1,41 @@
+import type { Pool, SpaceSpec, Store, Topology } from "@millrace/memory";
+import type { CostModel, DeviceLabel, Executor } from "@millrace/scheduler";
+import type { Timeline } from "./timeline.js";
+
+export const UNLIMITED = Number.MAX_SAFE_INTEGER;
+
+/** Where all of a simulation's host data pretend to be. */
+export const NOWHERE: Store = { kind: "memory", arena: { id: -1, buffer: new SharedArrayBuffer(0) }, offset: 0 };
+
+/** Virtual devices and links on one clock. */
+export interface VirtualMachine {
+  readonly timeline: Timeline;
+  readonly topology: Topology;
+  readonly executors: readonly Executor[];
+  /** The times that things really take, which the policy may or may not be told. */
+  readonly truth: CostModel;
+  /** To and from its devices, so far. */
+  readonly bytesMoved: number;
+}
+
+/** A space whose blocks take no memory. */
+export function virtualSpace(id: string, budget: number, block = NOWHERE): SpaceSpec {
+  const pool: Pool = {
+    cached: 0,
+    cacheCounts: false,
+    sizeFor: (bytes) => bytes,
+    reuse: () => undefined,
+    create: () => block,
+    free(): void {},
+    trim(): void {},
+  };
+  return { id, pool, budget };
+}
+
+export function virtualDisk(): SpaceSpec {
+  return virtualSpace("disk", UNLIMITED, { kind: "file", path: "", offset: 0 });
+}
+
+export function virtualLabel(id: string, kind: DeviceLabel["kind"], name: string, integrated = false): DeviceLabel {
+  return { id, kind, name, integrated, software: false, lastResort: false, maxBufferBytes: Number.MAX_VALUE };
+}
