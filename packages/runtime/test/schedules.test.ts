@@ -8,24 +8,37 @@ import { View } from "../../scheduler/src/tiles/tiling.js";
 import { FileUses } from "../src/api/file-uses.js";
 import { WaitGroup } from "../src/api/wait-group.js";
 import { simulateSchedule } from "./schedules/simulate-schedule.js";
+import { TOPOLOGIES } from "./schedules/topologies.js";
 
-// `SEED=123 SCHEDULES=1 npx vitest run schedules` replays one; `SCHEDULES=300000` is the long set.
+// `SEED=123 SCHEDULES=1 npx vitest run schedules` replays one on each topology; `SCHEDULES=100000` is the long set.
 const FIRST_SEED = Number(process.env.SEED ?? 0);
-const SCHEDULES = Number(process.env.SCHEDULES ?? 1500);
+const SCHEDULES = Number(process.env.SCHEDULES ?? 600);
 
-async function simulateSeeds(first, count, inspect = (_run) => {}) {
+/** The transfers that each kind of topology must be seen to make. */
+const CROSSINGS = {
+  "one host": ["gpu0 to host", "gpu0 to disk", "disk to gpu0"],
+  "a direct GPU link": ["gpu0 to gpu1", "gpu1 to gpu0"],
+  "two hosts": ["host to far host", "far host to host", "far host to far disk", "far disk to host", "gpu0 to far host"],
+};
+
+async function simulateSeeds(kind, first, count, inspect = (_run) => {}) {
   for (let seed = first; seed < first + count; seed++) {
     try {
-      await inspect(await simulateSchedule(seed));
+      await inspect(await simulateSchedule(seed, kind));
     } catch (cause) {
       throw new Error(`replay with SEED=${seed} SCHEDULES=1: ${cause.message}`, { cause });
     }
   }
 }
 
-test(`${SCHEDULES} schedules with faults end with no hang, leak or wrong value`, { timeout: 0 }, async () => {
-  const seen = new Set();
-  await simulateSeeds(FIRST_SEED, SCHEDULES, async ({ core, machine, graph, player }) => {
+/** What has happened in any schedule so far. */
+const seen = new Set();
+const isFullRun = SCHEDULES >= 600;
+const TITLE = `with %s, ${SCHEDULES} schedules with faults end with no hang, leak or wrong value`;
+
+test.for(Object.keys(TOPOLOGIES))(TITLE, { timeout: 0 }, async (kind) => {
+  const crossed = new Set();
+  await simulateSeeds(kind, FIRST_SEED, SCHEDULES, async ({ core, machine, graph, player }) => {
     const { devices, lifecycle } = core;
     for (const operation of graph.operations.filter(({ type }) => type === "save" || type === "read")) {
       const { error } = await player.results.get(operation);
@@ -34,6 +47,7 @@ test(`${SCHEDULES} schedules with faults end with no hang, leak or wrong value`,
     }
     for (const lent of player.returned) seen.add(typeof lent === "string" ? "a reused file" : "a reused array");
     if (machine.injected.has("TIMEOUT")) seen.add("a runaway kernel");
+    for (const crossing of machine.crossed) crossed.add(crossing);
     for (const isWhole of machine.relayed) seen.add(isWhole ? "a relay" : "a relay cut off");
     for (const [outcome, count] of Object.entries(lifecycle.counts)) if (count > 0) seen.add(outcome);
     for (const { lost, space } of devices) {
@@ -43,12 +57,16 @@ test(`${SCHEDULES} schedules with faults end with no hang, leak or wrong value`,
       if (space.counters.recomputed > 0) seen.add("a recomputation");
     }
   });
+  expect([...crossed]).toEqual(expect.arrayContaining(isFullRun ? CROSSINGS[kind] : []));
+});
+
+test.runIf(isFullRun)("between them, those schedules met every hazard", () => {
   const outcomes = ["done", "failed", "skipped", "cancelled"];
   const hazards = ["a lost GPU", "a refused allocation", "a spill from gpu", "a spill from host", "a recomputation"];
   const relays = ["a relay", "a relay cut off"];
   const loans = ["a save over an input", "a failed save", "a replaced file", "a reused file", "a reused array"];
   const expected = [...outcomes, ...hazards, ...relays, ...loans, "a runaway kernel"];
-  expect([...seen]).toEqual(expect.arrayContaining(SCHEDULES >= 1000 ? expected : []));
+  expect([...seen]).toEqual(expect.arrayContaining(expected));
 });
 
 /** Replaces a method with one that is given the original. */
@@ -114,9 +132,10 @@ describe("the simulation catches a planted bug", () => {
     ["a save overlooks the file's buffers", FileUses, "readersOf", () => [], /saved over|injected/],
     ["a detached buffer takes no copy", Residency, "detach", () => "done", /saved over|injected/],
     ["a runaway kernel's memory is written", Runaways, "inTheWayOf", () => {}, /wrong values|changed while|never ends/],
+    ["a gathered tile stays dirty", View, "noteRetired", (go, view) => (go(), (view.dirty = true)), /dirty view/],
     ["a disposed buffer is kept", Graph, "dispose", () => {}, /leaked|a version that may yet be read/],
   ])("%s", async ([, type, method, bug, symptom]) => {
     plant(type, method, bug);
-    await expect(simulateSeeds(0, 1000)).rejects.toThrow(symptom);
+    await expect(simulateSeeds("one host", 0, 1000)).rejects.toThrow(symptom);
   });
 });

@@ -29,6 +29,8 @@ function copyBlock({ operands, params }, [source, into]) {
 export class FaultyMachine {
   /** Whether a relayed transfer has succeeded, and whether one has been cut off. */
   readonly relayed = new Set<boolean>();
+  /** Between which spaces transfers have succeeded. */
+  readonly crossed = new Set<string>();
   /** The chance of each kind of fault at each opportunity. */
   faults = { crash: 0, refusal: 0, disk: 0, read: 0, overdue: 0 };
   /** The error codes that the faults so far can explain. */
@@ -216,6 +218,7 @@ export class FaultyMachine {
     if (!code && !isTorn) this.#store(target, shape, pending.values);
     if (code && isUpload) this.#block(target.replica).bad = true;
     if (code) this.#failedTransfers.add(pending.transfer);
+    else this.crossed.add(`${source.space.id} to ${target.space.id}`);
     this.transfers.delete(pending);
     pending.transfer.finish(code && new MillraceError(code, "injected"), this.#time, this.now);
   }

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { newArena } from "@millrace/memory";
 import { Core, CostTable, MeasuredCosts, POLICIES } from "@millrace/scheduler";
-import { assemble } from "./topologies.js";
+import { assemble, TOPOLOGIES } from "./topologies.js";
 import { UNLISTED } from "../../../scheduler/src/graph/modes.js";
 import { Context } from "../../src/api/context.js";
 import { settingsOf } from "../../src/api/options.js";
@@ -19,7 +19,7 @@ const LIVELOCK_EVENTS = 20_000;
 
 function build(random, machine, layout, largestTask) {
   const budget = () => random.pick([largestTask, largestTask, Math.floor(largestTask * 1.5), 3 * largestTask, 2 ** 20]);
-  const { topology, executors } = assemble(machine, layout, budget);
+  const { topology, executors } = assemble(machine, random, layout, budget);
   const settings = settingsOf({
     policy: random.pick(Object.keys(POLICIES)),
     window: (machine.window = random.pick([1, 2, 2, 3])),
@@ -46,13 +46,14 @@ function build(random, machine, layout, largestTask) {
 }
 
 /** Runs one seeded graph on one seeded schedule, and throws if anything is wrong. Returns what shows how it went. */
-export async function simulateSchedule(seed: number) {
+export async function simulateSchedule(seed: number, kind: keyof typeof TOPOLOGIES) {
   const random = new Random(seed);
   const hasFaults = random.chance(0.75);
-  const gpus = random.between(0, 3);
+  const gpus = random.between(TOPOLOGIES[kind], 3);
   const workers = random.between(gpus === 0 ? 1 : 0, 3);
   const ids = Array.from({ length: gpus }, (_, index) => `gpu${index}`);
   const places = [...(gpus > 0 ? ["gpu", ...ids] : []), ...(workers > 0 ? ["cpu"] : [])];
+  if (workers > 0 && kind === "two hosts") places.push("far cpu");
   const graph = randomGraph(random, {
     operations: random.between(8, 50),
     extents: [40, 7, 4],
@@ -65,7 +66,7 @@ export async function simulateSchedule(seed: number) {
   const { core, settings, context } = build(
     random,
     machine,
-    { gpus, workers, diskBudget },
+    { kind, gpus, workers, diskBudget },
     Math.max(4, graph.largestTask),
   );
   const rate = (most) => (hasFaults && random.chance(0.3) ? most : 0);

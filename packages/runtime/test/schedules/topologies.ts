@@ -4,6 +4,9 @@ import { GpuPool, HostPool, LinkGraph } from "@millrace/memory";
 /** Every second buffer or so is large enough to be relayed. */
 const GPU_LINK = { ...WEBGPU_LINK, chunkBytes: 32 };
 
+/** The kinds of machine, each with the fewest GPUs that make it so. */
+export const TOPOLOGIES = { "one host": 0, "a direct GPU link": 2, "two hosts": 0 };
+
 const LABEL = { name: "faulty", software: false, integrated: false, lastResort: false, maxBufferBytes: 2 ** 20 };
 
 function diskPool(machine, id) {
@@ -25,7 +28,7 @@ function diskPool(machine, id) {
 const discard = ({ arena, offset, size }) => new Uint8Array(arena.buffer, offset, size).fill(0xee);
 
 /** Builds a topology and its executors on a FaultyMachine, as a back end would. `budget()` gives each memory's. */
-export function assemble(machine, { gpus, workers, diskBudget }, budget) {
+export function assemble(machine, random, { kind, gpus, workers, diskBudget }, budget) {
   const executors = [];
   const spacesOf =
     (...ids) =>
@@ -58,7 +61,30 @@ export function assemble(machine, { gpus, workers, diskBudget }, budget) {
     executors.push(machine.executor(label, host.memory, cpuTraits(workers), (...task) => cpuRefusal(label, ...task)));
   }
 
-  for (let index = 0; index < gpus; index++) addGpu(`gpu${index}`, topology.program);
-  addCpu("cpu", topology.program);
+  /** A link that is faster or slower than a GPU's to its host, so that routes differ. */
+  function connect(sources, targets, chunkBytes?) {
+    const nominal = { latencyMs: 0.01, bytesPerMs: GPU_LINK.nominal.bytesPerMs * random.pick([0.1, 0.75, 10]) };
+    const start = machine.starter(
+      () => sources,
+      () => targets,
+    );
+    topology.connect({ from: sources[0], to: targets[0], nominal, chunkBytes, start });
+  }
+
+  const hosts = [topology.program, ...(kind === "two hosts" ? [topology.addHost(hostSpec("far "))] : [])];
+  for (let index = 0; index < gpus; index++) addGpu(`gpu${index}`, hosts.at(-1 - (index % hosts.length)));
+  for (const [index, host] of hosts.entries()) addCpu(index === 0 ? "cpu" : "far cpu", host);
+  if (kind === "two hosts") {
+    const [near, far] = hosts.map(({ memory, disk }) => [memory, disk]);
+    const chunkBytes = random.pick([undefined, GPU_LINK.chunkBytes]);
+    connect(near, far, chunkBytes);
+    connect(far, near, chunkBytes);
+  }
+  // With two hosts, these two GPUs are on different ones.
+  if (kind === "a direct GPU link" || (kind === "two hosts" && gpus >= 2 && random.chance(0.3))) {
+    const [a, b] = executors.map(({ space }) => [space]);
+    connect(a, b);
+    if (random.chance(0.8)) connect(b, a);
+  }
   return { topology, executors };
 }
