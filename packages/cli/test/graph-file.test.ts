@@ -49,11 +49,21 @@ describe("JSON as people save it", () => {
     ["CRLF", text.replaceAll("\n", "\r\n")],
     ["UTF-16LE", Buffer.from(`\ufeff${text}`, "utf16le")],
     ["UTF-16BE", Buffer.from(`\ufeff${text}`, "utf16le").swap16()],
-    ["UTF-16 without a mark", Buffer.from(text, "utf16le")],
+    ["two byte-order marks", `\ufeff\ufeff${text}`],
+    ["UTF-16 with a one-byte line end", Buffer.concat([Buffer.from(`\ufeff${text}`, "utf16le"), Buffer.from("\n")])],
+    ["Latin-1 in a comment", Buffer.concat([Buffer.from("// café\n", "latin1"), Buffer.from(text)])],
     ["comments", `// one\n${text.replace('"version"', '/* two */ "version"')} // three`],
     ["trailing commas", text.replaceAll(/(?<=[^[{])\n(?=\s*[\]}])/g, ",\n")],
   ])("%s", async (_, content) => {
     expect((await load(content)).document.value).toEqual(JSON.parse(text));
+  });
+
+  test.each([
+    ["UTF-16LE without a mark", Buffer.from(text, "utf16le")],
+    ["UTF-16BE without a mark", Buffer.from(text, "utf16le").swap16()],
+    ["UTF-32", Buffer.from(Uint32Array.from(`\ufeff${text}`, (character) => character.codePointAt(0)).buffer)],
+  ])("%s is refused, with the fix", async (_, content) => {
+    await expect(load(content)).rejects.toThrow(/neither UTF-8 nor UTF-16 with a byte-order mark; save it as UTF-8/);
   });
 
   test.each([

@@ -17,13 +17,13 @@ import type { FileStamp } from "./file-stamp.js";
 import { boundsOf, type Cursor, type Entries, EntryParser } from "./matrix-market-entries.js";
 import { type MatrixMarketHeader, readMatrixMarketHeader } from "./matrix-market-syntax.js";
 import type { ReadRuns, SourceFile } from "./source-file.js";
-import type { TextPages, TextPosition } from "./text-pages.js";
+import type { TextPages, PageStart } from "./text-pages.js";
 
 const CLEAR_ELEMENTS = 1 << 19;
 
 /** Enough to parse one page again, and to know whether a block needs it. */
 interface IndexedPage {
-  readonly position: TextPosition;
+  readonly position: PageStart;
   readonly cursor: Readonly<Cursor>;
   readonly bounds: Box;
 }

@@ -18,7 +18,7 @@ import type { SourceFile } from "./source-file.js";
 import { gather, indexAt, offsetOf, scatterTransposed, slabsOf, type StoredArray, stridesOf } from "./strided.js";
 
 /** Small enough to convert in about a millisecond. */
-const SLAB_ELEMENTS = 1 << 17;
+export const SLAB_ELEMENTS = 1 << 17;
 /** Slabs in flight for one block. */
 const LANES = 3;
 

@@ -7,8 +7,10 @@ import { NPY_MAGIC } from "./npy-header.js";
 import { excerpt, SourceFile } from "./source-file.js";
 import { TextPages } from "./text-pages.js";
 
+const SIGNATURE_BYTES = 32;
+
 /** Files that are often found where an array was meant, by their first bytes. */
-const LOOKALIKES: readonly (readonly [opening: string, problem: string])[] = [
+const LOOKALIKES: readonly (readonly [signature: string, problem: string])[] = [
   ["PK\x03\x04", "it is a zip archive, such as an .npz file; unzip it and name one of the .npy files inside"],
   ["\x1f\x8b", "it is compressed with gzip; unpack it first"],
   ["\x89HDF", "it is an HDF5 file; save the array with numpy.save"],
@@ -24,13 +26,14 @@ const LOOKALIKES: readonly (readonly [opening: string, problem: string])[] = [
 export function openArrayFile(path: string, type?: ElementType): ArrayFile {
   const file = new SourceFile(path);
   if (file.size === 0) file.refuse("it is empty");
-  if (NPY_MAGIC.startsWith(file.peek(0, NPY_MAGIC.length).toString("latin1"))) return new NpyFile(file, type);
+  const signature = file.peek(0, SIGNATURE_BYTES).toString("latin1");
+  if (NPY_MAGIC.startsWith(signature.slice(0, NPY_MAGIC.length))) return new NpyFile(file, type);
 
   const pages = new TextPages(file);
   const opening = pages.opening();
   if (MATRIX_MARKET_BANNER.test(opening)) return new MatrixMarketFile(file, pages, type);
   return file.refuse(
-    LOOKALIKES.find(([start]) => opening.startsWith(start))?.[1] ??
+    LOOKALIKES.find(([start]) => signature.startsWith(start))?.[1] ??
       `it has neither the magic string of an .npy file nor a "%%MatrixMarket" banner; it starts ${excerpt(opening)}`,
   );
 }

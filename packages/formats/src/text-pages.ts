@@ -1,74 +1,73 @@
+import { getBOMEncoding, TextDecoder } from "@exodus/bytes/encoding-lite.js";
 import type { ReadRuns, SourceFile } from "./source-file.js";
 
-/** Small enough to parse in a few milliseconds. It is also the longest line. */
-const PAGE_BYTES = 64 << 10;
-/** In UTF-8. Text copied from a web page has them. */
+/** A page is small enough to parse in a few milliseconds, and even, so that none starts inside a UTF-16 unit. */
+export const PAGE_BYTES = 64 << 10;
+const OPENING_BYTES = 512;
+const LINE_END = /\r\n?|\n/;
+/** How UTF-8's no-break space reads in a file without a byte-order mark. Text copied from a web page has them. */
 const NO_BREAK_SPACE = "\xc2\xa0";
 
-/** Where a line starts. */
-export interface TextPosition {
+export interface PageStart {
+  /** In bytes. */
   readonly offset: number;
-  /** From 1. */
+  /** The number of the page's first line, from 1. */
   readonly line: number;
 }
 
-/** A stretch of whole lines. */
 export interface TextPage {
   readonly lines: readonly string[];
-  readonly next: TextPosition;
+  readonly next: PageStart;
 }
 
-/** Reads a text file page by page from any line, whatever its line ends and byte-order mark. */
+/**
+ * Reads a text file in pages of whole lines, in any order. Pages start at fixed byte offsets, because decoded text does
+ * not tell how many bytes it took. The line that is under way at such an offset belongs to the page before.
+ */
 export class TextPages {
-  readonly start: TextPosition;
+  readonly start: PageStart = { offset: 0, line: 1 };
   readonly #file: SourceFile;
-  readonly #encoding: "bytes" | "utf16le" | "utf16be";
+  readonly #encoding: string;
 
   constructor(file: SourceFile) {
-    const mark = file.peek(0, 3).toString("hex");
     this.#file = file;
-    this.#encoding = mark.startsWith("fffe") ? "utf16le" : mark.startsWith("feff") ? "utf16be" : "bytes";
-    this.start = { offset: this.#encoding !== "bytes" ? 2 : mark === "efbbbf" ? 3 : 0, line: 1 };
+    // Numbers are ASCII, and Windows-1252 accepts every byte, whatever the comments are written in.
+    this.#encoding = getBOMEncoding(file.peek(0, 3)) ?? "windows-1252";
   }
 
   /** The first characters of the file, for telling its format. */
   opening(): string {
-    return this.#decode(this.#file.peek(this.start.offset, 512));
+    return new TextDecoder(this.#encoding).decode(this.#file.peek(0, OPENING_BYTES)).replaceAll(NO_BREAK_SPACE, " ");
   }
 
-  isEnd(position: TextPosition): boolean {
-    return position.offset >= this.#file.size;
+  isEnd({ offset }: PageStart): boolean {
+    return offset >= this.#file.size;
   }
 
-  readSync(position: TextPosition): TextPage {
-    return this.#split(this.#file.peek(position.offset, PAGE_BYTES), position);
+  readSync(start: PageStart): TextPage {
+    return this.#split(this.#file.peek(start.offset, 2 * PAGE_BYTES), start);
   }
 
-  async read(position: TextPosition, read: ReadRuns): Promise<TextPage> {
-    const bytes = Buffer.allocUnsafe(Math.min(PAGE_BYTES, this.#file.size - position.offset));
-    await read(bytes, [position.offset]);
-    return this.#split(bytes, position);
+  async read(start: PageStart, read: ReadRuns): Promise<TextPage> {
+    const bytes = Buffer.allocUnsafe(Math.min(2 * PAGE_BYTES, this.#file.size - start.offset));
+    await read(bytes, [start.offset]);
+    return this.#split(bytes, start);
   }
 
-  #decode(bytes: Buffer): string {
-    // Numbers are ASCII, and Latin-1 keeps one character to a byte whatever the comments are written in.
-    if (this.#encoding === "bytes") return bytes.toString("latin1").replaceAll(NO_BREAK_SPACE, "  ");
-    const units = bytes.subarray(0, bytes.length & ~1);
-    return (this.#encoding === "utf16be" ? units.swap16() : units).toString("utf16le");
-  }
-
-  #split(bytes: Buffer, { offset, line }: TextPosition): TextPage {
-    let text = this.#decode(bytes);
-    let end = this.#file.size;
-    if (offset + PAGE_BYTES < end) {
-      // A carriage return at the very end may be half of a pair.
-      const length = Math.max(text.lastIndexOf("\n"), text.lastIndexOf("\r", text.length - 2)) + 1;
-      if (length === 0) this.#file.refuse(`line ${line} is longer than ${PAGE_BYTES} bytes`);
-      text = text.slice(0, length);
-      end = offset + length * (this.#encoding === "bytes" ? 1 : 2);
-    }
-    const lines = text.split(/\r\n?|\n/);
+  /** `bytes` holds this page and the next, where this page's last line ends. */
+  #split(bytes: Buffer, { offset, line }: PageStart): TextPage {
+    const decoder = new TextDecoder(this.#encoding);
+    const text = decoder.decode(bytes.subarray(0, PAGE_BYTES), { stream: true });
+    const following = decoder.decode(bytes.subarray(PAGE_BYTES), { stream: true });
+    const end = following.search(LINE_END);
+    const lines = (text + (end < 0 ? following : following.slice(0, end + 1)))
+      .replaceAll(NO_BREAK_SPACE, " ")
+      .split(LINE_END);
     if (lines.at(-1) === "") lines.pop();
-    return { lines, next: { offset: end, line: line + lines.length } };
+    if (offset > 0) lines.shift();
+    if (end < 0 && offset + bytes.length < this.#file.size) {
+      this.#file.refuse(`line ${line + lines.length - 1} is longer than ${PAGE_BYTES} bytes`);
+    }
+    return { lines, next: { offset: offset + PAGE_BYTES, line: line + lines.length } };
   }
 }

@@ -3,6 +3,7 @@ import { wholeBox } from "@millrace/base";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { openArrayFile } from "../src/open-array-file.js";
+import { PAGE_BYTES } from "../src/text-pages.js";
 import { boxIn, expectRefusal, fuzz, indicesOf, load, readBox, save } from "./support/array-files.js";
 
 const mtx = (kind, ...lines) => [`%%MatrixMarket matrix ${kind}`, ...lines, ""].join("\n");
@@ -29,9 +30,10 @@ describe("reading Matrix Market", () => {
     ["CR", SAMPLE.replaceAll("\n", "\r")],
     ["tabs and blank lines", SAMPLE.replaceAll(" ", " \t").replaceAll("\n", " \n\n ")],
     ["no-break spaces", SAMPLE.replaceAll(" ", "\u00a0")],
+    ["no-break spaces in Latin-1", Buffer.from(SAMPLE.replaceAll(" ", "\u00a0"), "latin1")],
     ["no last line end", SAMPLE.trim()],
     ["comments among the entries", SAMPLE.replace("1.5\n", "1.5 % first\n% café\n")],
-    ["a long preamble", SAMPLE.replace("% a comment\n", "% a comment\n".repeat(20_000))],
+    ["a long preamble", SAMPLE.replace("% a comment\n", "% a comment\n".repeat(PAGE_BYTES / 4))],
     ["a byte-order mark", `\ufeff${SAMPLE}`],
     ["UTF-16LE", Buffer.from(`\ufeff${SAMPLE}`, "utf16le")],
     ["UTF-16BE", Buffer.from(`\ufeff${SAMPLE}`, "utf16le").swap16()],
@@ -45,7 +47,7 @@ describe("reading Matrix Market", () => {
   });
 
   test.each(["array", "coordinate"])("any block of a symmetric file of many pages, in %s form", async (format) => {
-    const side = 300;
+    const side = Math.ceil(Math.sqrt(1.5 * PAGE_BYTES));
     const valueAt = ([row, column]) => Math.max(row, column) * 1000 + Math.min(row, column) + 0.5;
     const lines = indicesOf(wholeBox([side, side]))
       .filter(([column, row]) => row >= column)
@@ -75,7 +77,7 @@ describe("refusing Matrix Market", () => {
     [mtx("array real general", "900 900", "1"), /truncated: \d+ bytes cannot hold the 810000 entries/],
     [mtx("array real general", "2 2", "1 2", "3 4"), /line 3: expected "value", but found "1 2"/],
     [mtx("array real general", "1 1", "1e999"), /"1e999" is too large for f64/, "f64"],
-    [mtx("array real general", "1 1", "1".repeat(70_000)), /line 3 is longer than/],
+    [mtx("array real general", "1 1", "1".repeat(2 * PAGE_BYTES)), /line 3 is longer than/],
     [mtx("array integer general", "1 1", "1.5"), /"1.5" is not an integer/, "f32"],
     [mtx("array integer skew-symmetric", "2 2", "1"), /mirrored value -1 does not fit u32/, "u32"],
     [mtx("coordinate real skew-symmetric", "2 2 1", "1 1 1"), /only zeros on its diagonal/],

@@ -3,6 +3,7 @@ import { gzipSync } from "node:zlib";
 import { toHalfBits, wholeBox } from "@millrace/base";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { SLAB_ELEMENTS } from "../src/npy-file.js";
 import { npyHeader } from "../src/npy-header.js";
 import { openArrayFile } from "../src/open-array-file.js";
 import { boxIn, expectRefusal, folder, fuzz, indicesOf, load, readBox, save } from "./support/array-files.js";
@@ -80,10 +81,10 @@ describe("reading .npy", () => {
   });
 
   test.each([
-    ["<i4", false, [30, 9000]],
-    ["<i4", true, [3000, 90]],
-    [">f8", true, [2, 140_000]],
-    ["<i8", false, [2, 140_000]],
+    ["<i4", false, [30, SLAB_ELEMENTS >> 4]],
+    ["<i4", true, [SLAB_ELEMENTS >> 5, 90]],
+    [">f8", true, [2, SLAB_ELEMENTS + 999]],
+    ["<i8", false, [2, SLAB_ELEMENTS + 999]],
   ])("blocks of a %s file (Fortran order: %s) that take many reads", async (descr, fortran, [rows, columns]) => {
     const valueAt = ([row, column]) => row * columns + column;
     const file = openArrayFile(save(tabulate(descr, [rows, columns], valueAt, { fortran })), "i32");

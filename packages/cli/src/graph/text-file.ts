@@ -1,7 +1,10 @@
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { formatBytes, messageOf } from "@millrace/base";
 import { InputError } from "../input-error.js";
 import { LIMITS } from "./limits.js";
+
+const NOT_TEXT = "it is neither UTF-8 nor UTF-16 with a byte-order mark; save it as UTF-8";
 
 const REASONS: Readonly<Record<string, string>> = {
   ENOENT: "there is no such file",
@@ -17,10 +20,14 @@ export function reasonOf(error: unknown): string {
   return REASONS[(error as NodeJS.ErrnoException).code ?? ""] ?? messageOf(error);
 }
 
-/** Reads UTF-8, or UTF-16 in either byte order, with or without a byte-order mark. */
+/** Reads UTF-8, or UTF-16 that starts with a byte-order mark. */
 export function readTextFile(path: string): string {
   try {
-    return decode(readBounded(path));
+    const text = legacyHookDecode(readBounded(path));
+    // Without this, the user would be shown a syntax error at a character that no editor displays.
+    if (text.slice(0, 2).includes("\0")) throw new Error(NOT_TEXT);
+    // Some tools add a second mark, and appending a line end to UTF-16 from a shell leaves half a character.
+    return text.replace(/^\ufeff+/, "").replace(/\ufffd$/, "");
   } catch (error) {
     throw new InputError(`cannot read ${path}: ${reasonOf(error)}`);
   }
@@ -43,19 +50,4 @@ function readBounded(path: string): Buffer {
   } finally {
     closeSync(descriptor);
   }
-}
-
-function decode(bytes: Buffer): string {
-  // Without a mark, the zero half of the first character gives the byte order: JSON and WGSL start in ASCII.
-  const [first, second] = bytes;
-  const littleEndian = (first === 0xff && second === 0xfe) || (first !== 0 && second === 0);
-  const bigEndian = (first === 0xfe && second === 0xff) || (first === 0 && second !== 0);
-  if (bytes.length >= 4 && (bytes.readUInt16LE(0) === 0 || bytes.readUInt16LE(2) === 0)) {
-    throw new Error("it is not text in UTF-8 or UTF-16");
-  }
-  if (littleEndian || bigEndian) {
-    const units = bytes.subarray(0, bytes.length & ~1);
-    return (bigEndian ? units.swap16() : units).toString("utf16le").replace(/^\ufeff/, "");
-  }
-  return bytes.toString("utf8").replace(/^\ufeff+/, "");
 }
