@@ -4,7 +4,7 @@ import { describe, expect, test } from "vitest";
 import { JsonDocument } from "../src/graph/json-document.js";
 import { loadGraph } from "../src/graph/load-graph.js";
 import { graphJsonSchema } from "../src/graph/schema.js";
-import { Submitter } from "../src/graph/submitter.js";
+import { GraphFeeder } from "../src/graph/feeder.js";
 import { InputError } from "../src/input-error.js";
 import { body, folderWith, npy, slot } from "./support/command.js";
 import shipped from "../graph.schema.json" with { type: "json" };
@@ -233,8 +233,8 @@ describe("submission", () => {
       },
     };
     const onOutput = ({ name }) => calls.push(`output ${name}`);
-    const submitter = new Submitter(await load(graphWith(changes)), scope, onOutput);
-    for (const _ of submitter.submitEach()) if (submitter.submitted === limit) break;
+    const feeder = new GraphFeeder(await load(graphWith(changes)), scope, onOutput);
+    for (const _ of feeder.submitEach()) if (feeder.submitted === limit) break;
     return calls;
   }
 

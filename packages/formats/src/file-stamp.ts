@@ -12,7 +12,7 @@ export function stampOf({ ino, size, mtimeMs, ctimeMs }: FileStamp): FileStamp {
   return { ino, size, mtimeMs, ctimeMs };
 }
 
-/** Throws unless the file is as it was. A reader asks before it starts and again when it has finished. */
+/** Throws if the file has changed. A reader calls it before it starts and again when it has finished. */
 export function checkUnchanged(path: string, was: FileStamp, is: FileStamp): void {
   if (is.ino === was.ino && is.size === was.size && is.mtimeMs === was.mtimeMs && is.ctimeMs === was.ctimeMs) return;
   throw new MillraceError("FILE_INVALID", `cannot read ${path}: it has changed since its header was read`);

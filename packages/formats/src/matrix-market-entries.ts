@@ -4,7 +4,7 @@ import { type MatrixMarketHeader, parseNumber, wordsOf } from "./matrix-market-s
 import { excerpt, type SourceFile } from "./source-file.js";
 
 /** What parsing must know of the entries before a page. */
-export interface Cursor {
+export interface ParserState {
   count: number;
   /** The place of the next value, in array form. */
   row: number;
@@ -42,12 +42,12 @@ export class EntryParser {
     this.#fits = fitTest(type);
   }
 
-  start(): Cursor {
+  start(): ParserState {
     return { count: 0, row: this.#firstRow(0), column: 0, triangle: 0 };
   }
 
-  /** Moves `cursor` past the entries. */
-  parse(lines: readonly string[], firstLine: number, cursor: Cursor): Entries {
+  /** Moves `state` past the entries. */
+  parse(lines: readonly string[], firstLine: number, state: ParserState): Entries {
     const header = this.#header;
     const [rows, columns] = [new Int32Array(lines.length), new Int32Array(lines.length)];
     const values = new Float64Array(lines.length);
@@ -56,16 +56,16 @@ export class EntryParser {
       const words = wordsOf(lines[index]);
       if (words.length === 0) continue;
       this.#line = firstLine + index;
-      if (++cursor.count > header.entries) this.#refuse(`there are more than the ${header.entries} entries declared`);
+      if (++state.count > header.entries) this.#refuse(`there are more than the ${header.entries} entries declared`);
       if (words.length !== header.parts.length) {
         const cut = words.length < header.parts.length ? "the entry is truncated: " : "";
         this.#refuse(`${cut}expected "${header.parts.join(" ")}", but found ${excerpt(lines[index])}`);
       }
-      const row = header.format === "array" ? cursor.row : this.#index(words[0], "row", header.rows);
-      const column = header.format === "array" ? cursor.column : this.#index(words[1], "column", header.columns);
+      const row = header.format === "array" ? state.row : this.#index(words[0], "row", header.rows);
+      const column = header.format === "array" ? state.column : this.#index(words[1], "column", header.columns);
       const value = header.field === "pattern" ? 1 : this.#value(words[words.length - 1]);
-      if (header.mirror !== 0) this.#checkMirror(Math.sign(row - column), value, cursor);
-      if (++cursor.row === header.rows) cursor.row = this.#firstRow(++cursor.column);
+      if (header.mirror !== 0) this.#checkMirror(Math.sign(row - column), value, state);
+      if (++state.row === header.rows) state.row = this.#firstRow(++state.column);
       rows[count] = row;
       columns[count] = column;
       values[count++] = value;
@@ -99,18 +99,18 @@ export class EntryParser {
     return value;
   }
 
-  #checkMirror(triangle: number, value: number, cursor: Cursor): void {
+  #checkMirror(triangle: number, value: number, state: ParserState): void {
     if (this.#header.mirror < 0) {
       if (triangle === 0 && value !== 0) this.#refuse("a skew-symmetric matrix has only zeros on its diagonal");
       if (!this.#fits(-value)) this.#refuse(`the mirrored value ${-value} ${misfit(this.#type)}`);
     }
     // Mirroring a file that lists both triangles would double its values.
-    if (triangle * cursor.triangle < 0) {
+    if (triangle * state.triangle < 0) {
       this.#refuse(
         'a symmetric file lists one triangle, and this has entries in both; should its banner say "general"?',
       );
     }
-    cursor.triangle ||= triangle;
+    state.triangle ||= triangle;
   }
 
   #refuse(problem: string): never {

@@ -14,21 +14,21 @@ import { LRUCache } from "lru-cache";
 import type { ArrayFile } from "./array-file.js";
 import { fitTest, misfit } from "./conversion.js";
 import type { FileStamp } from "./file-stamp.js";
-import { boundsOf, type Cursor, type Entries, EntryParser } from "./matrix-market-entries.js";
+import { boundsOf, type ParserState, type Entries, EntryParser } from "./matrix-market-entries.js";
 import { type MatrixMarketHeader, readMatrixMarketHeader } from "./matrix-market-syntax.js";
 import type { ReadRuns, SourceFile } from "./source-file.js";
 import type { TextPages, PageStart } from "./text-pages.js";
 
 const CLEAR_ELEMENTS = 1 << 19;
 
-/** Enough to parse one page again, and to know whether a block needs it. */
+/** What is remembered of a page: enough to parse it again, and to know whether a block needs it. */
 interface IndexedPage {
   readonly position: PageStart;
-  readonly cursor: Readonly<Cursor>;
+  readonly state: Readonly<ParserState>;
   readonly bounds: Box;
 }
 
-/** Shared by all files, so that the bound holds however many are open. */
+/** All files share this cache, so that its size limit holds however many are open. */
 const parsedPages = new LRUCache<IndexedPage, Entries>({
   maxSize: 64 << 20,
   sizeCalculation: ({ values }) => 2 * values.buffer.byteLength + 1024,
@@ -82,8 +82,8 @@ export class MatrixMarketFile implements ArrayFile {
         const mirrored = mirror !== 0 && overlaps(page.bounds, reflection);
         if (!direct && !mirrored) continue;
         const entries = await this.#entriesOf(page, read);
-        if (direct) this.#place(entries, false, box, values);
-        if (mirrored) this.#place(entries, true, box, values);
+        if (direct) this.#scatter(entries, false, box, values);
+        if (mirrored) this.#scatter(entries, true, box, values);
       }
     });
   }
@@ -92,7 +92,7 @@ export class MatrixMarketFile implements ArrayFile {
     return (this.#index ??= this.#file
       .use((read) => this.#scan(read))
       .catch((error: unknown) => {
-        // The cause may pass, as a shortage of descriptors does.
+        // The next read tries again, because the cause may be temporary, such as a shortage of file descriptors.
         this.#index = undefined;
         throw error;
       }));
@@ -100,20 +100,20 @@ export class MatrixMarketFile implements ArrayFile {
 
   async #scan(read: ReadRuns): Promise<IndexedPage[]> {
     const index: IndexedPage[] = [];
-    const cursor = this.#parser.start();
+    const state = this.#parser.start();
     for (let position = this.#pages.start; !this.#pages.isEnd(position);) {
       const { lines, next } = await this.#pages.read(position, read);
-      const before = { ...cursor };
-      const entries = this.#parser.parse(lines, position.line, cursor);
+      const before = { ...state };
+      const entries = this.#parser.parse(lines, position.line, state);
       if (entries.values.length > 0) {
-        const page = { position, cursor: before, bounds: boundsOf(entries) };
+        const page = { position, state: before, bounds: boundsOf(entries) };
         index.push(page);
         parsedPages.set(page, entries);
       }
       position = next;
     }
-    if (cursor.count < this.#header.entries) {
-      this.#file.refuse(`it is truncated: it declares ${this.#header.entries} entries, and has ${cursor.count}`);
+    if (state.count < this.#header.entries) {
+      this.#file.refuse(`it is truncated: it declares ${this.#header.entries} entries, and has ${state.count}`);
     }
     return index;
   }
@@ -122,13 +122,13 @@ export class MatrixMarketFile implements ArrayFile {
     const cached = parsedPages.get(page);
     if (cached) return nextTurn(cached);
     const { lines } = await this.#pages.read(page.position, read);
-    const entries = this.#parser.parse(lines, page.position.line, { ...page.cursor });
+    const entries = this.#parser.parse(lines, page.position.line, { ...page.state });
     parsedPages.set(page, entries);
     return entries;
   }
 
   /** Entries that repeat a place add up, as they do in an assembled sparse matrix. */
-  #place(entries: Entries, mirrored: boolean, box: Box, target: ArrayOf): void {
+  #scatter(entries: Entries, mirrored: boolean, box: Box, target: ArrayOf): void {
     const [rows, columns] = mirrored ? [entries.columns, entries.rows] : [entries.rows, entries.columns];
     const [[top, left], [height, width]] = [box.start, box.shape];
     const factor = mirrored ? this.#header.mirror : 1;

@@ -17,10 +17,10 @@ import { NPY_CODES, type NpyCode, type NpyLayout, readNpyLayout } from "./npy-he
 import type { SourceFile } from "./source-file.js";
 import { gather, indexAt, offsetOf, scatterTransposed, slabsOf, type StoredArray, stridesOf } from "./strided.js";
 
-/** Small enough to convert in about a millisecond. */
+/** A block is read in slabs, each small enough to convert in about a millisecond. */
 export const SLAB_ELEMENTS = 1 << 17;
-/** Slabs in flight for one block. */
-const LANES = 3;
+/** How many slabs of one block are read at once. */
+const CONCURRENT_SLABS = 3;
 
 type Numbers = ArrayOf | Int8Array | Int16Array;
 
@@ -115,14 +115,14 @@ export class NpyFile implements ArrayFile {
     const { itemBytes, fortranOrder } = this.#layout;
 
     return this.#file.use(async (read) => {
-      // The lanes share one iterator, so the first to throw closes it for all.
-      const lane = async (): Promise<void> => {
+      // The concurrent calls share one iterator, so the first to throw closes it and stops the others.
+      const decodeSlabs = async (): Promise<void> => {
         for (const slab of slabs) {
           const base = offsetOf(this.#flip(slab.start), strides) - offsetOf(box.start, strides);
           const length = volume(slab.shape) * itemBytes;
           if (target && this.rawOffset !== undefined) {
-            const place = new Uint8Array(target.buffer, target.byteOffset + base * itemBytes, length);
-            await gather(read, this.#stored, slab, place);
+            const destination = new Uint8Array(target.buffer, target.byteOffset + base * itemBytes, length);
+            await gather(read, this.#stored, slab, destination);
             continue;
           }
           const bytes = Buffer.allocUnsafeSlow(length);
@@ -132,7 +132,7 @@ export class NpyFile implements ArrayFile {
           else target?.set(values, base);
         }
       };
-      for (const outcome of await Promise.allSettled(Array.from({ length: LANES }, lane))) {
+      for (const outcome of await Promise.allSettled(Array.from({ length: CONCURRENT_SLABS }, decodeSlabs))) {
         if (outcome.status === "rejected") throw outcome.reason;
       }
     });

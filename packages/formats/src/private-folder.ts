@@ -6,7 +6,7 @@ import { join } from "node:path";
 const KEEP = ".keep";
 const openFolders = new Set<string>();
 
-/** A process id means something only on its own host, and the parent may be shared. */
+/** The name includes the host's, because hosts may share the parent folder and a process id holds on only one. */
 function prefixOf(label: string): string {
   return `${label}-${hostname().replaceAll(/\W/g, "_")}-`;
 }
@@ -15,7 +15,7 @@ function removeFolder(folder: string): void {
   try {
     rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
   } catch {
-    // A later process sweeps it up.
+    // The folder stays until a later process calls `sweep`.
   }
 }
 
@@ -31,7 +31,7 @@ function isRunning(pid: number): boolean {
   }
 }
 
-/** A container that is restarted gives its process the same id again. */
+/** A folder with this process's id may be an earlier process's, because a restarted container reuses the id. */
 function predatesThisProcess(folder: string): boolean {
   return !openFolders.has(folder) && lstatSync(folder).mtimeMs < Date.now() - 1000 * process.uptime();
 }
@@ -65,7 +65,7 @@ export class PrivateFolder {
 
   constructor(parent: string, label: string) {
     this.path = mkdtempSync(join(parent, `${prefixOf(label)}${process.pid}-`));
-    // First, because a hook that gives up on a busy GPU ends the process on the spot.
+    // This listener must run first, because the one that abandons a busy GPU ends the process at once.
     if (openFolders.size === 0) process.prependListener("exit", removeOpenFolders);
     openFolders.add(this.path);
   }
@@ -85,7 +85,7 @@ export class PrivateFolder {
     try {
       writeFileSync(join(this.path, KEEP), "");
     } catch {
-      // It then lasts until the next sweep, and the caller is about to name it in an error.
+      // Without the marker the folder still lasts until the next sweep, and the caller's error tells the user where it is.
     }
   }
 

@@ -10,7 +10,7 @@ const closeAsync = promisify(close);
 const statAsync = promisify(fstat);
 const readAsync = promisify(read);
 
-/** Handing a shorter read to the thread pool costs this thread more than doing it, so those are done in time slices. */
+/** Shorter reads are done synchronously, in time slices, because handing one to the thread pool costs more than it saves. */
 const MIN_ASYNC_BYTES = 32 << 10;
 const SLICE_MS = 0.5;
 
@@ -40,7 +40,7 @@ export class SourceFile {
     } catch (error) {
       throw this.#explain(error);
     }
-    // Opening a pipe would block.
+    // Only regular files are read, because opening a pipe would block.
     if (!seen.isFile()) this.refuse(seen.isDirectory() ? "it is a folder" : "it is not a regular file");
     this.size = seen.size;
     this.stamp = stampOf(seen);
@@ -75,7 +75,7 @@ export class SourceFile {
       checkUnchanged(this.path, this.stamp, await statAsync(descriptor).catch(fail));
     try {
       await check();
-      // A change meanwhile is also the better explanation of any bad value that was found.
+      // The second check runs after a failure too: if the file changed, that explains a bad value better than its own error.
       return await work((target, positions) => this.#readRuns(descriptor, target, positions).catch(fail)).finally(
         check,
       );
@@ -100,7 +100,7 @@ export class SourceFile {
       await nextTurn();
       sliceEnd = performance.now() + SLICE_MS;
     }
-    // Short blocks read one after another must give way too.
+    // Short reads are synchronous, so a series of small blocks would otherwise never let the event loop turn.
     if (runBytes < MIN_ASYNC_BYTES) await nextTurn();
   }
 

@@ -24,10 +24,10 @@ export function* slabsOf(box: Box, limit: number): Generator<Box> {
   }
   const axis = box.shape.findIndex((extent) => extent > 1);
   const extent = box.shape[axis];
-  const step = Math.max(1, Math.floor(limit / (count / extent)));
-  for (let at = 0; at < extent; at += step) {
+  const thickness = Math.max(1, Math.floor(limit / (count / extent)));
+  for (let at = 0; at < extent; at += thickness) {
     const start = box.start.with(axis, box.start[axis] + at);
-    yield* slabsOf({ start, shape: box.shape.with(axis, Math.min(step, extent - at)) }, limit);
+    yield* slabsOf({ start, shape: box.shape.with(axis, Math.min(thickness, extent - at)) }, limit);
   }
 }
 

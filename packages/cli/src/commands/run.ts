@@ -2,11 +2,11 @@ import { createRuntime, record, type Runtime, type RuntimeOptions } from "@millr
 import { EXIT } from "../exit-status.js";
 import { JsonDocument } from "../graph/json-document.js";
 import { loadGraph } from "../graph/load-graph.js";
-import { Submitter } from "../graph/submitter.js";
+import { GraphFeeder } from "../graph/feeder.js";
 import { Failures } from "../run/failures.js";
 import { watchInterrupts } from "../run/interrupt.js";
 import { formatOutputs, type Output, OutputCollector } from "../run/outputs.js";
-import { openStaging } from "../run/staging.js";
+import { openDraftFolder } from "../run/drafts.js";
 import { prepareViews, type ViewFlags } from "../run/views.js";
 import { warn } from "../terminal/messages.js";
 import { showProgress } from "../terminal/progress.js";
@@ -26,7 +26,7 @@ export async function run(file: string, flags: RunFlags): Promise<number> {
   const { spill, spillDir, spillLimit, out, trace, report, json, quiet, ...options } = flags;
   reserveStdout();
   const graph = await loadGraph(new JsonDocument(file));
-  const staging = out === undefined ? undefined : openStaging(out);
+  const drafts = out === undefined ? undefined : openDraftFolder(out);
   const writeViews = prepareViews(file, { trace, report });
   const interrupt = watchInterrupts();
 
@@ -35,13 +35,13 @@ export async function run(file: string, flags: RunFlags): Promise<number> {
   relayWarnings(runtime);
   const recording = writeViews && record(runtime);
   const failures = new Failures();
-  const collector = new OutputCollector(runtime, staging, (error) => failures.add(error));
-  const submitter = new Submitter(graph, runtime, (buffer) => collector.take(buffer));
-  const stopProgress = quiet ? undefined : await showProgress(runtime, () => graph.taskCount - submitter.submitted);
+  const collector = new OutputCollector(runtime, drafts, (error) => failures.add(error));
+  const feeder = new GraphFeeder(graph, runtime, (buffer) => collector.take(buffer));
+  const stopProgress = quiet ? undefined : await showProgress(runtime, () => graph.taskCount - feeder.submitted);
   const cancel = (): void => runtime.cancel();
   interrupt.addEventListener("abort", cancel);
 
-  await feed(runtime, submitter, interrupt).catch((error: unknown) => {
+  await feed(runtime, feeder, interrupt).catch((error: unknown) => {
     failures.add(error);
     cancel();
   });
@@ -50,7 +50,7 @@ export async function run(file: string, flags: RunFlags): Promise<number> {
   stopProgress?.();
   interrupt.removeEventListener("abort", cancel);
   const stats = runtime.stats();
-  // Closing waits for a body that timed out in a system call, and the user should not have to.
+  // Failures are shown before closing, which can wait a long time for a kernel that timed out inside a system call.
   failures.show();
   await runtime.close().catch((error: unknown) => failures.add(error));
   try {
@@ -77,12 +77,12 @@ function relayWarnings(runtime: Runtime): void {
   runtime.on("deviceLost", ({ device, error }) => warn(`${device} was lost: ${error.message}`));
 }
 
-async function feed(runtime: Runtime, submitter: Submitter, interrupt: AbortSignal): Promise<void> {
-  const tasks = submitter.submitEach();
+async function feed(runtime: Runtime, feeder: GraphFeeder, interrupt: AbortSignal): Promise<void> {
+  const tasks = feeder.submitEach();
   while (!interrupt.aborted && !tasks.next().done) await runtime.ready();
 }
 
-/** JSON would turn NaN and the infinities into null. */
+/** Writes NaN and the infinities as strings, because JSON would turn them into null. */
 function spellNonFinite(output: Output): unknown {
   return { ...output, values: output.values?.map((value) => (Number.isFinite(value) ? value : String(value))) };
 }

@@ -13,7 +13,7 @@ import {
 import { EXIT } from "../exit-status.js";
 import { JsonDocument } from "../graph/json-document.js";
 import { loadGraph } from "../graph/load-graph.js";
-import { Submitter } from "../graph/submitter.js";
+import { GraphFeeder } from "../graph/feeder.js";
 import { InputError } from "../input-error.js";
 import { prepareViews, type ViewFlags } from "../run/views.js";
 import { print, printJson } from "../terminal/stdout.js";
@@ -27,7 +27,7 @@ export interface SimulateFlags extends Omit<SimulationOptions, "machine">, ViewF
 
 type Observer = (simulation: RecordSource) => void;
 
-/** Hands a file's JSON to the library, and names the file if that refuses it. */
+/** Hands a file's JSON to the library, and adds the file's name to the error if the library refuses it. */
 function interpret<T>(document: JsonDocument, use: (json: unknown) => T): T {
   document.assertClean();
   try {
@@ -46,7 +46,7 @@ async function playGraph(
   const graph = await loadGraph(document);
   const simulation = createSimulation(options);
   observe(simulation);
-  new Submitter(graph, simulation, (buffer) => simulation.output(buffer)).submitAll();
+  new GraphFeeder(graph, simulation, (buffer) => simulation.output(buffer)).submitAll();
   return simulation.run();
 }
 

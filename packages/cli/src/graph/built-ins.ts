@@ -1,13 +1,10 @@
 import { cholesky, matmul, solve } from "@millrace/kernels";
 import type { Kernel, Shape } from "@millrace/library";
-import type { GraphKernel } from "./kernels.js";
+import type { GraphKernel, ShapeRule } from "./graph-kernel.js";
 import { formatShape } from "./wording.js";
 
-/**
- * What is known of a built-in before it runs. It returns what is wrong with the shapes, or else the extents of the
- * loops that tiles cut up, which bound the number of tasks.
- */
-export type ShapeRule = (shapes: Readonly<Record<string, Shape>>) => string | readonly number[];
+// The library checks a built-in's shapes only inside `expand`, which would also create all its tile tasks. So these
+// rules stand here as well, and a test holds them to the library's.
 
 function mismatch(requirement: string, shapes: Readonly<Record<string, Shape>>): string {
   const found = Object.entries(shapes).map(([slot, shape]) => `${slot} is ${formatShape(shape)}`);
@@ -29,9 +26,9 @@ const solveRule: ShapeRule = ({ l, b }) =>
     ? [l[0], l[0], b[1] ?? 1]
     : mismatch("the shapes must be [n, n], and [n] or [n, m]", { l, b });
 
-function builtIn(name: string, kernel: Kernel, rule: ShapeRule): [string, GraphKernel] {
+function builtIn(name: string, kernel: Kernel, shapeRule: ShapeRule): [string, GraphKernel] {
   const { buffers, params } = kernel;
-  return [name, { name, buffers, params, bodies: { cpu: true, gpu: true }, kernel, rule }];
+  return [name, { name, buffers, params, bodies: { cpu: true, gpu: true }, kernel, shapeRule }];
 }
 
 export const BUILT_INS: ReadonlyMap<string, GraphKernel> = new Map([

@@ -1,6 +1,6 @@
 import { suggest } from "@millrace/base";
 import type * as z from "zod";
-import type { Findings, Path } from "./place.js";
+import type { Findings, JsonPath } from "./json-location.js";
 import { graphSchema } from "./schema.js";
 import { formatCount, quote, unknownName } from "./wording.js";
 
@@ -28,7 +28,7 @@ export function checkForm(document: unknown, findings: Findings): void {
   const meant = new Set<string>();
   for (const issue of issues) {
     if (issue.code !== "unrecognized_keys") continue;
-    const path = issue.path as Path;
+    const path = issue.path as JsonPath;
     const known = issue.message.split(" ");
     for (const key of issue.keys) {
       const message = key === "for" ? MISPLACED_LOOP : unknownName("key", key, known);
@@ -42,7 +42,7 @@ export function checkForm(document: unknown, findings: Findings): void {
   }
   for (const issue of issues) {
     if (issue.code === "unrecognized_keys") continue;
-    const path = issue.path as Path;
+    const path = issue.path as JsonPath;
     const value = valueAt(document, path);
     findings.markMalformed(path);
     if (value !== undefined) {
@@ -53,11 +53,11 @@ export function checkForm(document: unknown, findings: Findings): void {
   }
 }
 
-function valueAt(document: unknown, path: Path): unknown {
+function valueAt(document: unknown, path: JsonPath): unknown {
   return path.reduce((value, key) => (value as Record<string | number, unknown> | undefined)?.[key], document);
 }
 
-/** Replaces each failed union by the issues of the alternative that was evidently meant. */
+/** Replaces each failed union by the issues of its nearest alternative: of the right kind, with the fewest unknown keys. */
 function flatten(issues: readonly Issue[], prefix: readonly PropertyKey[]): Issue[] {
   return issues.flatMap((issue) => {
     const path = [...prefix, ...issue.path];

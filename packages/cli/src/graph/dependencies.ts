@@ -1,12 +1,12 @@
 import { createSimulation, type ExpandScope, MillraceError, type TaskEvent } from "@millrace/library";
 import type { Diagram, DiagramNode } from "../terminal/diagram.js";
 import type { Graph } from "./load-graph.js";
-import { Submitter } from "./submitter.js";
+import { GraphFeeder } from "./feeder.js";
 
 interface Observed {
   /** The graph's own tasks. */
   readonly tasks: readonly DiagramNode[];
-  /** What they expand to. The id of each starts with its task's position in `tasks`. */
+  /** The tasks that run, with built-ins expanded. Each id starts with the position of its origin in `tasks`. */
   readonly leaves: readonly TaskEvent[];
   readonly waitsFor: ReadonlyMap<number, readonly number[]>;
 }
@@ -24,7 +24,7 @@ function observe(graph: Graph): Observed {
     const position = tasks.push({ id: options?.id ?? kernel.name, kernel: kernel.name }) - 1;
     return simulation.submit(kernel, buffers, ...([params, { id: String(position), after: options?.after }] as never));
   };
-  new Submitter(graph, { submit, buffer: simulation.buffer.bind(simulation) }).submitAll();
+  new GraphFeeder(graph, { submit, buffer: simulation.buffer.bind(simulation) }).submitAll();
   try {
     simulation.run();
   } catch (error) {
@@ -43,7 +43,7 @@ export function inferDependencies(graph: Graph, expand: boolean): Diagram {
     : tasks;
   const nodeOf = leaves.map((leaf, position) => (expand ? position : taskOf(leaf)));
 
-  // One of the runtime's own steps, such as the gathering of tiles, stands for the nodes that it waits for.
+  // The runtime's own steps, such as gathering tiles, are not drawn. An edge from one starts at the nodes it waits for.
   const standsFor = new Map<number, readonly number[]>(
     leaves.map(({ index }, position) => [index, [nodeOf[position]]]),
   );

@@ -1,6 +1,6 @@
 import { compileExpression, messageOf, volume } from "@millrace/base";
-import type { Declaration, Declarations } from "./buffers.js";
-import type { Place } from "./place.js";
+import type { BufferDeclaration, BufferDeclarations } from "./buffers.js";
+import type { JsonLocation } from "./json-location.js";
 import type { Formula, Loop } from "./plan.js";
 import { type LoopExpression, NAME_PATTERN } from "./schema.js";
 import { quote, unknownName } from "./wording.js";
@@ -8,13 +8,13 @@ import { quote, unknownName } from "./wording.js";
 const REFERENCE = new RegExp(`^(${NAME_PATTERN})\\s*(?:\\[(.*)\\])?$`, "s");
 
 export interface Reference {
-  readonly declaration: Declaration;
+  readonly declaration: BufferDeclaration;
   /** Absent where the text has no index. */
   readonly member: Formula | undefined;
 }
 
 /** The facts about a buffer that an expression may use, by name. */
-function factsOf(declaration: Declaration): Map<string, number> {
+function factsOf(declaration: BufferDeclaration): Map<string, number> {
   const { name, isFamily, count } = declaration;
   if (isFamily) return new Map([[`${name}.count`, count]]);
   const { shape } = declaration.contentsOf(0);
@@ -26,9 +26,9 @@ function factsOf(declaration: Declaration): Map<string, number> {
 export class NameScope {
   readonly loops: readonly Loop[];
   readonly variables: readonly string[];
-  readonly #buffers: Declarations;
+  readonly #buffers: BufferDeclarations;
 
-  constructor(buffers: Declarations, loops: readonly Loop[] = []) {
+  constructor(buffers: BufferDeclarations, loops: readonly Loop[] = []) {
     this.#buffers = buffers;
     this.loops = loops;
     this.variables = loops.at(-1)?.variables ?? [];
@@ -39,7 +39,7 @@ export class NameScope {
   }
 
   /** `onUse` is told of each loop whose variable the expression uses. */
-  formula(expression: LoopExpression, place: Place, onUse?: (loop: Loop) => void): Formula | undefined {
+  formula(expression: LoopExpression, location: JsonLocation, onUse?: (loop: Loop) => void): Formula | undefined {
     let known = true;
     const resolve = (name: string): Formula => {
       const depth = this.variables.indexOf(name);
@@ -47,7 +47,7 @@ export class NameScope {
         onUse?.(this.loops[depth]);
         return (counters) => counters[depth];
       }
-      const value = this.#fact(name, place);
+      const value = this.#fact(name, location);
       known &&= value !== undefined;
       return () => value!;
     };
@@ -55,33 +55,37 @@ export class NameScope {
       const formula = compileExpression(typeof expression === "object" ? expression.expr : expression, resolve);
       return known ? formula : undefined;
     } catch (error) {
-      return place.complain(messageOf(error));
+      return location.report(messageOf(error));
     }
   }
 
-  formulas(expressions: readonly LoopExpression[], place: Place, onUse?: (loop: Loop) => void): Formula[] | undefined {
-    const formulas = expressions.map((expression, index) => this.formula(expression, place.at(index), onUse));
+  formulas(
+    expressions: readonly LoopExpression[],
+    location: JsonLocation,
+    onUse?: (loop: Loop) => void,
+  ): Formula[] | undefined {
+    const formulas = expressions.map((expression, index) => this.formula(expression, location.at(index), onUse));
     return formulas.every((formula) => formula !== undefined) ? formulas : undefined;
   }
 
   /** Resolves `"x"` or `"x[i + 1]"`. */
-  reference(text: string, place: Place): Reference | undefined {
+  reference(text: string, location: JsonLocation): Reference | undefined {
     const [, name = text, index] = REFERENCE.exec(text) ?? [];
-    if (!this.#buffers.has(name)) return place.complain(unknownName("buffer", name, this.#buffers.keys()));
+    if (!this.#buffers.has(name)) return location.report(unknownName("buffer", name, this.#buffers.keys()));
     const declaration = this.#buffers.get(name);
     if (index === undefined) return declaration && { declaration, member: undefined };
-    const member = this.formula(index, place);
-    if (declaration?.isFamily === false) return place.complain(`${quote(name)} has no "count", so it takes no index`);
+    const member = this.formula(index, location);
+    if (declaration?.isFamily === false) return location.report(`${quote(name)} has no "count", so it takes no index`);
     return declaration && member && { declaration, member };
   }
 
-  #fact(name: string, place: Place): number | undefined {
+  #fact(name: string, location: JsonLocation): number | undefined {
     const [owner] = name.split(".");
     const declaration = this.#buffers.get(owner);
     if (declaration === undefined) {
-      return this.#buffers.has(owner) ? undefined : place.complain(unknownName("loop variable", name, this.variables));
+      return this.#buffers.has(owner) ? undefined : location.report(unknownName("loop variable", name, this.variables));
     }
     const facts = factsOf(declaration);
-    return facts.get(name) ?? place.complain(unknownName("name", name, facts.keys()));
+    return facts.get(name) ?? location.report(unknownName("name", name, facts.keys()));
   }
 }

@@ -2,7 +2,7 @@ import { ARRAY_TYPES, toHalfBits, volume } from "@millrace/base";
 import { fitTest, misfit } from "@millrace/formats";
 import type { ArrayOf, ElementType, Shape } from "@millrace/library";
 import { LIMITS } from "./limits.js";
-import type { Place } from "./place.js";
+import type { JsonLocation } from "./json-location.js";
 import { quote } from "./wording.js";
 
 /** Why `type` cannot hold a value from a graph file, if it cannot. JSON has no infinity, so one is an overflow. */
@@ -16,13 +16,13 @@ export function valueProblem(value: unknown, type: ElementType): string | undefi
 export function readInlineData(
   data: unknown,
   type: ElementType,
-  place: Place,
+  location: JsonLocation,
 ): { data: ArrayOf; shape: Shape } | undefined {
   const shape: number[] = [];
   for (let first = data; Array.isArray(first); first = first[0]) shape.push(first.length);
-  if (shape.length > LIMITS.axes) return place.complain(`the data has more axes than the limit of ${LIMITS.axes}`);
+  if (shape.length > LIMITS.axes) return location.report(`the data has more axes than the limit of ${LIMITS.axes}`);
 
-  // The shape is only a claim until every row has been seen, so it does not size an allocation.
+  // The shape comes from the first rows alone. Allocating by it now would let a small ragged list ask for terabytes.
   const values: number[] = [];
   const index: number[] = [];
   const collect = (item: unknown): string | undefined => {
@@ -42,7 +42,7 @@ export function readInlineData(
     return undefined;
   };
   const problem = collect(data);
-  if (problem) return index.reduce((outer, at) => outer.at(at), place).complain(problem);
+  if (problem) return index.reduce((outer, at) => outer.at(at), location).report(problem);
 
   const array = new ARRAY_TYPES[type](volume(shape));
   array.set(type === "f16" ? values.map(toHalfBits) : values);

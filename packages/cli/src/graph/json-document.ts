@@ -1,7 +1,7 @@
 import { printParseErrorCode, visit } from "jsonc-parser";
 import { InputError, type Problem } from "../input-error.js";
 import { LIMITS } from "./limits.js";
-import { type Finding, formatPath, type Path } from "./place.js";
+import { type Finding, formatPath, type JsonPath } from "./json-location.js";
 import { readTextFile } from "./text-file.js";
 import { formatCount, plural, quote } from "./wording.js";
 
@@ -28,8 +28,8 @@ const SYNTAX_ERRORS: Readonly<Record<string, string>> = {
 };
 
 /** The paths whose positions are wanted, as a tree. */
-interface Wanted {
-  readonly children: Map<string | number, Wanted>;
+interface PathNode {
+  readonly children: Map<string | number, PathNode>;
   key?: Position;
   value?: Position;
 }
@@ -40,7 +40,7 @@ export class JsonDocument {
   readonly value: unknown;
   readonly #text: string;
   /** Mistakes in the syntax that leave the value clear enough to check further. */
-  readonly #slips: Problem[] = [];
+  readonly #syntaxProblems: Problem[] = [];
 
   constructor(file: string) {
     this.file = file;
@@ -50,15 +50,17 @@ export class JsonDocument {
 
   /** Throws an `InputError` with every mistake, in the order of the file, if there is any. */
   assertClean(findings: readonly Finding[] = []): void {
-    if (findings.length + this.#slips.length > 0) throw this.errorFor(findings);
+    if (findings.length + this.#syntaxProblems.length > 0) throw this.errorFor(findings);
   }
 
   errorFor(findings: readonly Finding[]): InputError {
-    const problems = [...this.#slips, ...this.#locate(findings)].sort((a, b) => a.line - b.line || a.column - b.column);
+    const problems = [...this.#syntaxProblems, ...this.#locate(findings)].sort(
+      (a, b) => a.line - b.line || a.column - b.column,
+    );
     return new InputError(`${plural(problems.length, "mistake")} in ${this.file}`, problems);
   }
 
-  #problem([line, column]: Position, message: string, path: Path = []): Problem {
+  #problem([line, column]: Position, message: string, path: JsonPath = []): Problem {
     return { file: this.file, line: line + 1, column: column + 1, path: formatPath(path), message };
   }
 
@@ -67,9 +69,10 @@ export class JsonDocument {
     const open: Container[] = [top];
     let key = "";
     let [containers, values] = [0, 0];
-    const slip = (position: Position, message: string): void => void this.#slips.push(this.#problem(position, message));
+    const note = (position: Position, message: string): void =>
+      void this.#syntaxProblems.push(this.#problem(position, message));
     const stop = (position: Position, message: string): never => {
-      slip(position, message);
+      note(position, message);
       throw this.errorFor([]);
     };
     const overLimit = (limit: number, what: string): never => {
@@ -99,14 +102,14 @@ export class JsonDocument {
         onLiteralValue: add,
         onObjectProperty: (name, _offset, _length, line, column) => {
           key = name;
-          if (name === "__proto__") slip([line, column], 'the name "__proto__" is reserved');
-          else if (Object.hasOwn(open[open.length - 1], name)) slip([line, column], `duplicate key ${quote(name)}`);
+          if (name === "__proto__") note([line, column], 'the name "__proto__" is reserved');
+          else if (Object.hasOwn(open[open.length - 1], name)) note([line, column], `duplicate key ${quote(name)}`);
         },
         onError: (code, offset, length, line, column) => {
           const kind = printParseErrorCode(code);
           // After any other error, what follows would be reported as mistakes that are not there.
           const recoverable = kind === "CommaExpected" && offset < this.#text.length;
-          (recoverable ? slip : stop)([line, column], this.#describeSyntaxError(kind, offset, length));
+          (recoverable ? note : stop)([line, column], this.#describeSyntaxError(kind, offset, length));
         },
       },
       OPTIONS,
@@ -128,7 +131,7 @@ export class JsonDocument {
   /** A path that is not in the file, such as a missing key, gets the position of its nearest ancestor that is. */
   #locate(findings: readonly Finding[]): Problem[] {
     if (findings.length === 0) return [];
-    const root: Wanted = { children: new Map() };
+    const root: PathNode = { children: new Map() };
     const trails = findings.map(({ path }) => {
       const trail = [root];
       for (const key of path) {
@@ -140,32 +143,32 @@ export class JsonDocument {
     });
     this.#fillPositions(root);
     return findings.map(({ path, message, onKey }, index) => {
-      const found = trails[index].findLast((wanted) => wanted.value);
+      const found = trails[index].findLast((node) => node.value);
       return this.#problem((onKey && found?.key) || found?.value || [0, 0], message, path);
     });
   }
 
-  #fillPositions(root: Wanted): void {
-    const open: { readonly wanted?: Wanted; key: string | number }[] = [];
-    const reach = (line: number, column: number): Wanted | undefined => {
+  #fillPositions(root: PathNode): void {
+    const open: { readonly node?: PathNode; key: string | number }[] = [];
+    const reach = (line: number, column: number): PathNode | undefined => {
       const parent = open.at(-1);
-      const wanted = parent ? parent.wanted?.children.get(parent.key) : root;
+      const node = parent ? parent.node?.children.get(parent.key) : root;
       if (typeof parent?.key === "number") parent.key++;
-      if (wanted) wanted.value = [line, column];
-      return wanted;
+      if (node) node.value = [line, column];
+      return node;
     };
     visit(
       this.#text,
       {
-        onObjectBegin: (_offset, _length, line, column) => void open.push({ wanted: reach(line, column), key: "" }),
-        onArrayBegin: (_offset, _length, line, column) => void open.push({ wanted: reach(line, column), key: 0 }),
+        onObjectBegin: (_offset, _length, line, column) => void open.push({ node: reach(line, column), key: "" }),
+        onArrayBegin: (_offset, _length, line, column) => void open.push({ node: reach(line, column), key: 0 }),
         onObjectEnd: () => void open.pop(),
         onArrayEnd: () => void open.pop(),
         onLiteralValue: (_value, _offset, _length, line, column) => void reach(line, column),
         onObjectProperty: (name, _offset, _length, line, column) => {
           const parent = open[open.length - 1];
-          const wanted = parent.wanted?.children.get((parent.key = name));
-          if (wanted) wanted.key = [line, column];
+          const node = parent.node?.children.get((parent.key = name));
+          if (node) node.key = [line, column];
         },
       },
       OPTIONS,

@@ -1,23 +1,23 @@
 import { dirname, resolve } from "node:path";
 import { isWorkflow } from "@millrace/library";
 import { InputError } from "../input-error.js";
-import { type Declaration, declareBuffers, verifyFiles } from "./buffers.js";
+import { type BufferDeclaration, declareBuffers, verifyFiles } from "./buffers.js";
 import { checkForm } from "./check-form.js";
 import { checkTasks, memberProblem } from "./check-tasks.js";
 import { NameScope } from "./formulas.js";
 import type { JsonDocument } from "./json-document.js";
 import { KernelTable } from "./kernels.js";
-import { Findings, type Place } from "./place.js";
-import type { Step } from "./plan.js";
+import { Findings, type JsonLocation } from "./json-location.js";
+import type { Statement } from "./plan.js";
 import type { GraphEntry } from "./schema.js";
-import { compileSteps } from "./steps.js";
+import { compileTasks } from "./compile-tasks.js";
 
 /** A graph file without mistakes. */
 export interface Graph {
   readonly document: JsonDocument;
-  readonly buffers: readonly Declaration[];
-  readonly steps: readonly Step[];
-  /** With loops unrolled. A built-in counts as one. */
+  readonly buffers: readonly BufferDeclaration[];
+  readonly statements: readonly Statement[];
+  /** The number of tasks with loops unrolled. A built-in counts as one. */
   readonly taskCount: number;
 }
 
@@ -32,8 +32,8 @@ export async function loadGraph(document: JsonDocument, { verifyData = false } =
   const findings = new Findings();
   const { root } = findings;
   checkForm(document.value, findings);
-  // Without its tables, every name in the graph would be reported as unknown.
-  if (![root, root.at("buffers"), root.at("kernels")].every((place) => place.enterable)) {
+  // If "buffers" or "kernels" is not an object, going on would report every name in the graph as unknown.
+  if (![root, root.at("buffers"), root.at("kernels")].every((location) => location.hasRightKind)) {
     throw document.errorFor(findings.list);
   }
 
@@ -42,23 +42,23 @@ export async function loadGraph(document: JsonDocument, { verifyData = false } =
   const buffers = declareBuffers(entry.buffers ?? {}, root.at("buffers"), folder);
   const kernels = new KernelTable(entry.kernels ?? {}, root.at("kernels"), folder);
   const scope = new NameScope(buffers);
-  const steps = compileSteps(entry.tasks ?? [], root.at("tasks"), scope, kernels);
-  const taskCount = checkTasks(steps);
-  if (root.at("outputs").enterable) {
+  const statements = compileTasks(entry.tasks ?? [], root.at("tasks"), scope, kernels);
+  const taskCount = checkTasks(statements);
+  if (root.at("outputs").hasRightKind) {
     for (const [index, name] of (entry.outputs ?? []).entries()) markOutput(name, root.at("outputs").at(index), scope);
   }
   if (verifyData) await verifyFiles(buffers);
   document.assertClean(findings.list);
-  return { document, buffers: [...buffers.values()] as Declaration[], steps, taskCount };
+  return { document, buffers: [...buffers.values()] as BufferDeclaration[], statements, taskCount };
 }
 
-function markOutput(name: string, place: Place, scope: NameScope): void {
-  const reference = place.sound ? scope.reference(name, place) : undefined;
+function markOutput(name: string, location: JsonLocation, scope: NameScope): void {
+  const reference = location.isWellFormed ? scope.reference(name, location) : undefined;
   if (reference === undefined) return;
   const { declaration } = reference;
   const member = reference.member?.([]);
   const problem = member === undefined ? undefined : memberProblem(declaration, member);
-  if (problem) place.complain(problem);
-  else if (member === undefined) declaration.wanted.fill(1);
-  else declaration.wanted[member] = 1;
+  if (problem) location.report(problem);
+  else if (member === undefined) declaration.isOutput.fill(1);
+  else declaration.isOutput[member] = 1;
 }

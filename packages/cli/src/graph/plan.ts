@@ -1,8 +1,8 @@
 import type { Evaluator } from "@millrace/base";
 import type { ElementType, Slot } from "@millrace/library";
-import type { Declaration } from "./buffers.js";
-import type { GraphKernel } from "./kernels.js";
-import type { Place } from "./place.js";
+import type { BufferDeclaration } from "./buffers.js";
+import type { GraphKernel } from "./graph-kernel.js";
+import type { JsonLocation } from "./json-location.js";
 
 // A graph's tasks with every name resolved and every expression parsed. Loops are still rolled up.
 
@@ -12,21 +12,22 @@ export type Formula = Evaluator<Counters>;
 
 export interface Loop {
   readonly kind: "loop";
-  readonly place: Place;
-  /** The names of the variables in scope. Its own is the last. */
+  readonly location: JsonLocation;
+  /** The names of the variables in scope. This loop's own variable is the last. */
   readonly variables: readonly string[];
-  /** The start, the end and the step. */
+  /** The start, the end and the increment. */
   readonly range: readonly [Formula, Formula, Formula];
-  readonly body: Step[];
+  readonly body: Statement[];
   /** Whether the range of a loop inside it uses its variable. */
-  shapesInnerLoops: boolean;
+  boundsInnerLoops: boolean;
 }
 
-export interface Operand {
+/** What a task passes for one slot of its kernel: a buffer, a member of a family, or a tile of either. */
+export interface BufferArgument {
   readonly name: string;
   readonly slot: Slot;
-  readonly place: Place;
-  readonly declaration: Declaration;
+  readonly location: JsonLocation;
+  readonly declaration: BufferDeclaration;
   readonly member: Formula | undefined;
   readonly tile: { readonly shape: readonly Formula[]; readonly at: readonly Formula[] } | undefined;
 }
@@ -37,32 +38,34 @@ export interface ComputedParam {
   readonly formula: Formula;
 }
 
-/** Stands for the repetitions of one task within the current turn of its outermost `depth` loops. */
-export interface AfterLink {
+/** An entry of `after`. It means the repetitions of one task within the current turn of its outermost `depth` loops. */
+export interface AfterDependency {
   readonly depth: number;
 }
 
-export interface TaskStep {
+/** A task as the file has it. Inside loops it is submitted many times, and each time is a repetition. */
+export interface TaskTemplate {
   readonly kind: "task";
-  readonly place: Place;
+  readonly location: JsonLocation;
   readonly variables: readonly string[];
   readonly id: string;
   readonly kernel: GraphKernel;
-  readonly operands: readonly Operand[];
+  readonly bufferArguments: readonly BufferArgument[];
   readonly fixedParams: Readonly<Record<string, unknown>>;
   readonly computedParams: readonly ComputedParam[];
   readonly priority: Formula | undefined;
   readonly on: string | undefined;
   readonly timeout: number | undefined;
-  readonly after: readonly AfterLink[];
-  /** The links by which later tasks wait for this one. */
-  readonly awaitedBy: readonly AfterLink[];
+  readonly after: readonly AfterDependency[];
+  /** The entries of later tasks' `after` that name this task. */
+  readonly awaitedBy: readonly AfterDependency[];
 }
 
-export type Step = Loop | TaskStep;
+/** An item of a `tasks` list. */
+export type Statement = Loop | TaskTemplate;
 
 /** Ends a message about one turn of a loop: " (at i = 3, j = 0)". */
-export function turnOf(variables: readonly string[], counters: Counters): string {
+export function describeTurn(variables: readonly string[], counters: Counters): string {
   if (variables.length === 0) return "";
   return ` (at ${variables.map((name, depth) => `${name} = ${counters[depth]}`).join(", ")})`;
 }

@@ -6,7 +6,7 @@ export const NAME_PATTERN = "[A-Za-z_][A-Za-z0-9_-]*";
 
 const description = z.string().optional().describe("A note for people. It has no effect.");
 
-/** An object that refuses unknown keys. The message of that issue lists the known ones, for a suggestion. */
+/** An object that refuses unknown keys. The issue's message is the list of known keys, from which `checkForm` suggests one. */
 function object<Shape extends z.ZodRawShape>(
   shape: Shape,
 ): z.ZodObject<Shape & { description: typeof description }, z.core.$strict> {
@@ -109,19 +109,19 @@ export type KernelEntry = z.infer<typeof kernel>;
 export type TileEntry = z.infer<typeof tile>;
 export type TaskEntry = z.infer<typeof task>;
 export type LoopExpression = z.infer<typeof loopExpression>;
-export type StepEntry = TaskEntry | LoopEntry;
+export type StatementEntry = TaskEntry | LoopEntry;
 export interface LoopEntry {
   for: Record<string, LoopExpression[]>;
-  tasks: StepEntry[];
+  tasks: StatementEntry[];
 }
 
 const loop: z.ZodType<LoopEntry> = object({
   for: z
     .record(variable, z.array(loopExpression).min(2).max(3))
     .describe("For each variable, outermost first: [start, end] or [start, end, step]. The end is excluded."),
-  tasks: z.lazy(() => steps),
+  tasks: z.lazy(() => statements),
 }).meta({ id: "loop" });
-const steps: z.ZodType<StepEntry[]> = z.array(z.union([task, loop])).meta({ id: "tasks" });
+const statements: z.ZodType<StatementEntry[]> = z.array(z.union([task, loop])).meta({ id: "tasks" });
 
 /** The form of a graph file. It gives both the validation and graph.schema.json. */
 export const graphSchema = object({
@@ -129,7 +129,7 @@ export const graphSchema = object({
   version: z.literal(1),
   buffers: z.record(name, buffer).optional(),
   kernels: z.record(name, kernel).optional(),
-  tasks: steps.optional(),
+  tasks: statements.optional(),
   outputs: z.array(z.string()).optional().describe("The buffers, families or members to write or print."),
 }).meta({ title: "Millrace graph file" });
 

@@ -2,72 +2,72 @@ import { suggest } from "@millrace/base";
 import type { ParamType } from "@millrace/library";
 import type { NameScope, Reference } from "./formulas.js";
 import { valueProblem } from "./inline-data.js";
-import type { GraphKernel } from "./kernels.js";
-import type { Place } from "./place.js";
-import type { ComputedParam, Operand, TaskStep } from "./plan.js";
+import type { GraphKernel } from "./graph-kernel.js";
+import type { JsonLocation } from "./json-location.js";
+import type { ComputedParam, BufferArgument, TaskTemplate } from "./plan.js";
 import type { TaskEntry, TileEntry } from "./schema.js";
 import { quote, unknownName } from "./wording.js";
 
-type Target = Reference & { readonly tile?: Operand["tile"] };
+type Target = Reference & { readonly tile?: BufferArgument["tile"] };
 
-/** Complains of names that the kernel does not take, and of those it needs that no misspelt one stands for. */
+/** Reports unknown and missing names. A misspelt name is one mistake, so the name that it resembles is not missing. */
 function matchNames(
   what: string,
   given: string[],
   known: string[],
   needed: string[],
-  place: Place,
+  location: JsonLocation,
   kernel: string,
 ): void {
-  const strangers = given.filter((name) => !known.includes(name));
+  const unknown = given.filter((name) => !known.includes(name));
   const absent = needed.filter((name) => !given.includes(name));
-  for (const name of strangers) {
+  for (const name of unknown) {
     const candidates = suggest(name, absent) ? absent : known;
-    place.at(name).complainOfKey(`for the kernel ${quote(kernel)}: ${unknownName(what, name, candidates)}`);
+    location.at(name).reportAtKey(`for the kernel ${quote(kernel)}: ${unknownName(what, name, candidates)}`);
   }
   for (const name of absent) {
-    if (strangers.some((stranger) => suggest(stranger, absent) === name)) continue;
-    place.complain(`the kernel ${quote(kernel)} needs the ${what} ${quote(name)}, which is missing`);
+    if (unknown.some((other) => suggest(other, absent) === name)) continue;
+    location.report(`the kernel ${quote(kernel)} needs the ${what} ${quote(name)}, which is missing`);
   }
 }
 
-function compileTarget(entry: string | TileEntry, place: Place, scope: NameScope): Target | undefined {
-  const named = typeof entry === "string" ? place : place.at("buffer");
+function compileTarget(entry: string | TileEntry, location: JsonLocation, scope: NameScope): Target | undefined {
+  const named = typeof entry === "string" ? location : location.at("buffer");
   let reference = scope.reference(typeof entry === "string" ? entry : entry.buffer, named);
   if (reference?.declaration.isFamily && !reference.member) {
     const { name } = reference.declaration;
-    reference = named.complain(`${quote(name)} is a family; name one member, such as "${name}[0]"`);
+    reference = named.report(`${quote(name)} is a family; name one member, such as "${name}[0]"`);
   }
   if (typeof entry === "string") return reference;
-  const [shape, at] = [scope.formulas(entry.tile, place.at("tile")), scope.formulas(entry.at, place.at("at"))];
+  const [shape, at] = [scope.formulas(entry.tile, location.at("tile")), scope.formulas(entry.at, location.at("at"))];
   return reference && shape && at && { ...reference, tile: { shape, at } };
 }
 
-/** The operands that have no mistake. Buffer names are checked even where the kernel is unknown. */
-export function compileOperands(
+/** Returns the arguments that have no mistake. Buffer names are checked even where the kernel is unknown. */
+export function compileBufferArguments(
   task: TaskEntry,
   kernel: GraphKernel | undefined,
-  place: Place,
+  location: JsonLocation,
   scope: NameScope,
-): Operand[] {
-  if (!place.enterable) return [];
+): BufferArgument[] {
+  if (!location.hasRightKind) return [];
   const given = task.buffers ?? {};
   const slots = Object.entries(kernel?.buffers ?? {}).filter(([, slot]) => slot.access !== "scratch");
   const names = slots.map(([name]) => name);
-  if (kernel) matchNames("buffer", Object.keys(given), names, names, place, kernel.name);
-  const operands = Object.entries(given).map(([name, entry]) => {
-    const at = place.at(name);
-    const target = at.sound ? compileTarget(entry, at, scope) : undefined;
+  if (kernel) matchNames("buffer", Object.keys(given), names, names, location, kernel.name);
+  const bufferArguments = Object.entries(given).map(([name, entry]) => {
+    const at = location.at(name);
+    const target = at.isWellFormed ? compileTarget(entry, at, scope) : undefined;
     const slot = slots[names.indexOf(name)]?.[1];
     return (
       target &&
-      slot && { name, slot, place: at, declaration: target.declaration, member: target.member, tile: target.tile }
+      slot && { name, slot, location: at, declaration: target.declaration, member: target.member, tile: target.tile }
     );
   });
-  // Filtering over-allocates, which adds up where a million tasks are written out.
-  return operands.every((operand) => operand !== undefined)
-    ? operands
-    : operands.filter((operand) => operand !== undefined);
+  // `filter` returns an array with spare capacity, which adds up where a million tasks are written out.
+  return bufferArguments.every((argument) => argument !== undefined)
+    ? bufferArguments
+    : bufferArguments.filter((argument) => argument !== undefined);
 }
 
 function expressionIn(value: unknown): string | undefined {
@@ -86,28 +86,28 @@ function literalProblem(value: unknown, type: ParamType): string | undefined {
 export function compileParams(
   task: TaskEntry,
   kernel: GraphKernel,
-  place: Place,
+  location: JsonLocation,
   scope: NameScope,
-): Pick<TaskStep, "fixedParams" | "computedParams"> {
+): Pick<TaskTemplate, "fixedParams" | "computedParams"> {
   const fixedParams: Record<string, unknown> = {};
   const computedParams: ComputedParam[] = [];
-  if (!place.enterable) return { fixedParams, computedParams };
+  if (!location.hasRightKind) return { fixedParams, computedParams };
   const given = task.params ?? {};
   const known = Object.keys(kernel.params);
   const needed = known.filter((name) => typeof kernel.params[name] === "string");
-  matchNames("parameter", Object.keys(given), known, needed, place, kernel.name);
+  matchNames("parameter", Object.keys(given), known, needed, location, kernel.name);
 
   for (const name of known.filter((key) => Object.hasOwn(given, key))) {
     const param = kernel.params[name];
     const type = typeof param === "string" ? param : param.type;
     const expression = expressionIn(given[name]);
     if (expression !== undefined && type !== "string") {
-      const formula = scope.formula(expression, place.at(name).at("expr"));
+      const formula = scope.formula(expression, location.at(name).at("expr"));
       if (formula) computedParams.push({ name, type: type === "json" ? "f64" : type, formula });
       continue;
     }
     const problem = literalProblem(given[name], type);
-    if (problem) place.at(name).complain(problem);
+    if (problem) location.at(name).report(problem);
     else fixedParams[name] = given[name];
   }
   return { fixedParams, computedParams };

@@ -33,7 +33,7 @@ export function readTextFile(path: string): string {
   }
 }
 
-/** The file may be a pipe, whose size is not known beforehand. */
+/** Counts the bytes as it reads, because the file may be a pipe, whose size is not known beforehand. */
 function readBounded(path: string): Buffer {
   const descriptor = openSync(path, "r");
   try {

@@ -2,7 +2,7 @@ import { suggest } from "@millrace/base";
 import type { Shape } from "@millrace/library";
 
 const MAX_LISTED = 12;
-/** Searching for a near name takes a pass over all of them, for every mistake. */
+/** Every unknown name is compared with each known one, so a graph with very many has only its first ones searched. */
 const MAX_SEARCHED = 2000;
 
 /** A value from a file, short enough for a message. */
@@ -27,7 +27,7 @@ export function plural(count: number, noun: string): string {
 export function unknownName(what: string, name: string, known: Iterable<string>): string {
   const names: string[] = [];
   for (const candidate of known) if (names.push(candidate) === MAX_SEARCHED) break;
-  // The later tries find "linalg.matmul" for "matmul", and "f32" for "float32".
+  // Where no name is spelt nearly alike, the fallbacks find "linalg.matmul" for "matmul", and "f32" for "float32".
   const abbreviation = name.replace(/^(\D)\D*(\d+)$/, "$1$2");
   const nearest = suggest(name, names) ?? names.find((other) => other.endsWith(`.${name}`) || other === abbreviation);
   const listed = names.slice(0, MAX_LISTED).map(quote).join(", ") + (names.length > MAX_LISTED ? ", ..." : "");

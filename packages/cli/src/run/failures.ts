@@ -7,7 +7,7 @@ import { complain, note, showInputError } from "../terminal/messages.js";
 
 const MAX_SHOWN = 10;
 const MAX_FRAMES = 4;
-/** These follow from another error, or from Ctrl-C. */
+/** Errors with these codes follow from another error or from Ctrl-C, so they are not reported themselves. */
 const CONSEQUENCES: readonly ErrorCode[] = ["POISONED", "SKIPPED", "CANCELLED"];
 
 export interface FailureReport {
@@ -26,7 +26,7 @@ function hasCode(error: unknown, codes: readonly ErrorCode[]): error is Millrace
   return error instanceof MillraceError && codes.includes(error.code);
 }
 
-/** The frames in the kernel's own code. Those after it are the worker's. */
+/** The stack frames in the kernel's own code, without those of the worker that called it. */
 function kernelFrames(error: MillraceError): string[] {
   const thrown = causesOf(error).at(-1);
   const lines = thrown instanceof Error && !(thrown instanceof MillraceError) ? (thrown.stack?.split("\n") ?? []) : [];
@@ -53,7 +53,7 @@ export class Failures {
       if (root === error) throw error;
       return;
     }
-    // Every task that needs a bad file fails with the same words after its own name.
+    // Every task that needs a bad file fails with the same message after its own name, so the key omits the name.
     const key = hasCode(root, ["FILE_INVALID"]) ? root.message.replace(/^.*?(?=cannot read )/, "") : root.message;
     if (!this.#errors.has(key)) this.#errors.set(key, root);
   }
@@ -74,7 +74,7 @@ export class Failures {
     });
   }
 
-  /** Shows those that have been added since it was last called. */
+  /** Prints the errors that have been added since the last call. */
   show(): void {
     const errors = [...this.#errors.values()].slice(this.#shown);
     this.#shown = this.#errors.size;

@@ -5,7 +5,7 @@ import { formatShape, plural } from "../graph/wording.js";
 import { InputError } from "../input-error.js";
 import { formatValues, numbersOf } from "../terminal/arrays.js";
 import { plain, stdoutColours } from "../terminal/text.js";
-import { publish } from "./staging.js";
+import { publish } from "./drafts.js";
 
 const MAX_PRINTED_ELEMENTS = 256;
 const MAX_LISTED = 20;
@@ -24,18 +24,18 @@ export interface Output {
 
 /**
  * Takes each output as soon as its last task is submitted, so that a long run does not hold them all. The files stay
- * in staging until the end, since one may replace an input that is still to be read.
+ * in a draft folder until the end, since one may replace an input that is still to be read.
  */
 export class OutputCollector {
   readonly outputs: Output[] = [];
   readonly #scope: Scope;
-  readonly #staging: DraftFolder | undefined;
+  readonly #drafts: DraftFolder | undefined;
   readonly #onError: (error: unknown) => void;
   readonly #underWay = new Set<Promise<void>>();
 
-  constructor(scope: Scope, staging: DraftFolder | undefined, onError: (error: unknown) => void) {
+  constructor(scope: Scope, drafts: DraftFolder | undefined, onError: (error: unknown) => void) {
     this.#scope = scope;
-    this.#staging = staging;
+    this.#drafts = drafts;
     this.#onError = onError;
   }
 
@@ -50,15 +50,15 @@ export class OutputCollector {
 
   async finish(): Promise<void> {
     await Promise.all(this.#underWay);
-    const staging = this.#staging;
-    if (staging === undefined) return;
+    const drafts = this.#drafts;
+    if (drafts === undefined) return;
     for (const output of this.outputs.filter(({ missing }) => !missing)) {
       const name = `${output.name}.npy`;
       try {
-        if (!existsSync(staging.pathOf(name))) {
+        if (!existsSync(drafts.pathOf(name))) {
           throw new InputError(`cannot write ${name}: on this disk, another output's name is the same but for case`);
         }
-        output.file = await publish(staging, name);
+        output.file = await publish(drafts, name);
       } catch (error) {
         this.#fail(output, error);
       }
@@ -66,8 +66,8 @@ export class OutputCollector {
   }
 
   async #fetch(buffer: TaskBuffer, output: Output): Promise<void> {
-    if (this.#staging) {
-      await this.#scope.save(buffer, this.#staging.pathOf(`${output.name}.npy`));
+    if (this.#drafts) {
+      await this.#scope.save(buffer, this.#drafts.pathOf(`${output.name}.npy`));
     } else if (buffer.length <= MAX_PRINTED_ELEMENTS && this.outputs.length <= MAX_LISTED) {
       output.values = numbersOf(await this.#scope.read(buffer), output.type);
     }

@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import type { Recording } from "@millrace/library";
-import { prepareTextFile } from "./staging.js";
+import { prepareTextFile } from "./drafts.js";
 
 export interface ViewFlags {
   readonly trace?: string;

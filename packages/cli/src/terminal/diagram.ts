@@ -30,7 +30,7 @@ function escapeMermaid(text: string): string {
 }
 
 export function toDot(diagram: Diagram): string {
-  // Nodes go by their ids, so that the text can be read and searched, but ids need not be unique.
+  // Nodes are named by their ids, so that the text can be read and searched. A repeated id gets a suffix.
   const taken = new Set<string>();
   const names = diagram.nodes.map(({ id }, position) => {
     let name = escapeDot(plain(id));

@@ -5,7 +5,7 @@ import { formatDuration, formatPercent, formatTable, stderrColours } from "./tex
 
 const LIVE_INTERVAL_MS = 100;
 const PLAIN_INTERVAL_MS = 2000;
-/** The rate is that of about this much of the recent past. */
+/** The rate that is shown is averaged over about this long. */
 const RATE_WINDOW_MS = 5000;
 const BAR_WIDTH = 24;
 const { cyan, dim, red } = stderrColours;
@@ -14,9 +14,9 @@ function settledCount({ tasks }: Stats): number {
   return tasks.done + tasks.failed + tasks.skipped + tasks.cancelled;
 }
 
-/** Redraws in place, and steps aside for whatever else is written to standard error. */
+/** Redraws in place, and clears the display before anything else is written to standard error. */
 async function liveDisplay(): Promise<{ show: (text: string) => void; close: () => void }> {
-  // It is slow to load, and a pipe has no use for it.
+  // log-update is imported only here, because it is slow to load and output to a pipe does not need it.
   const { createLogUpdate } = await import("log-update");
   const { stderr } = process;
   const write = stderr.write.bind(stderr);
@@ -29,7 +29,7 @@ async function liveDisplay(): Promise<{ show: (text: string) => void; close: () 
       return stderr.rows || 24;
     },
   };
-  // Hiding the cursor would install signal handlers of its own.
+  // The cursor stays visible, because hiding it makes log-update install signal handlers that compete with ours.
   const show = createLogUpdate(screen as unknown as NodeJS.WriteStream, { showCursor: true });
   stderr.write = ((...chunk: Parameters<typeof write>) => {
     show.clear();

@@ -9,7 +9,7 @@ const { bold, dim, green, red } = stdoutColours;
 
 type DeviceRow = Omit<SimulatedDevice, "workers" | "evictions">;
 
-/** Who did the work. */
+/** A table of each device's tasks, use and traffic. */
 function formatDevices(devices: readonly DeviceRow[]): string[] {
   const heading = ["device", "name", "tasks", "busy", "in", "out", "peak memory"].map((title) => dim(title));
   const rows = devices.map(({ id, name, tasks, utilisation, bytesIn, bytesOut, peakMemory }) => [
@@ -20,7 +20,7 @@ function formatDevices(devices: readonly DeviceRow[]): string[] {
   ]);
   const table = formatTable([heading, ...rows], 2);
   if (stripVTControlCharacters(table[0]).length <= stdoutColumns) return table;
-  // Names are what makes it wide, and `millrace devices` has them.
+  // A narrow terminal gets the table without the devices' names, which are long and which `millrace devices` shows.
   return formatTable(
     [heading, ...rows].map((row) => row.toSpliced(1, 1)),
     1,

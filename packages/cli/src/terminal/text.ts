@@ -13,7 +13,7 @@ function coloursFor(isTerminal = false): Colours {
 export const stdoutColours = coloursFor(stdoutIsTerminal);
 export const stderrColours = coloursFor(process.stderr.isTTY);
 
-/** Spells out the characters that a terminal would obey, so that text from a file stays text. */
+/** Escapes control characters, so that text from a file cannot send commands to the terminal. */
 export function plain(text: string): string {
   return text.replaceAll(
     /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu,
@@ -21,7 +21,7 @@ export function plain(text: string): string {
   );
 }
 
-/** The same for a message of several lines. Lines after the first are indented, so none passes for a new message. */
+/** Like `plain`, for several lines. Lines after the first are indented, so that none looks like a new message. */
 export function plainLines(text: string): string {
   return text.replaceAll("\t", "  ").split(/\r?\n/).map(plain).join("\n  ");
 }

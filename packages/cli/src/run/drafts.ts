@@ -13,8 +13,8 @@ export function writing<T>(path: string, action: () => T): T {
   }
 }
 
-/** It is made at once, so that a place that cannot be written is found before the run. It goes when the process exits. */
-export function openStaging(folder: string): DraftFolder {
+/** Makes the draft folder now, so that a destination that cannot be written is found before the run. */
+export function openDraftFolder(folder: string): DraftFolder {
   return writing(folder, () => {
     mkdirSync(folder, { recursive: true });
     DraftFolder.sweep(folder);
@@ -23,9 +23,9 @@ export function openStaging(folder: string): DraftFolder {
 }
 
 /** Moves a finished file into place, and gives its path. */
-export async function publish(staging: DraftFolder, name: string): Promise<string> {
-  const path = join(staging.parent, name);
-  const failure = await staging.publish(name);
+export async function publish(drafts: DraftFolder, name: string): Promise<string> {
+  const path = join(drafts.parent, name);
+  const failure = await drafts.publish(name);
   if (!failure) return path;
   const kept = failure.keptAs === undefined ? "" : `. The finished file is kept as ${failure.keptAs}`;
   throw new InputError(`cannot write ${path}: ${reasonOf(failure.cause)}${kept}`);
@@ -37,9 +37,9 @@ export function prepareTextFile(path: string): (text: string) => Promise<void> {
   if (existing?.isDirectory()) throw new InputError(`cannot write ${path}: it is a folder`);
   // A pipe or a device is written to, never replaced.
   if (existing && !existing.isFile()) return async (text) => writing(path, () => writeFileSync(path, text));
-  const staging = openStaging(dirname(path));
+  const drafts = openDraftFolder(dirname(path));
   return async (text) => {
-    writing(path, () => writeFileSync(staging.pathOf(basename(path)), text));
-    await publish(staging, basename(path));
+    writing(path, () => writeFileSync(drafts.pathOf(basename(path)), text));
+    await publish(drafts, basename(path));
   };
 }

@@ -9,42 +9,42 @@ import {
   type Tiles,
 } from "@millrace/library";
 import { InputError } from "../input-error.js";
-import type { Declaration } from "./buffers.js";
+import type { BufferDeclaration } from "./buffers.js";
 import { LIMITS } from "./limits.js";
 import type { Graph } from "./load-graph.js";
 import { unroll } from "./loops.js";
-import { type AfterLink, type Operand, type TaskStep, turnOf } from "./plan.js";
+import { type AfterDependency, type BufferArgument, type TaskTemplate, describeTurn } from "./plan.js";
 import { formatCount } from "./wording.js";
 
 /** A buffer that has been made and has uses to come. */
-interface Live {
+interface LiveBuffer {
   readonly buffer: TaskBuffer;
   tilings?: Map<string, Tiles>;
 }
 
-/** The tasks that an `AfterLink` stands for. */
-interface Awaited {
+/** The tasks that an `AfterDependency` stands for. */
+interface AwaitedTasks {
   readonly turn: string;
   tasks: Task[];
   pruneAt: number;
 }
 
-type Target = Pick<ExpandScope, "buffer" | "submit">;
+type FeedTarget = Pick<ExpandScope, "buffer" | "submit">;
 /** Gets each output once every task that names it is submitted. The buffer is disposed when this returns. */
 type OutputListener = (buffer: TaskBuffer) => void;
 
 /** Feeds a graph to a runtime or a simulation. A buffer is made at its first use and disposed after its last. */
-export class Submitter {
+export class GraphFeeder {
   /** How many of the graph's tasks have been submitted. */
   submitted = 0;
   readonly #graph: Graph;
-  readonly #scope: Target;
+  readonly #scope: FeedTarget;
   readonly #onOutput: OutputListener | undefined;
   readonly #counters: number[] = [];
-  readonly #live = new Map<Declaration, Map<number, Live>>();
-  readonly #awaited = new Map<AfterLink, Awaited>();
+  readonly #live = new Map<BufferDeclaration, Map<number, LiveBuffer>>();
+  readonly #awaited = new Map<AfterDependency, AwaitedTasks>();
 
-  constructor(graph: Graph, scope: Target, onOutput?: OutputListener) {
+  constructor(graph: Graph, scope: FeedTarget, onOutput?: OutputListener) {
     this.#graph = graph;
     this.#scope = scope;
     this.#onOutput = onOutput;
@@ -53,24 +53,24 @@ export class Submitter {
 
   /** Submits one task for each value taken, so the caller sets the pace and may stop. */
   *submitEach(): Generator<void> {
-    for (const step of unroll(this.#graph.steps, this.#counters)) {
+    for (const template of unroll(this.#graph.statements, this.#counters)) {
       try {
-        this.#submit(step);
+        this.#submit(template);
       } catch (error) {
         if (!(error instanceof MillraceError)) throw error;
-        const message = error.message + turnOf(step.variables, this.#counters);
-        throw this.#graph.document.errorFor([{ path: step.place.path, message }]);
+        const message = error.message + describeTurn(template.variables, this.#counters);
+        throw this.#graph.document.errorFor([{ path: template.location.path, message }]);
       }
       yield;
     }
     for (const declaration of this.#graph.buffers) {
       for (let member = 0; member < declaration.count; member++) {
-        if (declaration.wanted[member] && declaration.lastUse[member] === 0) yield this.#release(declaration, member);
+        if (declaration.isOutput[member] && declaration.lastUse[member] === 0) yield this.#release(declaration, member);
       }
     }
   }
 
-  /** For a simulation, which holds every task until it is run. */
+  /** Submits the whole graph to a simulation. That holds every task in memory until it is run, so the limit is lower. */
   submitAll(): void {
     const { taskCount, document } = this.#graph;
     if (taskCount > LIMITS.simulatedTasks) {
@@ -80,26 +80,29 @@ export class Submitter {
     for (const tasks = this.submitEach(); !tasks.next().done;);
   }
 
-  #submit(step: TaskStep): void {
+  #submit(template: TaskTemplate): void {
     const counters = this.#counters;
     const buffers: Record<string, TaskBuffer> = {};
-    for (const operand of step.operands) buffers[operand.name] = this.#bufferFor(operand);
-    const params = { ...step.fixedParams };
-    for (const { name, formula } of step.computedParams) params[name] = formula(counters);
+    for (const argument of template.bufferArguments) buffers[argument.name] = this.#bufferFor(argument);
+    const params = { ...template.fixedParams };
+    for (const { name, formula } of template.computedParams) params[name] = formula(counters);
 
-    const task = this.#scope.submit(step.kernel.kernel!, buffers, params as never, {
-      id: step.variables.length === 0 ? step.id : `${step.id}[${this.#turn(step.variables.length)}]`,
-      priority: step.priority?.(counters),
-      after: step.after.length === 0 ? undefined : step.after.flatMap((link) => this.#current(link).tasks),
-      on: step.on,
-      timeout: step.timeout,
+    const submitted = this.#scope.submit(template.kernel.kernel!, buffers, params as never, {
+      id: template.variables.length === 0 ? template.id : `${template.id}[${this.#turn(template.variables.length)}]`,
+      priority: template.priority?.(counters),
+      after:
+        template.after.length === 0
+          ? undefined
+          : template.after.flatMap((dependency) => this.#current(dependency).tasks),
+      on: template.on,
+      timeout: template.timeout,
     });
     this.submitted++;
-    for (const link of step.awaitedBy) this.#remember(task, this.#current(link));
-    for (const operand of step.operands) {
-      const { declaration } = operand;
-      const member = this.#memberOf(operand);
-      // One task may name a buffer twice.
+    for (const dependency of template.awaitedBy) this.#remember(submitted, this.#current(dependency));
+    for (const argument of template.bufferArguments) {
+      const { declaration } = argument;
+      const member = this.#memberOf(argument);
+      // A task may name a buffer twice, and the buffer must be released only once.
       const isLast = declaration.lastUse[member] === this.submitted && this.#live.get(declaration)!.has(member);
       if (isLast) this.#release(declaration, member);
     }
@@ -109,51 +112,51 @@ export class Submitter {
     return depth === 1 ? String(this.#counters[0]) : this.#counters.slice(0, depth).join();
   }
 
-  #current(link: AfterLink): Awaited {
-    const turn = this.#turn(link.depth);
-    let awaited = this.#awaited.get(link);
-    if (awaited?.turn !== turn) this.#awaited.set(link, (awaited = { turn, tasks: [], pruneAt: 1024 }));
+  #current(dependency: AfterDependency): AwaitedTasks {
+    const turn = this.#turn(dependency.depth);
+    let awaited = this.#awaited.get(dependency);
+    if (awaited?.turn !== turn) this.#awaited.set(dependency, (awaited = { turn, tasks: [], pruneAt: 1024 }));
     return awaited;
   }
 
-  /** Tasks that have succeeded hold nobody up, so a long loop need not keep them. */
-  #remember(task: Task, awaited: Awaited): void {
+  /** Drops the tasks that have succeeded from time to time: nothing waits for them, and a long loop would keep them all. */
+  #remember(task: Task, awaited: AwaitedTasks): void {
     if (awaited.tasks.push(task) < awaited.pruneAt) return;
     awaited.tasks = awaited.tasks.filter(({ status }) => status !== "done");
     awaited.pruneAt = 2 * awaited.tasks.length + 1024;
   }
 
-  #memberOf({ member }: Operand): number {
+  #memberOf({ member }: BufferArgument): number {
     return member?.(this.#counters) ?? 0;
   }
 
-  #bufferFor(operand: Operand): TaskBuffer {
-    const live = this.#open(operand.declaration, this.#memberOf(operand));
-    if (operand.tile === undefined) return live.buffer;
-    const shape = operand.tile.shape.map((formula) => formula(this.#counters));
+  #bufferFor(argument: BufferArgument): TaskBuffer {
+    const live = this.#open(argument.declaration, this.#memberOf(argument));
+    if (argument.tile === undefined) return live.buffer;
+    const shape = argument.tile.shape.map((formula) => formula(this.#counters));
     const key = shape.join();
     live.tilings ??= new Map();
     if (!live.tilings.has(key)) live.tilings.set(key, live.buffer.tiles(shape));
-    return live.tilings.get(key)!.at(...operand.tile.at.map((formula) => formula(this.#counters)));
+    return live.tilings.get(key)!.at(...argument.tile.at.map((formula) => formula(this.#counters)));
   }
 
-  #open(declaration: Declaration, member: number): Live {
+  #open(declaration: BufferDeclaration, member: number): LiveBuffer {
     const members = this.#live.get(declaration)!;
     let live = members.get(member);
     if (live === undefined) {
       const { source, file } = declaration.contentsOf(member);
       // `buffer` takes every kind of source, but no one overload says so.
       const buffer = this.#scope.buffer({ ...source, name: declaration.nameOf(member) } as FillSource);
-      // The runtime watches a file only from here, which may be long after the run began.
+      // The runtime notices only changes made after this call, which may come long after the graph was checked.
       if (file) checkUnchanged(file.path, file.stamp, statSync(file.path));
       members.set(member, (live = { buffer }));
     }
     return live;
   }
 
-  #release(declaration: Declaration, member: number): void {
+  #release(declaration: BufferDeclaration, member: number): void {
     const { buffer } = this.#open(declaration, member);
-    if (declaration.wanted[member]) this.#onOutput?.(buffer);
+    if (declaration.isOutput[member]) this.#onOutput?.(buffer);
     buffer.dispose();
     this.#live.get(declaration)!.delete(member);
   }
