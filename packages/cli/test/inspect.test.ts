@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { describe, expect, test } from "vitest";
 import { allGpus } from "../../../test/support/gpu.js";
+import { LIMITS } from "../src/graph/limits.js";
 import { createProgram } from "../src/program.js";
 import { toDot, toMermaid } from "../src/terminal/diagram.js";
 import { body, EXAMPLES, folderWith, millrace, slot } from "./support/command.js";
@@ -120,11 +121,14 @@ describe.concurrent("usage", () => {
     [["run", "graph.json", "--gpu-memory", "lots"], /--gpu-memory.*a size such as 64MiB/],
     [["run", "graph.json", "--gpus", "99"], /no adapter 99/],
     [["simulate", "graph.json", "--machine", "machine.json"], /machine.json: .*unknown key "gpu"/],
-    [["graph", "graph.json"], /has 2,000,001 tasks, over the limit/],
+    [
+      ["graph", "graph.json"],
+      new RegExp(`has ${(LIMITS.simulatedTasks + 1).toLocaleString("en-US")} tasks, over the limit`),
+    ],
     [["run", "workflow.json"], /workflow.json is a workflow, .*"millrace simulate"/],
     [["bench", "--nonsense"], /unknown option/],
   ])("%j is status 2, without a stack trace", async (args, message) => {
-    const turns = args[0] === "graph" ? 2_000_001 : 1;
+    const turns = args[0] === "graph" ? LIMITS.simulatedTasks + 1 : 1;
     const folder = project([{ for: { i: [0, turns] }, tasks: [copy("t", "x", "y")] }], {
       "machine.json": { version: 1, gpu: [] },
       "workflow.json": { task_graph: {} },

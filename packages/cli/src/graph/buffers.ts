@@ -6,7 +6,7 @@ import { readInlineData, valueProblem } from "./inline-data.js";
 import { LIMITS } from "./limits.js";
 import type { JsonLocation } from "./json-location.js";
 import type { BufferEntry } from "./schema.js";
-import { formatCount, formatShape } from "./wording.js";
+import { formatCount, formatShape, quote } from "./wording.js";
 
 /** `{i}`, or `{i:04}` for an index padded to four digits. */
 const MEMBER_INDEX = /\{i(?::0?(\d{1,2})d?)?\}/g;
@@ -52,6 +52,12 @@ export class BufferDeclaration {
   nameOf(member: number): string {
     return this.isFamily ? `${this.name}[${member}]` : this.name;
   }
+}
+
+export function memberProblem({ name, count }: BufferDeclaration, member: number): string | undefined {
+  if (Number.isInteger(member) && member >= 0 && member < count) return undefined;
+  const members = count === 0 ? "no members" : `the members 0 to ${count - 1}`;
+  return `the index ${member} is out of range: ${quote(name)} has ${members}`;
 }
 
 /** A name whose entry has a mistake maps to undefined, so that its uses are not reported as well. */

@@ -13,15 +13,15 @@ function mismatch(requirement: string, shapes: Readonly<Record<string, Shape>>):
 
 const isSquare = (shape: Shape): boolean => shape.length === 2 && shape[0] === shape[1];
 
-const productRule: ShapeRule = ({ a, b, c }) =>
+const productRule: ShapeRule = ({ a: { shape: a }, b: { shape: b }, c: { shape: c } }) =>
   a.length === 2 && b.length === 2 && a[1] === b[0] && String(c) === String([a[0], b[1]])
     ? [a[0], a[1], b[1]]
     : mismatch("the shapes must be [m, k], [k, n] and [m, n]", { a, b, c });
 
-const choleskyRule: ShapeRule = ({ a }) =>
+const choleskyRule: ShapeRule = ({ a: { shape: a } }) =>
   isSquare(a) ? [a[0], a[0] / 2, a[0] / 3] : mismatch("the matrix must be square", { a });
 
-const solveRule: ShapeRule = ({ l, b }) =>
+const solveRule: ShapeRule = ({ l: { shape: l }, b: { shape: b } }) =>
   isSquare(l) && b.length <= 2 && b[0] === l[0]
     ? [l[0], l[0], b[1] ?? 1]
     : mismatch("the shapes must be [n, n], and [n] or [n, m]", { l, b });

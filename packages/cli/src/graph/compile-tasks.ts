@@ -1,10 +1,11 @@
+import type { DryRun } from "./dry-run.js";
 import type { NameScope } from "./formulas.js";
 import type { KernelTable } from "./kernels.js";
 import { LIMITS } from "./limits.js";
 import { formatPath, type JsonLocation } from "./json-location.js";
 import type { AfterDependency, Formula, Loop, Statement, TaskTemplate } from "./plan.js";
 import type { LoopEntry, StatementEntry, TaskEntry } from "./schema.js";
-import { compileBufferArguments, compileParams } from "./task-arguments.js";
+import { compileBufferArguments, compileParams, isComplete } from "./task-arguments.js";
 import { quote, unknownName } from "./wording.js";
 
 const ZERO: Formula = () => 0;
@@ -23,8 +24,9 @@ export function compileTasks(
   location: JsonLocation,
   scope: NameScope,
   kernels: KernelTable,
+  dryRun: DryRun,
 ): Statement[] {
-  const compiler = new TaskCompiler(kernels);
+  const compiler = new TaskCompiler(kernels, dryRun);
   const statements: Statement[] = [];
   compiler.addAll(entries, location, scope, statements);
   compiler.reportUnknownIds();
@@ -33,11 +35,13 @@ export function compileTasks(
 
 class TaskCompiler {
   readonly #kernels: KernelTable;
+  readonly #dryRun: DryRun;
   readonly #named = new Map<string, NamedTask>();
   readonly #unknownIds: { id: string; location: JsonLocation }[] = [];
   #taskCount = 0;
 
-  constructor(kernels: KernelTable) {
+  constructor(kernels: KernelTable, dryRun: DryRun) {
+    this.#dryRun = dryRun;
     this.#kernels = kernels;
   }
 
@@ -112,7 +116,7 @@ class TaskCompiler {
 
     const body = on === "cpu" ? "cpu" : "gpu";
     if (on && !kernel.bodies[body]) location.at("on").report(`the kernel ${quote(name)} has no "${body}" body`);
-    const { fixedParams, computedParams } = compileParams(entry, kernel, location.at("params"), scope);
+    const { fixedParams, computedParams } = compileParams(entry, kernel, location.at("params"), scope, this.#dryRun);
     const template: TaskTemplate = {
       kind: "task",
       location,
@@ -122,6 +126,7 @@ class TaskCompiler {
       bufferArguments,
       fixedParams,
       computedParams,
+      isComplete: isComplete(entry, { kernel, bufferArguments, fixedParams, computedParams }),
       priority,
       on,
       timeout: entry.timeout,

@@ -14,6 +14,7 @@ import { LIMITS } from "./limits.js";
 import type { Graph } from "./load-graph.js";
 import { unroll } from "./loops.js";
 import { type AfterDependency, type BufferArgument, type TaskTemplate, describeTurn } from "./plan.js";
+import { paramsAt } from "./repetition.js";
 import { formatCount } from "./wording.js";
 
 /** A buffer that has been made and has uses to come. */
@@ -84,8 +85,7 @@ export class GraphFeeder {
     const counters = this.#counters;
     const buffers: Record<string, TaskBuffer> = {};
     for (const argument of template.bufferArguments) buffers[argument.name] = this.#bufferFor(argument);
-    const params = { ...template.fixedParams };
-    for (const { name, formula } of template.computedParams) params[name] = formula(counters);
+    const params = paramsAt(template, counters);
 
     const submitted = this.#scope.submit(template.kernel.kernel!, buffers, params as never, {
       id: template.variables.length === 0 ? template.id : `${template.id}[${this.#turn(template.variables.length)}]`,

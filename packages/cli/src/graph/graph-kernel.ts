@@ -4,7 +4,7 @@ import type { Kernel, Shape } from "@millrace/library";
  * Returns what is wrong with the shapes given to a built-in. If nothing is, it returns the extents of the algorithm's
  * loops, from which the number of its tile tasks is estimated.
  */
-export type ShapeRule = (shapes: Readonly<Record<string, Shape>>) => string | readonly number[];
+export type ShapeRule = (buffers: Readonly<Record<string, { readonly shape: Shape }>>) => string | readonly number[];
 
 /** A kernel that a graph's tasks may name: one of the file's own, or a built-in. */
 export interface GraphKernel {

@@ -1,6 +1,6 @@
 import { ARRAY_TYPES, toHalfBits, volume } from "@millrace/base";
 import { fitTest, misfit } from "@millrace/formats";
-import type { ArrayOf, ElementType, Shape } from "@millrace/library";
+import type { ArrayOf, ElementType, ParamType, Shape } from "@millrace/library";
 import { LIMITS } from "./limits.js";
 import type { JsonLocation } from "./json-location.js";
 import { quote } from "./wording.js";
@@ -10,6 +10,14 @@ export function valueProblem(value: unknown, type: ElementType): string | undefi
   if (typeof value !== "number") return `expected a number, not ${quote(value)}`;
   if (!Number.isFinite(value)) return `expected a finite number, not ${value}`;
   return fitTest(type)(value) ? undefined : `${value} ${misfit(type)}`;
+}
+
+/**
+ * The library takes any number for a float parameter. In a graph file, one that is not finite as that type comes from
+ * an overflow or a division by zero, so it is a mistake.
+ */
+export function overflowProblem(value: unknown, type: ParamType): string | undefined {
+  return typeof value === "number" && (type === "f32" || type === "f64") ? valueProblem(value, type) : undefined;
 }
 
 /** Flattens a number, a list or nested lists. It reports the first bad value only, since the rest tend to be alike. */

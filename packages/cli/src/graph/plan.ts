@@ -1,5 +1,5 @@
 import type { Evaluator } from "@millrace/base";
-import type { ElementType, Slot } from "@millrace/library";
+import type { ParamType, Slot } from "@millrace/library";
 import type { BufferDeclaration } from "./buffers.js";
 import type { GraphKernel } from "./graph-kernel.js";
 import type { JsonLocation } from "./json-location.js";
@@ -34,7 +34,7 @@ export interface BufferArgument {
 
 export interface ComputedParam {
   readonly name: string;
-  readonly type: ElementType;
+  readonly type: ParamType;
   readonly formula: Formula;
 }
 
@@ -53,6 +53,8 @@ export interface TaskTemplate {
   readonly bufferArguments: readonly BufferArgument[];
   readonly fixedParams: Readonly<Record<string, unknown>>;
   readonly computedParams: readonly ComputedParam[];
+  /** False if a buffer or a parameter is missing, or has been left out because of a mistake. */
+  readonly isComplete: boolean;
   readonly priority: Formula | undefined;
   readonly on: string | undefined;
   readonly timeout: number | undefined;

@@ -1,7 +1,8 @@
 import { suggest } from "@millrace/base";
-import type { ParamType } from "@millrace/library";
+import type { Param, ParamType } from "@millrace/library";
 import type { NameScope, Reference } from "./formulas.js";
-import { valueProblem } from "./inline-data.js";
+import type { DryRun } from "./dry-run.js";
+import { overflowProblem } from "./inline-data.js";
 import type { GraphKernel } from "./graph-kernel.js";
 import type { JsonLocation } from "./json-location.js";
 import type { ComputedParam, BufferArgument, TaskTemplate } from "./plan.js";
@@ -76,18 +77,47 @@ function expressionIn(value: unknown): string | undefined {
   return alone && typeof value.expr === "string" ? value.expr : undefined;
 }
 
-function literalProblem(value: unknown, type: ParamType): string | undefined {
-  if (type === "json") return undefined;
-  if (type === "string") return typeof value === "string" ? undefined : `expected a string, not ${quote(value)}`;
-  const problem = valueProblem(value, type);
-  return typeof value === "number" ? problem : `${problem}; an expression is written { "expr": "i * 2" }`;
+function literalProblem(kernel: GraphKernel, name: string, value: unknown, dryRun: DryRun): string | undefined {
+  const type = typeOf(kernel.params[name]);
+  dryRun.restartIfFull();
+  const problem = dryRun.paramRefusal(kernel, name, value) ?? overflowProblem(value, type);
+  const mayBeExpression = problem && typeof value !== "number" && type !== "string";
+  return mayBeExpression ? `${problem}; an expression is written { "expr": "i * 2" }` : problem;
 }
 
+function typeOf(param: Param): ParamType {
+  return typeof param === "string" ? param : param.type;
+}
+
+/** Whether every slot and every parameter that the task gives or needs has come through compiling. */
+export function isComplete(
+  task: TaskEntry,
+  {
+    kernel,
+    bufferArguments,
+    fixedParams,
+    computedParams,
+  }: Pick<TaskTemplate, "kernel" | "bufferArguments" | "fixedParams" | "computedParams">,
+): boolean {
+  const slots = Object.values(kernel.buffers).filter(({ access }) => access !== "scratch");
+  return (
+    bufferArguments.length === slots.length &&
+    Object.entries(kernel.params).every(
+      ([name, param]) =>
+        Object.hasOwn(fixedParams, name) ||
+        computedParams.some((computed) => computed.name === name) ||
+        (typeof param !== "string" && !Object.hasOwn(task.params ?? {}, name)),
+    )
+  );
+}
+
+/** Literal values are checked here, once, even in a loop that takes no turns. */
 export function compileParams(
   task: TaskEntry,
   kernel: GraphKernel,
   location: JsonLocation,
   scope: NameScope,
+  dryRun: DryRun,
 ): Pick<TaskTemplate, "fixedParams" | "computedParams"> {
   const fixedParams: Record<string, unknown> = {};
   const computedParams: ComputedParam[] = [];
@@ -98,15 +128,14 @@ export function compileParams(
   matchNames("parameter", Object.keys(given), known, needed, location, kernel.name);
 
   for (const name of known.filter((key) => Object.hasOwn(given, key))) {
-    const param = kernel.params[name];
-    const type = typeof param === "string" ? param : param.type;
+    const type = typeOf(kernel.params[name]);
     const expression = expressionIn(given[name]);
     if (expression !== undefined && type !== "string") {
       const formula = scope.formula(expression, location.at(name).at("expr"));
       if (formula) computedParams.push({ name, type: type === "json" ? "f64" : type, formula });
       continue;
     }
-    const problem = literalProblem(given[name], type);
+    const problem = literalProblem(kernel, name, given[name], dryRun);
     if (problem) location.at(name).report(problem);
     else fixedParams[name] = given[name];
   }
