@@ -1,3 +1,4 @@
+import { type Box, overlaps } from "@millrace/base";
 import { type ChosenBuffer, contentsOf, isSameBuffer } from "./repetition.js";
 
 /** Stands for any index of a tile that lies wholly inside its buffer along that axis. */
@@ -5,13 +6,9 @@ const INNER = "inner";
 
 export type Signature = readonly (string | number)[];
 
-function isSameList(a: readonly unknown[], b: readonly unknown[]): boolean {
-  return a.length === b.length && a.every((item, index) => item === b[index]);
-}
-
 /**
- * Lists all that the library can tell apart in a task's buffers, other than their names: slots, types, shapes, and how
- * they lie to each other. Repetitions with equal signatures get the same answer, so the library is asked only once. It
+ * Lists all that the library can tell apart in a task's buffers, other than their names: slots, types, shapes, and
+ * which of them meet. Repetitions with equal signatures get the same answer, so the library is asked only once. It
  * takes some thirty times longer to cut and submit new tiles than to work out their signature.
  */
 export function signatureOf(buffers: readonly ChosenBuffer[]): Signature {
@@ -40,8 +37,11 @@ export function signatureOf(buffers: readonly ChosenBuffer[]): Signature {
 function relation(a: ChosenBuffer, b: ChosenBuffer): string {
   if (!isSameBuffer(a, b)) return "separate buffers";
   if (!a.tile || !b.tile) return "one buffer";
-  if (!isSameList(a.tile.shape, b.tile.shape)) return `tiles ${a.tile.at.join()} and ${b.tile.at.join()}`;
-  return isSameList(a.tile.at, b.tile.at) ? "one tile" : "separate tiles";
+  return overlaps(boxOf(a.tile), boxOf(b.tile)) ? "tiles that meet" : "tiles apart";
+}
+
+function boxOf({ shape, at }: NonNullable<ChosenBuffer["tile"]>): Box {
+  return { start: shape.map((side, axis) => side * at[axis]), shape };
 }
 
 /** A map from signatures, kept as a tree, because joining each into a string would take longer than all other checks. */
