@@ -97,9 +97,6 @@ importers:
       '@millrace/library':
         specifier: workspace:*
         version: link:../packages/library
-      '@millrace/scheduler':
-        specifier: workspace:*
-        version: link:../packages/scheduler
       commander:
         specifier: ^14.0.3
         version: 14.0.3
@@ -149,9 +146,6 @@ importers:
       '@millrace/library':
         specifier: workspace:*
         version: link:../library
-      '@millrace/scheduler':
-        specifier: workspace:*
-        version: link:../scheduler
       commander:
         specifier: ^14.0.3
         version: 14.0.3
@@ -213,9 +207,6 @@ importers:
       '@millrace/runtime':
         specifier: workspace:*
         version: link:../runtime
-      '@millrace/scheduler':
-        specifier: workspace:*
-        version: link:../scheduler
 
   packages/library:
     dependencies:
