@@ -96,7 +96,7 @@ describe("the simulation catches a planted bug", () => {
       Replica,
       "invalidate",
       (go, { space, handle }) => (!space.traits.isStrided && !handle.disposed && space.room > 9999) || go(),
-      /wrong values|leaked/,
+      /wrong values|leaked|an unloaded tile has no replica/,
     ],
     [
       "a block is never unpinned",

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { isWorkflow, simulateWorkflow } from "@millrace/library";
+import { isWorkflow, record, simulateWorkflow } from "@millrace/library";
 import { describe, expect, test } from "vitest";
 import { ROOT } from "../../../test/support/run.js";
 import { listen, times } from "../../runtime/test/support.js";
@@ -139,4 +139,25 @@ describe.skipIf(!existsSync(DATA))("public workflows", () => {
       expect(auto.makespan, file).toBeGreaterThanOrEqual(auto.lowerBound * (1 - 1e-9));
     }
   });
+});
+
+test("an edge between two nodes is one transfer, straight from one to the other", () => {
+  const tasks = [
+    { id: "a", cost: [1, 100] },
+    { id: "b", cost: [100, 1] },
+  ];
+  let recording, transfers, kinds;
+  const observe = (simulation) => {
+    recording = record(simulation, { simulated: true });
+    transfers = listen(simulation, "transfer");
+    kinds = simulation.devices.map(({ kind }) => kind);
+  };
+  const result = simulateWorkflow(
+    { processors: ["P", "Q"], tasks, edges: [{ from: "a", to: "b", comm: 7 }] },
+    { observe },
+  );
+  expect(kinds).toEqual(["cpu", "cpu"]);
+  expect(transfers).toMatchObject([{ from: "node0", to: "node1", bytes: 7, startedAt: 1000, endedAt: 8000 }]);
+  expect([result.makespan, result.bytesMoved]).toEqual([9, 7]);
+  expect(recording.profile().links).toMatchObject([{ device: "node1", transfers: 1, bytes: 7 }]);
 });

@@ -7,6 +7,8 @@ const meet = (a, b) =>
   a.root === b.root &&
   a.start.every((start, axis) => start < b.start[axis] + b.shape[axis] && b.start[axis] < start + a.shape[axis]);
 
+const DERIVE = DEFINITIONS.find(({ recompute }) => recompute);
+
 const OTHER_OPERATIONS = "read read copy copy fill write stage dispose dispose group save save replace".split(" ");
 
 export interface GraphOptions {
@@ -28,16 +30,20 @@ export function randomGraph(random: Random, { operations: count, extents, places
   const operations = [];
   let live = [];
   let largestTask = 0;
+  // Only a whole buffer whose inputs never change can be recomputed, which chance alone would hardly ever arrange.
+  const favoursRecomputation = random.chance(0.15);
+  /** An input that nothing writes. */
+  let constant;
 
-  function addRoot() {
+  function addRoot(sources = ["data", "fill", "borrow", "file"]) {
     const rank = random.between(1, 3);
     const shape = Array.from({ length: rank }, () => random.between(1, extents[rank - 1]));
-    const source = random.pick(["data", "fill", "borrow", "file"]);
+    const source = random.pick(sources);
     const values =
       source === "fill" ? new Uint32Array(volume(shape)).fill(random.pick([0, 7])) : random.words(volume(shape));
     const root = { index: roots.length, shape, source, values, isSavedOver: source === "file" && random.chance(0.6) };
     const views = [{ root, start: shape.map(() => 0), shape, cuts: [] }];
-    for (let tilings = random.between(0, 3); tilings > 0; tilings--) {
+    for (let tilings = favoursRecomputation ? 0 : random.between(0, 3); tilings > 0; tilings--) {
       const parent = random.pick(views);
       const tile = parent.shape.map((extent) => random.between(Math.ceil(extent / 3), extent));
       for (let tiles = random.between(1, 4); tiles > 0; tiles--) views.push(cut(parent, tile));
@@ -61,11 +67,14 @@ export function randomGraph(random: Random, { operations: count, extents, places
   function kernelTask() {
     const previous = operations.findLast(({ type }) => type === "kernel");
     const repeats = previous && random.chance(0.45);
-    const definition = repeats ? previous.definition : random.pick(DEFINITIONS);
+    const derives = constant && random.chance(0.5);
+    const definition = derives ? DERIVE : repeats ? previous.definition : random.pick(DEFINITIONS);
     const slots = Object.entries(definition.buffers).filter(([, { access }]) => access !== "scratch");
-    const views = slots.map(([name]) =>
-      repeats && live.includes(previous.views[name]) && random.chance(0.7) ? previous.views[name] : random.pick(live),
-    );
+    const views = slots.map(([name, { access }]) => {
+      if (derives && access === "read") return constant;
+      const isRepeated = repeats && live.includes(previous.views[name]) && random.chance(0.7);
+      return isRepeated ? previous.views[name] : random.pick(live);
+    });
     const clashes = views.some((a, i) => views.some((b, j) => i !== j && slots[i][1].access !== "read" && meet(a, b)));
     if (clashes) return undefined;
     const named = Object.fromEntries(slots.map(([name], at) => [name, views[at]]));
@@ -123,6 +132,10 @@ export function randomGraph(random: Random, { operations: count, extents, places
   }
 
   const scopes = random.between(1, 3);
+  if (favoursRecomputation) {
+    addRoot(["data", "fill"]);
+    constant = live.pop();
+  }
   for (let initial = random.between(2, 5); initial > 0; initial--) addRoot();
   while (operations.length < count) {
     if (live.length < 3 || random.chance(0.03)) addRoot();
