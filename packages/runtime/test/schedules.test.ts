@@ -69,6 +69,11 @@ test.runIf(isFullRun)("between them, those schedules met every hazard", () => {
   expect([...seen]).toEqual(expect.arrayContaining(expected));
 });
 
+test("a member of a group does not start on a partial that a runaway kernel is writing", async () => {
+  const { machine } = await simulateSchedule(7636, "one host");
+  expect(machine.injected).toContain("TIMEOUT");
+});
+
 /** Replaces a method with one that is given the original. */
 function plant(type, method, bug) {
   const original = type.prototype[method];

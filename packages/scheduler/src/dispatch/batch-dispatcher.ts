@@ -73,7 +73,8 @@ export class BatchDispatcher extends Dispatcher {
       if (state === "arriving") return false;
       hasInputs &&= state === "valid" || !task.reads(slot);
     }
-    if (!hasInputs || task.outcome !== undefined) {
+    // While a member of a group waited, another may have timed out, and may still be writing the partial that they share.
+    if (!hasInputs || task.outcome !== undefined || (task.work.isGrouped && !lifecycle.wouldAdmit(task))) {
       lifecycle.putBack(task);
       return true;
     }
