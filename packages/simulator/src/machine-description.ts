@@ -31,7 +31,7 @@ const readMachine = parserOf("the machine description", (z) => {
     speed: rate.default(1),
   };
 
-  // The GPU's defaults were measured on an H100 over PCIe 5, apart from its memory's speed.
+  // The defaults are round figures for a machine like an H100's. Stored descriptions rely on them, so they must stay.
   const gpu = section({
     ...processor,
     name: z.string().default("simulated H100"),

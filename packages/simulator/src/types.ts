@@ -1,7 +1,7 @@
 import type { ByteSize, ElementType, Shape } from "@millrace/base";
 import type { ExpandScope, Runtime, RuntimeOptions, TaskBuffer } from "@millrace/runtime";
 
-// Bandwidths are in GB/s. Whatever a description leaves out is as on one H100 with 14 CPU workers.
+// Bandwidths are in GB/s. What a description leaves out gets a default: one GPU roughly like an H100, and 14 workers.
 
 export interface ProcessorDescription {
   readonly name?: string;
