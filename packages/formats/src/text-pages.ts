@@ -1,4 +1,5 @@
-import { getBOMEncoding, TextDecoder } from "@exodus/bytes/encoding-lite.js";
+import { createRequire } from "node:module";
+import type * as Encoding from "@exodus/bytes/encoding-lite.js";
 import type { ReadRuns, SourceFile } from "./source-file.js";
 
 /** A page is small enough to parse in a few milliseconds, and even, so that none starts inside a UTF-16 unit. */
@@ -7,6 +8,13 @@ const OPENING_BYTES = 512;
 const LINE_END = /\r\n?|\n/;
 /** How UTF-8's no-break space reads in a file without a byte-order mark. Text copied from a web page has them. */
 const NO_BREAK_SPACE = "\xc2\xa0";
+
+let library: typeof Encoding | undefined;
+
+/** Loading the decoders takes about 25 ms, which programs and threads that open no text file should not pay. */
+function decoders(): typeof Encoding {
+  return (library ??= createRequire(import.meta.url)("@exodus/bytes/encoding-lite.js") as typeof Encoding);
+}
 
 export interface PageStart {
   /** In bytes. */
@@ -32,12 +40,12 @@ export class TextPages {
   constructor(file: SourceFile) {
     this.#file = file;
     // Numbers are ASCII, and Windows-1252 accepts every byte, whatever the comments are written in.
-    this.#encoding = getBOMEncoding(file.peek(0, 3)) ?? "windows-1252";
+    this.#encoding = decoders().getBOMEncoding(file.peek(0, 3)) ?? "windows-1252";
   }
 
   /** The first characters of the file, for telling its format. */
   opening(): string {
-    return new TextDecoder(this.#encoding).decode(this.#file.peek(0, OPENING_BYTES)).replaceAll(NO_BREAK_SPACE, " ");
+    return this.#newDecoder().decode(this.#file.peek(0, OPENING_BYTES)).replaceAll(NO_BREAK_SPACE, " ");
   }
 
   isEnd({ offset }: PageStart): boolean {
@@ -54,9 +62,13 @@ export class TextPages {
     return this.#split(bytes, start);
   }
 
+  #newDecoder(): InstanceType<typeof Encoding.TextDecoder> {
+    return new (decoders().TextDecoder)(this.#encoding);
+  }
+
   /** `bytes` holds this page and the next, where this page's last line ends. */
   #split(bytes: Buffer, { offset, line }: PageStart): TextPage {
-    const decoder = new TextDecoder(this.#encoding);
+    const decoder = this.#newDecoder();
     const text = decoder.decode(bytes.subarray(0, PAGE_BYTES), { stream: true });
     const following = decoder.decode(bytes.subarray(PAGE_BYTES), { stream: true });
     const end = following.search(LINE_END);
