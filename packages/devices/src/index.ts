@@ -16,7 +16,7 @@ export { listAdapters } from "./webgpu/adapters/list-adapters.js";
 export { abandonGpusAtExit } from "./webgpu/exit-guard.js";
 export { MAX_WINDOW, MAX_WORKGROUPS } from "./webgpu/protocol.js";
 export { CHUNK_BYTES } from "./webgpu/staging.js";
-export { gpuRangeProblem, workgroupSizeOf } from "./webgpu/task-rules.js";
+export { gpuRangeProblem, gpuShapeProblem, workgroupSizeOf } from "./webgpu/task-rules.js";
 export { WEBGPU_LINK, webGpuRefusal, webGpuTraits } from "./webgpu/traits.js";
 export { WebGpuExecutor } from "./webgpu/webgpu-executor.js";
 export { checkGpuBody } from "./webgpu/wgsl-rules.js";

@@ -15,9 +15,11 @@ export type {
   TaskOutcome,
 } from "@millrace/scheduler";
 export { listAdapters } from "./adapters.js";
+export { checkTask } from "./api/check-task.js";
 export { createRuntime } from "./api/runtime.js";
 export { defineKernel } from "./kernel/define-kernel.js";
 export type * from "./types/buffer.js";
+export type * from "./types/check.js";
 export type * from "./types/events.js";
 export type * from "./types/kernel.js";
 export type * from "./types/kernel-definition.js";

@@ -1,4 +1,4 @@
-import { invalid, volume } from "@millrace/base";
+import { invalid, type MillraceError, type Shape, volume } from "@millrace/base";
 import type { GpuBody, KernelPlan, Program, TaskArguments } from "@millrace/scheduler";
 import { usesShapes } from "./shader.js";
 import { dispatchProblem } from "./split-dispatch.js";
@@ -13,20 +13,8 @@ const USUAL_WORKGROUP_SIZE = 256;
  */
 export function gpuRangeProblem(kernel: KernelPlan, task: TaskArguments): string | undefined {
   const { name, program } = kernel;
-  const { slots } = program;
-  const body = program.gpu as GpuBody;
-  for (let index = 0; index < slots.length; index++) {
-    const { shape } = task.operands[index];
-    if (slots[index].vector && (volume(shape) % 4 !== 0 || volume(shape) === 0)) {
-      throw invalid(
-        `buffer "${slots[index].name}" of ${name} is a vector, so its length must be a multiple of 4, not ${volume(shape)}`,
-      );
-    }
-    if (shape.length > MAX_RANK && usesShapes(body)) {
-      return `shapes.${slots[index].name} has room for ${MAX_RANK} dimensions, not ${shape.length}`;
-    }
-  }
-  if (body.each !== undefined) return undefined;
+  const problem = gpuShapeProblem(program, task.operands, raise);
+  if (problem !== undefined || program.gpu?.each !== undefined) return problem;
   const counts = kernel.workgroups(task);
   if (!counts.every((count) => Number.isInteger(count) && count >= 0)) {
     throw invalid(
@@ -34,6 +22,33 @@ export function gpuRangeProblem(kernel: KernelPlan, task: TaskArguments): string
     );
   }
   return dispatchProblem(program, counts);
+}
+
+/**
+ * The part of `gpuRangeProblem` that looks at one buffer at a time, skipping any that is absent. It passes each mistake
+ * to `refuse`, and goes on if that returns.
+ */
+export function gpuShapeProblem(
+  { name, slots, gpu }: Program,
+  buffers: readonly ({ readonly shape: Shape } | undefined)[],
+  refuse: (error: MillraceError, slot: number) => void,
+): string | undefined {
+  for (let index = 0; index < slots.length; index++) {
+    const shape = buffers[index]?.shape;
+    if (shape === undefined) continue;
+    if (slots[index].vector && (volume(shape) % 4 !== 0 || volume(shape) === 0)) {
+      const rule = `is a vector, so its length must be a multiple of 4, not ${volume(shape)}`;
+      refuse(invalid(`buffer "${slots[index].name}" of ${name} ${rule}`), index);
+    }
+    if (shape.length > MAX_RANK && usesShapes(gpu as GpuBody)) {
+      return `shapes.${slots[index].name} has room for ${MAX_RANK} dimensions, not ${shape.length}`;
+    }
+  }
+  return undefined;
+}
+
+function raise(error: MillraceError): never {
+  throw error;
 }
 
 /** How many threads a whole shader's workgroup has. It is a guess where the shader does not give it in digits. */

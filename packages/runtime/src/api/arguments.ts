@@ -1,16 +1,4 @@
-import {
-  checkIntegers,
-  checkKeys,
-  checkOneOf,
-  checkOptional,
-  checkTimeout,
-  invalid,
-  isRecord,
-  MillraceError,
-  show,
-} from "@millrace/base";
-import { gpuRangeProblem } from "@millrace/devices";
-import { READ } from "@millrace/memory";
+import { checkKeys, checkOneOf, checkOptional, checkTimeout, invalid, isRecord, show } from "@millrace/base";
 import {
   ACCUMULATES,
   type Constraints,
@@ -26,18 +14,22 @@ import { encodeParam } from "../kernel/params.js";
 import type { TaskOptions } from "../types/task.js";
 import type { Context } from "./context.js";
 import { shareMemory } from "./overlap.js";
+import {
+  checkMayOverlap,
+  checkParamNames,
+  checkSlotNames,
+  checkType,
+  isOutOfGpuRange,
+  keyCount,
+  missingBuffer,
+  missingParam,
+  OPTION_KEYS,
+  scratchShapeOf,
+} from "./task-rules.js";
 import { UserBuffer } from "./user-buffer.js";
 import { UserTask } from "./user-task.js";
 
 // What `submit` is given, checked and turned into a task's fields. This is the hot path: messages are built only to be thrown.
-
-const OPTION_KEYS = ["id", "priority", "after", "on", "timeout"];
-
-function keyCount(record: object): number {
-  let count = 0;
-  for (const _ in record) count++;
-  return count;
-}
 
 export function paramsOf(kernel: DefinedKernel, given: unknown): EncodedParams {
   const declared = kernel.program.params;
@@ -53,23 +45,13 @@ export function paramsOf(kernel: DefinedKernel, given: unknown): EncodedParams {
     const encoded = value === undefined ? kernel.defaults[index] : encodeParam(param, value, kernel.name);
     if (encoded === undefined) {
       checkParamNames(kernel, values);
-      throw invalid(`${kernel.name} needs the parameter "${param.name}" (${param.type})`);
+      throw invalid(missingParam(kernel, param));
     }
     if (value !== undefined) used++;
     params[index] = encoded;
   }
   if (keyCount(values) !== used) checkParamNames(kernel, values);
   return params.length === 0 ? NO_PARAMS : params;
-}
-
-function checkParamNames({ name, program }: DefinedKernel, values: unknown): void {
-  const known = program.params.map((param) => param.name);
-  const option = isRecord(values) && OPTION_KEYS.find((key) => key in values && !known.includes(key));
-  if (option) {
-    const usage = `submit(kernel, buffers, {}, { ${option} })`;
-    throw invalid(`${name} has no such parameter, but "${option}" is an option, which goes after the params: ${usage}`);
-  }
-  checkKeys(values, known, `the params of ${name}`);
 }
 
 /** The operands for all the kernel's slots. Scratch ones are new, and freed with the task. */
@@ -92,54 +74,30 @@ export function operandsOf(
     }
     const value = (buffers as Record<string, unknown>)[slot.name];
     const operand = UserBuffer.operandOf(value, context) ?? refuseBuffer(context, kernel, buffers, slot.name);
-    if (operand.type !== slot.type) {
-      throw invalid(
-        `buffer "${slot.name}" of ${kernel.name} must be ${slot.type}, but "${operand.name}" is ${operand.type}`,
-      );
-    }
+    checkType(kernel, slot, operand);
     operands[index] = operand;
-    for (let other = 0; other < index; other++)
-      if (operands[other] !== undefined) checkApart(kernel, operands, other, index);
+    for (let other = 0; other < index; other++) {
+      if (operands[other] !== undefined && shareMemory(operands[other], operand))
+        checkMayOverlap(kernel, operands, other, index);
+    }
   }
   if (keyCount(buffers as object) + scratchCount !== slots.length) checkSlotNames(kernel, buffers);
   if (scratchCount > 0) addScratch(kernel, operands, params);
   return operands;
 }
 
-function checkSlotNames({ name, slots }: DefinedKernel, buffers: unknown): void {
-  checkKeys(
-    buffers,
-    slots.filter(({ access }) => access !== "scratch").map((slot) => slot.name),
-    `the buffers of ${name}`,
-  );
-}
-
 function refuseBuffer(context: Context, kernel: DefinedKernel, buffers: unknown, slot: string): Operand {
   checkSlotNames(kernel, buffers);
   const value = (buffers as Record<string, unknown>)[slot];
-  if (value === undefined) throw invalid(`${kernel.name} needs the buffer "${slot}"`);
+  if (value === undefined) throw invalid(missingBuffer(kernel, slot));
   return UserBuffer.require(value, context, `buffer "${slot}" of ${kernel.name}`);
 }
 
-function checkApart(
-  { name, slots, work: { modes } }: DefinedKernel,
-  operands: readonly Operand[],
-  a: number,
-  b: number,
-): void {
-  if (!shareMemory(operands[a], operands[b]) || (modes[a] === READ && modes[b] === READ)) return;
-  const describe = (slot: number): string =>
-    `"${slots[slot].name}" (${slots[slot].access}, given "${operands[slot].name}")`;
-  const message = `buffers ${describe(a)} and ${describe(b)} of ${name} overlap, which is allowed only when both are read`;
-  throw new MillraceError("OVERLAPPING_BUFFERS", message, { kernel: name });
-}
-
-function addScratch({ name, slots }: DefinedKernel, operands: Operand[], params: EncodedParams): void {
-  for (const [index, slot] of slots.entries()) {
-    const extents = slot.scratchShape?.map((evaluate) => evaluate({ operands, params }));
-    if (!extents) continue;
-    const shape = checkIntegers(extents, 0, `the shape of scratch buffer "${slot.name}" of ${name}`);
-    operands[index] = new Operand(`${name}.${slot.name}`, slot.type, shape);
+function addScratch(kernel: DefinedKernel, operands: Operand[], params: EncodedParams): void {
+  for (const [index, slot] of kernel.slots.entries()) {
+    const shape = slot.scratchShape && scratchShapeOf(kernel, slot, { operands, params });
+    if (!shape) continue;
+    operands[index] = new Operand(`${kernel.name}.${slot.name}`, slot.type, shape);
     operands[index].disposed = true;
   }
 }
@@ -150,13 +108,12 @@ export function workOf(
   kernel: DefinedKernel,
   task: TaskArguments & { operands: readonly Operand[] },
 ): Work {
-  const { work, program } = kernel;
-  const problem = program.gpu && gpuRangeProblem(kernel, task);
-  if (problem && !program.cpu) throw invalid(`${kernel.name} cannot be dispatched: ${problem}`);
-  if (!work.isGrouped && !problem) return work;
+  const { work } = kernel;
+  const needsCpu = isOutOfGpuRange(kernel, task);
+  if (!work.isGrouped && !needsCpu) return work;
   let { grouping } = context.options;
   if (grouping === "parallel" && !canMerge(context, kernel, task.operands)) grouping = "serial";
-  return kernel.variant(grouping, Boolean(problem));
+  return kernel.variant(grouping, needsCpu);
 }
 
 /** Partials are of no use if no device has room for two of them. */

@@ -2,7 +2,6 @@ import { basename, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { types } from "node:util";
 import {
-  checkIntegers,
   checkKeys,
   checkOneOf,
   checkOptional,
@@ -21,10 +20,8 @@ import { endpointOf, type FillStore, Replica, type Store } from "@millrace/memor
 import { Operand, setLoan } from "@millrace/scheduler";
 import type { DataSource, FileSource, FillSource } from "../types/buffer.js";
 import type { Context } from "./context.js";
+import { checkBufferShape } from "./shape-rules.js";
 
-const MAX_RANK = 32;
-/** A petabyte of the widest type, which keeps every byte offset exact in a double. */
-const MAX_LENGTH = 2 ** 47;
 const ARRAYS = "a Float32Array, Int32Array, Uint32Array, Uint8Array, Float64Array or (for f16 bits) Uint16Array";
 /** Nearly every buffer starts with this fill, and working out a pattern allocates. */
 const ZEROS: FillStore = { kind: "fill", pattern: [0, 0] };
@@ -82,11 +79,8 @@ export function storeCopy({ core, engine, hostRoom }: Context, operand: Operand,
 }
 
 function checkShape(shape: unknown): Shape {
-  const checked = checkIntegers(shape, 0, "a buffer's shape");
-  if (checked.length > MAX_RANK) throw invalid(`a buffer has at most ${MAX_RANK} dimensions, not ${checked.length}`);
-  if (volume(checked) > MAX_LENGTH)
-    throw invalid(`a buffer has at most 2^47 elements, and [${checked.join(", ")}] has more`);
-  return checked;
+  checkBufferShape(shape);
+  return [...shape];
 }
 
 function fromFill(context: Context, source: FillSource): Operand {

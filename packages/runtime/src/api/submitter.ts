@@ -8,7 +8,6 @@ import {
   invalid,
   MillraceError,
   serialName,
-  show,
 } from "@millrace/base";
 import { READ, WRITE } from "@millrace/memory";
 import {
@@ -29,15 +28,16 @@ import {
   WRITE_SNAPSHOT,
 } from "@millrace/scheduler";
 import { deviceCopy } from "../kernel/copy.js";
-import { DefinedKernel } from "../kernel/defined-kernel.js";
-import { decodeParam } from "../kernel/params.js";
+import type { DefinedKernel } from "../kernel/defined-kernel.js";
+import { decodeParams } from "../kernel/params.js";
 import type { CopyOptions, TaskBuffer } from "../types/buffer.js";
-import type { BuffersOf, Slots, ValuesOf } from "../types/kernel.js";
+import type { BuffersOf, Slots } from "../types/kernel.js";
 import type { ExpandScope, TaskOptions } from "../types/task.js";
 import { constraintsOf, operandsOf, paramsOf, workOf } from "./arguments.js";
 import type { Context } from "./context.js";
 import { checkArray, checkFill, createOperand, storeCopy } from "./create-buffer.js";
 import { shareMemory } from "./overlap.js";
+import { checkKernel, runValidate } from "./task-rules.js";
 import { UserBuffer } from "./user-buffer.js";
 import { cancelAll, ExpandedTask, UserTask } from "./user-task.js";
 import { WaitGroup } from "./wait-group.js";
@@ -84,11 +84,11 @@ export class Submitter implements ExpandScope {
   submit(kernel: unknown, buffers: unknown, params?: unknown, options?: TaskOptions): UserTask {
     const { context } = this;
     this.checkOpen();
-    if (!(kernel instanceof DefinedKernel))
-      throw invalid(`submit takes a kernel from defineKernel, not ${show(kernel)}`);
+    checkKernel(kernel, "submit");
     const values = paramsOf(kernel, params);
     const operands = operandsOf(context, kernel, buffers, values);
     const constraints = constraintsOf(context, options, this.inherited);
+    if (kernel.validate) runValidate(kernel, operands, values);
     if (kernel.expand) return this.#expand(kernel, buffers as BuffersOf<Slots>, operands, values, constraints);
     const task = new Task(kernel.work, operands, values, constraints, this.waitGroup);
     task.work = workOf(context, kernel, task);
@@ -206,15 +206,13 @@ export class Submitter implements ExpandScope {
     const readOnly = [...this.readOnly, ...operands.filter((_, slot) => kernel.work.modes[slot] === READ)];
     const inherited = { ...constraints, id: undefined };
     const scope = new ChildSubmitter(context, waitGroup, inherited, readOnly, constraints.id);
-    const values = Object.fromEntries(
-      kernel.program.params.map((param, at) => [param.name, decodeParam(param, params[at])]),
-    );
+    const values = decodeParams(kernel.program.params, params);
     // If a prerequisite fails, this step is skipped, and so the task counts as skipped even if it has no children.
     const gate = constraints.after && UserTask.prerequisiteOf(scope.step(AWAIT_PREREQUISITES, []), context);
     if (gate && (constraints.after?.length ?? 0) > MOST_PREREQUISITES_INHERITED) inherited.after = [gate];
     const firstChild = context.core.graph.nextIndex;
     try {
-      const result: unknown = kernel.expand?.(scope, { ...buffers }, values as ValuesOf<Record<string, never>>);
+      const result: unknown = kernel.expand?.(scope, { ...buffers }, values);
       if (result instanceof Promise) {
         result.catch(() => {});
         throw invalid(

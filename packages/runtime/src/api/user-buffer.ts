@@ -1,6 +1,4 @@
 import {
-  checkInteger,
-  checkIntegers,
   ChurnMap,
   type ChurnSet,
   type ElementType,
@@ -22,6 +20,7 @@ import {
 } from "@millrace/scheduler";
 import type { TaskBuffer, Tiles } from "../types/buffer.js";
 import type { Context } from "./context.js";
+import { checkTileIndex, checkTileShape } from "./shape-rules.js";
 
 /** Far less than the call stack allows, even inside recursive tasks at their own limit. */
 const MAX_TILE_DEPTH = 1024;
@@ -87,7 +86,8 @@ export class UserBuffer implements TaskBuffer {
 
   tiles(given: Shape): Tiles {
     const operand = UserBuffer.require(this, this.#context, "the buffer to cut into tiles");
-    const shape = checkIntegers(given, 1, `the tile shape of "${this.name}"`, this.shape.length);
+    checkTileShape(this, given);
+    const shape = [...given];
     const depth = (this.#cut?.depth ?? 0) + 1;
     if (depth > MAX_TILE_DEPTH) {
       const { name } = operand.root ?? operand;
@@ -99,10 +99,7 @@ export class UserBuffer implements TaskBuffer {
     return {
       grid,
       at: (...at) => {
-        if (at.length !== grid.length)
-          throw invalid(`a tile of "${this.name}" takes ${grid.length} indices, not ${at.length}`);
-        for (const [axis, count] of grid.entries())
-          checkInteger(at[axis], 0, count - 1, `index ${axis} of a tile of "${this.name}"`);
+        checkTileIndex(this, shape, at);
         const key = flatIndex(at, grid);
         let tile = tiles.get(key);
         if (tile) return tile;

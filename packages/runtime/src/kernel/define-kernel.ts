@@ -21,7 +21,19 @@ import { combineDefinition } from "./combine.js";
 import { DefinedKernel, type SlotPlan } from "./defined-kernel.js";
 import { encodeParam } from "./params.js";
 
-const KEYS = ["name", "buffers", "params", "cpu", "gpu", "expand", "canFail", "failMessage", "cost", "recompute"];
+const KEYS = [
+  "name",
+  "buffers",
+  "params",
+  "cpu",
+  "gpu",
+  "expand",
+  "validate",
+  "canFail",
+  "failMessage",
+  "cost",
+  "recompute",
+];
 const USES: Readonly<Record<Access, ProgramSlot["use"]>> = {
   read: "read",
   write: "overwrite",
@@ -57,6 +69,7 @@ export function planKernel(definition: KernelDefinition): DefinedKernel {
   if (typeof name !== "string" || name === "")
     throw invalid(`name must be a string that is not empty, not ${show(name)}`);
   checkOptional(expand, "function", "expand");
+  checkOptional(definition.validate, "function", "validate");
   checkOptional(definition.canFail, "boolean", "canFail");
   checkOptional(definition.recompute, "boolean", "recompute");
   checkOptional(definition.failMessage, "string", "failMessage");

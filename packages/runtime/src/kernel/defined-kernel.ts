@@ -56,6 +56,7 @@ export class DefinedKernel implements Kernel, KernelPlan {
   readonly reductions: KernelParts["reductions"];
   readonly defaults: KernelParts["defaults"];
   readonly expand: KernelDefinition["expand"];
+  readonly validate: KernelDefinition["validate"];
   readonly failMessage: string | undefined;
   readonly isRecomputable: boolean;
   /** What its tasks ordinarily share. */
@@ -69,6 +70,7 @@ export class DefinedKernel implements Kernel, KernelPlan {
     this.#parts = parts;
     ({ program: this.program, slots: this.slots, reductions: this.reductions, defaults: this.defaults } = parts);
     ({ name: this.name, buffers: this.buffers, expand: this.expand, failMessage: this.failMessage } = definition);
+    this.validate = definition.validate;
     this.params = definition.params ?? {};
     this.isRecomputable = definition.recompute === true;
     this.modes = this.slots.map(({ access }) => MODES[access]);

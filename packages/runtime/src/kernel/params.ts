@@ -1,5 +1,5 @@
 import { fitsType, invalid, messageOf, rangeOf, show } from "@millrace/base";
-import type { ProgramParam } from "@millrace/scheduler";
+import type { EncodedParams, ProgramParam } from "@millrace/scheduler";
 
 /** A private copy of a parameter's value, as every body will see it. */
 export function encodeParam({ name, type }: ProgramParam, value: unknown, kernel: string): number | string {
@@ -16,8 +16,13 @@ export function encodeParam({ name, type }: ProgramParam, value: unknown, kernel
   throw invalid(`parameter "${name}" of ${kernel} is ${type}, so it must be ${expected}, not ${show(value)}`);
 }
 
-export function decodeParam({ type }: ProgramParam, value: number | string): unknown {
-  return type === "json" ? JSON.parse(value as string) : value;
+/** The parameters by name, as a body sees them. */
+export function decodeParams(declared: readonly ProgramParam[], values: EncodedParams): Record<string, unknown> {
+  const params: Record<string, unknown> = {};
+  for (const [index, { name, type }] of declared.entries()) {
+    params[name] = type === "json" ? JSON.parse(values[index] as string) : values[index];
+  }
+  return params;
 }
 
 function toJson(value: unknown): unknown {

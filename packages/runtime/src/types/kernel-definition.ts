@@ -1,4 +1,5 @@
 import type { Shape } from "@millrace/base";
+import type { BufferDescription } from "./check.js";
 import type { ArraysOf, BuffersOf, Expression, Params, Slots, ValuesOf } from "./kernel.js";
 import type { ExpandScope } from "./task.js";
 
@@ -44,6 +45,11 @@ export interface KernelDefinition<S extends Slots = Slots, P extends Params = Pa
   readonly gpu?: GpuEach<NoInfer<S>> | GpuShader;
   /** Makes a recursive task: called during `submit`, it submits children in the task's place. */
   readonly expand?: (scope: ExpandScope, buffers: BuffersOf<S>, params: ValuesOf<P>) => void;
+  /** Throws to refuse a task. `submit` and `checkTask` call it, with no data and no scratch buffers. */
+  readonly validate?: (
+    buffers: { readonly [Name in keyof BuffersOf<S>]: Omit<BufferDescription, "tile"> },
+    params: ValuesOf<P>,
+  ) => void;
   /** Declares `fail(code)` in WGSL. It may also be set on the `gpu` body. */
   readonly canFail?: boolean;
   /** What `fail(code)` reports, with `{code}` standing for the code. */

@@ -1,5 +1,5 @@
 // Only type-checked, never run. Each `@ts-expect-error` is itself an error if the line below it compiles.
-import { createRuntime, defineKernel, type Kernel, type Task, type TaskBuffer } from "millrace";
+import { checkTask, createRuntime, defineKernel, type Kernel, type Task, type TaskBuffer } from "millrace";
 
 const saxpy = defineKernel({
   name: "saxpy",
@@ -105,3 +105,20 @@ runtime.copy(y, ints);
 runtime.buffer({ data: new Float32Array(1), type: "i32" });
 // @ts-expect-error -- no such event
 runtime.on("finished", () => {});
+
+defineKernel({
+  name: "validated",
+  buffers: { x: { access: "read", type: "f32" }, work: { access: "scratch", type: "f32", shape: [1] } },
+  params: { n: "u32" },
+  validate(buffers, { n }) {
+    if (buffers.x.shape[0] < n) throw new Error(`${buffers.x.name} is too short`);
+    // @ts-expect-error -- scratch is not validated
+    void buffers.work;
+    // @ts-expect-error -- a description is not a buffer
+    buffers.x.dispose();
+  },
+  cpu() {},
+});
+checkTask(saxpy, { x, y: { name: "y", type: "f32", shape: [4], tile: { shape: [2], at: [1] } } }, { a: 2 });
+// @ts-expect-error -- a description needs a name
+checkTask(saxpy, { x: { type: "f32", shape: [4] } });

@@ -1,0 +1,121 @@
+import {
+  checkIntegers,
+  checkKeys,
+  type ElementType,
+  invalid,
+  isRecord,
+  messageOf,
+  MillraceError,
+  type Shape,
+  show,
+} from "@millrace/base";
+import { gpuRangeProblem } from "@millrace/devices";
+import { READ } from "@millrace/memory";
+import type { EncodedParams, ProgramParam, TaskArguments } from "@millrace/scheduler";
+import { DefinedKernel, type SlotPlan } from "../kernel/defined-kernel.js";
+import { decodeParams } from "../kernel/params.js";
+
+// The rules that need no runtime, which `submit` and `checkTask` share. A message is built only for a broken rule.
+
+export const OPTION_KEYS = ["id", "priority", "after", "on", "timeout"];
+
+/** What the rules see of a buffer. */
+export interface BufferFacts {
+  readonly name: string;
+  readonly type: ElementType;
+  readonly shape: Shape;
+}
+
+export function checkKernel(kernel: unknown, caller: string): asserts kernel is DefinedKernel {
+  if (!(kernel instanceof DefinedKernel))
+    throw invalid(`${caller} takes a kernel from defineKernel, not ${show(kernel)}`);
+}
+
+export function keyCount(record: object): number {
+  let count = 0;
+  for (const _ in record) count++;
+  return count;
+}
+
+export function checkParamNames({ name, program }: DefinedKernel, values: unknown): void {
+  const known = program.params.map((param) => param.name);
+  const option = isRecord(values) && OPTION_KEYS.find((key) => key in values && !known.includes(key));
+  if (option) {
+    const usage = `submit(kernel, buffers, {}, { ${option} })`;
+    throw invalid(`${name} has no such parameter, but "${option}" is an option, which goes after the params: ${usage}`);
+  }
+  checkKeys(values, known, `the params of ${name}`);
+}
+
+export function checkSlotNames({ name, slots }: DefinedKernel, buffers: unknown): void {
+  checkKeys(
+    buffers,
+    slots.filter(({ access }) => access !== "scratch").map((slot) => slot.name),
+    `the buffers of ${name}`,
+  );
+}
+
+export function missingParam(kernel: DefinedKernel, { name, type }: ProgramParam): string {
+  return `${kernel.name} needs the parameter "${name}" (${type})`;
+}
+
+export function missingBuffer(kernel: DefinedKernel, slot: string): string {
+  return `${kernel.name} needs the buffer "${slot}"`;
+}
+
+export function checkType(kernel: DefinedKernel, slot: SlotPlan, buffer: BufferFacts): void {
+  if (buffer.type === slot.type) return;
+  throw invalid(`buffer "${slot.name}" of ${kernel.name} must be ${slot.type}, but "${buffer.name}" is ${buffer.type}`);
+}
+
+/** Checks the slots `a` and `b`, whose buffers are known to have an element in common. */
+export function checkMayOverlap(
+  { name, slots, modes }: DefinedKernel,
+  buffers: readonly BufferFacts[],
+  a: number,
+  b: number,
+): void {
+  if (modes[a] === READ && modes[b] === READ) return;
+  const first = `"${slots[a].name}" (${slots[a].access}, given "${buffers[a].name}")`;
+  const second = `"${slots[b].name}" (${slots[b].access}, given "${buffers[b].name}")`;
+  const message = `buffers ${first} and ${second} of ${name} overlap, which is allowed only when both are read`;
+  throw new MillraceError("OVERLAPPING_BUFFERS", message, { kernel: name });
+}
+
+/** Returns undefined for a slot that is not scratch. */
+export function scratchShapeOf(kernel: DefinedKernel, slot: SlotPlan, task: TaskArguments): Shape | undefined {
+  const extents = slot.scratchShape?.map((evaluate) => evaluate(task));
+  return extents && checkIntegers(extents, 0, `the shape of scratch buffer "${slot.name}" of ${kernel.name}`);
+}
+
+/** Whether the task has to run its `cpu` body because no GPU can dispatch it. Throws if it has no such body. */
+export function isOutOfGpuRange(kernel: DefinedKernel, task: TaskArguments): boolean {
+  const { program } = kernel;
+  const problem = program.gpu && gpuRangeProblem(kernel, task);
+  if (problem && !program.cpu) throw invalid(`${kernel.name} cannot be dispatched: ${problem}`);
+  return problem !== undefined;
+}
+
+/** Calls the kernel's own `validate`. It gets copies, so that it cannot change the task or reach any data. */
+export function runValidate(kernel: DefinedKernel, buffers: readonly BufferFacts[], params: EncodedParams): void {
+  const copies: Record<string, BufferFacts> = {};
+  for (const [index, slot] of kernel.slots.entries()) {
+    if (slot.access === "scratch") continue;
+    const { name, type, shape } = buffers[index];
+    copies[slot.name] = { name, type, shape: [...shape] };
+  }
+  let result: unknown;
+  try {
+    result = kernel.validate?.(copies, decodeParams(kernel.program.params, params));
+  } catch (cause) {
+    if (cause instanceof MillraceError) throw cause;
+    throw new MillraceError("INVALID_ARGUMENT", `${kernel.name}: ${messageOf(cause)}`, { kernel: kernel.name, cause });
+  }
+  if (result === undefined) return;
+  if (result instanceof Promise) result.catch(() => {});
+  // Ignoring `false`, a message or a promise would let through a task that the author meant to refuse.
+  throw invalid(
+    `validate of ${kernel.name} must not be async or return a value: it throws to refuse a task`,
+    "INVALID_KERNEL",
+  );
+}
