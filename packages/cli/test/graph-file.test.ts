@@ -143,7 +143,11 @@ describe("each mistake is reported once, at its place", () => {
     ["tasks[0].on", /has no "gpu" body/, tasks(add("x", "y", { on: "gpu1" }))],
     ["tasks[0].after[0]", /earlier tasks only/, tasks(add("x", "y", { after: ["z"] }), add("x", "y", { id: "z" }))],
     ["tasks[1].id", /duplicate id "z"/, tasks(add("x", "y", { id: "z" }), add("x", "y", { id: "z" }))],
-    ["tasks[0].buffers", /must be square/, tasks({ kernel: "linalg.cholesky", buffers: { a: "m" } })],
+    [
+      "tasks[0].buffers",
+      /needs a square matrix, but a has shape \[3, 4\]/,
+      tasks({ kernel: "linalg.cholesky", buffers: { a: "m" } }),
+    ],
     ["tasks[0].tasks[0].buffers.x", /index 3 is out of range.*at i = 2/, tasks(loop({ i: [0, 9] }, add("f[i + 1]")))],
     ["tasks[0].tasks[0].buffers.x", /unknown loop variable "j"/, tasks(loop({ i: [0, 1] }, add("f[j]")))],
     [

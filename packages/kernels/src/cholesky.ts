@@ -32,8 +32,10 @@ export const cholesky = defineKernel({
   name: NAME,
   buffers: { a: { access: "readwrite", type: "f32" } },
   params: TILE_PARAM,
-  expand(scope, { a }, { tile }): void {
+  validate({ a }): void {
     requireShapes(isSquare(a), NAME, "a square matrix", { a });
+  },
+  expand(scope, { a }, { tile }): void {
     if (a.length === 0) return;
     const [size] = a.shape;
     const summary = summariseDevices(scope.devices);

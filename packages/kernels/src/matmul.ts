@@ -17,14 +17,16 @@ export const matmul = defineKernel({
     c: { access: "write", type: "f32" },
   },
   params: TILE_PARAM,
-  expand(scope, { a, b, c }, { tile }): void {
+  validate({ a, b, c }): void {
     for (const [slot, matrix] of Object.entries({ a, b, c })) {
       requireShapes(matrix.shape.length === 2, NAME, "matrices, with two dimensions", { [slot]: matrix });
     }
     const [[rows, inner], [, columns]] = [a.shape, b.shape];
     requireShapes(b.shape[0] === inner, NAME, "as many rows in b as columns in a", { a, b });
     requireShapes(c.shape[0] === rows && c.shape[1] === columns, NAME, `c of shape [${rows}, ${columns}]`, { c });
-    if (c.length === 0 || inner === 0) {
+  },
+  expand(scope, { a, b, c }, { tile }): void {
+    if (c.length === 0 || a.length === 0) {
       scope.fill(c, 0);
       return;
     }

@@ -16,10 +16,12 @@ export const solve = defineKernel({
   name: NAME,
   buffers: { l: { access: "read", type: "f32" }, b: { access: "readwrite", type: "f32" } },
   params: TILE_PARAM,
-  expand(scope, { l, b }, { tile }): void {
+  validate({ l, b }): void {
     requireShapes(isSquare(l), NAME, "a square factor", { l });
     requireShapes(b.shape.length === 1 || b.shape.length === 2, NAME, "a vector or a matrix in b", { b });
     requireShapes(b.shape[0] === l.shape[0], NAME, "as many rows in b as in l", { l, b });
+  },
+  expand(scope, { l, b }, { tile }): void {
     if (b.length === 0) return;
     const side = triangleTiling(summariseDevices(scope.devices), l, tile);
     const [factor, x] = [cut(l, side), cut(b, side)];

@@ -1,11 +1,10 @@
-import type { DryRun } from "./dry-run.js";
 import type { NameScope } from "./formulas.js";
 import type { KernelTable } from "./kernels.js";
 import { LIMITS } from "./limits.js";
 import { formatPath, type JsonLocation } from "./json-location.js";
 import type { AfterDependency, Formula, Loop, Statement, TaskTemplate } from "./plan.js";
 import type { LoopEntry, StatementEntry, TaskEntry } from "./schema.js";
-import { compileBufferArguments, compileParams, isComplete } from "./task-arguments.js";
+import { compileBufferArguments, compileParams } from "./task-arguments.js";
 import { quote, unknownName } from "./wording.js";
 
 const ZERO: Formula = () => 0;
@@ -24,9 +23,8 @@ export function compileTasks(
   location: JsonLocation,
   scope: NameScope,
   kernels: KernelTable,
-  dryRun: DryRun,
 ): Statement[] {
-  const compiler = new TaskCompiler(kernels, dryRun);
+  const compiler = new TaskCompiler(kernels);
   const statements: Statement[] = [];
   compiler.addAll(entries, location, scope, statements);
   compiler.reportUnknownIds();
@@ -35,13 +33,11 @@ export function compileTasks(
 
 class TaskCompiler {
   readonly #kernels: KernelTable;
-  readonly #dryRun: DryRun;
   readonly #named = new Map<string, NamedTask>();
   readonly #unknownIds: { id: string; location: JsonLocation }[] = [];
   #taskCount = 0;
 
-  constructor(kernels: KernelTable, dryRun: DryRun) {
-    this.#dryRun = dryRun;
+  constructor(kernels: KernelTable) {
     this.#kernels = kernels;
   }
 
@@ -116,7 +112,7 @@ class TaskCompiler {
 
     const body = on === "cpu" ? "cpu" : "gpu";
     if (on && !kernel.bodies[body]) location.at("on").report(`the kernel ${quote(name)} has no "${body}" body`);
-    const { fixedParams, computedParams } = compileParams(entry, kernel, location.at("params"), scope, this.#dryRun);
+    const { fixedParams, computedParams, hasAllParams } = compileParams(entry, kernel, location.at("params"), scope);
     const template: TaskTemplate = {
       kind: "task",
       location,
@@ -126,7 +122,8 @@ class TaskCompiler {
       bufferArguments,
       fixedParams,
       computedParams,
-      isComplete: isComplete(entry, { kernel, bufferArguments, fixedParams, computedParams }),
+      argumentsVary: computedParams.length > 0 || bufferArguments.some(({ member, tile }) => member ?? tile),
+      hasAllParams,
       priority,
       on,
       timeout: entry.timeout,

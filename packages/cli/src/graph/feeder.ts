@@ -13,8 +13,7 @@ import type { BufferDeclaration } from "./buffers.js";
 import { LIMITS } from "./limits.js";
 import type { Graph } from "./load-graph.js";
 import { unroll } from "./loops.js";
-import { type AfterDependency, type BufferArgument, type TaskTemplate, describeTurn } from "./plan.js";
-import { paramsAt } from "./repetition.js";
+import { type AfterDependency, type BufferArgument, type TaskTemplate, describeTurn, paramsAt } from "./plan.js";
 import { formatCount } from "./wording.js";
 
 /** A buffer that has been made and has uses to come. */

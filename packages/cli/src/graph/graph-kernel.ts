@@ -1,10 +1,7 @@
-import type { Kernel, Shape } from "@millrace/library";
+import type { Kernel, Param, ParamType, Shape } from "@millrace/library";
 
-/**
- * Returns what is wrong with the shapes given to a built-in. If nothing is, it returns the extents of the algorithm's
- * loops, from which the number of its tile tasks is estimated.
- */
-export type ShapeRule = (buffers: Readonly<Record<string, { readonly shape: Shape }>>) => string | readonly number[];
+/** The extents of a built-in's loops for these shapes, from which the number of its tile tasks is estimated. */
+export type LoopExtents = (shapes: Readonly<Record<string, Shape>>) => readonly number[];
 
 /** A kernel that a graph's tasks may name: one of the file's own, or a built-in. */
 export interface GraphKernel {
@@ -13,8 +10,13 @@ export interface GraphKernel {
   readonly params: Kernel["params"];
   /** A kernel with a mistake counts as having both bodies, so that its tasks are not reported for the lack of one. */
   readonly bodies: { readonly cpu: boolean; readonly gpu: boolean };
-  /** Absent if the kernel has a mistake. Its tasks are still checked against its slots and parameters. */
+  /** For a kernel with a mistake, which never runs, this has only its slots and parameters, or is absent. */
   readonly kernel: Kernel | undefined;
+  readonly hasMistake?: boolean;
   /** Only a built-in has one. */
-  readonly shapeRule?: ShapeRule;
+  readonly loopExtents?: LoopExtents;
+}
+
+export function typeOfParam(param: Param): ParamType {
+  return typeof param === "string" ? param : param.type;
 }

@@ -2,9 +2,16 @@ import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { messageOf } from "@millrace/base";
-import { defineKernel, type Kernel, type KernelDefinition, type Param, type Slot } from "@millrace/library";
+import {
+  defineKernel,
+  type Kernel,
+  type KernelDefinition,
+  MillraceError,
+  type Param,
+  type Slot,
+} from "@millrace/library";
 import { BUILT_INS } from "./built-ins.js";
-import type { GraphKernel } from "./graph-kernel.js";
+import { type GraphKernel, typeOfParam } from "./graph-kernel.js";
 import type { JsonLocation } from "./json-location.js";
 import type { KernelEntry } from "./schema.js";
 import { readTextFile, reasonOf } from "./text-file.js";
@@ -12,6 +19,26 @@ import { unknownName } from "./wording.js";
 
 function joinLines(text: string | string[]): string {
   return Array.isArray(text) ? text.join("\n") : text;
+}
+
+/** Keeps only what a task's arguments are checked against, so that a mistake in a kernel hides none in its tasks. */
+function withoutBodies(name: string, slots: Record<string, Slot>, declared: Record<string, Param>): Kernel | undefined {
+  const buffers: Record<string, Slot> = {};
+  for (const [slot, { access, type, vector }] of Object.entries(slots)) {
+    // Accumulating f16 takes a custom reducer, which may be where the mistake is.
+    const needsReducer = access === "accumulate" && type === "f16";
+    if (access !== "scratch") buffers[slot] = { access: needsReducer ? "readwrite" : access, type, vector };
+  }
+  const params = Object.fromEntries(Object.entries(declared).map(([key, param]) => [key, typeOfParam(param)]));
+  // The library checks the length of a vector only for a kernel with a GPU body, but not all types allow such a body.
+  for (const gpu of [{ wgsl: "", workgroups: [1] }, undefined]) {
+    try {
+      return defineKernel({ name, buffers, params, cpu: () => {}, gpu });
+    } catch (error) {
+      if (!(error instanceof MillraceError)) throw error;
+    }
+  }
+  return undefined;
 }
 
 /** The kernels of a graph, and the built-in ones. Defining them reads WGSL files, and loads no module. */
@@ -68,8 +95,9 @@ export class KernelTable {
     } catch (error) {
       location.reportAtKey(messageOf(error));
     }
-    const bodies = { cpu: !kernel || Boolean(cpu), gpu: !kernel || Boolean(gpu) };
-    return { name, buffers, params, bodies, kernel };
+    if (kernel) return { name, buffers, params, bodies: { cpu: Boolean(cpu), gpu: Boolean(gpu) }, kernel };
+    const bodies = { cpu: true, gpu: true };
+    return { name, buffers, params, bodies, kernel: withoutBodies(name, buffers, params), hasMistake: true };
   }
 
   #reducer(names: { init: string; combine: string }, location: JsonLocation): Slot["reduce"] {
@@ -77,7 +105,8 @@ export class KernelTable {
       // This check also stops the endless recursion of a kernel that names itself as its reducer.
       const slots = Object.values(this.#entries.get(names[role])?.buffers ?? {});
       if (slots.some((slot) => slot?.reduce)) return location.at(role).report("a reducer's kernels cannot accumulate");
-      return this.find(names[role], location.at(role))?.kernel;
+      const found = this.find(names[role], location.at(role));
+      return found?.hasMistake ? undefined : found?.kernel;
     });
     return init && combine && { init, combine };
   }

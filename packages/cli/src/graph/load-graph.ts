@@ -4,7 +4,6 @@ import { InputError } from "../input-error.js";
 import { type BufferDeclaration, declareBuffers, memberProblem, verifyFiles } from "./buffers.js";
 import { checkForm } from "./check-form.js";
 import { checkRepetitions } from "./check-repetitions.js";
-import { DryRun } from "./dry-run.js";
 import { NameScope } from "./formulas.js";
 import type { JsonDocument } from "./json-document.js";
 import { KernelTable } from "./kernels.js";
@@ -43,9 +42,8 @@ export async function loadGraph(document: JsonDocument, { verifyData = false } =
   const buffers = declareBuffers(entry.buffers ?? {}, root.at("buffers"), folder);
   const kernels = new KernelTable(entry.kernels ?? {}, root.at("kernels"), folder);
   const scope = new NameScope(buffers);
-  const dryRun = new DryRun();
-  const statements = compileTasks(entry.tasks ?? [], root.at("tasks"), scope, kernels, dryRun);
-  const taskCount = checkRepetitions(statements, dryRun);
+  const statements = compileTasks(entry.tasks ?? [], root.at("tasks"), scope, kernels);
+  const taskCount = checkRepetitions(statements);
   if (root.at("outputs").hasRightKind) {
     for (const [index, name] of (entry.outputs ?? []).entries()) markOutput(name, root.at("outputs").at(index), scope);
   }

@@ -26,7 +26,12 @@ export function* unroll(statements: readonly Statement[], counters: number[]): G
     const range = rangeOf(statement, counters);
     for (let turn = 0; range && turn < range.turns; turn++) {
       counters[statement.variables.length - 1] = range.start + turn * range.increment;
-      yield* unroll(statement.body, counters);
+      // A generator for each turn would take longer than checking the turn's task.
+      for (let index = 0; index < statement.body.length; index++) {
+        const inner = statement.body[index];
+        if (inner.kind === "task") yield inner;
+        else yield* unroll([inner], counters);
+      }
     }
   }
 }

@@ -53,8 +53,10 @@ export interface TaskTemplate {
   readonly bufferArguments: readonly BufferArgument[];
   readonly fixedParams: Readonly<Record<string, unknown>>;
   readonly computedParams: readonly ComputedParam[];
-  /** False if a buffer or a parameter is missing, or has been left out because of a mistake. */
-  readonly isComplete: boolean;
+  /** False if the buffers and parameters are given without any expression, and so are the same in every repetition. */
+  readonly argumentsVary: boolean;
+  /** False if a parameter has been left out because of a mistake. */
+  readonly hasAllParams: boolean;
   readonly priority: Formula | undefined;
   readonly on: string | undefined;
   readonly timeout: number | undefined;
@@ -65,6 +67,16 @@ export interface TaskTemplate {
 
 /** An item of a `tasks` list. */
 export type Statement = Loop | TaskTemplate;
+
+export function paramsAt(
+  { fixedParams, computedParams }: TaskTemplate,
+  counters: Counters,
+): TaskTemplate["fixedParams"] {
+  if (computedParams.length === 0) return fixedParams;
+  const params = { ...fixedParams };
+  for (const { name, formula } of computedParams) params[name] = formula(counters);
+  return params;
+}
 
 /** Ends a message about one turn of a loop: " (at i = 3, j = 0)". */
 export function describeTurn(variables: readonly string[], counters: Counters): string {

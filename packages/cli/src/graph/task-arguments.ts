@@ -1,9 +1,8 @@
 import { suggest } from "@millrace/base";
-import type { Param, ParamType } from "@millrace/library";
+import { checkTask, type ParamType } from "@millrace/library";
 import type { NameScope, Reference } from "./formulas.js";
-import type { DryRun } from "./dry-run.js";
 import { overflowProblem } from "./inline-data.js";
-import type { GraphKernel } from "./graph-kernel.js";
+import { type GraphKernel, typeOfParam } from "./graph-kernel.js";
 import type { JsonLocation } from "./json-location.js";
 import type { ComputedParam, BufferArgument, TaskTemplate } from "./plan.js";
 import type { TaskEntry, TileEntry } from "./schema.js";
@@ -77,38 +76,12 @@ function expressionIn(value: unknown): string | undefined {
   return alone && typeof value.expr === "string" ? value.expr : undefined;
 }
 
-function literalProblem(kernel: GraphKernel, name: string, value: unknown, dryRun: DryRun): string | undefined {
-  const type = typeOf(kernel.params[name]);
-  dryRun.restartIfFull();
-  const problem = dryRun.paramRefusal(kernel, name, value) ?? overflowProblem(value, type);
+function literalProblem({ kernel }: GraphKernel, name: string, type: ParamType, value: unknown): string | undefined {
+  const problems = kernel ? checkTask(kernel, {}, { [name]: value }) : [];
+  const refusal = problems.find((each) => each.about === "param" && each.name === name);
+  const problem = refusal?.message ?? overflowProblem(value, type);
   const mayBeExpression = problem && typeof value !== "number" && type !== "string";
   return mayBeExpression ? `${problem}; an expression is written { "expr": "i * 2" }` : problem;
-}
-
-function typeOf(param: Param): ParamType {
-  return typeof param === "string" ? param : param.type;
-}
-
-/** Whether every slot and every parameter that the task gives or needs has come through compiling. */
-export function isComplete(
-  task: TaskEntry,
-  {
-    kernel,
-    bufferArguments,
-    fixedParams,
-    computedParams,
-  }: Pick<TaskTemplate, "kernel" | "bufferArguments" | "fixedParams" | "computedParams">,
-): boolean {
-  const slots = Object.values(kernel.buffers).filter(({ access }) => access !== "scratch");
-  return (
-    bufferArguments.length === slots.length &&
-    Object.entries(kernel.params).every(
-      ([name, param]) =>
-        Object.hasOwn(fixedParams, name) ||
-        computedParams.some((computed) => computed.name === name) ||
-        (typeof param !== "string" && !Object.hasOwn(task.params ?? {}, name)),
-    )
-  );
 }
 
 /** Literal values are checked here, once, even in a loop that takes no turns. */
@@ -117,27 +90,28 @@ export function compileParams(
   kernel: GraphKernel,
   location: JsonLocation,
   scope: NameScope,
-  dryRun: DryRun,
-): Pick<TaskTemplate, "fixedParams" | "computedParams"> {
+): Pick<TaskTemplate, "fixedParams" | "computedParams" | "hasAllParams"> {
   const fixedParams: Record<string, unknown> = {};
   const computedParams: ComputedParam[] = [];
-  if (!location.hasRightKind) return { fixedParams, computedParams };
+  if (!location.hasRightKind) return { fixedParams, computedParams, hasAllParams: false };
   const given = task.params ?? {};
   const known = Object.keys(kernel.params);
   const needed = known.filter((name) => typeof kernel.params[name] === "string");
   matchNames("parameter", Object.keys(given), known, needed, location, kernel.name);
 
-  for (const name of known.filter((key) => Object.hasOwn(given, key))) {
-    const type = typeOf(kernel.params[name]);
+  const names = known.filter((key) => Object.hasOwn(given, key));
+  for (const name of names) {
+    const type = typeOfParam(kernel.params[name]);
     const expression = expressionIn(given[name]);
     if (expression !== undefined && type !== "string") {
       const formula = scope.formula(expression, location.at(name).at("expr"));
       if (formula) computedParams.push({ name, type: type === "json" ? "f64" : type, formula });
       continue;
     }
-    const problem = literalProblem(kernel, name, given[name], dryRun);
+    const problem = literalProblem(kernel, name, type, given[name]);
     if (problem) location.at(name).report(problem);
     else fixedParams[name] = given[name];
   }
-  return { fixedParams, computedParams };
+  const hasAllParams = Object.keys(fixedParams).length + computedParams.length === names.length;
+  return { fixedParams, computedParams, hasAllParams };
 }

@@ -3,7 +3,6 @@ import { createSimulation, defineKernel, MillraceError } from "@millrace/library
 import fc from "fast-check";
 import { describe, expect, test, vi } from "vitest";
 import { BUILT_INS } from "../src/graph/built-ins.js";
-import { CALLS_PER_SIMULATION } from "../src/graph/dry-run.js";
 import { JsonDocument } from "../src/graph/json-document.js";
 import { loadGraph } from "../src/graph/load-graph.js";
 import { InputError } from "../src/input-error.js";
@@ -92,8 +91,16 @@ describe("what the library refuses is reported at its place", () => {
     );
   });
 
-  test("the last repetition of a loop that fills several simulations", async () => {
-    const last = 3 * CALLS_PER_SIMULATION;
+  test("a bad value is not reported again through the default that would replace it", async () => {
+    const params = { n: { type: "u32", default: 3 } };
+    const kernels = { k: { buffers: SLOTS, params, gpu: { wgsl: "", workgroups: ["y.length / params.n"] } } };
+    expect(await mistakesOf([task("k", "x", "y", { params: { n: -2 } })], { kernels })).toEqual([
+      expect.stringMatching(/params.n: .* not -2$/),
+    ]);
+  });
+
+  test("the last repetition of a long loop", async () => {
+    const last = 25_000;
     const params = { n: { expr: `${last - 1} - i` } };
     expect(await mistakesOf([loop(last + 1, task("add", tile(5, 0), tile(5, 1), { params }))])).toEqual([
       expect.stringContaining(`not -1 (at i = ${last})`),
@@ -132,20 +139,24 @@ test("a loop is refused at the first repetition that the library refuses", async
   expect(outcomes.size).toBe(turns + 1);
 });
 
-describe.each([...BUILT_INS.values()])("$name", ({ name, kernel, shapeRule }) => {
+describe.each([...BUILT_INS.values()])("$name", ({ name, kernel }) => {
   const slots = Object.keys(kernel.buffers);
 
-  test("its shape rule agrees with the library", () => {
+  test("is refused for the shapes that submit refuses", async () => {
     const shapes = [[], [0], [2], [3], [0, 0], [2, 0], [2, 2], [2, 3], [3, 2], [2, 2, 2]];
     const simulation = createSimulation();
     const combinations = slots.reduce((lists) => lists.flatMap((list) => shapes.map((each) => [...list, each])), [[]]);
-    for (const list of combinations) {
+    const [declared, tasks, refused] = [{}, [], []];
+    for (const [index, list] of combinations.entries()) {
       const buffers = Object.fromEntries(
         slots.map((each, at) => [each, simulation.buffer({ type: "f32", shape: list[at] })]),
       );
-      const refused = isRefused(() => simulation.submit(kernel, buffers));
-      expect(typeof shapeRule(buffers) === "string", JSON.stringify(list)).toBe(refused);
+      if (isRefused(() => simulation.submit(kernel, buffers))) refused.push(`tasks[${index}].buffers`);
+      for (const [at, each] of slots.entries()) declared[`${each}${index}`] = { shape: list[at] };
+      tasks.push({ kernel: name, buffers: Object.fromEntries(slots.map((each) => [each, `${each}${index}`])) });
     }
+    const mistakes = await mistakesOf(tasks, { buffers: declared });
+    expect(mistakes.map((mistake) => mistake.split(":")[0])).toEqual(refused);
   });
 
   test("is checked without being expanded", async () => {
