@@ -7,7 +7,7 @@ import {
 } from "@millrace/library";
 import { tileParams } from "../data/product.js";
 
-/** H100s with a link each, and no CPU workers. */
+/** The simulator's default GPUs with a link each, and no CPU workers. */
 export function gpusAlone(count: number): MachineDescription {
   return { version: 1, gpus: [{ count }], cpu: { workers: 0 } };
 }

@@ -7,7 +7,7 @@ import { generatedWorkflow } from "./workflows.js";
 const POLICIES: readonly PolicyName[] = ["auto", "heft", "eager", "steal", "data-aware", "locality"];
 const GPU_COUNTS = [1, 2, 4, 8];
 const CHOLESKY_GPUS = 4;
-const NOTE = "Every figure is simulated, with the constants of one H100 and a link of its own for each GPU.";
+const NOTE = "Every figure is simulated, with the simulator's default GPU and a link of its own for each GPU.";
 
 const productOn = (gpus: number): string => `simulated product, ${gpus} GPU${gpus > 1 ? "s" : ""}`;
 const choleskyTime = (policy: PolicyName): string => `simulated Cholesky, ${policy}`;

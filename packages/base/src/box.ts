@@ -51,3 +51,13 @@ export function isContiguous(shape: Shape, parent: Shape): boolean {
   const firstWide = shape.findIndex((extent) => extent > 1);
   return firstWide < 0 || shape.every((extent, axis) => axis <= firstWide || extent === parent[axis]);
 }
+
+/** How many tiles an array has along each axis. */
+export function tileGrid(whole: Shape, tile: Shape): Shape {
+  return whole.map((extent, axis) => Math.ceil(extent / tile[axis]));
+}
+
+/** The shape of the tile at this index, which is smaller at the array's edges. */
+export function tileShapeAt(whole: Shape, tile: Shape, at: readonly number[]): Shape {
+  return tile.map((side, axis) => Math.min(side, whole[axis] - at[axis] * side));
+}

@@ -1,5 +1,16 @@
 export { type BoxEntry, BoxIndex } from "./box-index.js";
-export { type Box, contains, isContiguous, overlaps, type Shape, subtract, volume, wholeBox } from "./box.js";
+export {
+  type Box,
+  contains,
+  isContiguous,
+  overlaps,
+  type Shape,
+  subtract,
+  tileGrid,
+  tileShapeAt,
+  volume,
+  wholeBox,
+} from "./box.js";
 export { type ByteSize, formatBytes, parseByteSize } from "./byte-size.js";
 export {
   checkInteger,

@@ -97,7 +97,7 @@ export const runFlags = (): Option[] => [
 export const simulateFlags = (): Option[] => [
   ...grouped("Results:", [...viewFlags(), jsonFlag()]),
   ...grouped("Machine:", [
-    flag("--machine <file>", "a JSON description (default: one H100 and 14 CPU workers)", path),
+    flag("--machine <file>", "a JSON description (default: one GPU like an H100, and 14 CPU workers)", path),
     ...placementFlags(),
     ...budgetFlags(),
     flag("--first-run", "start without known costs, as on a machine's first run"),

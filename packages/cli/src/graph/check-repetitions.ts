@@ -1,4 +1,4 @@
-import { volume } from "@millrace/base";
+import { tileGrid, tileShapeAt, volume } from "@millrace/base";
 import { type BufferDescription, checkTask, type Shape, type TaskProblem } from "@millrace/library";
 import { memberProblem } from "./buffers.js";
 import type { LoopExtents } from "./graph-kernel.js";
@@ -107,7 +107,7 @@ class RepetitionChecker {
           `${message}; a tile has a side for each axis, and ${buffer} is ${formatShape(shape)}`,
         );
       } else if (about === "tile.at") {
-        const grid = shape.map((extent, axis) => Math.ceil(extent / tile!.shape[axis]));
+        const grid = tileGrid(shape, tile!.shape);
         this.#report(at.at("at"), `${message}; the grid of ${buffer} is ${formatShape(grid)}`);
       } else {
         const isConvertible = type !== slot.type && declaration.contentsOf(0).file && code !== "OVERLAPPING_BUFFERS";
@@ -127,5 +127,5 @@ class RepetitionChecker {
 }
 
 function shapeOf({ shape, tile }: BufferDescription): Shape {
-  return tile?.shape.map((side, axis) => Math.min(side, shape[axis] - tile.at[axis] * side)) ?? shape;
+  return tile ? tileShapeAt(shape, tile.shape, tile.at) : shape;
 }

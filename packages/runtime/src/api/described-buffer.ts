@@ -10,6 +10,7 @@ import {
   overlaps,
   type Shape,
   show,
+  tileShapeAt,
   volume,
   wholeBox,
 } from "@millrace/base";
@@ -43,7 +44,7 @@ export class DescribedBuffer {
   constructor(readonly whole: BufferDescription) {
     const { type, shape, tile } = whole;
     this.type = type;
-    this.shape = tile ? tile.shape.map((side, axis) => Math.min(side, shape[axis] - tile.at[axis] * side)) : shape;
+    this.shape = tile ? tileShapeAt(shape, tile.shape, tile.at) : shape;
   }
 
   get name(): string {

@@ -1,4 +1,4 @@
-import { type BoxEntry, BoxIndex, ChurnMap, serialName, type Shape } from "@millrace/base";
+import { type BoxEntry, BoxIndex, ChurnMap, serialName, type Shape, tileGrid, tileShapeAt } from "@millrace/base";
 import { flatIndex } from "@millrace/memory";
 import { Operand } from "../graph/operand.js";
 import type { Task } from "../graph/task.js";
@@ -155,7 +155,7 @@ export class Tiling {
     readonly parent: View,
     readonly shape: Shape,
   ) {
-    this.grid = Object.freeze(parent.operand.shape.map((extent, axis) => Math.ceil(extent / shape[axis])));
+    this.grid = Object.freeze(tileGrid(parent.operand.shape, shape));
   }
 
   /** Whether `Tiling.of` would now give another for the same buffer and shape. */
@@ -169,9 +169,8 @@ export class Tiling {
     const key = flatIndex(at, this.grid);
     let tile = this.#tiles.get(key);
     if (!tile) {
-      const offset = at.map((position, axis) => position * this.shape[axis]);
-      const shape = offset.map((start, axis) => Math.min(this.shape[axis], whole.shape[axis] - start));
-      const start = offset.map((skipped, axis) => whole.box.start[axis] + skipped);
+      const shape = tileShapeAt(whole.shape, this.shape, at);
+      const start = at.map((position, axis) => whole.box.start[axis] + position * this.shape[axis]);
       const name = `${whole.name}[${at.map((position) => serialName("", position)).join(",")}]`;
       tile = new Tile(name, shape, start, { tiling: this, at });
       this.#tiles.set(key, tile);
