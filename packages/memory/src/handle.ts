@@ -39,6 +39,7 @@ export class Replica implements Allocation {
 
   /** Makes a user's array, which holds the handle's value, its replica. It is never evicted and costs no budget. */
   static borrow(handle: DataHandle, space: Space, store: Store): void {
+    handle.isBorrowed = true;
     (handle.replicas[space.index] = new Replica(handle, space, store, 0, true)).moveTo("valid");
   }
 
@@ -118,6 +119,8 @@ export class DataHandle {
   origin: Store | undefined = undefined;
   /** Another handle that holds the value: the root, for a tile, or else a snapshot that this handle owns. */
   backing: DataHandle | undefined;
+  /** Whether one of its replicas is a user's array. */
+  isBorrowed = false;
   version = 0;
   /** Writers in flight. They share one replica, on one lane, and their version is committed as each finishes. */
   writers = 0;

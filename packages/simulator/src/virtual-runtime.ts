@@ -48,7 +48,7 @@ export class VirtualRuntime extends Submitter implements Simulation {
 
   output(buffer: TaskBuffer): void {
     const whole = this.operand(buffer, "the buffer to output");
-    if (whole.replicas[this.#machine.topology.program.memory.index]?.borrowed) this.step(REFRESH, [whole]);
+    if (whole.isBorrowed) this.step(REFRESH, [whole]);
     else for (const { work, operand } of exportTasks("read", whole, () => NOWHERE)) this.step(work, [operand]);
   }
 

@@ -7,10 +7,13 @@ export function shareMemory(a: Operand, b: Operand): boolean {
   const rootA = a.root ?? a;
   const rootB = b.root ?? b;
   if (rootA === rootB) return a === b || overlaps(a.box, b.box);
-  const arrayA = loanOf(rootA)?.array;
-  if (arrayA === undefined) return false;
-  const arrayB = loanOf(rootB)?.array;
-  if (arrayA.buffer !== arrayB?.buffer || a.bytes === 0 || b.bytes === 0) return false;
+  return rootA.isBorrowed && rootB.isBorrowed && borrowSameMemory(a, b);
+}
+
+function borrowSameMemory(a: Operand, b: Operand): boolean {
+  const [rootA, rootB] = [a.root ?? a, b.root ?? b];
+  const [arrayA, arrayB] = [loanOf(a)?.array, loanOf(b)?.array];
+  if (arrayA === undefined || arrayA.buffer !== arrayB?.buffer || a.bytes === 0 || b.bytes === 0) return false;
   const isSameLayout =
     arrayA.byteOffset === arrayB.byteOffset && a.type === b.type && String(rootA.shape) === String(rootB.shape);
   if (isSameLayout) return overlaps(a.box, b.box);

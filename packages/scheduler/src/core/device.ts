@@ -61,16 +61,16 @@ export class Device implements PolicyDevice {
     return on === undefined || on === this.kind || on === this.id;
   }
 
-  /** Whether it works, and its executor takes the program. Without operands, their sizes are not considered. */
-  canRun(program: Program | undefined, operands = NO_OPERANDS): boolean {
-    return program !== undefined && !this.lost && this.workers > 0 && !this.executor.refusal(program, operands);
+  /** Whether it works, and its executor takes the program on operands that are small enough. */
+  canRun(program: Program | undefined): boolean {
+    if (program === undefined || this.lost || this.workers === 0) return false;
+    return this.executor.refusal(program, NO_OPERANDS) === undefined;
   }
 
   accepts(task: Task): boolean {
     const { work, operands } = task;
-    if (!this.isNamedBy(task.constraints.on) || !this.canRun(work.program, operands)) return false;
-    if (!this.#fitsBudget(operands, work.isGrouped)) return false;
-    return !this.label.lastResort || !this.all.some((other) => !other.label.lastResort && other.accepts(task));
+    if (!this.isCandidateFor(task) || !this.fits(operands, work.isGrouped)) return false;
+    return !this.label.lastResort || !this.#hasBetterDevice(task);
   }
 
   /** Whether the task could run here if it were small enough. */
@@ -79,8 +79,12 @@ export class Device implements PolicyDevice {
   }
 
   /** Whether it can hold these operands together, whatever the program. */
-  fits(operands: readonly Operand[]): boolean {
-    return !sizeRefusal(this.label, operands) && this.#fitsBudget(operands, false);
+  fits(operands: readonly Operand[], isGrouped = false): boolean {
+    // A pool may round each size up to a whole word. This upper bound spares most tasks the exact count.
+    let bytes = 0;
+    for (let slot = 0; slot < operands.length; slot++) bytes += operands[slot].bytes + 4;
+    if (bytes > this.label.maxBufferBytes && sizeRefusal(this.label, operands)) return false;
+    return bytes <= this.space.budget || this.bytesNeeded(operands, isGrouped) <= this.space.budget;
   }
 
   /** Borrowed memory is free. A tile counts as in it only if no member of its group can move it out meanwhile. */
@@ -108,11 +112,8 @@ export class Device implements PolicyDevice {
     return `it needs ${needed} (${sizes}), over ${id}'s budget of ${exactBytes(this.budget)}`;
   }
 
-  #fitsBudget(operands: readonly Operand[], isGrouped: boolean): boolean {
-    // A pool may round each size up to a whole word. This upper bound spares most tasks the exact count.
-    let bytes = 0;
-    for (let slot = 0; slot < operands.length; slot++) bytes += operands[slot].bytes + 4;
-    return bytes <= this.budget || this.bytesNeeded(operands, isGrouped) <= this.budget;
+  #hasBetterDevice(task: Task): boolean {
+    return this.all.some((other) => !other.label.lastResort && other.accepts(task));
   }
 }
 

@@ -40,6 +40,8 @@ export class MeasuredCosts implements CostModel {
   /** By two device indices: how many times longer one GPU took than the other, on the latest kernel that both ran. */
   readonly #slowness: number[][];
   #latest: KernelCosts | undefined;
+  #sizedIndex = -1;
+  #size = 1;
   readonly #links = new Map<Link, LinkState>();
 
   constructor(
@@ -53,7 +55,7 @@ export class MeasuredCosts implements CostModel {
   runMs(task: Task, device: Device): number {
     const costs = this.#costsOf(task.work.kernel as KernelPlan);
     const curve = costs.curves[device.index];
-    const size = sizeOf(task);
+    const size = this.#sizeOf(task);
     const point = curve.pointAt(size);
     if (point) return ((isWarmingUp(point, device) ? WARM_UP.share : 1) * point.ms * size) / point.size;
     const rate = usualRate(costs.kernel, device);
@@ -63,14 +65,14 @@ export class MeasuredCosts implements CostModel {
   }
 
   isMeasured(task: Task, device: Device): boolean {
-    const point = this.#curveOf(task, device).pointNear(sizeOf(task));
+    const point = this.#curveOf(task, device).pointNear(this.#sizeOf(task));
     return point !== undefined && point.isSettled && !isWarmingUp(point, device);
   }
 
   isRisky(task: Task, device: Device): boolean {
     if (device.traits.isAccelerator) return false;
     const { kernel, curves } = this.#costsOf(task.work.kernel as KernelPlan);
-    const size = sizeOf(task);
+    const size = this.#sizeOf(task);
     if (curves[device.index].pointNear(size)) return false;
     let hasUntriedGpu = false;
     for (const other of this.devices) {
@@ -84,7 +86,7 @@ export class MeasuredCosts implements CostModel {
   }
 
   wantsSample(task: Task, device: Device): boolean {
-    const point = this.#curveOf(task, device).pointAt(sizeOf(task));
+    const point = this.#curveOf(task, device).pointAt(this.#sizeOf(task));
     if (!point || point.samples < EAGER_SAMPLES) return true;
     if (++point.untimed * (point.ms + EMPTY_DISPATCH_MS) < SAMPLE_EVERY_MS) return false;
     point.untimed = 0;
@@ -93,7 +95,7 @@ export class MeasuredCosts implements CostModel {
 
   recordRun(task: Task, device: Device, ms: number): void {
     if (!(ms >= 0 && ms < Infinity)) return;
-    if (this.#curveOf(task, device).add(sizeOf(task), Math.max(SHORTEST_MS, ms))) {
+    if (this.#curveOf(task, device).add(this.#sizeOf(task), Math.max(SHORTEST_MS, ms))) {
       this.version++;
       if (device.traits.isAccelerator) this.#compareGpus(task, device);
     }
@@ -131,6 +133,15 @@ export class MeasuredCosts implements CostModel {
   timesOn({ label }: Device): Record<string, [size: number, ms: number][]> {
     const curves = this.table.curvesOn(label.name).filter(([, curve]) => !curve.isEmpty);
     return Object.fromEntries(curves.map(([name, curve]) => [name, curve.toStored().map(([size, ms]) => [size, ms])]));
+  }
+
+  /** Several questions about one task come in a row, so the last size is kept. A task outside the graph has no index. */
+  #sizeOf(task: Task): number {
+    if (task.index !== this.#sizedIndex || task.index < 0) {
+      this.#sizedIndex = task.index;
+      this.#size = Math.max(1, (task.work.kernel as KernelPlan).size(task));
+    }
+    return this.#size;
   }
 
   #stateOf(link: Link): LinkState {
@@ -174,7 +185,7 @@ export class MeasuredCosts implements CostModel {
   }
 
   #compareGpus(task: Task, device: Device): void {
-    const size = sizeOf(task);
+    const size = this.#sizeOf(task);
     const ms = this.runMs(task, device);
     for (const other of this.devices) {
       if (!other.traits.isAccelerator || !this.#curveOf(task, other).pointNear(size)) continue;
@@ -186,7 +197,7 @@ export class MeasuredCosts implements CostModel {
   }
 
   #scaleFromReference(task: Task, { kernel, curves }: KernelCosts, device: Device, reference: Device): number {
-    const size = sizeOf(task);
+    const size = this.#sizeOf(task);
     const ms = curves[reference.index].predict(size, usualRate(kernel, reference));
     if (device.traits.isAccelerator === reference.traits.isAccelerator)
       return ms * this.#slowness[device.index][reference.index];
@@ -198,8 +209,4 @@ export class MeasuredCosts implements CostModel {
 
 function isWarmingUp({ samples, ms }: Point, { traits }: Device): boolean {
   return samples < traits.warmUpRuns && ms < WARM_UP.belowMs;
-}
-
-function sizeOf(task: Task): number {
-  return Math.max(1, (task.work.kernel as KernelPlan).size(task));
 }

@@ -16,8 +16,9 @@ export class ReadAhead {
 
   consider(task: Task): void {
     const { operands } = task;
+    const { index } = this.residency.program.memory;
     for (let slot = 0; slot < operands.length; slot++) {
-      if (this.#diskOf(task, slot)) return this.#candidates.push(task);
+      if (operands[slot].replicas[index] === undefined && this.#diskOf(task, slot)) return this.#candidates.push(task);
     }
   }
 

@@ -81,7 +81,10 @@ export interface Executor {
   readonly traits: Traits;
   /** Called once, before anything is launched. */
   attach(listener: ExecutorListener): void;
-  /** Why it cannot run the program on these operands, as a clause that names the device. It is on the hot path. */
+  /**
+   * Why it cannot run the program on these operands, as a clause that names the device. An operand is a reason only if it
+   * is over `label.maxBufferBytes`, so the core gives none when it asks on the hot path.
+   */
   refusal(program: Program, operands: readonly DataHandle[]): string | undefined;
   launch(job: Job, lane: number): void;
   /**

@@ -27,6 +27,8 @@ interface Recipe {
 
 /** Brings back the results of `recompute` kernels that were evicted or lost, by running their tasks again. */
 export class Recomputations {
+  /** Whether none is pending. Every task checks this, so it is a field and not a getter. */
+  isEmpty = true;
   readonly #recipes = new WeakMap<Operand, Recipe>();
   /** Every task passes through here, so a runtime that has seen no such kernel skips the lookups. */
   #hasRecipes = false;
@@ -38,18 +40,18 @@ export class Recomputations {
     private readonly costs: CostModel,
   ) {}
 
-  get isEmpty(): boolean {
-    return this.#pending.size === 0;
-  }
-
   /** The task that will bring back the operand's value, if that has been dropped. */
   pendingFor(operand: Operand): Task | undefined {
     return this.#pending.get(operand);
   }
 
   /** Records what a job that has succeeded means for the recipes of its operands. */
-  noteSucceeded({ task, kernel, device, operands }: ScheduledJob): void {
-    if (!(this.#hasRecipes ||= kernel.isRecomputable)) return;
+  noteSucceeded(job: ScheduledJob): void {
+    if (this.#hasRecipes || job.kernel.isRecomputable) this.#updateRecipes(job);
+  }
+
+  #updateRecipes({ task, kernel, device, operands }: ScheduledJob): void {
+    this.#hasRecipes = true;
     const { work, params } = task;
     for (const [slot, operand] of operands.entries()) {
       if (kernel.isRecomputable && task.writes(slot)) {
@@ -67,6 +69,7 @@ export class Recomputations {
   noteRetired(task: Task): void {
     if (this.isEmpty) return;
     for (const operand of task.operands) if (this.#pending.get(operand) === task) this.#pending.delete(operand);
+    this.isEmpty = this.#pending.size === 0;
   }
 
   /** For an operand that nothing can read any more. A recomputation that has only just been woken is dropped too. */
@@ -132,6 +135,7 @@ export class Recomputations {
   #addDormant(operand: Operand, task: Task): void {
     task.moveTo(DORMANT);
     this.#pending.set(operand, this.graph.add(task));
+    this.isEmpty = false;
   }
 }
 

@@ -78,7 +78,7 @@ export function exportTasks(
     },
   });
   // Reading a borrowed buffer also updates its array, so there the tiles have to be gathered anyway.
-  const tiles = whole.replicas.some((replica) => replica?.borrowed) ? undefined : dirtyCover(whole);
+  const tiles = whole.isBorrowed ? undefined : dirtyCover(whole);
   const hasLongRows = tiles?.some(({ shape, type }) => (shape.at(-1) ?? 0) * bytesPerElement(type) >= LONG_ROW_BYTES);
   return (tiles && hasLongRows ? tiles : [whole]).map((operand) => ({ work, operand }));
 }
