@@ -1,7 +1,12 @@
-import assert from "node:assert/strict";
+import { fail } from "node:assert/strict";
 import { overlaps } from "@millrace/base";
 import { loanOf, viewOf } from "@millrace/scheduler";
 import { DORMANT, OFFERED } from "../../../scheduler/src/graph/task-state.js";
+
+/** These run millions of times, and under the test runner each use of an import goes through a proxy. */
+const assert = (isTrue, invariant) => isTrue || fail(invariant);
+const assertEqual = (actual, expected, invariant) =>
+  actual === expected || fail(`${invariant}: ${actual} is not ${expected}`);
 
 const increment = (counts, key) => counts.set(key, (counts.get(key) ?? 0) + 1);
 
@@ -20,14 +25,14 @@ export function checkInvariants(core, machine, returned, operands) {
   for (const { device, lanes } of core.queues) {
     const { id, prefetches } = device;
     const jobs = tasks.filter(({ job }) => job?.isLaunched && job.device.id === id).map(({ job }) => job);
-    assert.equal(
+    assertEqual(
       jobs.length,
       lanes.reduce((count, lane) => count + lane.jobs.length, 0),
       `${id} knows its jobs`,
     );
     if (prefetches) assert(lanes[0].slots <= machine.window, `${id} keeps to its window`);
     for (const lane of lanes) {
-      assert.equal(lane.slots > 0, lane.jobs.length > 0, `${id} holds a slot exactly while it has tasks in flight`);
+      assertEqual(lane.slots > 0, lane.jobs.length > 0, `${id} holds a slot exactly while it has tasks in flight`);
     }
   }
 }
@@ -42,12 +47,20 @@ function checkGraph(core, tasks) {
     }
   }
   for (const task of tasks) {
-    assert.equal(task.predecessorsLeft, predecessors.get(task) ?? 0, "a task counts its unretired predecessors");
+    assertEqual(task.predecessorsLeft, predecessors.get(task) ?? 0, "a task counts its unretired predecessors");
     assert(task.predecessorsOnLane <= (ahead.get(task) ?? 0), "a task never overestimates its predecessors in flight");
   }
-  assert.equal(core.graph.tasks.count, tasks.length);
-  assert.equal(core.graph.dormant, tasks.filter(({ state }) => state === DORMANT).length);
-  assert.equal(core.placement.offered, tasks.filter(({ state }) => state === OFFERED).length);
+  assertEqual(core.graph.tasks.count, tasks.length, "the graph counts its tasks");
+  assertEqual(
+    core.graph.dormant,
+    tasks.filter(({ state }) => state === DORMANT).length,
+    "the graph counts its dormant tasks",
+  );
+  assertEqual(
+    core.placement.offered,
+    tasks.filter(({ state }) => state === OFFERED).length,
+    "the offered tasks are counted",
+  );
 }
 
 /** A dormant recomputation is the one that could otherwise lie in wait with such an input. */
@@ -102,20 +115,20 @@ function checkMemory(core, tasks, machine) {
   for (const space of core.residency.topology.spaces) {
     let [inUse, pinned] = [0, 0];
     for (const replica of space.allocations) {
-      assert.equal(replica.pins, pins.get(replica) ?? 0, "a replica's pins are its users");
-      assert.equal(replica.handle.replicas[space.index], replica);
+      assertEqual(replica.pins, pins.get(replica) ?? 0, "a replica's pins are its users");
+      assertEqual(replica.handle.replicas[space.index], replica, "a handle knows its replicas");
       assert(replica.state === "valid" || replica.pins > 0, "a replica that is of no use is freed");
       inUse += replica.size;
       if (replica.pins > 0) pinned += replica.size;
     }
-    assert.deepEqual([space.inUse, space.pinned], [inUse, pinned], `${space.id} keeps its accounts`);
+    assert(space.inUse === inUse && space.pinned === pinned, `${space.id} keeps its accounts`);
     assert(space.counters.peak <= space.fullBudget, `${space.id} keeps to its budget`);
   }
 }
 
 /** What must hold once every buffer has been disposed and the machine is quiet. */
 export function checkNothingIsLeft(core) {
-  assert.equal(core.graph.tasks.count, 0, "every task has retired");
+  assertEqual(core.graph.tasks.count, 0, "every task has retired");
   for (const space of core.residency.topology.spaces)
-    assert.deepEqual([space.inUse, space.leaving], [0, 0], `${space.id} has leaked`);
+    assert(space.inUse === 0 && space.leaving === 0, `${space.id} has leaked`);
 }
