@@ -9,13 +9,16 @@ import { type EvictionOrder, Victims } from "./victims.js";
 export interface EvictionOptions {
   readonly order: EvictionOrder;
   /**
-   * Offers to lose the last copy of a value, and again as a last resort if there is no room to write it back. True
-   * means that it will be computed again when needed.
+   * Asks whether the last copy of a value may be dropped instead of written back, because it will be computed again
+   * when needed. It is asked a second time, as a last resort, if there is no room for the write-back.
    */
   recomputeInstead(replica: Replica, isLastResort: boolean): boolean;
 }
 
-/** `soon`: write-backs under way will free the room. `never`: not before something else changes. */
+/**
+ * When a space will have the room that was asked for. `soon`: once the write-backs under way have ended. `never`: not
+ * until something else changes, such as a job releasing its pins.
+ */
 export type Room = "now" | "soon" | "never";
 
 /**
@@ -36,10 +39,10 @@ export class Eviction {
     private readonly options: EvictionOptions,
   ) {}
 
-  /** Evicts until `size` fits, sparing whatever is needed before `neededAt`. */
+  /** Evicts until `size` fits, but keeps every value whose `nextUse` is before `neededAt`. */
   makeRoom(space: Space, size: number, neededAt = 0): Room {
     if (size <= space.room) return "now";
-    // Evicting for a request that must wait anyway would throw out data that the wait might have spared.
+    // Pinned replicas alone leave too little room. The request must wait anyway, so evicting now would be wasted.
     if (size > space.budget - space.pinned + space.leaving) return "never";
     if (size > space.room + space.leaving && this.#evictFor(space, size, neededAt) === "soon") return "soon";
     if (size <= space.room) return "now";
@@ -54,14 +57,18 @@ export class Eviction {
     if (space.traits.isFiles) return this.#fileIn(space, handle);
     const existing = handle.replicas[space.index];
     if (existing) return existing.pins === 0 ? existing : "soon";
-    // Inputs of one task share their `nextUse`. Adding a half spares them, or they would evict each other for ever.
+    // The inputs of one task have the same `nextUse`. Adding 0.5 makes the others count as needed sooner than this one,
+    // so that they cannot evict each other for ever.
     const neededAt = purpose === "fetch" || this.canSpill(space, handle.bytes) ? handle.nextUse + 0.5 : 0;
     const room = this.makeRoom(space, handle.bytes, neededAt);
     if (room === "soon" && purpose !== "now") return room;
-    return (room === "now" && this.allocate(space, handle, handle.bytes)) || this.#blockBelow(space, handle);
+    return (room === "now" && this.allocate(space, handle, handle.bytes)) || this.#blockInSpillTarget(space, handle);
   }
 
-  /** Allocates what fits the budget. If the system refuses, the space is marked so that the request is not repeated. */
+  /**
+   * Allocates a replica that fits the budget. If the system refuses, a memory's budget is lowered, or a disk gets a
+   * `writeError`, so that the same request is not made again.
+   */
   allocate(space: Space, handle: DataHandle, size: number): Replica | undefined {
     try {
       return Replica.allocate(handle, space, size);
@@ -112,7 +119,7 @@ export class Eviction {
     return "never";
   }
 
-  #blockBelow(space: Space, handle: DataHandle): Replica | Exclude<Room, "now"> {
+  #blockInSpillTarget(space: Space, handle: DataHandle): Replica | Exclude<Room, "now"> {
     const target = this.topology.spillTargets(space).at(0);
     return target ? this.blockIn(target, handle, "write-back") : "never";
   }
@@ -133,13 +140,16 @@ export class Eviction {
     }
   }
 
-  /** Finding that there is no room below takes a search, so `refusedBytes` keeps the least size that was refused. */
+  /**
+   * Starts a victim's write-back, or drops it to be recomputed. Finding that the spill target has no room takes a
+   * search, so `refusedBytes` remembers the smallest size that it refused, and larger ones are not tried.
+   */
   #evictDirty(victim: Replica, writeBacks: { refusedBytes: number }): Room {
     const { handle, space } = victim;
     if (this.#dropToRecompute(victim, false)) return "now";
-    const below = this.topology.spillTargets(space).at(0);
-    const mayFit = handle.bytes < writeBacks.refusedBytes || (below && handle.replicas[below.index]);
-    const target = mayFit ? this.#blockBelow(space, handle) : "never";
+    const spillTarget = this.topology.spillTargets(space).at(0);
+    const mayFit = handle.bytes < writeBacks.refusedBytes || (spillTarget && handle.replicas[spillTarget.index]);
+    const target = mayFit ? this.#blockInSpillTarget(space, handle) : "never";
     if (target === "never") {
       writeBacks.refusedBytes = Math.min(writeBacks.refusedBytes, handle.bytes);
       return this.#dropToRecompute(victim, true) ? "now" : "never";

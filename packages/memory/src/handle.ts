@@ -52,7 +52,7 @@ export class Replica implements Allocation {
     readonly handle: DataHandle,
     readonly space: Space,
     readonly store: Store,
-    /** What it is charged to the budget. */
+    /** The bytes that it counts for in its space's budget. */
     readonly size: number,
     readonly borrowed: boolean,
   ) {}
@@ -88,7 +88,7 @@ export class Replica implements Allocation {
     if (this.#state !== "valid") this.#free();
   }
 
-  /** Declares its bytes useless. Its block goes back to the pool once nothing pins it. */
+  /** Marks its bytes as no longer the current version. Its block goes back to the pool once nothing pins it. */
   invalidate(): void {
     if (this.#state === "arriving") this.moveTo("outdated");
     else if (this.#state === "valid") this.moveTo("blank");
@@ -113,7 +113,9 @@ let poisonStamp = 0;
 export class DataHandle {
   readonly shape: Shape;
   readonly bytes: number;
-  /** By space index. It starts with room for three, because an array that has to grow takes room for seventeen. */
+  /**
+   * By space index. The list starts with three entries, because V8 makes room for seventeen when a short list grows.
+   */
   readonly replicas: (Replica | undefined)[] = [undefined, undefined, undefined];
   /** A read-only source of the value: a fill or a file. */
   origin: Store | undefined = undefined;
@@ -122,10 +124,12 @@ export class DataHandle {
   /** Whether one of its replicas is a user's array. */
   isBorrowed = false;
   version = 0;
-  /** Writers in flight. They share one replica, on one lane, and their version is committed as each finishes. */
+  /**
+   * How many jobs are writing it. They are on one lane and share `writingTo`, and each commits a version as it ends.
+   */
   writers = 0;
   writingTo: Replica | undefined = undefined;
-  /** Why the last fetch failed. It is kept until a task that needs the value has been failed with it. */
+  /** Why the last transfer of its value failed. It is kept until a task that needs the value fails with this error. */
   fetchError: MillraceError | undefined = undefined;
   /** The poisoned parts. Only a root can be poisoned in part. */
   #poisoned: BoxIndex<MillraceError> | undefined = undefined;
@@ -156,6 +160,7 @@ export class DataHandle {
     return Infinity;
   }
 
+  /** Whether this is a tile whose root holds its current value. */
   get isInRoot(): boolean {
     return this.root !== undefined && this.backing === this.root;
   }
@@ -165,7 +170,7 @@ export class DataHandle {
     return Boolean(this.origin ?? this.backing) || this.replicas.some((replica) => replica?.state === "valid");
   }
 
-  /** The first error that made any part of the current version worthless. */
+  /** The earliest error that poisons any part of the current version. */
   get poison(): MillraceError | undefined {
     if (this.#poisoned) return this.#poisoned.highest();
     if (this.root === undefined || this.backing !== this.root) return undefined;

@@ -25,7 +25,9 @@ export class LinkGraph implements Topology {
     this.program = this.addHost(program);
   }
 
-  /** It is reachable from other hosts only once `connect` has been given links to them. */
+  /**
+   * Adds a host's memory and disk. Other hosts can reach it only once `connect` has been given links to and from it.
+   */
   addHost(spec: HostSpec): Host {
     const [memory, disk] = [this.#add(spec.memory, HOST_MEMORY), this.#add(spec.disk, DISK)];
     this.#spillTargets[memory.index] = [disk];
@@ -70,7 +72,10 @@ export class LinkGraph implements Topology {
     return space;
   }
 
-  /** By the index of the space that they lead to. A route is extended again whenever a faster one replaces it. */
+  /**
+   * The fastest route from `start` to each space, by space index. When a faster route to a space is found, the routes
+   * that pass through that space are worked out again.
+   */
   #findRoutes(start: Space): (readonly Link[] | undefined)[] {
     const routes: (readonly Link[] | undefined)[] = this.spaces.map(() => undefined);
     const toExtend = [{ end: start, route: [] as readonly Link[] }];

@@ -3,19 +3,19 @@ import type { DataHandle, Replica } from "./handle.js";
 import { type Region, shifted, wholeRegion } from "./region.js";
 import type { Space } from "./space.js";
 
-/** One end of a transfer. Fills, users' files and users' arrays lie in a space too, but are not replicas. */
+/** One end of a transfer. It has no `replica` if it is an origin, or the array or file of a `read` or a `save`. */
 export interface Endpoint {
   readonly space: Space;
   readonly region: Region;
   readonly replica?: Replica;
   /**
-   * The transfer that is still filling it. A transfer from here is relayed: it follows that one chunk by chunk,
-   * finishes after it, and fails with `DEVICE_LOST` if that one fails.
+   * The transfer that is still filling this endpoint. A transfer from here is relayed: it copies each chunk as that
+   * arrives, finishes after `filledBy`, and fails with `DEVICE_LOST` if `filledBy` fails.
    */
   readonly filledBy?: Transfer;
 }
 
-/** A copy of one box of an array. An end in a space that is not strided is a whole replica. */
+/** A copy of one box of an array. In a space that is not strided, the endpoint is always a whole replica. */
 export interface Transfer {
   readonly handle: DataHandle;
   readonly source: Endpoint;
@@ -38,8 +38,8 @@ export interface LinkSpeed {
 }
 
 /**
- * One direction between two spaces, or the way to copy within one. A link at a host's memory also reads or writes that
- * host's files, and a link from it also makes fills.
+ * One direction between two spaces, or the way to copy within one. A link that starts or ends in a host's memory must
+ * also read and write that host's files, and one that starts there must also accept a fill as its source.
  */
 export interface Link {
   readonly from: Space;

@@ -17,7 +17,7 @@ export interface FileStore {
   readonly kind: "file";
   readonly path: string;
   readonly offset: number;
-  /** For a user's input, which is read only for as long as it stays like this. */
+  /** Set for a user's input file. Reading fails if the file no longer matches this stamp. */
   readonly stamp?: FileStamp;
 }
 
@@ -28,7 +28,7 @@ export interface GpuStore {
   readonly size: number;
 }
 
-/** The same value everywhere. Read-only. */
+/** An array whose elements all have one value. Read-only. */
 export interface FillStore {
   readonly kind: "fill";
   readonly pattern: readonly [number, number];
@@ -49,7 +49,7 @@ export interface ArrayStore {
 /** Somewhere that holds one dense, row-major array. */
 export type Store = MemoryStore | FileStore | GpuStore | FillStore | EncodedStore | ArrayStore;
 
-/** The corner of a block inside a stored array of shape `extent`. */
+/** Where a box starts inside a stored array of shape `extent`. */
 export interface Region<S extends Store = Store> {
   readonly store: S;
   readonly extent: Shape;

@@ -9,7 +9,7 @@ import type { Space } from "./space.js";
 import type { Host } from "./topology.js";
 
 // A reservation is one pinned replica for each handle, all in one space, taken together or not at all. In the program's
-// memory, a handle that is one unbroken run of its backing handle is given that one's replica, and is used in place.
+// memory, a handle that is a contiguous part of its backing handle is used in place: it is given that handle's replica.
 
 /** Reserves handles that are all present already, and otherwise does nothing. This is the hot path. */
 export function reserveResident(
@@ -24,7 +24,7 @@ export function reserveResident(
     if (!replica) return undefined;
     replicas[slot] = replica;
   }
-  hold(handles, modes, replicas);
+  pinAll(handles, modes, replicas);
   return replicas;
 }
 
@@ -39,9 +39,9 @@ export function reserve(
   return reserveNewOutputs(residency, space, handles, modes) ?? reserveByPlan(residency, space, handles, modes, task);
 }
 
-/** The usual case in a stream, which needs no plan: all that is missing will be overwritten, and there is room. */
+/** A fast path for streams of tasks: every missing handle will be overwritten, and they all fit without evicting. */
 function reserveNewOutputs(
-  { eviction, program }: Residency,
+  { eviction, program: programHost }: Residency,
   space: Space,
   handles: readonly DataHandle[],
   modes: readonly number[],
@@ -52,7 +52,7 @@ function reserveNewOutputs(
   for (let slot = 0; slot < handles.length; slot++) {
     const replica = usableReplica(space, handles[slot], modes[slot]);
     if (replica) replicas[slot] = replica;
-    else if (isNewOutput(space, handles[slot], modes[slot], program))
+    else if (isNewOutput(space, handles[slot], modes[slot], programHost))
       bytes += space.pool.sizeFor(handles[slot].bytes, false);
     else return undefined;
   }
@@ -66,7 +66,7 @@ function reserveNewOutputs(
     }
     replicas[slot] = replica;
   }
-  hold(handles, modes, replicas);
+  pinAll(handles, modes, replicas);
   return replicas;
 }
 
@@ -84,23 +84,26 @@ function reserveByPlan(
   for (const [slot, handle] of handles.entries()) {
     const replica = present.get(handle);
     if (replica && isBusy(handle, replica, modes[slot])) return WAIT;
-    // A padded copy that has to make way for an exact one is evicted like any other.
+    // The plan rejected this replica because it is padded to a size class. It must be evicted before one of the exact
+    // size can be allocated.
     if (!replica && handle.replicas[space.index]) return evictPadded(residency, space);
   }
   const toFetch = new Set(
     handles.filter((handle, slot) => modes[slot] & READ && needsFetch(handle, present.get(handle))),
   );
 
-  // Pins keep what is present from being evicted for the rest. A borrowed array needs none, and a pin would keep it from
-  // being refilled, which its own tiles may be waiting for.
+  // The replicas that are present are pinned, so that making room for the missing ones cannot evict them. A borrowed
+  // array is never evicted, and is left unpinned because a pin would block the transfer that refills it, which its own
+  // tiles may be waiting for.
   for (const replica of present.values()) if (!replica.borrowed) replica.pin();
   const room = residency.eviction.makeRoom(space, sum(missing, sizeOf));
-  // Eviction may have moved a source, so they are looked for only now. Asking also starts any write-back they need.
+  // Sources are looked for after eviction, which may have moved them. Looking also starts any transfer that is needed
+  // to bring a value nearer.
   const sources = findSources(residency, space, toFetch, task);
   let result: Attempt<Replica[]> = isPending(sources) ? sources : WAIT;
   if (room === "now" && !isPending(sources) && allocateAll(residency, space, missing, sizeOf, present)) {
     result = handles.map((handle) => present.get(handle) as Replica);
-    hold(handles, modes, result);
+    pinAll(handles, modes, result);
     for (const [handle, source] of sources) residency.transfers.fill(present.get(handle) as Replica, source, task);
   }
   for (const replica of present.values()) if (!replica.borrowed) replica.unpin();
@@ -121,7 +124,7 @@ export function byteOffsetIn(replica: Replica, handle: DataHandle): number {
   return offset + flatIndex(handle.box.start, replica.handle.shape) * bytesPerElement(handle.type);
 }
 
-function hold(handles: readonly DataHandle[], modes: readonly number[], replicas: readonly Replica[]): void {
+function pinAll(handles: readonly DataHandle[], modes: readonly number[], replicas: readonly Replica[]): void {
   for (let slot = 0; slot < replicas.length; slot++) {
     replicas[slot].pin();
     replicas[slot].touch();
@@ -139,8 +142,8 @@ function usableReplica(space: Space, handle: DataHandle, mode: number): Replica 
   return replica.state === "valid" || isBeingProduced(handle, replica) ? replica : undefined;
 }
 
-function isNewOutput(space: Space, handle: DataHandle, mode: number, program: Host): boolean {
-  return !(mode & READ || handle.writingTo || handle.replicas[space.index] || inPlace(handle, space, program));
+function isNewOutput(space: Space, handle: DataHandle, mode: number, programHost: Host): boolean {
+  return !(mode & READ || handle.writingTo || handle.replicas[space.index] || inPlace(handle, space, programHost));
 }
 
 function isBeingProduced(handle: DataHandle, replica: Replica): boolean {
@@ -157,7 +160,7 @@ function isBusy(handle: DataHandle, replica: Replica, mode: number): boolean {
   return replica.state === "outdated" || replica.state === "broken";
 }
 
-/** The replica of the backing handle, if the handle is one unbroken run of it. */
+/** The backing handle's replica in `space`, if the handle is a contiguous part of it. */
 function enclosing(handle: DataHandle, space: Space): Replica | undefined {
   const { backing } = handle;
   const replica = backing?.validIn(space);
@@ -168,8 +171,8 @@ function enclosing(handle: DataHandle, space: Space): Replica | undefined {
  * Tiles are gathered in the program's memory, so only there may they be used in place. Were two tiles written in place
  * on two hosts, neither replica of their root would have both results.
  */
-function inPlace(handle: DataHandle, space: Space, program: Host): Replica | undefined {
-  return space === program.memory ? enclosing(handle, space) : undefined;
+function inPlace(handle: DataHandle, space: Space, programHost: Host): Replica | undefined {
+  return space === programHost.memory ? enclosing(handle, space) : undefined;
 }
 
 /** A user's own array costs no budget, so using part of it in place needs no planning. */
@@ -186,7 +189,7 @@ interface Plan {
 }
 
 /** Prefers backing handles in place and rounded sizes, but gives either up when the handles would not fit otherwise. */
-function plan(space: Space, handles: readonly DataHandle[], program: Host): Plan {
+function plan(space: Space, handles: readonly DataHandle[], programHost: Host): Plan {
   const own = (handle: DataHandle): Replica | undefined => handle.writingTo ?? handle.replicas[space.index];
   const attempt = (exact: boolean, choose: (handle: DataHandle) => Replica | undefined): Plan & { fits: boolean } => {
     const present = new Map<DataHandle, Replica>();
@@ -201,8 +204,8 @@ function plan(space: Space, handles: readonly DataHandle[], program: Host): Plan
       sum(missing, (handle) => space.pool.sizeFor(handle.bytes, exact));
     return { present, missing, exact, fits: size <= space.budget };
   };
-  const roomy = attempt(false, (handle) => own(handle) ?? inPlace(handle, space, program));
-  if (roomy.fits) return roomy;
+  const rounded = attempt(false, (handle) => own(handle) ?? inPlace(handle, space, programHost));
+  if (rounded.fits) return rounded;
   const tight = attempt(true, (handle) => own(handle) ?? inBorrowedArray(handle, space));
   if (tight.fits) return tight;
   const isPadded = (handle: DataHandle): boolean =>
@@ -210,7 +213,7 @@ function plan(space: Space, handles: readonly DataHandle[], program: Host): Plan
   return attempt(true, (handle) => (isPadded(handle) ? undefined : (own(handle) ?? inBorrowedArray(handle, space))));
 }
 
-/** Empties the space of all that can be evicted, which includes the replicas that were too generously sized. */
+/** Evicts everything that can be evicted, which includes the replicas that are padded to a size class. */
 function evictPadded(residency: Residency, space: Space): typeof WAIT {
   residency.eviction.makeRoom(space, space.budget);
   return WAIT;
@@ -235,7 +238,7 @@ function findSources(
 }
 
 /**
- * Tries to follow the transfers that are bringing the missing handles nearer. Starting those may have evicted another
+ * Tries to relay the transfers that are bringing the missing handles nearer. Starting those may have evicted another
  * handle's source, so every source is looked for again, this time without starting anything.
  */
 function findRelays(finder: Sources, space: Space, handles: Set<DataHandle>): Map<DataHandle, Endpoint> | typeof WAIT {

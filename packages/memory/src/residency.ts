@@ -2,8 +2,8 @@ import { formatBytes, MillraceError } from "@millrace/base";
 import { type Attempt, isPending, WAIT } from "./attempt.js";
 import { Eviction, type EvictionOptions, type Purpose } from "./eviction.js";
 import { type DataHandle, Replica } from "./handle.js";
-import { Journeys } from "./journeys.js";
 import type { Endpoint } from "./link.js";
+import { RouteSummaries } from "./route-summaries.js";
 import { Sources } from "./sources.js";
 import type { Space } from "./space.js";
 import { type Host, hostOf, type Topology } from "./topology.js";
@@ -11,7 +11,7 @@ import { type TransferObserver, Transfers } from "./transfers.js";
 import { supersede } from "./versions.js";
 
 export interface ResidencyOptions extends EvictionOptions {
-  /** Hears of each transfer that has succeeded. */
+  /** Called for each transfer that has succeeded. */
   readonly onTransferred: TransferObserver;
 }
 
@@ -21,27 +21,33 @@ export class Residency {
   readonly transfers: Transfers;
   readonly sources: Sources;
   readonly eviction: Eviction;
-  readonly #journeys: Journeys;
+  readonly #routes: RouteSummaries;
 
   constructor(
     readonly topology: Topology,
     options: ResidencyOptions,
   ) {
     this.program = topology.program;
-    this.#journeys = new Journeys(topology);
-    this.transfers = new Transfers(this.#journeys, options.onTransferred);
-    this.sources = new Sources(topology, this.#journeys, this.transfers);
+    this.#routes = new RouteSummaries(topology);
+    this.transfers = new Transfers(this.#routes, options.onTransferred);
+    this.sources = new Sources(topology, this.#routes, this.transfers);
     this.eviction = new Eviction(topology, this.transfers, options);
   }
 
-  /** Something that one transfer can copy the whole handle from, into `to`. Until there is, the value is moved nearer. */
+  /**
+   * An endpoint from which one transfer can copy the whole handle into `to`. If there is none yet, this starts moving
+   * the value nearer, and answers WAIT.
+   */
   sourceFor(handle: DataHandle, to: Space, task?: number): Attempt<Endpoint> {
-    return this.#approach(handle, to, task, false);
+    return this.#findOrMoveNearer(handle, to, task, false);
   }
 
-  /** The same, for a transfer that reads only part of the handle, or that a device cannot make. */
+  /**
+   * Like `sourceFor`, but never in a device's memory: for a transfer that reads only part of the handle, or whose
+   * target a device cannot write to.
+   */
   stridedSourceFor(handle: DataHandle, to: Space, task?: number): Attempt<Endpoint> {
-    return this.#approach(handle, to, task, true);
+    return this.#findOrMoveNearer(handle, to, task, true);
   }
 
   /** A replica in `memory` or on its disk, for a value that replaces all of the handle's. The caller commits it. */
@@ -57,15 +63,16 @@ export class Residency {
   blockToPatch(handle: DataHandle, task?: number): Attempt<Replica> {
     const { memory } = this.program;
     if (this.#isArrivingAt(handle, memory)) return WAIT;
-    let block = this.#validAtOrBelow(handle, memory);
+    let block = this.#validOnHost(handle, memory);
     if (!block && handle.poison && !handle.hasValue) {
       const blank = this.blockToOverwrite(handle);
       if (isPending(blank)) return blank;
       blank.moveTo("valid");
       block = blank;
     }
-    // Making the new copy the only one as it arrives keeps it from being dropped as a clean one before it is used.
-    if (!block) return this.#bringToProgram(handle, task, (arrived) => supersede(handle, arrived));
+    // The new replica is made the only one as soon as it arrives. Otherwise it would be clean, and could be evicted
+    // before it is used.
+    if (!block) return this.#bringToProgramHost(handle, task, (arrived) => supersede(handle, arrived));
     if (block.outgoing > 0) return WAIT;
     supersede(handle, block);
     return block;
@@ -77,8 +84,9 @@ export class Residency {
       handle.origin = undefined;
       return "done";
     };
-    // Forgetting the origin as the copy arrives keeps that from being dropped again as a clean one.
-    return this.#validAtOrBelow(handle, this.program.memory) ? finish() : this.#bringToProgram(handle, task, finish);
+    // The origin is forgotten as soon as the replica arrives. Otherwise the replica would be clean, and could be
+    // evicted.
+    return this.#validOnHost(handle, this.program.memory) ? finish() : this.#bringToProgramHost(handle, task, finish);
   }
 
   /** Starts moving the handle to `space`, unless that would evict something needed sooner. */
@@ -125,24 +133,25 @@ export class Residency {
       : new MillraceError("OUT_OF_MEMORY", message);
   }
 
-  #approach(handle: DataHandle, to: Space, task: number | undefined, isStrided: boolean): Attempt<Endpoint> {
+  #findOrMoveNearer(handle: DataHandle, to: Space, task: number | undefined, isStrided: boolean): Attempt<Endpoint> {
     const { fetchError } = handle;
     handle.fetchError = undefined;
     if (fetchError) return fetchError;
     const source = this.sources.nearest(handle, to);
     if (!source) {
-      // A tile can be cut from its root only once that has left the device that holds it.
+      // The backing handle is only in a device's memory, from which no part can be read. So it is moved to a host
+      // first.
       const whole = handle.backing && this.stridedSourceFor(handle.backing, hostOf(to, this.topology), task);
       return whole instanceof MillraceError ? whole : WAIT;
     }
     const { traits } = source.space;
     if (this.sources.isDirect(source, to) && (traits.isStrided || !isStrided)) return source;
     const isEncoded = source.region.store.kind === "encoded";
-    const next = isEncoded ? this.program.memory : this.#journeys.between(source.space, to).link.to;
+    const next = isEncoded ? this.program.memory : this.#routes.between(source.space, to).link.to;
     return this.#copyTo(next, handle, source, traits.isStrided ? "fetch" : "write-back", task);
   }
 
-  #bringToProgram(
+  #bringToProgramHost(
     handle: DataHandle,
     task: number | undefined,
     arrived: (replica: Replica) => void,
@@ -174,15 +183,17 @@ export class Residency {
     return WAIT;
   }
 
-  #atOrBelow(handle: DataHandle, memory: Space): (Replica | undefined)[] {
+  #replicasOnHost(handle: DataHandle, memory: Space): (Replica | undefined)[] {
     return [memory, ...this.topology.spillTargets(memory)].map(({ index }) => handle.replicas[index]);
   }
 
-  #validAtOrBelow(handle: DataHandle, memory: Space): Replica | undefined {
-    return this.#atOrBelow(handle, memory).find((replica) => replica?.state === "valid");
+  #validOnHost(handle: DataHandle, memory: Space): Replica | undefined {
+    return this.#replicasOnHost(handle, memory).find((replica) => replica?.state === "valid");
   }
 
   #isArrivingAt(handle: DataHandle, memory: Space): boolean {
-    return this.#atOrBelow(handle, memory).some((each) => each?.state === "arriving" || each?.state === "outdated");
+    return this.#replicasOnHost(handle, memory).some(
+      (each) => each?.state === "arriving" || each?.state === "outdated",
+    );
   }
 }

@@ -1,7 +1,7 @@
 import type { DataHandle, Replica } from "./handle.js";
-import type { Journeys } from "./journeys.js";
 import { type Endpoint, endpointOf, within } from "./link.js";
 import { wholeRegion } from "./region.js";
+import type { RouteSummaries } from "./route-summaries.js";
 import type { Space } from "./space.js";
 import { hostOf, type Topology } from "./topology.js";
 import type { Transfers } from "./transfers.js";
@@ -10,13 +10,13 @@ import type { Transfers } from "./transfers.js";
 export class Sources {
   constructor(
     private readonly topology: Topology,
-    private readonly journeys: Journeys,
+    private readonly routes: RouteSummaries,
     private readonly transfers: Transfers,
   ) {}
 
   /**
-   * Of all that hold the value now, what is nearest to `to`. With `isStrided`, only what parts can be read from counts.
-   * It is undefined if there is nothing yet, as for a tile whose root is only on a GPU.
+   * The replica, backing handle or origin that holds the value nearest to `to`. With `isStrided`, only spaces from
+   * which a part can be read count. It is undefined if there is none yet, as for a tile whose root is only on a GPU.
    */
   nearest(handle: DataHandle, to: Space, isStrided = false): Endpoint | undefined {
     let best: Replica | undefined;
@@ -40,15 +40,15 @@ export class Sources {
     // Only the program's thread can decode a file, so it has to pass through the program's memory.
     if (region.store.kind === "encoded")
       return to === this.topology.program.memory || to === this.topology.program.disk;
-    return this.journeys.between(space, to).isDirect;
+    return this.routes.between(space, to).isDirect;
   }
 
-  /** A replica that is still arriving, if a transfer to `to` can follow it chunk by chunk. */
+  /** A replica that is still arriving, if a transfer to `to` can relay it chunk by chunk. */
   relay(handle: DataHandle, to: Space): Endpoint | undefined {
     for (const replica of handle.replicas) {
       const filledBy = replica?.state === "arriving" ? this.transfers.relayableInto(replica) : undefined;
       if (!filledBy) continue;
-      const { link, isDirect } = this.journeys.between(filledBy.target.space, to);
+      const { link, isDirect } = this.routes.between(filledBy.target.space, to);
       if (isDirect && link.chunkBytes !== undefined) return { ...filledBy.target, filledBy };
     }
     return undefined;
@@ -68,13 +68,15 @@ export class Sources {
 
   /** Negative if `a` is the better space to read from. */
   #compare(a: Space, b: Space, to: Space, isOriginInB = false): number {
-    const { journeys } = this;
-    const nearer = journeys.distance(a, to) - journeys.distance(b, to);
+    const { routes } = this;
+    const nearer = routes.distance(a, to) - routes.distance(b, to);
     return nearer || preferenceOf(a) - (isOriginInB ? ORIGIN : preferenceOf(b));
   }
 }
 
-/** The order of preference among sources that are equally near. A device is last, because its kernels come first. */
+/**
+ * The order of preference among equally near sources. A device is last, because reading it competes with its kernels.
+ */
 const [MEMORY, SPILL_FILE, ORIGIN, DEVICE] = [0, 1, 2, 3];
 
 function preferenceOf({ traits }: Space): number {

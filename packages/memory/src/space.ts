@@ -62,7 +62,7 @@ export class Space {
   /** Counts the uses of its blocks, so that they can be ordered by their last use. */
   clock = 0;
   lost = false;
-  /** Why a disk cannot be written. It is forgotten once a task has been failed with it, so that the disk is retried. */
+  /** Why this disk cannot be written. It is cleared once a task has failed with it, so that the disk is tried again. */
   writeError: MillraceError | undefined;
   /** Called when `inUse` changes. */
   onChange: (() => void) | undefined;
@@ -73,7 +73,7 @@ export class Space {
   constructor(
     { id, model = id, pool, budget }: SpaceSpec,
     readonly traits: SpaceTraits,
-    /** Its place in its topology's list of spaces. */
+    /** Its index in `Topology.spaces`. */
     readonly index: number,
   ) {
     this.id = id;
@@ -86,7 +86,7 @@ export class Space {
     return this.budget - this.inUse;
   }
 
-  /** A block from the pool, which must be followed by `add`. Throws if the system refuses the memory. */
+  /** Takes a block from the pool. The caller must then call `add`. Throws if the system refuses the memory. */
   takeBlock(size: number): Store {
     const { pool, counters } = this;
     let store = pool.reuse(size);
@@ -106,7 +106,7 @@ export class Space {
     this.allocations.add(allocation);
     this.inUse += allocation.size;
     this.allocated += allocation.size;
-    // A block from the cache may have had no real memory behind it, so even a hit can take the pool over the budget.
+    // A cached block may have had its pages given back, so even reusing one can take the pool over the budget.
     if (pool.cached > this.room + CACHE_SLACK * this.budget) pool.trim(this.room);
     this.#peakInUse = Math.max(this.#peakInUse, this.inUse);
     counters.peak = Math.max(counters.peak, this.inUse + (pool.cacheCounts ? pool.cached : 0));
@@ -120,10 +120,11 @@ export class Space {
     this.onChange?.();
   }
 
-  /** Lowers the budget after the system refused a block of `size`, which would have brought the total to `held`. */
-  shrink(held: number, size: number): void {
-    // Falling by a quarter at most keeps one refusal from making the space useless; repeats still converge.
-    this.budget = Math.min(this.budget, Math.floor(Math.max(held - size, held * 0.75)));
+  /** Lowers the budget after the system refused a block of `size`, which would have brought its bytes to `total`. */
+  shrink(total: number, size: number): void {
+    // The budget falls by a quarter at most, so that one refusal cannot make the space useless. Further refusals lower
+    // it again.
+    this.budget = Math.min(this.budget, Math.floor(Math.max(total - size, total * 0.75)));
     this.pool.trim(0);
   }
 

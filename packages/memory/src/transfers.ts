@@ -1,8 +1,8 @@
 import { bytesPerElement, ChurnMap, type MillraceError, type Shape, volume } from "@millrace/base";
 import type { DataHandle, Replica } from "./handle.js";
-import type { Journeys } from "./journeys.js";
 import { type Endpoint, endpointOf, type Transfer } from "./link.js";
 import type { Store } from "./region.js";
+import type { RouteSummaries } from "./route-summaries.js";
 
 export type TransferObserver = (transfer: Transfer, startedAt: number, endedAt: number) => void;
 
@@ -11,11 +11,11 @@ export class Transfers {
   inFlight = 0;
   /** How many transfers are reading each of the users' files, which have no replica to pin. */
   readonly #fileReads = new ChurnMap<Store, number>();
-  /** By the replica that they are filling, the transfers that others can follow chunk by chunk. */
+  /** The transfers that can be relayed, by the replica that each is filling. */
   readonly #relayable = new ChurnMap<Replica, Transfer>();
 
   constructor(
-    private readonly journeys: Journeys,
+    private readonly routes: RouteSummaries,
     private readonly onSucceeded: TransferObserver,
   ) {}
 
@@ -27,7 +27,7 @@ export class Transfers {
     return this.#relayable.get(replica);
   }
 
-  /** Copies a box of `handle` between two ends that are one transfer apart. `done` is called while both are pinned. */
+  /** Copies a box of `handle` between endpoints that are one transfer apart. `done` is called while both are pinned. */
   copy(
     handle: DataHandle,
     source: Endpoint,
@@ -56,14 +56,14 @@ export class Transfers {
       for (const end of [from, to]) end?.unpin();
     };
     const transfer = { handle, source, target, shape, bytes, task, finish };
-    this.journeys.between(source.space, target.space).link.start(transfer);
+    this.routes.between(source.space, target.space).link.start(transfer);
     return transfer;
   }
 
   /** Brings the current version into a blank replica. */
   fill(replica: Replica, source: Endpoint, task?: number, done?: (error?: MillraceError) => void): void {
     const { handle, space } = replica;
-    const { chunkBytes = Infinity } = this.journeys.between(source.space, space).link;
+    const { chunkBytes = Infinity } = this.routes.between(source.space, space).link;
     const isRelayable = handle.bytes > chunkBytes && space.traits.isAddressable;
     replica.moveTo("arriving");
     const transfer = this.copy(handle, source, endpointOf(replica), handle.shape, task, (error) => {
@@ -87,7 +87,8 @@ function noteFailure(target: Replica, error: MillraceError): void {
   const { space, handle, state } = target;
   if (state !== "broken") target.moveTo(space.traits.allocatesLazily ? "broken" : "blank");
   if (error.code === "SPILL_FAILED") space.writeError = error;
-  // A device reports a refused block and its own loss separately, and the task is then tried again.
+  // These two codes do not blame the value. The executor reports a refused block or a lost device itself, and the task
+  // is then tried again.
   else if (state === "arriving" && error.code !== "OUT_OF_MEMORY" && error.code !== "DEVICE_LOST")
     handle.fetchError = error;
 }

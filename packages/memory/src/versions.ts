@@ -19,7 +19,10 @@ export function supersede(handle: DataHandle, keep?: Replica): void {
   handle.version++;
 }
 
-/** Makes what was written into `replica` the handle's value. The replica is its own, or its backing handle's, in place. */
+/**
+ * Makes what was written into `replica` the handle's value. The replica is the handle's own, or its backing handle's if
+ * it was written in place.
+ */
 export function commit(handle: DataHandle, replica: Replica): void {
   supersede(handle, replica);
   const holder = replica.handle;
@@ -48,7 +51,8 @@ export function assignBacking(handle: DataHandle, backing: DataHandle | undefine
 
 export function poison(handle: DataHandle, error: MillraceError): void {
   const first = handle.poison ?? error;
-  // Only an idle tile can drop its replicas: a writer in flight still uses one, and a root's hold its healthy tiles too.
+  // Only a tile with no writer drops its replicas. A writer in flight still uses its replica, and a root's replicas
+  // also hold the tiles that are not poisoned.
   if (handle.writers === 0 && handle.root !== undefined) supersede(handle);
   handle.poisonPart(first);
 }

@@ -3,8 +3,8 @@ import type { Space } from "./space.js";
 
 export type EvictionOrder = "planned" | "lru";
 
-/** One ranking serves this share of a space's replicas, so that sorting costs O(log n) an eviction. */
-const BATCH_SHARE = 1 / 16;
+/** Each sort is reused for this share of a space's replicas, so that sorting costs O(log n) for each eviction. */
+const REUSED_SHARE = 1 / 16;
 
 interface Candidate {
   readonly replica: Replica;
@@ -27,10 +27,13 @@ function isEvictable(replica: Replica): boolean {
   return replica.pins === 0 && replica.state === "valid";
 }
 
-/** Says what a space should evict: dead data, then data with no known use, clean first, then what is needed last. */
+/**
+ * Orders a space's replicas for eviction: dead values first, then those with no known use, then those that are needed
+ * last. Among equals, clean replicas go before dirty ones.
+ */
 export class Victims {
   /** What is left of the last ranking, best victim last. */
-  #batch: Candidate[] = [];
+  #remaining: Candidate[] = [];
 
   constructor(
     private readonly space: Space,
@@ -40,12 +43,12 @@ export class Victims {
 
   /** Every replica that can be evicted, best victim first. */
   *[Symbol.iterator](): Generator<Replica> {
-    for (let candidate; (candidate = this.#batch.pop());) {
+    for (let candidate; (candidate = this.#remaining.pop());) {
       const { replica, lastUsed, nextUse } = candidate;
       if (isEvictable(replica) && replica.lastUsed === lastUsed && replica.handle.nextUse === nextUse) yield replica;
     }
     const ranked = this.#rank();
-    this.#batch = ranked.slice(1, Math.floor(ranked.length * BATCH_SHARE)).toReversed();
+    this.#remaining = ranked.slice(1, Math.floor(ranked.length * REUSED_SHARE)).toReversed();
     for (const { replica } of ranked) if (isEvictable(replica)) yield replica;
   }
 

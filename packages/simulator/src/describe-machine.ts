@@ -10,7 +10,9 @@ function gigabytesPerSecond(bytesPerMs: number | undefined): number | undefined 
   return bytesPerMs ? Number((bytesPerMs / 1e6).toPrecision(4)) : undefined;
 }
 
-/** The runtime's machine, with the times that it has measured for its links and for the kernels that it has been given. */
+/**
+ * The runtime's machine, with the times that it has measured for its links and for the kernels that it has been given.
+ */
 export function describeMachine(runtime: Runtime): MachineDescription {
   const engine = engineOf(runtime);
   if (!engine) throw invalid(`describeMachine takes a runtime, not ${show(runtime)}`);

@@ -22,7 +22,10 @@ interface Progress {
   readonly lastAt: number;
 }
 
-/** By download. Until its staging copy starts, it has the relayed uploads that wait to hear. All GPUs share it. */
+/**
+ * For each download, its progress. Until its staging copy starts, the entry is instead a list of callbacks from the
+ * uploads that relay it. Those are on other GPUs, so all GPUs share this map.
+ */
 const downloads = new WeakMap<Transfer, Progress | ((progress: Progress) => void)[]>();
 
 const NO_LIMITS = { maxBindings: Infinity, hasF16: true };
@@ -42,7 +45,7 @@ export class DescribedGpu {
   readonly #host: DescribedHost;
   readonly #timeline: Timeline;
   readonly #queue: Resource;
-  /** Uploads and downloads share the GPU's copy threads. The first is under way. */
+  /** The staging copies, which run one at a time because they share the GPU's copy threads. The first is under way. */
   readonly #stagingCopies = new Queue<StagingCopy>();
   /** When the read-backs that were queued directly behind their kernels end. */
   readonly #stagedAt = new WeakMap<Replica, number>();

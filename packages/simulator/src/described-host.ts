@@ -7,7 +7,7 @@ import { virtualDisk, virtualSpace } from "./virtual-machine.js";
 export class DescribedHost implements HostSpec {
   readonly memory: SpaceSpec;
   readonly disk = virtualDisk();
-  /** To and from GPUs. */
+  /** The bytes that have been moved to and from GPUs. */
   bytesMoved = 0;
   readonly #memoryBus = new Resource();
   readonly #sharedLink = new Resource();
@@ -38,7 +38,7 @@ export class DescribedHost implements HostSpec {
     return Math.max(now + msToMove(bytes, gigabytesPerSecond), sharedUntil, this.#useDrive(transfer));
   }
 
-  /** When the disk has done its part, if it has one. */
+  /** When the disk has finished its part of the transfer, or 0 if the transfer touches no file. */
   #useDrive({ source, target, bytes }: Transfer): number {
     if (!source.space.traits.isFiles && !target.space.traits.isFiles) return 0;
     return this.#drive.use(this.timeline.now, msToMove(bytes, this.description.diskGBps));

@@ -14,14 +14,14 @@ export class DescribedMachine implements VirtualMachine {
   readonly timeline = new Timeline();
   readonly topology: LinkGraph;
   readonly executors: Executor[] = [];
-  readonly truth: DescribedCosts;
+  readonly trueCosts: DescribedCosts;
   readonly #host: DescribedHost;
 
   constructor(description: FullMachine) {
     const { timeline, executors } = this;
     const host = (this.#host = new DescribedHost(description.host, timeline));
     const topology = (this.topology = new LinkGraph(host));
-    const runMs = (job: Job): number => this.truth.runMs((job as ScheduledJob).task, (job as ScheduledJob).device);
+    const runMs = (job: Job): number => this.trueCosts.runMs((job as ScheduledJob).task, (job as ScheduledJob).device);
     const gpuBySpace = new Map<Space, FullGpu>();
     for (const gpu of gpusOf(description)) {
       const { executor } = new DescribedGpu(`gpu${executors.length}`, gpu, { topology, host, timeline }, runMs);
@@ -37,7 +37,7 @@ export class DescribedMachine implements VirtualMachine {
       runMs,
     };
     executors.push(new VirtualExecutor(cpu, timeline));
-    this.truth = new DescribedCosts(description, topology, gpuBySpace);
+    this.trueCosts = new DescribedCosts(description, topology, gpuBySpace);
   }
 
   get bytesMoved(): number {

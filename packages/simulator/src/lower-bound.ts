@@ -1,8 +1,8 @@
 import type { CostModel, Device, Task } from "@millrace/scheduler";
 
 /**
- * Notes what the tasks are like before they run, since a retired task forgets. The function returned gives a time that
- * no schedule of those that did run can beat: their longest path, or their work shared perfectly.
+ * Call this before the tasks run, because a retired task drops its operands and successors. The function returned gives
+ * a time that no schedule of the tasks that ran can beat: their longest path, or their work shared perfectly.
  */
 export function prepareLowerBound(tasks: readonly Task[], devices: readonly Device[], costs: CostModel): () => number {
   const successors = tasks.map((task) => [...task.successors]);
@@ -19,7 +19,8 @@ export function prepareLowerBound(tasks: readonly Task[], devices: readonly Devi
     return least < Infinity && tasks[at].outcome === "done" ? least : 0;
   };
 
-  // Whatever the weights, the workers' weighted busy time is at least the tasks' least weighted time.
+  // For any weights, the workers' weighted busy time is at least the sum of each task's least weighted time. So every
+  // choice of weights gives a lower bound.
   const sharedMs = (weights: readonly number[]): number => {
     const capacity = devices.reduce((sum, { workers }, index) => sum + workers * weights[index], 0);
     return capacity > 0 ? tasks.reduce((sum, _, at) => sum + leastMs(at, weights), 0) / capacity : 0;

@@ -7,7 +7,7 @@ const MAX_GPUS = 256;
 const MAX_WORKERS = 1024;
 
 const readMachine = parserOf("the machine description", (z) => {
-  // Bounded, so that no time comes out as zero divided by zero, or as Infinity.
+  // Rates are bounded, so that no computed time is NaN or Infinity.
   const rate = z.number().min(1e-9).max(1e15);
 
   const byteSize = z.union([z.number(), z.string()]).transform((size, context) => {

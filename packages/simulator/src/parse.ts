@@ -17,8 +17,8 @@ export function parserOf<T>(what: string, define: (zod: typeof z) => z.ZodType<T
     const { data, error } = schema.safeParse(json);
     if (!error) return data;
     const problems = error.issues.slice(0, PROBLEMS_LISTED).map(({ path, message }) => {
-      const place = path.map((key) => (typeof key === "number" ? `[${key}]` : `.${String(key)}`)).join("");
-      return place ? `${place.replace(/^\./, "")}: ${message}` : message;
+      const location = path.map((key) => (typeof key === "number" ? `[${key}]` : `.${String(key)}`)).join("");
+      return location ? `${location.replace(/^\./, "")}: ${message}` : message;
     });
     if (error.issues.length > PROBLEMS_LISTED) problems.push(`and ${error.issues.length - PROBLEMS_LISTED} more`);
     throw badFile(`${what} is not valid: ${problems.join("; ")}`);

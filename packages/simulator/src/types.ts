@@ -9,7 +9,9 @@ export interface ProcessorDescription {
   readonly gflops?: number;
   /** How fast a kernel gets through its buffers. It is all that times a kernel without a cost hint. */
   readonly memoryGBps?: number;
-  /** By kernel name, times that replace those two: `[size, milliseconds]`, where size is the cost hint or else bytes. */
+  /**
+   * By kernel name, times that replace those two: `[size, milliseconds]`, where size is the cost hint or else bytes.
+   */
   readonly kernels?: Readonly<Record<string, readonly (readonly [size: number, ms: number])[]>>;
   /** For WfFormat workflows: how many times faster it is than the machine that they were recorded on. */
   readonly speed?: number;

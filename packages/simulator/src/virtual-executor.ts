@@ -10,12 +10,12 @@ export interface VirtualSpec {
   refusal(program: Program, operands: readonly DataHandle[]): string | undefined;
   /** How long the job's kernel takes. */
   runMs(job: Job): number;
-  /** Called when a kernel has been given its place in its lane. */
+  /** Called once it is known when the job's kernel will end. */
   onScheduled?(job: Job, endsAt: number): void;
 }
 
 interface VirtualLane {
-  /** Launched, and at or behind a job whose inputs are still on their way. */
+  /** Launched jobs that have not started, because the first one's inputs are still arriving. */
   readonly waiting: Queue<Job>;
   readonly queue: Resource;
 }
@@ -33,7 +33,7 @@ export class VirtualExecutor implements Executor {
     private readonly timeline: Timeline,
   ) {
     ({ label: this.label, space: this.space } = spec);
-    // A job has its whole future in the timeline from the moment it is launched.
+    // A job's end is put in the timeline as soon as its inputs are there, and cannot be taken out again.
     this.traits = { ...spec.traits, canRecall: false };
     this.lanes = Array.from({ length: spec.traits.lanes }, () => ({
       waiting: new Queue<Job>(),

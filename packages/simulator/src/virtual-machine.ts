@@ -4,7 +4,7 @@ import type { Timeline } from "./timeline.js";
 
 export const UNLIMITED = Number.MAX_SAFE_INTEGER;
 
-/** Where all of a simulation's host data pretend to be. */
+/** An empty store that stands for every block of host memory in a simulation, which holds no real data. */
 export const NOWHERE: Store = { kind: "memory", arena: { id: -1, buffer: new SharedArrayBuffer(0) }, offset: 0 };
 
 /** Virtual devices and links on one clock. */
@@ -13,8 +13,8 @@ export interface VirtualMachine {
   readonly topology: Topology;
   readonly executors: readonly Executor[];
   /** The times that things really take, which the policy may or may not be told. */
-  readonly truth: CostModel;
-  /** To and from its devices, so far. */
+  readonly trueCosts: CostModel;
+  /** The bytes that have been moved to and from its devices so far. */
   readonly bytesMoved: number;
 }
 

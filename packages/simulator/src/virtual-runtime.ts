@@ -9,7 +9,7 @@ import { NOWHERE, type VirtualMachine } from "./virtual-machine.js";
 
 const MS_IN_SECOND = 1000;
 
-/** Nothing starts before `run`, and no byte is copied. */
+/** An engine that does nothing, because a simulation starts nothing before `run`, and copies no bytes. */
 const IDLE_ENGINE: Engine = {
   requestPump(): void {},
   yieldIfDue: () => undefined,
@@ -26,9 +26,9 @@ export class VirtualRuntime extends Submitter implements Simulation {
 
   /** Unless it `isCalibrated`, the core is not told the machine's true costs, and learns them. */
   constructor(machine: VirtualMachine, settings: Settings, isCalibrated = true) {
-    const { topology, executors, truth } = machine;
+    const { topology, executors, trueCosts } = machine;
     const costs = (devices: readonly Device[]): CostModel =>
-      isCalibrated ? truth : new MeasuredCosts(new CostTable(), devices, topology);
+      isCalibrated ? trueCosts : new MeasuredCosts(new CostTable(), devices, topology);
     const core = new Core({ ...settings, topology, executors, costs });
     const context = new Context(core, IDLE_ENGINE, settings);
     super(context, context.root);
@@ -55,8 +55,8 @@ export class VirtualRuntime extends Submitter implements Simulation {
   run(): SimulationResult {
     const core = this.#core;
     const { root } = this.context;
-    const { timeline, truth } = this.#machine;
-    const lowerBound = prepareLowerBound(core.graph.tasks.toArray(), core.devices, truth);
+    const { timeline, trueCosts } = this.#machine;
+    const lowerBound = prepareLowerBound(core.graph.tasks.toArray(), core.devices, trueCosts);
     do core.pump(timeline.now);
     while (timeline.advance());
     this.#events.flush();

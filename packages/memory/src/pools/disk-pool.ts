@@ -42,7 +42,10 @@ export class DiskPool implements Pool<FileStore> {
 
   reuse(): undefined {}
 
-  /** Only this makes a file. Were writing to make one, a file that had been removed would come back full of zeros. */
+  /**
+   * Spill files are created only here. If a write could create one, a file that had been deleted would come back with
+   * zeros in its other parts, and the loss would go unnoticed.
+   */
   create(): FileStore {
     if (!this.#folder?.exists) {
       this.close();

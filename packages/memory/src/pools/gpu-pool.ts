@@ -3,9 +3,9 @@ import type { GpuStore } from "../region.js";
 import type { Pool } from "./pool.js";
 
 const SMALLEST_CLASS = 256;
-const FINE_CLASSES_FROM = 4096;
+export const FINE_CLASSES_FROM = 4096;
 
-/** Powers of two up to 4 KiB, then four classes to each doubling, so that under a quarter is wasted. */
+/** Powers of two up to `FINE_CLASSES_FROM`, then four classes to each doubling, so that under a quarter is wasted. */
 export function sizeClass(bytes: number): number {
   let power = SMALLEST_CLASS;
   while (power < bytes) power *= 2;

@@ -3,27 +3,27 @@ import { type Arena, type MemoryStore, newArena } from "../region.js";
 import type { Pool } from "./pool.js";
 
 /** A cache line, so that two workers never write to the same one. */
-const ALIGNMENT = 64;
+export const ALIGNMENT = 64;
 /** Only whole pages can be given back, so a hole smaller than this is first joined to its neighbours. */
 const LARGE_HOLE_BYTES = 2 ** 17;
-/** For that, up to this many times its size may be moved. */
+/** To widen a small hole, blocks of up to this many times its size may be moved. */
 const MOST_MOVED = 8;
 const SUBLEVEL_BITS = 4;
 const SUBLEVELS = 1 << SUBLEVEL_BITS;
 
-/** A run of an arena. An arena's spans tile it, and no two neighbours are both free. */
+/** A contiguous part of an arena. An arena's spans cover it without gaps, and no two neighbours are both free. */
 export class Span implements MemoryStore {
   readonly kind = "memory";
   isFree = false;
   before: Span | undefined = undefined;
   after: Span | undefined = undefined;
-  /** Links in its size bin, while free. */
+  /** Its neighbours in the free list of its size bin, while it is free. */
   previousFree: Span | undefined = undefined;
   nextFree: Span | undefined = undefined;
   /** While it is free, only this stretch of the arena may take real memory. */
   touchedFrom = 0;
   touchedTo = 0;
-  /** While it is in use. A block that nothing pins may be moved. */
+  /** The replica that uses the block, while it is not free. The block may be moved when that has no pins. */
   holder: { readonly pins: number } | undefined = undefined;
 
   constructor(
@@ -87,7 +87,8 @@ export class HostPool implements Pool<Span> {
   reuse(bytes: number): Span | undefined {
     const size = spanSize(bytes);
     const bin = binOf(size);
-    // A span in the size's own bin may be too small, but one just freed by an equal buffer is the best fit there is.
+    // Spans in the size's own bin may be too small, so only the first is tried. It is often one that a buffer of the
+    // same size has just freed, which is a perfect fit.
     const near = this.#bins[bin];
     const span = near && near.size >= size ? near : this.#firstFrom(bin + 1);
     if (!span) return undefined;
@@ -139,7 +140,7 @@ export class HostPool implements Pool<Span> {
     const isSmall = ({ size }: Span): number => Number(size < LARGE_HOLE_BYTES);
     for (const hole of holes.sort((a, b) => isSmall(a) - isSmall(b) || a.offset - b.offset)) {
       if (this.cached <= keep) return;
-      // Widening an earlier hole may have swallowed it.
+      // Widening an earlier hole may have merged this one into it.
       if (!hole.isFree) continue;
       this.#widen(hole);
       discard(hole);

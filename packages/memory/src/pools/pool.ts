@@ -6,7 +6,7 @@ export interface Pool<S extends Store = Store> {
   readonly cached: number;
   /** Whether the cache stays strictly within the budget, and so counts towards the peak. */
   readonly cacheCounts: boolean;
-  /** What a buffer of `bytes` is charged: rounded up for reuse, or as little as possible when `exact`. */
+  /** The budget that a block for `bytes` takes: rounded up for reuse, or as little as possible when `exact`. */
   sizeFor(bytes: number, exact: boolean): number;
   /** A block from the cache, if there is one. */
   reuse(size: number): S | undefined;

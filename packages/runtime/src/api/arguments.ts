@@ -29,7 +29,8 @@ import {
 import { UserBuffer } from "./user-buffer.js";
 import { UserTask } from "./user-task.js";
 
-// What `submit` is given, checked and turned into a task's fields. This is the hot path: messages are built only to be thrown.
+// What `submit` is given, checked and turned into a task's fields. This is the hot path: messages are built only to be
+// thrown.
 
 export function paramsOf(kernel: DefinedKernel, given: unknown): EncodedParams {
   const declared = kernel.program.params;
@@ -102,7 +103,7 @@ function addScratch(kernel: DefinedKernel, operands: Operand[], params: EncodedP
   }
 }
 
-/** How this task runs: the kernel's usual way, unless its groups must take turns or a GPU cannot dispatch it. */
+/** The task's `Work`: the kernel's usual one, unless its group must run serially or no GPU can dispatch it. */
 export function workOf(
   context: Context,
   kernel: DefinedKernel,

@@ -37,9 +37,9 @@ export class Context {
   readonly defaults: Constraints;
   readonly files: FileUses;
   readonly hostRoom: HostRoom;
-  /** It takes no more work. */
+  /** Whether the runtime has stopped taking work. */
   isClosed = false;
-  /** The core will not be pumped again. */
+  /** Whether the core has been pumped for the last time. */
   isStopped = false;
   #bufferCount = 0;
 

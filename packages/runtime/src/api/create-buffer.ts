@@ -60,7 +60,7 @@ export function checkArray(array: unknown, { name, type, shape }: Operand, what:
   return array as ArrayBufferView;
 }
 
-/** Gives a new operand a copy of the array: on the host, or on disk if the host has no room at this moment. */
+/** Gives a new operand a copy of the array: in the program's memory, or on its disk if there is no room right now. */
 export function storeCopy({ core, engine, hostRoom }: Context, operand: Operand, array: ArrayBufferView): void {
   const { residency } = core;
   const { memory } = residency.program;

@@ -9,7 +9,9 @@ type Listener<E extends EventName> = (payload: RuntimeEvents[E]) => void;
 
 const EVENT_NAMES: readonly EventName[] = ["task", "dependency", "transfer", "memory", "deviceLost", "warning"];
 
-/** Builds the events that someone listens to, and delivers them outside the core, where listeners may do as they like. */
+/**
+ * Builds the events that someone listens to, and delivers them outside the core, where listeners may do as they like.
+ */
 export class Events {
   readonly #emitter = new EventEmitter<EventName>();
   #queued: { name: EventName; payload: unknown }[] = [];

@@ -15,7 +15,7 @@ export function combined(errors: readonly MillraceError[]): MillraceError {
 /** The failures of tasks that no promise has yet brought to the program. */
 export class UnobservedFailures {
   readonly #errors = new ChurnSet<MillraceError>();
-  /** A promise may hear of a failure before its scope does. */
+  /** A task's promise may report a failure before its scope adds it here, so reported ones are remembered. */
   readonly #observed = new WeakSet<MillraceError>();
 
   add(error: MillraceError): void {
@@ -44,14 +44,14 @@ const watched = new Set<UnobservedFailures>();
 function warnAtExit(): void {
   for (const failures of watched) {
     const warning = failures.takeWarning();
-    // `emitWarning` waits for a tick, and there are no more of those.
+    // `emitWarning` waits for the next tick, which never comes once the process is exiting.
     if (warning) process.emit("warning", Object.assign(new Error(warning.message), { name: "MillraceWarning" }));
   }
 }
 
 /** Warns of them if the process exits before the returned function is called. */
 export function watchUntilExit(failures: UnobservedFailures): () => void {
-  // First, because a hook that gives up on a busy GPU ends the process on the spot.
+  // This listener must run first, because the exit hook that gives up on a busy GPU ends the process at once.
   if (watched.size === 0) process.prependListener("exit", warnAtExit);
   watched.add(failures);
   return () => {

@@ -12,7 +12,7 @@ import {
 import type { FileStore } from "@millrace/memory";
 import { LRUCache } from "lru-cache";
 
-/** A file that is being written out of sight. */
+/** A file that is being written in a private folder, and that replaces its target only once it is complete. */
 export interface Draft {
   /** Where its values go. */
   readonly store: FileStore;
@@ -34,7 +34,7 @@ export interface FileSystem {
 
 export class RealFileSystem implements FileSystem {
   readonly open = openArrayFile;
-  /** Listing a folder for each file that is saved in it would take quadratic time. */
+  /** The folders whose stale drafts have been removed. Listing a folder for every save would take quadratic time. */
   readonly #swept = new LRUCache<string, true>({ max: 256 });
 
   identityOf(path: string): string {

@@ -14,9 +14,12 @@ function keyOf({ ino, size, mtimeMs, ctimeMs }: FileStamp): string {
   return [ino, size, mtimeMs, ctimeMs].join();
 }
 
-/** Buffers read their files lazily, so a file must not be replaced behind their backs. This keeps track of who uses which. */
+/**
+ * Tracks which buffers read each file, and which saves will replace it. Buffers read their files lazily, so a save must
+ * not replace a file that one still needs.
+ */
 export class FileUses {
-  /** By stamp, which is the same through any link, and matches nothing once the file has changed. */
+  /** By file stamp, which is the same for every path to a file, and matches nothing once the file has changed. */
   readonly #readers = new Map<string, Set<Reader>>();
   /** The last unfinished save of each file. It never rejects. */
   readonly #saves = new Map<string, Promise<unknown>>();

@@ -4,15 +4,17 @@ import type { Residency } from "@millrace/memory";
 import { committedBytes, type Graph } from "@millrace/scheduler";
 
 /**
- * A turn is what a producer does between two calls of `ready`. It is expected to need as much as it did in any of its
- * last turns: this many, or up to twice as many.
+ * A producer is a loop that awaits `ready` and then creates buffers, and a turn is what it does between two such calls.
+ * The next turn is expected to need the most that a recent one did. Between this many turns and twice as many count as
+ * recent.
  */
 const TURNS_REMEMBERED = 8;
 /** Measuring walks the whole graph, so each measurement is followed by a pause of this many times its length. */
 const REST_AFTER_MEASURING = 8;
 
-/** A producer that has not used its room by then may never do so. */
+/** A grant expires after this long, because its producer may never use it. */
 const GRANT_MS = 1000;
+/** While any grant is open, requests may fill only this share of the budget. */
 const GRANTABLE_SHARE = 3 / 4;
 
 /** Room that was asked for by size, and is kept while its producer reads or computes what to put there. */
@@ -20,7 +22,7 @@ interface Grant {
   readonly scope: object;
   readonly bytes: number;
   readonly expiresAt: number;
-  /** Its producer has been told. */
+  /** Whether its producer's `ready` has resolved. */
   isDelivered: boolean;
 }
 
@@ -33,14 +35,20 @@ interface Waiter {
   awaited?: { isOver: boolean };
 }
 
-/** Holds producers back, in order of asking, while pending work leaves the host no room for their next input. */
+/**
+ * Makes `ready` wait, first come first served, while pending work leaves too little of the program's memory for a
+ * producer's next buffers.
+ */
 export class HostRoom {
   readonly #waiters = new Queue<Waiter>();
   readonly #withdrawn = new WeakSet<object>();
   /** Oldest first. */
   readonly #grants = new Set<Grant>();
   #granted = 0;
-  /** Added to all that the host has ever allocated, this is an upper bound on the committed bytes, without measuring. */
+  /**
+   * The committed bytes at the last measurement, plus what has been promised since, minus the memory's `allocated` at
+   * that measurement. Adding the current `allocated` gives an upper bound on the committed bytes without measuring.
+   */
   #committedBeyondAllocated = 0;
   #isCheckDue = false;
   #restsUntil = 0;
@@ -70,7 +78,7 @@ export class HostRoom {
 
   /** Undefined if there is room now. Without `bytes`, it goes by the producer's last turns. */
   request(scope: object, bytes: number | undefined): Promise<void> | undefined {
-    // A producer that asks again without having copied anything in has no use for its last room.
+    // A producer that asks again without having copied anything in has not used its last grant, so that grant ends.
     if (this.#turn.copied === 0) this.#endGrant((each) => each.scope === scope && each.isDelivered);
     const expected = this.#endTurn();
     if ((bytes ?? expected) === 0) return undefined;
@@ -98,7 +106,10 @@ export class HostRoom {
     else setImmediate(this.#check);
   };
 
-  /** A turn that copies nothing in takes no memory ahead of its tasks, so it may run as far ahead as it likes. */
+  /**
+   * Ends a turn, and returns the bytes that the next is expected to need. A turn that copied nothing in is ignored,
+   * because its buffers take no memory until their tasks run.
+   */
   #endTurn(): number {
     const [turn, need] = [this.#turn, this.#need];
     if (++this.#turns % TURNS_REMEMBERED === 0) [need.earlier, need.lately] = [need.lately, 0];
@@ -147,9 +158,10 @@ export class HostRoom {
     const before = waiters.length;
     for (let first; (first = waiters.first); waiters.shift()?.resolve()) {
       if (this.#withdrawn.has(first.scope)) continue;
-      // More waiting might never make room. The buffer then goes to disk, or is refused with the reason.
-      const isHopeless = first.awaited?.isOver === true && this.#granted === 0;
-      if (!isHopeless && !this.#hasRoomFor(first.bytes)) break;
+      // The work that the waiter found pending is over, and more waiting might never make room. So it is let through,
+      // and its buffer goes to disk or is refused with the reason.
+      const hasWaitedEnough = first.awaited?.isOver === true && this.#granted === 0;
+      if (!hasWaitedEnough && !this.#hasRoomFor(first.bytes)) break;
       this.#grant(first);
     }
     // Producers that were just let through submit their work first, so that the next waiter's `awaited` includes it.
@@ -159,7 +171,7 @@ export class HostRoom {
 
   #keepWaiting(waiter: Waiter): void {
     if (this.#granted > 0) {
-      // The work that it has to wait for has yet to be submitted.
+      // Producers that hold grants have yet to submit the work that this waiter must wait for.
       waiter.awaited = undefined;
       this.#expiry = setTimeout(this.recheck, GRANT_MS);
     } else if (waiter.awaited === undefined) {

@@ -12,7 +12,7 @@ export async function allOver(work: readonly (Promise<unknown> | undefined)[]): 
   for (const result of await Promise.allSettled(work)) if (result.status === "rejected") throw result.reason;
 }
 
-/** The system's message ends with the name of the draft, which the caller has never heard of. */
+/** A system error's message without the draft's path at its end, which would mean nothing to the caller. */
 function reasonOf(cause: unknown): string {
   return messageOf(cause).replace(/, \w+ '.*\.millrace-.*$/s, "");
 }
@@ -43,8 +43,10 @@ export function save(files: FileUses, operand: Operand, path: string, run: RunSt
     }
   }
 
-  /** A disposed buffer that is still in the file needs no room for a copy: it is enough to let its last tasks finish. */
-  async function letGo({ operand: reader, returned }: Reader): Promise<void> {
+  /**
+   * A disposed buffer that is still in the file needs no room for a copy: it is enough to let its last tasks finish.
+   */
+  async function detachReader({ operand: reader, returned }: Reader): Promise<void> {
     if (reader.disposed && reader.origin === loanOf(reader)?.file) return returned;
     await run(DETACH, reader).catch((cause: MillraceError) => {
       if (cause.code === "CANCELLED") throw cause;
@@ -58,7 +60,7 @@ export function save(files: FileUses, operand: Operand, path: string, run: RunSt
   return files.replace(path, async (earlier) => {
     try {
       await allOver([earlier, write()]);
-      await allOver(files.readersOf(path).map(letGo));
+      await allOver(files.readersOf(path).map(detachReader));
       const failure = await draft?.publish();
       if (failure)
         throw unwritable(failure.cause, failure.keptAs && `. The finished file is kept as ${failure.keptAs}`);

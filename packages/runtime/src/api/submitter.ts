@@ -42,9 +42,15 @@ import { UserBuffer } from "./user-buffer.js";
 import { cancelAll, ExpandedTask, UserTask } from "./user-task.js";
 import { WaitGroup } from "./wait-group.js";
 
-/** Far less than the call stack allows, because that must not run out while the graph is half changed. */
+/**
+ * How deep recursive tasks may nest. It is far below what the call stack allows, because a stack overflow would leave
+ * the graph half changed.
+ */
 const MAX_DEPTH = 256;
-/** Beyond this the children wait for one step instead, so that n children after m tasks do not cost n × m edges. */
+/**
+ * If a recursive task comes `after` more tasks than this, its children wait for one step in their place, so that n
+ * children after m tasks do not cost n × m edges.
+ */
 const MOST_PREREQUISITES_INHERITED = 8;
 const AWAIT_PREREQUISITES = stepWork("after", [], NO_OP);
 

@@ -22,7 +22,7 @@ import type { TaskBuffer, Tiles } from "../types/buffer.js";
 import type { Context } from "./context.js";
 import { checkTileIndex, checkTileShape } from "./shape-rules.js";
 
-/** Far less than the call stack allows, even inside recursive tasks at their own limit. */
+/** How deep tiles may nest. It is far below what the call stack allows, even inside the deepest recursive task. */
 const MAX_TILE_DEPTH = 1024;
 
 /** How a tile was cut, which is enough to find its operand again. */
@@ -45,7 +45,7 @@ export class UserBuffer implements TaskBuffer {
   readonly #cut: Cut | undefined;
   #latest: Operand;
   #isDisposed = false;
-  /** A set that holds it only while it lives. */
+  /** Its scope's set of buffers, which it leaves when it is disposed. */
   #registry: ChurnSet<UserBuffer> | undefined;
 
   /** The operand behind a live buffer of this runtime, or else undefined. */
@@ -136,7 +136,10 @@ export class UserBuffer implements TaskBuffer {
     this.#registry = registry;
   }
 
-  /** Idle tiles are forgotten, and every UserBuffer of one must then find the same new operand. */
+  /**
+   * The current operand. The scheduler forgets idle tiles, and every UserBuffer for such a tile must then find the same
+   * new operand through its tiling.
+   */
   get #operand(): Operand {
     const cut = this.#cut;
     if (cut && viewOf(this.#latest)?.isForgotten) this.#latest = Tiling.of(cut.parent.#operand, cut.shape).at(cut.at);

@@ -18,9 +18,9 @@ interface Waiter {
  */
 export class WaitGroup implements TaskCounter {
   pending = 0;
-  /** How many expansions it is, or is inside. */
+  /** How many recursive tasks enclose its tasks. */
   readonly depth: number;
-  /** The worst that has become of any of its tasks, and the first error that goes with that. */
+  /** The worst outcome among its tasks, and the first error with that outcome. */
   worst: TaskOutcome = "done";
   error: MillraceError | undefined;
   /** Its unsettled tasks. The root keeps none, because the graph has them. */
@@ -75,7 +75,7 @@ export class WaitGroup implements TaskCounter {
     return new Promise((resolve) => (this.#waiters ??= new Queue()).push({ before: this.#nextIndex, left, resolve }));
   }
 
-  /** All callers must give the same limit. */
+  /** Resolves once fewer than `limit` tasks are pending. Callers share one promise, so all must give the same limit. */
   whenBelow(limit: number): Promise<void> {
     if (this.pending < limit) return Promise.resolve();
     if (!this.#belowLimit) {
@@ -94,18 +94,21 @@ export class WaitGroup implements TaskCounter {
     return errors.length === 0 ? undefined : combined(errors);
   }
 
-  /** `isAnswerable` is false above the scope or the promise that answers for the task. */
-  #count(task: Task, isAnswerable: boolean): void {
+  /**
+   * Counts a settled task here and in every ancestor. `recordsOutcome` is true up to the nearest scope or promise,
+   * which reports the task's failure, and false above it.
+   */
+  #count(task: Task, recordsOutcome: boolean): void {
     this.pending--;
     this.tasks?.delete(task);
-    if (isAnswerable && task.outcome !== "done") this.#noteUnsuccessful(task.outcome as TaskOutcome, task.error);
+    if (recordsOutcome && task.outcome !== "done") this.#noteUnsuccessful(task.outcome as TaskOutcome, task.error);
     if (this.#awaited > 0) this.#release(task, this.#waiters as Queue<Waiter>);
     this.onSettled?.();
     if (this.#belowLimit && this.pending < this.#belowLimit.limit) {
       this.#belowLimit.resolve();
       this.#belowLimit = undefined;
     }
-    if (this.parent) this.parent.#count(task, isAnswerable && this.kind === "expansion");
+    if (this.parent) this.parent.#count(task, recordsOutcome && this.kind === "expansion");
   }
 
   #noteUnsuccessful(outcome: TaskOutcome, error: MillraceError | undefined): void {

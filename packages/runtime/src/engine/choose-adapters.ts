@@ -2,9 +2,9 @@ import { MillraceError } from "@millrace/base";
 import { type AdapterInfo, listAdapters } from "@millrace/devices";
 import { type Settings, usableMemory } from "../api/options.js";
 
-/** The rest is for staging, the driver, and other programs. */
+/** The share of a discrete GPU's memory that is its budget. The rest is for staging, its driver and other programs. */
 const DISCRETE_SHARE = 0.8;
-/** For a GPU whose size is not known. If it has less, the budget falls at the first failed allocation. */
+/** The budget of a GPU whose size is not known. If it has less, the budget falls at the first failed allocation. */
 const MODEST_BUDGET = 4 * 2 ** 30;
 
 export interface ChosenAdapter {

@@ -1,6 +1,6 @@
 import { usableCores } from "@millrace/devices";
 
-/** Beyond this, copies are limited by memory rather than by threads. */
+/** More copy threads than this gain nothing, because memory bandwidth is then the limit. */
 const MAX_COPY_THREADS = 12;
 /** A thread takes about 16 MiB, so this keeps the copy threads to an eighth of the host's budget. */
 const HOST_BYTES_PER_COPY_THREAD = 128 * 2 ** 20;
@@ -8,7 +8,7 @@ const HOST_BYTES_PER_COPY_THREAD = 128 * 2 ** 20;
 export interface CoreBudget {
   readonly workers: number;
   readonly copyThreads: number;
-  /** How many workers stand aside while all the copy threads are busy feeding GPUs. */
+  /** How many workers take no new task while all the copy threads are busy with GPUs' transfers. */
   readonly yieldingWorkers: number;
 }
 

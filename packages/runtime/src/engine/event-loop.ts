@@ -2,15 +2,18 @@ import { clearInterval, setImmediate, setInterval } from "node:timers";
 import type { Clock, Doorbell } from "@millrace/devices";
 import type { Core } from "@millrace/scheduler";
 
-/** A burst of submissions is seen whole, up to this size or age, before any of it starts, so that priorities hold. */
+/**
+ * Nothing starts until a burst of submissions has ended or reached this size or age, so that the policy can order the
+ * whole burst by priority.
+ */
 export const BURST = { calls: 256, ms: 20 };
-/** After that, a synchronous loop stops to feed the devices this often. */
+/** Once a burst is past `BURST`, the loop that submits it stops this often to pump the core. */
 export const PUMP_EVERY = { calls: 32, ms: 0.1 };
-/** A loop that asks for back-pressure stops more often still: the fewer tasks are pending, the smaller V8's heap stays. */
+/** A loop that awaits `ready` pumps after this many calls, because V8's heap stays smaller with few tasks pending. */
 export const PUMP_EVERY_WITH_BACK_PRESSURE = 6;
-/** Polling is several times quicker than being woken, so it goes on for this long after the last news. */
+/** Polling is several times quicker than being woken, so it goes on for this long after a device's last report. */
 const POLL_MS = 0.25;
-/** A loop that asks for back-pressure lets the event loop turn at least this often. */
+/** A loop that awaits `ready` lets the event loop turn at least this often. */
 export const LONGEST_TURN_MS = 4;
 const GIVE_WAY_MS = 0.05;
 const HOUR_MS = 3_600_000;
@@ -23,19 +26,22 @@ export interface Pollable {
   flush(): void;
 }
 
-/** Decides when the core runs: polling while news is frequent, asleep otherwise, and inside long submit loops. */
+/**
+ * Decides when the core is pumped. It polls while the devices report often, sleeps otherwise, and also pumps from
+ * inside long submit loops.
+ */
 export class EventLoop {
   #isScheduled = false;
   #isStopped = false;
   #isPumping = false;
   #pumpDueAt = 0;
-  #lastNewsAt = 0;
+  #lastReportAt = 0;
   /** Calls of `requestPump` since the event loop last turned. */
   #calls = 0;
   #callsAtPump = 0;
   #burstStartedAt = 0;
   /** Keeps the process alive while there is work, which waiting on the doorbell does not. */
-  #timer: { readonly handle: NodeJS.Timeout; readonly ms: number } | undefined;
+  #timer: { readonly interval: NodeJS.Timeout; readonly ms: number } | undefined;
   #idleWaiters: (() => void)[] = [];
 
   constructor(
@@ -67,7 +73,8 @@ export class EventLoop {
     if (!this.#isLongBurst(now)) return undefined;
     if (this.#calls - this.#callsAtPump >= PUMP_EVERY_WITH_BACK_PRESSURE) {
       this.#pump();
-      // A worker that had to wait for the rest of this thread's time slice would fall thousands of tasks behind.
+      // A starved worker may be waiting for this thread's core, so this thread sleeps for a moment. Otherwise the
+      // worker would wait for the rest of the time slice, and fall thousands of tasks behind.
       if (this.hasStarvedWorker(now)) Atomics.wait(NEVER_NOTIFIED, 0, 0, GIVE_WAY_MS);
     }
     if (now - this.#burstStartedAt < LONGEST_TURN_MS) return undefined;
@@ -89,7 +96,7 @@ export class EventLoop {
     return this.#calls >= BURST.calls || (this.#calls > 0 && now - this.#burstStartedAt > BURST.ms);
   }
 
-  /** A loop that has only let the event loop turn goes on where it was, without the delay that a new burst gets. */
+  /** Continues the burst after `yieldIfDue` has let the event loop turn, so that it is not held back like a new one. */
   readonly #resumeBurst = (): void => {
     this.#calls = BURST.calls;
     this.#burstStartedAt = this.now();
@@ -101,9 +108,9 @@ export class EventLoop {
     this.#isPumping = true;
     this.#callsAtPump = this.#calls;
     try {
-      const heard = this.devices.poll();
+      const hasReported = this.devices.poll();
       const now = this.now();
-      if (heard) this.#lastNewsAt = now;
+      if (hasReported) this.#lastReportAt = now;
       this.core.pump(now);
       this.devices.flush();
       this.#pumpDueAt = this.now() + PUMP_EVERY.ms;
@@ -118,11 +125,11 @@ export class EventLoop {
     this.#pump();
     const now = this.now();
     this.#calls = this.#callsAtPump = 0;
-    if (core.isBusy && now - this.#lastNewsAt < POLL_MS) return this.wake();
+    if (core.isBusy && now - this.#lastReportAt < POLL_MS) return this.wake();
     if (this.#isStopped) return;
     this.doorbell.listen(this.wake);
     if (this.devices.poll()) {
-      this.#lastNewsAt = now;
+      this.#lastReportAt = now;
       return this.wake();
     }
     this.#setTimer(core.isBusy ? Math.min(core.tickMs, HOUR_MS) : undefined);
@@ -131,7 +138,7 @@ export class EventLoop {
 
   #setTimer(ms: number | undefined): void {
     if (this.#timer?.ms === ms) return;
-    clearInterval(this.#timer?.handle);
-    this.#timer = ms === undefined ? undefined : { handle: setInterval(this.wake, ms), ms };
+    clearInterval(this.#timer?.interval);
+    this.#timer = ms === undefined ? undefined : { interval: setInterval(this.wake, ms), ms };
   }
 }

@@ -73,9 +73,9 @@ export class Hardware implements Pollable {
   }
 
   poll(): boolean {
-    let heard = this.host.poll();
-    for (const executor of this.executors) heard = executor.poll() || heard;
-    return heard;
+    let hasReported = this.host.poll();
+    for (const executor of this.executors) hasReported = executor.poll() || hasReported;
+    return hasReported;
   }
 
   /** Lets every thread drop its hold on shared memory. */

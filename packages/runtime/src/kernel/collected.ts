@@ -11,8 +11,8 @@ export function watchForCollection(kernel: KernelPlan): void {
 }
 
 /**
- * Calls `listener` with the program of each kernel that is garbage-collected. A task holds its kernel, so no job of that
- * program is in flight. Returns a function that removes the listener.
+ * Calls `listener` with the program of each kernel that is garbage-collected. A task holds its kernel, so no job of
+ * that program is in flight. Returns a function that removes the listener.
  */
 export function onKernelCollected(listener: (program: Program) => void): () => void {
   listeners.add(listener);

@@ -45,7 +45,9 @@ const MODES: Readonly<Record<Access, number>> = {
   accumulate: UPDATE | ACCUMULATES,
 };
 
-/** What `defineKernel` returns: a kernel that has been checked, in the form that `submit` and the scheduler work with. */
+/**
+ * What `defineKernel` returns: a kernel that has been checked, in the form that `submit` and the scheduler work with.
+ */
 export class DefinedKernel implements Kernel, KernelPlan {
   readonly name: string;
   readonly buffers: Slots;

@@ -7,7 +7,7 @@ export interface TaskBuffer<T extends ElementType = ElementType> extends Disposa
   readonly shape: Shape;
   readonly length: number;
   readonly byteLength: number;
-  /** Of the tilings that hold any of it after the tasks submitted so far, the shape of the one that holds the most. */
+  /** The tile shape of whichever tiling holds the most of the buffer after the tasks submitted so far, if any does. */
   readonly tileShape: Shape | undefined;
   /** Cuts the buffer into tiles of this shape, smaller at the edges. Copies nothing. */
   tiles(shape: Shape): Tiles<T>;
@@ -50,7 +50,7 @@ export interface FileSource<T extends ElementType = ElementType> extends Named {
   readonly type?: T;
 }
 
-/** A block to copy. By default it starts at both origins and takes the rest of the source. */
+/** A block to copy. By default it starts at the first element of both buffers, and takes the rest of the source. */
 export interface CopyOptions {
   readonly from?: readonly number[];
   readonly to?: readonly number[];

@@ -21,8 +21,8 @@ export interface TaskEvent {
 }
 
 /**
- * Step `to` waits for step `from`, which had not finished when `to` was submitted. An index that no `task` event
- * carries is one of the runtime's own steps, such as a copy or the gathering of tiles.
+ * The task with index `to` waits for the one with index `from`, which had not finished when `to` was submitted. An
+ * index that no `task` event carries is one of the runtime's own steps, such as a copy or the gathering of tiles.
  */
 export interface DependencyEvent {
   readonly from: number;

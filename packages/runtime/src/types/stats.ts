@@ -16,7 +16,7 @@ export interface DeviceStats {
   readonly bytesOut: number;
   /** Transfer buffers, which are bounded apart from the budget. */
   readonly stagingBytes: number;
-  /** For `cpu`, the host's. */
+  /** The counters of its memory space, which for `cpu` is the host's memory. */
   readonly memory: SpaceStats;
 }
 

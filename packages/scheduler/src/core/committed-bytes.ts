@@ -3,8 +3,9 @@ import type { Graph } from "../graph/graph.js";
 import { DORMANT } from "../graph/task-state.js";
 
 /**
- * The part of the program's memory that a new buffer cannot have: what pending tasks use there or have yet to produce,
- * and what could be neither dropped nor spilled. Future results count, or a producer could leave tasks no room to run.
+ * The bytes of the program's memory that a new buffer cannot have: what pending tasks use there or have yet to produce,
+ * and what can be neither dropped nor spilled. Results that do not exist yet count too, because otherwise a loop that
+ * creates buffers could leave its own tasks no room to run.
  */
 export function committedBytes(graph: Graph, { program: { memory }, sources, eviction }: Residency): number {
   const needed = new Set<DataHandle | undefined>();

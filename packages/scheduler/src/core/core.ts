@@ -6,7 +6,7 @@ import { DeviceQueue } from "../dispatch/device-queue.js";
 import type { Dispatcher } from "../dispatch/dispatcher.js";
 import { JobsInFlight } from "../dispatch/in-flight.js";
 import { jobOf, type Lane, type ScheduledJob } from "../dispatch/job.js";
-import { ReadAhead } from "../dispatch/read-ahead.js";
+import { EXTRA_READ_AHEAD, ReadAhead } from "../dispatch/read-ahead.js";
 import { Reserver } from "../dispatch/reserver.js";
 import { upcomingPrograms } from "../dispatch/upcoming-programs.js";
 import { WindowDispatcher, type WindowOptions } from "../dispatch/window-dispatcher.js";
@@ -92,7 +92,8 @@ export class Core {
     const lifecycle = (this.lifecycle = new Lifecycle(graph, { recomputations, runaways, locks }, this.observers));
     this.#steps = new StepRunner(residency, devices, lifecycle);
     this.#hostCopies = new HostCopies(residency, lifecycle);
-    this.#readAhead = new ReadAhead(residency, 2 + devices.reduce((lanes, { workers }) => lanes + workers, 0));
+    const laneCount = devices.reduce((sum, { workers }) => sum + workers, 0);
+    this.#readAhead = new ReadAhead(residency, laneCount + EXTRA_READ_AHEAD);
     this.#inFlight = new JobsInFlight(graph, lifecycle, activity, (job, ms) => this.#jobDone(job, ms));
     const machine = new MachineView({ graph, activity, queues }, residency, costs);
     this.placement = new Placement(options.policy, machine, graph, this.observers);
@@ -110,7 +111,7 @@ export class Core {
     this.placement.restart();
   }
 
-  /** Whether an executor or a link owes a report. After a pump, the core has work left only if one does. */
+  /** Whether a job or a transfer is in flight. After a pump, the core has work left only if one is. */
   get isBusy(): boolean {
     return this.#activity.isBusy;
   }
@@ -134,7 +135,7 @@ export class Core {
     for (const dispatcher of this.#dispatchers) dispatcher.beginRound(now);
     for (let fingerprint = NaN; ;) {
       do {
-        for (let task; (task = graph.unblocked.shift());) this.#route(task);
+        for (let task; (task = graph.unblocked.shift());) this.#offer(task);
         this.#hostCopies.advance();
         this.#steps.advance();
         // Steps may have released tasks, and the policy should choose among all that are ready.
@@ -142,7 +143,8 @@ export class Core {
       } while (graph.unblocked.length > 0);
       this.#readAhead.advance();
       if (this.isBusy || graph.tasks.count === graph.dormant) break;
-      // A request that was told to wait may have evicted something, so that another round would meet it.
+      // Work is left and nothing is in flight. A request that got WAIT may still have evicted something, so the loop
+      // runs again, and calls it a stall only once a round has changed nothing.
       const previous = fingerprint;
       fingerprint = memoryFingerprint(this.residency.topology);
       if (fingerprint !== previous) continue;
@@ -152,7 +154,7 @@ export class Core {
     for (const dispatcher of this.#dispatchers) dispatcher.endRound();
   }
 
-  /** False if the task has started or settled. Otherwise it settles now, and retires after its predecessors. */
+  /** Settles the task as cancelled; it retires after its predecessors. False if it has already started or settled. */
   cancel(task: Task, error: MillraceError): boolean {
     if (task.outcome !== undefined || task.work.step?.isHousekeeping) return false;
     const job = jobOf(task);
@@ -166,7 +168,7 @@ export class Core {
   }
 
   /** Passes on a task whose predecessors have all retired: a step to the step runner, and a kernel to the policy. */
-  #route(task: Task): void {
+  #offer(task: Task): void {
     const { devices } = this;
     if (task.state !== WAITING || task.predecessorsLeft > 0) return;
     if (task.work.kernel === undefined) return this.#steps.offer(task);
@@ -235,7 +237,7 @@ export class Core {
     this.observers.deviceLost?.(device, error);
   }
 
-  /** Tasks that were bound for the device may no longer be able to run there. */
+  /** Starts placement afresh after a device was lost or its budget fell, because its tasks may no longer run there. */
   #replan({ index }: Device): void {
     const queue = this.queues[index];
     if (queue.waitingTask) this.lifecycle.putBack(queue.waitingTask);

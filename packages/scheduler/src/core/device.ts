@@ -24,12 +24,12 @@ export class Device implements PolicyDevice {
   lost = false;
   backlogMs = 0;
   readonly counters = { tasks: 0, busyMs: 0, maxInFlight: 0 };
-  /** Kernels that have succeeded here, if its jobs can share a launch. */
+  /** The kernels that have succeeded here, which may therefore share a launch. It stays empty if `batchSize` is 1. */
   readonly proven = new WeakSet<KernelPlan>();
 
-  static allOf(executors: readonly Executor[], { program }: Topology): Device[] {
+  static allOf(executors: readonly Executor[], { program: programHost }: Topology): Device[] {
     const all: Device[] = [];
-    for (const executor of executors) all.push(new Device(executor, all.length, all, program));
+    for (const executor of executors) all.push(new Device(executor, all.length, all, programHost));
     return all;
   }
 
@@ -37,13 +37,13 @@ export class Device implements PolicyDevice {
     readonly executor: Executor,
     readonly index: number,
     private readonly all: readonly Device[],
-    program: Host,
+    programHost: Host,
   ) {
     ({ label: this.label, traits: this.traits, space: this.space } = executor);
     ({ id: this.id, kind: this.kind } = this.label);
     this.workers = this.traits.lanes;
     this.prefetches = this.traits.awaitsInputs;
-    this.inProgramMemory = this.space === program.memory;
+    this.inProgramMemory = this.space === programHost.memory;
   }
 
   get budget(): number {
@@ -61,7 +61,7 @@ export class Device implements PolicyDevice {
     return on === undefined || on === this.kind || on === this.id;
   }
 
-  /** Whether it works, and its executor takes the program on operands that are small enough. */
+  /** Whether the device is usable, and its executor can run the program, leaving the sizes of operands aside. */
   canRun(program: Program | undefined): boolean {
     if (program === undefined || this.lost || this.workers === 0) return false;
     return this.executor.refusal(program, NO_OPERANDS) === undefined;
@@ -87,7 +87,10 @@ export class Device implements PolicyDevice {
     return bytes <= this.space.budget || this.bytesNeeded(operands, isGrouped) <= this.space.budget;
   }
 
-  /** Borrowed memory is free. A tile counts as in it only if no member of its group can move it out meanwhile. */
+  /**
+   * The budget that the operands need here. A borrowed array needs none, and neither does a tile that can be used in
+   * place in one. A grouped task's tile always counts, because another member may move it out of the array first.
+   */
   bytesNeeded(operands: readonly Operand[], isGrouped: boolean): number {
     let bytes = 0;
     for (const operand of new Set(operands)) {

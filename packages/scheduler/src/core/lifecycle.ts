@@ -23,7 +23,10 @@ export interface Blockers {
 /** Decides whether a ready task may run, and ends every task exactly once. */
 export class Lifecycle {
   readonly counts: Record<TaskOutcome, number> = { done: 0, failed: 0, skipped: 0, cancelled: 0 };
-  /** Errors that poisoned data without failing a task of the user's. The first task that they stop reports them. */
+  /**
+   * Errors that poisoned a value without failing any task of the user's, such as the loss of a device. The first such
+   * task that meets one fails with it instead of being skipped, so that the user hears of it.
+   */
   readonly #unreported = new WeakSet<MillraceError>();
 
   constructor(
@@ -55,7 +58,7 @@ export class Lifecycle {
     return (runaways.isEmpty || !runaways.inTheWayOf(task)) && skipCauseOf(task) === undefined;
   }
 
-  /** `committed` runs after the task's results are in place, and before anything else hears of them. */
+  /** Ends a task that has succeeded. `committed` is called after its results are committed, and before it settles. */
   succeed(task: Task, committed?: () => void): void {
     const job = jobOf(task);
     if (task.outcome !== undefined) return this.#end(task, task.outcome, task.error);
@@ -67,7 +70,7 @@ export class Lifecycle {
     this.#end(task, "done", undefined);
   }
 
-  /** `poisonWith` is what its results are poisoned with, if not its own error. */
+  /** Ends a task that has failed. Its results are poisoned with `poisonWith`, or by default with its own error. */
   fail(task: Task, failure: Failure, poisonWith?: MillraceError): void {
     const error = this.#settleAsFailed(task, failure);
     this.#end(task, "failed", poisonWith ?? error);
@@ -88,7 +91,9 @@ export class Lifecycle {
     poison(operand, error);
   }
 
-  /** Gives up whatever an unfinished task holds, so that it is looked at afresh, after `predecessor` if given. */
+  /**
+   * Releases an unfinished task's memory and locks, and makes it `waiting` again, for `predecessor` if that is given.
+   */
   putBack(task: Task, predecessor?: Task): void {
     this.#release(task);
     this.graph.putBack(task, predecessor);
@@ -106,7 +111,7 @@ export class Lifecycle {
     task.counter?.settled(task);
   }
 
-  /** The first recomputation that the task needs. Those whose value it would only overwrite are dropped. */
+  /** The first recomputation that the task must wait for. A dormant one whose value the task overwrites is retired. */
   #recomputationFor(task: Task): Task | undefined {
     for (const [slot, operand] of task.operands.entries()) {
       const pending = this.blockers.recomputations.pendingFor(operand);
@@ -143,7 +148,7 @@ export class Lifecycle {
   }
 }
 
-/** The error that makes the task pointless: one behind a task it comes `after`, or behind a value that it reads. */
+/** Why the task must be skipped: the error of a task that it comes `after`, or the poison of a value that it reads. */
 function skipCauseOf({ operands, work, constraints: { after } }: Task): MillraceError | undefined {
   if (after) for (const { error } of after) if (error) return error;
   if (work.step?.ignoresPoison) return undefined;
@@ -159,7 +164,8 @@ function commitResults({ task, operands, replicas }: ScheduledJob): void {
   for (let slot = 0; slot < operands.length; slot++) {
     if (!(modes[slot] & WRITE)) continue;
     commit(operands[slot], replicas[slot]);
-    // Only a new value removes poison: not one that was added to, nor an old one that was recomputed.
+    // Only a complete overwrite heals poison. An update does not, and neither does a recomputation, whose mode also has
+    // the UNLISTED bit.
     if (modes[slot] === WRITE) operands[slot].heal();
   }
 }

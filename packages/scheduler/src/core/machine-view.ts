@@ -20,7 +20,9 @@ export interface MachineState {
   readonly queues: readonly DeviceQueue[];
 }
 
-/** Answers a policy's questions. It changes nothing. The tasks, devices and buffers that it is given are the core's own. */
+/**
+ * Answers a policy's questions. It changes nothing. The tasks, devices and buffers that it is given are the core's own.
+ */
 export class MachineView implements PolicyMachine {
   readonly devices: readonly Device[];
   readonly #graph: Graph;

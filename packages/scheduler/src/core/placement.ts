@@ -31,7 +31,7 @@ export class Placement {
     } catch (error) {
       return this.#replace(error);
     }
-    graph.onAdded = this.#policy.submitted && ((task) => this.#tell(task));
+    graph.onAdded = this.#policy.submitted && ((task) => this.#notifySubmitted(task));
     this.offered = 0;
     const policy = this.#policy;
     for (const task of graph.tasks.toArray()) {
@@ -41,7 +41,7 @@ export class Placement {
     }
   }
 
-  /** Some device must accept the task. */
+  /** Gives a ready task to the policy. The caller has checked that some device accepts it. */
   offer(task: Task): void {
     task.moveTo(OFFERED);
     this.offered++;
@@ -52,7 +52,7 @@ export class Placement {
     }
   }
 
-  /** Takes an offered task out of the policy's hands without telling it; `next` ignores the task if it comes up. */
+  /** Takes an offered task back without telling the policy. If the policy returns it later, `next` ignores it. */
   withdraw(task: Task): void {
     this.offered--;
     task.moveTo(WAITING);
@@ -76,7 +76,7 @@ export class Placement {
     return undefined;
   }
 
-  /** Undefined when the policy has no opinion. */
+  /** Whether the policy lets the task be a follower on the device. Undefined if the policy has no `follow`. */
   mayFollow(task: Task, device: Device): boolean | undefined {
     try {
       return this.#policy.follow?.(task, device);
@@ -96,7 +96,7 @@ export class Placement {
     }
   }
 
-  #tell(task: Task): void {
+  #notifySubmitted(task: Task): void {
     try {
       this.#policy.submitted?.(task);
     } catch (error) {

@@ -33,7 +33,7 @@ export function memoryStall(
   return { tasks: [step], error: residency.outOfMemory(bytes, residency.program.memory) };
 }
 
-/** For when nothing waits for memory: the tasks that the policy is sitting on, or else the oldest. */
+/** For when nothing waits for memory: the offered tasks that the policy gave to no device, or else the oldest task. */
 export function otherStall(graph: Graph): Stall {
   const pending = graph.tasks.toArray().filter(({ state }) => state !== DORMANT);
   const offered = pending.filter(({ state }) => state === OFFERED);

@@ -1,11 +1,11 @@
-/** The first run is cold, so a size counts as measured from its second. */
+/** A kernel's first run is slow, so a size counts as measured only after this many runs. */
 const SETTLED_SAMPLES = 2;
 const BUCKETS_PER_DOUBLING = 2;
 const BUCKETS = 64 * BUCKETS_PER_DOUBLING;
 /** A measurement is trusted for sizes within a factor of two. */
 const NEAR_BUCKETS = BUCKETS_PER_DOUBLING;
 const SMOOTHING = 0.25;
-/** A change by this factor is followed at once, and makes plans that used the old value stale. */
+/** A time that changes by this factor is adopted without smoothing, and makes plans that used the old time stale. */
 const JUMP = 2;
 /** Times this short are mostly overhead and noise, and say little about how a kernel grows. */
 const NOISE_MS = 0.02;
@@ -19,14 +19,14 @@ export class Point {
   untimed = 0;
   #previous: number;
   #beforeThat: number;
-  #announced: number;
+  #plannedWith: number;
 
   constructor(
     readonly size: number,
     public ms: number,
     public samples: number,
   ) {
-    this.#previous = this.#beforeThat = this.#announced = ms;
+    this.#previous = this.#beforeThat = this.#plannedWith = ms;
   }
 
   get isSettled(): boolean {
@@ -43,8 +43,8 @@ export class Point {
     else this.ms = areFarApart(typical, this.ms) ? typical : this.ms + SMOOTHING * (typical - this.ms);
     this.#beforeThat = isSecond ? this.ms : previous;
     this.#previous = ms;
-    if (!isSecond && !areFarApart(this.ms + NOISE_MS, this.#announced + NOISE_MS)) return false;
-    this.#announced = this.ms;
+    if (!isSecond && !areFarApart(this.ms + NOISE_MS, this.#plannedWith + NOISE_MS)) return false;
+    this.#plannedWith = this.ms;
     return true;
   }
 }
@@ -83,13 +83,16 @@ export class Curve {
     return found;
   }
 
-  /** Whether it has seen a larger size, or a smaller one that took long enough to extrapolate from. */
+  /** Whether the curve can predict this size: it has a point at or above it, or one slow enough to extrapolate from. */
   spans(size: number): boolean {
     const largest = this.#points.at(-1);
     return largest !== undefined && (largest.size >= size || largest.ms >= NOISE_MS * 10);
   }
 
-  /** The curve must not be empty. `usualRate` stands in for the slope where only overhead has been seen. */
+  /**
+   * Predicts the time at a size. The curve must not be empty. `usualRate` is the slope to assume if all its times are
+   * so short that they are only overhead.
+   */
   predict(size: number, usualRate: number): number {
     const own = this.pointAt(size);
     if (own) return (own.ms * size) / own.size;
@@ -108,7 +111,7 @@ export class Curve {
     return below.ms * (size / below.size) ** power;
   }
 
-  /** True if predictions have changed much. */
+  /** Adds a measurement. True if predictions have changed enough to make plans stale. */
   add(size: number, ms: number): boolean {
     this.isChanged = true;
     const point = this.pointAt(size);

@@ -2,16 +2,19 @@ import type { Link, LinkSpeed } from "@millrace/memory";
 
 /** Below this size a transfer measures the link's latency, and above it the link's speed. */
 const BULK_BYTES = 2 ** 18;
-/** The speed is the median of this many of the latest stretches of traffic, so that a pause in one changes nothing. */
-const STRETCHES = 7;
-const STRETCH_BYTES = 2 ** 28;
+/**
+ * Traffic is cut into stretches of `STRETCH_BYTES`. The link's speed is the median over this many of the latest, so
+ * that a pause during one of them changes nothing.
+ */
+export const STRETCHES = 7;
+export const STRETCH_BYTES = 2 ** 28;
 /** The starting speed counts as if it had been measured on this many bytes. */
 const STARTING_BYTES = 2 ** 24;
 const LATENCY_STEP = 1.1;
 
 /**
- * The time to cross a route, given each link's own. Neighbouring links that relay chunks overlap, apart from one chunk
- * of the quicker.
+ * The time to cross a route. Neighbouring links that relay chunks work at the same time, so together they take the
+ * slower link's time, plus one chunk's time on the faster.
  */
 export function routeMs(
   route: readonly Link[],
@@ -41,10 +44,10 @@ export class LinkCost implements LinkSpeed {
   /** Whether its speed rests on more than the nominal one. */
   isMeasured = false;
   bytesPerMs: number;
-  /** The stretch that is under way. */
+  /** The bytes and the time of the stretch that is being measured. */
   #bytes = STARTING_BYTES;
   #busyMs: number;
-  /** Of the finished stretches, oldest first. */
+  /** The speeds of the finished stretches, oldest first. */
   #speeds: number[] = [];
 
   constructor({ latencyMs, bytesPerMs }: LinkSpeed) {
@@ -61,12 +64,13 @@ export class LinkCost implements LinkSpeed {
   add(bytes: number, busyMs: number): void {
     this.isChanged = true;
     if (bytes >= BULK_BYTES) return this.#addBulk(bytes, Math.max(busyMs / 2, busyMs - this.latencyMs, 1e-6));
-    // Equal steps up and down settle on the median, whatever the outliers.
+    // The estimate moves by a fixed factor towards each sample, so it settles on the median however large the outliers.
     this.latencyMs = Math.max(1e-3, this.latencyMs * LATENCY_STEP ** Math.sign(busyMs - this.predict(bytes)));
   }
 
   #addBulk(bytes: number, busyMs: number): void {
-    // A transfer seems almost free when its time was counted for others that overlapped it. It belongs in their stretch.
+    // A transfer seems almost free when its time has already been counted for others that overlapped it. It must not
+    // start a new stretch, because its bytes belong with that time.
     const hasOwnTime = busyMs / bytes >= this.#busyMs / this.#bytes / 4;
     if (this.#bytes >= STRETCH_BYTES && hasOwnTime) {
       this.#speeds = [...this.#speeds, this.#bytes / this.#busyMs].slice(-STRETCHES);

@@ -8,16 +8,19 @@ import type { Curve, Point } from "./curve.js";
 import { coresToMatchGpu, EMPTY_DISPATCH_MS, usualRate } from "./guesses.js";
 import { type LinkCost, routeMs } from "./link-cost.js";
 
-/** Clocks may read zero, and curves divide. */
+/** The least time that is recorded. A clock may read zero for a short kernel, and curves divide by their times. */
 const SHORTEST_MS = 1e-4;
-/** Timing a launch takes tens of microseconds, which is about 1% of this. */
+/** A launch is timed once for this much kernel time. Timing takes tens of microseconds, so it then costs about 1%. */
 const SAMPLE_EVERY_MS = 4;
 const EAGER_SAMPLES = 3;
-/** A task this small may go to a core untried: it cannot fill a GPU, and a round trip would probably take longer. */
+/**
+ * A task this small may go to a CPU worker before any GPU has been timed on it: it cannot fill a GPU, and a round trip
+ * to one would probably take longer.
+ */
 const SMALL = { threads: 4096, ms: 0.1 };
 /**
- * During a device's `warmUpRuns`, a kernel shorter than this is expected to take only this share of its measured time.
- * Believing those runs would send it to another device for good.
+ * During a device's `warmUpRuns`, a kernel shorter than `belowMs` is predicted to take only `share` of its measured
+ * time. Those runs are mostly compilation, and believing them would send the kernel to another device for good.
  */
 const WARM_UP = { belowMs: 1, share: 0.05 };
 
@@ -135,7 +138,9 @@ export class MeasuredCosts implements CostModel {
     return Object.fromEntries(curves.map(([name, curve]) => [name, curve.toStored().map(([size, ms]) => [size, ms])]));
   }
 
-  /** Several questions about one task come in a row, so the last size is kept. A task outside the graph has no index. */
+  /**
+   * Several questions about one task come in a row, so the last size is kept. A task outside the graph has no index.
+   */
   #sizeOf(task: Task): number {
     if (task.index !== this.#sizedIndex || task.index < 0) {
       this.#sizedIndex = task.index;

@@ -26,10 +26,10 @@ export class BatchDispatcher extends Dispatcher {
     const { queue, stages } = this;
     if (this.#fetching.length > 0) this.#fetching = this.#fetching.filter((job) => !this.#launchIfFetched(job));
     while (queue.head !== undefined || stages.placement.offered > 0) {
-      const roomy = this.#laneWithRoom(now);
-      const task = roomy && this.nextReady();
+      const laneWithRoom = this.#laneWithRoom(now);
+      const task = laneWithRoom && this.nextReady();
       if (!task) break;
-      const lane = (task.constraints.timeout < Infinity && this.#idleLane()) || roomy;
+      const lane = (task.constraints.timeout < Infinity && this.#idleLane()) || laneWithRoom;
       const job = this.reserveHead(task, lane, now);
       if (job === WAIT) break;
       if (job && !this.#launchIfFetched(job, lane)) this.#fetching.push(job);
@@ -59,7 +59,7 @@ export class BatchDispatcher extends Dispatcher {
       withRoom++;
       if (best === undefined || lane.backlogMs < best.backlogMs) best = lane;
     }
-    // Each job that is still fetching will need one of those lanes.
+    // Each job that is still fetching will need a lane with room, so a new task is taken only if one more is left.
     return best && withRoom > fetching ? (this.#current = best) : undefined;
   }
 
@@ -73,7 +73,8 @@ export class BatchDispatcher extends Dispatcher {
       if (state === "arriving") return false;
       hasInputs &&= state === "valid" || !task.reads(slot);
     }
-    // While a member of a group waited, another may have timed out, and may still be writing the partial that they share.
+    // While a member of a group waited, another may have timed out, and may still be writing the partial that they
+    // share.
     if (!hasInputs || task.outcome !== undefined || (task.work.isGrouped && !lifecycle.wouldAdmit(task))) {
       lifecycle.putBack(task);
       return true;
@@ -107,7 +108,7 @@ export class BatchDispatcher extends Dispatcher {
   }
 
   #launch(job: ScheduledJob, lane: Lane): void {
-    // A job of unknown length counts as a whole batch, so that nothing is queued behind it.
+    // A job whose time has not been measured counts as a whole batch, so that nothing is queued behind it.
     if (!this.costs.isMeasured(job.task, this.device))
       job.predictedMs = Math.max(job.predictedMs, this.#traits.batchMs);
     this.stages.inFlight.launch(job, lane);

@@ -5,7 +5,7 @@ import { Lane } from "./job.js";
 
 /** A job that has overrun its prediction is expected to go on for this share of the overrun. */
 const OVERRUN_SHARE = 0.5;
-/** Stands for "very soon", because to a policy 0 means that a lane is idle. */
+/** The least time that is predicted for a busy lane, because a policy takes 0 to mean that the lane is idle. */
 export const MOMENT_MS = 1e-9;
 
 /** The work that one device has taken from the policy. */

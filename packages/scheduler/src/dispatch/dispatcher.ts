@@ -17,7 +17,9 @@ export interface DispatchStages {
   readonly inFlight: JobsInFlight;
 }
 
-/** What the two ways of feeding a device have in common: taking a task from the policy or a lane, and reserving for it. */
+/**
+ * What the two ways of feeding a device have in common: taking a task from the policy or a lane, and reserving for it.
+ */
 export abstract class Dispatcher {
   protected readonly device: Device;
 
@@ -51,7 +53,10 @@ export abstract class Dispatcher {
     return (queue.head = this.stages.placement.next(this.device));
   }
 
-  /** WAIT leaves the task at the head. Undefined means that it has been ended or put back. */
+  /**
+   * Reserves for the task at the head of the queue. After WAIT it stays there. Undefined means that it has been ended
+   * or put back.
+   */
   protected reserveHead(task: Task, lane: Lane, now: number): ScheduledJob | typeof WAIT | undefined {
     const { queue } = this;
     if (Number.isNaN(queue.headSince)) queue.headSince = now;

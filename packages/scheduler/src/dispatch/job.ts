@@ -25,7 +25,7 @@ export class ScheduledJob implements Job, TaskJob {
   readonly kernel: KernelPlan;
 
   constructor(
-    /** It changes only when a runaway kernel outlives its task. */
+    /** The job's task. If the kernel becomes a runaway, this is replaced by the stand-in task. */
     public task: Task,
     readonly device: Device,
     /** The task's operands, with partials in place of what it accumulates into. */
@@ -66,9 +66,9 @@ export function jobOf(task: Task): ScheduledJob | undefined {
 export class Lane implements TaskLane {
   /** Launched and not yet reported, oldest first. */
   readonly jobs = new Queue<ScheduledJob>();
-  /** Their predicted kernel time. */
+  /** The predicted kernel time of `jobs`. */
   backlogMs = 0;
-  /** How many slots of the window they take. Coalesced jobs share one. */
+  /** How many slots of the window `jobs` take. Coalesced jobs share one. */
   slots = 0;
   /** The newest job, while it is in flight. */
   last: ScheduledJob | undefined = undefined;
@@ -76,7 +76,7 @@ export class Lane implements TaskLane {
   isDraining = false;
   /** When its oldest job became the oldest. */
   progressAt = 0;
-  /** Tasks that could queue behind their predecessors here when they were noted. Some may no longer. */
+  /** Candidates to be followers here. Some may no longer qualify, so each is checked with `canBeFollowedBy`. */
   followers: Task[] = [];
   readonly isOnlyLane: boolean;
 
@@ -93,7 +93,8 @@ export class Lane implements TaskLane {
   }
 
   noteFollower(task: Task): void {
-    // Among several lanes only a chain stays on one. A task's other successors are better off on idle lanes.
+    // On a device with several lanes, only the newest job's first successor may follow it. Its other successors should
+    // run in parallel on other lanes.
     if (!this.isOnlyLane && this.last?.task.successors[0] !== task) return;
     if (this.followers.length >= MAX_FOLLOWERS)
       this.followers = this.followers.filter((old) => this.canBeFollowedBy(old));

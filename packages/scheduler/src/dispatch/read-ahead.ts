@@ -3,10 +3,15 @@ import { hostOf, type Replica, type Residency, type Space, WAIT } from "@millrac
 import type { Task } from "../graph/task.js";
 import { OFFERED } from "../graph/task-state.js";
 
-/** Brings the inputs of the oldest ready tasks from a disk to its host's memory while the devices are busy with others. */
+/** Inputs are read ahead for one task for each lane, and for this many more. */
+export const EXTRA_READ_AHEAD = 2;
+
+/**
+ * Brings the inputs of the oldest ready tasks from a disk to its host's memory while the devices are busy with others.
+ */
 export class ReadAhead {
   readonly #candidates = new Queue<Task>();
-  #served: Task[] = [];
+  #staged: Task[] = [];
 
   constructor(
     private readonly residency: Residency,
@@ -25,15 +30,15 @@ export class ReadAhead {
   advance(): void {
     if (this.#candidates.length === 0) return;
     const { residency } = this;
-    this.#served = this.#served.filter(({ state }) => state === OFFERED);
+    this.#staged = this.#staged.filter(({ state }) => state === OFFERED);
     for (let task; (task = this.#candidates.first); this.#candidates.shift()) {
       if (task.state !== OFFERED) continue;
-      if (this.#served.length >= this.depth) return;
+      if (this.#staged.length >= this.depth) return;
       for (const [slot, operand] of task.operands.entries()) {
         const disk = this.#diskOf(task, slot);
         if (disk && residency.stage(operand, hostOf(disk, residency.topology)) === WAIT) return;
       }
-      this.#served.push(task);
+      this.#staged.push(task);
     }
   }
 

@@ -25,7 +25,7 @@ export class WindowDispatcher extends Dispatcher {
   readonly #lane = this.queue.lanes[0];
   readonly #window: number;
   /** How many small jobs the newest launch holds, or 0 once no more can join it. */
-  #joined = 0;
+  #jobsInOpenLaunch = 0;
 
   constructor(
     queue: DeviceQueue,
@@ -42,7 +42,7 @@ export class WindowDispatcher extends Dispatcher {
     const lane = this.#lane;
     while (!lane.isDraining && !device.lost) {
       const hasSlot = lane.slots < this.#window;
-      const canJoin = this.#joined > 0 && this.#joined < this.#traits.batchSize;
+      const canJoin = this.#jobsInOpenLaunch > 0 && this.#jobsInOpenLaunch < this.#traits.batchSize;
       if (!hasSlot && !(canJoin && this.options.coalesce)) return;
       const task = this.#choose();
       if (!task) return;
@@ -59,10 +59,13 @@ export class WindowDispatcher extends Dispatcher {
   }
 
   endRound(): void {
-    this.#joined = 0;
+    this.#jobsInOpenLaunch = 0;
   }
 
-  /** A follower goes first if the policy says so, and last if the policy has no opinion. */
+  /**
+   * Picks the next task. A follower goes before ready tasks if the policy allows it, and after them if the policy has
+   * no `follow`.
+   */
   #choose(): Task | undefined {
     // With host copies a result is committed only some time after its kernel, too late for a job queued behind it.
     const follower = this.queue.head || this.options.hostCopies ? undefined : this.bestFollower(this.#lane);
@@ -99,7 +102,10 @@ export class WindowDispatcher extends Dispatcher {
     return task.operands.every((operand) => operand.replicas[this.device.space.index] !== undefined);
   }
 
-  /** Jobs of one launch succeed or fail together, so only small kernels that have worked here and cannot fail qualify. */
+  /**
+   * Jobs of one launch succeed or fail together. So only a small kernel may share one, and only if it has succeeded
+   * here before and does not declare `canFail`.
+   */
   #canShareLaunch(task: Task): boolean {
     const { device } = this;
     const { kernel, isGrouped } = task.work;
@@ -115,13 +121,13 @@ export class WindowDispatcher extends Dispatcher {
     const { device } = this;
     const { task } = job;
     const timed = !joins && this.costs.wantsSample(task, device);
-    this.#joined = joins ? this.#joined + 1 : Number(!timed && this.#canShareLaunch(task));
+    this.#jobsInOpenLaunch = joins ? this.#jobsInOpenLaunch + 1 : Number(!timed && this.#canShareLaunch(task));
     job.options = { follows: task.predecessorsLeft > 0, joins, timed, wanted: this.#wantedSlots(task) };
     this.stages.inFlight.launch(job, this.#lane);
     device.counters.maxInFlight = Math.max(device.counters.maxInFlight, this.#lane.slots);
   }
 
-  /** The results that something off this device is waiting for. */
+  /** The slots of the task's results that a step or another device is going to read. */
   #wantedSlots({ operands, work, successors }: Task): number[] {
     const wanted: number[] = [];
     for (let slot = 0; slot < operands.length; slot++) {

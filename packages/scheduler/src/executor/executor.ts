@@ -12,7 +12,7 @@ export interface LaunchOptions {
   readonly joins: boolean;
   /** Measure it with the device's own clock, even if that costs a little. */
   readonly timed: boolean;
-  /** The slots whose results are about to be fetched from the device, which may start on that early. */
+  /** The slots whose results are about to be read off the device, which may start reading them back early. */
   readonly wanted: readonly number[];
 }
 
@@ -22,10 +22,10 @@ export const PLAIN_LAUNCH: LaunchOptions = { follows: true, joins: false, timed:
 export interface Job {
   readonly program: Program;
   readonly operands: readonly DataHandle[];
-  /** By slot. One that belongs to another handle encloses the operand: see `byteOffsetIn`. */
+  /** By slot. For an operand that is used in place, this is its backing handle's replica: see `byteOffsetIn`. */
   readonly replicas: readonly Replica[];
   readonly params: EncodedParams;
-  /** For a `gpu` body that is a whole shader. It is worked out when it is read. */
+  /** The workgroup counts of a `gpu` body that is a whole shader. They are computed each time that this is read. */
   readonly workgroups: readonly number[];
   /** In milliseconds, or Infinity. A job with a limit is the last on its lane, and on a batch lane the only one. */
   readonly timeout: number;
@@ -82,8 +82,9 @@ export interface Executor {
   /** Called once, before anything is launched. */
   attach(listener: ExecutorListener): void;
   /**
-   * Why it cannot run the program on these operands, as a clause that names the device. An operand is a reason only if it
-   * is over `label.maxBufferBytes`, so the core gives none when it asks on the hot path.
+   * Why it cannot run the program on these operands, as a clause that names the device, or undefined if it can. It may
+   * refuse an operand only for being over `label.maxBufferBytes`. The core checks that itself on the hot path, and
+   * passes no operands there.
    */
   refusal(program: Program, operands: readonly DataHandle[]): string | undefined;
   launch(job: Job, lane: number): void;
@@ -94,6 +95,6 @@ export interface Executor {
   recall(lane: number): number;
   /** Frees whatever it has compiled for a program. No job of that program is in flight. */
   release(program: Program): void;
-  /** For an executor that at times wants only its first lanes to be given new work: how many. */
+  /** How many of its lanes, counting from the first, may be given new work now. Without this method, all of them. */
   usableLanes?(now: number): number;
 }

@@ -35,7 +35,9 @@ export interface Program {
   readonly params: readonly ProgramParam[];
   readonly cpu?: CpuBody;
   readonly gpu?: GpuBody;
-  /** Set on the copy of a program that is given to tasks whose shapes or workgroup counts its `gpu` body cannot take. */
+  /**
+   * Set on the copy of a program that is given to tasks whose shapes or workgroup counts its `gpu` body cannot take.
+   */
   readonly isOutOfGpuRange?: boolean;
 }
 

@@ -8,9 +8,9 @@ interface CommonTraits {
   /** Whether `Executor.recall` can take jobs back. */
   readonly canRecall: boolean;
   readonly hasF64: boolean;
-  /** Whether it runs thousands of threads at once. Anything else is expected to be about as fast as one core a lane. */
+  /** Whether it runs thousands of threads at once. If not, each lane is assumed to be about as fast as one CPU core. */
   readonly isAccelerator: boolean;
-  /** What it takes to start a job and hear that it has ended. */
+  /** The time to start a job and to learn that it has ended. */
   readonly launchMs: number;
   /** How many of a short kernel's first runs are mostly compilation, and so say little of its speed. */
   readonly warmUpRuns: number;

@@ -18,8 +18,8 @@ function groupKeyOf({ work }: Task, slot: number): GroupKey | undefined {
   if (!(mode & (COMMUTES | ACCUMULATES))) return undefined;
   const reduction = work.kernel?.reductions[slot];
   if (!reduction) return mode;
-  // A reduction that runs one task at a time has no partials to merge, but still must not mix with other commuting
-  // tasks. So its key is a number, which is negative to differ from every mode.
+  // An object as the key means that the group has partials to merge. A reduction that runs one task at a time has none,
+  // but must still not mix with other commuting tasks. So its key is a number, negative to differ from every mode.
   return mode & ACCUMULATES ? reduction : -1 - reduction.combine.program.id;
 }
 
@@ -92,7 +92,7 @@ export class Graph {
     this.onEdge?.(from, to);
   }
 
-  /** Sends a task that holds nothing back to wait for `predecessor`, or to be looked at afresh. */
+  /** Makes a task `waiting` again, for `predecessor` if that is given. It must hold no memory and no lock. */
   putBack(task: Task, predecessor?: Task): void {
     task.moveTo(WAITING);
     this.addEdge(predecessor, task);
@@ -170,7 +170,10 @@ export class Graph {
     } else if (next !== undefined && operand.uses.count > 0) this.barrier(operand);
   }
 
-  /** An exclusive use waits for the members of the open group, or else for the writer. A member waits for the writer. */
+  /**
+   * Adds the edges for one use of an operand. An exclusive use, which has no `key`, waits for the members of the open
+   * group, or for the last writer if there are none. A member of a group waits only for the last writer.
+   */
   #access(task: Task, operand: Operand, key: GroupKey | undefined): void {
     const { uses } = operand;
     const writer = operand.writer as Task | undefined;

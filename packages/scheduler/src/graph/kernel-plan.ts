@@ -22,14 +22,14 @@ export interface KernelPlan {
   readonly modes: readonly number[];
   /** By slot. */
   readonly reductions: readonly (Reduction | undefined)[];
-  /** Only for a kernel whose parameters all have defaults. */
+  /** The default parameters. It may be read only if every parameter has a default. */
   readonly defaultParams: EncodedParams;
   readonly failMessage: string | undefined;
   readonly isRecomputable: boolean;
   readonly hasCostHint: boolean;
   /** What a task's time is expected to grow with: its cost hint, or else the bytes of its buffers. */
   size(task: TaskArguments): number;
-  /** Empty for an `each` body. */
+  /** The task's workgroup counts. The list is empty for an `each` body. */
   workgroups(task: TaskArguments): number[];
   /** How many threads its `gpu` body would run the task on. */
   threads(task: TaskArguments): number;

@@ -7,11 +7,11 @@ import type { Operand } from "./operand.js";
  * that could still touch it: tasks, gathers, transfers, and recomputations, which it wakes.
  */
 export interface Loan {
-  /** Other buffers may borrow the same array. */
+  /** The borrowed array. Other buffers may borrow the same one. */
   readonly array?: ArrayBufferView;
-  /** The buffer's first origin. */
+  /** The file that the buffer was loaded from, which was its first origin. */
   readonly file?: Store;
-  /** It must not call back into the core. */
+  /** Called when the loan is returned. It must not call back into the core. */
   onReturned(): void;
 }
 

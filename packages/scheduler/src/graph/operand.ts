@@ -20,7 +20,7 @@ export class Operand extends DataHandle {
   readonly uses = new PendingList<Use>();
   /** The last exclusive use, until it retires. Every pending use after it belongs to the open group. */
   writer: Use | undefined = undefined;
-  /** What the open group has in common. */
+  /** What the uses since `writer` have in common. They are the open group, which a use with the same key joins. */
   groupKey: GroupKey | undefined = undefined;
   /** How many pending tasks name it without being in `uses`. */
   unlistedUses = 0;

@@ -11,7 +11,7 @@ import type { Work } from "./work.js";
 export interface Prerequisite {
   readonly outcome: TaskOutcome | undefined;
   readonly error: MillraceError | undefined;
-  /** A task that retires no earlier than the prerequisite's own do. */
+  /** The task to wait for. It retires only once all of the prerequisite's tasks have. */
   readonly gate: Task | undefined;
 }
 
@@ -57,7 +57,7 @@ export const NO_TASKS: Task[] = [];
 export interface TaskLane {
   /** Whether it is its device's only one. */
   readonly isOnlyLane: boolean;
-  /** Hears of a task whose unretired predecessors are all in flight on this lane. */
+  /** Called for a task whose unretired predecessors are all in flight on this lane. */
   noteFollower(task: Task): void;
 }
 
@@ -71,7 +71,7 @@ export interface TaskJob {
 export class Task implements PolicyTask, Prerequisite, Use {
   index = -1;
   #state: TaskState = WAITING;
-  /** Set once. A task that is cancelled or overdue settles before it retires. */
+  /** Set once, when the task settles. A cancelled task settles at once, and retires only after its predecessors. */
   outcome: TaskOutcome | undefined = undefined;
   /** Its own error if it failed, and otherwise the first error behind its being skipped or cancelled. */
   error: MillraceError | undefined = undefined;
@@ -89,7 +89,7 @@ export class Task implements PolicyTask, Prerequisite, Use {
     public operands: readonly Operand[],
     public params = NO_PARAMS,
     public constraints = UNCONSTRAINED,
-    /** The runtime's own tasks have none. */
+    /** The wait group that counts it. Tasks that the runtime adds for itself usually have none. */
     public counter?: TaskCounter,
   ) {}
 
@@ -141,7 +141,7 @@ export class Task implements PolicyTask, Prerequisite, Use {
     return overwrites(this.work.modes[this.operands.indexOf(operand)]);
   }
 
-  /** The only devices that a policy has are the core's own. */
+  /** The cast is safe because a policy is only ever given the core's own `Device` objects. */
   canRunOn(device: PolicyDevice): boolean {
     return (device as PolicyDevice & { accepts(task: Task): boolean }).accepts(this);
   }

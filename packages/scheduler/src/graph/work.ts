@@ -8,7 +8,7 @@ export interface StepTraits {
   readonly isInstant?: boolean;
   /** It runs even if what it reads is poisoned. */
   readonly ignoresPoison?: boolean;
-  /** It brings what it reads to the program's memory, so the device that produces that can start on it early. */
+  /** It copies what it reads to the program's host, so the device that writes that may start reading it back early. */
   readonly readsBack?: boolean;
   /** It finishes what a program has already asked for, so it cannot be cancelled. */
   readonly isHousekeeping?: boolean;
@@ -16,7 +16,7 @@ export interface StepTraits {
 
 export interface WorkOptions {
   readonly kernel?: KernelPlan;
-  /** With a kernel too, it is what the task goes back to if no device will run that. */
+  /** If `kernel` is set too, the task goes back to being this step when no device accepts the kernel. */
   readonly step?: StepTraits;
   /** Whether it counts in events and reports as a task. */
   readonly isLeaf?: boolean;

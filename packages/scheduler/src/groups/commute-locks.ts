@@ -20,12 +20,13 @@ export class CommuteLocks {
 
   /** Parks a queued task if another holds one of its locks. */
   parkIfLocked(task: Task): boolean {
-    const held = lockedBy(task)
+    const taken = lockedBy(task)
       .map((operand) => this.#locks.get(operand))
       .find((lock) => lock?.holder);
-    if (!held) return false;
-    held.parked.push(task);
-    // The task may have been woken for another of its locks, which the next in line must now get instead.
+    if (!taken) return false;
+    taken.parked.push(task);
+    // The task may have been woken because another of its locks came free. It cannot use that lock now, so the next
+    // task that is parked there must be woken.
     this.unlock(task);
     return true;
   }
@@ -38,7 +39,9 @@ export class CommuteLocks {
     }
   }
 
-  /** Gives up the task's locks, and wakes one parked task for each that is free. That task does the same in its turn. */
+  /**
+   * Releases the task's locks, and wakes one parked task for each free lock. That task wakes the next when it unlocks.
+   */
   unlock(task: Task): void {
     for (const operand of task.operands) {
       const lock = this.#locks.get(operand);

@@ -9,11 +9,13 @@ import { RETIRED } from "../graph/task-state.js";
 import { Work } from "../graph/work.js";
 import { stepWork } from "../steps/step.js";
 
-/** Lets the members of an accumulate group run at once, each lane on a partial of its own, and merges those at the end. */
+/**
+ * Lets the members of an accumulate group run at once, each lane on a partial of its own, and merges those at the end.
+ */
 export class Reductions {
   /** For each operand whose group is running, what each lane combines into. The first lane uses the operand itself. */
   readonly #partials = new ChurnMap<Operand, Map<TaskLane, Operand>>();
-  /** For a partial, the task that gives it its identity. */
+  /** For a partial, the task that writes the reduction's identity into it. */
   readonly #initialisers = new WeakMap<Operand, Task>();
 
   constructor(private readonly graph: Graph) {}

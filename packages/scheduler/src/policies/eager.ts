@@ -15,7 +15,7 @@ export const eager: PolicyFactory = (machine) => {
     follow(task, device) {
       const queue = queues[device.index];
       const { first } = queue;
-      return !first || (byUrgency(task, first) < 0 && !queue.hasRivalOf(task));
+      return !first || (byUrgency(task, first) < 0 && !queue.hasOtherScopeThan(task));
     },
   };
 };

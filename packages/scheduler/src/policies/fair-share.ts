@@ -1,12 +1,12 @@
 import type { PolicyDevice, PolicyMachine, PolicyTask } from "./policy.js";
 
 /**
- * Shares one device's time among scopes, by start-time fair queueing. Each scope's next turn is due at a point on a
- * virtual clock, which every task that it starts pushes back by that task's predicted time. A scope that has been idle
- * gets no credit for that, and on its return waits for at most one task of the scope that is running.
+ * Shares one device's time among scopes, by start-time fair queueing. Each scope's next turn is due at a time on a
+ * virtual clock, and each task that the scope starts delays that by the task's predicted time. A scope saves up no
+ * turns while it is idle, and on its return it waits for at most one task of the scope that is running.
  */
 export class FairShare {
-  /** How many scopes have a place in the device's queues. */
+  /** How many scopes are waiting in the device's queues. */
   #waiting = 0;
   #clock = 0;
   #latestMs = 0;
@@ -45,7 +45,7 @@ export class FairShare {
     this.resume(scope);
   }
 
-  /** For a scope that has tasks again. */
+  /** Sets the next turn of a scope that was idle and has tasks again. */
   resume(scope: object): void {
     if (!this.#isShared) return;
     this.#dueAt.set(scope, Math.min(Math.max(this.dueAt(scope), this.#clock), this.#clock + this.#latestMs));

@@ -5,15 +5,15 @@ const MAX_GAPS = 512;
 /** Ranks that differ only by rounding count as equal. */
 const RANK_DIGITS = 12;
 
-/** A task's place in the plan. Steps have no device. Times count from the moment of planning. */
-export interface Booking {
+/** Where and when the plan runs a task. Steps have no device. Times count from the moment of planning. */
+export interface PlanEntry {
   readonly task: PolicyTask;
   /** The values that it reads, with the planned task that writes each. */
-  readonly inputs: readonly { readonly buffer: PolicyBuffer; readonly writer: Booking | undefined }[];
+  readonly inputs: readonly { readonly buffer: PolicyBuffer; readonly writer: PlanEntry | undefined }[];
   /** The mean time from its start to the end of the graph. */
   rank: number;
   device: PolicyDevice | undefined;
-  /** Until it is booked, when its predecessors end. */
+  /** When it starts. Until it has been assigned to a device, this is when its predecessors end. */
   start: number;
   end: number;
 }
@@ -31,7 +31,7 @@ class WorkerSchedule {
     return Math.max(readyAt, gap ? gap[0] : this.freeAt);
   }
 
-  book(start: number, end: number): void {
+  occupy(start: number, end: number): void {
     const gaps = this.#gaps;
     const at = gaps.findIndex((gap) => gap[0] <= start && end <= gap[1]);
     const pieces: typeof gaps =
@@ -53,39 +53,39 @@ export function candidatesFor(task: PolicyTask, machine: PolicyMachine): PolicyD
 }
 
 /** HEFT (Topcuoglu, Hariri and Wu, 2002): by falling upward rank, each task gets the gap in which it ends first. */
-export function planHeft(machine: PolicyMachine): Map<PolicyTask, Booking> {
+export function planHeft(machine: PolicyMachine): Map<PolicyTask, PlanEntry> {
   const devices = machine.devices.filter(({ lost, workers }) => !lost && workers > 0);
-  const bookings = blankBookings(machine.unfinished().filter(({ pending }) => pending));
-  rankUpward(bookings, devices, machine);
+  const entries = unassignedEntries(machine.unfinished().filter(({ pending }) => pending));
+  rankUpward(entries, devices, machine);
   const schedules = devices.flatMap((device) =>
     Array.from({ length: device.workers }, () => new WorkerSchedule(device, device.backlogMs / device.workers)),
   );
-  for (const booking of [...bookings.values()].toSorted((a, b) => b.rank - a.rank)) {
-    book(booking, schedules, machine);
-    for (const successor of booking.task.successors) {
-      const next = bookings.get(successor);
-      if (next && !next.device) next.start = Math.max(next.start, booking.end);
+  for (const entry of [...entries.values()].toSorted((a, b) => b.rank - a.rank)) {
+    assign(entry, schedules, machine);
+    for (const successor of entry.task.successors) {
+      const next = entries.get(successor);
+      if (next && !next.device) next.start = Math.max(next.start, entry.end);
     }
   }
-  return bookings;
+  return entries;
 }
 
-function blankBookings(tasks: readonly PolicyTask[]): Map<PolicyTask, Booking> {
-  const bookings = new Map<PolicyTask, Booking>();
-  const writers = new Map<PolicyBuffer, Booking>();
+function unassignedEntries(tasks: readonly PolicyTask[]): Map<PolicyTask, PlanEntry> {
+  const entries = new Map<PolicyTask, PlanEntry>();
+  const writers = new Map<PolicyBuffer, PlanEntry>();
   for (const task of tasks) {
     const inputs = task.buffers
       .filter((_, slot) => task.reads(slot))
       .map((buffer) => ({ buffer, writer: writers.get(buffer) }));
-    const booking: Booking = { task, inputs, rank: 0, device: undefined, start: 0, end: 0 };
-    bookings.set(task, booking);
-    for (const [slot, buffer] of task.buffers.entries()) if (task.writes(slot)) writers.set(buffer, booking);
+    const entry: PlanEntry = { task, inputs, rank: 0, device: undefined, start: 0, end: 0 };
+    entries.set(task, entry);
+    for (const [slot, buffer] of task.buffers.entries()) if (task.writes(slot)) writers.set(buffer, entry);
   }
-  return bookings;
+  return entries;
 }
 
 function rankUpward(
-  bookings: Map<PolicyTask, Booking>,
+  entries: Map<PolicyTask, PlanEntry>,
   devices: readonly PolicyDevice[],
   machine: PolicyMachine,
 ): void {
@@ -98,23 +98,23 @@ function rankUpward(
     meanBySize.set(buffer.bytes, (ms /= Math.max(1, devices.length * (devices.length - 1))));
     return ms;
   };
-  for (const booking of [...bookings.values()].toReversed()) {
-    const { task, inputs } = booking;
+  for (const entry of [...entries.values()].toReversed()) {
+    const { task, inputs } = entry;
     const candidates = candidatesFor(task, machine);
     const totalMs = candidates.reduce((sum, device) => sum + machine.runMs(task, device), 0);
-    for (const successor of task.successors) booking.rank = Math.max(booking.rank, bookings.get(successor)?.rank ?? 0);
-    booking.rank += totalMs / Math.max(1, candidates.length);
+    for (const successor of task.successors) entry.rank = Math.max(entry.rank, entries.get(successor)?.rank ?? 0);
+    entry.rank += totalMs / Math.max(1, candidates.length);
     for (const { buffer, writer } of inputs) {
-      if (writer) writer.rank = Math.max(writer.rank, meanTransferMs(buffer) + booking.rank);
+      if (writer) writer.rank = Math.max(writer.rank, meanTransferMs(buffer) + entry.rank);
     }
   }
-  for (const booking of bookings.values()) booking.rank = Number(booking.rank.toPrecision(RANK_DIGITS));
+  for (const entry of entries.values()) entry.rank = Number(entry.rank.toPrecision(RANK_DIGITS));
 }
 
-function book(booking: Booking, schedules: readonly WorkerSchedule[], machine: PolicyMachine): void {
-  const { task, inputs, start: releasedAt } = booking;
+function assign(entry: PlanEntry, schedules: readonly WorkerSchedule[], machine: PolicyMachine): void {
+  const { task, inputs, start: releasedAt } = entry;
   let best: WorkerSchedule | undefined;
-  booking.end = releasedAt;
+  entry.end = releasedAt;
   for (const device of candidatesFor(task, machine)) {
     const ms = machine.runMs(task, device) + machine.launchMs(device);
     let readyAt = releasedAt;
@@ -123,12 +123,12 @@ function book(booking: Booking, schedules: readonly WorkerSchedule[], machine: P
     }
     for (const schedule of schedules) {
       const start = schedule.device === device ? schedule.earliestStart(readyAt, ms) : undefined;
-      if (start === undefined || (best && start + ms >= booking.end)) continue;
+      if (start === undefined || (best && start + ms >= entry.end)) continue;
       best = schedule;
-      booking.start = start;
-      booking.end = start + ms;
+      entry.start = start;
+      entry.end = start + ms;
     }
   }
-  booking.device = best?.device;
-  best?.book(booking.start, booking.end);
+  entry.device = best?.device;
+  best?.occupy(entry.start, entry.end);
 }

@@ -34,7 +34,7 @@ export class Heft implements Policy {
 
   follow(task: PolicyTask, device: PolicyDevice): boolean {
     const offered = this.#offered[device.index];
-    if ((offered.first ?? task).priority > task.priority || offered.hasRivalOf(task)) return false;
+    if ((offered.first ?? task).priority > task.priority || offered.hasOtherScopeThan(task)) return false;
     return device.workers > 1 ? this.#deviceOf.get(task) === device : this.#dueOn(device) === task;
   }
 
@@ -49,13 +49,16 @@ export class Heft implements Policy {
     return planned.first;
   }
 
-  /** A device keeps its place for a task that is not ready, as long as the plan is moving on somewhere. */
+  /**
+   * Whether the device should stay idle for a planned task that is not ready yet. It does so only while something is in
+   * flight or another device can start its own planned task, so that the plan cannot stall.
+   */
   #mustWait(task: PolicyTask, device: PolicyDevice): boolean {
     const { machine } = this;
     const due = this.#dueOn(device);
     if (device.workers > 1 || !due || machine.isOffered(due) || task.priority > due.priority) return false;
     // One scope must not keep the device idle while another has work for it.
-    if (this.#offered[device.index].hasRivalOf(due)) return false;
+    if (this.#offered[device.index].hasOtherScopeThan(due)) return false;
     const isDue = (other: PolicyDevice): boolean => {
       const { first } = this.#offered[other.index];
       return first !== undefined && first === this.#dueOn(other) && machine.freeInMs(other) === 0;
@@ -63,7 +66,7 @@ export class Heft implements Policy {
     return machine.isBusy || machine.devices.some(isDue);
   }
 
-  /** For a task that came after the plan was made. */
+  /** The device that would finish the task first. It is used for a task that the plan does not cover. */
   #soonestFor(task: PolicyTask): PolicyDevice {
     const { machine } = this;
     const finishMs = (device: PolicyDevice): number => {
@@ -81,9 +84,9 @@ export class Heft implements Policy {
       return;
     replanning.notePlanned();
     this.#forgetPlan();
-    const bookings = [...planHeft(machine).values()].toSorted((a, b) => a.start - b.start || a.end - b.end);
-    for (const [at, { task, device }] of bookings.entries()) {
-      task.rank = bookings.length - at;
+    const plan = [...planHeft(machine).values()].toSorted((a, b) => a.start - b.start || a.end - b.end);
+    for (const [at, { task, device }] of plan.entries()) {
+      task.rank = plan.length - at;
       if (device) {
         this.#deviceOf.set(task, device);
         this.#planned[device.index].push(task);

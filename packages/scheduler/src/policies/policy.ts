@@ -4,7 +4,7 @@ export type PolicyName = "auto" | "eager" | "steal" | "data-aware" | "locality" 
 
 export interface PolicyDevice {
   readonly id: string;
-  /** Its place in `PolicyMachine.devices`. */
+  /** Its index in `PolicyMachine.devices`. */
   readonly index: number;
   readonly kind: "gpu" | "cpu";
   /** How many tasks it runs at once. */
@@ -76,7 +76,7 @@ export interface PolicyMachine {
   isMeasured(task: PolicyTask, device: PolicyDevice): boolean;
   /** Whether the task might take this device hundreds of times longer than a GPU that has yet to try it. */
   isRisky(task: PolicyTask, device: PolicyDevice): boolean;
-  /** What it takes to start a kernel and hear that it has ended, on top of `runMs`. */
+  /** The time to start a kernel and to learn that it has ended, on top of `runMs`. */
   launchMs(device: PolicyDevice): number;
   /** The predicted time to bring all that the task reads to the device. */
   fetchMs(task: PolicyTask, device: PolicyDevice): number;
@@ -98,19 +98,21 @@ export interface Policy {
    */
   next(device: PolicyDevice): PolicyTask | undefined;
   /**
-   * Asked about a task whose unfinished predecessors are all in flight on this device: before `next` if it prefetches, and
-   * otherwise once `next` has nothing. True lets it queue behind them, and if there is room it is then never offered.
-   * Without this method, such a task goes when `next` has nothing.
+   * Asked about a task whose unfinished predecessors are all in flight on this device: before `next` if it prefetches,
+   * and otherwise once `next` has nothing. True lets it queue behind them, and if there is room it is then never
+   * offered. Without this method, such a task goes when `next` has nothing.
    */
   follow?(task: PolicyTask, device: PolicyDevice): boolean;
   /**
-   * Asked about a task whose input this prefetching device is about to write. True says that it will probably run on another device,
-   * so that the input is read back directly behind its kernel.
+   * Asked about a task whose input this prefetching device is about to write. True says that the task will probably run
+   * on another device, so the input is read back as soon as it has been written.
    */
   leaves?(task: PolicyTask, device: PolicyDevice): boolean;
   /** Tells of every task and step as it is submitted, for policies that plan ahead. */
   submitted?(task: PolicyTask): void;
 }
 
-/** Called when the runtime starts, and again when a device is lost or shrinks; the new policy hears of all pending work. */
+/**
+ * Called when the runtime starts, and again when a device is lost or shrinks; the new policy hears of all pending work.
+ */
 export type PolicyFactory = (machine: PolicyMachine) => Policy;

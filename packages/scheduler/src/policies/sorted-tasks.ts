@@ -16,7 +16,7 @@ export const MAX_PEEK = 256;
  * order take constant time, and the others logarithmic.
  */
 export class SortedTasks {
-  /** Sorted, and more urgent than all the rest. It is empty unless someone peeks. */
+  /** The tasks that `peek` has shown, sorted. They are more urgent than all the rest. */
   #front: PolicyTask[] = [];
   readonly #inOrder = new Queue<PolicyTask>();
   #newestInOrder: PolicyTask | undefined;
@@ -25,7 +25,7 @@ export class SortedTasks {
   constructor(
     private readonly machine: PolicyMachine,
     private readonly order: typeof byUrgency,
-    /** Counts its tasks together with those of others. */
+    /** A count of tasks that it shares with the other scopes of its `TaskQueue`. */
     private readonly size: { tasks: number },
   ) {
     this.#heap = new Heap(order);

@@ -3,14 +3,14 @@ import type { FairShare } from "./fair-share.js";
 import type { PolicyTask } from "./policy.js";
 import { byUrgency, SortedTasks } from "./sorted-tasks.js";
 
-/** One scope's tasks, with what the two heaps last knew of them. */
+/** One scope's tasks. `head` and `dueAt` are its keys in the two heaps, as of the last `#refresh`. */
 interface ScopeQueue {
   readonly scope: object;
   readonly tasks: SortedTasks;
   head: PolicyTask;
   dueAt: number;
-  placeByTurn: number;
-  placeByOrder: number;
+  indexByTurn: number;
+  indexByOrder: number;
 }
 
 function byTurn(a: ScopeQueue, b: ScopeQueue): number {
@@ -24,7 +24,7 @@ function byTurn(a: ScopeQueue, b: ScopeQueue): number {
 export class TaskQueue {
   readonly #size = { tasks: 0 };
   readonly #byScope = new ChurnMap<object, ScopeQueue>();
-  readonly #byTurn = new Heap<ScopeQueue>(byTurn, (queue, at) => (queue.placeByTurn = at));
+  readonly #byTurn = new Heap<ScopeQueue>(byTurn, (queue, at) => (queue.indexByTurn = at));
   readonly #byOrder: Heap<ScopeQueue>;
   /** The queue of the only scope, even while that is empty. This is the usual case, and it needs no heap. */
   #only: ScopeQueue | undefined;
@@ -35,7 +35,7 @@ export class TaskQueue {
   ) {
     this.#byOrder = new Heap(
       (a, b) => order(a.head, b.head),
-      (queue, at) => (queue.placeByOrder = at),
+      (queue, at) => (queue.indexByOrder = at),
     );
   }
 
@@ -49,7 +49,7 @@ export class TaskQueue {
   }
 
   /** Whether a task of another scope waits here, which this one should not overtake. */
-  hasRivalOf(task: PolicyTask): boolean {
+  hasOtherScopeThan(task: PolicyTask): boolean {
     const { first } = this;
     if (first === undefined || first.priority < task.priority) return false;
     return first.scope !== task.scope || this.#only === undefined;
@@ -112,7 +112,7 @@ export class TaskQueue {
     if (this.#only) this.#refresh(this.#only);
     share.join(scope);
     const tasks = new SortedTasks(share.machine, this.order, this.#size);
-    const queue = { scope, tasks, head, dueAt: share.dueAt(scope), placeByTurn: 0, placeByOrder: 0 };
+    const queue = { scope, tasks, head, dueAt: share.dueAt(scope), indexByTurn: 0, indexByOrder: 0 };
     this.#byScope.set(scope, queue);
     this.#byTurn.push(queue);
     this.#byOrder.push(queue);
@@ -120,7 +120,7 @@ export class TaskQueue {
     return queue;
   }
 
-  /** Brings a scope's place up to date, or drops it if it has no task left. False if nothing had changed. */
+  /** Updates a scope's position in the heaps, or drops it if it has no task left. False if nothing had changed. */
   #refresh(queue: ScopeQueue): boolean {
     const head = queue.tasks.first;
     const dueAt = this.share.dueAt(queue.scope);
@@ -128,12 +128,12 @@ export class TaskQueue {
     if (head) {
       queue.head = head;
       queue.dueAt = dueAt;
-      this.#byTurn.reorderAt(queue.placeByTurn);
-      this.#byOrder.reorderAt(queue.placeByOrder);
+      this.#byTurn.reorderAt(queue.indexByTurn);
+      this.#byOrder.reorderAt(queue.indexByOrder);
     } else {
       this.#byScope.delete(queue.scope);
-      this.#byTurn.deleteAt(queue.placeByTurn);
-      this.#byOrder.deleteAt(queue.placeByOrder);
+      this.#byTurn.deleteAt(queue.indexByTurn);
+      this.#byOrder.deleteAt(queue.indexByOrder);
       this.share.leave();
       this.#noteScopes();
     }

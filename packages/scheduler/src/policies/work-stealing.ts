@@ -48,7 +48,7 @@ function workStealing(machine: PolicyMachine, attraction?: Attraction): Policy {
       const rivals = [owned, stealable].flatMap((queues) => queues[device.index].first ?? []);
       // Plain stealing knows only ready tasks: to prefer one that is not would be a kind of affinity.
       if (rivals.some(({ priority }) => !attraction || priority > task.priority)) return false;
-      if (owned[device.index].hasRivalOf(task)) return false;
+      if (owned[device.index].hasOtherScopeThan(task)) return false;
       const pull = (each: PolicyDevice): number =>
         attraction && task.canRunOn(each) ? attraction(machine, task, each) : 0;
       if (devices.some((other) => pull(other) > pull(device))) return false;

@@ -16,7 +16,8 @@ import { Operand, totalBytes } from "../graph/operand.js";
 
 /**
  * With `hostCopies`, a job in a device's own memory is not committed until its results are on that device's host too.
- * They go into new blocks, so that if the device is lost halfway the task's inputs are still whole, and it can run again.
+ * They go into new blocks, so that if the device is lost halfway the task's inputs are still whole, and it can run
+ * again.
  */
 export class HostCopies {
   /** Finished jobs that wait for room on their host. */

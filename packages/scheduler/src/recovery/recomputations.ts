@@ -16,7 +16,7 @@ import { Work } from "../graph/work.js";
 interface Recipe {
   readonly work: Work;
   readonly operands: readonly Operand[];
-  /** Of `operands`, when the task finished. */
+  /** The version of each of `operands` when the task finished. */
   readonly versions: readonly number[];
   readonly params: EncodedParams;
   readonly constraints: Constraints;
@@ -82,23 +82,28 @@ export class Recomputations {
     if (this.#hasRecipes) this.#recipes.delete(operand);
   }
 
-  /** Arranges to recompute a dirty replica that is being evicted, if that is cheaper than moving it `below` and back. */
-  replaceWriteBack(replica: Replica, below: Space, isLastResort: boolean): boolean {
+  /**
+   * Arranges to recompute a dirty replica that is being evicted, if that is cheaper than moving it to `spillTarget` and
+   * back.
+   */
+  replaceWriteBack(replica: Replica, spillTarget: Space, isLastResort: boolean): boolean {
     const { costs } = this;
     const operand = replica.handle as Operand;
     const recipe = this.#recipes.get(operand);
     const task = recipe?.mayDrop && operand.writers === 0 ? this.#taskToRemake(operand) : undefined;
     if (!task || !recipe?.device.accepts(task)) return false;
-    // A program may reuse an array or remove a file as soon as its own tasks are done. Nothing would show that the array
-    // had changed, so that risk is never taken. A changed file is an error, which is no worse than having no room.
+    // A program may change a borrowed array or remove a file as soon as its own tasks are done, which can be before the
+    // recomputation runs. A changed array would give a wrong result unnoticed, so an array is never relied on. A
+    // changed file gives an error, which is no worse than having no room, so a file is relied on as a last resort.
     if (loansReadBy(task).some(({ array }) => array || !isLastResort)) return false;
     const { space } = recipe.device;
     const absent = task.operands.filter(
       (input) => input !== operand && !input.validIn(space) && input.origin?.kind !== "fill",
     );
-    const fetchMs = absent.reduce((ms, input) => ms + costs.transferMs(input.bytes, below, space), 0);
+    const fetchMs = absent.reduce((ms, input) => ms + costs.transferMs(input.bytes, spillTarget, space), 0);
     const { bytes } = operand;
-    const moveMs = costs.transferMs(bytes, replica.space, below) + costs.transferMs(bytes, below, replica.space);
+    const moveMs =
+      costs.transferMs(bytes, replica.space, spillTarget) + costs.transferMs(bytes, spillTarget, replica.space);
     if (costs.runMs(task, recipe.device) + fetchMs >= moveMs) return false;
     this.#addDormant(operand, task);
     return true;
@@ -110,7 +115,7 @@ export class Recomputations {
     const task = operand.nextUse === DEAD ? undefined : this.#taskToRemake(operand);
     if (task === undefined || !devices.some((device) => device.accepts(task))) return false;
     this.#addDormant(operand, task);
-    // One that reads a user's array or file runs at once, while that is sure to be there.
+    // A recomputation that reads a user's array or file runs at once, while the loan is sure to be unchanged.
     if (loansReadBy(task).length > 0) this.graph.wake(task);
     return true;
   }
@@ -131,7 +136,9 @@ export class Recomputations {
     return new Task(new Work(name, unlisted, { kernel, program }), recipe.operands, recipe.params, recipe.constraints);
   }
 
-  /** The task sleeps as a reader of its inputs, until its result is needed or something wants to change them. */
+  /**
+   * Adds the task as a dormant reader of its inputs. It wakes when its result is needed, or before an input changes.
+   */
   #addDormant(operand: Operand, task: Task): void {
     task.moveTo(DORMANT);
     this.#pending.set(operand, this.graph.add(task));

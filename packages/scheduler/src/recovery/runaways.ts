@@ -13,13 +13,13 @@ import { Work } from "../graph/work.js";
  * write to the same elements have to wait for that.
  */
 export class Runaways {
-  /** Every task checks this, so it is a field and not a getter. */
+  /** Whether there is no runaway. Every task checks this, so it is a field and not a getter. */
   isEmpty = true;
   readonly #standIns = new Set<Task>();
 
   constructor(private readonly graph: Graph) {}
 
-  /** Takes the job from its task, which has settled. */
+  /** Moves the job from its task, which has settled, to a new stand-in task. */
   adopt(job: ScheduledJob): void {
     const { task, operands, kernel } = job;
     const modes = task.work.modes.map((mode) => (mode & UPDATE) | UNLISTED);

@@ -13,8 +13,8 @@ const RETURN_LOAN = stepWork("release", [WRITE], {
   isHousekeeping: true,
   run({ operands: [root] }, { residency }) {
     const { file, onReturned } = loanOf(root) as Loan;
-    // Dropping the value stops new transfers. Write-backs and hints that are under way belong to no task, so the graph
-    // has not waited for them, and this step must.
+    // Dropping the value stops new transfers. Write-backs and `stage` transfers that are under way belong to no task,
+    // so the graph has not waited for them, and this step must.
     supersede(root);
     const replica = root.replicas[residency.program.memory.index];
     if (file ? residency.transfers.isReading(file) : replica?.pins) return WAIT;
@@ -36,8 +36,8 @@ export function releaseRoot(graph: Graph, root: Operand, requester: Requester): 
 }
 
 /**
- * Ends a live buffer's need of its file. The value does not change, so this takes no place in the submission order and
- * waits for none of the buffer's tasks. If it fails, the buffer is as it was.
+ * Copies a live buffer's value out of its file, so that the file can be replaced. The value does not change, so this
+ * step is outside the submission order and waits for none of the buffer's tasks. If it fails, the buffer is as it was.
  */
 export const DETACH = stepWork("detach", [READ | UNLISTED], {
   ignoresPoison: true,

@@ -30,7 +30,7 @@ export function fillWork(fill: FillStore): Work {
   });
 }
 
-/** Hands its first operand the second, a snapshot that was taken at the call. */
+/** The step behind `write`. Its second operand, a snapshot taken at the call, becomes the backing of its first. */
 export const WRITE_SNAPSHOT = stepWork("write", [WRITE, UNLISTED], {
   isInstant: true,
   run({ operands: [target, snapshot] }) {
@@ -44,8 +44,8 @@ export const WRITE_SNAPSHOT = stepWork("write", [WRITE, UNLISTED], {
 const LONG_ROW_BYTES = 4096;
 
 /**
- * The steps that copy a value out to an array or a file. `open` is called once, when the first is ready. Freshly written
- * tiles each go straight there as they are finished, so that their parent is never assembled.
+ * The steps that copy a value out to an array or a file. `open` is called once, when the first is ready. Freshly
+ * written tiles each go straight there as they are finished, so that their parent is never assembled.
  */
 export function exportTasks(
   name: string,

@@ -26,8 +26,8 @@ export interface StepContext {
 /** Work that the runtime does itself, on no device. */
 export interface Step extends StepTraits {
   /**
-   * Once it has `started` something, it must see to it that the task is ended or put back. A step without this
-   * succeeds at once.
+   * Does the step's work. If it answers `started`, it must later end the task or put it back. A step without this
+   * method succeeds at once.
    */
   run?(task: Task, context: StepContext): Attempt<"done" | "started">;
   /** Called if it ends in any way but success. */

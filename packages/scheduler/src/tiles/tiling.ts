@@ -3,14 +3,17 @@ import { flatIndex } from "@millrace/memory";
 import { Operand } from "../graph/operand.js";
 import type { Task } from "../graph/task.js";
 
-/** A buffer keeps this many tilings that have no tiles. Their order decides `tileShape` when two hold as much. */
+/**
+ * A buffer keeps at least this many tilings that have no tiles. They are worth keeping because the older tiling decides
+ * `tileShape` when two hold equally much.
+ */
 const IDLE_TILINGS = 64;
 
 /** The views of one root that a new use may have to wait for, indexed by where they lie. */
 export class ViewIndex {
   readonly loaded = new BoxIndex<View>();
   readonly dirty = new BoxIndex<View>();
-  /** Those whose `lastStep` has not retired, stamped with that step's index. */
+  /** The views whose `lastStep` has not retired, stamped with that step's index. */
   readonly busy = new BoxIndex<View>();
 }
 
@@ -29,7 +32,7 @@ export class View {
   awaitsStepsBefore = 0;
   /** By tile shape. */
   tilings: Map<string, Tiling> | undefined = undefined;
-  /** Its tiling no longer knows it, and will make a new tile for the same place. */
+  /** Its tiling has dropped it, and will make a new tile when the same index is asked for. */
   isForgotten = false;
   /** How many tiles its tilings know. */
   tileCount = 0;
@@ -45,7 +48,7 @@ export class View {
     this.loaded = this.dirty = cut === undefined;
   }
 
-  /** It may have replicas or pending uses. */
+  /** Whether it may have replicas or pending uses. */
   get loaded(): boolean {
     return this.#loaded !== undefined;
   }
@@ -56,7 +59,7 @@ export class View {
     if (this.cut) this.cut.tiling.loadedBytes += isLoaded ? this.operand.bytes : -this.operand.bytes;
   }
 
-  /** It may have been written since its root last had its value. */
+  /** Whether it may have been written since its root last had its value. */
   get dirty(): boolean {
     return this.#dirty !== undefined;
   }
@@ -82,7 +85,7 @@ export class View {
     this.forgetIfIdle();
   }
 
-  /** An idle tile holds nothing that its root does not, so a new one is as good, and the heap need not keep it. */
+  /** Drops an idle tile from its tiling, so that it can be garbage-collected. Its root holds its value. */
   forgetIfIdle(): void {
     if (!this.cut || this.isForgotten || this.loaded || this.lastStep || this.tileCount > 0) return;
     this.isForgotten = true;

@@ -54,7 +54,7 @@ const DROP = viewWork("drop", WRITE, {
   },
 });
 
-/** A root needs no copying for its tiles to see its value, so these two steps only wait. */
+/** Tiles read their root's value directly, so the steps that clean and unload a root copy nothing, and only wait. */
 const AWAIT_WRITERS = viewWork("split", READ, NO_OP);
 const AWAIT_USES = viewWork("barrier", ORDER, NO_OP);
 

@@ -77,7 +77,9 @@ function readCostTable(json: unknown): Workflow {
   };
 }
 
-/** Whether parsed JSON is meant as a WfFormat workflow, a DAGBench workflow or a cost table. It may still be invalid. */
+/**
+ * Whether parsed JSON is meant as a WfFormat workflow, a DAGBench workflow or a cost table. It may still be invalid.
+ */
 export function isWorkflow(json: unknown): boolean {
   // A graph file with a stray key is still a graph file, and should be told of that key.
   if (!isRecord(json) || "buffers" in json) return false;

@@ -39,9 +39,11 @@ const NODE_TRAITS: WindowTraits = {
 export class Network extends KnownCosts implements VirtualMachine, Topology {
   readonly timeline = new Timeline();
   readonly topology = this;
-  readonly truth = this;
+  readonly trueCosts = this;
   readonly hasParallelLinks = true;
-  /** The nodes, by their places in the workflow's list, and then the program's host, which holds nothing. */
+  /**
+   * The nodes' spaces, in the workflow's order, and then the memory and disk of the program's host, which stay empty.
+   */
   readonly spaces: readonly Space[];
   readonly program: Host;
   readonly executors: readonly VirtualExecutor[];
@@ -69,7 +71,7 @@ export class Network extends KnownCosts implements VirtualMachine, Topology {
     return [];
   }
 
-  /** A workflow task's only parameter is its place in the workflow's list. */
+  /** A workflow task's only parameter is its index in `Workflow.tasks`. */
   runMs({ params }: TaskArguments, { index }: { readonly index: number }): number {
     return MS_IN_SECOND * this.workflow.runSeconds(params[0] as number, index);
   }

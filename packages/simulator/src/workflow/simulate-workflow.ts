@@ -42,7 +42,7 @@ class WorkflowRuntime extends VirtualRuntime {
       ends.map(({ parents }) => parents),
     )) {
       const { inputs, outputs } = ends[at];
-      // Tasks of one stage differ in their numbers, and reports group tasks by kernel.
+      // Reports group tasks by kernel, so tasks whose names differ only in a final number get the same kernel name.
       const stage = tasks[at].replace(/(?:_ID)?[\d_-]{1,32}$/, "") || "task";
       const key = `${inputs.length} ${outputs.length} ${stage}`;
       const kernel = kernels.get(key) ?? placeholderKernel(stage, inputs.length, outputs.length);
@@ -55,10 +55,12 @@ class WorkflowRuntime extends VirtualRuntime {
   }
 }
 
-/** Plays a WfFormat workflow, a DAGBench workflow or a cost table, given as parsed JSON, on the runtime's own scheduler. */
+/**
+ * Plays a WfFormat workflow, a DAGBench workflow or a cost table, given as parsed JSON, on the runtime's own scheduler.
+ */
 export function simulateWorkflow(json: unknown, options: WorkflowOptions = {}): SimulationResult {
   checkKeys(options, ["policy", "window", "machine", "observe"], "the options of simulateWorkflow");
-  // Data travel without waiting for their task to be placed, so a second place in the window would gain nothing.
+  // The window is 1 by default: data travel before their task is placed, so a second slot would gain nothing.
   const { policy, window = 1, machine, observe } = options;
   checkOptional(observe, "function", "observe");
   const workflow = readWorkflow(json, machine);

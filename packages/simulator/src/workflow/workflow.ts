@@ -17,27 +17,27 @@ export interface Workflow {
   readonly processors: readonly Pick<DeviceInfo, "name" | "kind">[];
   readonly tasks: readonly string[];
   readonly edges: readonly WorkflowEdge[];
-  /** By places in `tasks` and `processors`. */
+  /** The run time, given indices into `tasks` and `processors`. */
   runSeconds(task: number, processor: number): number;
   /** How much of an edge's size gets from one processor to another in a second. */
   linkSpeed(from: number, to: number): number;
 }
 
-/** Gives a function from a name to its place in the list, which refuses a name that is not there. */
+/** Returns a function from a name to its index in the list, which throws for a name that is not there. */
 export function indexNames(names: readonly string[], noun: string): (name: string, namedBy: string) => number {
-  const places = new Map<string, number>();
+  const indices = new Map<string, number>();
   for (const [at, name] of names.entries()) {
-    if (places.has(name)) throw badFile(`the workflow has two ${noun}s called ${show(name)}`);
-    places.set(name, at);
+    if (indices.has(name)) throw badFile(`the workflow has two ${noun}s called ${show(name)}`);
+    indices.set(name, at);
   }
   return (name, namedBy) => {
-    const at = places.get(name);
+    const at = indices.get(name);
     if (at === undefined) throw badFile(`${namedBy} names the ${noun} ${show(name)}, which the workflow does not have`);
     return at;
   };
 }
 
-/** The tasks' places, each after all of its parents, and otherwise as listed. */
+/** The tasks' indices, each after all of its parents, and otherwise as listed. */
 export function parentsFirst(names: readonly string[], parents: readonly (readonly number[])[]): number[] {
   const order = new Set<number>();
   const onPath = new Set<number>();

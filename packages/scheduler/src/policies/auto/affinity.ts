@@ -4,9 +4,12 @@ import type { Forecast } from "./forecast.js";
 
 /** Feeding a task to a GPU takes the runtime's own thread about this long, so a shorter one is not worth moving. */
 const GPU_FEEDING_MS = 0.03;
-/** Even such a task is moved if its own device will be busy for this long. */
+/** A task shorter than `GPU_FEEDING_MS` is stolen all the same if its home will be busy for this long. */
 const HELD_UP_MS = 5;
-/** Idle workers ask after every event. Having found nothing, they look again after this long or when there is more. */
+/**
+ * Idle workers look for a task to steal after every event. After finding none in a backlog, they skip it for this long,
+ * unless it grows.
+ */
 const RETRY_MS = 10;
 /** A thief whose time is only a guess must promise to be this many times quicker than the owner. */
 const GUESS_MARGIN = 1.5;
@@ -27,15 +30,15 @@ export function stealable(thief: PolicyDevice, victim: Backlog, forecast: Foreca
     const finishMs = forecast.finishMs(task, thief, freeInMs);
     if (finishMs === Infinity) return false;
     const isGuess = !machine.isMeasured(task, thief);
-    // Whoever opens a software adapter beside the workers wants it used, and only a trial tells how slow it is.
-    if (isGuess && isPlentiful && isLikeOwner(task)) return true;
+    // A user who opens a software adapter beside the workers wants it used, and only running a task there measures it.
+    if (isGuess && isPlentiful && isComparableToOwner(task)) return true;
     const isTiny = thief.prefetches && forecast.workMs(task, owner) < GPU_FEEDING_MS;
     if (isTiny && ownerFreeInMs < HELD_UP_MS) return false;
     const ownerMs = Math.max(ownerDoneMs, forecast.finishMs(task, owner, ownerFreeInMs));
     const returnMs = Math.max(0, forecast.transferPenaltyMs(task, thief) - forecast.transferPenaltyMs(task, owner));
     return (finishMs + returnMs) * (isGuess ? GUESS_MARGIN : 1) < ownerMs;
   };
-  const isLikeOwner = (task: PolicyTask): boolean =>
+  const isComparableToOwner = (task: PolicyTask): boolean =>
     machine.isSoftware(thief) &&
     (!owner.prefetches || machine.isSoftware(owner)) &&
     machine.runMs(task, thief) <= ownerDoneMs + machine.runMs(task, owner);
@@ -46,8 +49,9 @@ export function stealable(thief: PolicyDevice, victim: Backlog, forecast: Foreca
 }
 
 /**
- * Among tasks of the highest priority, the one that costs the device least beyond what it would cost at home. A fetch
- * that completes the inputs of several of the tasks is shared among them, so that each device's work grows in blocks.
+ * Among the tasks of the highest priority, picks the one that costs the device least beyond what it would cost at its
+ * home. If one buffer is all that several tasks lack, they share its transfer time. That favours tasks with common
+ * inputs, so each device ends up working on neighbouring tiles.
  */
 export function chooseByAffinity(
   device: PolicyDevice,
@@ -57,16 +61,16 @@ export function chooseByAffinity(
   if (choices.length <= 1) return choices.at(0);
   const { machine } = forecast;
   const priority = Math.max(...choices.map(({ task }) => task.priority));
-  const rivals = choices.filter(({ task }) => task.priority === priority);
-  const missing = rivals.map(({ task }) =>
+  const candidates = choices.filter(({ task }) => task.priority === priority);
+  const missing = candidates.map(({ task }) =>
     task.buffers.filter((buffer, slot) => task.reads(slot) && !machine.holds(device, buffer)),
   );
   const completes = new Map<PolicyBuffer, number>();
   for (const buffers of missing)
     if (buffers.length === 1) completes.set(buffers[0], (completes.get(buffers[0]) ?? 0) + 1);
-  let best = rivals[0];
+  let best = candidates[0];
   let least = Infinity;
-  for (const [at, choice] of rivals.entries()) {
+  for (const [at, choice] of candidates.entries()) {
     const { task } = choice;
     let ms = machine.runMs(task, device) - machine.runMs(task, choice.home);
     for (const buffer of missing[at]) {

@@ -7,7 +7,8 @@ import { Forecast } from "./forecast.js";
 import { rankCriticalPaths } from "./ranks.js";
 import { choose } from "./rules.js";
 
-const WIDEST_FORESEEN = 32;
+/** `leaves` predicts where a task will run only if the task has at most this many buffers. */
+const MOST_BUFFERS_PREDICTED = 32;
 
 /**
  * The default policy. A ready task waits at its home, the device where it is cheapest, and rules.ts says what a device
@@ -22,7 +23,7 @@ export class Auto implements Policy {
   #backlogs: Backlog[];
   readonly #shares: FairShare[];
   /** By device index: whether its memory has been nearly full since the last plan. */
-  readonly #isShort: boolean[];
+  readonly #isShortOfMemory: boolean[];
   /** Whether memory has run short since the last plan. */
   #hasNewShortage = false;
   /** Whether, since the last plan, a task has been offered that is long enough to plan for. */
@@ -37,7 +38,7 @@ export class Auto implements Policy {
     this.#isParallel = devices.length > 1 || devices.some(({ workers }) => workers > 1);
     this.#shares = fairSharesOf(machine);
     this.#backlogs = this.#emptyBacklogs();
-    this.#isShort = machine.devices.map(() => false);
+    this.#isShortOfMemory = machine.devices.map(() => false);
   }
 
   ready(task: PolicyTask): void {
@@ -55,7 +56,7 @@ export class Auto implements Policy {
     if (this.#isRunningAhead(device)) return undefined;
     if (!this.#hasMovable) return this.#backlogs[device.index].bound.shift();
     const choice = choose(device, this.#backlogs, this.#forecast, this.#keepsOrder(device));
-    if (!choice || (choice.isMovable && this.#isOnTrial(choice.task, device))) return undefined;
+    if (!choice || (choice.isMovable && this.#mustWaitUntilIdle(choice.task, device))) return undefined;
     choice.queue.remove(choice.task);
     this.#forecast.noteTaken(choice.task, device);
     return choice.task;
@@ -63,7 +64,8 @@ export class Auto implements Policy {
 
   follow(task: PolicyTask, device: PolicyDevice): boolean {
     const forecast = this.#forecast;
-    if (!forecast.onlyDevice(task) && (forecast.homeOf(task) !== device || this.#isOnTrial(task, device))) return false;
+    if (!forecast.onlyDevice(task) && (forecast.homeOf(task) !== device || this.#mustWaitUntilIdle(task, device)))
+      return false;
     if (!device.prefetches) return true;
     for (const { movable } of this.#backlogs) {
       const { first } = movable;
@@ -72,18 +74,20 @@ export class Auto implements Policy {
     const backlog = this.#backlogs[device.index];
     const { first } = backlog;
     task.rank = this.#rankOn(task, device);
-    return !first || !(this.#goesBefore(first, task, device) || backlog.hasRivalOf(task));
+    return !first || !(this.#goesBefore(first, task, device) || backlog.hasOtherScopeThan(task));
   }
 
   leaves(task: PolicyTask, device: PolicyDevice): boolean {
     // This is asked once for each of a task's inputs, so for a task with many the answers would take quadratic time.
-    if (task.buffers.length > WIDEST_FORESEEN) return false;
+    if (task.buffers.length > MOST_BUFFERS_PREDICTED) return false;
     return !this.#forecast.onlyDevice(task) && this.#forecast.homeOf(task) !== device;
   }
 
-  /** Whether the workers should pause: memory is short, and another device has yet to consume what they have produced. */
+  /**
+   * Whether the workers should pause: memory is short, and another device has yet to consume what they have produced.
+   */
   #isRunningAhead(device: PolicyDevice): boolean {
-    if (!this.#isShort[device.index] || device.prefetches) return false;
+    if (!this.#isShortOfMemory[device.index] || device.prefetches) return false;
     const { machine } = this;
     const { first: own } = this.#backlogs[device.index];
     if (!own || machine.releasesMemory(own) || !machine.isBusy || !machine.isShortOfMemory(device)) return false;
@@ -97,8 +101,11 @@ export class Auto implements Policy {
     );
   }
 
-  /** One of several GPUs may be far slower than the rest, so a busy one gets no task that it has never been timed on. */
-  #isOnTrial(task: PolicyTask, device: PolicyDevice): boolean {
+  /**
+   * Whether the task must wait until the device is idle. One of several GPUs may be far slower than the rest, so a GPU
+   * that has not been timed on a task gets only one such task at a time.
+   */
+  #mustWaitUntilIdle(task: PolicyTask, device: PolicyDevice): boolean {
     const { machine } = this;
     return (
       device.prefetches &&
@@ -113,13 +120,16 @@ export class Auto implements Policy {
     return (ready.priority - follower.priority || ready.rank - follower.rank) > 0;
   }
 
-  /** Whether the device runs tasks in submission order, which algorithms choose for reuse on one GPU or in little memory. */
+  /**
+   * Whether the device ignores critical paths and keeps the submission order. Algorithms choose that order to reuse
+   * data, which matters most on a lone GPU or when memory is short.
+   */
   #keepsOrder(device: PolicyDevice): boolean {
-    return this.#isShort[device.index] || (device.prefetches && this.#prefetchingCount === 1);
+    return this.#isShortOfMemory[device.index] || (device.prefetches && this.#prefetchingCount === 1);
   }
 
   #rankOn(task: PolicyTask, device: PolicyDevice): number {
-    if (this.#isShort[device.index]) return this.machine.releasesMemory(task) ? MAX_RANK : 0;
+    if (this.#isShortOfMemory[device.index]) return this.machine.releasesMemory(task) ? MAX_RANK : 0;
     return this.#keepsOrder(device) ? 0 : task.rank;
   }
 
@@ -127,20 +137,20 @@ export class Auto implements Policy {
     const { machine } = this;
     const replanning = this.#replanning;
     const isShort = machine.isShortOfMemory(asking);
-    this.#hasNewShortage ||= isShort && !this.#isShort[asking.index];
-    this.#isShort[asking.index] ||= isShort;
+    this.#hasNewShortage ||= isShort && !this.#isShortOfMemory[asking.index];
+    this.#isShortOfMemory[asking.index] ||= isShort;
     if (replanning.hasNewCosts && !this.#hasLongTask && this.#isParallel) {
       const { first } = this.#backlogs[asking.index];
       this.#hasLongTask = first !== undefined && this.#forecast.isLong(first, asking);
     }
-    const hasNews = this.#hasNewShortage || (replanning.hasNewCosts && (this.#hasMovable || this.#hasLongTask));
-    if (!(this.#hasLongTask && replanning.hasTurnedOver) && !(hasNews && replanning.isAffordable)) return;
+    const hasChanged = this.#hasNewShortage || (replanning.hasNewCosts && (this.#hasMovable || this.#hasLongTask));
+    if (!(this.#hasLongTask && replanning.hasTurnedOver) && !(hasChanged && replanning.isAffordable)) return;
 
     replanning.notePlanned();
     const tasks = machine.unfinished();
     this.#forecast.distribution.countWork(tasks);
     if (this.#hasLongTask) rankCriticalPaths(tasks, this.#forecast);
-    for (const device of machine.devices) this.#isShort[device.index] &&= machine.isShortOfMemory(device);
+    for (const device of machine.devices) this.#isShortOfMemory[device.index] &&= machine.isShortOfMemory(device);
     for (const backlog of this.#backlogs) backlog.close();
     this.#backlogs = this.#emptyBacklogs();
     this.#hasNewShortage = this.#hasLongTask = this.#hasMovable = false;

@@ -4,7 +4,10 @@ import { byUrgency, MAX_PEEK } from "../sorted-tasks.js";
 import { TaskQueue } from "../task-queue.js";
 import type { Forecast } from "./forecast.js";
 
-/** One more waiting task is considered for each this much of a task's time, so that choosing costs little beside it. */
+/**
+ * One waiting task is considered for each this many milliseconds that a task takes, so that choosing stays cheap
+ * compared with running.
+ */
 const MS_PER_CANDIDATE = 0.02;
 const FEWEST_CANDIDATES = 4;
 const BOUND_SAMPLE = 8;
@@ -38,8 +41,8 @@ export class Backlog {
     return (b.priority - a.priority || byTurn || byUrgency(a, b)) <= 0 ? a : b;
   }
 
-  hasRivalOf(task: PolicyTask): boolean {
-    return this.bound.hasRivalOf(task) || this.movable.hasRivalOf(task);
+  hasOtherScopeThan(task: PolicyTask): boolean {
+    return this.bound.hasOtherScopeThan(task) || this.movable.hasOtherScopeThan(task);
   }
 
   close(): void {
@@ -68,7 +71,7 @@ export class Backlog {
     return queue.peek(Math.min(most, Math.max(FEWEST_CANDIDATES, worthwhile)));
   }
 
-  /** The time that all of it would take the device, judged by its first tasks. */
+  /** The time that the device needs for the whole backlog, estimated from the first tasks of each queue. */
   drainMs(movable: readonly PolicyTask[]): number {
     const totalMs =
       this.#totalMs(this.movable, movable) + this.#totalMs(this.bound, this.candidates(this.bound, BOUND_SAMPLE));

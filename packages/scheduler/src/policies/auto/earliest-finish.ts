@@ -4,7 +4,9 @@ import type { Backlog, Choice } from "./backlog.js";
 import type { Forecast } from "./forecast.js";
 
 const MOST_CONSIDERED = 48;
-/** A transfer occupies links and queues that others need, so this share of its time counts against it a second time. */
+/**
+ * A transfer also delays other tasks that need its links and queues, so this share of its time is added as a penalty.
+ */
 const MOVE_PENALTY = 0.5;
 
 /**

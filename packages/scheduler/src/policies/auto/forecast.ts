@@ -39,7 +39,7 @@ export class Forecast {
     return only;
   }
 
-  /** Infinity where the task cannot run, or should not yet. */
+  /** The kernel and launch time. Infinity if the task cannot run on the device, or is risky there. */
   workMs(task: PolicyTask, device: PolicyDevice): number {
     const { machine } = this;
     if (!task.canRunOn(device) || machine.isRisky(task, device)) return Infinity;
@@ -71,7 +71,9 @@ export class Forecast {
     return ms;
   }
 
-  /** `transferShareMs`, plus the cost to later tasks: of scattering a matrix's tiles, or of a GPU waiting for a worker. */
+  /**
+   * `transferShareMs`, plus the cost to later tasks: of scattering a matrix's tiles, or of a GPU waiting for a worker.
+   */
   transferPenaltyMs(task: PolicyTask, device: PolicyDevice): number {
     const ms = this.transferShareMs(task, device);
     if (device.prefetches) return ms + this.distribution.migrationPenaltyMs(task, device);

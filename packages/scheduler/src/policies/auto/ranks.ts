@@ -6,15 +6,15 @@ import type { Forecast } from "./forecast.js";
 const CRITICAL_SHARE = 0.25;
 
 /**
- * Gives each task on a critical path that path's length as its rank. The others get 0, and so keep the submission
- * order, which is kinder to memory. `tasks` are in submission order.
+ * Gives each task on a critical path a rank in proportion to that path's length. The others get 0, and so keep the
+ * submission order, which needs less memory. `tasks` are in submission order.
  */
 export function rankCriticalPaths(tasks: readonly PolicyTask[], forecast: Forecast): void {
   const { machine, devices } = forecast;
   const lengths = new Float64Array(tasks.length);
   let evenlySharedMs = 0;
   let longest = 0;
-  // Until the last loop, a rank is the task's place in `lengths`.
+  // Until the last loop, `rank` holds the task's index in `lengths`.
   for (let at = 0; at < tasks.length; at++) tasks[at].rank = at;
   for (let at = tasks.length - 1; at >= 0; at--) {
     const task = tasks[at];
@@ -44,7 +44,7 @@ export function rankCriticalPaths(tasks: readonly PolicyTask[], forecast: Foreca
     if (devices.length < 2) return 0;
     let ms = 0;
     for (const [slot, buffer] of task.buffers.entries()) {
-      // The next update of a buffer stays with it.
+      // A buffer that the only successor updates need not move, because that task should run on the same device.
       const isUpdated =
         task.successors.length === 1 && task.successors[0].writes(task.successors[0].buffers.indexOf(buffer));
       if (task.writes(slot) && !isUpdated) ms = Math.max(ms, machine.transferMs(buffer, devices[0], devices[1]));

@@ -17,7 +17,7 @@ interface Request {
   readonly own: Choice | undefined;
   /** Whether a task is urgent, and so goes to the device that would finish it first rather than to its home. */
   isUrgent(task: PolicyTask): boolean;
-  /** Whether any urgent task is long enough to be worth that. If none is, no task counts as urgent. */
+  /** Whether any urgent task is long enough to be worth comparing devices for. If none is, no task counts as urgent. */
   readonly hasUrgent: boolean;
 }
 
@@ -43,7 +43,10 @@ function takeUrgentTaskIfFirstToFinish({
   return hasUrgent ? chooseByEarliestFinish(device, backlogs, forecast, isUrgent) : undefined;
 }
 
-/** With nothing under way, no device would be asked again. So this rule is also why the policy cannot stall. */
+/**
+ * A device takes its own first task if no other device can run it, or if nothing is in flight. In the second case no
+ * event would make the core ask again, so this rule is what keeps the policy from stalling.
+ */
 function takeOwnTaskIfNoOtherCan({ own, forecast }: Request): Choice | undefined {
   return own && (!own.isMovable || !forecast.machine.isBusy) ? own : undefined;
 }
@@ -68,10 +71,11 @@ function takeOwnTask({ device, backlogs, own, isUrgent }: Request): Choice | und
 }
 
 function stealTask({ device, backlogs, forecast, isUrgent }: Request): Choice | undefined {
-  // A device that has never been timed on an urgent task may always lose it on a guess, so it may steal that too.
-  const isFree = ({ task }: Choice): boolean => !isUrgent(task) || !forecast.machine.isMeasured(task, device);
+  // An urgent task is normally left to the first rule. But a device that has not been timed on it could lose that
+  // comparison for ever on a guess, so such a device may steal it.
+  const mayBeStolen = ({ task }: Choice): boolean => !isUrgent(task) || !forecast.machine.isMeasured(task, device);
   const choices = backlogs.flatMap((victim) => (victim.device === device ? [] : stealable(device, victim, forecast)));
-  return chooseByAffinity(device, choices.filter(isFree), forecast);
+  return chooseByAffinity(device, choices.filter(mayBeStolen), forecast);
 }
 
 /** The default policy's choice for a device. With `keepsOrder`, critical paths do not make a task urgent. */
@@ -84,7 +88,7 @@ export function choose(
   const own = backlogs[device.index].firstChoice;
   const priority = own?.task.priority;
   // One scope's critical path is no reason for another scope to wait.
-  const followsPaths = !keepsOrder && !(own && backlogs.some((each) => each.hasRivalOf(own.task)));
+  const followsPaths = !keepsOrder && !(own && backlogs.some((each) => each.hasOtherScopeThan(own.task)));
   const outranksOwn = (task: PolicyTask): boolean =>
     task.priority === (priority ?? task.priority) ? task.rank > 0 && followsPaths : task.priority > (priority ?? 0);
   const hasUrgent = backlogs.some(

@@ -1,8 +1,13 @@
 import type { PolicyBuffer, PolicyDevice, PolicyMachine, PolicyTask } from "../policy.js";
 
-/** Taking a buffer from its owner counts as this many transfers, because the inputs of all its later tasks must follow it. */
+/**
+ * Taking a buffer from its owner counts as this many transfers, because the inputs of all its later tasks must follow
+ * it.
+ */
 const MIGRATION_PENALTY = 40;
-/** That penalty is waived when the owner has this many times the work, or takes this many times as long. */
+/**
+ * `MIGRATION_PENALTY` is waived when the owner has `work` times the other GPU's work, or takes `time` times as long.
+ */
 const TOLERANCE = { work: 1.5, time: 1.2 };
 
 /**

@@ -4,22 +4,22 @@ import type { Space } from "./space.js";
 import type { Topology } from "./topology.js";
 
 /** A route, reduced to what is needed to start moving data along it. */
-export interface Journey {
+export interface RouteSummary {
   /** The link of the first transfer. */
   readonly link: Link;
-  /** Whether that transfer goes all the way. If not, the data need a replica where its link ends. */
+  /** Whether that transfer reaches the end of the route. If not, the value needs a replica where `link` ends. */
   readonly isDirect: boolean;
-  /** At nominal speeds, over all its transfers. */
+  /** The time for one byte to cross the whole route, at nominal speeds. */
   readonly msPerByte: number;
 }
 
-/** Remembers the journeys between a topology's spaces. */
-export class Journeys {
-  readonly #known: (Journey | undefined)[][] = [];
+/** Caches a summary of the route between each pair of a topology's spaces. */
+export class RouteSummaries {
+  readonly #known: (RouteSummary | undefined)[][] = [];
 
   constructor(private readonly topology: Topology) {}
 
-  between(from: Space, to: Space): Journey {
+  between(from: Space, to: Space): RouteSummary {
     return ((this.#known[from.index] ??= [])[to.index] ??= this.#find(from, to));
   }
 
@@ -28,9 +28,9 @@ export class Journeys {
     return from === to ? 0 : this.between(from, to).msPerByte;
   }
 
-  #find(from: Space, to: Space): Journey {
+  #find(from: Space, to: Space): RouteSummary {
     const route = this.topology.route(from, to);
-    // A host's other links reach its files directly, so the link to its disk takes no transfer of its own.
+    // A host's links read and write its files directly, so the link between it and its disk needs no transfer.
     const links = route.filter((link) => !link.from.traits.isFiles && !link.to.traits.isFiles);
     return { link: links[0] ?? route[0], isDirect: links.length <= 1, msPerByte: msPerByte(links) };
   }
