@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { DataHandle, Replica } from "../src/handle.js";
-import { GpuPool, sizeClass } from "../src/pools/gpu-pool.js";
-import { HostPool } from "../src/pools/host-pool.js";
+import { FINE_CLASSES_FROM, GpuPool, sizeClass } from "../src/pools/gpu-pool.js";
+import { ALIGNMENT, HostPool } from "../src/pools/host-pool.js";
 import { DEVICE_MEMORY, Space } from "../src/space.js";
 
 const ARENA = 2 ** 16;
@@ -48,7 +48,7 @@ describe("the host pool", () => {
         play(history, {
           allocate(bytes) {
             const span = allocate(bytes);
-            expect(span.offset % 64 === 0 && span.size >= bytes && span.size <= bytes + 64).toBe(true);
+            expect(span.offset % ALIGNMENT === 0 && span.size >= bytes && span.size <= bytes + ALIGNMENT).toBe(true);
             return span;
           },
           free: (span) => pool.free(span),
@@ -154,7 +154,7 @@ describe("the host pool", () => {
 });
 
 describe("the GPU pool", () => {
-  test("wastes at most a quarter above 4 KiB, with classes that are stable", () => {
+  test("wastes at most a quarter of all but small blocks, with classes that are stable", () => {
     const sizes = fc.oneof(
       fc.nat(20_000),
       fc.integer({ min: 0, max: 2 ** 40 }),
@@ -164,7 +164,7 @@ describe("the GPU pool", () => {
       fc.property(sizes, (bytes) => {
         const size = sizeClass(bytes);
         expect(size).toBeGreaterThanOrEqual(bytes);
-        expect(size).toBeLessThanOrEqual(Math.max(4096, 1.25 * bytes));
+        expect(size).toBeLessThanOrEqual(Math.max(FINE_CLASSES_FROM, 1.25 * bytes));
         expect([size % 4, sizeClass(size)]).toEqual([0, size]);
       }),
       { numRuns: 1000 },

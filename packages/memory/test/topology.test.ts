@@ -25,7 +25,7 @@ function machine({ farBudget = Infinity } = {}) {
     connect,
     route: (from, to) => topology.route(space(from), space(to)).map((link) => link.to.id),
     /** The spaces that a value with valid replicas in `holders` is copied through, to reach `to`. */
-    journey(holders, to) {
+    spacesCrossed(holders, to) {
       const residency = new Residency(topology, { order: "planned", onTransferred() {} });
       const handle = new DataHandle("x", "u8", [64]);
       for (const id of holders) Replica.allocate(handle, space(id), 64).moveTo("valid");
@@ -52,15 +52,15 @@ test("a route is the fastest path, and never passes through a device", () => {
 });
 
 test("a value takes a replica on each host of its route, or on that host's disk if its memory is full", () => {
-  expect(machine().journey(["gpu0"], "gpu2")).toEqual(["gpu0", "host", "far"]);
-  expect(machine({ farBudget: 0 }).journey(["gpu0"], "gpu2")).toEqual(["gpu0", "host", "far disk"]);
+  expect(machine().spacesCrossed(["gpu0"], "gpu2")).toEqual(["gpu0", "host", "far"]);
+  expect(machine({ farBudget: 0 }).spacesCrossed(["gpu0"], "gpu2")).toEqual(["gpu0", "host", "far disk"]);
 });
 
 test("the nearest copy is read, and a host's disk before a device", () => {
-  const { connect, journey } = machine();
-  expect(journey(["host", "far disk"], "gpu2")).toEqual(["far disk"]);
-  expect(journey(["gpu0", "disk", "far"], "host")).toEqual(["disk"]);
-  expect(journey(["gpu0", "host"], "gpu1")).toEqual(["host"]);
+  const { connect, spacesCrossed } = machine();
+  expect(spacesCrossed(["host", "far disk"], "gpu2")).toEqual(["far disk"]);
+  expect(spacesCrossed(["gpu0", "disk", "far"], "host")).toEqual(["disk"]);
+  expect(spacesCrossed(["gpu0", "host"], "gpu1")).toEqual(["host"]);
   connect("gpu0", "gpu1", 100);
-  expect(journey(["gpu0", "host"], "gpu1")).toEqual(["gpu0"]);
+  expect(spacesCrossed(["gpu0", "host"], "gpu1")).toEqual(["gpu0"]);
 });

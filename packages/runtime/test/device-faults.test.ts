@@ -201,14 +201,14 @@ describeGpu("a lost GPU", () => {
 
   test("poisons a sum whose partial it held", async () => {
     const runtime = await open(BOTH);
-    const tally = defineKernel({
-      name: "tally",
+    const increment = defineKernel({
+      name: "increment",
       buffers: { total: slot("accumulate") },
       cpu: ({ total }) => total[0]++,
       gpu: { each: "total", wgsl: "accumulate_total(0u, 1);" },
     });
     const total = blank(runtime, 1);
-    for (const on of ["cpu", "gpu", "cpu"]) await runtime.submit(tally, { total }, {}, { on }).done;
+    for (const on of ["cpu", "gpu", "cpu"]) await runtime.submit(increment, { total }, {}, { on }).done;
     await lose(runtime);
     expect(await rejection(runtime.read(total))).toMatchObject({ code: "POISONED", cause: { code: "DEVICE_LOST" } });
   });

@@ -22,7 +22,7 @@ const JOBS = {
   },
 };
 
-/** The tasks' ids in the order in which they started. The program's submissions are one burst, seen whole. */
+/** The tasks' ids in the order in which they started. Nothing starts until the program has submitted them all. */
 async function startOrder(options, program) {
   const runtime = await open(options);
   const ran = listen(runtime, "task");

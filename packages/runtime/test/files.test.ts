@@ -2,6 +2,7 @@ import { readdirSync, readFileSync, rmSync, truncateSync, writeFileSync } from "
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { describe, expect, test, vi } from "vitest";
+import { EXTRA_READ_AHEAD } from "../../scheduler/src/dispatch/read-ahead.js";
 import { add, affine, blank, broken, count, expectValues, ints, KiB, list, times } from "./samples.js";
 import { CPU, Gate, listen, onEachDevice, open, rejection, share, statsOf, temporaryFolder } from "./support.js";
 
@@ -138,8 +139,9 @@ describe("files", () => {
     const rows = runtime.buffer({ file }).tiles([1, KiB]);
     const sums = times(16, () => blank(runtime, 1));
     sums.forEach((sum, row) => runtime.submit(add, { a: rows.at(row, 0), b: rows.at(row, 0), sum }));
-    await vi.waitUntil(() => reads() >= 3, { timeout: 30_000 });
-    expect([reads(), runtime.stats().tasks.done]).toEqual([3, 0]);
+    const ahead = 1 + EXTRA_READ_AHEAD;
+    await vi.waitUntil(() => reads() >= ahead, { timeout: 30_000 });
+    expect([reads(), runtime.stats().tasks.done]).toEqual([ahead, 0]);
     gate.open();
     for (const [row, sum] of sums.entries()) expect(await list(runtime, sum)).toEqual([2 * row * KiB]);
     expect(reads()).toBe(16);

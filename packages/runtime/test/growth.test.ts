@@ -52,13 +52,13 @@ describe("tiles", () => {
   test("that were forgotten while idle are one tile again through all their handles", async () => {
     const runtime = await open(CPU);
     const whole = blank(runtime, 8);
-    const handles = times(2, () => whole.tiles([4]).at(1).tiles([2]).at(0));
-    runtime.submit(count, { x: handles[0] });
+    const tiles = times(2, () => whole.tiles([4]).at(1).tiles([2]).at(0));
+    runtime.submit(count, { x: tiles[0] });
     runtime.submit(affine, { x: whole }, { plus: 1 });
     await runtime.wait();
     const edges = listen(runtime, "dependency");
     const ran = listen(runtime, "task");
-    for (const x of handles) runtime.submit(affine, { x }, { times: 3 });
+    for (const x of tiles) runtime.submit(affine, { x }, { times: 3 });
     expect(await list(runtime, whole)).toEqual([1, 1, 1, 1, 9, 18, 1, 1]);
     expect(edges).toContainEqual({ from: ran[0].index, to: ran[1].index });
   });

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { defineKernel } from "@millrace/library";
 import { describe, expect, test } from "vitest";
+import { EACH_WORKGROUP_SIZE } from "../../devices/src/webgpu/shader.js";
 import { blank, count, expectValues, ints, list, slot, times } from "./samples.js";
 import { CPU, describeGpu, GPU, onEachDevice, open, rejection, share, statsOf, temporaryFolder } from "./support.js";
 
@@ -170,19 +171,24 @@ describe("a cpu body", () => {
 describeGpu("a gpu body", () => {
   const newScope = share(GPU);
 
-  test.for([1, 255, 256, 257, 65_535 * 256 + 1])("`each` runs once for each of %i indices", async (length) => {
-    const scope = newScope();
-    const x = blank(scope, length);
-    scope.submit(
-      defineKernel({
-        name: "once",
-        buffers: { x: slot("readwrite") },
-        gpu: { each: "x", wgsl: "x[i] += i32(i) + 1;" },
-      }),
-      { x },
-    );
-    await expectValues(scope, x, (i) => i + 1);
-  });
+  const size = EACH_WORKGROUP_SIZE;
+
+  test.for([1, size - 1, size, size + 1, 65_535 * size + 1])(
+    "`each` runs once for each of %i indices",
+    async (length) => {
+      const scope = newScope();
+      const x = blank(scope, length);
+      scope.submit(
+        defineKernel({
+          name: "once",
+          buffers: { x: slot("readwrite") },
+          gpu: { each: "x", wgsl: "x[i] += i32(i) + 1;" },
+        }),
+        { x },
+      );
+      await expectValues(scope, x, (i) => i + 1);
+    },
+  );
 
   test("`each` may use a header, return early, and end in a comment", async () => {
     const gpu = {
@@ -246,7 +252,7 @@ describeGpu("a gpu body", () => {
   test("an atomic buffer is an array of atomics", async () => {
     const scope = newScope();
     const kernel = defineKernel({
-      name: "tally",
+      name: "histogram",
       buffers: { x: slot("read"), bins: slot("readwrite", "i32", { atomic: true }) },
       gpu: { each: "x", wgsl: "atomicAdd(&bins[x[i] % 2], 1);" },
     });

@@ -1,14 +1,15 @@
+import { CHUNK_BYTES } from "@millrace/devices";
 import { expect, test } from "vitest";
-import { add, affine, blank, count, expectValues, MiB } from "./samples.js";
+import { add, affine, blank, count, expectValues } from "./samples.js";
 import { describeGpu, destroyGpu, fastGpu, GPU, listen, open, startProgram } from "./support.js";
 
 /** Two chunks and a part of a third. */
-const LENGTH = 8 * MiB + 3;
+const LENGTH = (2 * CHUNK_BYTES) / Int32Array.BYTES_PER_ELEMENT + 3;
 const gpus = (many) => ({ ...GPU, gpus: Array(many).fill(fastGpu) });
 
-async function exitDuringRelay({ createRuntime, bump }, options) {
+async function exitDuringRelay({ createRuntime, bump }, { options, length }) {
   const runtime = await createRuntime({ ...options, costs: false });
-  const x = runtime.buffer({ type: "u32", shape: [2 ** 24] });
+  const x = runtime.buffer({ type: "u32", shape: [length] });
   await runtime.submit(bump, { x }, {}, { on: "gpu0" }).done;
   runtime.on("memory", ({ space }) => space === "gpu1" && setImmediate(() => process.exit(7)));
   await runtime.submit(bump, { x }, {}, { on: "gpu1" }).done;
@@ -28,11 +29,11 @@ describeGpu("a large value on its way between GPUs", () => {
     // A reader takes its GPU's memory when its upload is ordered.
     const heard = [];
     runtime.on("memory", ({ space }) => heard.push(space));
-    runtime.on("transfer", () => heard.push("landed"));
+    runtime.on("transfer", () => heard.push("arrived"));
     await runtime.wait();
     const [download, ...uploads] = transfers;
     expect([download.from, ...uploads.map(({ to }) => to).toSorted()]).toEqual(["gpu0", "gpu1", "gpu2"]);
-    expect(heard.slice(0, heard.indexOf("landed"))).toEqual(expect.arrayContaining(["gpu1", "gpu2"]));
+    expect(heard.slice(0, heard.indexOf("arrived"))).toEqual(expect.arrayContaining(["gpu1", "gpu2"]));
     for (const sum of sums) await expectValues(runtime, sum, (i) => 2 * i);
   });
 
@@ -65,6 +66,9 @@ describeGpu("a large value on its way between GPUs", () => {
   });
 
   test("does not keep the process from exiting", async () => {
-    expect(await startProgram(exitDuringRelay, gpus(2)).ended).toMatchObject({ status: 7, stdout: "" });
+    expect(await startProgram(exitDuringRelay, { options: gpus(2), length: 2 * LENGTH }).ended).toMatchObject({
+      status: 7,
+      stdout: "",
+    });
   });
 });

@@ -48,7 +48,7 @@ describeGpu("replicas", () => {
   test("data on a device is never sent again, until it changes", async () => {
     const runtime = await open(BOTH);
     const transfers = listen(runtime, "transfer");
-    const journeys = () =>
+    const newTransfers = () =>
       transfers
         .splice(0)
         .filter(({ from, to }) => from !== to)
@@ -58,14 +58,14 @@ describeGpu("replicas", () => {
       runtime.submit(add, { a, b: a, sum }, {}, { on: "gpu" });
       await runtime.submit(affine, { x: sum }, {}, { on: "gpu" }).done;
     }
-    expect(journeys()).toEqual(["a: host to gpu0"]);
+    expect(newTransfers()).toEqual(["a: host to gpu0"]);
 
     for (const buffer of [a, sum, sum]) await runtime.read(buffer);
-    expect(journeys()).toEqual(["sum: gpu0 to host"]);
+    expect(newTransfers()).toEqual(["sum: gpu0 to host"]);
 
     runtime.submit(affine, { x: a }, { plus: 1 }, { on: "cpu" });
     await runtime.submit(add, { a, b: sum, sum: blank(runtime, 100) }, {}, { on: "gpu" }).done;
-    expect(journeys()).toEqual(["a: host to gpu0"]);
+    expect(newTransfers()).toEqual(["a: host to gpu0"]);
     expect(statsOf(runtime, "gpu0")).toMatchObject({ bytesIn: 800, bytesOut: 400 });
   });
 

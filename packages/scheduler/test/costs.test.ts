@@ -2,7 +2,7 @@ import { LinkGraph } from "@millrace/memory";
 import { describe, expect, test } from "vitest";
 import { CostTable } from "../src/costs/cost-table.js";
 import { Curve } from "../src/costs/curve.js";
-import { LinkCost } from "../src/costs/link-cost.js";
+import { LinkCost, STRETCH_BYTES, STRETCHES } from "../src/costs/link-cost.js";
 import { MeasuredCosts } from "../src/costs/measured-costs.js";
 
 function curveOf(...samples) {
@@ -88,12 +88,14 @@ describe("transfers", () => {
 
 test("a link ignores a pause, and follows a lasting change", () => {
   const link = new LinkCost({ latencyMs: 0, bytesPerMs: 1e6 });
+  const bytes = STRETCH_BYTES / 4;
+  const stretches = (count, ms) => Array(4 * count).fill(ms);
   const after = (...list) => {
-    for (const ms of list) link.add(2 ** 26, ms);
-    return link.predict(2 ** 26);
+    for (const ms of list) link.add(bytes, ms);
+    return link.predict(bytes);
   };
-  expect(after(...Array(32).fill(2))).toBeCloseTo(2);
+  expect(after(...stretches(STRETCHES + 1, 2))).toBeCloseTo(2);
   expect(after(70, 2, 30)).toBeCloseTo(2);
-  expect(after(...Array(24).fill(9))).toBeCloseTo(9);
-  expect(after(...Array(48).fill(1))).toBeCloseTo(1);
+  expect(after(...stretches(STRETCHES - 1, 9))).toBeCloseTo(9);
+  expect(after(...stretches(2 * (STRETCHES - 1), 1))).toBeCloseTo(1);
 });

@@ -1,3 +1,4 @@
+import { CHUNK_BYTES } from "@millrace/devices";
 import { createSimulation, defineKernel, describeMachine, parseMachine, record } from "@millrace/library";
 import { describe, expect, test } from "vitest";
 import { CPU, open, times } from "../../runtime/test/support.js";
@@ -33,7 +34,7 @@ test("the window hides the host's copy, but not the copy on the GPU's queue", ()
 });
 
 test("from one GPU to another, the upload is one chunk behind the download", () => {
-  const CHUNK_SECONDS = 2 ** 24 / 1e9;
+  const CHUNK_SECONDS = CHUNK_BYTES / 1e9;
   const secondsToCross = (bytes, machine = gpus(2)) => {
     const [stay, cross] = ["gpu0", "gpu1"].map((second) => {
       const { simulation, blank } = simulate(machine);
