@@ -105,7 +105,7 @@ async function bench(open) {
       return jobs.slice(0, kept);
     },
     async read(y) {
-      const { memory } = topology.program;
+      const { memory } = topology.programHost;
       let source;
       await until(() => (source = residency.stridedSourceFor(y, memory)) !== WAIT);
       if (isPending(source)) throw source;

@@ -12,3 +12,9 @@ test("transfers claim a copy thread for each piece of the largest in this period
   expect([after(60, 1.9), after(4, 2.1), after(0.1, 3.1), after(0.1, 4.1)]).toEqual([64, 60, 4, 0]);
   expect([after(8, 4.5), demand.threadsAt(25 * PERIOD_MS)]).toEqual([8, 0]);
 });
+
+test("a question about a moment ago does not wipe the demand", () => {
+  const demand = new CopyDemand();
+  demand.note(8 * PIECE_BYTES, 1.01 * PERIOD_MS);
+  expect([demand.threadsAt(0.99 * PERIOD_MS), demand.threadsAt(1.02 * PERIOD_MS)]).toEqual([8, 8]);
+});

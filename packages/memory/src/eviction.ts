@@ -85,11 +85,13 @@ export class Eviction {
   }
 
   /**
-   * Whether the replica can be dropped without losing the value. A copy counts only in a spill target: trusting any
-   * other would let two spaces hand a value back and forth for ever.
+   * Whether the replica can be dropped without losing the value. A copy counts only in a spill target or on the program's
+   * host, which never relies on another in turn. Trusting any other would let two spaces hand a value back and forth.
    */
   isClean({ handle, space }: Replica): boolean {
-    if (handle.origin || handle.backing) return true;
+    const { memory, disk } = this.topology.programHost;
+    if (handle.origin || handle.backing || handle.validIn(disk) || (space !== memory && handle.validIn(memory)))
+      return true;
     return this.topology.spillTargets(space).some((target) => handle.validIn(target));
   }
 

@@ -15,14 +15,15 @@ export interface HostSpec {
 /** A topology that is built up from hosts, devices and links. A route is the fastest path at nominal speeds. */
 export class LinkGraph implements Topology {
   readonly spaces: Space[] = [];
-  readonly program: Host;
+  readonly programHost: Host;
+  version = 0;
   // These three are by space index.
   readonly #spillTargets: (readonly Space[])[] = [];
   readonly #linksFrom: Link[][] = [];
   #routesFrom: (readonly (readonly Link[] | undefined)[] | undefined)[] = [];
 
-  constructor(program: HostSpec) {
-    this.program = this.addHost(program);
+  constructor(programHost: HostSpec) {
+    this.programHost = this.addHost(programHost);
   }
 
   /**
@@ -52,6 +53,7 @@ export class LinkGraph implements Topology {
   connect(link: Link): void {
     this.#linksFrom[link.from.index].push(link);
     this.#routesFrom = [];
+    this.version++;
   }
 
   route(from: Space, to: Space): readonly Link[] {

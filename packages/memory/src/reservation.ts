@@ -41,7 +41,7 @@ export function reserve(
 
 /** A fast path for streams of tasks: every missing handle will be overwritten, and they all fit without evicting. */
 function reserveNewOutputs(
-  { eviction, program: programHost }: Residency,
+  { eviction, programHost: programHost }: Residency,
   space: Space,
   handles: readonly DataHandle[],
   modes: readonly number[],
@@ -79,7 +79,7 @@ function reserveByPlan(
 ): Attempt<Replica[]> {
   // A job that is writing one of them on another device has to be reported or handed back first.
   if (handles.some(({ writingTo }) => writingTo && writingTo.space !== space)) return WAIT;
-  const { present, missing, exact } = plan(space, handles, residency.program);
+  const { present, missing, exact } = plan(space, handles, residency.programHost);
   const sizeOf = (handle: DataHandle): number => space.pool.sizeFor(handle.bytes, exact);
   for (const [slot, handle] of handles.entries()) {
     const replica = present.get(handle);

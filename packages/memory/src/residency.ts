@@ -17,7 +17,7 @@ export interface ResidencyOptions extends EvictionOptions {
 
 /** Finds a handle's value, or a block to put one in, and starts the transfers that this takes. It never blocks. */
 export class Residency {
-  readonly program: Host;
+  readonly programHost: Host;
   readonly transfers: Transfers;
   readonly sources: Sources;
   readonly eviction: Eviction;
@@ -27,7 +27,7 @@ export class Residency {
     readonly topology: Topology,
     options: ResidencyOptions,
   ) {
-    this.program = topology.program;
+    this.programHost = topology.programHost;
     this.#routes = new RouteSummaries(topology);
     this.transfers = new Transfers(this.#routes, options.onTransferred);
     this.sources = new Sources(topology, this.#routes, this.transfers);
@@ -51,7 +51,7 @@ export class Residency {
   }
 
   /** A replica in `memory` or on its disk, for a value that replaces all of the handle's. The caller commits it. */
-  blockToOverwrite(handle: DataHandle, memory = this.program.memory): Attempt<Replica> {
+  blockToOverwrite(handle: DataHandle, memory = this.programHost.memory): Attempt<Replica> {
     const block = this.eviction.blockIn(memory, handle, "write-back");
     if (typeof block !== "string") return block;
     // The disk may be full because of this handle's own old file, which can then be written over.
@@ -61,7 +61,7 @@ export class Residency {
 
   /** A replica on the program's host that holds the handle's value, made its only one so that parts can be written. */
   blockToPatch(handle: DataHandle, task?: number): Attempt<Replica> {
-    const { memory } = this.program;
+    const { memory } = this.programHost;
     if (this.#isArrivingAt(handle, memory)) return WAIT;
     let block = this.#validOnHost(handle, memory);
     if (!block && handle.poison && !handle.hasValue) {
@@ -86,7 +86,9 @@ export class Residency {
     };
     // The origin is forgotten as soon as the replica arrives. Otherwise the replica would be clean, and could be
     // evicted.
-    return this.#validOnHost(handle, this.program.memory) ? finish() : this.#bringToProgramHost(handle, task, finish);
+    return this.#validOnHost(handle, this.programHost.memory)
+      ? finish()
+      : this.#bringToProgramHost(handle, task, finish);
   }
 
   /** Starts moving the handle to `space`, unless that would evict something needed sooner. */
@@ -121,9 +123,11 @@ export class Residency {
   /** Explains why `bytes` found no room in `space`, or in its spill targets. */
   outOfMemory(bytes: number, space: Space, purpose?: string): MillraceError {
     const { topology } = this;
-    const cause = topology.spaces.find(({ writeError }) => writeError)?.writeError;
+    const spaces = [space, ...topology.spillTargets(space)];
+    const cause = spaces.find(({ writeError }) => writeError)?.writeError;
+    // A disk on the way from another host may have been the obstacle too, so every disk gets another chance.
     for (const each of topology.spaces) each.writeError = undefined;
-    const facts = [space, ...topology.spillTargets(space)].map((each) => {
+    const facts = spaces.map((each) => {
       if (!each.traits.isFiles) return each.describe();
       return cause?.message ?? (each.budget > 0 ? each.describe() : "spilling is off");
     });
@@ -147,7 +151,7 @@ export class Residency {
     const { traits } = source.space;
     if (this.sources.isDirect(source, to) && (traits.isStrided || !isStrided)) return source;
     const isEncoded = source.region.store.kind === "encoded";
-    const next = isEncoded ? this.program.memory : this.#routes.between(source.space, to).link.to;
+    const next = isEncoded ? this.programHost.memory : this.#routes.between(source.space, to).link.to;
     return this.#copyTo(next, handle, source, traits.isStrided ? "fetch" : "write-back", task);
   }
 
@@ -156,7 +160,7 @@ export class Residency {
     task: number | undefined,
     arrived: (replica: Replica) => void,
   ): MillraceError | typeof WAIT {
-    const { memory } = this.program;
+    const { memory } = this.programHost;
     const source = this.sourceFor(handle, memory, task);
     if (isPending(source)) return source;
     const purpose = source.region.store.kind === "encoded" ? "fetch" : "write-back";

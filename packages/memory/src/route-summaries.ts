@@ -15,11 +15,13 @@ export interface RouteSummary {
 
 /** Caches a summary of the route between each pair of a topology's spaces. */
 export class RouteSummaries {
-  readonly #known: (RouteSummary | undefined)[][] = [];
+  #known: (RouteSummary | undefined)[][] = [];
+  #version = 0;
 
   constructor(private readonly topology: Topology) {}
 
   between(from: Space, to: Space): RouteSummary {
+    if (this.#version !== this.topology.version) [this.#known, this.#version] = [[], this.topology.version];
     return ((this.#known[from.index] ??= [])[to.index] ??= this.#find(from, to));
   }
 

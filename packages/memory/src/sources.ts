@@ -39,7 +39,7 @@ export class Sources {
   isDirect({ space, region }: Endpoint, to: Space): boolean {
     // Only the program's thread can decode a file, so it has to pass through the program's memory.
     if (region.store.kind === "encoded")
-      return to === this.topology.program.memory || to === this.topology.program.disk;
+      return to === this.topology.programHost.memory || to === this.topology.programHost.disk;
     return this.routes.between(space, to).isDirect;
   }
 
@@ -62,7 +62,7 @@ export class Sources {
   /** Any host can make a fill, so it counts as lying on the one that needs it. */
   #origin({ origin, shape }: DataHandle, to: Space): Endpoint | undefined {
     if (!origin) return undefined;
-    const space = origin.kind === "fill" ? hostOf(to, this.topology) : this.topology.program.disk;
+    const space = origin.kind === "fill" ? hostOf(to, this.topology) : this.topology.programHost.disk;
     return { space, region: wholeRegion(origin, shape) };
   }
 

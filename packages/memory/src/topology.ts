@@ -13,7 +13,9 @@ export interface Topology {
   /** By space index. */
   readonly spaces: readonly Space[];
   /** Where the program runs. Its arrays and files lie there, and tiles are gathered there. */
-  readonly program: Host;
+  readonly programHost: Host;
+  /** Changes whenever routes may have. */
+  readonly version: number;
   /**
    * The links to cross, in order. Only addressable spaces lie between them. From a space to itself it is the link that
    * copies within that space.
@@ -29,5 +31,7 @@ export interface Topology {
 /** The host memory that a space belongs to, which may be the space itself. */
 export function hostOf(space: Space, topology: Topology): Space {
   if (space.traits.isAddressable) return space;
-  return space.traits.isFiles ? topology.route(space, topology.program.memory)[0].to : topology.spillTargets(space)[0];
+  return space.traits.isFiles
+    ? topology.route(space, topology.programHost.memory)[0].to
+    : topology.spillTargets(space)[0];
 }

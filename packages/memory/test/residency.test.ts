@@ -20,9 +20,9 @@ function machine({ gpuBlocks, order = "planned" }) {
     disk: { id: "disk", pool: new GpuPool(0, () => {}), budget: 0 },
     copy: start,
   });
-  const { memory: host } = topology.program;
+  const { memory: host } = topology.programHost;
   const spec = { id: "gpu0", pool: new GpuPool(Infinity, () => {}), budget: gpuBlocks * SIZE };
-  const gpu = topology.addDeviceMemory(spec, topology.program, { nominal: { latencyMs: 0, bytesPerMs: 1 }, start });
+  const gpu = topology.addDeviceMemory(spec, topology.programHost, { nominal: { latencyMs: 0, bytesPerMs: 1 }, start });
   const residency = new Residency(topology, { order, recomputeInstead: () => false, onTransferred() {} });
   const finishTransfers = (error?) => started.splice(0).forEach((transfer) => transfer.finish(error, 0, 0));
   const attempt = (data, mode) =>

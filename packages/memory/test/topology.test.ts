@@ -14,19 +14,21 @@ function machine({ farBudget = Infinity } = {}) {
   const spec = (id, budget = Infinity) => ({ id, pool: new HostPool(1024, { released() {} }), budget });
   const topology = new LinkGraph({ memory: spec("host"), disk: spec("disk"), copy: start });
   const far = topology.addHost({ memory: spec("far", farBudget), disk: spec("far disk"), copy: start });
-  for (const [index, host] of [topology.program, topology.program, far].entries())
+  for (const [index, host] of [topology.programHost, topology.programHost, far].entries())
     topology.addDeviceMemory(spec(`gpu${index}`), host, { nominal: speed(10), start });
   const space = (id) => topology.spaces.find((each) => each.id === id);
   const connect = (from, to, bytesPerMs) =>
     topology.connect({ from: space(from), to: space(to), nominal: speed(bytesPerMs), start });
   connect("host", "far", 1);
   connect("far", "host", 1);
+  const residency = new Residency(topology, { order: "planned", onTransferred() {} });
   return {
+    space,
+    residency,
     connect,
     route: (from, to) => topology.route(space(from), space(to)).map((link) => link.to.id),
     /** The spaces that a value with valid replicas in `holders` is copied through, to reach `to`. */
     spacesCrossed(holders, to) {
-      const residency = new Residency(topology, { order: "planned", onTransferred() {} });
       const handle = new DataHandle("x", "u8", [64]);
       for (const id of holders) Replica.allocate(handle, space(id), 64).moveTo("valid");
       const passed = [];
@@ -63,4 +65,19 @@ test("the nearest copy is read, and a host's disk before a device", () => {
   expect(spacesCrossed(["gpu0", "host"], "gpu1")).toEqual(["host"]);
   connect("gpu0", "gpu1", 100);
   expect(spacesCrossed(["gpu0", "host"], "gpu1")).toEqual(["gpu0"]);
+});
+
+test("what the program's host has too is dropped from another host, and not written to its disk", () => {
+  const { spacesCrossed, space } = machine({ farBudget: 128 });
+  for (let count = 0; count < 5; count++) expect(spacesCrossed(["host"], "gpu2")).toEqual(["host", "far"]);
+  expect([space("far").counters.evictions, space("far disk").inUse]).toEqual([3, 0]);
+});
+
+test("a lack of memory is not blamed on another host's disk", () => {
+  const { residency, space } = machine();
+  const codeFor = (id) => {
+    space("far disk").writeError = new Error("full");
+    return residency.outOfMemory(64, space(id)).code;
+  };
+  expect([codeFor("gpu0"), codeFor("gpu2")]).toEqual(["OUT_OF_MEMORY", "SPILL_FAILED"]);
 });

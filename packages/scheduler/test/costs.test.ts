@@ -40,7 +40,7 @@ describe("transfers", () => {
   function machine(models, { link = {}, stored = undefined } = {}) {
     const topology = new LinkGraph({ memory: { id: "host" }, disk: { id: "disk" } });
     const gpus = models.map((model, index) =>
-      topology.addDeviceMemory({ id: `gpu${index}`, model }, topology.program, { nominal, ...link }),
+      topology.addDeviceMemory({ id: `gpu${index}`, model }, topology.programHost, { nominal, ...link }),
     );
     const costs = new MeasuredCosts(new CostTable(stored), [], topology);
     /** Bursts of `atOnce` transfers of 100 MB, which each take `ms`. */
@@ -49,7 +49,7 @@ describe("transfers", () => {
       for (let start = 0; start < 20_000; start += 1000)
         for (let i = 0; i < atOnce; i++) costs.recordTransfer(transfer, start, start + ms);
     };
-    return { topology, ...topology.program, gpus, observe, ms: (from, to) => costs.transferMs(1e8, from, to) };
+    return { topology, ...topology.programHost, gpus, observe, ms: (from, to) => costs.transferMs(1e8, from, to) };
   }
 
   test("that overlap do not make a link look slow", () => {

@@ -17,7 +17,7 @@ export function describeMachine(runtime: Runtime): MachineDescription {
   const engine = engineOf(runtime);
   if (!engine) throw invalid(`describeMachine takes a runtime, not ${show(runtime)}`);
   const { devices, residency } = engine.core;
-  const { memory, disk } = residency.program;
+  const { memory, disk } = residency.programHost;
   const costs = engine.core.costs as MeasuredCosts;
   const { gflops, memoryGBps } = completeMachine().cpu;
   const speedOf = (from: Space, to: Space): number | undefined => {

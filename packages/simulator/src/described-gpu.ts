@@ -58,7 +58,7 @@ export class DescribedGpu {
   ) {
     const { name, memory: budget, integrated, launchMs } = description;
     const pool = new GpuPool(UNLIMITED, () => {});
-    const space: Space = topology.addDeviceMemory({ id, model: name, pool, budget }, topology.program, {
+    const space: Space = topology.addDeviceMemory({ id, model: name, pool, budget }, topology.programHost, {
       ...WEBGPU_LINK,
       start: (transfer) => (transfer.target.space === space ? this.#upload(transfer) : this.#download(transfer)),
     });

@@ -31,7 +31,7 @@ export class DescribedMachine implements VirtualMachine {
     const label = virtualLabel("cpu", "cpu", description.cpu.name);
     const cpu: VirtualSpec = {
       label,
-      space: topology.program.memory,
+      space: topology.programHost.memory,
       traits: cpuTraits(description.cpu.workers),
       refusal: (program, operands) => cpuRefusal(label, program, operands),
       runMs,

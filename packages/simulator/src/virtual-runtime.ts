@@ -41,7 +41,7 @@ export class VirtualRuntime extends Submitter implements Simulation {
     checkKeys(source, ["type", "shape", "name"], "a host array");
     const buffer = this.buffer<T>(source);
     const operand = this.operand(buffer, "a host array");
-    Replica.borrow(operand, this.#machine.topology.program.memory, NOWHERE);
+    Replica.borrow(operand, this.#machine.topology.programHost.memory, NOWHERE);
     operand.origin = undefined;
     return buffer;
   }

@@ -21,7 +21,8 @@ export class CopyDemand {
 
   #advanceTo(now: number): void {
     const period = Math.floor(now / PERIOD_MS);
-    if (period === this.#period) return;
+    // A pump asks with the time at which it began, which may be earlier than a transfer that it has started.
+    if (period <= this.#period) return;
     this.#threadsBefore = period === this.#period + 1 ? this.#threads : 0;
     this.#threads = 0;
     this.#period = period;

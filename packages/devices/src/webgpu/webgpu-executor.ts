@@ -75,7 +75,7 @@ export class WebGpuExecutor implements PolledExecutor {
     this.label = { id, kind: "gpu", name, software, integrated, lastResort, maxBufferBytes };
     this.traits = webGpuTraits(software);
     const pool = new GpuPool(maxBufferBytes, (block) => thread.send({ type: "destroy-block", id: block.id }));
-    this.space = topology.addDeviceMemory({ id, model: name, pool, budget }, topology.program, {
+    this.space = topology.addDeviceMemory({ id, model: name, pool, budget }, topology.programHost, {
       ...WEBGPU_LINK,
       start: (transfer) => this.#transfer(transfer),
     });

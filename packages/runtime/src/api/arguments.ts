@@ -144,12 +144,14 @@ export function constraintsOf(context: Context, options: TaskOptions | undefined
     if (!prerequisite) throw invalid(`after must list tasks of this runtime, not ${show(task)}`);
     return prerequisite;
   });
+  const narrows =
+    on !== undefined && context.core.devices.some(({ label }) => label.id === on && label.kind === inherited.on);
   return {
     id,
     scope: inherited.scope,
     priority: inherited.priority + priority,
     // The parent's `on` is a hard constraint, which a child can only narrow.
-    on: inherited.on === undefined || (inherited.on === "gpu" && on?.startsWith("gpu")) ? on : inherited.on,
+    on: inherited.on === undefined || narrows ? on : inherited.on,
     timeout: timeout === undefined ? inherited.timeout : checkTimeout(timeout, "a task's timeout"),
     after: prerequisites?.length ? [...(inherited.after ?? []), ...prerequisites] : inherited.after,
   };

@@ -63,7 +63,7 @@ export function checkArray(array: unknown, { name, type, shape }: Operand, what:
 /** Gives a new operand a copy of the array: in the program's memory, or on its disk if there is no room right now. */
 export function storeCopy({ core, engine, hostRoom }: Context, operand: Operand, array: ArrayBufferView): void {
   const { residency } = core;
-  const { memory } = residency.program;
+  const { memory } = residency.programHost;
   const block = residency.eviction.blockIn(memory, operand, "now");
   try {
     if (typeof block === "string") throw residency.outOfMemory(operand.bytes, memory, `"${operand.name}"`);
@@ -109,7 +109,11 @@ function fromData(context: Context, source: DataSource): Operand {
     throw invalid(`"${operand.name}" can borrow only an array on a SharedArrayBuffer, which other threads can reach`);
   }
   const { arena, release } = context.engine.borrow(data.buffer);
-  Replica.borrow(operand, context.core.residency.program.memory, { kind: "memory", arena, offset: data.byteOffset });
+  Replica.borrow(operand, context.core.residency.programHost.memory, {
+    kind: "memory",
+    arena,
+    offset: data.byteOffset,
+  });
   setLoan(operand, { array: data, onReturned: release });
   return operand;
 }

@@ -119,7 +119,7 @@ export class HostRoom {
   }
 
   #hasRoomFor(bytes: number): boolean {
-    const { budget, allocated } = this.residency.program.memory;
+    const { budget, allocated } = this.residency.programHost.memory;
     // The tasks of producers that hold grants are still unknown, and will need some room of their own.
     const limit = this.#granted > 0 ? GRANTABLE_SHARE * budget : budget;
     return this.#committedBeyondAllocated + allocated + this.#granted + bytes <= limit;
@@ -150,7 +150,7 @@ export class HostRoom {
     const waiters = this.#waiters;
     const startedAt = performance.now();
     this.#committedBeyondAllocated =
-      committedBytes(this.graph, this.residency) - this.residency.program.memory.allocated;
+      committedBytes(this.graph, this.residency) - this.residency.programHost.memory.allocated;
     this.#restsUntil = startedAt + REST_AFTER_MEASURING * (performance.now() - startedAt);
     while (this.#endGrant(({ expiresAt }) => expiresAt <= startedAt));
     this.#isCheckDue = false;

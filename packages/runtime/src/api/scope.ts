@@ -57,7 +57,7 @@ export class TaskScope extends Submitter implements Scope {
     const target: Store = shared
       ? { kind: "memory", arena: shared.arena, offset: array.byteOffset }
       : { kind: "array", array };
-    const replica = operand.replicas[this.context.core.residency.program.memory.index];
+    const replica = operand.replicas[this.context.core.residency.programHost.memory.index];
     const borrowed = replica?.borrowed ? (replica.store as MemoryStore) : undefined;
     const isInPlace = shared !== undefined && borrowed?.arena === shared.arena && borrowed.offset === array.byteOffset;
     try {

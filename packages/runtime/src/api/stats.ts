@@ -27,6 +27,6 @@ export function statsOf(
         memory: space.stats(),
       };
     }),
-    disk: core.residency.program.disk.stats(),
+    disk: core.residency.programHost.disk.stats(),
   };
 }

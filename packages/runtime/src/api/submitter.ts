@@ -141,7 +141,7 @@ export class Submitter implements ExpandScope {
     const target = devices.find(
       (each) => !each.lost && each.isNamedBy(name) && (each.id === name || !each.label.lastResort),
     );
-    const space = target?.space ?? (device === undefined ? residency.program.memory : undefined);
+    const space = target?.space ?? (device === undefined ? residency.programHost.memory : undefined);
     if (!space || (target && ((operand.type === "f64" && !target.traits.hasF64) || !target.fits([operand])))) return;
     // A hint that fails is no error, so it gets a wait group that reports to nobody.
     this.step(stageWork(space), [operand], new WaitGroup(this.waitGroup, "promise"));

@@ -86,7 +86,7 @@ export class Hardware implements Pollable {
   async close(): Promise<void> {
     await Promise.all(this.executors.map((executor) => executor.close()));
     await this.#copyThreads.close();
-    const { memory } = this.topology.program;
+    const { memory } = this.topology.programHost;
     // The caller may keep the runtime and its buffers for a long time yet, so their memory is given back now.
     for (const { handle } of Replica.allIn(memory)) supersede(handle);
     memory.trim();
@@ -96,7 +96,7 @@ export class Hardware implements Pollable {
 
   async #openDevices(adapters: readonly ChosenAdapter[], { workers, yieldingWorkers }: CoreBudget): Promise<void> {
     const { doorbell, settings } = this;
-    const cpu = new CpuExecutor(this.topology.program.memory, {
+    const cpu = new CpuExecutor(this.topology.programHost.memory, {
       workers,
       yieldingWorkers,
       copyDemand: this.#copyDemand,

@@ -71,7 +71,7 @@ export function assemble(machine, random, { kind, gpus, workers, diskBudget }, b
     topology.connect({ from: sources[0], to: targets[0], nominal, chunkBytes, start });
   }
 
-  const hosts = [topology.program, ...(kind === "two hosts" ? [topology.addHost(hostSpec("far "))] : [])];
+  const hosts = [topology.programHost, ...(kind === "two hosts" ? [topology.addHost(hostSpec("far "))] : [])];
   for (let index = 0; index < gpus; index++) addGpu(`gpu${index}`, hosts.at(-1 - (index % hosts.length)));
   for (const [index, host] of hosts.entries()) addCpu(index === 0 ? "cpu" : "far cpu", host);
   if (kind === "two hosts") {

@@ -7,7 +7,7 @@ import { DORMANT } from "../graph/task-state.js";
  * and what can be neither dropped nor spilled. Results that do not exist yet count too, because otherwise a loop that
  * creates buffers could leave its own tasks no room to run.
  */
-export function committedBytes(graph: Graph, { program: { memory }, sources, eviction }: Residency): number {
+export function committedBytes(graph: Graph, { programHost: { memory }, sources, eviction }: Residency): number {
   const needed = new Set<DataHandle | undefined>();
   let bytes = 0;
   let largestFetch = 0;

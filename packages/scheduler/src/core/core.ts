@@ -26,7 +26,7 @@ import { noteStepRetired, prepareViews } from "../tiles/views.js";
 import { Activity } from "./activity.js";
 import { Device, noDeviceFor } from "./device.js";
 import { Lifecycle } from "./lifecycle.js";
-import { MachineView } from "./machine-view.js";
+import { MachineQueries } from "./machine-queries.js";
 import type { Observers } from "./observers.js";
 import { Placement } from "./placement.js";
 import { memoryFingerprint, memoryStall, otherStall } from "./stall.js";
@@ -95,7 +95,7 @@ export class Core {
     const laneCount = devices.reduce((sum, { workers }) => sum + workers, 0);
     this.#readAhead = new ReadAhead(residency, laneCount + EXTRA_READ_AHEAD);
     this.#inFlight = new JobsInFlight(graph, lifecycle, activity, (job, ms) => this.#jobDone(job, ms));
-    const machine = new MachineView({ graph, activity, queues }, residency, costs);
+    const machine = new MachineQueries({ graph, activity, queues }, residency, costs);
     this.placement = new Placement(options.policy, machine, graph, this.observers);
 
     const reserver = new Reserver(residency, lifecycle, { locks, reductions });

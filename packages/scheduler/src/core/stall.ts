@@ -30,7 +30,7 @@ export function memoryStall(
   }
   if (!step) return undefined;
   const bytes = totalBytes(step.operands.map((each) => each.root ?? each));
-  return { tasks: [step], error: residency.outOfMemory(bytes, residency.program.memory) };
+  return { tasks: [step], error: residency.outOfMemory(bytes, residency.programHost.memory) };
 }
 
 /** For when nothing waits for memory: the offered tasks that the policy gave to no device, or else the oldest task. */

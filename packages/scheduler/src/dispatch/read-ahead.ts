@@ -21,7 +21,7 @@ export class ReadAhead {
 
   consider(task: Task): void {
     const { operands } = task;
-    const { index } = this.residency.program.memory;
+    const { index } = this.residency.programHost.memory;
     for (let slot = 0; slot < operands.length; slot++) {
       if (operands[slot].replicas[index] === undefined && this.#diskOf(task, slot)) return this.#candidates.push(task);
     }
@@ -44,11 +44,11 @@ export class ReadAhead {
 
   /** The disk that holds an input, if nothing else does. */
   #diskOf(task: Task, slot: number): Space | undefined {
-    const { program, sources } = this.residency;
+    const { programHost, sources } = this.residency;
     const operand = task.operands[slot];
-    if (operand.replicas[program.memory.index] !== undefined || !task.reads(slot)) return undefined;
-    if (operand.root?.validIn(program.memory) || operand.replicas.some(isValidInMemory)) return undefined;
-    const space = sources.nearest(operand, program.memory)?.space;
+    if (operand.replicas[programHost.memory.index] !== undefined || !task.reads(slot)) return undefined;
+    if (operand.root?.validIn(programHost.memory) || operand.replicas.some(isValidInMemory)) return undefined;
+    const space = sources.nearest(operand, programHost.memory)?.space;
     return space?.traits.isFiles ? space : undefined;
   }
 }

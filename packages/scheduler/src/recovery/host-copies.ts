@@ -65,7 +65,7 @@ export class HostCopies {
       const [source, target] = [endpointOf(replicas[slots[at]]), endpointOf(blocks[at])];
       residency.transfers.copy(result, source, target, result.shape, task.index, (error) => {
         failure ??= error;
-        blocks[at].moveTo("valid");
+        if (!error) blocks[at].moveTo("valid");
         if (--unfinished === 0) conclude();
       });
       blocks[at].unpin();

@@ -25,7 +25,7 @@ export interface DeviceCopy {
 function deviceFor(task: Task, { program }: KernelPlan, { devices, residency }: StepContext): Device | undefined {
   const [source, target] = task.operands;
   const isOnlyOnDevices = (operand: Operand): boolean =>
-    !residency.sources.nearest(operand, residency.program.memory, true);
+    !residency.sources.nearest(operand, residency.programHost.memory, true);
   const keepsTarget = task.work.modes[1] === UPDATE && target.origin?.kind !== "fill";
   return devices.find((device) => {
     if (!device.canRun(program)) return false;
@@ -52,7 +52,7 @@ export function copyWork(target: Operand, box: CopyBox, onDevice: DeviceCopy | u
 
 function copyByTransfer(task: Task, box: CopyBox, isWhole: boolean, context: StepContext): Attempt<"started"> {
   const { residency } = context;
-  const { memory } = residency.program;
+  const { memory } = residency.programHost;
   const [source, target] = task.operands;
   const findSource = (): Attempt<Endpoint> =>
     volume(box.shape) === volume(source.shape)

@@ -16,7 +16,7 @@ const RETURN_LOAN = stepWork("release", [WRITE], {
     // Dropping the value stops new transfers. Write-backs and `stage` transfers that are under way belong to no task,
     // so the graph has not waited for them, and this step must.
     supersede(root);
-    const replica = root.replicas[residency.program.memory.index];
+    const replica = root.replicas[residency.programHost.memory.index];
     if (file ? residency.transfers.isReading(file) : replica?.pins) return WAIT;
     onReturned();
     return "done";

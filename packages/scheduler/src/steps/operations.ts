@@ -57,7 +57,7 @@ export function exportTasks(
     readsBack: true,
     run(task, context) {
       const { residency } = context;
-      const { memory, disk } = residency.program;
+      const { memory, disk } = residency.programHost;
       const [operand] = task.operands;
       store ??= open();
       if (store instanceof MillraceError) return store;
@@ -87,7 +87,7 @@ export function exportTasks(
 export const REFRESH = stepWork("read", [READ], {
   readsBack: true,
   run({ operands: [operand], index }, { residency }) {
-    const { memory } = residency.program;
+    const { memory } = residency.programHost;
     const replica = operand.replicas[memory.index];
     if (replica?.state === "valid") return "done";
     if (replica?.state !== "blank" || replica.pins > 0) return WAIT;

@@ -33,7 +33,7 @@ const GATHER = viewWork("gather", READ, {
     if (tile.isInRoot) return "done";
     const block = residency.blockToPatch(root, task.index);
     if (isPending(block)) return block;
-    const source = residency.sourceFor(tile, residency.program.memory, task.index);
+    const source = residency.sourceFor(tile, residency.programHost.memory, task.index);
     if (isPending(source)) return source;
     return context.copy(task, tile, source, within(endpointOf(block), tile.box.start), tile.shape, () => {
       if (tile.backing) assignBacking(tile, root);

@@ -45,7 +45,7 @@ export class Network extends KnownCosts implements VirtualMachine, Topology {
    * The nodes' spaces, in the workflow's order, and then the memory and disk of the program's host, which stay empty.
    */
   readonly spaces: readonly Space[];
-  readonly program: Host;
+  readonly programHost: Host;
   readonly executors: readonly VirtualExecutor[];
   bytesMoved = 0;
   readonly #departures = new WeakMap<DataHandle, { readonly from: Space; readonly at: number }>();
@@ -57,8 +57,8 @@ export class Network extends KnownCosts implements VirtualMachine, Topology {
       this.#node(index, virtualLabel(`node${index}`, kind, name)),
     );
     const memory = new Space(virtualSpace("host", Number.MAX_VALUE), HOST_MEMORY, processors.length);
-    this.program = { memory, disk: new Space(virtualDisk(), DISK, processors.length + 1) };
-    this.spaces = [...this.executors.map(({ space }) => space), memory, this.program.disk];
+    this.programHost = { memory, disk: new Space(virtualDisk(), DISK, processors.length + 1) };
+    this.spaces = [...this.executors.map(({ space }) => space), memory, this.programHost.disk];
   }
 
   /** There may be a million links, so each is made when it is asked for. */

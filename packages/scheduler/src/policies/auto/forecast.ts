@@ -82,7 +82,8 @@ export class Forecast {
 
   /** If a worker runs a task that lies between two tasks of a GPU, that GPU waits for two extra round trips. */
   #detourMs(task: PolicyTask, cpu: PolicyDevice): number {
-    const [gpu] = this.devices;
+    const gpu = this.devices.find(({ prefetches }) => prefetches);
+    if (!gpu) return 0;
     const goesBack = task.successors
       .slice(0, SUCCESSORS_CONSULTED)
       .some((next) => this.workMs(next, gpu) < this.workMs(next, cpu));

@@ -23,7 +23,7 @@ export interface MachineState {
 /**
  * Answers a policy's questions. It changes nothing. The tasks, devices and buffers that it is given are the core's own.
  */
-export class MachineView implements PolicyMachine {
+export class MachineQueries implements PolicyMachine {
   readonly devices: readonly Device[];
   readonly #graph: Graph;
   readonly #activity: Activity;
@@ -147,9 +147,9 @@ export class MachineView implements PolicyMachine {
 
   /** Undefined for a fill, which costs next to nothing anywhere. */
   #spaceHolding(operand: Operand, to: Space): Space | undefined {
-    const { sources, program } = this.#residency;
+    const { sources, programHost } = this.#residency;
     if (operand.writingTo) return operand.writingTo.space;
     const source = sources.nearest(operand, to) ?? (operand.backing && sources.nearest(operand.backing, to));
-    return source?.region.store.kind === "fill" ? undefined : (source?.space ?? program.memory);
+    return source?.region.store.kind === "fill" ? undefined : (source?.space ?? programHost.memory);
   }
 }
