@@ -103,6 +103,17 @@ export class Replica implements Allocation {
   }
 }
 
+let latestShape: Shape = [];
+
+/**
+ * The caller's array may be frozen, and V8 reads frozen arrays several times more slowly. Handles tend to come in runs of
+ * one shape, and those share one copy, which saves memory and a cache miss for each job.
+ */
+function copyOfShape(shape: Shape): Shape {
+  const isSame = shape.length === latestShape.length && shape.every((extent, axis) => extent === latestShape[axis]);
+  return isSame ? latestShape : (latestShape = [...shape]);
+}
+
 /** Each newly poisoned part gets a lower stamp, so the highest stamp in any box belongs to its earliest error. */
 let poisonStamp = 0;
 
@@ -143,8 +154,7 @@ export class DataHandle {
     readonly root?: DataHandle,
     start?: readonly number[],
   ) {
-    // The caller's may be frozen, and V8 reads frozen arrays several times more slowly.
-    this.shape = [...shape];
+    this.shape = copyOfShape(shape);
     this.bytes = volume(shape) * bytesPerElement(type);
     this.#box = start && { start, shape: this.shape };
     this.backing = root;

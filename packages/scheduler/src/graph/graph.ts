@@ -179,10 +179,9 @@ export class Graph {
     const writer = operand.writer as Task | undefined;
     let hasMembers = false;
     if (key === undefined) {
-      const { items } = uses;
-      for (let at = items.length - 1; at >= 0 && items[at] !== writer; at--) {
-        hasMembers ||= items[at].state !== RETIRED;
-        this.addEdge(items[at] as Task, task);
+      for (let distance = 0, use; (use = uses.fromEnd(distance)) && use !== writer; distance++) {
+        hasMembers ||= use.state !== RETIRED;
+        this.addEdge(use as Task, task);
       }
       operand.writer = task;
     }

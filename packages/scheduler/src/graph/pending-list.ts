@@ -1,38 +1,52 @@
 import { RETIRED, type TaskState } from "./task-state.js";
 
+const NONE: never[] = [];
+
 /** Tasks in submission order. Retired ones are swept out in bulk, so that removing one takes constant time. */
 export class PendingList<T extends { readonly state: TaskState }> {
-  /** May hold retired tasks. */
-  readonly items: T[] = [];
-  /** How many of `items` have not retired. */
+  /** How many of its tasks have not retired. */
   count = 0;
+  /** Most operands have one pending use at a time. Keeping it here saves them an array, and the cache misses of one. */
+  #only: T | undefined = undefined;
+  /** Empty while `#only` is set. It may hold retired tasks. */
+  #items: T[] = NONE;
   #head = 0;
 
   get first(): T | undefined {
-    const { items } = this;
+    if (this.#only) return this.#only.state === RETIRED ? undefined : this.#only;
+    const items = this.#items;
     while (this.#head < items.length && items[this.#head].state === RETIRED) this.#head++;
     return this.#head < items.length ? items[this.#head] : undefined;
   }
 
+  /** Counts back from the newest task, which is 0. Retired tasks may be among those that it gives. */
+  fromEnd(distance: number): T | undefined {
+    if (this.#only) return distance === 0 ? this.#only : undefined;
+    const items = this.#items;
+    return distance < items.length ? items[items.length - 1 - distance] : undefined;
+  }
+
   add(task: T): void {
-    this.items.push(task);
-    this.count++;
+    if (this.count++ === 0) this.#only = task;
+    else if (!this.#only) this.#items.push(task);
+    else {
+      this.#items = [this.#only, task];
+      this.#only = undefined;
+    }
   }
 
   /** To be called once for each `add`, after the task has retired. */
   noteRetired(): void {
-    const { items } = this;
-    if (--this.count > 0 && items.length <= 2 * this.count + 16) return;
-    let kept = 0;
-    if (this.count > 0) for (const task of items) if (task.state !== RETIRED) items[kept++] = task;
-    // Popping keeps the array's storage, which setting its length to 0 would not.
-    if (items.length === 1 && kept === 0) items.pop();
-    else items.length = kept;
-    this.#head = 0;
+    if (--this.count === 0) {
+      this.#only = undefined;
+      this.#items = NONE;
+      this.#head = 0;
+    } else if (this.#items.length > 2 * this.count + 16) this.#sweep();
   }
 
   oldest(count: number): T[] {
-    const { items } = this;
+    if (this.#only) return this.toArray().slice(0, count);
+    const items = this.#items;
     const found: T[] = [];
     for (let at = this.#head; at < items.length && found.length < count; at++) {
       if (items[at].state !== RETIRED) found.push(items[at]);
@@ -42,6 +56,14 @@ export class PendingList<T extends { readonly state: TaskState }> {
 
   /** A snapshot, which stays safe to walk while tasks retire. */
   toArray(): T[] {
-    return this.items.filter((task) => task.state !== RETIRED);
+    return (this.#only ? [this.#only] : this.#items).filter((task) => task.state !== RETIRED);
+  }
+
+  #sweep(): void {
+    const items = this.#items;
+    let kept = 0;
+    for (const task of items) if (task.state !== RETIRED) items[kept++] = task;
+    items.length = kept;
+    this.#head = 0;
   }
 }
