@@ -41,7 +41,7 @@ export function reserve(
 
 /** A fast path for streams of tasks: every missing handle will be overwritten, and they all fit without evicting. */
 function reserveNewOutputs(
-  { eviction, programHost: programHost }: Residency,
+  { eviction, programHost }: Residency,
   space: Space,
   handles: readonly DataHandle[],
   modes: readonly number[],

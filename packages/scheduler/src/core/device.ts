@@ -27,7 +27,7 @@ export class Device implements PolicyDevice {
   /** The kernels that have succeeded here, which may therefore share a launch. It stays empty if `batchSize` is 1. */
   readonly proven = new WeakSet<KernelPlan>();
 
-  static allOf(executors: readonly Executor[], { programHost: programHost }: Topology): Device[] {
+  static allOf(executors: readonly Executor[], { programHost }: Topology): Device[] {
     const all: Device[] = [];
     for (const executor of executors) all.push(new Device(executor, all.length, all, programHost));
     return all;
