@@ -34,7 +34,8 @@ export interface Recording extends Disposable {
 
 function devicesOf(source: RecordSource): RunDevice[] {
   const workersOf = (id: string): number => source.devices?.find((device) => device.id === id)?.workers ?? 1;
-  return source.stats().devices.map(({ id, kind, name }) => ({ id, kind, name, workers: workersOf(id) }));
+  // A source that a program has made itself may give no kind. Its transfers to and from the host are then a GPU's.
+  return source.stats().devices.map(({ id, kind = "gpu", name }) => ({ id, kind, name, workers: workersOf(id) }));
 }
 
 function asOneString(what: string, run: Run, make: () => string): string {

@@ -2,8 +2,8 @@ import { EventEmitter } from "node:events";
 import { record } from "../../src/recording.js";
 
 const DEVICES = [
-  { id: "gpu0", kind: "gpu", name: "Test GPU", workers: 1 },
-  { id: "cpu", kind: "cpu", name: "Test CPU", workers: 2 },
+  { id: "gpu0", name: "Test GPU", workers: 1 },
+  { id: "cpu", name: "Test CPU", workers: 2 },
 ];
 
 /** A recording of events that the test makes up, so that every figure is known beforehand. */
