@@ -162,11 +162,20 @@ importers:
         specifier: ^4.6.7
         version: 4.6.7
 
+  packages/compiler:
+    dependencies:
+      '@millrace/base':
+        specifier: workspace:*
+        version: link:../base
+
   packages/devices:
     dependencies:
       '@millrace/base':
         specifier: workspace:*
         version: link:../base
+      '@millrace/compiler':
+        specifier: workspace:*
+        version: link:../compiler
       '@millrace/formats':
         specifier: workspace:*
         version: link:../formats

@@ -14,9 +14,10 @@ const FOUNDATIONS = ["base", "base/elements", "formats"];
 const DIRECTIONS = {
   base: { always: [] },
   formats: { always: ["base"] },
+  compiler: { always: ["base"] },
   memory: { always: FOUNDATIONS },
   scheduler: { always: ["base", "memory"] },
-  devices: { always: [...FOUNDATIONS, "memory", "scheduler"] },
+  devices: { always: [...FOUNDATIONS, "compiler", "memory", "scheduler"] },
   runtime: { always: [...FOUNDATIONS, "memory", "scheduler", "devices"] },
   simulator: { always: ["base", "memory", "scheduler", "devices", "runtime", "runtime/engine"] },
   report: { always: ["base", "runtime"] },

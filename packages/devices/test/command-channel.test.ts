@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { MessageChannel, receiveMessageOnPort, Worker } from "node:worker_threads";
 import { expect, onTestFinished, test } from "vitest";
-import { CommandChannel, MAILBOX_WORDS } from "../src/webgpu/command-channel.js";
-import { unpackCommand } from "../src/webgpu/protocol.js";
+import { CommandChannel, MAILBOX_WORDS } from "../src/gpu/command-channel.js";
+import { unpackCommand } from "../src/gpu/protocol.js";
 
 const FLAGS = { first: true, follows: false, timed: true, timeout: Infinity };
 const launch = (id, dispatches = [7, -1, 2 ** 40]) => ({ type: "launch", id, dispatches, wanted: [3, 64], ...FLAGS });

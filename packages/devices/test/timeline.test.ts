@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { Timeline } from "../src/webgpu/timeline.js";
+import { Timeline } from "../src/gpu/timeline.js";
 
 test("a timed kernel keeps its length when a pause has it noticed together with the one before", () => {
   const timeline = new Timeline();

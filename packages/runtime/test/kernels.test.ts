@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { defineKernel } from "@millrace/library";
 import { describe, expect, test } from "vitest";
-import { EACH_WORKGROUP_SIZE } from "../../devices/src/webgpu/shader.js";
+import { EACH_WORKGROUP_SIZE } from "../../devices/src/wgsl/shader.js";
 import { blank, count, expectValues, ints, list, slot, times } from "./samples.js";
 import { CPU, describeGpu, GPU, onEachDevice, open, rejection, share, statsOf, temporaryFolder } from "./support.js";
 

@@ -6,14 +6,21 @@ import { Doorbell } from "../doorbell.js";
 import { usableCores } from "../usable-cores.js";
 import { openAdapter } from "./adapters/open-adapter.js";
 import { Blocks } from "./blocks.js";
-import { CommandChannel } from "./command-channel.js";
+import { CommandChannel } from "../gpu/command-channel.js";
 import { GpuTransfers } from "./gpu-transfers.js";
 import { Launcher } from "./launcher.js";
 import { OpenGpu } from "./open-gpu.js";
 import { pacedImmediate } from "./paced-polling.js";
-import { type Command, type GpuSetup, type Opened, type Reply, type SentCommand, unpackCommand } from "./protocol.js";
+import {
+  type Command,
+  type GpuSetup,
+  type Opened,
+  type Reply,
+  type SentCommand,
+  unpackCommand,
+} from "../gpu/protocol.js";
 import { Recorder } from "./recorder.js";
-import { ReplyChannel } from "./reply-channel.js";
+import { ReplyChannel } from "../gpu/reply-channel.js";
 
 const WANTED_FEATURES: GPUFeatureName[] = ["timestamp-query", "shader-f16", "subgroups"];
 const RAISED_LIMITS = /^max(Buffer|Storage(Buffer)|Compute)/;

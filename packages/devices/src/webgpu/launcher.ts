@@ -2,16 +2,16 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { messageOf } from "@millrace/base";
 import type { Failure, JobOutcome, Program } from "@millrace/scheduler";
 import type { Block, Blocks } from "./blocks.js";
-import { FIND_PROGRAM } from "./builtin-programs.js";
-import * as Flat from "./dispatch.js";
-import { EXACT_CELLS, EXACT_WORDS, ROUND_PROGRAM } from "./exact-sum.js";
+import { FIND_PROGRAM } from "../wgsl/builtin-programs.js";
+import * as Flat from "../gpu/dispatch.js";
+import { EXACT_CELLS, EXACT_WORDS, ROUND_PROGRAM } from "../wgsl/exact-sum.js";
 import type { GpuTransfers } from "./gpu-transfers.js";
 import type { OpenGpu } from "./open-gpu.js";
 import { Pipeline } from "./pipelines.js";
-import { type LaunchCommand, TASKS_IN_PART } from "./protocol.js";
+import { type LaunchCommand, TASKS_IN_PART } from "../gpu/protocol.js";
 import { type Reading, Readout } from "./readout.js";
 import { type Dispatch, type Recorder, dispatchOverBlock } from "./recorder.js";
-import { Timeline } from "./timeline.js";
+import { Timeline } from "../gpu/timeline.js";
 
 /** Checking mode fills `write` buffers with this word before a kernel. It is a NaN that no arithmetic produces. */
 const UNWRITTEN = 0x7fa5c3d9;

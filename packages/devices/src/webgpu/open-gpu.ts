@@ -1,6 +1,6 @@
 import { messageOf } from "@millrace/base";
 import type { Clock } from "../clock.js";
-import type { Reply } from "./protocol.js";
+import type { Reply } from "../gpu/protocol.js";
 
 /** An open device, and the work on its thread that must end before the thread may. */
 export class OpenGpu {

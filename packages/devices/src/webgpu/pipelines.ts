@@ -1,7 +1,14 @@
 import type { Failure, GpuBody, Program } from "@millrace/scheduler";
-import { shapeWordCount } from "./dispatch.js";
+import { shapeWordCount } from "../gpu/dispatch.js";
 import { COMPUTE_STAGE } from "./flags.js";
-import { buildShader, EXACT_BINDING, PARAMS_BINDING, type Shader, SHAPES_BINDING, STATUS_BINDING } from "./shader.js";
+import {
+  buildShader,
+  EXACT_BINDING,
+  PARAMS_BINDING,
+  type Shader,
+  SHAPES_BINDING,
+  STATUS_BINDING,
+} from "../wgsl/shader.js";
 
 /**
  * Compiles a shader. WGSL reserves many words that make good names, such as `target`, `filter` and `from`. If the

@@ -1,10 +1,10 @@
 import type { Block } from "./blocks.js";
-import { eachWorkgroups } from "./dispatch.js";
-import { EXACT_WORDS } from "./exact-sum.js";
+import { eachWorkgroups } from "../gpu/dispatch.js";
+import { EXACT_WORDS } from "../wgsl/exact-sum.js";
 import { BufferUsage } from "./flags.js";
 import type { OpenGpu } from "./open-gpu.js";
 import type { Pipeline } from "./pipelines.js";
-import { EXACT_BINDING, PARAMS_BINDING, SHAPES_BINDING, STATUS_BINDING } from "./shader.js";
+import { EXACT_BINDING, PARAMS_BINDING, SHAPES_BINDING, STATUS_BINDING } from "../wgsl/shader.js";
 
 export interface Dispatch {
   readonly pipeline: Pipeline;

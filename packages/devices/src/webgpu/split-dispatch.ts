@@ -1,5 +1,5 @@
 import type { Program } from "@millrace/scheduler";
-import { MAX_WORKGROUPS } from "./protocol.js";
+import { MAX_WORKGROUPS } from "../gpu/protocol.js";
 
 // WebGPU caps each dimension of a dispatch. A longer one runs as several parts, with a `main` whose built-in
 // positions are corrected, so that the shader cannot tell.

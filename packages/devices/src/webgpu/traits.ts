@@ -1,6 +1,6 @@
 import type { DataHandle } from "@millrace/memory";
 import { type DeviceLabel, type Program, sizeRefusal, type WindowTraits } from "@millrace/scheduler";
-import { type Capabilities, MAX_PARTS, MAX_WINDOW, TASKS_IN_PART } from "./protocol.js";
+import { type Capabilities, MAX_PARTS, MAX_WINDOW, TASKS_IN_PART } from "../gpu/protocol.js";
 import { CHUNK_BYTES } from "./staging.js";
 
 /** How a GPU behaves behind WebGPU. The simulator's GPUs have these traits too. */

@@ -15,12 +15,18 @@ import { clockSince } from "../clock.js";
 import { SMALL_COPY_BYTES } from "../copy/copier.js";
 import { layoutOf } from "../copy/layout.js";
 import type { PolledExecutor } from "../polled-executor.js";
-import { appendDispatch, shapeWordCount } from "./dispatch.js";
-import { type Capabilities, type LaunchCommand, type Reply, TASKS_IN_PART, type TransferCommand } from "./protocol.js";
+import { appendDispatch, shapeWordCount } from "../gpu/dispatch.js";
+import {
+  type Capabilities,
+  type LaunchCommand,
+  type Reply,
+  TASKS_IN_PART,
+  type TransferCommand,
+} from "../gpu/protocol.js";
 import { Relay } from "./relay.js";
 import { isTooLong, partsOf, splitIdOf, splitProgram } from "./split-dispatch.js";
 import { CHUNK_BYTES } from "./staging.js";
-import { ThreadClient, type ThreadOptions } from "./thread-client.js";
+import { ThreadClient, type ThreadOptions } from "../gpu/thread-client.js";
 import { WEBGPU_LINK, webGpuRefusal, webGpuTraits } from "./traits.js";
 
 /** By download. All GPUs share it, since one uploads what another downloads. */

@@ -1,7 +1,7 @@
 import { MessageChannel, type MessagePort, SHARE_ENV, Worker, type WorkerOptions } from "node:worker_threads";
 import { messageOf } from "@millrace/base";
 import { Doorbell } from "../doorbell.js";
-import { oneAtATime } from "./adapters/lifecycle-lock.js";
+import { oneAtATime } from "../webgpu/adapters/lifecycle-lock.js";
 import { CommandChannel } from "./command-channel.js";
 import { type Drainable, guardExit } from "./exit-guard.js";
 import type { Command, GpuSetup, Opened, Reply } from "./protocol.js";
@@ -55,7 +55,7 @@ export class ThreadClient implements Drainable {
       execArgv: [],
       resourceLimits: HEAP_LIMITS,
     };
-    this.#thread = new Worker(new URL("./gpu-thread.js", import.meta.url), threadOptions);
+    this.#thread = new Worker(new URL("../webgpu/gpu-thread.js", import.meta.url), threadOptions);
     const unguard = guardExit(this);
     let crash = "its thread ended";
     this.#thread.on("error", (error) => (crash = `its thread crashed: ${messageOf(error)}`));

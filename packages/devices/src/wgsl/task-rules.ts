@@ -1,7 +1,7 @@
 import { invalid, type MillraceError, type Shape, volume } from "@millrace/base";
 import type { GpuBody, KernelPlan, Program, TaskArguments } from "@millrace/scheduler";
 import { usesShapes } from "./shader.js";
-import { dispatchProblem } from "./split-dispatch.js";
+import { dispatchProblem } from "../webgpu/split-dispatch.js";
 
 /** `shapes` gives each buffer a `vec4`. */
 const MAX_RANK = 4;

@@ -1,7 +1,7 @@
 import type { DataHandle, GpuStore } from "@millrace/memory";
 import type { GpuBody, Job, Program, ProgramSlot } from "@millrace/scheduler";
 import { MAX_WORKGROUPS } from "./protocol.js";
-import { bindsShapes, EACH_WORKGROUP_SIZE } from "./shader.js";
+import { bindsShapes, EACH_WORKGROUP_SIZE } from "../wgsl/shader.js";
 
 // Dispatches travel as one flat list of numbers, which is several times cheaper to send than objects:
 //   program id, workgroups x y z, (block id, block size, bytes) for each slot, params' words, shapes' words
