@@ -92,6 +92,8 @@ export interface Load {
   readonly kind: "load";
   readonly to: readonly Register[];
   readonly address: Address;
+  /** Whether it stands between two barriers, as in `workgroupUniformLoad`, so that all invocations read the same. */
+  readonly isUniform?: boolean;
 }
 
 /** Writes as `Load` reads. */
