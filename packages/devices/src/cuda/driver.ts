@@ -1,5 +1,6 @@
 // All that Millrace asks of NVIDIA's driver. Handles and addresses are numbers, since they fit in 53 bits. Host and
-// card memory share one address space. A call that fails throws a `DriverError`.
+// card memory share one address space. A host address is a real one of this process, which any thread may have found
+// and koffi can reach. A call that fails throws a `DriverError`.
 
 export type Context = number;
 export type Stream = number;
@@ -93,6 +94,10 @@ export interface Driver {
   allocate(bytes: number): number;
   /** Blocks until every stream of the context is idle. */
   free(address: number): void;
+  /** Pinned host memory, for this context. */
+  allocateHost(bytes: number): number;
+  /** Blocks as `free` does. */
+  freeHost(address: number): void;
   /**
    * Pins a range of host memory, for every context. It must overlap no other, and must stay alive and keep its pages
    * until it is unregistered.
@@ -112,7 +117,7 @@ export interface Driver {
   elapsedMs(start: Event, end: Event): number;
 
   /**
-   * Each side lies within one allocation of this context or one registered range. Any other host memory would block the
+   * Each side lies within one allocation of this context, on the card or the host, or one registered range. Any other host memory would block the
    * thread, so Millrace never passes it.
    */
   copy(copy: Copy, stream: Stream): void;
