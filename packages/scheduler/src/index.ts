@@ -11,7 +11,17 @@ export { COSTS_VERSION, isStoredCosts, NO_COSTS, type StoredCosts } from "./cost
 export { jobOf, ScheduledJob } from "./dispatch/job.js";
 export { type DeviceInfo, type DeviceLabel, sizeRefusal } from "./executor/device-info.js";
 export type { Executor, ExecutorListener, Failure, Job, JobOutcome } from "./executor/executor.js";
-export type { CpuBody, EncodedParams, GpuBody, Program, ProgramParam, ProgramSlot } from "./executor/program.js";
+export type {
+  CpuBody,
+  CudaBody,
+  EncodedParams,
+  GpuBody,
+  ParamLayout,
+  Program,
+  ProgramParam,
+  ProgramSlot,
+  RangeLimit,
+} from "./executor/program.js";
 export type { BatchTraits, Traits, WindowTraits } from "./executor/traits.js";
 export { Graph } from "./graph/graph.js";
 export type { KernelPlan, Reduction, TaskArguments } from "./graph/kernel-plan.js";

@@ -1,6 +1,8 @@
+import { bytesPerElement } from "@millrace/base";
 import type { DataHandle, GpuStore } from "@millrace/memory";
 import type { GpuBody, Job, Program, ProgramSlot } from "@millrace/scheduler";
 import { MAX_WORKGROUPS } from "./protocol.js";
+import { appendParamWords } from "../wgsl/params.js";
 import { bindsShapes, EACH_WORKGROUP_SIZE } from "../wgsl/shader.js";
 
 // Dispatches travel as one flat list of numbers, which is several times cheaper to send than objects:
@@ -27,11 +29,8 @@ export function eachWorkgroups(count: number): number[] {
 
 /** The length of a buffer's array as WGSL sees it. */
 function elementCount({ type, vector }: ProgramSlot, { bytes }: DataHandle): number {
-  return Math.ceil(bytes / (type === "f16" ? 2 : 4) / (vector ? 4 : 1));
+  return Math.ceil(bytes / (type === "u8" ? 4 : bytesPerElement(type)) / (vector ? 4 : 1));
 }
-
-const float = new Float32Array(1);
-const floatBits = new Int32Array(float.buffer);
 
 export function appendDispatch(
   list: number[],
@@ -48,10 +47,7 @@ export function appendDispatch(
     const { id, size } = replicas[slot].store as GpuStore;
     list.push(id, size, operands[slot].bytes);
   }
-  for (let index = 0; index < params.length; index++) {
-    float[0] = params[index] as number;
-    list.push(program.params[index].type === "f32" ? floatBits[0] : (params[index] as number));
-  }
+  appendParamWords(list, program, params);
   if (shapeWords === 0) return;
   for (const { shape } of operands) list.push(shape[0] ?? 1, shape[1] ?? 1, shape[2] ?? 1, shape[3] ?? 1);
   list.push(count);

@@ -96,7 +96,7 @@ export class Launcher {
         boundBytes.push(Flat.paddedBytes(list[at + Flat.BYTES]));
         isEmpty?.push(list[at + Flat.BYTES] === 0);
       }
-      const params = list.slice(at, (at += pipeline.program.params.length));
+      const params = list.slice(at, (at += pipeline.paramWords));
       const shapes = list.slice(at, (at += pipeline.shapeWords));
       const dispatch = { pipeline, workgroups, blocks, boundBytes, params, shapes };
       if (isEmpty) dispatches.push(...this.#withChecks(dispatch, isEmpty));

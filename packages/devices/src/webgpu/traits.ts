@@ -1,6 +1,7 @@
 import type { DataHandle } from "@millrace/memory";
 import { type DeviceLabel, type Program, sizeRefusal, type WindowTraits } from "@millrace/scheduler";
 import { type Capabilities, MAX_PARTS, MAX_WINDOW, TASKS_IN_PART } from "../gpu/protocol.js";
+import { wgslRefusal } from "../wgsl/task-rules.js";
 import { CHUNK_BYTES } from "./staging.js";
 
 /** How a GPU behaves behind WebGPU. The simulator's GPUs have these traits too. */
@@ -27,15 +28,17 @@ export const WEBGPU_LINK = { nominal: { latencyMs: 0.05, bytesPerMs: 15e6 }, chu
 export function webGpuRefusal(
   label: DeviceLabel,
   { maxBindings, hasF16 }: Omit<Capabilities, "maxBufferBytes">,
-  { gpu, slots, isOutOfGpuRange }: Program,
+  program: Program,
   operands: readonly DataHandle[],
 ): string | undefined {
   const { id } = label;
-  if (!gpu) return `${id} needs a gpu body`;
+  const { gpu, slots, exceeds } = program;
+  const refusal = wgslRefusal(id, program);
+  if (refusal !== undefined) return refusal;
   // `fail` has a storage buffer of its own.
-  const bindings = slots.length + (gpu.canFail ? 1 : 0);
+  const bindings = slots.length + (gpu?.canFail ? 1 : 0);
   if (bindings > maxBindings) return `it binds ${bindings} buffers, and ${id} allows ${maxBindings}`;
-  if (isOutOfGpuRange) return `${id} cannot dispatch it`;
+  if (exceeds) return `${id} cannot dispatch it`;
   if (!hasF16 && slots.some(({ type }) => type === "f16")) return `${id} has no f16`;
   return sizeRefusal(label, operands);
 }

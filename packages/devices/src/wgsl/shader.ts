@@ -1,13 +1,24 @@
 import type { GpuBody, Program, ProgramSlot } from "@millrace/scheduler";
 import { type Accumulation, accumulationOf } from "./accumulate.js";
+import { withLegalNames } from "./reserved-words.js";
 
 export const EACH_WORKGROUP_SIZE = 256;
 
 /** The runtime's own bindings, as offsets from the number of slots. The slots take the bindings before them. */
 export const [PARAMS_BINDING, SHAPES_BINDING, STATUS_BINDING, EXACT_BINDING] = [0, 1, 2, 3];
 
+/** What will run a shader. */
+export type Target =
+  | { readonly api: "webgpu"; readonly maxBindings: number }
+  | { readonly api: "cuda" }
+  | { readonly api: "cpu" };
+
 export interface Shader {
+  /** Every variable that the entry point uses is in group 0, and slot k is binding k. */
   readonly code: string;
+  readonly entryPoint: string;
+  /** Values for `override` declarations. */
+  readonly constants: Readonly<Record<string, number>>;
   /** The slots whose f32 sums are left in a table, for `ROUND_PROGRAM` to add to them. */
   readonly exactSlots: readonly number[];
   /**
@@ -88,7 +99,9 @@ fn main(@builtin(global_invocation_id) mr_id: vec3<u32>, @builtin(num_workgroups
  * Builds the complete WGSL. The runtime's declarations go after the author's text, because any directives in that text,
  * such as `enable`, must come before all declarations.
  */
-export function buildShader(program: Program, body: GpuBody, maxBindings: number): Shader {
+export function buildShader(program: Program, target: Target): Shader {
+  const body = program.gpu as GpuBody;
+  const maxBindings = target.api === "webgpu" ? target.maxBindings : Infinity;
   const accumulation = accumulationOf(program, body, maxBindings, EACH_WORKGROUP_SIZE);
   const { exactSlots, stages } = accumulation;
   // Striding gives an invocation more terms to combine before it uses atomics. A body with `private` variables is not
@@ -111,7 +124,9 @@ export function buildShader(program: Program, body: GpuBody, maxBindings: number
       .map((source, index) => ({ source, place: author && `line ${index + 1} of its ${author}` })),
   );
   return {
-    code: lines.map(({ source }) => source).join("\n"),
+    code: withLegalNames(lines.map(({ source }) => source).join("\n"), program),
+    entryPoint: "main",
+    constants: {},
     exactSlots,
     isStrided,
     locate(line) {

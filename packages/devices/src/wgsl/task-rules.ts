@@ -1,27 +1,47 @@
 import { invalid, type MillraceError, type Shape, volume } from "@millrace/base";
-import type { GpuBody, KernelPlan, Program, TaskArguments } from "@millrace/scheduler";
+import type { KernelPlan, Program, RangeLimit, TaskArguments } from "@millrace/scheduler";
 import { usesShapes } from "./shader.js";
 import { dispatchProblem } from "../webgpu/split-dispatch.js";
 
 /** `shapes` gives each buffer a `vec4`. */
 const MAX_RANK = 4;
+/** `num_workgroups` is made of `u32`. */
+const MAX_COUNT = 2 ** 32 - 1;
 const USUAL_WORKGROUP_SIZE = 256;
 
+export interface RangeProblem {
+  readonly limit: RangeLimit;
+  readonly reason: string;
+}
+
+/** For `Executor.refusal`: why no device can run the program's `gpu` body, if that is so. */
+export function wgslRefusal(id: string, { gpu, cuda, exceeds }: Program): string | undefined {
+  if (!gpu) return `${id} needs a gpu body${cuda ? ", since it cannot run a cuda body" : ""}`;
+  return exceeds === "wgsl" ? `${id} cannot dispatch it` : undefined;
+}
+
 /**
- * Why a GPU cannot run this task of a kernel with a `gpu` body, if that is so. Throws for a mistake that no other body
+ * Why some devices cannot run the `gpu` body for this task, if that is so. Throws for a mistake that no other body
  * should be allowed to hide.
  */
-export function gpuRangeProblem(kernel: KernelPlan, task: TaskArguments): string | undefined {
+export function gpuRangeProblem(kernel: KernelPlan, task: TaskArguments): RangeProblem | undefined {
   const { name, program } = kernel;
   const problem = gpuShapeProblem(program, task.operands, raise);
-  if (problem !== undefined || program.gpu?.each !== undefined) return problem;
+  if (problem !== undefined) return { limit: "wgsl", reason: problem };
+  if (program.gpu?.each !== undefined) return undefined;
   const counts = kernel.workgroups(task);
   if (!counts.every((count) => Number.isInteger(count) && count >= 0)) {
     throw invalid(
       `the workgroups of ${name} came to [${counts.join(", ")}], but must be whole numbers: round with ceil(), and check each shape's rank`,
     );
   }
-  return dispatchProblem(program, counts);
+  const reason = dispatchProblem(program, counts);
+  if (reason === undefined) return undefined;
+  if (counts.every((count) => count <= MAX_COUNT)) return { limit: "webgpu", reason };
+  return {
+    limit: "wgsl",
+    reason: `its workgroups came to [${counts.join(", ")}], and WGSL allows ${MAX_COUNT} in each dimension`,
+  };
 }
 
 /**
@@ -40,7 +60,7 @@ export function gpuShapeProblem(
       const rule = `is a vector, so its length must be a multiple of 4, not ${volume(shape)}`;
       refuse(invalid(`buffer "${slots[index].name}" of ${name} ${rule}`), index);
     }
-    if (shape.length > MAX_RANK && usesShapes(gpu as GpuBody)) {
+    if (shape.length > MAX_RANK && gpu && usesShapes(gpu)) {
       return `shapes.${slots[index].name} has room for ${MAX_RANK} dimensions, not ${shape.length}`;
     }
   }

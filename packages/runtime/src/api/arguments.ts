@@ -17,14 +17,15 @@ import { shareMemory } from "./overlap.js";
 import {
   checkMayOverlap,
   checkParamNames,
+  checkRange,
   checkSlotNames,
   checkType,
-  isOutOfGpuRange,
   keyCount,
   missingBuffer,
   missingParam,
   OPTION_KEYS,
   scratchShapeOf,
+  undispatchable,
 } from "./task-rules.js";
 import { UserBuffer } from "./user-buffer.js";
 import { UserTask } from "./user-task.js";
@@ -103,18 +104,21 @@ function addScratch(kernel: DefinedKernel, operands: Operand[], params: EncodedP
   }
 }
 
-/** The task's `Work`: the kernel's usual one, unless its group must run serially or no GPU can dispatch it. */
+/** The task's `Work`: the kernel's usual one, unless its group must run serially or some device cannot dispatch it. */
 export function workOf(
   context: Context,
   kernel: DefinedKernel,
   task: TaskArguments & { operands: readonly Operand[] },
 ): Work {
   const { work } = kernel;
-  const needsCpu = isOutOfGpuRange(kernel, task);
-  if (!work.isGrouped && !needsCpu) return work;
+  const problem = checkRange(kernel, task);
+  if (!work.isGrouped && !problem) return work;
   let { grouping } = context.options;
   if (grouping === "parallel" && !canMerge(context, kernel, task.operands)) grouping = "serial";
-  return kernel.variant(grouping, needsCpu);
+  const variant = kernel.variant(grouping, problem?.limit);
+  if (!problem || kernel.program.cpu || context.core.devices.some((device) => device.canRun(variant.program)))
+    return variant;
+  throw undispatchable(kernel, problem);
 }
 
 /** Partials are of no use if no device has room for two of them. */

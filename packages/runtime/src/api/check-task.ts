@@ -11,9 +11,9 @@ import {
   checkKernel,
   checkMayOverlap,
   checkParamNames,
+  checkRange,
   checkSlotNames,
   checkType,
-  isOutOfGpuRange,
   keyCount,
   missingBuffer,
   missingParam,
@@ -64,7 +64,7 @@ class TaskCheck {
     } catch (error) {
       this.#add(error, "task");
     }
-    if (kernel.program.gpu) this.#checkForGpu(params);
+    if (kernel.program.gpu || kernel.program.cuda) this.#checkForGpu(params);
     return this.#problems;
   }
 
@@ -176,7 +176,7 @@ class TaskCheck {
   #checkForGpu(params: EncodedParams): void {
     if (!this.#isComplete) return void this.#checkVectors();
     try {
-      isOutOfGpuRange(this.#kernel, { operands: this.#buffers, params });
+      checkRange(this.#kernel, { operands: this.#buffers, params });
     } catch (error) {
       if (!this.#checkVectors()) this.#add(error, "task");
     }

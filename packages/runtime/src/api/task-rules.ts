@@ -9,7 +9,7 @@ import {
   type Shape,
   show,
 } from "@millrace/base";
-import { gpuRangeProblem } from "@millrace/devices";
+import { checkCudaLaunch, gpuRangeProblem, type RangeProblem } from "@millrace/devices";
 import { READ } from "@millrace/memory";
 import type { EncodedParams, ProgramParam, TaskArguments } from "@millrace/scheduler";
 import { DefinedKernel, type SlotPlan } from "../kernel/defined-kernel.js";
@@ -88,12 +88,17 @@ export function scratchShapeOf(kernel: DefinedKernel, slot: SlotPlan, task: Task
   return extents && checkIntegers(extents, 0, `the shape of scratch buffer "${slot.name}" of ${kernel.name}`);
 }
 
-/** Whether the task has to run its `cpu` body because no GPU can dispatch it. Throws if it has no such body. */
-export function isOutOfGpuRange(kernel: DefinedKernel, task: TaskArguments): boolean {
+/** Checks the task's workgroups and grid. Returns what keeps some devices from it, and throws if that is all of them. */
+export function checkRange(kernel: DefinedKernel, task: TaskArguments): RangeProblem | undefined {
   const { program } = kernel;
+  if (program.cuda) checkCudaLaunch(kernel.name, kernel.cudaLaunch(task));
   const problem = program.gpu && gpuRangeProblem(kernel, task);
-  if (problem && !program.cpu) throw invalid(`${kernel.name} cannot be dispatched: ${problem}`);
-  return problem !== undefined;
+  if (problem?.limit === "wgsl" && !program.cpu && !program.cuda) throw undispatchable(kernel, problem);
+  return problem;
+}
+
+export function undispatchable({ name }: DefinedKernel, { reason }: RangeProblem): MillraceError {
+  return invalid(`${name} cannot be dispatched: ${reason}`);
 }
 
 /** Calls the kernel's own `validate`. It gets copies, so that it cannot change the task or reach any data. */

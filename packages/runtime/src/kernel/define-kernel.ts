@@ -18,6 +18,7 @@ import type { Access, CustomReducer, Kernel, Params, Slot, Slots } from "../type
 import type { KernelDefinition } from "../types/kernel-definition.js";
 import { planCpuBody, planGpuBody } from "./bodies.js";
 import { combineDefinition } from "./combine.js";
+import { cudaLaunchExpressions, planCudaBody } from "./cuda-body.js";
 import { DefinedKernel, type SlotPlan } from "./defined-kernel.js";
 import { encodeParam } from "./params.js";
 
@@ -27,6 +28,7 @@ const KEYS = [
   "params",
   "cpu",
   "gpu",
+  "cuda",
   "expand",
   "validate",
   "canFail",
@@ -65,7 +67,7 @@ export function defineKernel<const S extends Slots, const P extends Params = {}>
 
 export function planKernel(definition: KernelDefinition): DefinedKernel {
   checkKeys(definition, KEYS, "it");
-  const { name, expand, gpu } = definition;
+  const { name, expand, gpu, cuda } = definition;
   if (typeof name !== "string" || name === "")
     throw invalid(`name must be a string that is not empty, not ${show(name)}`);
   checkOptional(expand, "function", "expand");
@@ -73,8 +75,10 @@ export function planKernel(definition: KernelDefinition): DefinedKernel {
   checkOptional(definition.canFail, "boolean", "canFail");
   checkOptional(definition.recompute, "boolean", "recompute");
   checkOptional(definition.failMessage, "string", "failMessage");
-  const hasBody = definition.cpu !== undefined || gpu !== undefined;
-  if (hasBody === (expand !== undefined)) throw invalid("it needs a cpu body, a gpu body or both, or else expand");
+  const hasBody = definition.cpu !== undefined || gpu !== undefined || cuda !== undefined;
+  if (hasBody === (expand !== undefined)) {
+    throw invalid("it needs a cpu body, a gpu body or both, or else expand. A cuda body can stand in for a gpu body");
+  }
 
   const declared = namedEntries(definition.params ?? {}, "params").map(([key, param]) => planParam(key, param));
   const params = declared.map(({ param }) => param);
@@ -95,7 +99,11 @@ export function planKernel(definition: KernelDefinition): DefinedKernel {
     throw invalid("recompute needs exactly one `write` buffer, with all the others `read`");
   }
   const programSlots = slots.map(programSlot);
-  const bodies = { cpu: planCpuBody(definition), gpu: planGpuBody(definition, programSlots, params) };
+  const bodies = {
+    cpu: planCpuBody(definition),
+    gpu: planGpuBody(definition, programSlots, params),
+    cuda: planCudaBody(cuda, params),
+  };
   return new DefinedKernel({
     definition,
     program: { id: programCount++, name, slots: programSlots, params, ...bodies },
@@ -106,6 +114,7 @@ export function planKernel(definition: KernelDefinition): DefinedKernel {
     ),
     workgroups:
       gpu && "workgroups" in gpu ? (gpu.workgroups?.map((each) => compile(each, "a workgroup count")) ?? []) : [],
+    cudaLaunch: cuda ? cudaLaunchExpressions(cuda).map((each) => compile(each, "a size in cuda")) : [],
     cost: definition.cost === undefined ? undefined : compile(definition.cost, "cost"),
   });
 }

@@ -7,6 +7,7 @@ import {
   type EncodedParams,
   type KernelPlan,
   type Program,
+  type RangeLimit,
   type Reduction,
   type TaskArguments,
   UPDATE,
@@ -30,6 +31,7 @@ export interface KernelParts {
   /** By parameter, ready to send; undefined where one is required. */
   readonly defaults: readonly (number | string | undefined)[];
   readonly workgroups: readonly Evaluator<TaskArguments>[];
+  readonly cudaLaunch: readonly Evaluator<TaskArguments>[];
   readonly cost: Evaluator<TaskArguments> | undefined;
 }
 
@@ -76,7 +78,7 @@ export class DefinedKernel implements Kernel, KernelPlan {
     this.params = definition.params ?? {};
     this.isRecomputable = definition.recompute === true;
     this.modes = this.slots.map(({ access }) => MODES[access]);
-    this.work = this.variant("parallel", false);
+    this.work = this.variant("parallel", undefined);
     watchForCollection(this);
   }
 
@@ -100,21 +102,26 @@ export class DefinedKernel implements Kernel, KernelPlan {
     return this.#parts.workgroups.map((evaluate) => evaluate(task));
   }
 
+  cudaLaunch(task: TaskArguments): number[] {
+    return this.#parts.cudaLaunch.map((evaluate) => evaluate(task));
+  }
+
   threads(task: TaskArguments): number {
+    if (this.program.cuda && !this.program.gpu) return volume(this.cudaLaunch(task).slice(0, 6));
     const each = this.program.gpu?.each;
     if (each !== undefined) return volume(task.operands[each].shape);
     return volume(this.workgroups(task)) * (this.#workgroupSize ??= workgroupSizeOf(this.program));
   }
 
-  variant(grouping: Grouping, isOutOfGpuRange: boolean): Work {
-    const key = `${grouping} ${isOutOfGpuRange}`;
+  variant(grouping: Grouping, exceeds: RangeLimit | undefined): Work {
+    const key = `${grouping} ${exceeds}`;
     let work = this.#variants.get(key);
     if (!work) {
       const modes = this.modes.map((mode) => {
         if (grouping === "parallel" || !(mode & (COMMUTES | ACCUMULATES))) return mode;
         return grouping === "serial" ? MODES.commute : UPDATE;
       });
-      const program = isOutOfGpuRange ? { ...this.program, isOutOfGpuRange } : this.program;
+      const program = exceeds ? { ...this.program, exceeds } : this.program;
       this.#variants.set(key, (work = new Work(this.name, modes, { kernel: this, isLeaf: true, program })));
     }
     return work;

@@ -37,12 +37,33 @@ export interface GpuShader {
   readonly canFail?: boolean;
 }
 
+/** An existing CUDA kernel. Its arguments are the slots' pointers and then the parameters, in declared order. */
+export type CudaKernel = {
+  /** The name of the `__global__` function. */
+  readonly entry: string;
+  /** The number of blocks along one to three axes. */
+  readonly grid: readonly Expression[];
+  /** The number of threads in a block, along one to three axes. */
+  readonly block: readonly Expression[];
+  /** The dynamic shared memory of a block. Default 0. */
+  readonly sharedBytes?: Expression;
+} & (
+  | {
+      /** CUDA C++, which needs NVRTC. */
+      readonly source: string;
+      readonly ptx?: undefined;
+    }
+  | { readonly ptx: string; readonly source?: undefined }
+);
+
 export interface KernelDefinition<S extends Slots = Slots, P extends Params = Params> {
   readonly name: string;
   readonly buffers: S;
   readonly params?: P;
   readonly cpu?: CpuFunction<S, P> | CpuModule;
   readonly gpu?: GpuEach<NoInfer<S>> | GpuShader;
+  /** Runs only on a CUDA device, where it is preferred to `gpu`. */
+  readonly cuda?: CudaKernel;
   /** Makes a recursive task: called during `submit`, it submits children in the task's place. */
   readonly expand?: (scope: ExpandScope, buffers: BuffersOf<S>, params: ValuesOf<P>) => void;
   /** Throws to refuse a task. `submit` and `checkTask` call it, with no data and no scratch buffers. */

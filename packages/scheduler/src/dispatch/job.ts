@@ -53,6 +53,10 @@ export class ScheduledJob implements Job, TaskJob {
     return this.kernel.workgroups(this);
   }
 
+  get cudaLaunch(): readonly number[] {
+    return this.kernel.cudaLaunch(this);
+  }
+
   get timeout(): number {
     return this.task.constraints.timeout;
   }

@@ -27,6 +27,8 @@ export interface Job {
   readonly params: EncodedParams;
   /** The workgroup counts of a `gpu` body that is a whole shader. They are computed each time that this is read. */
   readonly workgroups: readonly number[];
+  /** For a `cuda` body: the grid's x, y and z, the block's, and the shared bytes. They too are computed each time. */
+  readonly cudaLaunch: readonly number[];
   /** In milliseconds, or Infinity. A job with a limit is the last on its lane, and on a batch lane the only one. */
   readonly timeout: number;
   readonly options: LaunchOptions;

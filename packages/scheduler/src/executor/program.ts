@@ -26,6 +26,23 @@ export interface GpuBody {
   readonly canFail?: boolean;
 }
 
+/** Where the parameters lie among the 32-bit words that a kernel is given. */
+export interface ParamLayout {
+  readonly words: number;
+  /** In the order of their words. */
+  readonly fields: readonly { readonly param: number; readonly word: number }[];
+}
+
+/** An existing CUDA kernel. It has either `source` or `ptx`. */
+export interface CudaBody {
+  readonly source?: string;
+  readonly ptx?: string;
+  readonly entry: string;
+}
+
+/** What cannot take a task's shapes or workgroup counts: the `gpu` body on any device, or only WebGPU. */
+export type RangeLimit = "wgsl" | "webgpu";
+
 /** A kernel as plain data, which can be sent to another thread. */
 export interface Program {
   /** Unique in the process. */
@@ -35,10 +52,9 @@ export interface Program {
   readonly params: readonly ProgramParam[];
   readonly cpu?: CpuBody;
   readonly gpu?: GpuBody;
-  /**
-   * Set on the copy of a program that is given to tasks whose shapes or workgroup counts its `gpu` body cannot take.
-   */
-  readonly isOutOfGpuRange?: boolean;
+  readonly cuda?: CudaBody;
+  /** Set on the copy of a program that is given to tasks which are beyond this limit. */
+  readonly exceeds?: RangeLimit;
 }
 
 /** A task's parameters in its program's order, with `json` values as text. */

@@ -31,6 +31,8 @@ export interface KernelPlan {
   size(task: TaskArguments): number;
   /** The task's workgroup counts. The list is empty for an `each` body. */
   workgroups(task: TaskArguments): number[];
-  /** How many threads its `gpu` body would run the task on. */
+  /** See `Job.cudaLaunch`. The list is empty without a `cuda` body. */
+  cudaLaunch(task: TaskArguments): number[];
+  /** How many threads a GPU would run the task on. */
   threads(task: TaskArguments): number;
 }

@@ -21,6 +21,7 @@ function placeholderKernel(name: string, inputs: number, outputs: number): Defin
     reductions: [],
     defaults: [],
     workgroups: [],
+    cudaLaunch: [],
     cost: undefined,
   });
 }
