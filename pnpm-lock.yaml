@@ -185,6 +185,9 @@ importers:
       '@millrace/scheduler':
         specifier: workspace:*
         version: link:../scheduler
+      env-paths:
+        specifier: ^4.0.0
+        version: 4.0.0
       p-queue:
         specifier: ^9.0.0
         version: 9.3.5

@@ -11,7 +11,7 @@ export { Doorbell } from "./doorbell.js";
 export { koffiProblem, loadKoffi } from "./native.js";
 export type { PolledExecutor } from "./polled-executor.js";
 export { usableCores } from "./usable-cores.js";
-export { floatOrderKey } from "./wgsl/accumulate.js";
+export { floatOrderKey, prefersF64 } from "./wgsl/accumulate.js";
 export type { AdapterDescription, AdapterInfo, AdapterKind, AdapterList } from "./webgpu/adapters/adapter-info.js";
 export { listAdapters } from "./webgpu/adapters/list-adapters.js";
 export { abandonGpusAtExit } from "./gpu/exit-guard.js";

@@ -47,7 +47,6 @@ describe("defineKernel", () => {
       [{ buffers: { x: slot("scratch", "i32", { shape: ["process.exit()"] }) } }, 'unknown function "process.exit"'],
       [{ buffers: { x: slot("read", "i32", { reduce: "sum" }) } }, 'needs access "accumulate"'],
       [{ buffers: { x: slot("accumulate", "i32", { reduce: { init: add, combine: add } }) } }, "reduce.init"],
-      [{ buffers: { x: slot("write", "f64") }, gpu }, 'buffer "x" is f64, which only a cpu body can use'],
       [{ params: { s: "string" }, gpu }, "a gpu body takes only f32, i32 and u32"],
       [{ gpu: { each: "y", wgsl: "" } }, 'gpu.each cannot be "y"'],
       [{ gpu: { wgsl: "" } }, "gpu needs either `each` or `workgroups`"],

@@ -41,7 +41,7 @@ function withoutBodies(name: string, slots: Record<string, Slot>, declared: Reco
   return undefined;
 }
 
-/** The kernels of a graph, and the built-in ones. Defining them reads WGSL files, and loads no module. */
+/** The kernels of a graph, and the built-in ones. Defining them reads their files of code, and loads no module. */
 export class KernelTable {
   readonly #entries: ReadonlyMap<string, KernelEntry>;
   readonly #location: JsonLocation;
@@ -73,9 +73,11 @@ export class KernelTable {
     if (!location.at("buffers").isWellFormed || !location.at("params").isWellFormed) return undefined;
     const gpu =
       entry.gpu && location.at("gpu").isWellFormed ? this.#gpuBody(entry, entry.gpu, location.at("gpu")) : undefined;
+    const cuda =
+      entry.cuda && location.at("cuda").isWellFormed ? this.#cudaBody(entry.cuda, location.at("cuda")) : undefined;
 
     const buffers: Record<string, Slot> = {};
-    let complete = location.isWellFormed && Boolean(cpu) === Boolean(entry.cpu) && Boolean(gpu) === Boolean(entry.gpu);
+    let complete = location.isWellFormed && !cpu === !entry.cpu && !gpu === !entry.gpu && !cuda === !entry.cuda;
     for (const [slot, { access, type, atomic, vector, shape, reduce }] of Object.entries(entry.buffers)) {
       const at = location.at("buffers").at(slot).at("reduce");
       const reducer = typeof reduce === "object" ? this.#reducer(reduce, at) : reduce;
@@ -91,11 +93,13 @@ export class KernelTable {
     const { canFail, failMessage, cost, recompute } = entry;
     let kernel: Kernel | undefined;
     try {
-      if (complete) kernel = defineKernel({ name, buffers, params, cpu, gpu, canFail, failMessage, cost, recompute });
+      if (complete)
+        kernel = defineKernel({ name, buffers, params, cpu, gpu, cuda, canFail, failMessage, cost, recompute });
     } catch (error) {
       location.reportAtKey(messageOf(error));
     }
-    if (kernel) return { name, buffers, params, bodies: { cpu: Boolean(cpu), gpu: Boolean(gpu) }, kernel };
+    if (kernel)
+      return { name, buffers, params, bodies: { cpu: Boolean(cpu ?? gpu), gpu: Boolean(gpu ?? cuda) }, kernel };
     const bodies = { cpu: true, gpu: true };
     return { name, buffers, params, bodies, kernel: withoutBodies(name, buffers, params), hasMistake: true };
   }
@@ -123,7 +127,8 @@ export class KernelTable {
   }
 
   #gpuBody(entry: KernelEntry, body: NonNullable<KernelEntry["gpu"]>, location: JsonLocation): KernelDefinition["gpu"] {
-    const { each, workgroups, header, canFail } = body;
+    const { each, workgroups, header, canFail, entryPoint, constants } = body;
+    const bindings = body.bindings as Record<string, [number, number]> | undefined;
     const wgsl = this.#code(body, location);
     if ((each === undefined) === (workgroups === undefined)) {
       return location.report('a GPU body takes either "each", for statements, or "workgroups", for a whole shader');
@@ -132,15 +137,37 @@ export class KernelTable {
       return location.at("each").report(unknownName("buffer", each, Object.keys(entry.buffers)));
     }
     if (workgroups && header !== undefined) return location.at("header").reportAtKey('"header" goes with "each" only');
+    if (!workgroups && entryPoint !== undefined)
+      return location.at("entryPoint").reportAtKey('"entryPoint" goes with "workgroups" only');
+    const stray = Object.keys(bindings ?? {}).find((slot) => !Object.hasOwn(entry.buffers, slot));
+    if (stray)
+      return location
+        .at("bindings")
+        .at(stray)
+        .reportAtKey(unknownName("buffer", stray, Object.keys(entry.buffers)));
     if (wgsl === undefined) return undefined;
     return workgroups
-      ? { wgsl, workgroups, canFail }
-      : { each: each!, wgsl, header: header && joinLines(header), canFail };
+      ? { wgsl, workgroups, canFail, entryPoint, constants, bindings }
+      : { each: each!, wgsl, header: header && joinLines(header), canFail, constants, bindings };
   }
 
   #code({ wgsl, file }: NonNullable<KernelEntry["gpu"]>, location: JsonLocation): string | undefined {
     if (wgsl !== undefined && file === undefined) return joinLines(wgsl);
     if (wgsl !== undefined || file === undefined) return location.report('a GPU body takes either "wgsl" or "file"');
+    return this.#read(file, location);
+  }
+
+  #cudaBody(body: NonNullable<KernelEntry["cuda"]>, location: JsonLocation): KernelDefinition["cuda"] {
+    const { source, ptx, file, entry, grid, block, sharedBytes } = body;
+    const given = [source, ptx, file].filter((each) => each !== undefined);
+    if (given.length !== 1) return location.report('a CUDA body takes one of "source", "ptx" and "file"');
+    const code = file === undefined ? joinLines(given[0]) : this.#read(file, location);
+    if (code === undefined) return undefined;
+    const isPtx = ptx !== undefined || file?.toLowerCase().endsWith(".ptx");
+    return { ...(isPtx ? { ptx: code } : { source: code }), entry, grid, block, sharedBytes };
+  }
+
+  #read(file: string, location: JsonLocation): string | undefined {
     try {
       return readTextFile(resolve(this.#folder, file));
     } catch (error) {

@@ -27,7 +27,7 @@ const variable = z.string().regex(/^[A-Za-z_]\w*$/, 'a loop variable has only le
 const path = z.string().min(1);
 const elementType = z.enum(ELEMENT_TYPES);
 const paramType = z.enum(["f32", "i32", "u32", "f64", "string", "json"]);
-const wgsl = z.union([z.string(), z.array(z.string())]);
+const code = z.union([z.string(), z.array(z.string())]);
 const sizeExpression = z
   .union([z.number(), z.string()])
   .meta({ id: "sizeExpression", description: 'A number, or arithmetic such as "ceil(c.shape[1] / 16)".' });
@@ -69,10 +69,31 @@ const kernel = object({
   gpu: object({
     each: z.string().optional().describe("Runs the statements once for each index i of this buffer."),
     workgroups: z.array(sizeExpression).min(1).max(3).optional().describe("Runs a whole shader on this grid."),
-    wgsl: wgsl.optional().describe("The code, as one string or a list of lines."),
+    wgsl: code.optional().describe("The code, as one string or a list of lines."),
     file: path.optional().describe("A file that holds the code, in place of wgsl."),
-    header: wgsl.optional().describe("Functions and constants for the statements to use."),
+    header: code.optional().describe("Functions and constants for the statements to use."),
     canFail: z.boolean().optional(),
+    entryPoint: z
+      .string()
+      .optional()
+      .describe('The function of a whole shader to run. Default: "main", or the only one.'),
+    constants: z
+      .record(z.string(), z.union([z.number(), z.boolean()]))
+      .optional()
+      .describe("Values for override declarations, by name or by id."),
+    bindings: z
+      .record(name, z.array(z.int().min(0)).min(2).max(2))
+      .optional()
+      .describe("For a buffer, the [group, binding] of its variable, where their names differ."),
+  }).optional(),
+  cuda: object({
+    source: code.optional().describe("CUDA C++, as one string or a list of lines. It needs NVRTC."),
+    ptx: code.optional().describe("PTX, as one string or a list of lines."),
+    file: path.optional().describe("A file that holds the code: PTX if its name ends in .ptx, and otherwise CUDA C++."),
+    entry: z.string().min(1).describe("The name of the kernel's function."),
+    grid: z.array(sizeExpression).min(1).max(3).describe("The number of blocks along each axis."),
+    block: z.array(sizeExpression).min(1).max(3).describe("The number of threads in a block, along each axis."),
+    sharedBytes: sizeExpression.optional(),
   }).optional(),
   canFail: z.boolean().optional().describe("Declares fail(code) in WGSL."),
   failMessage: z.string().optional().describe("What fail(code) reports; {code} stands for the code."),

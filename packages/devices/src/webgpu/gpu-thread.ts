@@ -20,10 +20,8 @@ import {
   unpackCommand,
 } from "../gpu/protocol.js";
 import { Recorder } from "./recorder.js";
+import { requestDevice } from "./request-device.js";
 import { ReplyChannel } from "../gpu/reply-channel.js";
-
-const WANTED_FEATURES: GPUFeatureName[] = ["timestamp-query", "shader-f16", "subgroups"];
-const RAISED_LIMITS = /^max(Buffer|Storage(Buffer)|Compute)/;
 
 /**
  * How long an idle thread spins for the next command, since waking it costs more than a tiny kernel. With few cores it
@@ -47,16 +45,8 @@ function signalStopped(): void {
   Atomics.notify(stopped, 0);
 }
 
-/** A device gets small default limits unless it asks for the adapter's. */
 async function openDevice(): Promise<GPUDevice> {
-  const { adapter } = await openAdapter(setup.adapter);
-  const requiredLimits: Record<string, number> = {};
-  for (const name in adapter.limits) {
-    const limit: unknown = Reflect.get(adapter.limits, name);
-    if (RAISED_LIMITS.test(name) && typeof limit === "number") requiredLimits[name] = limit;
-  }
-  const requiredFeatures = WANTED_FEATURES.filter((feature) => adapter.features.has(feature));
-  return adapter.requestDevice({ requiredLimits, requiredFeatures });
+  return requestDevice((await openAdapter(setup.adapter)).adapter);
 }
 
 function serve(device: GPUDevice): void {

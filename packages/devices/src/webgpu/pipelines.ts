@@ -7,6 +7,7 @@ import {
   EXACT_BINDING,
   PARAMS_BINDING,
   type Shader,
+  shaderFailure,
   SHAPES_BINDING,
   STATUS_BINDING,
 } from "../wgsl/shader.js";
@@ -51,7 +52,7 @@ export class Pipeline {
       const { entryPoint, constants } = shader;
       this.pipeline = await device.createComputePipelineAsync({ layout, compute: { module, entryPoint, constants } });
     })().catch((error: { message?: string }) => {
-      this.failure = { code: "SHADER_INVALID", message: `its WGSL does not compile: ${error.message?.trim()}` };
+      this.failure = shaderFailure(`${error.message?.trim()}`);
     });
   }
 

@@ -35,6 +35,7 @@ export function webGpuRefusal(
   const { gpu, slots, exceeds } = program;
   const refusal = wgslRefusal(id, program);
   if (refusal !== undefined) return refusal;
+  if (gpu?.usesF64) return `it uses f64, which ${id} lacks under WebGPU: such a kernel runs through CUDA or on the CPU`;
   // `fail` has a storage buffer of its own.
   const bindings = slots.length + (gpu?.canFail ? 1 : 0);
   if (bindings > maxBindings) return `it binds ${bindings} buffers, and ${id} allows ${maxBindings}`;

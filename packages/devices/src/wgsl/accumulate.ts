@@ -1,7 +1,7 @@
 import type { GpuBody, Program, ProgramSlot } from "@millrace/scheduler";
 import { addTermAtomically, EXACT_CELLS, EXACT_SUM_WGSL, TERM_WORDS, WINDOWS } from "./exact-sum.js";
 
-// The WGSL behind `accumulate_NAME`. A value is first turned into a term: an integer that can be added or compared.
+// The WGSL behind `accumulate_NAME`. A value is first turned into a term: an integer or an f64 that can be added or compared.
 // In an `each` body it then passes three stages, so that few atomics reach the buffer:
 //   1. the invocation combines a run of terms that have the same key, which is chiefly the cell's index;
 //   2. the workgroup combines runs in a small hash table, in which an entry belongs to the first key that claims it;
@@ -18,6 +18,8 @@ const KEYED_CELLS = 2 ** 28 - 1;
 /** The code of the stages uses these WGSL names, so it cannot be generated if a buffer's name shadows one of them. */
 const NEEDED_FOR_STAGES = /^(private|workgroup|workgroupBarrier)$/;
 
+const ATOMICS = { sum: "atomicAdd", min: "atomicMin", max: "atomicMax" };
+
 /** What the `accumulate` slots of one program add to its shader. */
 export interface Accumulation {
   readonly declarations: string;
@@ -27,10 +29,14 @@ export interface Accumulation {
   readonly stages?: { readonly before: string; readonly after: string };
 }
 
-/** How one slot's values become terms. A term of 0 changes nothing. */
+/** How one slot's values become terms. */
 interface Terms {
   readonly type: string;
+  /** The table holds each term as this many atomics of this type. */
   readonly words: number;
+  readonly wordType: "u32" | "f64";
+  /** The bits of the f32 that the table's entries start from, if that is not zero. */
+  readonly identityBits?: string;
   /** Statements that make `mr_key` and `mr_term` of `mr_index` and `mr_value`. No key is 0. */
   readonly encode: string;
   /** Expressions that extract the cell's index and the window from `mr_key`. */
@@ -52,6 +58,12 @@ export function floatOrderKey(bits: string, operation: "min" | "max"): string {
   return `(${operation === "min" ? "~" : ""}${ascending} | (0u - u32((${bits} & 0x7fffffffu) > 0x7f800000u)))`;
 }
 
+/** Whether a minimum or a maximum of two f64 is the first, as `Math.min` and `Math.max` judge NaN and the zeros. */
+export function prefersF64(a: string, b: string, operation: "min" | "max"): string {
+  const beats = operation === "min" ? "<" : ">";
+  return `(${a} != ${a} || ${a} ${beats} ${b} || (${a} == 0 && ${b} == 0 && 1 / ${a} ${beats} 0))`;
+}
+
 function commitFloatExtreme(cell: string, operation: "min" | "max"): string {
   return `let mr_ascending = ${operation === "min" ? "~" : ""}mr_term;
   let mr_bits = mr_ascending ^ (0x80000000u | ((mr_ascending >> 31u) - 1u));
@@ -67,11 +79,12 @@ function commitFloatExtreme(cell: string, operation: "min" | "max"): string {
 function oneWordTerms({ name, type }: ProgramSlot, operation: "sum" | "min" | "max"): Terms {
   const cell = `&${name}[mr_key - 1u]`;
   const flip = operation === "sum" ? 0 : (type === "i32" ? 2 ** 31 : 0) ^ (operation === "min" ? -1 : 0);
-  const atomic = { sum: "atomicAdd", min: "atomicMin", max: "atomicMax" }[operation];
+  const atomic = ATOMICS[operation];
   const isFloat = type === "f32" && operation !== "sum";
   return {
     type: "u32",
     words: 1,
+    wordType: "u32",
     encode: `let mr_key = mr_index + 1u;
   let mr_bits = bitcast<u32>(mr_value);
   let mr_term = ${isFloat ? floatOrderKey("mr_bits", operation) : `mr_bits ^ ${flip >>> 0}u`};`,
@@ -82,6 +95,26 @@ function oneWordTerms({ name, type }: ProgramSlot, operation: "sum" | "min" | "m
       : `${atomic}(${cell}, bitcast<${type}>(mr_term ^ ${flip >>> 0}u));`,
     combine: (run) => (operation === "sum" ? `${run} += mr_term;` : `if (mr_term > ${run}) { ${run} = mr_term; }`),
     combineAtomically: (array, entry) => `atomic${operation === "sum" ? "Add" : "Max"}(&${array}[${entry}], mr_term);`,
+    load: (array, entry) => `atomicLoad(&${array}[${entry}])`,
+  };
+}
+
+/** Only our own compiler takes f64, and it has atomics for it. */
+function f64Terms({ name }: ProgramSlot, operation: "sum" | "min" | "max"): Terms {
+  const atomic = ATOMICS[operation];
+  return {
+    type: "f64",
+    words: 1,
+    wordType: "f64",
+    identityBits: { sum: undefined, min: "0x7f800000u", max: "0xff800000u" }[operation],
+    encode: `let mr_key = mr_index + 1u;
+  let mr_term = mr_value;`,
+    cell: "(mr_key - 1u)",
+    window: "0u",
+    commit: `${atomic}(&${name}[mr_key - 1u], mr_term);`,
+    combine: (run) =>
+      operation === "sum" ? `${run} += mr_term;` : `if ${prefersF64("mr_term", run, operation)} { ${run} = mr_term; }`,
+    combineAtomically: (array, entry) => `${atomic}(&${array}[${entry}], mr_term);`,
     load: (array, entry) => `atomicLoad(&${array}[${entry}])`,
   };
 }
@@ -108,6 +141,7 @@ function floatSumTerms({ name }: ProgramSlot, place: number): Terms {
   return {
     type: "vec3<u32>",
     words: TERM_WORDS,
+    wordType: "u32",
     encode: `let mr_bits = bitcast<u32>(mr_value);
   let mr_isFinite = (mr_bits & 0x7fffffffu) < 0x7f800000u;
   if ((mr_bits << 1u) == 0u) { return; }
@@ -143,13 +177,21 @@ interface SlotCode {
 function stagesOf(name: string, terms: Terms, n: number, entries: number, workgroupSize: number): SlotCode {
   // Neighbouring windows of one cell fall in different halves of the table.
   const half = entries / 2;
+  const forEachEntry = `for (var mr_entry = mr_local; mr_entry < ${entries}u; mr_entry += ${workgroupSize}u)`;
+  // A constant expression may not be infinite, so the bits pass through a `let`.
+  const fillTable = `
+  ${forEachEntry} {
+    let mr_bits = ${terms.identityBits};
+    atomicStore(&mr_terms${n}[mr_entry], f64(bitcast<f32>(mr_bits)));
+  }
+  workgroupBarrier();`;
   return {
     declarations: `var<private> mr_key${n}: u32;
 var<private> mr_run${n}: ${terms.type};
 var<private> mr_copies${n}: u32;
 var<private> mr_copy${n}: u32;
 var<workgroup> mr_keys${n}: array<atomic<u32>, ${entries}>;
-var<workgroup> mr_terms${n}: array<atomic<u32>, ${entries * terms.words}>;
+var<workgroup> mr_terms${n}: array<atomic<${terms.wordType}>, ${entries * terms.words}>;
 fn mr_end_run${n}() {
   let mr_key = mr_key${n};
   let mr_term = mr_run${n};
@@ -169,10 +211,10 @@ fn mr_end_run${n}() {
   mr_run${n} = mr_term;`,
     start: `mr_copies${n} = ${half}u / arrayLength(&${name});
   if (mr_copies${n} == 0u) { mr_copies${n} = 1u; } else if (mr_copies${n} > ${MOST_COPIES}u) { mr_copies${n} = ${MOST_COPIES}u; }
-  mr_copy${n} = mr_local % mr_copies${n};`,
+  mr_copy${n} = mr_local % mr_copies${n};${terms.identityBits ? fillTable : ""}`,
     // Last runs all go to the first copy, so that a plain sum commits one entry for each workgroup.
     endRun: `mr_copy${n} = 0u; mr_end_run${n}();`,
-    commitTable: `for (var mr_entry = mr_local; mr_entry < ${entries}u; mr_entry += ${workgroupSize}u) {
+    commitTable: `${forEachEntry} {
     let mr_key = atomicLoad(&mr_keys${n}[mr_entry]);
     if (mr_key != 0u) { mr_commit${n}(mr_key, ${terms.load(`mr_terms${n}`, "mr_entry")}); }
   }`,
@@ -200,7 +242,7 @@ export function accumulationOf(
     const slot = slots[n];
     const terms = floatSums.includes(n)
       ? floatSumTerms(slot, exactSlots.indexOf(n))
-      : oneWordTerms(slot, slot.reduce ?? "sum");
+      : (slot.type === "f64" ? f64Terms : oneWordTerms)(slot, slot.reduce ?? "sum");
     const stages = isStaged ? stagesOf(slot.name, terms, n, entries, workgroupSize) : undefined;
     if (stages) staged.push(stages);
     declarations.push(`${stages?.declarations ?? ""}

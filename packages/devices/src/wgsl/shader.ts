@@ -1,4 +1,4 @@
-import type { GpuBody, Program, ProgramSlot } from "@millrace/scheduler";
+import type { Failure, GpuBody, Program, ProgramSlot } from "@millrace/scheduler";
 import { type Accumulation, accumulationOf } from "./accumulate.js";
 import { withLegalNames } from "./reserved-words.js";
 
@@ -27,6 +27,10 @@ export interface Shader {
   readonly isStrided: boolean;
   /** Says where a line of `code`, counted from 1, came from. */
   locate(line: number): string;
+}
+
+export function shaderFailure(reason: string): Failure {
+  return { code: "SHADER_INVALID", message: `its WGSL does not compile: ${reason}` };
 }
 
 export function usesShapes({ wgsl, header }: GpuBody): boolean {

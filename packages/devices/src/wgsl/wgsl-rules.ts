@@ -12,19 +12,26 @@ const WGSL_KEYWORD =
 
 /** Throws if the slots and parameters cannot be declared in WGSL beside this body. */
 export function checkGpuBody(
-  { wgsl, header, each, canFail }: GpuBody,
+  { wgsl, header, each, canFail, usesF64 }: GpuBody,
   slots: readonly ProgramSlot[],
   params: readonly ProgramParam[],
 ): void {
-  const taken = [...DECLARED_IN_WGSL, ...(each === undefined ? [] : ["i"]), ...(canFail ? ["fail"] : [])];
+  const taken = [
+    ...DECLARED_IN_WGSL,
+    ...(each === undefined ? [] : ["i"]),
+    ...(canFail ? ["fail"] : []),
+    ...(usesF64 ? ["f64"] : []),
+  ];
   for (const slot of slots) {
     checkGpuSlot(slot, taken);
     checkAccumulateCall(slot, `${header ?? ""}\n${wgsl}`);
   }
   if (params.length > MAX_GPU_PARAMS) throw invalid(`a gpu body takes at most ${MAX_GPU_PARAMS} parameters`);
   for (const { name, type } of params) {
-    if (!["f32", "i32", "u32"].includes(type))
-      throw invalid(`parameter "${name}" is ${type}, but a gpu body takes only f32, i32 and u32`);
+    if (type === "string" || type === "json")
+      throw invalid(
+        `parameter "${name}" is ${type}, but a gpu body takes only f32, i32 and u32, or f64 outside WebGPU`,
+      );
     checkWgslName(name);
   }
 }
@@ -33,13 +40,14 @@ function checkGpuSlot({ name, type, use, atomic, vector, reduce }: ProgramSlot, 
   checkWgslName(name);
   if (taken.includes(name)) throw invalid(`a buffer cannot be called "${name}", which the runtime declares in WGSL`);
   if (USED_IN_WGSL.test(name)) throw invalid(`a buffer cannot be called "${name}", which would hide WGSL's own`);
-  if (type === "f64") throw invalid(`buffer "${name}" is f64, which only a cpu body can use`);
   if (atomic && (use === "read" || (type !== "i32" && type !== "u32"))) {
     throw invalid(`buffer "${name}" is atomic, so it must be i32 or u32, and writable`);
   }
   const isBuiltInReduction = reduce !== undefined;
   if (isBuiltInReduction && (type === "u8" || type === "f16")) {
-    throw invalid(`buffer "${name}" is ${type}, but a gpu body can accumulate only f32, i32 and u32`);
+    throw invalid(
+      `buffer "${name}" is ${type}, but a gpu body can accumulate only f32, i32 and u32, or f64 outside WebGPU`,
+    );
   }
   if (vector && (atomic || isBuiltInReduction || type === "u8")) {
     throw invalid(`buffer "${name}" cannot be a vector and also atomic, accumulated or u8`);

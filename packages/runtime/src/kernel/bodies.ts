@@ -46,7 +46,8 @@ export function planGpuBody(
   const each = gpu.each === undefined ? undefined : names.indexOf(checkOneOf(gpu.each, names, "gpu.each"));
   const canFail = gpu.canFail ?? definition.canFail ?? false;
 
-  const body = { wgsl, header, each, canFail };
+  const usesF64 = [...slots, ...params].some(({ type }) => type === "f64") || undefined;
+  const body = { wgsl, header, each, canFail, usesF64 };
   checkGpuBody(body, slots, params);
   return body;
 }

@@ -1,5 +1,5 @@
 import type { ElementType } from "@millrace/base";
-import { floatOrderKey } from "@millrace/devices";
+import { floatOrderKey, prefersF64 } from "@millrace/devices";
 import type { CpuFunction, KernelDefinition } from "../types/kernel-definition.js";
 
 type Operation = "sum" | "min" | "max";
@@ -18,6 +18,7 @@ const ON_CPU: Readonly<Record<Operation, CpuFunction>> = {
 
 function inWgsl(operation: Operation, type: ElementType): string {
   if (operation === "sum") return "total[i] += part[i];";
+  if (type === "f64") return `if ${prefersF64("part[i]", "total[i]", operation)} { total[i] = part[i]; }`;
   if (type !== "f32") return `total[i] = ${operation}(total[i], part[i]);`;
   const rank = (array: string): string => floatOrderKey(`bitcast<u32>(${array}[i])`, operation);
   return `if (${rank("part")} > ${rank("total")}) { total[i] = part[i]; }`;
@@ -29,6 +30,6 @@ export function combineDefinition(operation: Operation, type: ElementType): Kern
     name: `merge-${operation}`,
     buffers: { total: { access: "readwrite", type }, part: { access: "read", type } },
     cpu: ON_CPU[operation],
-    gpu: type === "u8" || type === "f64" ? undefined : { each: "total", wgsl: inWgsl(operation, type) },
+    gpu: type === "u8" ? undefined : { each: "total", wgsl: inWgsl(operation, type) },
   };
 }

@@ -21,20 +21,29 @@ export interface CpuModule {
   readonly export?: string;
 }
 
+/** What both kinds of `gpu` body may have. */
+export interface GpuOptions<S extends Slots = Slots> {
+  readonly canFail?: boolean;
+  /** Values for the code's `override` declarations, by name or by `@id`. */
+  readonly constants?: Readonly<Record<string, number | boolean>>;
+  /** Where the code declares a slot's variable under another name: its `@group` and `@binding`. */
+  readonly bindings?: { readonly [Name in keyof S]?: readonly [group: number, binding: number] };
+}
+
 /** Statements that run once for each index `i` of one buffer. */
-export interface GpuEach<S extends Slots = Slots> {
+export interface GpuEach<S extends Slots = Slots> extends GpuOptions<S> {
   readonly each: keyof S & string;
   readonly wgsl: string;
   /** Functions and constants for the statements to use. */
   readonly header?: string;
-  readonly canFail?: boolean;
 }
 
-/** A whole compute shader with entry point `main`. */
-export interface GpuShader {
+/** A whole compute shader. */
+export interface GpuShader<S extends Slots = Slots> extends GpuOptions<S> {
   readonly wgsl: string;
   readonly workgroups: readonly Expression[];
-  readonly canFail?: boolean;
+  /** Default `"main"`, or else the only compute entry point. */
+  readonly entryPoint?: string;
 }
 
 /** An existing CUDA kernel. Its arguments are the slots' pointers and then the parameters, in declared order. */
@@ -61,7 +70,7 @@ export interface KernelDefinition<S extends Slots = Slots, P extends Params = Pa
   readonly buffers: S;
   readonly params?: P;
   readonly cpu?: CpuFunction<S, P> | CpuModule;
-  readonly gpu?: GpuEach<NoInfer<S>> | GpuShader;
+  readonly gpu?: GpuEach<NoInfer<S>> | GpuShader<NoInfer<S>>;
   /** Runs only on a CUDA device, where it is preferred to `gpu`. */
   readonly cuda?: CudaKernel;
   /** Makes a recursive task: called during `submit`, it submits children in the task's place. */

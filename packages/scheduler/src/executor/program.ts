@@ -24,6 +24,8 @@ export interface GpuBody {
   readonly each?: number;
   readonly header?: string;
   readonly canFail?: boolean;
+  /** Whether a slot, a parameter or the code has f64, which only our own compiler takes. */
+  readonly usesF64?: true;
 }
 
 /** Where the parameters lie among the 32-bit words that a kernel is given. */
