@@ -1,0 +1,76 @@
+import { messageOf } from "@millrace/base";
+import { afterAll } from "vitest";
+import { allGpus, fastGpu } from "../../../../../test/support/gpu.js";
+import { DriverError, Status } from "../../../../devices/src/cuda/driver.js";
+import { openDriver } from "../../../../devices/src/cuda/native-driver.js";
+import { Dawn } from "./dawn.js";
+import { javascript } from "./javascript.js";
+import { Card, interpreter } from "./ptx.js";
+import { type Buffers, decode, type Dispatch, type Runner, type Scalar } from "./runner.js";
+
+function openCards() {
+  try {
+    const driver = openDriver();
+    const cards = driver.cards().map((card) => new Card(driver, card));
+    return cards.slice(0, 1);
+  } catch (error) {
+    const isAbsent =
+      error instanceof DriverError && [Status.NOT_FOUND, Status.NO_DEVICE].some((s) => s === error.status);
+    if (isAbsent) return [];
+    throw error;
+  }
+}
+
+const cards = openCards();
+
+/** Absent on a machine with no WebGPU adapter. */
+export const dawn = allGpus.length > 0 ? await Dawn.open(fastGpu) : undefined;
+
+/** Every way to run what the compiler makes. */
+export const ours: Runner[] = [javascript, interpreter, ...cards];
+
+afterAll(() => {
+  for (const card of cards) card.close();
+  dawn?.device.destroy();
+});
+
+/** Dawn runs beside ours where it can, which shows that the test expects what WGSL says. */
+export function runnersFor({ wgsl }: Dispatch) {
+  return dawn?.takes(wgsl) ? [dawn, ...ours] : ours;
+}
+
+/** Says what is wrong with the buffers that a run left. */
+export type Judge = (buffers: Buffers) => string[];
+
+/** How many wrong values are spelled out for one runner. */
+const MOST_SHOWN = 4;
+
+/** Runs on every runner, even after one has failed, and gives a line for each that is wrong. */
+export async function faultsOf(dispatch: Dispatch, judge: Judge, runners = runnersFor(dispatch)) {
+  const faults: string[] = [];
+  for (const runner of runners) {
+    const wrong = await runner
+      .run(dispatch)
+      .then(judge, (error) => [`${messageOf(error)}${error.line ? ` (line ${error.line})` : ""}`]);
+    const more = wrong.length > MOST_SHOWN ? `; and ${wrong.length - MOST_SHOWN} more` : "";
+    if (wrong.length > 0) faults.push(`${runner.name}: ${wrong.slice(0, MOST_SHOWN).join("; ")}${more}`);
+  }
+  return faults;
+}
+
+export function expectNone(faults: string[], details = "") {
+  if (faults.length > 0) throw new Error([...faults, details].join("\n").trim());
+}
+
+/** WGSL leaves the sign of a zero open. */
+export const isSame = (value: number, expected: number) => value === expected || Object.is(value, expected);
+
+/** A judge of the first values in one buffer. */
+export function holds(name: string, type: Scalar, expected: readonly number[]): Judge {
+  return (buffers) => {
+    const values = decode(type, buffers[name]);
+    return expected.flatMap((value, index) =>
+      isSame(values[index], value) ? [] : `${name}[${index}] is ${values[index]}, not ${value}`,
+    );
+  };
+}
