@@ -40,11 +40,13 @@ export interface JsKernel {
   readonly source: string;
   readonly workgroupSize: Kernel["workgroupSize"];
   readonly bindings: readonly BoundMemory[];
+  /** By binding: the size of the largest scalar that is accessed in it. */
+  readonly alignments: readonly number[];
 }
 
 /**
  * Runs every workgroup of a grid, on this thread. `memories` has the bytes of each of the kernel's `bindings`, in their
- * order. Each has at least its binding's `bytes`, and starts at a multiple of the largest scalar in it.
+ * order. Each has at least its binding's `bytes`, and starts at a multiple of its alignment.
  */
 export type JsFunction = (
   memories: readonly ArrayBufferView[],

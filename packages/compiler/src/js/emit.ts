@@ -11,7 +11,9 @@ import { exchange, received, send, SUBGROUP_HELPERS } from "./subgroups.js";
 const AXES = ["X", "Y", "Z"] as const;
 
 export function emitJs(kernel: Kernel): JsKernel {
-  return { source: new Emitter(kernel).source(), workgroupSize: kernel.workgroupSize, bindings: kernel.bindings };
+  const { workgroupSize, bindings } = kernel;
+  const emitter = new Emitter(kernel);
+  return { source: emitter.source(), workgroupSize, bindings, alignments: emitter.memories.alignments };
 }
 
 function constants(expressions: ReadonlyMap<string, string>): string {
@@ -26,7 +28,7 @@ class Emitter {
   readonly #isCut: boolean;
   readonly #saved: ReadonlyMap<number, Register>;
   readonly #fused: ReadonlySet<Assign>;
-  readonly #memories: Memories;
+  readonly memories: Memories;
   readonly #variables = new Set(["at", "old"]);
 
   constructor(private readonly kernel: Kernel) {
@@ -37,7 +39,7 @@ class Emitter {
     this.#isCut = this.#steps.all.length > 1 || this.#steps.targets.size > 0;
     this.#saved = savedRegisters(this.#steps.all);
     this.#fused = fusedProducts(kernel.body);
-    this.#memories = new Memories(kernel, this.#isCut ? this.#size : 1, this.#nameOf);
+    this.memories = new Memories(kernel, this.#isCut ? this.#size : 1, this.#nameOf);
   }
 
   /**
@@ -46,7 +48,7 @@ class Emitter {
    */
   source(): string {
     const body = `${this.#body(this.#invariants)}\n${this.#stages(this.#steps.stages)}`;
-    const { bound, own } = this.#memories;
+    const { bound, own } = this.memories;
     const positions = AXES.flatMap((axis) => [`group${axis}`, `groups${axis}`]);
     const names = [...bound.keys(), ...positions];
     const integers = names.filter((name) => !name.startsWith("bound"));
@@ -61,10 +63,11 @@ ${saved.join("\n")}
 function runWorkgroup(${names.join(", ")}) {
 ${integers.map((name) => `${name} |= 0;`).join(" ")}
 let ${[...this.#variables].join(", ")};
-${[...this.#memories.zeroing(), this.#isCut ? "waitingFor.fill(0);" : ""].join("\n")}
+${[...this.memories.zeroing(), this.#isCut ? "waitingFor.fill(0);" : ""].join("\n")}
 ${body}
 }
 return (memories, groupsX, groupsY, groupsZ) => {
+if (groupsX * groupsY * groupsZ === 0) return;
 ${constants(bound)}
 for (let groupZ = 0; groupZ < groupsZ; groupZ++)
 for (let groupY = 0; groupY < groupsY; groupY++)
@@ -75,7 +78,7 @@ for (let groupX = 0; groupX < groupsX; groupX++) runWorkgroup(${names.join(", ")
 
   readonly #nameOf = (value: Value): string => {
     if (value.kind === "constant") return literal(value);
-    if (value.kind === "length") return this.#memories.length(value.memory);
+    if (value.kind === "length") return this.memories.length(value.memory);
     if (value.kind === "position") {
       return value.name === "local" && this.kernel.workgroupSize[value.axis] === 1
         ? "0"
@@ -137,11 +140,11 @@ for (let groupX = 0; groupX < groupsX; groupX++) runWorkgroup(${names.join(", ")
         return `${this.#nameOf(to)} = ${expressionOf(operation, type, operands[0].type, operands.map(this.#nameOf))};`;
       }
       case "load":
-        return this.#memories.load(statement);
+        return this.memories.load(statement);
       case "store":
-        return this.#memories.store(statement);
+        return this.memories.store(statement);
       case "atomic":
-        return this.#memories.atomic(statement);
+        return this.memories.atomic(statement);
       case "if": {
         const { condition, consequent, alternative } = statement;
         const otherwise = alternative.length > 0 ? ` else {\n${this.#body(alternative)}\n}` : "";

@@ -29,6 +29,8 @@ export class Memories {
   readonly bound = new Map<string, string>();
   /** The same for the kernel's own memories, which are made once. */
   readonly own = new Map<string, string>();
+  /** By binding. */
+  readonly alignments: number[];
   readonly #workgroupBuffers = new Set<string>();
 
   /** `copies` is how many invocations are under way at a time, and so need private memory of their own. */
@@ -36,7 +38,9 @@ export class Memories {
     private readonly kernel: Kernel,
     private readonly copies: number,
     private readonly nameOf: (value: Value) => string,
-  ) {}
+  ) {
+    this.alignments = kernel.bindings.map(() => 1);
+  }
 
   length(memory: BoundMemory): string {
     const place = this.#placeOf(memory);
@@ -105,6 +109,7 @@ export class Memories {
     const { array, bytes } = VIEWS[type];
     if ("binding" in memory) {
       const place = this.#placeOf(memory);
+      this.alignments[place] = Math.max(this.alignments[place], bytes);
       const given = `memories[${place}]`;
       const name = `bound${place}${array}`;
       this.bound.set(name, `new ${array}(${given}.buffer, ${given}.byteOffset, ${given}.byteLength / ${bytes})`);

@@ -11,6 +11,7 @@ import { Reserver } from "../dispatch/reserver.js";
 import { upcomingPrograms } from "../dispatch/upcoming-programs.js";
 import { WindowDispatcher, type WindowOptions } from "../dispatch/window-dispatcher.js";
 import type { Executor, ExecutorListener } from "../executor/executor.js";
+import type { Program } from "../executor/program.js";
 import { Graph } from "../graph/graph.js";
 import type { Operand } from "../graph/operand.js";
 import type { Task } from "../graph/task.js";
@@ -60,6 +61,8 @@ export class Core {
   readonly #readAhead: ReadAhead;
   readonly #inFlight: JobsInFlight;
   readonly #dispatchers: readonly Dispatcher[];
+  /** The programs that some device has declined. */
+  readonly #warnedOf = new WeakSet<Program>();
 
   constructor(private readonly options: CoreOptions) {
     const { topology } = options;
@@ -206,6 +209,7 @@ export class Core {
       abandoned: (job, failure, startedAt, now) => inFlight.abandoned(job as ScheduledJob, failure, startedAt, now),
       allocationFailed: (replica) => this.#allocationFailed(device, replica),
       lost: (reason) => this.#lost(device, reason),
+      declined: (program, reason) => this.#declined(device, program, reason),
       warning: (message, cause) => this.observers.warning?.(message, cause),
       upcomingPrograms: (most) => upcomingPrograms(this.graph, device, most),
     };
@@ -237,7 +241,15 @@ export class Core {
     this.observers.deviceLost?.(device, error);
   }
 
-  /** Starts placement afresh after a device was lost or its budget fell, because its tasks may no longer run there. */
+  #declined(device: Device, program: Program, reason: string): void {
+    this.#replan(device);
+    if (this.#warnedOf.has(program)) return;
+    this.#warnedOf.add(program);
+    const message = `the WGSL of ${program.name} is beyond Millrace's own compiler, so only WebGPU can run it: ${reason}`;
+    this.observers.warning?.(message, undefined);
+  }
+
+  /** Starts placement afresh, because some of the tasks that were meant for a device may no longer run there. */
   #replan({ index }: Device): void {
     const queue = this.queues[index];
     if (queue.waitingTask) this.lifecycle.putBack(queue.waitingTask);

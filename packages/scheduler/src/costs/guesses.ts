@@ -14,7 +14,13 @@ const THREADS_IN_A_CORE = 8;
 
 export function usualRate(kernel: KernelPlan, device: Device): number {
   const rates = device.traits.isAccelerator ? RATES.gpu : RATES.core;
-  return kernel.hasCostHint ? rates.hinted : rates.bytes;
+  return (kernel.hasCostHint ? rates.hinted : rates.bytes) * emulationOf(kernel, device).slowness;
+}
+
+const NO_EMULATION = { startMs: 0, slowness: 1 };
+
+export function emulationOf({ program }: KernelPlan, { traits }: Device): typeof NO_EMULATION {
+  return program.cpu ? NO_EMULATION : (traits.emulation ?? NO_EMULATION);
 }
 
 /** How many cores it takes to match a hardware GPU, on a task with this many threads. */

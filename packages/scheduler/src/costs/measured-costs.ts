@@ -5,7 +5,7 @@ import type { Task } from "../graph/task.js";
 import type { CostModel } from "./cost-model.js";
 import { type CostTable, kernelKey } from "./cost-table.js";
 import type { Curve, Point } from "./curve.js";
-import { coresToMatchGpu, EMPTY_DISPATCH_MS, usualRate } from "./guesses.js";
+import { coresToMatchGpu, EMPTY_DISPATCH_MS, emulationOf, usualRate } from "./guesses.js";
 import { type LinkCost, routeMs } from "./link-cost.js";
 
 /** The least time that is recorded. A clock may read zero for a short kernel, and curves divide by their times. */
@@ -63,8 +63,9 @@ export class MeasuredCosts implements CostModel {
     if (point) return ((isWarmingUp(point, device) ? WARM_UP.share : 1) * point.ms * size) / point.size;
     const rate = usualRate(costs.kernel, device);
     const reference = curve.pointNear(size) ? undefined : this.#referenceDevice(costs, size, device);
-    if (reference) return this.#scaleFromReference(task, costs, device, reference);
-    return curve.isEmpty ? SHORTEST_MS + size * rate : curve.predict(size, rate);
+    const startMs = curve.isEmpty ? emulationOf(costs.kernel, device).startMs : 0;
+    if (reference) return startMs + this.#scaleFromReference(task, costs, device, reference);
+    return curve.isEmpty ? startMs + SHORTEST_MS + size * rate : curve.predict(size, rate);
   }
 
   isMeasured(task: Task, device: Device): boolean {
@@ -206,7 +207,8 @@ export class MeasuredCosts implements CostModel {
     const ms = curves[reference.index].predict(size, usualRate(kernel, reference));
     if (device.traits.isAccelerator === reference.traits.isAccelerator)
       return ms * this.#slowness[device.index][reference.index];
-    const cores = coresToMatchGpu(kernel.threads(task));
+    const { slowness } = emulationOf(kernel, device.traits.isAccelerator ? reference : device);
+    const cores = coresToMatchGpu(kernel.threads(task)) * slowness;
     if (device.traits.isAccelerator) return EMPTY_DISPATCH_MS + ms / cores;
     return Math.max(ms - EMPTY_DISPATCH_MS, ms / 10) * cores;
   }

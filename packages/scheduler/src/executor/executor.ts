@@ -62,6 +62,11 @@ export interface ExecutorListener {
   allocationFailed(replica: Replica | undefined): void;
   /** The device is gone. Its jobs are reported afterwards as `returned`, and its transfers as `DEVICE_LOST`. */
   lost(reason: string): void;
+  /**
+   * The compiler cannot take the program's WGSL, so `refusal` refuses it from now on. It is said once for a program,
+   * whose jobs are then reported as `returned`.
+   */
+  declined(program: Program, reason: string): void;
   /** Something has gone wrong that fails no job. */
   warning(message: string, cause: unknown): void;
   /** Up to `most` programs that pending tasks may soon ask of this device. It may be called at any time. */

@@ -14,6 +14,11 @@ interface CommonTraits {
   readonly launchMs: number;
   /** How many of a short kernel's first runs are mostly compilation, and so say little of its speed. */
   readonly warmUpRuns: number;
+  /**
+   * What to assume of a kernel that has no `cpu` body, on a device that would prefer one: the time to compile its WGSL,
+   * and how many times longer it then takes. Code that is shaped for a GPU seldom suits a core.
+   */
+  readonly emulation?: { readonly startMs: number; readonly slowness: number };
 }
 
 /** A device with one lane, which is given a job while its inputs are still arriving. It is fed through a window. */
