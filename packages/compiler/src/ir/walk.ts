@@ -86,3 +86,22 @@ function mapAddress(address: Address, map: (value: Value) => Value): Address {
   const terms = address.terms.map(({ index, stride }) => ({ index: map(index), stride }));
   return address.guard ? { ...address, terms, guard: map(address.guard) } : { ...address, terms };
 }
+
+/** The registers that a body assigns at any depth, by id. */
+export function assignedIn(body: Body): Map<number, Register> {
+  const assigned = new Map<number, Register>();
+  visit(body, (statement) => {
+    for (const register of writesOf(statement)) assigned.set(register.id, register);
+  });
+  return assigned;
+}
+
+/** The ids of the registers that more than one statement assigns. */
+export function findVariables(body: Body): Set<number> {
+  const assigned = new Set<number>();
+  const variables = new Set<number>();
+  visit(body, (statement) => {
+    for (const { id } of writesOf(statement)) (assigned.has(id) ? variables : assigned).add(id);
+  });
+  return variables;
+}
