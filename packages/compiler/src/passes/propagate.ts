@@ -1,7 +1,7 @@
 import { Builder } from "../ir/builder.js";
 import { constant, isInteger } from "../ir/evaluate.js";
 import type { Atomic, If, Kernel, Load, Region, Register, Statement, Store, Subgroup, Value } from "../ir/ir.js";
-import { assignedIn, type Body, findVariables, mapReads, mapWrites, visit, writesOf } from "../ir/walk.js";
+import { assignedIn, type Body, findVariables, mapReads, mapWrites, writesOf } from "../ir/walk.js";
 import { addressKey, isNeverAccessed, isReadOnly, simplifyAddress } from "./addresses.js";
 import { Expressions } from "./expressions.js";
 import { Facts } from "./facts.js";
@@ -162,7 +162,6 @@ class Propagation {
   }
 
   #region({ kind, label: original, body }: Region): boolean {
-    if (kind === "loop") this.#hoistLoads(body);
     const mark = this.#values.mark();
     const paths: Path[] = [];
     this.#builder[kind]((label) => {
@@ -177,17 +176,5 @@ class Propagation {
     });
     this.#values.rewind(mark);
     return this.#join(paths);
-  }
-
-  /**
-   * Loads a loop's parameters ahead of it, where the loads within will find them. V8 cannot, since for all it knows the
-   * loop's stores change them.
-   */
-  #hoistLoads(body: Body): void {
-    visit(body, (statement) => {
-      if (statement.kind !== "load") return;
-      const { memory, offset, terms, guard } = statement.address;
-      if (isReadOnly(memory) && offset < memory.bytes && terms.length === 0 && !guard) this.#effect(statement);
-    });
   }
 }
