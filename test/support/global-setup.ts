@@ -17,7 +17,7 @@ declare module "vitest" {
   }
 }
 
-const LIST_ADAPTERS = new URL("../../packages/devices/dist/webgpu/adapters/list-adapters.js", import.meta.url);
+const LIST_ADAPTERS = new URL("../../packages/devices/dist/adapters/list-adapters.js", import.meta.url);
 
 /** In a new process each time, because a process keeps its first listing. */
 function discover(): Listing {

@@ -3,6 +3,7 @@ import type { PolicyName, RuntimeOptions } from "@millrace/library";
 import { InvalidArgumentError, Option } from "commander";
 
 const POLICIES: readonly PolicyName[] = ["auto", "eager", "steal", "data-aware", "locality", "heft"];
+const GPU_APIS: readonly NonNullable<RuntimeOptions["gpuApi"]>[] = ["auto", "cuda", "webgpu"];
 const MS_PER_UNIT: Readonly<Record<string, number>> = { ms: 1, s: 1000, min: 60_000, h: 3_600_000 };
 
 function refuse(expectation: string): never {
@@ -46,6 +47,9 @@ const grouped = (heading: string, options: Option[]): Option[] => options.map((o
 
 export const jsonFlag = (): Option => flag("--json", "print a JSON report, and nothing else, on standard output");
 
+export const gpuApiFlag = (): Option =>
+  flag("--gpu-api <api>", "how GPUs are opened; by default, CUDA where it is offered").choices(GPU_APIS);
+
 // The groups below are shared by `run` and `simulate`.
 
 const placementFlags = (): Option[] => [
@@ -75,6 +79,7 @@ export const runFlags = (): Option[] => [
   ]),
   ...grouped("Devices:", [
     flag("--gpus <which>", "auto (default), all, none, or indices such as 0,1", gpuChoice),
+    gpuApiFlag(),
     ...placementFlags(),
     flag("--costs <file>", "where measured costs are kept (default: the user's cache folder)", path),
     flag("--no-costs", "neither read nor keep measured costs"),

@@ -5,7 +5,7 @@ import { graph } from "./commands/graph.js";
 import { run } from "./commands/run.js";
 import { simulate } from "./commands/simulate.js";
 import { validate } from "./commands/validate.js";
-import { graphFlags, jsonFlag, runFlags, simulateFlags } from "./flags.js";
+import { gpuApiFlag, graphFlags, jsonFlag, runFlags, simulateFlags } from "./flags.js";
 import { plain } from "./terminal/text.js";
 
 const { version } = createRequire(import.meta.url)("../package.json") as { version: string };
@@ -75,7 +75,7 @@ export function createProgram(finish: (status: number) => void): Command {
     "devices",
     "list the GPU adapters and the CPU",
     "The numbers are the indices that --gpus takes.",
-    [jsonFlag()],
+    [gpuApiFlag(), jsonFlag()],
     "devices",
     "devices --json",
   ).action(async (flags) => finish(await devices(flags)));

@@ -6,7 +6,9 @@ import { pathToFileURL } from "node:url";
 import { afterAll, describe, expect, test } from "vitest";
 import { allGpus, describeGpu } from "../../../test/support/gpu.js";
 import { oneAtATime } from "../src/webgpu/adapters/lifecycle-lock.js";
-import { listAdapters, runProbe } from "../src/webgpu/adapters/list-adapters.js";
+import { listAdapters } from "../src/adapters/list-adapters.js";
+import { webGpuAdapters } from "../src/adapters/merge.js";
+import { runProbe } from "../src/adapters/run-probe.js";
 
 const folder = mkdtempSync(join(tmpdir(), "millrace-adapters-"));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -20,7 +22,7 @@ function script(name, source) {
 /** Runs `body` in a new process, where `listAdapters` and `openAdapter` are in scope. */
 function run(body, env = {}) {
   const program = `
-    import { listAdapters } from "${new URL("../dist/webgpu/adapters/list-adapters.js", import.meta.url).href}";
+    import { listAdapters } from "${new URL("../dist/adapters/list-adapters.js", import.meta.url).href}";
     import { openAdapter } from "${new URL("../dist/webgpu/adapters/open-adapter.js", import.meta.url).href}";
     const print = (value) => console.log(JSON.stringify(value));
     ${body}`;
@@ -103,7 +105,7 @@ describe("discovery", () => {
 
   test("survives a driver that crashes", async () => {
     const crash = script("crash.mjs", `console.error("bad driver"); process.exit(9);`);
-    expect(await runProbe(crash, 50_000)).toEqual({
+    expect(webGpuAdapters(await runProbe(crash, 50_000))).toEqual({
       adapters: [],
       problems: [expect.stringMatching(/crashed with status 9.*\(bad driver\)/)],
     });
@@ -111,7 +113,9 @@ describe("discovery", () => {
 
   test("gives up on a driver that hangs", async () => {
     const hang = script("hang.mjs", "Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);");
-    expect((await runProbe(hang, 100)).problems).toEqual([expect.stringContaining("did not end within 0.1 s")]);
+    expect(webGpuAdapters(await runProbe(hang, 100)).problems).toEqual([
+      expect.stringContaining("did not end within 0.1 s"),
+    ]);
   });
 
   test("lets the process exit meanwhile, with its own status", () => {

@@ -1,7 +1,7 @@
 // The runtime's share of the public API. Everything exported here is kept in every later release.
 export { MillraceError } from "@millrace/base";
 export type { ArrayOf, ByteSize, ElementType, ErrorCode, Shape } from "@millrace/base";
-export type { AdapterDescription as AdapterInfo, AdapterKind, AdapterList } from "@millrace/devices";
+export type { AdapterDescription as AdapterInfo, AdapterKind, AdapterList, GpuApi } from "@millrace/devices";
 export type { SpaceStats } from "@millrace/memory";
 export type {
   DeviceInfo,

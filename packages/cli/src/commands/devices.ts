@@ -1,7 +1,7 @@
 import { cpus, totalmem } from "node:os";
 import { formatBytes } from "@millrace/base";
-import { usableCores } from "@millrace/devices";
-import { type AdapterInfo, listAdapters } from "@millrace/library";
+import { gpuApiOf, usableCores } from "@millrace/devices";
+import { type AdapterInfo, listAdapters, type RuntimeOptions } from "@millrace/library";
 import { EXIT } from "../exit-status.js";
 import { formatCount, plural } from "../graph/wording.js";
 import { print, printJson } from "../terminal/stdout.js";
@@ -12,10 +12,10 @@ const INDENT = " ".repeat(5);
 const WIDTH = 84;
 
 function formatAdapter(adapter: AdapterInfo): string[] {
-  const { index, name, kind, backend, driver, pciAddress, memoryBytes, limits, features } = adapter;
+  const { index, name, kind, api, backend, driver, ordinal, uuid, pciAddress, memoryBytes, limits, features } = adapter;
   const facts = [
     kind === "unknown" ? "hardware" : kind,
-    backend,
+    api === "cuda" ? `cuda device ${ordinal}` : `webgpu on ${backend}`,
     driver,
     pciAddress && `PCI ${pciAddress}`,
     kind === "discrete" && memoryBytes && formatBytes(memoryBytes),
@@ -30,13 +30,18 @@ function formatAdapter(adapter: AdapterInfo): string[] {
   return [
     `${bold(String(index).padEnd(INDENT.length) + plain(name))}`,
     INDENT + plain(facts.filter(Boolean).join(", ")),
+    ...(uuid && kind !== "software" ? [`${INDENT}${dim("uuid    ")}  ${plain(uuid)}`] : []),
     `${INDENT}${dim("limits  ")}  ${bounds.join(", ")}`,
     ...featureLines.map((line, row) => `${INDENT}${dim(row === 0 ? "features" : "        ")}  ${line}`),
   ];
 }
 
-export async function devices({ json }: { readonly json?: boolean }): Promise<number> {
-  const { adapters, problems } = await listAdapters();
+interface DevicesFlags extends Pick<RuntimeOptions, "gpuApi"> {
+  readonly json?: boolean;
+}
+
+export async function devices({ json, gpuApi }: DevicesFlags): Promise<number> {
+  const { adapters, problems } = await listAdapters({ gpuApi });
   const cpu = { name: cpus()[0]?.model.trim() ?? "CPU", cores: usableCores(), memoryBytes: totalmem() };
   if (json) {
     printJson({ adapters, cpu, problems });
@@ -48,7 +53,10 @@ export async function devices({ json }: { readonly json?: boolean }): Promise<nu
     `${INDENT}${plural(cpu.cores, "core")}, ${formatBytes(cpu.memoryBytes)}`,
   ];
   if (adapters.length === 0) {
-    lines.push("", "There is no GPU adapter, so graphs run on the CPU.");
+    lines.push(
+      "",
+      gpuApiOf(gpuApi) === "cuda" ? "There is no CUDA card." : "There is no GPU adapter, so graphs run on the CPU.",
+    );
   } else if (adapters.every(({ kind }) => kind === "software")) {
     lines.push("", "Software adapters take only tasks that have no CPU body, unless --gpus is all or names them.");
   }

@@ -96,7 +96,7 @@ function loadLibrary(koffi: Koffi): ReturnType<Koffi["load"]> {
   try {
     return koffi.load(LIBRARY);
   } catch (error) {
-    throw new DriverError(`${LIBRARY} did not load (${messageOf(error)})`, Status.NOT_FOUND);
+    throw new DriverError(`${LIBRARY} did not load (${messageOf(error).split(": ").at(-1)})`, Status.NOT_FOUND);
   }
 }
 

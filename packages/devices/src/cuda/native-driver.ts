@@ -1,4 +1,5 @@
 // NVIDIA's own driver, called through koffi.
+import { formatUuid } from "../adapters/uuid.js";
 import { type Koffi, koffiProblem, loadKoffi } from "../native.js";
 import {
   type CardDescription,
@@ -230,7 +231,7 @@ class NativeDriver implements Driver {
     };
     const name = text("cuDeviceGetName");
     this.#check(this.#cuda.cuDeviceGetUuid(this.#base + TEXT, device), "cuDeviceGetUuid");
-    const digits = this.#text.toString("hex", 0, 16).replace(/(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
+    const digits = formatUuid(this.#text);
     return {
       ordinal,
       uuid: `${/\bMIG\b/.test(name) ? "MIG" : "GPU"}-${digits}`,

@@ -4,7 +4,7 @@ import type { Arena, FileStore, FillStore, GpuStore } from "@millrace/memory";
 import type { Failure, Program } from "@millrace/scheduler";
 import type { CopyClient } from "../copy/copier.js";
 import type { Layout } from "../copy/layout.js";
-import type { AdapterInfo } from "../webgpu/adapters/adapter-info.js";
+import type { AdapterInfo } from "../adapters/adapter-info.js";
 
 /** WebGPU's limit on each dimension of a dispatch. */
 export const MAX_WORKGROUPS = 65535;

@@ -78,7 +78,7 @@ export class WebGpuExecutor implements PolledExecutor {
     const { name, kind } = adapter;
     const { maxBufferBytes } = capabilities;
     const [software, integrated] = [kind === "software", kind === "integrated"];
-    this.label = { id, kind: "gpu", name, software, integrated, lastResort, maxBufferBytes };
+    this.label = { id, kind: "gpu", api: "webgpu", name, software, integrated, lastResort, maxBufferBytes };
     this.traits = webGpuTraits(software);
     const pool = new GpuPool(maxBufferBytes, (block) => thread.send({ type: "destroy-block", id: block.id }));
     this.space = topology.addDeviceMemory({ id, model: name, pool, budget }, topology.programHost, {

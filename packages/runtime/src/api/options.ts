@@ -10,7 +10,7 @@ import {
   parseByteSize,
   show,
 } from "@millrace/base";
-import { MAX_WINDOW } from "@millrace/devices";
+import { gpuApiOf, MAX_WINDOW } from "@millrace/devices";
 import type { EvictionOrder } from "@millrace/memory";
 import { POLICIES, type PolicyFactory, type PolicyName } from "@millrace/scheduler";
 import type { RuntimeOptions } from "../types/runtime.js";
@@ -19,6 +19,7 @@ import type { ContextOptions } from "./context.js";
 const FLAGS = ["coalesce", "deterministic", "hostCopies", "check"] as const;
 const KEYS = [
   "gpus",
+  "gpuApi",
   "workers",
   "window",
   "policy",
@@ -36,6 +37,7 @@ const MAX_WORKERS = 1024;
 /** The options, checked, with the defaults that do not depend on which devices open. */
 export interface Settings extends ContextOptions {
   readonly gpus: NonNullable<RuntimeOptions["gpus"]>;
+  readonly gpuApi: NonNullable<RuntimeOptions["gpuApi"]>;
   readonly workers: number | undefined;
   readonly window: number;
   readonly policy: PolicyFactory;
@@ -66,6 +68,7 @@ export function settingsOf(options: RuntimeOptions): Settings {
   if (costs !== false) checkOptional(costs, "string", "costs, unless it is false,");
   return {
     gpus: gpusOf(options.gpus ?? "auto"),
+    gpuApi: gpuApiOf(options.gpuApi),
     workers: workers === undefined ? undefined : checkInteger(workers, 0, MAX_WORKERS, "workers"),
     window: checkInteger(options.window ?? 2, 1, MAX_WINDOW, "window"),
     policy: policyOf(options.policy),

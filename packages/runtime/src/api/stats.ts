@@ -18,6 +18,7 @@ export function statsOf(
       return {
         id,
         kind,
+        ...(label.api && { api: label.api }),
         name: label.name,
         lost,
         ...counters,

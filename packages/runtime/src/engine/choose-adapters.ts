@@ -1,5 +1,5 @@
 import { MillraceError } from "@millrace/base";
-import { type AdapterInfo, listAdapters } from "@millrace/devices";
+import { type AdapterInfo, type GpuApi, listAdapters } from "@millrace/devices";
 import { type Settings, usableMemory } from "../api/options.js";
 
 /** The share of a discrete GPU's memory that is its budget. The rest is for staging, its driver and other programs. */
@@ -9,6 +9,7 @@ const MODEST_BUDGET = 4 * 2 ** 30;
 
 export interface ChosenAdapter {
   readonly adapter: AdapterInfo;
+  readonly api: GpuApi;
   readonly budget: number;
   readonly lastResort: boolean;
 }
@@ -18,9 +19,12 @@ function defaultBudget({ kind, memoryBytes }: AdapterInfo): number {
   return Math.min(kind === "integrated" ? Infinity : MODEST_BUDGET, usableMemory() / 4);
 }
 
-export async function chooseAdapters({ gpus, gpuMemory }: Settings, warnings: string[]): Promise<ChosenAdapter[]> {
+export async function chooseAdapters(settings: Settings, warnings: string[]): Promise<ChosenAdapter[]> {
+  const { gpus, gpuApi, gpuMemory } = settings;
   if (gpus === "none" || gpus.length === 0) return [];
-  const { adapters, problems } = await listAdapters();
+  const { adapters, problems } = await listAdapters(gpuApi);
+  const refusal = (what: string): MillraceError => new MillraceError("NO_DEVICE", [what, ...problems].join(" "));
+  if (gpuApi === "cuda" && adapters.length === 0) throw refusal("CUDA was asked for, but it can open no card.");
   const hardware = adapters.filter(({ kind }) => kind !== "software");
   let chosen: AdapterInfo[];
   if (typeof gpus === "string") {
@@ -28,16 +32,15 @@ export async function chooseAdapters({ gpus, gpuMemory }: Settings, warnings: st
     chosen = gpus === "all" ? adapters : hardware.length > 0 ? hardware : adapters.slice(0, 1);
   } else {
     chosen = gpus.map((index) => {
-      if (index < adapters.length) return adapters[index];
+      const found = adapters.find((adapter) => adapter.index === index);
+      if (found) return found;
       const known = adapters.map((adapter) => `${adapter.index} (${adapter.name})`).join(", ") || "none";
-      throw new MillraceError(
-        "NO_DEVICE",
-        [`there is no adapter ${index}; this machine has ${known}.`, ...problems].join(" "),
-      );
+      throw refusal(`there is no ${gpuApi === "cuda" ? "CUDA " : ""}adapter ${index}; this machine has ${known}.`);
     });
   }
   return chosen.map((adapter) => ({
     adapter,
+    api: adapter.api,
     budget: gpuMemory ?? Math.floor(defaultBudget(adapter) / chosen.filter((other) => other === adapter).length),
     lastResort: gpus === "auto" && adapter.kind === "software",
   }));

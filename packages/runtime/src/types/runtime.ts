@@ -11,6 +11,11 @@ export interface RuntimeOptions {
    * includes software adapters. A list takes indices from `listAdapters`; an index given twice opens two devices.
    */
   readonly gpus?: "auto" | "all" | "none" | readonly number[];
+  /**
+   * How GPUs are opened. `"auto"` takes CUDA for a card whose driver offers it, and WebGPU for the rest. Default: the
+   * environment variable `MILLRACE_GPU_API`, or else `"auto"`.
+   */
+  readonly gpuApi?: "auto" | "cuda" | "webgpu";
   /** CPU worker threads; 0 is allowed. Default: the cores that the GPUs' threads leave. */
   readonly workers?: number;
   /** How many tasks may be in flight on a GPU. Default 2. */

@@ -4,6 +4,8 @@ import type { TaskOutcome } from "@millrace/scheduler";
 export interface DeviceStats {
   readonly id: string;
   readonly kind: "gpu" | "cpu";
+  /** As in `DeviceInfo`. */
+  readonly api?: "cuda" | "webgpu";
   readonly name: string;
   readonly lost: boolean;
   /** Leaf tasks that ran here. */

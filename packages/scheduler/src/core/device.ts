@@ -51,9 +51,9 @@ export class Device implements PolicyDevice {
   }
 
   get info(): DeviceInfo {
-    const { id, kind, name, software, integrated, lastResort, maxBufferBytes } = this.label;
+    const { id, kind, api, name, software, integrated, lastResort, maxBufferBytes } = this.label;
     const { workers, budget } = this;
-    return { id, kind, name, software, integrated, lastResort, workers, maxBufferBytes, budget };
+    return { id, kind, ...(api && { api }), name, software, integrated, lastResort, workers, maxBufferBytes, budget };
   }
 
   /** Whether a task's `on` allows this device. */

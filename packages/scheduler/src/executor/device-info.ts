@@ -5,6 +5,8 @@ export interface DeviceInfo {
   /** `gpu0`, `gpu1`, … in the order opened, or `cpu`. */
   readonly id: string;
   readonly kind: "gpu" | "cpu";
+  /** How a GPU was opened. The CPU and simulated devices have none. */
+  readonly api?: "cuda" | "webgpu";
   readonly name: string;
   /** A GPU that the CPU emulates. */
   readonly software: boolean;

@@ -1,4 +1,4 @@
-import type { AdapterSelector } from "./adapter-info.js";
+import type { AdapterSelector } from "../../adapters/adapter-info.js";
 import { withDriverEnvironment } from "./environment.js";
 
 export interface OpenedAdapter {

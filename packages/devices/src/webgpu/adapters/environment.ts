@@ -1,6 +1,6 @@
 import { accessSync, constants } from "node:fs";
 import { tmpdir } from "node:os";
-import type { Environment } from "./adapter-info.js";
+import type { Environment } from "../../adapters/adapter-info.js";
 
 function isWritable(folder: string): boolean {
   try {

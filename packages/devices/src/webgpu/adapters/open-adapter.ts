@@ -1,5 +1,5 @@
 import { messageOf, MillraceError } from "@millrace/base";
-import type { AdapterInfo } from "./adapter-info.js";
+import type { AdapterInfo } from "../../adapters/adapter-info.js";
 import { isSameName, loadDawn, type OpenedAdapter, requestAdapter } from "./dawn.js";
 import { withoutNativeWarnings } from "./mute.js";
 import { isOnlyCard, listVulkanDevices } from "./vulkan.js";
@@ -13,6 +13,7 @@ export async function openAdapter({ index, name, selector }: AdapterInfo): Promi
     return new MillraceError("NO_DEVICE", `Cannot open adapter ${index} (${name}): ${reason}.`);
   }
 
+  if (!selector) throw refusal("WebGPU does not offer it");
   const dawn = await loadDawn().catch((error: unknown) => {
     throw refusal(`the WebGPU binary did not load (${messageOf(error)})`);
   });

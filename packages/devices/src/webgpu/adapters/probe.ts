@@ -1,8 +1,9 @@
-// The entry point of the short-lived process that looks for adapters.
+// The entry point of the short-lived process that looks for WebGPU's adapters.
 import { koffiProblem } from "../../native.js";
 import { type Dawn, listAdapterNames, loadDawn, requestAdapter } from "./dawn.js";
-import { listPciCards } from "./pci.js";
-import { formatReport, type ProbeReport } from "./probe-protocol.js";
+import { listPciCards } from "../../adapters/pci.js";
+import { sendReport } from "../../adapters/probe-protocol.js";
+import type { WebGpuReport } from "./problems.js";
 import { type Inspection, surveyAdapters } from "./survey.js";
 import { listVulkanDevices } from "./vulkan.js";
 
@@ -23,7 +24,7 @@ function inspectionOf({ info, limits, features }: GPUAdapter): Inspection {
   };
 }
 
-async function probe(dawn: Dawn): Promise<ProbeReport> {
+async function probe(dawn: Dawn): Promise<WebGpuReport> {
   const survey = await surveyAdapters({
     listNames: () => listAdapterNames(dawn),
     listVulkan: (environment) => listVulkanDevices(environment, "keep"),
@@ -36,6 +37,4 @@ async function probe(dawn: Dawn): Promise<ProbeReport> {
   return { survey, koffiProblem: koffiProblem() };
 }
 
-const report = await loadDawn().then(probe, (error: unknown) => ({ loadError: String(error) }));
-// The process kills itself, because drivers are slow to shut down and it has nothing to clean up.
-process.stderr.write(formatReport(report), () => process.kill(process.pid, "SIGKILL"));
+sendReport(await loadDawn().then(probe, (error: unknown) => ({ loadError: String(error) })));

@@ -1,5 +1,9 @@
 // Says why an adapter is missing, and what to do about it.
-import type { CardVendor, Omission, Survey } from "./survey.js";
+import type { CardVendor } from "../../adapters/pci.js";
+import type { ProbeOutcome } from "../../adapters/run-probe.js";
+import type { Omission, Survey } from "./survey.js";
+
+export type WebGpuReport = { readonly survey: Survey; readonly koffiProblem?: string } | { readonly loadError: string };
 
 export interface SurveyContext {
   readonly platform: NodeJS.Platform;
@@ -24,17 +28,16 @@ function firstLine(text: string): string {
   return text.trim().split("\n")[0];
 }
 
-export function explainLoadError(message: string): string {
+function explainLoadError(message: string): string {
   return (
-    `The WebGPU binary did not load, so only the CPU is used: ${firstLine(message)}. ` +
+    `The WebGPU binary did not load: ${firstLine(message)}. ` +
     "It needs macOS, Windows, or Linux with glibc 2.34 or later, on x64 or arm64; there, reinstall the webgpu package."
   );
 }
 
-export function explainProbeFailure(what: string, output: string): string {
-  const outputTail = output.trim().split("\n").slice(-3).join(" ").slice(-400);
+function explainProbeFailure(failure: string): string {
   return (
-    `The search for GPUs ${what}, so only the CPU is used${outputTail ? ` (${outputTail})` : ""}. ` +
+    `The search for WebGPU adapters ${failure}. ` +
     "Update the graphics driver, or on Linux name a working one in VK_DRIVER_FILES."
   );
 }
@@ -97,4 +100,18 @@ export function explainSurvey({ adapters, omissions, askedVulkan }: Survey, cont
     problems.push(explainRefusal("a driver", fix, driverOutput));
   }
   return adapters.length === 0 && problems.length === 0 ? [explainNoAdapters(context)] : problems;
+}
+
+/** All that went wrong in the search, but for the omissions that do not matter. */
+export function explainWebGpu(
+  outcome: ProbeOutcome<WebGpuReport>,
+  matters: (omission: Omission) => boolean = () => true,
+): string[] {
+  if ("failure" in outcome) return [explainProbeFailure(outcome.failure)];
+  const { report, driverOutput } = outcome;
+  if ("loadError" in report) return [explainLoadError(report.loadError)];
+  const { survey, koffiProblem } = report;
+  const driverOverride = ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"].find((name) => process.env[name]);
+  const context = { platform: process.platform, driverOutput, koffiProblem, driverOverride };
+  return explainSurvey({ ...survey, omissions: survey.omissions.filter(matters) }, context);
 }

@@ -1,7 +1,13 @@
 // Works out which adapters there are and how to open each. System calls go through `Platform`, which tests fake.
-import type { AdapterInfo, AdapterKind, AdapterSelector, Environment } from "./adapter-info.js";
+import {
+  type AdapterInfo,
+  type AdapterKind,
+  type AdapterSelector,
+  compareAdapters,
+  type Environment,
+} from "../../adapters/adapter-info.js";
 import { isSameName, type ListedAdapter } from "./dawn.js";
-import type { PciCard } from "./pci.js";
+import { CARD_VENDORS, type CardVendor, type PciCard } from "../../adapters/pci.js";
 import { isOnlyCard, type VulkanDevice } from "./vulkan.js";
 
 /** What WebGPU tells about an opened adapter. */
@@ -31,12 +37,9 @@ export interface Survey {
   readonly askedVulkan: boolean;
 }
 
-export type CardVendor = "nvidia" | "amd" | "intel";
 type UnnumberedAdapter = Omit<AdapterInfo, "index">;
 
 const BACKENDS = ["vulkan", "metal", "d3d12", "d3d11", "opengl", "opengles"];
-const KIND_ORDER: readonly AdapterKind[] = ["discrete", "unknown", "integrated", "software"];
-const VENDORS: Readonly<Record<number, CardVendor>> = { 0x10de: "nvidia", 0x1002: "amd", 0x8086: "intel" };
 const SOFTWARE_NAME = /llvmpipe|swiftshader|basic render/i;
 
 /** One entry for each card, however many drivers offer it. */
@@ -68,8 +71,21 @@ function kindOf({ name, isFallback, vendor }: Inspection): AdapterKind {
 function describe(selector: AdapterSelector, inspection: Inspection, card?: Partial<VulkanDevice>): UnnumberedAdapter {
   const { vendor, driver, limits, features } = inspection;
   const { name, backend } = selector;
-  const { kind = kindOf(inspection), pciAddress, memoryBytes } = card ?? {};
-  return { name, kind, backend, vendor, driver, pciAddress, memoryBytes, limits, features, selector };
+  const { kind = kindOf(inspection), uuid, pciAddress, memoryBytes } = card ?? {};
+  return {
+    name,
+    kind,
+    api: "webgpu",
+    backend,
+    vendor,
+    driver,
+    uuid,
+    pciAddress,
+    memoryBytes,
+    limits,
+    features,
+    selector,
+  };
 }
 
 class Surveyor {
@@ -95,7 +111,7 @@ class Surveyor {
     }
     if (selectors.length === 0) {
       // If identical cards could not be isolated, it is unknown which of them opens, so no address is given.
-      const card = count > 1 ? { ...cards[0], pciAddress: undefined } : cards[0];
+      const card = count > 1 ? { ...cards[0], uuid: undefined, pciAddress: undefined } : cards[0];
       this.found.push(describe(match.selector, match.inspection, card));
     }
     const usable = Math.max(selectors.length, 1);
@@ -154,9 +170,9 @@ function cardsWithoutDriver(
   found: readonly UnnumberedAdapter[],
   seen: readonly VulkanDevice[],
 ): Omission[] {
-  const served = new Set([...found.map(({ vendor }) => vendor), ...seen.map(({ vendorId }) => VENDORS[vendorId])]);
+  const served = new Set([...found.map(({ vendor }) => vendor), ...seen.map(({ vendorId }) => CARD_VENDORS[vendorId])]);
   return platform.listPci().flatMap((card) => {
-    const vendor = VENDORS[card.vendorId];
+    const vendor = CARD_VENDORS[card.vendorId];
     if (!vendor || served.has(vendor)) return [];
     served.add(vendor);
     return [{ reason: "no-driver", card, vendor }];
@@ -193,11 +209,7 @@ export async function surveyAdapters(platform: Platform): Promise<Survey> {
   omissions.push(...cardsWithoutDriver(platform, found, cards));
   const adapters = found
     .filter((adapter) => !possibleDuplicates.includes(adapter))
-    .toSorted(
-      (a, b) =>
-        KIND_ORDER.indexOf(a.kind) - KIND_ORDER.indexOf(b.kind) ||
-        (a.pciAddress ?? a.name).localeCompare(b.pciAddress ?? b.name, "en"),
-    )
+    .toSorted(compareAdapters)
     .map((adapter, index) => ({ index, ...adapter }));
   return { adapters, omissions, askedVulkan: vulkan !== undefined };
 }

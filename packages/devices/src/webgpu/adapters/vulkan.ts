@@ -1,6 +1,8 @@
 // Asks Vulkan for what WebGPU does not report: a card's PCI address, its kind and the size of its memory.
 import { type Koffi, loadKoffi } from "../../native.js";
-import type { AdapterKind, Environment } from "./adapter-info.js";
+import type { AdapterKind, Environment } from "../../adapters/adapter-info.js";
+import { CARD_VENDORS } from "../../adapters/pci.js";
+import { formatUuid } from "../../adapters/uuid.js";
 import { withDriverEnvironment } from "./environment.js";
 
 export interface VulkanDevice {
@@ -102,12 +104,13 @@ function describeDevice(loader: Loader, device: bigint): VulkanDevice {
   setPointer(loader, identity, P_NEXT, pciBus);
   loader.getProperties(device, properties);
   const kind = KINDS[properties.readUInt32LE(PROPERTIES.type)] ?? "unknown";
+  const vendorId = properties.readUInt32LE(PROPERTIES.vendorId);
   return {
     name: properties.toString("utf8", PROPERTIES.name, properties.indexOf(0, PROPERTIES.name)),
     kind,
-    vendorId: properties.readUInt32LE(PROPERTIES.vendorId),
+    vendorId,
     deviceId: properties.readUInt32LE(PROPERTIES.deviceId),
-    uuid: identity.toString("hex", BODY, BODY + 16),
+    uuid: (CARD_VENDORS[vendorId] === "nvidia" ? "GPU-" : "") + formatUuid(identity.subarray(BODY)),
     // Lavapipe claims an address of all zeros.
     pciAddress: kind === "software" ? undefined : pciAddressIn(pciBus),
     memoryBytes: largestLocalHeap(loader, device),

@@ -1,21 +1,30 @@
+import type { CardDescription } from "../cuda/driver.js";
+
+export type GpuApi = "cuda" | "webgpu";
 export type AdapterKind = "discrete" | "integrated" | "software" | "unknown";
 
-/** A WebGPU adapter that can be opened: one graphics card, or one software driver. */
+/** An adapter that can be opened: one graphics card, or one software driver. */
 export interface AdapterDescription {
   /** Its place in the list, which is what the `gpus` option takes. */
   readonly index: number;
   readonly name: string;
   /** `"unknown"` is hardware whose driver could not be asked for more. */
   readonly kind: AdapterKind;
-  /** The graphics API in use: `"vulkan"`, `"metal"` or `"d3d12"`. */
+  /** How a runtime opens it. */
+  readonly api: GpuApi;
+  /** What lies under that: `"cuda"`, or for WebGPU `"vulkan"`, `"metal"` or `"d3d12"`. */
   readonly backend: string;
   readonly vendor: string;
   readonly driver?: string;
+  /** CUDA's number for the card, among those that `CUDA_VISIBLE_DEVICES` leaves. */
+  readonly ordinal?: number;
+  /** For an NVIDIA card, as `nvidia-smi -L` prints it. */
+  readonly uuid?: string;
   /** As `lspci -D` prints it: `"0000:03:00.0"`. */
   readonly pciAddress?: string;
-  /** The largest heap local to the device. Integrated and software adapters share theirs with the host. */
+  /** The size of its memory. Integrated and software adapters share theirs with the host. */
   readonly memoryBytes?: number;
-  /** WebGPU's limits by name, at the best values the adapter offers. */
+  /** Its limits under WebGPU's names, at the best values the adapter offers. */
   readonly limits: Readonly<Record<string, number>>;
   readonly features: readonly string[];
 }
@@ -34,7 +43,10 @@ export interface AdapterSelector {
 }
 
 export interface AdapterInfo extends AdapterDescription {
-  readonly selector: AdapterSelector;
+  /** Present if WebGPU can open it. */
+  readonly selector?: AdapterSelector;
+  /** Present if its `api` is CUDA. */
+  readonly card?: CardDescription;
 }
 
 export interface AdapterList<Adapter = AdapterDescription> {
@@ -42,4 +54,14 @@ export interface AdapterList<Adapter = AdapterDescription> {
   readonly adapters: Adapter[];
   /** Why an adapter that one might expect is absent, each with its fix. */
   readonly problems: string[];
+}
+
+const KIND_ORDER: readonly AdapterKind[] = ["discrete", "unknown", "integrated", "software"];
+
+/** The order of the list. */
+export function compareAdapters(a: Omit<AdapterDescription, "index">, b: Omit<AdapterDescription, "index">): number {
+  return (
+    KIND_ORDER.indexOf(a.kind) - KIND_ORDER.indexOf(b.kind) ||
+    (a.pciAddress ?? a.name).localeCompare(b.pciAddress ?? b.name, "en")
+  );
 }

@@ -6,6 +6,10 @@ export interface PciCard {
   readonly deviceId: number;
 }
 
+export type CardVendor = "nvidia" | "amd" | "intel";
+
+export const CARD_VENDORS: Readonly<Record<number, CardVendor>> = { 0x10de: "nvidia", 0x1002: "amd", 0x8086: "intel" };
+
 const PCI_DEVICES = "/sys/bus/pci/devices";
 const DISPLAY_CLASS = 0x03;
 
