@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import os
 import sys
 import time
 from types import ModuleType
@@ -24,10 +25,24 @@ def require(name: str) -> ModuleType:
         absent(str(error))
 
 
-def measure(name: str, run: Callable[[], object], is_right: Callable[[], bool], calls: int = 1) -> None:
+def is_wanted(name: str) -> bool:
+    wanted = json.loads(os.environ.get("WANTED_FIGURES", "null"))
+    return wanted is None or name in wanted
+
+
+def measure(
+    name: str,
+    run: Callable[[], object],
+    is_right: Callable[[], bool],
+    calls: int = 1,
+    prepare: Callable[[], object] = lambda: None,
+) -> None:
     """Times a cold run and the warm runs that the last argument asks for. `run` does the work `calls` times."""
+    if not is_wanted(name):
+        return
     times = []
     for _ in range(int(sys.argv[-1]) + 1):
+        prepare()
         start = time.perf_counter()
         run()
         times.append((time.perf_counter() - start) * 1000 / calls)

@@ -6,7 +6,7 @@ Results go into host tensors that were allocated and touched beforehand, as Mill
 import sys
 from typing import Callable
 
-from timing import absent, emit, measure, require
+from timing import absent, emit, is_wanted, measure, require
 
 torch = require("torch")
 if not torch.cuda.is_available():
@@ -16,6 +16,8 @@ torch.set_float32_matmul_precision("highest")
 Tensor = torch.Tensor
 
 RESIDENT_CALLS = 20
+TRANSFER_BUFFERS = 8
+SAMPLE_STRIDE = 65_537
 HOST_MEMORY = {"ordinary": False, "pinned": True}
 
 
@@ -31,14 +33,23 @@ def upload(tensor: Tensor) -> Tensor:
     return tensor.to("cuda", non_blocking=True)
 
 
-def measure_gpu(name: str, run: Callable[[], object], is_right: Callable[[], bool], calls: int = 1) -> None:
+def measure_gpu(
+    name: str,
+    run: Callable[[], object],
+    is_right: Callable[[], bool],
+    calls: int = 1,
+    prepare: Callable[[], object] = lambda: None,
+) -> None:
+    def prepare_and_wait() -> None:
+        prepare()
+        torch.cuda.synchronize()
+
     def run_and_wait() -> None:
         for _ in range(calls):
             run()
         torch.cuda.synchronize()
 
-    torch.cuda.synchronize()
-    measure(f"PyTorch, {name}", run_and_wait, is_right, calls)
+    measure(f"PyTorch, {name}", run_and_wait, is_right, calls, prepare_and_wait)
 
 
 def is_close(actual: Tensor, expected: Tensor, tolerance: float) -> bool:
@@ -79,28 +90,72 @@ def cholesky(side: int) -> None:
         )
 
 
+def measure_copies(name: str, sources: list[Tensor], targets: list[Tensor]) -> None:
+    def copy() -> None:
+        for source, target in zip(sources, targets):
+            target.copy_(source, non_blocking=True)
+
+    def spoil() -> None:
+        for target in targets:
+            target[::SAMPLE_STRIDE] = torch.nan
+
+    def is_right() -> bool:
+        return all(a[::SAMPLE_STRIDE].cpu().equal(b[::SAMPLE_STRIDE].cpu()) for a, b in zip(sources, targets))
+
+    measure_gpu(name, copy, is_right, prepare=spoil)
+
+
 def upload_and_download(size: int) -> None:
-    values = uniform(size // 4)
+    resident = [uniform(size // 4) for _ in range(TRANSFER_BUFFERS)]
     for memory, pinned in HOST_MEMORY.items():
-        resident = torch.zeros_like(values)
-        source, target = on_host(values, pinned), on_host(resident, pinned)
-        measure_gpu(f"{memory} upload", lambda: resident.copy_(source), lambda: resident.equal(values))
-        measure_gpu(f"{memory} download", lambda: target.copy_(resident), lambda: target.equal(source))
+        if not any(is_wanted(f"PyTorch, {memory} {direction}") for direction in ("upload", "download")):
+            continue
+        sources, targets = ([on_host(tensor, pinned) for tensor in resident] for _ in range(2))
+        measure_copies(f"{memory} upload", sources, resident)
+        measure_copies(f"{memory} download", resident, targets)
+
+
+def measure_axpy(name: str, x: Tensor, calls: int, reads_each: bool = False) -> None:
+    y = torch.zeros_like(x)
+    run = (lambda: y.add_(x, alpha=0.5).cpu()) if reads_each else (lambda: y.add_(x, alpha=0.5))
+    measure_gpu(name, run, lambda: torch.allclose(y, x * (calls / 2), rtol=1e-5, atol=0), calls, y.zero_)
+
+
+def tiny_tasks(tasks: int) -> None:
+    x = torch.arange(1.0, 65.0, device="cuda")
+    measure_axpy("a tiny task", x, tasks)
+    measure_axpy("a tiny task and its read", x, tasks, reads_each=True)
 
 
 def reductions(length: int) -> None:
     values = torch.rand(length, device="cuda")
+    measure_axpy("axpy", values, RESIDENT_CALLS)
+
     exact = values.double().sum().item()
+    results = []
+
+    def is_sum(total: float) -> bool:
+        return abs(total / exact - 1) < 1e-5
+
+    def is_histogram(counts: Tensor) -> bool:
+        return counts.double().sum().item() == length
+
+    for name, read, is_right in (
+        ("sum and its read", lambda: values.sum().item(), is_sum),
+        ("histogram and its read", lambda: torch.histc(values, 256, 0, 1).cpu(), is_histogram),
+    ):
+        measure_gpu(
+            name, lambda: results.append(read()), lambda: all(map(is_right, results)), RESIDENT_CALLS, results.clear
+        )
+
     total = torch.zeros((), device="cuda")
-    measure_gpu(
-        "sum", lambda: torch.sum(values, 0, out=total), lambda: abs(total.item() / exact - 1) < 1e-5, RESIDENT_CALLS
-    )
+    measure_gpu("sum", lambda: torch.sum(values, 0, out=total), lambda: is_sum(total.item()), RESIDENT_CALLS)
     for bins in 256, 4096:
         counts = torch.zeros(bins, device="cuda")
         measure_gpu(
             f"histogram in {bins} bins",
             lambda: torch.histc(values, bins, 0, 1, out=counts),
-            lambda: counts.double().sum().item() == length,
+            lambda: is_histogram(counts),
             RESIDENT_CALLS,
         )
 
@@ -109,6 +164,7 @@ WORK = {
     "product": product,
     "resident-product": resident_product,
     "cholesky": cholesky,
+    "tiny-tasks": tiny_tasks,
     "reductions": reductions,
     "upload-and-download": upload_and_download,
 }

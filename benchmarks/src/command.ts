@@ -2,6 +2,7 @@ import { messageOf, parseByteSize, suggest } from "@millrace/base";
 import type { PolicyName, RuntimeOptions } from "@millrace/library";
 import { Command, InvalidArgumentError } from "commander";
 import type { Settings } from "./harness/settings.js";
+import { titleOf } from "./harness/targets.js";
 import type { Workload } from "./harness/workload.js";
 import { WORKLOADS } from "./workloads/index.js";
 
@@ -14,6 +15,7 @@ export interface Invocation {
 type DeviceSet = NonNullable<RuntimeOptions["gpus"]>;
 
 const POLICIES: readonly PolicyName[] = ["auto", "eager", "steal", "data-aware", "locality", "heft"];
+const GPU_APIS = ["auto", "cuda", "webgpu"] as const;
 const LONGEST_TIME_LIMIT_SECONDS = 86_400;
 
 const EXAMPLES = `
@@ -26,6 +28,7 @@ Examples:
   millrace bench --out results
   millrace bench product transfer --no-peers
   millrace bench cholesky --gpus 0 --gpus 0,1 --policy auto,steal --window 1,2
+  millrace bench --gpu-api cuda --targets 'CUDA|hand-written'
   millrace bench --quick --gpus all`;
 
 function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER): (text: string) => number {
@@ -63,6 +66,23 @@ function deviceSets(text: string, earlier: DeviceSet[] = []): DeviceSet[] {
   return [...earlier, set];
 }
 
+function pattern(text: string): string {
+  try {
+    return new RegExp(text).source;
+  } catch (error) {
+    throw new InvalidArgumentError(messageOf(error));
+  }
+}
+
+/** The workloads that have a matching target, each with only those targets. */
+function narrow(workloads: readonly Workload[], source: string): Workload[] {
+  const wanted = new RegExp(source, "i");
+  return workloads.flatMap((workload) => {
+    const targets = workload.targets.filter((target) => wanted.test(titleOf(target)));
+    return targets.length > 0 ? [{ ...workload, targets }] : [];
+  });
+}
+
 function defineCommand(): Command {
   const names = WORKLOADS.map(({ name }) => name);
   const width = Math.max(...names.map((name) => name.length));
@@ -74,7 +94,13 @@ function defineCommand(): Command {
       "which to run (default: all)",
       listOf((name) => choose(name, names)),
     )
+    .option("--targets <pattern>", "measure only the targets whose wording matches this regular expression", pattern)
     .option("--gpus <set>", "auto, all, none or indices such as 0,1; repeat the flag to sweep", deviceSets)
+    .option(
+      "--gpu-api <names>",
+      `GPU APIs to sweep: ${GPU_APIS.join(", ")}`,
+      listOf((name) => choose(name, GPU_APIS)),
+    )
     .option("--workers <counts>", "CPU worker counts to sweep, such as 0,8", listOf(wholeNumber(0)))
     .option("--window <sizes>", "windows to sweep, such as 1,2,4", listOf(wholeNumber(1)))
     .option(
@@ -101,11 +127,15 @@ function defineCommand(): Command {
 export function parseCommand(argv: readonly string[]): Invocation {
   const command = defineCommand().parse(argv, { from: "user" });
   const names: string[] = command.processedArgs[0];
-  const { gpus, workers, window, policy, gpuMemory, ...flags } = command.opts();
+  const { gpus, gpuApi, workers, window, policy, gpuMemory, targets, ...flags } = command.opts();
+  const named = names.length > 0 ? names.flatMap((name) => WORKLOADS.filter((each) => each.name === name)) : WORKLOADS;
+  const workloads = targets === undefined ? named : narrow(named, targets);
+  if (workloads.length === 0) command.error(`error: no target of these workloads matches /${targets}/`);
   return {
-    workloads: names.length > 0 ? names.flatMap((name) => WORKLOADS.filter((each) => each.name === name)) : WORKLOADS,
+    workloads,
     settings: {
-      sweeps: { gpus, workers, window, policy, gpuMemory },
+      sweeps: { gpus, gpuApi, workers, window, policy, gpuMemory },
+      targets,
       quick: flags.quick,
       repeats: flags.repeats ?? (flags.quick ? 1 : 5),
       size: flags.size,

@@ -18,7 +18,7 @@ function bench(args, env = {}) {
 
 function quickResults(args, env = {}) {
   const { status, stdout } = bench([...args, "--quick", "--json"], env);
-  return { status, workloads: JSON.parse(stdout).workloads };
+  return { status, ...JSON.parse(stdout) };
 }
 
 function namesIn(workload) {
@@ -34,6 +34,9 @@ test("the help lists the workloads", () => {
 test.each([
   [["choleski"], "Did you mean cholesky?"],
   [["--window", "2,0"], '"0" is not a whole number of at least 1'],
+  [["--gpu-api", "cdua"], "Did you mean cuda?"],
+  [["--targets", "("], "Invalid regular expression"],
+  [["stencil", "--targets", "axpy"], "no target of these workloads matches /axpy/"],
   [["--gpu-memory", "lots"], '"lots"'],
   [["--gpus", "none", "--out", join(MAIN, "results")], "cannot write the results"],
 ])("%j is refused with its cause", (args, cause) => {
@@ -91,7 +94,8 @@ describeGpu("the benchmarks on a GPU", () => {
     // METG has no figure on a machine too busy to reach half of its own peak.
     for (const { absent, targets } of workloads.filter(({ name }) => name !== "metg")) {
       const isAbsent = (peer = "") => absent.some((what) => what.startsWith(peer.split(",")[0] + " ("));
-      expect(targets.filter(({ measured, over }) => !Number.isFinite(measured) && !isAbsent(over))).toEqual([]);
+      const measurable = targets.filter(({ of, over }) => !isAbsent(of) && !isAbsent(over));
+      expect(measurable.filter(({ measured }) => !Number.isFinite(measured))).toEqual([]);
     }
     const saved = (name) => readFileSync(join(out, name), "utf8");
     expect(JSON.parse(saved("results.json")).workloads).toEqual(workloads);
@@ -107,6 +111,43 @@ describeGpu("the benchmarks on a GPU", () => {
   test("a sweep measures each configuration", () => {
     const { workloads } = quickResults(["stencil", "--gpus", `${fastGpu}`, "--gpus", "none", "--policy", "auto,eager"]);
     const differences = ["", ", policy eager", ", gpus none", ", gpus none, policy eager"];
-    expect(namesIn(workloads[0])).toEqual(differences.map((difference) => `borrowed arrays${difference}`));
+    const swept = namesIn(workloads[0]).filter((name) => !name.endsWith(", resident"));
+    expect(swept).toEqual(differences.map((difference) => `borrowed arrays${difference}`));
+  });
+
+  test("--gpu-api reaches the workloads, and --targets leaves out what the chosen targets do not need", () => {
+    const args = [
+      "--gpus",
+      `${fastGpu}`,
+      "--workers",
+      "0",
+      "--gpu-api",
+      "webgpu",
+      "--targets",
+      "^cuda.*(axpy|in kernels)",
+    ];
+    const { status, machine, workloads } = quickResults([...args, "--python", join(folder, "missing")]);
+    expect(machine).toMatchObject({ gpuApi: "webgpu", gpus: [{ api: "webgpu" }] });
+    expect(workloads.map(({ name, targets }) => [name, targets.length])).toEqual([
+      ["product", 1],
+      ["reductions", 1],
+    ]);
+    const [product, reductions] = workloads;
+    expect(product.absent).toEqual([]);
+    expect(namesIn(product).filter((name) => /window|copied|plain/.test(name))).toEqual([]);
+    expect(product.targets[0].measured).toBeGreaterThan(0);
+    expect(product.targets[0].measured).toBeLessThanOrEqual(100);
+    expect(namesIn(reductions)).toEqual(["axpy"]);
+    expect(reductions.absent).toEqual([expect.stringContaining("PyTorch")]);
+    expect(status).toBe(0);
+  });
+
+  test("an API that is missing is named, and the other is still measured", () => {
+    const args = ["stencil", "--gpus", `${fastGpu}`, "--gpu-api", "webgpu", "--targets", "Dawn"];
+    const { status, workloads } = quickResults(args, { CUDA_VISIBLE_DEVICES: "" });
+    expect(namesIn(workloads[0])).toEqual(["Dawn, resident"]);
+    expect(workloads[0].absent).toEqual([expect.stringMatching(/^CUDA \(.+\)$/s)]);
+    expect(workloads[0].targets[0].verdict).toBe("not measured");
+    expect(status).toBe(0);
   });
 });

@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { PATTERNS } from "../src/data/patterns.js";
 import { Product } from "../src/data/product.js";
 import { randomFloats } from "../src/data/random.js";
+import { togetherMs } from "../src/harness/overlap.js";
 import { configurationsOf } from "../src/harness/settings.js";
 import { judge } from "../src/harness/targets.js";
 import { timeOnce } from "../src/harness/trial.js";
@@ -20,12 +21,23 @@ describe("a target", () => {
     [{ atLeast: 0.75 }, "met"],
     [{ atLeast: 0.8 }, "missed"],
     [{ below: 0.75 }, "missed"],
+    [{ above: 0.7 }, "met"],
+    [{ above: 0.75 }, "missed"],
     [{ within: 0.3 }, "met"],
     [{ within: 0.2 }, "missed"],
     [{}, "reported"],
   ])("holds a ratio of medians against %o: %s", (bound, verdict) => {
     const judged = judge({ ...ratio, ...bound }, { measurements, offTarget: [] });
     expect(judged).toMatchObject({ measured: 0.75, unit: "×", verdict });
+  });
+
+  test.each([
+    ["cuda", "cuda", "missed"],
+    ["cuda", "webgpu", "not judged"],
+    [undefined, "cuda", "missed"],
+  ])("for the API %s, measured under %s, has its figure and is %s", (api, used, verdict) => {
+    const judged = judge({ ...ratio, atMost: 0.5, api }, { measurements, offTarget: [] }, used);
+    expect(judged).toMatchObject({ measured: 0.75, verdict });
   });
 
   test("is not met by an absent peer, or at another size", () => {
@@ -43,6 +55,16 @@ test("a sweep has every combination, named by how it differs from the first", ()
     { options: { gpus: [0, 1], gpuMemory: 2048 }, differences: ["gpus 0,1"] },
     { options: { gpus: [0, 1], gpuMemory: 1024 }, differences: ["gpus 0,1", "GPU budget 1 KiB"] },
   ]);
+});
+
+test.each([
+  ["one track counts overlapping spans once", ["0-4 2-5 7-8"], 6],
+  ["three tracks count only what they all share", ["0-10", "1-4 6-12", "3-7 3-8"], 3],
+  ["tracks that meet only in pairs share nothing", ["0-2 4-6", "0-4", "2-6"], 0],
+  ["a track without spans shares nothing", ["0-2", ""], 0],
+])("%s", (_, tracks, ms) => {
+  const spansOf = (text) => [...text.matchAll(/(\d+)-(\d+)/g)].map(([, a, b]) => ({ startedAt: +a, endedAt: +b }));
+  expect(togetherMs(tracks.map(spansOf))).toBe(ms);
 });
 
 test("random inputs are spread evenly over [-1, 1), and differ by seed", () => {

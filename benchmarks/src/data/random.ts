@@ -21,6 +21,13 @@ export function randomFloats(length: number, seed: number, allocate = sharedFloa
   return values;
 }
 
+/** As `randomFloats`, but in [0, 1). */
+export function randomFractions(length: number, seed: number): Float32Array {
+  const values = randomFloats(length, seed);
+  for (let index = 0; index < length; index++) values[index] = (values[index] + 1) / 2;
+  return values;
+}
+
 /** Indices below `length`: the first, the last, and others all over. */
 export function samplePlaces(length: number, count: number): number[] {
   const anywhere = (place: number): number => {

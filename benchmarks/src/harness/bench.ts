@@ -17,6 +17,8 @@ export interface WorkloadRun {
   readonly scratch: string;
   /** When the process will be stopped, as `Date.now()`. */
   readonly deadline: number;
+  /** The measurements that the chosen targets need, if some were chosen. */
+  readonly wanted?: readonly string[];
 }
 
 export interface TimeOptions {
@@ -61,6 +63,11 @@ export class Bench {
     const side = this.settings.size ?? usual;
     if (side !== usual) this.offTarget("another size than the targets'");
     return side;
+  }
+
+  /** Whether any of these measurements is worth its time. Without `--targets`, all are. */
+  wants(...names: string[]): boolean {
+    return names.some((name) => this.run.wanted?.includes(name) ?? true);
   }
 
   repeats(most = Infinity): number {

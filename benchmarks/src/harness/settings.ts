@@ -1,9 +1,12 @@
 import { formatBytes } from "@millrace/base";
-import type { DeviceInfo, PolicyName, RuntimeOptions } from "@millrace/library";
+import type { DeviceInfo, GpuApi, PolicyName, RuntimeOptions } from "@millrace/library";
+
+export const API_NAMES: Record<GpuApi, string> = { cuda: "CUDA", webgpu: "WebGPU" };
 
 /** The values to try for each runtime option. The first of each is the one that targets are measured with. */
 export interface Sweeps {
   readonly gpus?: readonly NonNullable<RuntimeOptions["gpus"]>[];
+  readonly gpuApi?: readonly NonNullable<RuntimeOptions["gpuApi"]>[];
   readonly workers?: readonly number[];
   readonly window?: readonly number[];
   readonly policy?: readonly PolicyName[];
@@ -12,6 +15,8 @@ export interface Sweeps {
 
 export interface Settings {
   readonly sweeps: Sweeps;
+  /** A regular expression that chooses the targets to measure. */
+  readonly targets?: string;
   /** Tiny sizes, which show correctness and not speed. */
   readonly quick: boolean;
   /** Warm runs for each figure. */
@@ -34,6 +39,8 @@ export interface SystemInfo {
   readonly node: string;
   /** The GPUs that take work under the first configuration. */
   readonly gpus: readonly DeviceInfo[];
+  /** How the first of them is driven. */
+  readonly gpuApi?: GpuApi;
   readonly warnings: readonly string[];
 }
 

@@ -43,7 +43,9 @@ async function findingsOf(workload: Workload, settings: Settings, machine: Syste
   }
   const scratch = await mkdtemp(join(tmpdir(), "millrace-bench-"));
   const deadline = Date.now() + settings.timeLimitSeconds * 1000;
-  const run = { workload: workload.name, settings, machine, scratch, deadline };
+  const figures = workload.targets.flatMap(({ of, over }) => (over === undefined ? [of] : [of, over]));
+  const wanted = settings.targets === undefined ? undefined : figures;
+  const run = { workload: workload.name, settings, machine, scratch, deadline, wanted };
   const problem = await isolate<Finding>({ run }, settings.timeLimitSeconds, ({ kind, value }) => {
     const list: unknown[] = findings[kind];
     if (!list.includes(value)) list.push(value);
@@ -63,7 +65,7 @@ export async function runWorkload(
     name: workload.name,
     summary: workload.summary,
     seconds: (performance.now() - start) / 1000,
-    targets: workload.targets.map((target) => judge(target, findings)),
+    targets: workload.targets.map((target) => judge(target, findings, machine.gpuApi)),
     ...findings,
   };
 }

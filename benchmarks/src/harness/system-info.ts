@@ -7,13 +7,15 @@ import { configurationsOf, type SystemInfo, type Sweeps } from "./settings.js";
 export async function describeSystem(sweeps: Sweeps): Promise<SystemInfo | { refusal: string }> {
   try {
     const runtime = await createRuntime({ ...configurationsOf(sweeps)[0].options, costs: false });
+    const gpus = runtime.devices.filter((device) => device.kind === "gpu" && !device.lastResort);
     const machine = {
       cpu: cpus()[0]?.model.trim() ?? "unknown",
       cores: usableCores(),
       memory: totalmem(),
       platform: `${process.platform} ${process.arch}`,
       node: process.version,
-      gpus: runtime.devices.filter((device) => device.kind === "gpu" && !device.lastResort),
+      gpus,
+      gpuApi: gpus[0]?.api,
       warnings: [...runtime.warnings],
     };
     await runtime.close();

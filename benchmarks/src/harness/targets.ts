@@ -1,5 +1,7 @@
+import type { GpuApi } from "@millrace/library";
 import { median } from "d3-array";
 import type { Findings, Measurement, Unit } from "./findings.js";
+import { API_NAMES } from "./settings.js";
 import type { Target } from "./workload.js";
 
 export type Verdict = "met" | "missed" | "reported" | "not judged" | "not measured";
@@ -15,15 +17,25 @@ export function medianOf(measurement: Measurement): number {
   return median(measurement.samples) ?? Number.NaN;
 }
 
-function isMet({ atMost, atLeast, below, within }: Target, measured: number): boolean | undefined {
+/** How the table of targets words it. */
+export function titleOf({ claim, api }: Target): string {
+  return api === undefined ? claim : `${API_NAMES[api]}: ${claim}`;
+}
+
+function isMet({ atMost, atLeast, below, above, within }: Target, measured: number): boolean | undefined {
   if (atMost !== undefined) return measured <= atMost;
   if (atLeast !== undefined) return measured >= atLeast;
   if (below !== undefined) return measured < below;
+  if (above !== undefined) return measured > above;
   if (within !== undefined) return Math.abs(measured - 1) <= within;
   return undefined;
 }
 
-export function judge(target: Target, findings: Pick<Findings, "measurements" | "offTarget">): JudgedTarget {
+export function judge(
+  target: Target,
+  findings: Pick<Findings, "measurements" | "offTarget">,
+  api?: GpuApi,
+): JudgedTarget {
   const named = (name?: string): Measurement | undefined => findings.measurements.find((found) => found.name === name);
   const [of, over] = [named(target.of), named(target.over)];
   if (of === undefined || (over === undefined && target.over !== undefined)) {
@@ -31,6 +43,7 @@ export function judge(target: Target, findings: Pick<Findings, "measurements" | 
   }
   const measured = over === undefined ? medianOf(of) : medianOf(of) / medianOf(over);
   const met = isMet(target, measured);
-  const judgement = findings.offTarget.length > 0 ? "not judged" : met ? "met" : "missed";
+  const applies = findings.offTarget.length === 0 && (target.api === undefined || target.api === api);
+  const judgement = !applies ? "not judged" : met ? "met" : "missed";
   return { ...target, measured, unit: over ? "×" : of.unit, verdict: met === undefined ? "reported" : judgement };
 }

@@ -12,6 +12,10 @@ export function perTask(tasks: number): Scale {
   return { unit: "µs", fromMs: (ms) => (ms * 1000) / tasks };
 }
 
+export function perCall(calls: number): Scale {
+  return { unit: "ms", fromMs: (ms) => ms / calls };
+}
+
 const PER_MS = { "GB/s": 1e6, "GFLOP/s": 1e6, "TFLOP/s": 1e9 };
 
 /** For a run that moves `amount` bytes, or does `amount` operations. */

@@ -1,3 +1,4 @@
+import type { GpuApi } from "@millrace/library";
 import type { Bench } from "./bench.js";
 
 /** A measurement's median, or the ratio of two, held against a bound. Without a bound it is only reported. */
@@ -9,8 +10,11 @@ export interface Target {
   readonly atMost?: number;
   readonly atLeast?: number;
   readonly below?: number;
+  readonly above?: number;
   /** The largest distance of the ratio from 1. */
   readonly within?: number;
+  /** The one API that the bound holds for. Under another, the figure is shown and not judged. */
+  readonly api?: GpuApi;
 }
 
 export interface Workload {

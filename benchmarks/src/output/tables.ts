@@ -2,13 +2,16 @@
 import { formatBytes } from "@millrace/base";
 import { markdownTable } from "markdown-table";
 import type { Measurement, RecordedRun } from "../harness/findings.js";
-import type { SystemInfo } from "../harness/settings.js";
+import { API_NAMES, type SystemInfo } from "../harness/settings.js";
 import type { Results, WorkloadResult } from "../harness/suite.js";
-import { type JudgedTarget, medianOf } from "../harness/targets.js";
+import { type JudgedTarget, medianOf, titleOf } from "../harness/targets.js";
 import { formatFigure, formatNumber } from "./numbers.js";
 
 export function hardwareOf({ gpus, cpu, cores, memory, platform, node }: SystemInfo): string {
-  const names = gpus.map(({ name, software }) => (software ? `${name} (software)` : name)).join(", ") || "no GPU";
+  const described = gpus.map(({ name, software, api }) =>
+    [name, software && "(software)", api && `through ${API_NAMES[api]}`].filter(Boolean).join(" "),
+  );
+  const names = described.join(", ") || "no GPU";
   return `${names}; ${cpu}, ${cores} cores, ${formatBytes(memory)}; ${platform}, Node ${node}`;
 }
 
@@ -72,10 +75,12 @@ export function sectionOf(result: WorkloadResult): string {
   return parts.filter((part) => part !== "").join("\n\n");
 }
 
-function boundOf({ atMost, atLeast, below, within, over, unit = over ? "×" : undefined }: JudgedTarget): string {
+function boundOf(target: JudgedTarget): string {
+  const { atMost, atLeast, below, above, within, over, unit = over ? "×" : undefined } = target;
   if (atMost !== undefined) return `at most ${formatFigure(atMost, unit)}`;
   if (atLeast !== undefined) return `at least ${formatFigure(atLeast, unit)}`;
   if (below !== undefined) return `below ${formatFigure(below, unit)}`;
+  if (above !== undefined) return `above ${formatFigure(above, unit)}`;
   return within === undefined ? "" : `within ${formatFigure(within * 100, "%")}`;
 }
 
@@ -83,7 +88,7 @@ export function targetsOf({ workloads }: Results): string {
   const rows = workloads.flatMap(({ name, targets }) =>
     targets.map((target) => [
       name,
-      target.claim,
+      titleOf(target),
       boundOf(target),
       target.measured === undefined ? "" : formatFigure(target.measured, target.unit),
       target.verdict,

@@ -35,7 +35,9 @@ export async function runCommand(bench: Bench, { peer, file, args, env }: PeerCo
 }
 
 async function runPeer(bench: Bench, command: PeerCommand, options: TimeOptions): Promise<void> {
-  if (!bench.settings.peers) return;
+  const { wanted } = bench.run;
+  // The name of each of a peer's figures begins with the peer's own.
+  if (!bench.settings.peers || wanted?.every((name) => !name.startsWith(command.peer))) return;
   await bench.part(command.peer, async () => {
     const args = [...command.args, String(bench.repeats(options.mostRepeats))];
     const output = (await runCommand(bench, { ...command, args })) ?? "";
@@ -51,12 +53,13 @@ async function runPeer(bench: Bench, command: PeerCommand, options: TimeOptions)
 
 function python(bench: Bench, peer: string, script: string, args: readonly string[]): PeerCommand {
   const path = fileURLToPath(new URL(`../../peers/${script}`, import.meta.url));
-  return { peer, file: bench.settings.python, args: ["-B", path, ...args] };
+  const env = { WANTED_FIGURES: JSON.stringify(bench.run.wanted ?? null) };
+  return { peer, file: bench.settings.python, args: ["-B", path, ...args], env };
 }
 
 export function runPyTorch(
   bench: Bench,
-  work: "product" | "resident-product" | "cholesky" | "upload-and-download" | "reductions",
+  work: "product" | "resident-product" | "cholesky" | "upload-and-download" | "tiny-tasks" | "reductions",
   size: number,
   options: TimeOptions = {},
 ): Promise<void> {

@@ -2,6 +2,7 @@ import type { Workload } from "../harness/workload.js";
 import { simulatedPolicies, simulatedScaling } from "../simulated/workloads.js";
 import { balance } from "./balance.js";
 import { cholesky } from "./cholesky.js";
+import { cpuKernels } from "./cpu-kernels.js";
 import { cpuProduct } from "./cpu-product.js";
 import { emptyTasks } from "./empty-tasks.js";
 import { fairness } from "./fairness.js";
@@ -38,6 +39,7 @@ export const WORKLOADS: readonly Workload[] = [
   growth,
   fairness,
   cpuProduct,
+  cpuKernels,
   metg,
   simulatedScaling,
   simulatedPolicies,

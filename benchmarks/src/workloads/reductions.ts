@@ -1,11 +1,15 @@
-import { defineKernel } from "@millrace/library";
-import { randomFloats } from "../data/random.js";
-import { expectEqual, type Scale } from "../harness/trial.js";
-import type { Workload } from "../harness/workload.js";
+import { defineKernel, type GpuApi, type Runtime, type TaskBuffer } from "@millrace/library";
+import { axpyTrial } from "../data/axpy.js";
+import { randomFractions } from "../data/random.js";
+import { ON_GPU } from "../harness/gpu-apis.js";
+import { expectEqual, perCall, type Trial } from "../harness/trial.js";
+import type { Target, Workload } from "../harness/workload.js";
 import { runPyTorch } from "../peers/external.js";
 
 interface Reduction {
   readonly name: string;
+  /** Of the cells; f32 by default. */
+  readonly type?: "f32" | "u32";
   readonly cells: number;
   readonly wgsl: string;
   /** The same on the host, in f64. */
@@ -16,16 +20,19 @@ function histogram(bins: number): Reduction {
   return {
     name: `histogram in ${bins} bins`,
     cells: bins,
-    wgsl: `accumulate_total(u32(x[i] * ${bins}.0), 1.0);`,
+    wgsl: `accumulate_total(u32(x[i] * ${bins}.0), 1);`,
     add: (cells, value) => cells[Math.floor(value * bins)]++,
   };
 }
 
-const BESIDE_PYTORCH: readonly Reduction[] = [
-  { name: "sum", cells: 1, wgsl: "accumulate_total(0, x[i]);", add: (cells, value) => (cells[0] += value) },
-  histogram(256),
-  histogram(4096),
-];
+const SUM: Reduction = {
+  name: "sum",
+  cells: 1,
+  wgsl: "accumulate_total(0, x[i]);",
+  add: (cells, value) => (cells[0] += value),
+};
+
+const BESIDE_PYTORCH: readonly Reduction[] = [SUM, histogram(256), histogram(4096)];
 
 const OTHERS: readonly Reduction[] = [
   {
@@ -49,47 +56,83 @@ const OTHERS: readonly Reduction[] = [
   histogram(65_536),
 ];
 
+/** Each call clears the cells, reduces, and waits for the result, as `x.sum().item()` does. */
+const WITH_READ: readonly Reduction[] = [
+  { ...SUM, name: "sum and its read" },
+  { ...histogram(256), name: "histogram and its read", type: "u32" },
+];
+
+const AXPY = "axpy";
 const TOLERANCE = 1e-5;
+
+interface Input {
+  readonly x: TaskBuffer<"f32">;
+  readonly values: Float32Array;
+  readonly calls: number;
+}
+
+function trialOf(runtime: Runtime, reduction: Reduction, { x, values, calls }: Input): Trial {
+  const { name, type = "f32", cells, wgsl, add } = reduction;
+  const kernel = defineKernel({
+    name,
+    buffers: { x: { access: "read", type: "f32" }, total: { access: "accumulate", type } },
+    gpu: { each: "x", wgsl },
+  });
+  const total = runtime.buffer({ type, shape: [cells] });
+  const exact = new Float64Array(cells);
+  for (let index = 0; index < values.length; index++) add(exact, values[index]);
+  const checkCells = (sums: ArrayLike<number>, times: number): void =>
+    exact.forEach((sum, cell) => expectEqual(sums[cell] / times, sum, `cell ${cell} of the ${name}`, TOLERANCE * sum));
+
+  if (WITH_READ.includes(reduction)) {
+    const results: ArrayLike<number>[] = [];
+    return {
+      run: async () => {
+        for (let call = 0; call < calls; call++) {
+          runtime.fill(total, 0);
+          runtime.submit(kernel, { x, total }, {}, ON_GPU);
+          results.push(await runtime.read(total));
+        }
+      },
+      check: () => results.splice(0).forEach((sums) => checkCells(sums, 1)),
+    };
+  }
+  return {
+    prepare: () => runtime.fill(total, 0).done,
+    run: () => {
+      for (let call = 0; call < calls; call++) runtime.submit(kernel, { x, total }, {}, ON_GPU);
+      return runtime.wait();
+    },
+    check: async () => checkCells(await runtime.read(total), calls),
+  };
+}
+
+function againstPyTorch(name: string, atMost: number, api?: GpuApi): Target {
+  const claim = `time of ${name === AXPY ? "an" : "a"} ${name}, against PyTorch`;
+  return { claim, of: name, over: `PyTorch, ${name}`, atMost, api };
+}
 
 export const reductions: Workload = {
   name: "reductions",
-  summary: "f32 sums and histograms of resident data through accumulate_NAME",
+  summary: "an axpy on resident f32 data, and its sums and histograms through accumulate_NAME",
   needsGpu: true,
-  targets: BESIDE_PYTORCH.map(({ name }) => ({
-    claim: `time of a ${name}, against PyTorch`,
-    of: name,
-    over: `PyTorch, ${name}`,
-    atMost: 10,
-  })),
+  targets: [
+    againstPyTorch(AXPY, 1.15, "cuda"),
+    ...WITH_READ.map(({ name }) => againstPyTorch(name, 2, "cuda")),
+    ...BESIDE_PYTORCH.map(({ name }) => againstPyTorch(name, 10)),
+  ],
   async run(bench) {
     const length = bench.gpuSize(2 ** 26, 2 ** 14);
     const calls = bench.gpuSize(20, 2);
-    const scale: Scale = { unit: "ms", fromMs: (ms) => ms / calls };
-    const data = randomFloats(length, 1).map((value) => (value + 1) / 2);
-    bench.note(`${length} values in [0, 1), reduced ${calls} times in a row. Every cell is held to ${TOLERANCE}.`);
-    await bench.withRuntime("reductions", { workers: 0 }, async (runtime) => {
-      const x = runtime.buffer(data);
-      for (const { name, cells, wgsl, add } of [...BESIDE_PYTORCH, ...OTHERS]) {
-        const kernel = defineKernel({
-          name,
-          buffers: { x: { access: "read", type: "f32" }, total: { access: "accumulate", type: "f32" } },
-          gpu: { each: "x", wgsl },
-        });
-        const total = runtime.buffer({ type: "f32", shape: [cells] });
-        const exact = new Float64Array(cells);
-        for (const value of data) add(exact, value);
-        const trial = {
-          prepare: (): Promise<void> => runtime.fill(total, 0).done,
-          run: (): Promise<void> => {
-            for (let call = 0; call < calls; call++) runtime.submit(kernel, { x, total }, {}, { on: "gpu0" });
-            return runtime.wait();
-          },
-          check: async (): Promise<void> => {
-            for (const [cell, sum] of (await runtime.read(total)).entries())
-              expectEqual(sum / calls, exact[cell], `cell ${cell} of the ${name}`, TOLERANCE * exact[cell]);
-          },
-        };
-        await bench.time(name, trial, { scale });
+    const scale = perCall(calls);
+    const values = randomFractions(length, 1);
+    bench.note(`${length} values in [0, 1), taken ${calls} times in a row. Every cell is held to ${TOLERANCE}.`);
+    bench.note("A call with its read also clears the cells, and ends before the next begins.");
+    await bench.withRuntime("reductions", {}, async (runtime) => {
+      const x = runtime.buffer(values);
+      if (bench.wants(AXPY)) await bench.time(AXPY, axpyTrial(runtime, x, values, { calls }), { scale });
+      for (const reduction of [...WITH_READ, ...BESIDE_PYTORCH, ...OTHERS].filter(({ name }) => bench.wants(name))) {
+        await bench.time(reduction.name, trialOf(runtime, reduction, { x, values, calls }), { scale });
       }
     });
     await runPyTorch(bench, "reductions", length);

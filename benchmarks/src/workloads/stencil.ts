@@ -1,7 +1,8 @@
 import { defineKernel, type Runtime, type TaskBuffer } from "@millrace/library";
 import { randomFloats, sharedFloats } from "../data/random.js";
 import { Samples } from "../data/samples.js";
-import type { Trial } from "../harness/trial.js";
+import { againstDawn, ON_GPU, timeThroughEachApi } from "../harness/gpu-apis.js";
+import { rate, type Trial } from "../harness/trial.js";
 import type { Workload } from "../harness/workload.js";
 
 const BANDS = 8;
@@ -82,10 +83,33 @@ async function relaxGrid(
   result.dispose();
 }
 
+/** The whole grid is one band, and its own neighbour, so that a step's kernel far outlasts its launch. */
+function residentSteps(
+  runtime: Runtime,
+  data: Float32Array,
+  steps: number,
+  check: (grid: TaskBuffer<"f32">) => unknown,
+): Trial {
+  const side = Math.sqrt(data.length);
+  const grid = runtime.buffer({ data, shape: [side, side], borrow: true });
+  const [result, spare] = [0, 1].map(() => runtime.buffer({ type: "f32", shape: grid.shape }));
+  const takeSteps = (count: number): Promise<void> => {
+    let middle = grid;
+    for (let left = count; left > 0; left--) {
+      const next = left % 2 === 1 ? result : spare;
+      runtime.submit(relax, { above: middle, middle, below: middle, next }, {}, ON_GPU);
+      middle = next;
+    }
+    return runtime.wait();
+  };
+  // One step spoils the last run's result, and leaves it on the GPU.
+  return { prepare: () => takeSteps(1), run: () => takeSteps(steps), check: () => check(result) };
+}
+
 export const stencil: Workload = {
   name: "stencil",
   summary: "many steps of a five-point stencil, in bands",
-  targets: [],
+  targets: [againstDawn("stencil")],
   async run(bench) {
     const [side, steps] = [bench.gpuSize(8192, 128), bench.gpuSize(64, 6)];
     const length = side * side;
@@ -102,7 +126,12 @@ export const stencil: Workload = {
       run: () => relaxGrid(runtime, [grid, result], side, steps),
       check: () => samples.check(result),
     });
-    await bench.timeOn(BORROWED, {}, trialOn);
+    if (bench.wants(BORROWED)) await bench.timeOn(BORROWED, {}, trialOn);
     await bench.sweep(BORROWED, trialOn);
+
+    bench.note("The resident steps take the grid whole. Their rate counts one read and one write of each point.");
+    const residentOn = (runtime: Runtime): Trial =>
+      residentSteps(runtime, grid, steps, async (last) => samples.check(await runtime.read(last, { into: result })));
+    await timeThroughEachApi(bench, residentOn, { scale: rate(2 * steps * grid.byteLength, "GB/s") });
   },
 };
