@@ -3,6 +3,7 @@ import { constant, isInteger } from "../ir/evaluate.js";
 import type { Atomic, If, Kernel, Load, Region, Register, Statement, Store, Subgroup, Value } from "../ir/ir.js";
 import { assignedIn, type Body, findVariables, mapReads, mapWrites, writesOf } from "../ir/walk.js";
 import { addressKey, isNeverAccessed, isReadOnly, simplifyAddress } from "./addresses.js";
+import { findCounters } from "./counters.js";
 import { Expressions } from "./expressions.js";
 import { Facts } from "./facts.js";
 import { FlowMap } from "./flow-map.js";
@@ -94,9 +95,9 @@ class Propagation {
   }
 
   /** What a variable holds, where that depends on the path taken. */
-  #snapshot(variable: Register): Register {
+  #snapshot(variable: Register, range = this.#variableRange(variable)): Register {
     const copy = this.#builder.variable(variable);
-    this.#facts.define(copy, this.#variableRange(variable));
+    this.#facts.define(copy, range);
     return copy;
   }
 
@@ -166,15 +167,23 @@ class Propagation {
     const paths: Path[] = [];
     this.#builder[kind]((label) => {
       this.#regions.set(original, { label, mark, paths });
-      if (kind === "loop") {
-        for (const [id, register] of assignedIn(body)) {
-          if (this.#values.get(id)) this.#values.set(id, this.#snapshot(register));
-        }
-      }
+      if (kind === "loop") this.#startRound(body);
       const reachesEnd = this.#facts.scoped(() => this.#walk(body));
       if (reachesEnd && kind === "block") paths.push(this.#values.changes(mark));
     });
     this.#values.rewind(mark);
     return this.#join(paths);
+  }
+
+  /** The variables that a loop changes hold either what they did before it, or what the last round left. */
+  #startRound(body: Body): void {
+    const counters = findCounters(body);
+    for (const [id, variable] of assignedIn(body)) {
+      const first = this.#values.get(id);
+      if (!first) continue;
+      const [least, most] = this.#variableRange(variable);
+      const start = counters.has(id) ? Math.max(least, this.#facts.range(first)[0]) : least;
+      this.#values.set(id, this.#snapshot(variable, [start, most]));
+    }
   }
 }
