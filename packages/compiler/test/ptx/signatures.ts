@@ -39,7 +39,9 @@ export const EXACT: Signature[] = [
   ...over(INTEGERS, 2, ["rem"]),
   ...over(["bool", ...INTEGERS], 1, ["not"]),
   ...over(["bool", ...INTEGERS], 2, ["and", "or", "xor"]),
-  ...INTEGERS.flatMap((to) => (["shl", "shr"] as const).map((operation): Signature => ({ operation, from: [to, "u32"], to }))),
+  ...INTEGERS.flatMap((to) =>
+    (["shl", "shr"] as const).map((operation): Signature => ({ operation, from: [to, "u32"], to })),
+  ),
   ...between("convert", TYPES),
   ...between("bitcast", ["i32", "u32", "f32"]),
   ...between("bitcast", ["u32", "f16"]),
@@ -76,6 +78,8 @@ export function operationKernel({ operation, from, to }: Signature): Kernel {
   return kernelOf([input, output], (b) => {
     const terms = [{ index, stride: from.length * CELL_BYTES }];
     const operands = from.flatMap((type, i) => b.load(type, { memory: input, offset: i * CELL_BYTES, terms }));
-    b.store({ memory: output, offset: 0, terms: [{ index, stride: CELL_BYTES }] }, [b.compute(operation, to, operands)]);
+    b.store({ memory: output, offset: 0, terms: [{ index, stride: CELL_BYTES }] }, [
+      b.compute(operation, to, operands),
+    ]);
   });
 }
