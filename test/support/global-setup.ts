@@ -4,6 +4,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import type { TestProject } from "vitest/node";
+import { installedOnce, installFromCondaForge, succeeds } from "./install.js";
 import { provideSoftwareDrivers } from "./software-drivers.js";
 
 interface Listing {
@@ -14,6 +15,8 @@ interface Listing {
 declare module "vitest" {
   interface ProvidedContext {
     adapters: Listing["adapters"];
+    /** The command of NVIDIA's assembler. */
+    ptxas: string | undefined;
   }
 }
 
@@ -56,9 +59,21 @@ function findAdapters(cache: string): Listing["adapters"] {
   return adapters;
 }
 
+function findPtxas(cache: string): string | undefined {
+  if (succeeds("ptxas", ["--version"])) return "ptxas";
+  const folder = join(cache, "ptxas");
+  const install = () => process.platform === "linux" && installFromCondaForge("cuda-nvcc-tools", folder);
+  if (installedOnce(folder, install)) return join(folder, "bin/ptxas");
+  const problem = "ptxas is not on the path, and micromamba, mamba or conda could not install it";
+  if (process.env.CI === "true") throw new Error(`${problem}. This run needs it.`);
+  console.warn(`${problem}. THE TESTS THAT ASSEMBLE PTX ARE SKIPPED.`);
+  return undefined;
+}
+
 export default function setup(project: TestProject): () => void {
   const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "millrace-tests");
   project.provide("adapters", findAdapters(cache));
+  project.provide("ptxas", findPtxas(cache));
 
   // Tests must neither read nor change the user's stored costs. Compiled shaders are worth keeping between runs.
   const scratch = mkdtempSync(join(tmpdir(), "millrace-tests-"));

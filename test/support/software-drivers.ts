@@ -1,7 +1,7 @@
 // Provides the two software Vulkan drivers that Dawn accepts, on Linux and without root.
-import { execFileSync } from "node:child_process";
-import { copyFileSync, existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { installedOnce, installFromCondaForge, succeeds } from "./install.js";
 
 const SWIFTSHADER_MANIFEST = "vk_swiftshader_icd.json";
 /** Chromium carries a Vulkan loader too, which serves a machine that has none. */
@@ -12,25 +12,6 @@ export interface SoftwareDrivers {
   /** The drivers' manifests, for `VK_DRIVER_FILES`. */
   readonly manifests: string[];
   readonly loaderFolder?: string;
-}
-
-function succeeds(command: string, args: string[], cwd?: string): boolean {
-  try {
-    execFileSync(command, args, { cwd, stdio: "ignore", timeout: 600_000 });
-    return true;
-  } catch {
-    return false;
-  }
-}
-
-/** Runs `install` unless an earlier run finished it. */
-function installedOnce(folder: string, install: () => boolean): boolean {
-  const marker = join(folder, ".complete");
-  if (existsSync(marker)) return true;
-  rmSync(folder, { recursive: true, force: true });
-  if (!install()) return false;
-  writeFileSync(marker, "");
-  return true;
 }
 
 function copySwiftShader(from: string, to: string): boolean {
@@ -57,20 +38,13 @@ function downloadSwiftShader(cache: string, to: string): boolean {
   }
 }
 
-function installLavapipe(to: string): boolean {
-  const installer = ["micromamba", "mamba", "conda"].find((command) => succeeds(command, ["--version"]));
-  if (!installer) return false;
-  console.log(`Fetching conda-forge's lavapipe with ${installer}, once…`);
-  return succeeds(installer, ["create", "-y", "-p", to, "--override-channels", "-c", "conda-forge", "mesa-lavapipe"]);
-}
-
 /** Whichever of lavapipe and SwiftShader can be had, kept in `cache` for later runs. */
 export function provideSoftwareDrivers(cache: string): SoftwareDrivers {
   mkdirSync(cache, { recursive: true });
   const manifests: string[] = [];
 
   const lavapipe = join(cache, "lavapipe");
-  if (installedOnce(lavapipe, () => installLavapipe(lavapipe))) {
+  if (installedOnce(lavapipe, () => installFromCondaForge("mesa-lavapipe", lavapipe))) {
     const folder = join(lavapipe, "share/vulkan/icd.d");
     manifests.push(...readdirSync(folder).map((file) => join(folder, file)));
   }

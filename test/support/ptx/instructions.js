@@ -39,7 +39,7 @@ function compare(names, [to, ...from], [relation, unordered, type]) {
 
 function move(names, [to, from], [type]) {
   if (!Array.isArray(to) && !Array.isArray(from)) return names.set(to, names.bits(from, type));
-  if (type !== "b64" || names.typeOf(Array.isArray(to) ? from : to) !== "f64")
+  if (type !== "b64" || (names.typeOf(Array.isArray(to) ? from : to) ?? "f64") !== "f64")
     throw new Error("only an f64 has halves");
   if (Array.isArray(from)) return names.set(to, `fromWords(${from.map((word) => names.bits(word, "b32"))})`);
   return ["lowWord", "highWord"].map((half, i) => names.set(to[i], `${half}(${names.bits(from, "f64")})`)).join(" ");

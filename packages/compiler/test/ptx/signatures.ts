@@ -1,5 +1,4 @@
-import { Builder } from "../../src/ir/builder.js";
-import type { BoundMemory, Kernel, ScalarType, Value } from "../../src/ir/ir.js";
+import type { ScalarType } from "../../src/ir/ir.js";
 import { MATH_FUNCTIONS, type Operation } from "../../src/ir/operations.js";
 
 export interface Signature {
@@ -53,33 +52,6 @@ export const APPROXIMATE: Signature[] = [...MATH_FUNCTIONS, "exp2" as const, "in
   .filter((operation) => !EXACT_FUNCTIONS.includes(operation))
   .flatMap((operation) => over(FLOATS, BINARY_FUNCTIONS.includes(operation) ? 2 : 1, [operation]));
 
-export function storage(binding: number, isWritable: boolean, stride = 4): BoundMemory {
-  return { space: "storage", name: "data", group: 0, binding, isWritable, bytes: stride, array: { offset: 0, stride } };
-}
-
-export function position(name: "local" | "group" | "groups", axis: 0 | 1 | 2 = 0): Value {
-  return { kind: "position", type: "u32", name, axis };
-}
-
-export function kernelOf(bindings: BoundMemory[], write: (b: Builder) => void, rest: Partial<Kernel> = {}): Kernel {
-  const b = new Builder();
-  write(b);
-  const { statements: body, memories, nextId } = b;
-  return { workgroupSize: [1, 1, 1], allowsDivergentSubgroups: false, bindings, body, memories, nextId, ...rest };
-}
-
-/** Every value has this much room, whatever its type. */
-export const CELL_BYTES = 8;
-
-/** Each workgroup reads one row of operands from binding 0, and writes one result to binding 1. */
-export function operationKernel({ operation, from, to }: Signature): Kernel {
-  const [input, output] = [storage(0, false), storage(1, true)];
-  const index = position("group");
-  return kernelOf([input, output], (b) => {
-    const terms = [{ index, stride: from.length * CELL_BYTES }];
-    const operands = from.flatMap((type, i) => b.load(type, { memory: input, offset: i * CELL_BYTES, terms }));
-    b.store({ memory: output, offset: 0, terms: [{ index, stride: CELL_BYTES }] }, [
-      b.compute(operation, to, operands),
-    ]);
-  });
+export function nameOf({ operation, from, to }: Signature) {
+  return `${operation}(${from.join(", ")}) -> ${to}`;
 }

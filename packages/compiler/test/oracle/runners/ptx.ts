@@ -1,6 +1,7 @@
 import { loadPtx } from "../../../../../test/support/ptx/index.js";
 import type { CardDescription, Driver } from "../../../../devices/src/cuda/driver.js";
 import { compileToPtx } from "../../../src/index.js";
+import { emitPtx } from "../../../src/ptx/emit.js";
 import { Arena } from "./arena.js";
 import { type Dispatch, gridOf, type Runner } from "./runner.js";
 
@@ -12,9 +13,13 @@ const BY_VALUE = [1, 3, 5, 7];
 
 /** Compiles the dispatch, and lays out its arguments for an arena that lies at `base`. */
 function prepare(dispatch: Dispatch, capability: number, arena: Arena, base: number) {
-  const { wgsl, entryPoint = "main", constants } = dispatch;
-  const byValue = BY_VALUE.filter((binding) => wgsl.includes(`@group(0) @binding(${binding}) var<uniform>`));
-  const kernel = compileToPtx(wgsl, { entryPoint, constants, capability, byValue });
+  const { wgsl, ir, entryPoint = "main", constants } = dispatch;
+  const byValue = BY_VALUE.filter((binding) =>
+    ir ? ir.bindings[binding]?.space === "uniform" : wgsl.includes(`@group(0) @binding(${binding}) var<uniform>`),
+  );
+  const kernel = ir
+    ? emitPtx(ir, { capability, byValue })
+    : compileToPtx(wgsl, { entryPoint, constants, capability, byValue });
   const values = new DataView(new SharedArrayBuffer(kernel.argumentBytes));
   const grid = gridOf(dispatch);
   for (const [axis, count] of grid.entries()) values.setUint32(4 * axis, count, true);

@@ -1,4 +1,5 @@
 import { fromHalfBits, toHalfBits } from "@millrace/base";
+import type { Kernel } from "../../../src/ir/ir.js";
 
 export type Scalar = "i32" | "u32" | "f16" | "f32" | "f64";
 
@@ -7,6 +8,8 @@ export type Buffers = Record<string, Uint8Array>;
 
 export interface Dispatch {
   readonly wgsl: string;
+  /** The runners of PTX take this in place of `wgsl`, and do not optimize it. */
+  readonly ir?: Kernel;
   readonly buffers: Buffers;
   readonly groups?: readonly number[];
   readonly entryPoint?: string;

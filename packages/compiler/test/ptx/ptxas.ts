@@ -1,0 +1,31 @@
+import { execFile } from "node:child_process";
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { inject, it } from "vitest";
+
+const ptxas = inject("ptxas");
+
+/** `it`, for a test that needs the assembler. */
+export const itWithPtxas = it.skipIf(!ptxas);
+
+/** Assembles kernels for an H100, as one module, and gives the assembler's report of each. It rejects for a warning too. */
+export async function assemble(kernels: readonly string[], ...options: string[]) {
+  const header = kernels[0].slice(0, kernels[0].indexOf(".visible"));
+  const entries = kernels.map((ptx, index) => ptx.slice(header.length).replace(".entry main", `.entry kernel${index}`));
+  const folder = await mkdtemp(join(tmpdir(), "millrace-ptxas-"));
+  try {
+    await writeFile(join(folder, "kernels.ptx"), header + entries.join(""));
+    const args = ["-arch=sm_90", "--verbose", "--warning-as-error", ...options, "kernels.ptx"];
+    const { stderr } = await promisify(execFile)(ptxas!, args, { cwd: folder });
+    const reports = stderr.split("Compiling entry function ");
+    return kernels.map((_, index) => {
+      const report = reports.find((text) => text.startsWith(`'kernel${index}'`))!;
+      const figure = (unit: string) => Number(new RegExp(`(\\d+) ${unit}`).exec(report)![1]);
+      return { registers: figure("registers"), stackBytes: figure("bytes stack frame") };
+    });
+  } finally {
+    await rm(folder, { recursive: true });
+  }
+}
