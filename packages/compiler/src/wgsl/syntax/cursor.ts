@@ -1,0 +1,139 @@
+import { CompileError } from "../../errors.js";
+import { CLOSE_TEMPLATE, OPEN_TEMPLATE, type Token, tokenize } from "./tokens.js";
+
+const KEYWORDS = new Set(
+  `_ alias break case const const_assert continue continuing default diagnostic discard else enable false fn for if let
+  loop override requires return struct switch true var while`.split(/\s+/),
+);
+
+const RESERVED = new Set(
+  `NULL Self abstract active alignas alignof as asm asm_fragment async attribute auto await become cast catch class
+  co_await co_return co_yield coherent column_major common compile compile_fragment concept const_cast consteval constexpr
+  constinit crate debugger decltype delete demote demote_to_helper do dynamic_cast enum explicit export extends extern
+  external fallthrough filter final finally friend from fxgroup get goto groupshared highp impl implements import inline
+  instanceof interface layout lowp macro macro_rules match mediump meta mod module move mut mutable namespace new nil
+  noexcept noinline nointerpolation non_coherent noncoherent noperspective null nullptr of operator package packoffset
+  partition pass patch pixelfragment precise precision premerge priv protected pub public readonly ref regardless register
+  reinterpret_cast require resource restrict self set shared sizeof smooth snorm static static_assert static_cast std
+  subroutine super target template this thread_local throw trait try type typedef typeid typename typeof union unless
+  unorm unsafe unsized use using varying virtual volatile wgsl where with writeonly yield`.split(/\s+/),
+);
+
+/** Everything after the parser recurses as deeply as the source nests. */
+const MAX_NESTING = 256;
+
+function quote(text: string): string {
+  return `'${text === OPEN_TEMPLATE || text === CLOSE_TEMPLATE ? text[0] : text}'`;
+}
+
+/** The parser's place in the tokens, and what it has learnt about the names so far. */
+export class Cursor {
+  /** The names that the current module-scope declaration takes from outside itself. */
+  uses = new Map<string, number>();
+  allowsDivergentSubgroups = false;
+  hasF64Literal = false;
+  readonly #tokens: readonly Token[];
+  readonly #scopes: Set<string>[] = [];
+  #at = 0;
+  #nesting = 0;
+
+  constructor(source: string) {
+    this.#tokens = tokenize(source);
+  }
+
+  get token(): Token {
+    return this.#tokens[this.#at];
+  }
+
+  get previous(): Token {
+    return this.#tokens[this.#at - 1];
+  }
+
+  next(): Token {
+    return this.#tokens[this.#at++];
+  }
+
+  sees(text: string): boolean {
+    return this.token.text === text;
+  }
+
+  take(text: string): boolean {
+    if (!this.sees(text)) return false;
+    this.#at++;
+    return true;
+  }
+
+  expect(text: string): void {
+    // A missing semicolon belongs to the line that lacks it, not to the one that follows.
+    if (!this.take(text)) this.expected(quote(text), text === ";" ? this.previous.line : this.token.line);
+  }
+
+  expected(what: string, line = this.token.line): never {
+    const found = this.token.kind === "end" ? "the end of the source" : quote(this.token.text);
+    throw new CompileError(`Expected ${what}, but found ${found}.`, line);
+  }
+
+  fail(message: string): never {
+    throw new CompileError(message, this.token.line);
+  }
+
+  word(what = "a name"): string {
+    return this.token.kind === "word" ? this.next().text : this.expected(what);
+  }
+
+  identifier(what = "a name"): string {
+    const { text } = this.token;
+    if (KEYWORDS.has(text)) this.expected(what);
+    if (RESERVED.has(text)) this.fail(`'${text}' is a reserved word, and cannot be a name.`);
+    if (text.startsWith("__")) this.fail(`'${text}' cannot be a name, since it starts with two underscores.`);
+    return this.word(what);
+  }
+
+  /** Reads items up to and including `close`. Commas part them, and one may follow the last. */
+  list<Item>(close: string, item: () => Item): Item[] {
+    const items: Item[] = [];
+    while (!this.sees(close)) {
+      items.push(item());
+      if (!this.take(",")) break;
+    }
+    this.expect(close);
+    return items;
+  }
+
+  nested<Result>(parse: () => Result): Result {
+    if (++this.#nesting > MAX_NESTING) {
+      throw new CompileError(`This is nested more than ${MAX_NESTING} deep.`, this.token.line, "unsupported");
+    }
+    const result = parse();
+    this.#nesting--;
+    return result;
+  }
+
+  scoped<Result>(parse: () => Result): Result {
+    this.#scopes.push(new Set());
+    const result = this.nested(parse);
+    this.#scopes.pop();
+    return result;
+  }
+
+  declare(name: string, line: number): void {
+    const scope = this.#scopes.at(-1);
+    if (scope?.has(name)) throw new CompileError(`'${name}' is already declared in this scope.`, line);
+    scope?.add(name);
+  }
+
+  use(name: string, line: number): void {
+    if (!this.uses.has(name) && !this.#scopes.some((scope) => scope.has(name))) this.uses.set(name, line);
+  }
+
+  /** Runs `parse` and also gives the names that it takes from outside itself, whether local or not. */
+  isolated<Result>(parse: () => Result): [Result, ReadonlyMap<string, number>] {
+    const [outerUses, outerScopes] = [this.uses, this.#scopes.splice(0)];
+    const uses = (this.uses = new Map<string, number>());
+    const result = parse();
+    this.uses = outerUses;
+    this.#scopes.push(...outerScopes);
+    for (const [name, line] of uses) this.use(name, line);
+    return [result, uses];
+  }
+}
