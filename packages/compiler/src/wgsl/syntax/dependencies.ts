@@ -26,3 +26,13 @@ export function reachFrom(shader: Shader, roots: Iterable<Declaration>): Set<Dec
   for (const root of roots) visit(root);
   return reached;
 }
+
+/** The parser bounds nesting, but not a chain of thousands of declarations or members, which is followed by recursion. */
+export function withinStack<Result>(compile: () => Result): Result {
+  try {
+    return compile();
+  } catch (error) {
+    if (!(error instanceof RangeError && error.message.includes("call stack"))) throw error;
+    throw new CompileError("The shader has too long a chain of declarations or calls.", 1, "unsupported");
+  }
+}

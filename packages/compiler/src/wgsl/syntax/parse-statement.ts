@@ -78,7 +78,8 @@ function parseSimple(cursor: Cursor): Statement {
     return { kind: "assign", operator: "", value: parseExpression(cursor), line };
   }
   const target = parseUnary(cursor);
-  if (cursor.take("++") || cursor.take("--")) return { kind: "assign", target, operator: cursor.previous.text[0], line };
+  if (cursor.take("++") || cursor.take("--"))
+    return { kind: "assign", target, operator: cursor.previous.text[0], line };
   if (ASSIGNMENT.test(cursor.token.text)) {
     const operator = cursor.next().text.slice(0, -1);
     return { kind: "assign", target, operator, value: parseExpression(cursor), line };

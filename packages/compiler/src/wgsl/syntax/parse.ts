@@ -29,7 +29,8 @@ export function parse(source: string): Shader {
     }
     const declaration = parseDeclaration(cursor);
     const earlier = declarations.get(declaration.name);
-    if (earlier) throw new CompileError(`'${earlier.name}' is already declared, on line ${earlier.line}.`, declaration.line);
+    if (earlier)
+      throw new CompileError(`'${earlier.name}' is already declared, on line ${earlier.line}.`, declaration.line);
     declarations.set(declaration.name, declaration);
   }
   const namesF64 = !declarations.has("f64") && [...declarations.values()].some(({ uses }) => uses.has("f64"));

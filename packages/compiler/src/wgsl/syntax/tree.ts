@@ -133,6 +133,9 @@ export interface Shader {
   readonly usesF64: boolean;
 }
 
-export function findAttribute(owner: { readonly attributes: readonly Attribute[] }, name: string): Attribute | undefined {
+export function findAttribute(
+  owner: { readonly attributes: readonly Attribute[] },
+  name: string,
+): Attribute | undefined {
   return owner.attributes.find((attribute) => attribute.name === name);
 }

@@ -1,0 +1,32 @@
+import type { Code } from "../code.js";
+import type { Loaded } from "../terms.js";
+import { BIT_FUNCTIONS } from "./bits.js";
+import { GEOMETRY_FUNCTIONS } from "./geometry.js";
+import { MEMORY_FUNCTIONS } from "./memory.js";
+import { NUMBER_FUNCTIONS } from "./numbers.js";
+import { applyOverloads, type Table } from "./overloads.js";
+import { SUBGROUP_FUNCTIONS } from "./subgroups.js";
+
+export interface Builtin {
+  readonly call: (code: Code, args: readonly Loaded[], name: string) => Loaded | undefined;
+  /** Whether it is a mistake to call it as a statement. */
+  readonly mustUse: boolean;
+}
+
+function fromTable(table: Table, extension?: string): [string, Builtin][] {
+  return Object.entries(table).map(([name, overloads]) => {
+    const call: Builtin["call"] = (code, args) => {
+      if (extension) code.require(extension, name);
+      return applyOverloads(code, name, overloads, args);
+    };
+    return [name, { call, mustUse: true }];
+  });
+}
+
+export const BUILTINS: ReadonlyMap<string, Builtin> = new Map([
+  ...fromTable({ ...NUMBER_FUNCTIONS, ...GEOMETRY_FUNCTIONS, ...BIT_FUNCTIONS }),
+  ...fromTable(SUBGROUP_FUNCTIONS, "subgroups"),
+  ...Object.entries(MEMORY_FUNCTIONS).map(
+    ([name, call]) => [name, { call, mustUse: !name.startsWith("atomic") }] as const,
+  ),
+]);

@@ -1,0 +1,191 @@
+import { accessIndex, accessMember } from "./access.js";
+import { bitcast } from "./builtins/bits.js";
+import { BUILTINS } from "./builtins/functions.js";
+import { BINARY_OPERATORS, UNARY_OPERATORS } from "./builtins/operators.js";
+import { applyOverloads } from "./builtins/overloads.js";
+import type { Code } from "./code.js";
+import { construct, constructInferred, constructInferredArray } from "./constructors.js";
+import { coerce } from "./conversions.js";
+import { lowerLiteral } from "./literals.js";
+import { load } from "./places.js";
+import type { Context, Scope, UserFunction } from "./scope.js";
+import { type Binary, type Call, type Expression, findAttribute, type Name } from "./syntax/tree.js";
+import { type Data, data, knownParts, type Loaded, phaseOf, RUNTIME, type Term, typeOf } from "./terms.js";
+import { isPredeclaredType, resolveType, shapeNamed } from "./type-names.js";
+import { BOOL } from "./types.js";
+
+export type Inliner = (code: Code, callee: UserFunction, args: readonly Loaded[]) => Loaded | undefined;
+
+const UNSUPPORTED_FUNCTION =
+  /^(?:texture[A-Z]\w+|(?:dpdx|dpdy|fwidth)(?:Coarse|Fine)?|buffer(?:View|ArrayView|Length))$/;
+
+export function applyBinary(code: Code, operator: string, left: Loaded, right: Loaded): Data {
+  return applyOverloads(code, `The operator ${operator}`, BINARY_OPERATORS[operator], [left, right]);
+}
+
+/** Lowers the expressions of one scope. Each is evaluated from left to right. */
+export class Expressions implements Context {
+  constructor(
+    readonly code: Code,
+    readonly scope: Scope,
+    /** Absent outside functions, where none may be called. */
+    readonly inline?: Inliner,
+  ) {}
+
+  value(expression: Expression): Loaded {
+    return load(this.code, this.term(expression));
+  }
+
+  condition(expression: Expression, what = "A condition"): Data {
+    return coerce(this.code, this.value(expression), BOOL, what) as Data;
+  }
+
+  term(expression: Expression): Term {
+    const { code } = this;
+    switch (expression.kind) {
+      case "literal":
+        return lowerLiteral(this.#at(expression), expression.text);
+      case "name":
+        return this.#name(expression);
+      case "call":
+        return this.call(expression, false) ?? code.fail(`'${expression.callee.name}' does not return a value.`);
+      case "member": {
+        const base = this.term(expression.base);
+        return accessMember(this.#at(expression), base, expression.member);
+      }
+      case "index": {
+        const [base, index] = [this.term(expression.base), this.value(expression.index)];
+        return accessIndex(this.#at(expression), base, index);
+      }
+      case "unary": {
+        const operand = this.term(expression.operand);
+        return applyUnary(this.#at(expression), expression.operator, operand);
+      }
+      default:
+        return this.#binary(expression);
+    }
+  }
+
+  /** Moves the place that errors point at, which lowering the operands has moved elsewhere. */
+  #at({ line }: Expression): Code {
+    this.code.line = line;
+    return this.code;
+  }
+
+  #name(expression: Name): Term {
+    const code: Code = this.#at(expression);
+    const { name, template } = expression;
+    const meaning = this.scope.find(name);
+    if (meaning ? meaning.kind === "type" : isPredeclaredType(name)) code.fail(`'${name}' is a type, not a value.`);
+    if (meaning ? meaning.kind === "function" : BUILTINS.has(name)) code.fail(`'${name}' is a function, not a value.`);
+    if (!meaning) code.fail(`'${name}' is not declared.`);
+    if (template) code.fail(`'${name}' takes no arguments in angle brackets. Put a comparison in parentheses.`);
+    if (meaning.kind === "reference" && !this.inline)
+      code.fail(`The variable '${name}' can only be used in a function.`);
+    return meaning as Term;
+  }
+
+  /** A long sum nests to the left, and is followed by a loop so that its length is not bounded by the stack. */
+  #binary(whole: Binary): Loaded {
+    const chain = [whole];
+    for (let { left } = whole; left.kind === "binary"; { left } = left) chain.push(left);
+    return chain.reduceRight(
+      (left, step) => {
+        if (step.operator === "&&" || step.operator === "||") return this.#shortCircuit(left, step);
+        const right = this.value(step.right);
+        return applyBinary(this.#at(step), step.operator, left, right);
+      },
+      this.value(chain.at(-1)!.left),
+    );
+  }
+
+  #shortCircuit(given: Loaded, step: Binary): Data {
+    const code = this.#at(step);
+    const [what, isAnd] = [`Each side of ${step.operator}`, step.operator === "&&"];
+    const left = coerce(code, given, BOOL, what) as Data;
+    const isDecided = knownParts(left)?.[0].value === (isAnd ? 0 : 1);
+    let right!: Data;
+    const statements = code.collect(() => {
+      right = isDecided ? code.skipping(() => this.condition(step.right, what)) : this.condition(step.right, what);
+    });
+    const phase = phaseOf([left, right]);
+    if (isDecided && phase < RUNTIME) return { ...left, phase };
+    if (statements.length === 0)
+      return data(BOOL, [code.op(isAnd ? "and" : "or", left.parts[0], right.parts[0])], phase);
+    const result = code.variable(left.parts[0]);
+    code.if(isAnd ? left.parts[0] : code.op("not", left.parts[0]), () => {
+      code.append(statements);
+      code.assign(result, right.parts[0]);
+    });
+    return data(BOOL, [result], phase);
+  }
+
+  call(expression: Call, isStatement: boolean): Loaded | undefined {
+    const { name } = expression.callee;
+    const meaning = this.scope.find(name);
+    if (!meaning && UNSUPPORTED_FUNCTION.test(name) && !BUILTINS.has(name)) {
+      this.#at(expression).unsupported(`The function ${name} is not supported.`);
+    }
+    const args = expression.args.map((argument) => this.value(argument));
+    const code: Code = this.#at(expression);
+    const builtin = meaning ? undefined : BUILTINS.get(name);
+    let [result, mustUse]: [Loaded | undefined, boolean] = [undefined, true];
+    if (meaning?.kind === "function" || builtin) {
+      if (expression.callee.template) code.fail(`'${name}' takes no arguments in angle brackets.`);
+      const callee = meaning as UserFunction;
+      result = builtin ? builtin.call(code, args, name) : this.#callUser(callee, args);
+      mustUse = builtin?.mustUse ?? findAttribute(callee.declaration, "must_use") !== undefined;
+    } else if (meaning && meaning.kind !== "type") code.fail(`'${name}' is not a function.`);
+    else result = this.#construct(expression.callee, meaning !== undefined, args);
+    code.line = expression.line;
+    if (isStatement && result && mustUse) code.fail(`The result of '${name}' must be used.`);
+    return result;
+  }
+
+  #callUser(callee: UserFunction, given: readonly Loaded[]): Loaded | undefined {
+    const code: Code = this.code;
+    const { declaration, parameters } = callee;
+    const { name } = declaration;
+    if (!this.inline) code.fail(`The function '${name}' can only be called in a function.`);
+    if (["compute", "vertex", "fragment"].some((stage) => findAttribute(declaration, stage))) {
+      code.fail(`'${name}' is an entry point, and cannot be called.`);
+    }
+    if (given.length !== parameters.length) {
+      code.fail(
+        `'${name}' takes ${parameters.length} argument${parameters.length === 1 ? "" : "s"}, but is given ${given.length}.`,
+      );
+    }
+    const args = given.map((arg, at) => coerce(code, arg, parameters[at], `Argument ${at + 1} of '${name}'`));
+    return this.inline(code, callee, args);
+  }
+
+  #construct(callee: Name, isDeclared: boolean, args: readonly Loaded[]): Loaded {
+    const code: Code = this.code;
+    const { name, template } = callee;
+    if (!isDeclared) {
+      if (name === "bitcast") {
+        if (template?.length !== 1) code.fail("bitcast takes one type in angle brackets.");
+        return bitcast(code, resolveType(this, template[0]), args);
+      }
+      if (!isPredeclaredType(name)) code.fail(`There is no function named '${name}'.`);
+      const shape = shapeNamed(name);
+      if (!template && shape && !shape.scalar) return constructInferred(code, shape.rows, shape.columns, args);
+      if (!template && name === "array") return constructInferredArray(code, args);
+    }
+    return construct(code, resolveType(this, callee), args);
+  }
+}
+
+function applyUnary(code: Code, operator: string, operand: Term): Term {
+  if (operator === "*") {
+    if (operand.kind !== "pointer")
+      code.fail(`Only a pointer can be dereferenced, and this is ${typeOf(operand).name}.`);
+    return { ...operand, kind: "reference" };
+  }
+  if (operator === "&") {
+    if (operand.kind !== "reference") code.fail("Only a 'var', or a part of one, has an address.");
+    if (operand.isComponent) code.fail("A component of a vector has no address.");
+    return { ...operand, kind: "pointer" };
+  }
+  return applyOverloads(code, `The operator ${operator}`, UNARY_OPERATORS[operator], [load(code, operand)]);
+}

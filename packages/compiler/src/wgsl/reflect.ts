@@ -1,0 +1,123 @@
+import type { BoundMemory, ScalarType } from "../ir/ir.js";
+import { Code } from "./code.js";
+import { Module } from "./module.js";
+import { reachFrom, withinStack } from "./syntax/dependencies.js";
+import { parse } from "./syntax/parse.js";
+import { type Declaration, findAttribute, type Shader, type Span, type Variable } from "./syntax/tree.js";
+import { elementsOf, type Type, typesWithin } from "./types.js";
+
+/** A scalar or a vector in a uniform variable. */
+export interface ReflectedField {
+  /** Its path from the variable, as `scale`, `box.size` or `rows[2]`. If it is the whole variable, the variable's name. */
+  readonly name: string;
+  readonly type: ScalarType;
+  readonly components: number;
+  readonly offset: number;
+}
+
+export interface ReflectedVariable extends BoundMemory {
+  readonly line: number;
+  /** Whether the entry point uses it, itself or through what it calls. */
+  readonly isReached: boolean;
+  /** What stands between the parentheses of its `@group` and of its `@binding`. */
+  readonly groupSpan: Span;
+  readonly bindingSpan: Span;
+  /** Each type of scalar in it, atomic or not, once. */
+  readonly scalarTypes: readonly ScalarType[];
+  /** Empty for a storage variable. A matrix is listed by its columns. */
+  readonly fields: readonly ReflectedField[];
+}
+
+export interface ReflectedOverride {
+  readonly name: string;
+  readonly id?: number;
+  readonly hasDefault: boolean;
+  readonly isReached: boolean;
+}
+
+export interface Reflection {
+  /** The names of the `@compute` functions. */
+  readonly entryPoints: readonly string[];
+  readonly overrides: readonly ReflectedOverride[];
+  /** The `storage` and `uniform` variables, in order of declaration. */
+  readonly variables: readonly ReflectedVariable[];
+  /** Every name that is declared at module scope. */
+  readonly names: readonly string[];
+  readonly usesF64: boolean;
+}
+
+/** The most that WebGPU devices commonly bind as a uniform. The fields of a larger variable are listed up to here. */
+const MAX_UNIFORM_BYTES = 65536;
+
+/**
+ * Describes a module's interface. It evaluates only what the buffers and the `@id`s depend on, so the rest may use names
+ * that are not declared yet. Without `entryPoint`, a declaration is reached if any compute entry point reaches it.
+ */
+export function reflect(source: string, entryPoint?: string): Reflection {
+  return withinStack(() => reflectShader(parse(source), entryPoint));
+}
+
+function reflectShader(shader: Shader, entryPoint?: string): Reflection {
+  const declarations = [...shader.declarations.values()];
+  const entries = declarations.filter(
+    (declaration) => declaration.kind === "fn" && findAttribute(declaration, "compute"),
+  );
+  const reached = reachFrom(
+    shader,
+    entryPoint === undefined ? entries : entries.filter(({ name }) => name === entryPoint),
+  );
+  const buffers = declarations.filter(isBuffer);
+  const overrides = declarations.filter(
+    (declaration): declaration is Declaration & Variable => declaration.kind === "override",
+  );
+  const numbered = overrides.filter((override) => findAttribute(override, "id"));
+  const module = new Module(new Code(true, new Set(["f16"])));
+  for (const declaration of reachFrom(shader, [...buffers, ...numbered])) module.declare(declaration);
+  return {
+    entryPoints: entries.map(({ name }) => name),
+    overrides: overrides.map((override) => ({
+      name: override.name,
+      id: module.integer(override, "id"),
+      hasDefault: override.initializer !== undefined,
+      isReached: reached.has(override),
+    })),
+    variables: buffers.map((buffer) => describeVariable(module, buffer, reached.has(buffer))),
+    names: [...shader.declarations.keys()],
+    usesF64: shader.usesF64,
+  };
+}
+
+function isBuffer(declaration: Declaration): declaration is Declaration & Variable {
+  const space = declaration.kind === "var" ? declaration.template[0] : undefined;
+  return space?.kind === "name" && (space.name === "storage" || space.name === "uniform");
+}
+
+function describeVariable(module: Module, variable: Variable, isReached: boolean): ReflectedVariable {
+  const { memory, type } = module.bindings.get(variable.name)!;
+  const scalars = typesWithin(type).flatMap((inner) => ("scalar" in inner ? [inner.scalar as ScalarType] : []));
+  return {
+    ...memory,
+    line: variable.line,
+    isReached,
+    groupSpan: findAttribute(variable, "group")!.span,
+    bindingSpan: findAttribute(variable, "binding")!.span,
+    scalarTypes: [...new Set(scalars)],
+    fields: memory.space === "uniform" ? [...fieldsOf(type, type.kind === "struct" ? "" : variable.name, 0)] : [],
+  };
+}
+
+function* fieldsOf(type: Type, name: string, offset: number): Generator<ReflectedField> {
+  if (offset >= MAX_UNIFORM_BYTES) return;
+  if (type.kind === "scalar" || type.kind === "vector") {
+    yield { name, type: type.scalar as ScalarType, components: type.rows, offset };
+  } else if (type.kind === "struct") {
+    for (const member of type.members) {
+      yield* fieldsOf(member.type, name ? `${name}.${member.name}` : member.name, offset + member.offset);
+    }
+  } else {
+    const { element, length, stride } = elementsOf(type)!;
+    for (let at = 0; at < length && at * stride < MAX_UNIFORM_BYTES; at++) {
+      yield* fieldsOf(element, `${name}[${at}]`, offset + at * stride);
+    }
+  }
+}
