@@ -1,7 +1,7 @@
 const RINGS = 0;
 const ASLEEP = 1;
 
-/** Lets other threads wake the runtime's thread. While that thread is awake, ringing costs only one atomic load. */
+/** Lets other threads wake one thread. While that thread is awake, ringing costs only one atomic load. */
 export class Doorbell {
   readonly #words: Int32Array;
   #listening = false;
@@ -31,5 +31,20 @@ export class Doorbell {
       this.#listening = false;
       wake();
     });
+  }
+
+  /** Tells ringers that this thread is polling, until it next calls `listen` or `sleep`. */
+  silence(): void {
+    Atomics.store(this.#words, ASLEEP, 0);
+  }
+
+  /** Blocks until the next ring, for at most `ms`. `poll` is called first, and prevents that by returning true, as this then does. */
+  sleep(ms: number, poll: () => boolean): boolean {
+    const rings = Atomics.load(this.#words, RINGS);
+    Atomics.store(this.#words, ASLEEP, 1);
+    const hasNews = poll();
+    if (!hasNews) Atomics.wait(this.#words, RINGS, rings, ms);
+    this.silence();
+    return hasNews;
   }
 }

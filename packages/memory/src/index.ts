@@ -4,7 +4,7 @@ export { type HostSpec, LinkGraph } from "./link-graph.js";
 export { type Endpoint, endpointOf, type Link, type LinkSpeed, type Transfer, within } from "./link.js";
 export { DiskPool } from "./pools/disk-pool.js";
 export { GpuPool } from "./pools/gpu-pool.js";
-export { HostPool } from "./pools/host-pool.js";
+export { HostPool, type Span } from "./pools/host-pool.js";
 export type { Pool } from "./pools/pool.js";
 export {
   type Arena,

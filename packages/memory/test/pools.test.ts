@@ -36,7 +36,7 @@ describe("the host pool", () => {
     const pool = new HostPool(arenaBytes, {
       created: (arena) => arenas.add(arena),
       released: (arena) => arenas.delete(arena),
-      discard: ({ arena, offset, size }) => new Uint8Array(arena.buffer, offset, size).fill(0),
+      discard: ({ arena, offset, size }) => Boolean(new Uint8Array(arena.buffer, offset, size).fill(0)),
     });
     return { pool, arenas, allocate: (bytes) => pool.reuse(bytes) ?? pool.create(bytes) };
   }

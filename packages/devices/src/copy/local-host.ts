@@ -4,7 +4,7 @@ import {
   DiskPool,
   HostPool,
   type HostSpec,
-  type MemoryStore,
+  type Span,
   type SpaceSpec,
   type Transfer,
 } from "@millrace/memory";
@@ -25,6 +25,8 @@ export interface LocalHostOptions {
   readonly now: Clock;
   /** An arena has been given back, so every thread that has seen it should forget it. */
   onArenaReleased(arena: Arena): void;
+  /** Whether an arena's pages may be given back to the system now. If not, `later` is called once they may. */
+  mayDiscard(arena: Arena, later: () => void): boolean;
 }
 
 /** This process's memory and its spill folder, and the transfers that stay within them. */
@@ -38,14 +40,22 @@ export class LocalHost implements HostSpec {
 
   constructor(private readonly options: LocalHostOptions) {
     const { memoryBudget, spill } = options;
-    const pool = new HostPool(Math.min(ARENA_BYTES.most, Math.max(ARENA_BYTES.least, memoryBudget)), {
+    const pool: HostPool = new HostPool(Math.min(ARENA_BYTES.most, Math.max(ARENA_BYTES.least, memoryBudget)), {
       created: ({ buffer }) => advise(buffer, "huge"),
       released(arena): void {
-        advise(arena.buffer, "discard");
+        const discard = (): void => advise(arena.buffer, "discard");
+        if (options.mayDiscard(arena, discard)) discard();
         options.onArenaReleased(arena);
       },
-      discard: canAdvise() ? discardHole : undefined,
+      discard: canAdvise() ? discardIfAllowed : undefined,
     });
+    function discardIfAllowed(hole: Span): boolean {
+      const { cached } = hole;
+      // The hole may be in use again by the time that its arena allows this, so the pool then chooses afresh.
+      const isAllowed = options.mayDiscard(hole.arena, () => pool.trim(Math.max(0, pool.cached - cached)));
+      if (isAllowed) discardHole(hole);
+      return isAllowed;
+    }
     this.memory = { id: "host", pool, budget: memoryBudget };
     this.#diskPool = new DiskPool(spill.dir);
     this.disk = { id: "disk", pool: this.#diskPool, budget: spill.limit };
@@ -80,7 +90,7 @@ export class LocalHost implements HostSpec {
   }
 }
 
-function discardHole({ arena: { buffer }, offset, size }: MemoryStore & { readonly size: number }): void {
+function discardHole({ arena: { buffer }, offset, size }: Span): void {
   if (size < SMALLEST_PAGE_BYTES) return;
   // Linux would otherwise fill the hole again in the background, to make huge pages of what is left.
   advise(buffer, "notHuge");

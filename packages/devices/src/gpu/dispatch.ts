@@ -1,18 +1,28 @@
 import { bytesPerElement } from "@millrace/base";
 import type { DataHandle, GpuStore } from "@millrace/memory";
-import type { GpuBody, Job, Program, ProgramSlot } from "@millrace/scheduler";
+import type { Job, Program, ProgramSlot } from "@millrace/scheduler";
 import { MAX_WORKGROUPS } from "./protocol.js";
 import { appendParamWords } from "../wgsl/params.js";
 import { bindsShapes, EACH_WORKGROUP_SIZE } from "../wgsl/shader.js";
 
 // Dispatches travel as one flat list of numbers, which is several times cheaper to send than objects:
 //   program id, workgroups x y z, (block id, block size, bytes) for each slot, params' words, shapes' words
+// A `cuda` body has no shapes. Its block's x, y and z and its shared bytes stand in their place.
 
 export const [PROGRAM_ID, WORKGROUPS, BINDINGS] = [0, 1, 4];
 export const [BLOCK_ID, BLOCK_SIZE, BYTES, BINDING_WORDS] = [0, 1, 2, 3];
 
+const CUDA_BLOCK_WORDS = 4;
+const shapeWordCounts = new WeakMap<Program, number>();
+
 export function shapeWordCount(program: Program): number {
-  return bindsShapes(program, program.gpu as GpuBody) ? 4 * program.slots.length + 1 : 0;
+  let count = shapeWordCounts.get(program);
+  if (count === undefined) {
+    const { gpu, slots } = program;
+    count = gpu ? Number(bindsShapes(program, gpu)) * (4 * slots.length + 1) : CUDA_BLOCK_WORDS;
+    shapeWordCounts.set(program, count);
+  }
+  return count;
 }
 
 /** Bindings and copies are whole words, and never empty. */
@@ -32,23 +42,25 @@ function elementCount({ type, vector }: ProgramSlot, { bytes }: DataHandle): num
   return Math.ceil(bytes / (type === "u8" ? 4 : bytesPerElement(type)) / (vector ? 4 : 1));
 }
 
-export function appendDispatch(
-  list: number[],
-  job: Pick<Job, "program" | "operands" | "replicas" | "params">,
+/** `workgroups` is a job's `workgroups`, or its `cudaLaunch` if the program has no `gpu` body. */
+export function dispatchOf(
+  program: Program,
+  { operands, replicas, params }: Pick<Job, "operands" | "replicas" | "params">,
   workgroups: readonly number[],
-  shapeWords: number,
-): void {
-  const { program, operands, replicas, params } = job;
-  const { each } = program.gpu as GpuBody;
+): number[] {
+  const each = program.gpu?.each;
   const count = each === undefined ? 0 : elementCount(program.slots[each], operands[each]);
   const groups = each === undefined ? workgroups : eachWorkgroups(count);
-  list.push(program.id, groups[0], groups[1] ?? 1, groups[2] ?? 1);
+  const list = [program.id, groups[0], groups[1] ?? 1, groups[2] ?? 1];
   for (let slot = 0; slot < operands.length; slot++) {
     const { id, size } = replicas[slot].store as GpuStore;
     list.push(id, size, operands[slot].bytes);
   }
   appendParamWords(list, program, params);
-  if (shapeWords === 0) return;
-  for (const { shape } of operands) list.push(shape[0] ?? 1, shape[1] ?? 1, shape[2] ?? 1, shape[3] ?? 1);
-  list.push(count);
+  if (!program.gpu) list.push(...workgroups.slice(-CUDA_BLOCK_WORDS));
+  else if (shapeWordCount(program) > 0) {
+    for (const { shape } of operands) list.push(shape[0] ?? 1, shape[1] ?? 1, shape[2] ?? 1, shape[3] ?? 1);
+    list.push(count);
+  }
+  return list;
 }

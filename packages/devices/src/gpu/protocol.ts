@@ -1,10 +1,9 @@
-import type { MessagePort } from "node:worker_threads";
 import type { ErrorCode } from "@millrace/base";
 import type { Arena, FileStore, FillStore, GpuStore } from "@millrace/memory";
 import type { Failure, Program } from "@millrace/scheduler";
-import type { CopyClient } from "../copy/copier.js";
 import type { Layout } from "../copy/layout.js";
-import type { AdapterInfo } from "../adapters/adapter-info.js";
+
+// What the runtime's thread and a GPU's thread say to each other, whichever API that thread speaks.
 
 /** WebGPU's limit on each dimension of a dispatch. */
 export const MAX_WORKGROUPS = 65535;
@@ -14,40 +13,38 @@ export const TASKS_IN_PART = 64;
 export const MAX_PARTS = 4;
 export const MAX_WINDOW = 1024;
 
-export interface GpuSetup {
-  readonly adapter: AdapterInfo;
-  readonly port: MessagePort;
-  readonly commands: SharedArrayBuffer;
-  readonly replies: SharedArrayBuffer;
-  /** One word, which the thread sets once it has let go of the GPU. */
-  readonly stopped: SharedArrayBuffer;
-  readonly doorbell: SharedArrayBuffer;
-  readonly copier: CopyClient;
-  readonly epoch: bigint;
-  readonly check: boolean;
+/** Host memory as a WebGPU thread is told of it: in an arena that it has been sent. */
+export interface InArena {
+  readonly kind: "memory";
+  readonly arena: number;
+  readonly offset: number;
 }
 
-export interface Capabilities {
-  readonly maxBufferBytes: number;
-  /** How many storage buffers one shader may bind. */
-  readonly maxBindings: number;
-  readonly hasF16: boolean;
+/** Host memory as the CUDA thread is told of it. `pin` names the registration that covers it, if one was asked for. */
+export interface AtAddress {
+  readonly kind: "address";
+  readonly address: number;
+  readonly pin: number | undefined;
 }
 
-/** The thread's answer to being started. */
-export type Opened = Capabilities | { readonly problem: string };
+/** A block of another card, which is given by its place among the CUDA thread's cards. */
+export interface OnPeer {
+  readonly kind: "peer";
+  readonly card: number;
+  readonly block: GpuStore;
+}
 
 export interface TransferCommand {
   readonly type: "upload" | "download";
   readonly id: number;
   readonly block: GpuStore;
   readonly bytes: number;
-  readonly host: { readonly kind: "memory"; readonly arena: number; readonly offset: number } | FileStore | FillStore;
+  readonly other: InArena | AtAddress | OnPeer | FileStore | FillStore;
   readonly layout: Layout;
   /** The memory of a `Relay`, which a download announces its chunks in, and an upload waits for them in. */
-  readonly relay: SharedArrayBuffer | undefined;
+  readonly relay?: SharedArrayBuffer;
   /** The buffer's, for errors. */
-  readonly name: string;
+  readonly name?: string;
 }
 
 /** One submission to the queue: one dispatch, or several when coalesced. */
@@ -72,23 +69,14 @@ export type Command =
   | LaunchCommand
   | { readonly type: "program"; readonly program: Program }
   | { readonly type: "arena"; readonly arena: Arena }
-  | { readonly type: "forget-arena" | "forget-program" | "destroy-block"; readonly id: number }
+  | { readonly type: "pin"; readonly id: number; readonly address: number; readonly bytes: number }
+  | { readonly type: "forget-arena" | "unpin" | "forget-program" | "destroy-block"; readonly id: number }
   | { readonly type: "trim" | "close" };
 
-/** Launches travel as plain lists, which cost under half as much to send as objects. */
-export type SentCommand = Exclude<Command, LaunchCommand> | number[];
-
-export function packCommand(command: Command): SentCommand {
-  if (command.type !== "launch") return command;
-  const { id, first, follows, timed, timeout, wanted, dispatches } = command;
-  return [id, Number(first), Number(follows), Number(timed), timeout, wanted.length].concat(wanted, dispatches);
-}
-
-export function unpackCommand(sent: SentCommand): Command {
-  if (!Array.isArray(sent)) return sent;
-  const [id, first, follows, timed, timeout, wantedCount] = sent;
-  const [wanted, dispatches] = [sent.slice(6, 6 + wantedCount), sent.slice(6 + wantedCount)];
-  return { type: "launch", id, first: first > 0, follows: follows > 0, timed: timed > 0, timeout, wanted, dispatches };
+/** The size of a GPU's staging buffers, and their best rate to it in bytes a millisecond, which is 0 until measured. */
+export interface StagingReport {
+  readonly bytes: number;
+  readonly fastestUpload: number;
 }
 
 export type Reply =
@@ -109,5 +97,7 @@ export type Reply =
     }
   /** `refused` comes before the replies of the commands that used the block. */
   | { readonly type: "overdue" | "refused"; readonly id: number }
-  | { readonly type: "staging"; readonly bytes: number; readonly fastestUpload: number }
-  | { readonly type: "lost"; readonly message: string };
+  /** The range is not registered, either because it was asked to be so no longer, or because registering it failed. */
+  | { readonly type: "unpinned"; readonly id: number }
+  | ({ readonly type: "staging" } & StagingReport)
+  | { readonly type: "warning" | "lost"; readonly message: string };

@@ -1,4 +1,4 @@
-interface KernelTimes {
+export interface Times {
   readonly startedAt: number;
   readonly endedAt: number;
   /**
@@ -7,7 +7,7 @@ interface KernelTimes {
   readonly ms: number;
 }
 
-/** Gives one GPU's kernels start and end times on the runtime's clock, such that no two overlap. */
+/** Gives the kernels or copies of one queue start and end times on the runtime's clock, such that no two overlap. */
 export class Timeline {
   #lastEndedAt = 0;
   /**
@@ -17,7 +17,7 @@ export class Timeline {
   #offset = Infinity;
 
   /** The kernel ran between `submittedAt` and `observedAt`. If it was timed, `span` is by the GPU's own clock. */
-  timesOf(span: readonly [number, number] | undefined, submittedAt: number, observedAt: number): KernelTimes {
+  timesOf(span: readonly [number, number] | undefined, submittedAt: number, observedAt: number): Times {
     const earliest = Math.max(submittedAt, this.#lastEndedAt);
     let [startedAt, endedAt] = [earliest, observedAt];
     if (span) {

@@ -1,56 +1,33 @@
-import { parentPort, workerData } from "node:worker_threads";
+import { workerData } from "node:worker_threads";
 import { messageOf } from "@millrace/base";
 import { clockSince } from "../clock.js";
 import { Copier } from "../copy/copier.js";
 import { Doorbell } from "../doorbell.js";
-import { usableCores } from "../usable-cores.js";
+import { ThreadConnection } from "../gpu/connection.js";
+import type { Command } from "../gpu/protocol.js";
+import type { ThreadSetup } from "../gpu/thread-client.js";
+import { IDLE_SPIN_MS, runThread } from "../gpu/thread-life.js";
 import { openAdapter } from "./adapters/open-adapter.js";
 import { Blocks } from "./blocks.js";
-import { CommandChannel } from "../gpu/command-channel.js";
 import { GpuTransfers } from "./gpu-transfers.js";
 import { Launcher } from "./launcher.js";
 import { OpenGpu } from "./open-gpu.js";
+import type { WebGpuThreadOptions } from "./open-thread.js";
 import { pacedImmediate } from "./paced-polling.js";
-import {
-  type Command,
-  type GpuSetup,
-  type Opened,
-  type Reply,
-  type SentCommand,
-  unpackCommand,
-} from "../gpu/protocol.js";
 import { Recorder } from "./recorder.js";
 import { requestDevice } from "./request-device.js";
-import { ReplyChannel } from "../gpu/reply-channel.js";
+import type { Capabilities } from "./traits.js";
 
-/**
- * How long an idle thread spins for the next command, since waking it costs more than a tiny kernel. With few cores it
- * does not spin, because that would take the core from the thread that sends the commands.
- */
-const IDLE_SPIN_MS = usableCores() >= 4 ? 0.2 : 0;
-
-const setup = workerData as GpuSetup;
-const stopped = new Int32Array(setup.stopped);
-const commands = new CommandChannel(setup.port, setup.commands);
-const replies = new ReplyChannel(setup.port, setup.replies);
-const doorbell = new Doorbell(setup.doorbell);
-
-function reply(message: Reply): void {
-  replies.send(message);
-  doorbell.ring();
-}
-
-function signalStopped(): void {
-  Atomics.store(stopped, 0, 1);
-  Atomics.notify(stopped, 0);
-}
+const setup = workerData as ThreadSetup & WebGpuThreadOptions;
+const connection = new ThreadConnection(setup.connections[0], setup.doorbell);
+const doorbell = new Doorbell(setup.ownDoorbell);
 
 async function openDevice(): Promise<GPUDevice> {
   return requestDevice((await openAdapter(setup.adapter)).adapter);
 }
 
-function serve(device: GPUDevice): void {
-  const gpu = new OpenGpu(device, clockSince(setup.epoch), reply);
+function serve(device: GPUDevice, stop: () => void): void {
+  const gpu = new OpenGpu(device, clockSince(setup.epoch), connection.reply);
   const blocks = new Blocks(gpu);
   const recorder = new Recorder(gpu);
   const transfers = new GpuTransfers(gpu, blocks, recorder, new Copier(setup.copier));
@@ -68,11 +45,11 @@ function serve(device: GPUDevice): void {
     await gpu.drained();
     device.destroy();
     await device.lost;
-    signalStopped();
-    setup.port.close();
+    stop();
   }
 
   function execute(command: Command): void {
+    if (isClosing) return;
     switch (command.type) {
       case "launch":
         return launcher.start(command);
@@ -80,7 +57,7 @@ function serve(device: GPUDevice): void {
       case "download":
         return transfers.start(command);
       case "program":
-        return launcher.define(command.program);
+        return void launcher.define(command.program);
       case "forget-program":
         return launcher.forget(command.id);
       case "arena":
@@ -101,35 +78,35 @@ function serve(device: GPUDevice): void {
     }
   }
 
-  function executeAll(sent: SentCommand[] = []): void {
-    for (const command of sent) if (!isClosing) execute(unpackCommand(command));
+  /** True if there were any commands. */
+  function executeAll(): boolean {
+    let count = 0;
+    for (let command; (command = connection.receive()); count++) execute(command);
+    return count > 0;
   }
 
-  commands.listen(executeAll);
+  function listen(): void {
+    doorbell.listen(listen);
+    executeAll();
+  }
+
+  listen();
   gpu.onIdle = () => {
     const deadline = gpu.now() + IDLE_SPIN_MS;
-    // The next encoder is prepared inside the spin, not before it. The mailbox is open only during the spin, so a
-    // command that came sooner would have to travel as a slower message.
-    const keepSpinning = (): boolean => {
-      recorder.prepare();
-      return gpu.now() < deadline;
-    };
-    executeAll(commands.spinReceive(keepSpinning));
+    doorbell.silence();
+    // The next encoder is prepared only if no command is waiting.
+    while (!executeAll() && gpu.now() < deadline) recorder.prepare();
+    listen();
   };
 }
 
-process.on("exit", signalStopped);
-let opened: Opened;
-try {
+await runThread(setup, async (stop): Promise<Capabilities> => {
   const device = await openDevice();
-  serve(device);
+  serve(device, stop);
   const maxBufferBytes = Math.min(device.limits.maxBufferSize, device.limits.maxStorageBufferBindingSize);
-  opened = {
+  return {
     maxBufferBytes: Math.floor(maxBufferBytes / 4) * 4,
     maxBindings: device.limits.maxStorageBuffersPerShaderStage,
     hasF16: device.features.has("shader-f16"),
   };
-} catch (error) {
-  opened = { problem: messageOf(error) };
-}
-parentPort?.postMessage(opened);
+});

@@ -1,4 +1,5 @@
 import { ChurnMap, MillraceError } from "@millrace/base";
+import type { FileStore, FillStore } from "@millrace/memory";
 import { type Copier, SMALL_COPY_BYTES } from "../copy/copier.js";
 import { layoutOf } from "../copy/layout.js";
 import { libc } from "../copy/libc.js";
@@ -10,8 +11,9 @@ import { paddedBytes } from "../gpu/dispatch.js";
 import { MapMode } from "./flags.js";
 import type { OpenGpu } from "./open-gpu.js";
 import { Pipeline } from "./pipelines.js";
-import type { TransferCommand } from "../gpu/protocol.js";
-import { type Dispatch, type Recorder, dispatchOverBlock } from "./recorder.js";
+import type { InArena, TransferCommand } from "../gpu/protocol.js";
+import { dispatchOverBlock } from "../gpu/launch-plan.js";
+import type { Dispatch, Recorder } from "./recorder.js";
 import { Relay } from "./relay.js";
 import { CHUNK_BYTES, Staging } from "./staging.js";
 
@@ -129,12 +131,13 @@ export class GpuTransfers {
       if (block.isInvalid) error = new MillraceError("OUT_OF_MEMORY", `the GPU has no memory for "${command.name}"`);
       else if (!gpu.isLost && command.bytes > 0) {
         const side = (host = this.#open(command));
-        const check = (): unknown => command.host.kind === "file" && checkSource(command.host, side);
+        const check = (): unknown => command.other.kind === "file" && checkSource(command.other, side);
         if (isUpload) await this.#upload(command, block, side, relay).finally(check);
         else await this.#download(command, block, side, relay);
       }
     } catch (thrown) {
-      if (thrown instanceof CopyError || thrown instanceof MillraceError) error = transferError(thrown, command.name);
+      if (thrown instanceof CopyError || thrown instanceof MillraceError)
+        error = transferError(thrown, command.name ?? "");
       else gpu.lose(String((thrown as Error | undefined)?.message ?? thrown));
     }
     closeSide(host);
@@ -157,7 +160,8 @@ export class GpuTransfers {
     return { kind: "buffer", buffer: staging.getMappedRange(0, paddedBytes(end - begin)), base: -begin };
   }
 
-  #open({ type, host }: TransferCommand): Side {
+  #open({ type, other }: TransferCommand): Side {
+    const host = other as InArena | FileStore | FillStore;
     if (host.kind !== "memory") return openSide(host, type === "upload" ? "source" : "target");
     return { kind: "buffer", buffer: this.arenas.get(host.arena) as SharedArrayBuffer, base: host.offset };
   }

@@ -1,31 +1,15 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { messageOf } from "@millrace/base";
-import type { Failure, JobOutcome, Program } from "@millrace/scheduler";
+import type { JobOutcome, Program } from "@millrace/scheduler";
 import type { Block, Blocks } from "./blocks.js";
-import { FIND_PROGRAM } from "../wgsl/builtin-programs.js";
-import * as Flat from "../gpu/dispatch.js";
-import { EXACT_CELLS, EXACT_WORDS, ROUND_PROGRAM } from "../wgsl/exact-sum.js";
+import { LaunchPlanner, type LaunchResources } from "../gpu/launch-plan.js";
 import type { GpuTransfers } from "./gpu-transfers.js";
 import type { OpenGpu } from "./open-gpu.js";
 import { Pipeline } from "./pipelines.js";
 import { type LaunchCommand, TASKS_IN_PART } from "../gpu/protocol.js";
 import { type Reading, Readout } from "./readout.js";
-import { type Dispatch, type Recorder, dispatchOverBlock } from "./recorder.js";
+import type { Dispatch, Recorder } from "./recorder.js";
 import { Timeline } from "../gpu/timeline.js";
-
-/** Checking mode fills `write` buffers with this word before a kernel. It is a NaN that no arithmetic produces. */
-const UNWRITTEN = 0x7fa5c3d9;
-/**
- * The `fail` code for an unwritten slot is this plus the slot's index. The lowest code is the one reported, so a high
- * one lets the kernel's own failure win.
- */
-const UNWRITTEN_CODE = 0xffffff00;
-
-/**
- * The most workgroups for a strided shader: enough to fill the largest GPUs twice over. More would be slower, because
- * each workgroup of an accumulating shader ends with atomics on the buffer.
- */
-const STRIDED_WORKGROUPS = 2048;
 
 interface Launch {
   readonly command: LaunchCommand;
@@ -39,6 +23,7 @@ interface Launch {
  */
 export class Launcher {
   readonly #pipelines = new Map<number, Pipeline>();
+  readonly #planner: LaunchPlanner<Pipeline, Block>;
   readonly #readout: Readout;
   readonly #queue: Launch[] = [];
   #isWaiting = false;
@@ -61,14 +46,20 @@ export class Launcher {
     private readonly check: boolean,
   ) {
     this.#readout = new Readout(gpu.device);
-    if (check) this.define(FIND_PROGRAM);
+    const resources: LaunchResources<Pipeline, Block> = {
+      pipeline: (id) => this.#pipelines.get(id) as Pipeline,
+      builtIn: (program) => this.#pipelines.get(program.id) ?? this.define(program),
+      block: (id, size) => blocks.get(id, size),
+      exactTable: (sums) => recorder.exactTable(sums),
+    };
+    this.#planner = new LaunchPlanner(resources, check);
   }
 
-  define(program: Program): void {
+  define(program: Program): Pipeline {
     const pipeline = new Pipeline(this.gpu.device, program);
     this.#pipelines.set(program.id, pipeline);
     this.gpu.track(pipeline.compiled);
-    if (pipeline.shader.exactSlots.length > 0 && !this.#pipelines.has(ROUND_PROGRAM.id)) this.define(ROUND_PROGRAM);
+    return pipeline;
   }
 
   forget(programId: number): void {
@@ -77,66 +68,8 @@ export class Launcher {
   }
 
   start(command: LaunchCommand): void {
-    this.#queue.push({ command, dispatches: this.#parse(command.dispatches) });
+    this.#queue.push({ command, dispatches: this.#planner.plan(command.dispatches) });
     this.#advance();
-  }
-
-  #parse(list: readonly number[]): Dispatch[] {
-    const dispatches: Dispatch[] = [];
-    for (let at = 0; at < list.length;) {
-      const pipeline = this.#pipelines.get(list[at + Flat.PROGRAM_ID]) as Pipeline;
-      const workgroups = list.slice(at + Flat.WORKGROUPS, (at += Flat.BINDINGS));
-      const { isStrided, exactSlots } = pipeline.shader;
-      if (isStrided) workgroups.splice(0, 2, Math.min(STRIDED_WORKGROUPS, workgroups[0]), 1);
-      const blocks: Block[] = [];
-      const boundBytes: number[] = [];
-      const isEmpty: boolean[] | undefined = this.check ? [] : undefined;
-      for (; blocks.length < pipeline.program.slots.length; at += Flat.BINDING_WORDS) {
-        blocks.push(this.blocks.get(list[at + Flat.BLOCK_ID], list[at + Flat.BLOCK_SIZE]));
-        boundBytes.push(Flat.paddedBytes(list[at + Flat.BYTES]));
-        isEmpty?.push(list[at + Flat.BYTES] === 0);
-      }
-      const params = list.slice(at, (at += pipeline.paramWords));
-      const shapes = list.slice(at, (at += pipeline.shapeWords));
-      const dispatch = { pipeline, workgroups, blocks, boundBytes, params, shapes };
-      if (isEmpty) dispatches.push(...this.#withChecks(dispatch, isEmpty));
-      else dispatches.push(dispatch);
-      if (exactSlots.length > 0) dispatches.push(...this.#roundingsAfter(dispatch));
-    }
-    return dispatches;
-  }
-
-  #roundingsAfter({ pipeline, blocks, boundBytes }: Dispatch): Dispatch[] {
-    const { exactSlots } = pipeline.shader;
-    const table = this.recorder.exactTable(exactSlots.length);
-    return exactSlots.map((slot, index) => {
-      const bytes = Math.min(boundBytes[slot], 4 * EXACT_CELLS);
-      return {
-        pipeline: this.#pipelines.get(ROUND_PROGRAM.id) as Pipeline,
-        workgroups: Flat.eachWorkgroups(bytes / 4),
-        blocks: [blocks[slot], table],
-        boundBytes: [bytes, table.buffer.size],
-        params: [index * EXACT_WORDS],
-        shapes: [],
-      };
-    });
-  }
-
-  #withChecks(dispatch: Dispatch, isEmpty: readonly boolean[]): Dispatch[] {
-    const { pipeline, blocks, boundBytes } = dispatch;
-    const find = this.#pipelines.get(FIND_PROGRAM.id) as Pipeline;
-    const slots = pipeline.program.slots.flatMap(({ use }, slot) =>
-      use === "overwrite" && !isEmpty[slot] ? [slot] : [],
-    );
-    return [
-      ...slots.map((slot) =>
-        dispatchOverBlock(this.transfers.fillPipeline, blocks[slot], boundBytes[slot], [UNWRITTEN]),
-      ),
-      dispatch,
-      ...slots.map((slot) =>
-        dispatchOverBlock(find, blocks[slot], boundBytes[slot], [UNWRITTEN, UNWRITTEN_CODE + slot]),
-      ),
-    ];
   }
 
   #advance(): void {
@@ -196,7 +129,7 @@ export class Launcher {
       if (error) this.recorder.forgetBindGroups();
       if (!canFail) confirm();
       const reading = await finished;
-      if (!error && reading?.failCode !== undefined) outcome = this.#failureOf(launch, reading.failCode);
+      if (!error && reading?.failCode !== undefined) outcome = this.#planner.failureOf(dispatches, reading.failCode);
       return { outcome, submittedAt, observedAt: gpu.now(), span: reading?.span };
     } catch (thrown) {
       gpu.lose(messageOf(thrown));
@@ -238,17 +171,6 @@ export class Launcher {
       this.transfers.prefetchReadBack(this.blocks.get(command.wanted[at], 0), command.wanted[at + 1]);
     }
     return submission;
-  }
-
-  #failureOf({ dispatches }: Launch, failCode: number): Failure {
-    const slots = dispatches.find(({ pipeline }) => pipeline.program.id >= 0)?.pipeline.program.slots;
-    const unwritten = this.check ? slots?.[failCode - UNWRITTEN_CODE] : undefined;
-    return unwritten
-      ? {
-          code: "CHECK_FAILED",
-          message: `it left part of "${unwritten.name}" unwritten; declare it readwrite to keep it`,
-        }
-      : { code: "KERNEL_FAILED", message: `it called fail(${failCode})`, failCode };
   }
 
   #report({ command }: Launch, result: Promise<Result>): void {

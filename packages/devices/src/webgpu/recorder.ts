@@ -1,25 +1,12 @@
 import type { Block } from "./blocks.js";
-import { eachWorkgroups } from "../gpu/dispatch.js";
+import type { Dispatch as AnyDispatch } from "../gpu/launch-plan.js";
 import { EXACT_WORDS } from "../wgsl/exact-sum.js";
 import { BufferUsage } from "./flags.js";
 import type { OpenGpu } from "./open-gpu.js";
 import type { Pipeline } from "./pipelines.js";
 import { EXACT_BINDING, PARAMS_BINDING, SHAPES_BINDING, STATUS_BINDING } from "../wgsl/shader.js";
 
-export interface Dispatch {
-  readonly pipeline: Pipeline;
-  readonly workgroups: readonly number[];
-  readonly blocks: readonly Block[];
-  /** Buffers are bound at their exact size, so that `arrayLength` is right. */
-  readonly boundBytes: readonly number[];
-  readonly params: readonly number[];
-  readonly shapes: readonly number[];
-}
-
-/** A dispatch of a one-buffer `each` program over all the words of a block. */
-export function dispatchOverBlock(pipeline: Pipeline, block: Block, bytes: number, params: number[]): Dispatch {
-  return { pipeline, workgroups: eachWorkgroups(bytes / 4), blocks: [block], boundBytes: [bytes], params, shapes: [] };
-}
+export type Dispatch = AnyDispatch<Pipeline, Block>;
 
 interface PassOptions {
   readonly descriptor?: GPUComputePassDescriptor;
@@ -73,7 +60,6 @@ export class Recorder {
     this.gpu.submit(options.after, encoder);
   }
 
-  /** The table of exact sums for kernels with this many f32 sums. They can share one, since rounding clears it. */
   exactTable(slots: number): Block {
     let table = this.#exactTables.get(slots);
     if (!table) {

@@ -1,8 +1,15 @@
 import type { DataHandle } from "@millrace/memory";
 import { type DeviceLabel, type Program, sizeRefusal, type WindowTraits } from "@millrace/scheduler";
-import { type Capabilities, MAX_PARTS, MAX_WINDOW, TASKS_IN_PART } from "../gpu/protocol.js";
+import { MAX_PARTS, MAX_WINDOW, TASKS_IN_PART } from "../gpu/protocol.js";
 import { wgslRefusal } from "../wgsl/task-rules.js";
 import { CHUNK_BYTES } from "./staging.js";
+
+export interface Capabilities {
+  readonly maxBufferBytes: number;
+  /** How many storage buffers one shader may bind. */
+  readonly maxBindings: number;
+  readonly hasF16: boolean;
+}
 
 /** How a GPU behaves behind WebGPU. The simulator's GPUs have these traits too. */
 export function webGpuTraits(isSoftware: boolean): WindowTraits {

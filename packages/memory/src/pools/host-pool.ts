@@ -61,8 +61,8 @@ function spanSize(bytes: number): number {
 export interface ArenaHooks {
   created?(arena: Arena): void;
   released(arena: Arena): void;
-  /** Gives back the pages of a hole in an arena that is still in use, where the system allows that. */
-  readonly discard?: (hole: Span) => void;
+  /** Gives back the pages of a hole in an arena that is still in use, and says whether it could. */
+  readonly discard?: (hole: Span) => boolean;
 }
 
 /** Two-level segregated fit over shared arenas: allocating, splitting and coalescing all take constant time. */
@@ -143,7 +143,7 @@ export class HostPool implements Pool<Span> {
       // Widening an earlier hole may have merged this one into it.
       if (!hole.isFree) continue;
       this.#widen(hole);
-      discard(hole);
+      if (!discard(hole)) continue;
       this.cached -= hole.cached;
       hole.touchedTo = hole.touchedFrom;
     }

@@ -43,6 +43,7 @@ class RealRuntime extends TaskScope implements Runtime {
       this.#engine.core,
       this.#closedAt ?? this.#engine.now(),
       (device) => this.#engine.stagingOf(device)?.bytes ?? 0,
+      this.#engine.pinnedBytes,
     );
   }
 

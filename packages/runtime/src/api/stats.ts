@@ -5,6 +5,7 @@ export function statsOf(
   core: Pick<Core, "lifecycle" | "graph" | "devices" | "residency">,
   wallMs: number,
   stagingBytes: (device: Device) => number,
+  pinnedBytes = 0,
 ): Stats {
   const { counts } = core.lifecycle;
   return {
@@ -29,5 +30,6 @@ export function statsOf(
       };
     }),
     disk: core.residency.programHost.disk.stats(),
+    pinnedBytes,
   };
 }

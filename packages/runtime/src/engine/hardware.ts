@@ -5,18 +5,24 @@ import {
   CopyDemand,
   CopyThreads,
   CpuExecutor,
+  CudaCards,
   Doorbell,
+  type GpuOptions,
   koffiProblem,
   LocalHost,
+  PinnedMemory,
   type PolledExecutor,
   trimHeap,
   WebGpuExecutor,
 } from "@millrace/devices";
 import { type Arena, LinkGraph, Replica, supersede } from "@millrace/memory";
-import type { Settings } from "../api/options.js";
+import { type Settings, usableMemory } from "../api/options.js";
 import { chooseAdapters, type ChosenAdapter } from "./choose-adapters.js";
 import { budgetCores, type CoreBudget } from "./core-budget.js";
 import type { Pollable } from "./event-loop.js";
+
+/** The share of the machine's memory that may be registered with CUDA, and so cannot be paged out. */
+const PINNED_SHARE = 0.25;
 
 /** This computer's real devices. It opens the back ends, joins them into a topology, and polls them as one. */
 export class Hardware implements Pollable {
@@ -29,6 +35,8 @@ export class Hardware implements Pollable {
   readonly #epoch = process.hrtime.bigint();
   readonly #copyThreads: CopyThreads;
   readonly #copyDemand = new CopyDemand();
+  readonly #pinned = new PinnedMemory(PINNED_SHARE * usableMemory());
+  #cuda: CudaCards | undefined;
 
   static async open(settings: Settings): Promise<Hardware> {
     const warnings: string[] = [];
@@ -64,8 +72,22 @@ export class Hardware implements Pollable {
       doorbell: this.doorbell,
       now: this.now,
       onArenaReleased: (arena) => this.forget(arena),
+      mayDiscard: ({ buffer }, later) => this.#pinned.release(buffer, later),
     });
     this.topology = new LinkGraph(this.host);
+  }
+
+  get pinnedBytes(): number {
+    return this.#pinned.bytes;
+  }
+
+  /** Gives back what is kept for reuse. */
+  trim(): void {
+    this.#pinned.trim();
+    for (const executor of this.executors) {
+      executor.space.trim();
+      executor.trim?.();
+    }
   }
 
   flush(): void {
@@ -85,6 +107,8 @@ export class Hardware implements Pollable {
 
   async close(): Promise<void> {
     await Promise.all(this.executors.map((executor) => executor.close()));
+    await this.#cuda?.close();
+    this.#pinned.close();
     await this.#copyThreads.close();
     const { memory } = this.topology.programHost;
     // The caller may keep the runtime and its buffers for a long time yet, so their memory is given back now.
@@ -110,23 +134,35 @@ export class Hardware implements Pollable {
     for (const result of results) if (result.status === "rejected") throw result.reason;
   }
 
+  /** For the thread that drives the adapter at this index. */
+  #gpuOptions(index: number): GpuOptions {
+    const copier = this.#copyThreads.client(1 + index);
+    return {
+      thread: { check: this.settings.check, doorbell: this.doorbell.memory, copier, epoch: this.#epoch },
+      onBulkCopy: (bytes) => {
+        this.#copyThreads.start();
+        this.#copyDemand.note(bytes, this.now());
+      },
+    };
+  }
+
   async #openGpus(adapters: readonly ChosenAdapter[]): Promise<void> {
-    const { executors, settings } = this;
-    for (const chosen of adapters) {
-      const options = {
-        ...chosen,
-        id: `gpu${executors.length}`,
-        check: settings.check,
-        doorbell: this.doorbell.memory,
-        copier: this.#copyThreads.client(1 + executors.length),
-        epoch: this.#epoch,
-        onBulkTransfer: (bytes: number) => {
-          this.#copyThreads.start();
-          this.#copyDemand.note(bytes, this.now());
-        },
-      };
+    const { executors, settings, topology } = this;
+    const cards = adapters.filter(({ api }) => api === "cuda");
+    if (cards.length > 0) {
+      const options = this.#gpuOptions(adapters.indexOf(cards[0]));
+      this.#cuda = await CudaCards.open(
+        cards.map(({ adapter }) => adapter),
+        options,
+        this.#pinned,
+      );
+    }
+    for (const [index, chosen] of adapters.entries()) {
+      const choice = { ...chosen, id: `gpu${executors.length}` };
       try {
-        executors.push(await WebGpuExecutor.open(options, this.topology));
+        if (this.#cuda && cards.includes(chosen))
+          executors.push(this.#cuda.executor(cards.indexOf(chosen), choice, topology));
+        else executors.push(await WebGpuExecutor.open(choice, this.#gpuOptions(index), topology));
       } catch (error) {
         // An adapter that was asked for by index must open; otherwise the rest go on without it.
         if (typeof settings.gpus !== "string") throw error;

@@ -73,11 +73,12 @@ export class RealEngine implements Engine {
     return this.hardware.executors[index].staging;
   }
 
+  get pinnedBytes(): number {
+    return this.hardware.pinnedBytes;
+  }
+
   trim(): void {
-    for (const executor of this.hardware.executors) {
-      executor.space.trim();
-      executor.trim?.();
-    }
+    this.hardware.trim();
     // Budgets may have risen, so that tasks fit where they did not.
     this.core.placement.restart();
     this.#loop.wake();

@@ -34,4 +34,6 @@ export interface Stats {
   /** The GPUs, then `cpu`, which is listed even when it has no workers. */
   readonly devices: readonly DeviceStats[];
   readonly disk: SpaceStats;
+  /** Arrays and arenas on the host that are registered with CUDA, and so cannot be paged out. */
+  readonly pinnedBytes: number;
 }

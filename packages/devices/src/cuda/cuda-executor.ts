@@ -1,0 +1,85 @@
+import { bytesPerElement, volume } from "@millrace/base";
+import type { DataHandle, FileStore, FillStore, GpuStore, LinkGraph, Transfer } from "@millrace/memory";
+import { type Job, type Program, sizeRefusal } from "@millrace/scheduler";
+import { SMALL_COPY_BYTES } from "../copy/copier.js";
+import type { ClientConnection } from "../gpu/connection.js";
+import { dispatchOf } from "../gpu/dispatch.js";
+import { type GpuChoice, GpuExecutor, type GpuOptions, labelOf } from "../gpu/gpu-executor.js";
+import type { Reply } from "../gpu/protocol.js";
+import type { ThreadClient } from "../gpu/thread-client.js";
+import { wgslRefusal } from "../wgsl/task-rules.js";
+import type { PinnedMemory } from "./pinned-memory.js";
+import { CUDA_LINK_SPEED, CUDA_TRAITS, MAX_BUFFER_BYTES } from "./traits.js";
+
+/** Programs that have a `cuda` body, without their other one. */
+const cudaPrograms = new WeakMap<Program, Program>();
+
+function withCudaBodyAlone(program: Program): Program {
+  let alone = cudaPrograms.get(program);
+  if (!alone) cudaPrograms.set(program, (alone = { ...program, gpu: undefined }));
+  return alone;
+}
+
+/** An NVIDIA card that is opened through its driver. */
+export class CudaExecutor extends GpuExecutor {
+  constructor(
+    private readonly thread: ThreadClient,
+    connection: ClientConnection,
+    choice: GpuChoice,
+    options: GpuOptions,
+    private readonly pinned: PinnedMemory,
+    topology: LinkGraph,
+  ) {
+    const label = labelOf(choice, "cuda", MAX_BUFFER_BYTES);
+    // The same card's links are much slower through WebGPU, so their stored costs are kept apart.
+    const [model, link] = [`${label.name} (CUDA)`, { nominal: CUDA_LINK_SPEED }];
+    super(connection, { label, traits: CUDA_TRAITS, budget: choice.budget, model, link }, options, topology);
+  }
+
+  /** Adds a direct link from another card, which has this place among the thread's. */
+  linkFrom(peer: CudaExecutor, card: number, topology: LinkGraph): void {
+    const start = (transfer: Transfer): void =>
+      this.sendTransfer(transfer, true, { kind: "peer", card, block: transfer.source.region.store as GpuStore });
+    topology.connect({ from: peer.space, to: this.space, nominal: CUDA_LINK_SPEED, start });
+  }
+
+  refusal(program: Program, operands: readonly DataHandle[]): string | undefined {
+    return (program.cuda ? undefined : wgslRefusal(this.label.id, program)) ?? sizeRefusal(this.label, operands);
+  }
+
+  release({ id }: Program): void {
+    this.forgetProgram(id);
+  }
+
+  /** The thread is told only addresses, so it holds no arena. */
+  forget(): void {}
+
+  /** Closes all the cards of its thread. */
+  close(): Promise<void> {
+    return this.thread.close();
+  }
+
+  protected encode(job: Job): number[] {
+    const program = job.program.cuda ? withCudaBodyAlone(job.program) : job.program;
+    this.define(program);
+    return dispatchOf(program, job, program.gpu ? job.workgroups : job.cudaLaunch);
+  }
+
+  protected startTransfer(transfer: Transfer, isUpload: boolean): void {
+    const { handle, source, target, bytes } = transfer;
+    const { store, extent } = (isUpload ? source : target).region;
+    if (store.kind !== "memory") {
+      if (store.kind === "file") this.options.onBulkCopy(bytes);
+      return this.sendTransfer(transfer, isUpload, store as FileStore | FillStore);
+    }
+    const array = { store, bytes: volume(extent) * bytesPerElement(handle.type) };
+    const host = this.pinned.locate(array, bytes, isUpload, this.connection);
+    if (bytes > SMALL_COPY_BYTES) this.options.onBulkCopy(host.pin === undefined ? bytes : 0);
+    this.sendTransfer(transfer, isUpload, host);
+  }
+
+  protected override onReply(reply: Reply): void {
+    if (reply.type === "unpinned") this.pinned.onUnpinned(reply.id);
+    else super.onReply(reply);
+  }
+}

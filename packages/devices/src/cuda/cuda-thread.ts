@@ -1,0 +1,127 @@
+// The thread that drives all of a runtime's CUDA cards. One thread can, since the driver's calls only queue work. That
+// lets the cards share registered memory, and copy from each other's blocks, with no protocol between threads.
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { workerData } from "node:worker_threads";
+import { messageOf } from "@millrace/base";
+import { clockSince } from "../clock.js";
+import { Copier } from "../copy/copier.js";
+import { Doorbell } from "../doorbell.js";
+import { ThreadConnection } from "../gpu/connection.js";
+import type { ThreadSetup } from "../gpu/thread-client.js";
+import { IDLE_SPIN_MS, runThread } from "../gpu/thread-life.js";
+import { CardServer } from "./card-server.js";
+import type { Driver } from "./driver.js";
+import { loadDriver } from "./load-driver.js";
+import type { CudaThreadOptions, OpenedCard } from "./open-cards.js";
+import { Registrations } from "./registrations.js";
+
+/** While a card is at work, the thread spins for this long after the last news. */
+const BUSY_SPIN_MS = 10 * IDLE_SPIN_MS;
+/** After that it sleeps between polls, for this share of the time since that news, within these bounds. */
+const NAP = { share: 1 / 64, leastMs: 0.02, mostMs: 0.5 };
+/** The event loop turns at least this often, for the timers of time limits. */
+const LONGEST_TURN_MS = 1;
+
+const setup = workerData as ThreadSetup & CudaThreadOptions;
+const now = clockSince(setup.epoch);
+const doorbell = new Doorbell(setup.ownDoorbell);
+const servers: CardServer[] = [];
+
+function poll(): boolean {
+  let hasNews = false;
+  for (const server of servers) hasNews = server.poll() || hasNews;
+  return hasNews;
+}
+
+let resume: (() => void) | undefined;
+const wake = (): void => resume?.();
+
+async function waitForCommands(): Promise<void> {
+  await new Promise<void>((resolve) => {
+    resume = resolve;
+    doorbell.listen(wake);
+    if (poll()) resolve();
+  });
+  doorbell.silence();
+}
+
+/** Polls until every card has been told to close, and has finished. */
+async function drive(): Promise<void> {
+  for (let newsAt = now(), turnedAt = newsAt; ;) {
+    if (poll()) newsAt = now();
+    const quietMs = now() - newsAt;
+    const isBusy = servers.some((server) => server.isBusy);
+    if (!isBusy && servers.every((server) => server.isClosing)) return;
+    if (!isBusy && quietMs >= IDLE_SPIN_MS) {
+      for (const { card } of servers) card.doChores();
+      await waitForCommands();
+      newsAt = now();
+      continue;
+    }
+    if (quietMs > BUSY_SPIN_MS) {
+      const napMs = Math.min(NAP.mostMs, Math.max(NAP.leastMs, NAP.share * quietMs));
+      if (doorbell.sleep(napMs, poll)) newsAt = now();
+    }
+    if (servers.some((server) => server.needsTurns) || now() - turnedAt > LONGEST_TURN_MS) {
+      await nextTurn();
+      turnedAt = now();
+    }
+  }
+}
+
+/** Whether `to` can copy straight from the memory of `from`. Two contexts on one card always can. */
+function connect(driver: Driver, to: CardServer, from: CardServer): boolean {
+  const [ordinal, peer] = [to, from].map(({ card }) => card.description.ordinal);
+  if (ordinal === peer) return to !== from;
+  try {
+    if (!driver.canAccessPeer(ordinal, peer)) return false;
+    to.card.driver.enablePeerAccess(from.card.context);
+    return true;
+  } catch {
+    // A card can have only so many peers. Values then go through the host.
+    return false;
+  }
+}
+
+await runThread(setup, async (stop): Promise<OpenedCard[]> => {
+  const driver = await loadDriver();
+  const { epoch, check } = setup;
+  const shared = {
+    driver,
+    copier: new Copier(setup.copier),
+    registrations: new Registrations(),
+    servers,
+    now,
+    epoch,
+    check,
+  };
+  const visible = driver.cards();
+  const results = setup.adapters.map((adapter, index) => {
+    try {
+      const description = visible.find(({ uuid }) => uuid === adapter.card?.uuid);
+      if (!description) throw new Error("the driver no longer offers it");
+      const server = new CardServer(
+        new ThreadConnection(setup.connections[index], setup.doorbell),
+        adapter,
+        description,
+        shared,
+      );
+      servers.push(server);
+      return server;
+    } catch (error) {
+      return messageOf(error);
+    }
+  });
+  const opened = results.map((result): OpenedCard => {
+    if (typeof result === "string") return { problem: result };
+    return {
+      place: servers.indexOf(result),
+      peers: [...servers.keys()].filter((place) => connect(driver, result, servers[place])),
+    };
+  });
+  // Destroying a context stops its copies, so that is done even if this thread is about to crash.
+  void drive()
+    .finally(() => Promise.allSettled(servers.map((server) => server.close())))
+    .then(stop);
+  return opened;
+});

@@ -1,0 +1,214 @@
+import { messageOf, Queue } from "@millrace/base";
+import type { JobOutcome, Program } from "@millrace/scheduler";
+import { LaunchPlanner, type LaunchResources } from "../gpu/launch-plan.js";
+import type { LaunchCommand } from "../gpu/protocol.js";
+import type { Times } from "../gpu/timeline.js";
+import { EXACT_WORDS } from "../wgsl/exact-sum.js";
+import type { Block, Blocks } from "./blocks.js";
+import type { Card } from "./card.js";
+import type { CardStream } from "./card-stream.js";
+import type { Driver, Stream } from "./driver.js";
+import { type Dispatch, enqueue } from "./enqueue.js";
+import { FailStatus } from "./fail-status.js";
+import { type CudaKernel, loadKernel } from "./load-kernel.js";
+import type { WebGpuFallback } from "./webgpu-fallback.js";
+
+interface Launch {
+  readonly command: LaunchCommand;
+  readonly dispatches: readonly Dispatch[];
+  outcome: JobOutcome;
+  /** Set once it has ended, or will not run. */
+  times: Times | undefined;
+}
+
+/**
+ * Puts launches in a card's stream of kernels, in order, each behind the events of its uploads. A launch that follows
+ * others is held back while one of those can still call `fail`.
+ */
+export class Launcher implements LaunchResources<CudaKernel, Block> {
+  readonly #programs = new Map<number, Program>();
+  readonly #kernels = new Map<number, CudaKernel>();
+  readonly #exactTables = new Map<number, Block>();
+  readonly #planner: LaunchPlanner<CudaKernel, Block>;
+  readonly #status: FailStatus;
+  readonly #unsubmitted = new Queue<Launch>();
+  readonly #unreported = new Queue<Launch>();
+  /** How many submitted launches can still call `fail`. */
+  #unconfirmed = 0;
+  /**
+   * Set when a launch does not succeed. Later launches are handed back unstarted until one is marked `first`, which
+   * shows that the runtime has heard of the failure.
+   */
+  #halted = false;
+  /** Whether a launch is running through WebGPU. */
+  isAway = false;
+
+  constructor(
+    private readonly card: Card,
+    private readonly blocks: Blocks,
+    private readonly stream: CardStream,
+    private readonly fallback: WebGpuFallback,
+    private readonly check: boolean,
+  ) {
+    this.#planner = new LaunchPlanner(this, check);
+    this.#status = new FailStatus(card, blocks);
+  }
+
+  get isBusy(): boolean {
+    return this.#unreported.length > 0;
+  }
+
+  get status(): Block {
+    return this.#status.block;
+  }
+
+  define(program: Program): void {
+    this.#programs.set(program.id, program);
+  }
+
+  forget(programId: number): void {
+    const module = this.#kernels.get(programId)?.module;
+    if (module !== undefined) this.card.whenIdle((driver) => driver.unloadModule(module));
+    this.#programs.delete(programId);
+    this.#kernels.delete(programId);
+    this.fallback.forget(programId);
+  }
+
+  pipeline(programId: number): CudaKernel {
+    return this.#kernels.get(programId) ?? this.builtIn(this.#programs.get(programId) as Program);
+  }
+
+  builtIn(program: Program): CudaKernel {
+    let kernel = this.#kernels.get(program.id);
+    if (!kernel) this.#kernels.set(program.id, (kernel = loadKernel(program, this.card)));
+    return kernel;
+  }
+
+  block(id: number, size: number): Block {
+    return this.blocks.get(id, size);
+  }
+
+  exactTable(sums: number): Block {
+    const known = this.#exactTables.get(sums);
+    if (known) return known;
+    const table = this.blocks.get(-sums, 4 * EXACT_WORDS * sums);
+    if (table.isInvalid) this.blocks.destroy(table.id);
+    else {
+      this.#exactTables.set(sums, table);
+      void this.stream.run((driver, stream) => driver.fill(table.address, 0, table.size / 4, 4, stream));
+    }
+    return table;
+  }
+
+  start(command: LaunchCommand): void {
+    const dispatches = this.#planner.plan(command.dispatches);
+    const launch: Launch = { command, dispatches, outcome: "done", times: undefined };
+    this.#unsubmitted.push(launch);
+    this.#unreported.push(launch);
+    this.advance();
+  }
+
+  /** Reports the launches that have ended, and submits those that no longer have to wait. */
+  advance(): void {
+    for (let launch; (launch = this.#unsubmitted.first) && this.#canSubmit(launch);) {
+      this.#unsubmitted.shift();
+      if (launch.command.first) this.#halted = false;
+      launch.outcome = this.#refusalOf(launch) ?? "done";
+      if (launch.outcome !== "done") this.#end(launch, this.#timesSince(this.card.now()));
+      else if (launch.dispatches.some(({ pipeline }) => pipeline.unsupported)) void this.#runWithFallback(launch);
+      else this.#submit(launch, launch.dispatches, (times) => this.#end(launch, times));
+    }
+    // A job may be reported only after the transfers into its blocks.
+    for (let launch; (launch = this.#unreported.first)?.times && !someBlock(launch, isUploading);) {
+      this.#unreported.shift();
+      const { id, timed } = launch.command;
+      const { startedAt, endedAt, ms } = launch.times;
+      const outcome = this.card.isLost ? "returned" : launch.outcome;
+      this.card.reply({
+        type: "launched",
+        id,
+        outcome,
+        startedAt,
+        endedAt,
+        measuredMs: timed && !this.check ? ms : NaN,
+      });
+    }
+  }
+
+  #canSubmit(launch: Launch): boolean {
+    return !this.isAway && !(launch.command.follows && this.#unconfirmed > 0) && !someBlock(launch, isBeingStaged);
+  }
+
+  #refusalOf(launch: Launch): JobOutcome | undefined {
+    if (this.#halted || this.card.isLost || someBlock(launch, isInvalid)) return "returned";
+    return launch.dispatches.find(({ pipeline }) => pipeline.failure)?.pipeline.failure;
+  }
+
+  #submit(launch: Launch, dispatches: readonly Dispatch[], done: (times: Times) => void): void {
+    const { id, timed, timeout } = launch.command;
+    // A kernel that waits for an upload does not start when it is submitted, so only the card can say when it does.
+    const waits = someBlock(launch, isUploading);
+    if (waits)
+      for (const { blocks } of launch.dispatches)
+        for (const { upload } of blocks) if (upload?.last) this.stream.waitFor(upload.last);
+    const reading = dispatches.some(({ pipeline }) => pipeline.program.gpu?.canFail)
+      ? this.#status.reading()
+      : undefined;
+    const timer = timeout < Infinity && setTimeout(() => this.card.reply({ type: "overdue", id }), timeout);
+    if (reading) this.#unconfirmed++;
+    const work = (driver: Driver, stream: Stream): void => {
+      reading?.begin(driver, stream);
+      try {
+        for (const dispatch of dispatches) enqueue(dispatch, this, driver, stream);
+      } catch (error) {
+        // If the context is spoilt, the stream finds that out next, and the launch is handed back after all.
+        launch.outcome = { code: "KERNEL_FAILED", message: `the GPU rejected it: ${messageOf(error)}` };
+        this.#halted = true;
+      }
+      reading?.end(driver, stream);
+    };
+    this.stream.submit(work, timed || waits, (times) => {
+      if (timer) clearTimeout(timer);
+      if (reading) this.#unconfirmed--;
+      const failCode = reading?.failCode();
+      if (failCode !== undefined && launch.outcome === "done")
+        launch.outcome = this.#planner.failureOf(launch.dispatches, failCode);
+      done(times);
+    });
+  }
+
+  /** Runs a launch's dispatches one at a time, each on the card or through WebGPU. */
+  async #runWithFallback(launch: Launch): Promise<void> {
+    const { command, dispatches } = launch;
+    const onCard = (some: Dispatch[]): Promise<Times> => new Promise((resolve) => this.#submit(launch, some, resolve));
+    const overdue = (): void => this.card.reply({ type: "overdue", id: command.id });
+    this.isAway = true;
+    const { endedAt } = await onCard([]);
+    for (const dispatch of dispatches) {
+      if (launch.outcome !== "done") break;
+      if (dispatch.pipeline.unsupported) launch.outcome = await this.fallback.run(dispatch, command.timeout, overdue);
+      else await onCard([dispatch]);
+    }
+    this.isAway = false;
+    this.#end(launch, this.#timesSince(endedAt));
+  }
+
+  #end(launch: Launch, times: Times): void {
+    launch.times = times;
+    this.#halted ||= launch.outcome !== "done";
+  }
+
+  #timesSince(startedAt: number): Times {
+    const endedAt = this.card.now();
+    return { startedAt, endedAt, ms: endedAt - startedAt };
+  }
+}
+
+const isInvalid = (block: Block): boolean => block.isInvalid;
+const isUploading = ({ upload }: Block): boolean => upload !== undefined;
+const isBeingStaged = ({ upload }: Block): boolean => upload !== undefined && upload.last === undefined;
+
+function someBlock({ dispatches }: Launch, test: (block: Block) => boolean): boolean {
+  for (const { blocks } of dispatches) if (blocks.some(test)) return true;
+  return false;
+}

@@ -1,0 +1,23 @@
+import type { LinkSpeed } from "@millrace/memory";
+import type { WindowTraits } from "@millrace/scheduler";
+import { MAX_PARTS, MAX_WINDOW, TASKS_IN_PART } from "../gpu/protocol.js";
+
+export const CUDA_TRAITS: WindowTraits = {
+  awaitsInputs: true,
+  lanes: 1,
+  depth: MAX_WINDOW,
+  batchSize: MAX_PARTS * TASKS_IN_PART,
+  canRecall: false,
+  hasF64: true,
+  isAccelerator: true,
+  launchMs: 0.015,
+  warmUpRuns: 0,
+  smallJobMs: 0.05,
+  tinyJobMs: 0,
+};
+
+/** Of every link to or from a card. So a direct link between two cards counts as twice as fast as the way through the host. */
+export const CUDA_LINK_SPEED: LinkSpeed = { latencyMs: 0.015, bytesPerMs: 25e6 };
+
+/** WGSL's indices have 32 bits. A buffer of this size has fewer elements than that, with room for a last stride. */
+export const MAX_BUFFER_BYTES = 2 ** 33 - 2 ** 24;

@@ -1,0 +1,32 @@
+import { parentPort } from "node:worker_threads";
+import { messageOf } from "@millrace/base";
+import { usableCores } from "../usable-cores.js";
+import type { Opened, ThreadSetup } from "./thread-client.js";
+
+/**
+ * How long an idle thread spins for the next command, since waking it costs more than a tiny kernel. With few cores it
+ * does not spin, because that would take the core from the thread that sends the commands.
+ */
+export const IDLE_SPIN_MS = usableCores() >= 4 ? 0.2 : 0;
+
+/**
+ * The life of a GPU's thread, as its `ThreadClient` expects it. The thread answers with what `open` gives, and stays
+ * until the function that `open` is passed has been called.
+ */
+export async function runThread<T>(setup: ThreadSetup, open: (stop: () => void) => Promise<T>): Promise<void> {
+  const stopped = new Int32Array(setup.stopped);
+  // Waiting on a doorbell does not keep a thread alive.
+  parentPort?.ref();
+  function stop(): void {
+    Atomics.store(stopped, 0, 1);
+    Atomics.notify(stopped, 0);
+    parentPort?.unref();
+  }
+  process.on("exit", stop);
+  const answer: Opened<T> = await open(stop).then(
+    (opened) => ({ opened }),
+    (error: unknown) => ({ problem: messageOf(error) }),
+  );
+  parentPort?.postMessage(answer);
+  if ("problem" in answer) stop();
+}
