@@ -1,20 +1,29 @@
 // Runs once before the tests. What it puts in the environment reaches every test and their child processes.
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
-import { delimiter, join } from "node:path";
+import { delimiter, join, resolve } from "node:path";
 import type { TestProject } from "vitest/node";
 import { installedOnce, installFromCondaForge, succeeds } from "./install.js";
 import { provideSoftwareDrivers } from "./software-drivers.js";
 
+export interface TestAdapter {
+  readonly index: number;
+  readonly name: string;
+  readonly kind: string;
+  readonly api: "cuda" | "webgpu";
+}
+
 interface Listing {
-  readonly adapters: { index: number; name: string; kind: string }[];
+  readonly adapters: TestAdapter[];
   readonly problems: string[];
 }
 
 declare module "vitest" {
   interface ProvidedContext {
-    adapters: Listing["adapters"];
+    /** Under the API in MILLRACE_GPU_API. */
+    adapters: TestAdapter[];
+    webGpuAdapters: TestAdapter[];
     /** The command of NVIDIA's assembler. */
     ptxas: string | undefined;
   }
@@ -23,8 +32,8 @@ declare module "vitest" {
 const LIST_ADAPTERS = new URL("../../packages/devices/dist/adapters/list-adapters.js", import.meta.url);
 
 /** In a new process each time, because a process keeps its first listing. */
-function discover(): Listing {
-  const program = `import { listAdapters } from "${LIST_ADAPTERS.href}"; console.log(JSON.stringify(await listAdapters()));`;
+function discover(api: string): Listing {
+  const program = `import { listAdapters } from "${LIST_ADAPTERS.href}"; console.log(JSON.stringify(await listAdapters("${api}")));`;
   return JSON.parse(execFileSync(process.execPath, ["--input-type=module", "-e", program], { encoding: "utf8" }));
 }
 
@@ -39,24 +48,43 @@ function withSoftwareDrivers(before: Listing, cache: string): Listing {
   addToPathList(keepsSystemDrivers ? "VK_ADD_DRIVER_FILES" : "VK_DRIVER_FILES", manifests);
   const lacksLoader = before.problems.some((problem) => problem.includes("libvulkan.so.1"));
   if (lacksLoader && loaderFolder) addToPathList("LD_LIBRARY_PATH", [loaderFolder]);
-  return discover();
+  return discover("webgpu");
 }
 
-function findAdapters(cache: string): Listing["adapters"] {
-  const required = Number(process.env.MILLRACE_TEST_ADAPTERS ?? (process.env.CI === "true" ? 1 : 0));
-  let listing = discover();
-  if (listing.adapters.length < Math.max(required, 1) && process.platform === "linux") {
-    listing = withSoftwareDrivers(listing, cache);
-  }
-  const { adapters, problems } = listing;
+function findWebGpuAdapters(cache: string, wanted: number): Listing {
+  const listing = discover("webgpu");
+  const needsMore = listing.adapters.length < wanted && process.platform === "linux";
+  return needsMore ? withSoftwareDrivers(listing, cache) : listing;
+}
+
+function announce({ adapters, problems }: Listing, required: number): void {
   const reasons = problems.map((problem) => `\n  ${problem}`).join("");
   if (adapters.length < required) {
-    throw new Error(`This run needs ${required} WebGPU adapter(s) and found ${adapters.length}.${reasons}`);
+    throw new Error(`This run needs ${required} adapter(s) and found ${adapters.length}.${reasons}`);
   }
-  if (adapters.length > 0) console.log(`GPU tests run on: ${adapters.map(({ name }) => name).join("; ")}`);
-  else
-    console.warn(`\n${"!".repeat(80)}\nNO WEBGPU ADAPTER: EVERY GPU TEST IS SKIPPED.${reasons}\n${"!".repeat(80)}\n`);
-  return adapters;
+  if (adapters.length === 0) {
+    console.warn(`\n${"!".repeat(80)}\nNO ADAPTER: EVERY GPU TEST IS SKIPPED.${reasons}\n${"!".repeat(80)}\n`);
+  } else {
+    console.log(`GPU tests run on: ${adapters.map(({ name, api }) => `${name} (${api})`).join("; ")}`);
+  }
+}
+
+function provideAdapters(project: TestProject, cache: string): void {
+  const { env } = process;
+  const api = env.MILLRACE_GPU_API || "auto";
+  const required = Number(env.MILLRACE_TEST_ADAPTERS ?? (env.CI === "true" || api === "cuda" ? 1 : 0));
+  if (env.MILLRACE_CUDA_DRIVER) {
+    // Child processes run in other folders.
+    env.MILLRACE_CUDA_DRIVER = resolve(env.MILLRACE_CUDA_DRIVER);
+    env.MILLRACE_CUDA_MODEL ??= JSON.stringify({ cards: Math.max(required, 1) });
+  }
+  // A machine that is tested for its card may have no Vulkan and no network. The tests of WebGPU are skipped there.
+  const isOnRealCard = api === "cuda" && !env.MILLRACE_CUDA_DRIVER;
+  const webGpu = findWebGpuAdapters(cache, isOnRealCard ? 0 : Math.max(required, 1));
+  const listing = api === "webgpu" ? webGpu : discover(api);
+  announce(listing, required);
+  project.provide("adapters", listing.adapters);
+  project.provide("webGpuAdapters", webGpu.adapters);
 }
 
 function findPtxas(cache: string): string | undefined {
@@ -72,7 +100,7 @@ function findPtxas(cache: string): string | undefined {
 
 export default function setup(project: TestProject): () => void {
   const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "millrace-tests");
-  project.provide("adapters", findAdapters(cache));
+  provideAdapters(project, cache);
   project.provide("ptxas", findPtxas(cache));
 
   // Tests must neither read nor change the user's stored costs. Compiled shaders are worth keeping between runs.
@@ -80,5 +108,12 @@ export default function setup(project: TestProject): () => void {
   process.env.XDG_CACHE_HOME = scratch;
   process.env.XDG_RUNTIME_DIR = scratch;
   process.env.MESA_SHADER_CACHE_DIR ??= join(cache, "shaders");
-  return () => rmSync(scratch, { recursive: true, force: true });
+  const brokenRules = (process.env.MILLRACE_CUDA_BROKEN_RULES = join(scratch, "broken-rules.txt"));
+  return () => {
+    if (existsSync(brokenRules)) {
+      console.error(readFileSync(brokenRules, "utf8"));
+      process.exitCode = 1;
+    }
+    rmSync(scratch, { recursive: true, force: true });
+  };
 }

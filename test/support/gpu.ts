@@ -1,20 +1,37 @@
 import { describe, inject } from "vitest";
+import type { TestAdapter } from "./global-setup.js";
 
 const adapters = inject("adapters");
+const webGpuAdapters = inject("webGpuAdapters");
 
-/** The index of every adapter. CI has two different ones. */
+/** Hardware, else lavapipe, which is much quicker than SwiftShader. */
+function bestOf(list: TestAdapter[]): TestAdapter | undefined {
+  return list.find(({ kind, name }) => kind !== "software" || name.startsWith("llvmpipe")) ?? list[0];
+}
+
+function describeIf(isPossible: boolean, need: string): (name: string, tests: () => void) => void {
+  return (name, tests) => {
+    if (!isPossible) console.warn(`SKIPPED for lack of ${need}: ${name}`);
+    describe.runIf(isPossible)(name, tests);
+  };
+}
+
+/** The index of every adapter, under the API in MILLRACE_GPU_API. CI has two different ones. */
 export const allGpus: number[] = adapters.map(({ index }) => index);
 
-/** The index of the best adapter: hardware, else lavapipe, which is much quicker than SwiftShader. */
-export const fastGpu: number =
-  adapters.find(({ kind, name }) => kind !== "software" || name.startsWith("llvmpipe"))?.index ?? 0;
+/** The index of the best adapter. */
+export const fastGpu: number = bestOf(adapters)?.index ?? 0;
+
+/** How a runtime opens `fastGpu`. */
+export const fastGpuApi = bestOf(adapters)?.api;
+
+/** Whether CUDA is the model, whose kernels are interpreted, and so are slow and cannot be timed out. */
+export const isOnModel = fastGpuApi === "cuda" && Boolean(process.env.MILLRACE_CUDA_DRIVER);
 
 /** `describe` for tests that need an adapter. Without one they are skipped and say so; in CI the run fails instead. */
-export function describeGpu(name: string, tests: () => void): void {
-  if (adapters.length > 0) {
-    describe(name, tests);
-  } else {
-    console.warn(`SKIPPED for lack of a WebGPU adapter: ${name}`);
-    describe.skip(name, tests);
-  }
-}
+export const describeGpu = describeIf(adapters.length > 0, "an adapter");
+
+// The same for tests of WebGPU alone, which must ask for it with `gpuApi: "webgpu"`.
+export const allWebGpus: number[] = webGpuAdapters.map(({ index }) => index);
+export const fastWebGpu: number = bestOf(webGpuAdapters)?.index ?? 0;
+export const describeWebGpu = describeIf(webGpuAdapters.length > 0, "a WebGPU adapter");

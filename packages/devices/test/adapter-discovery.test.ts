@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, describe, expect, test } from "vitest";
-import { allGpus, describeGpu } from "../../../test/support/gpu.js";
+import { allWebGpus, describeWebGpu } from "../../../test/support/gpu.js";
 import { oneAtATime } from "../src/webgpu/adapters/lifecycle-lock.js";
 import { listAdapters } from "../src/adapters/list-adapters.js";
 import { webGpuAdapters } from "../src/adapters/merge.js";
@@ -26,21 +26,21 @@ function run(body, env = {}) {
     import { openAdapter } from "${new URL("../dist/webgpu/adapters/open-adapter.js", import.meta.url).href}";
     const print = (value) => console.log(JSON.stringify(value));
     ${body}`;
-  const options = { env: { ...process.env, ...env }, encoding: "utf8", timeout: 50_000 };
+  const options = { env: { ...process.env, MILLRACE_GPU_API: "webgpu", ...env }, encoding: "utf8", timeout: 50_000 };
   const { status, stdout, stderr } = spawnSync(process.execPath, ["--input-type=module", "-e", program], options);
   return { status, stderr, printed: stdout && JSON.parse(stdout) };
 }
 
-describeGpu("real adapters", () => {
+describeWebGpu("real adapters", () => {
   test("are listed once, with limits and features, and without loading Dawn here", async () => {
-    const listing = await listAdapters();
-    expect(listing.adapters.map(({ index }) => index)).toEqual(allGpus);
+    const listing = await listAdapters("webgpu");
+    expect(listing.adapters.map(({ index }) => index)).toEqual(allWebGpus);
     for (const adapter of listing.adapters) {
       expect(adapter.limits.maxStorageBufferBindingSize).toBeGreaterThanOrEqual(2 ** 27);
       expect(adapter.features).toContain("core-features-and-limits");
       if (onLinux) expect(adapter.memoryBytes).toBeGreaterThan(2 ** 27);
     }
-    expect(await listAdapters()).toBe(listing);
+    expect(await listAdapters("webgpu")).toBe(listing);
     expect(process.report.getReport().sharedObjects.join()).not.toContain("dawn.node");
   });
 
@@ -52,7 +52,7 @@ describeGpu("real adapters", () => {
       { MILLRACE_NO_KOFFI },
     );
     expect(status).toBe(0);
-    const { adapters } = await listAdapters();
+    const { adapters } = await listAdapters("webgpu");
     expect(new Set(printed)).toEqual(new Set(adapters.map(({ driver }) => driver ?? "")));
   });
 
@@ -87,7 +87,7 @@ describeGpu("real adapters", () => {
 
   test.runIf(process.env.VK_DRIVER_FILES)("count once when their drivers are installed twice", () => {
     const VK_DRIVER_FILES = `${process.env.VK_DRIVER_FILES}:${process.env.VK_DRIVER_FILES}`;
-    expect(run("print((await listAdapters()).adapters.length)", { VK_DRIVER_FILES }).printed).toBe(allGpus.length);
+    expect(run("print((await listAdapters()).adapters.length)", { VK_DRIVER_FILES }).printed).toBe(allWebGpus.length);
   });
 });
 
