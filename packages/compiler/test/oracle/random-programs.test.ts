@@ -1,5 +1,5 @@
 import { test } from "vitest";
-import { describeGpu } from "../../../../test/support/gpu.js";
+import { describeWebGpu } from "../../../../test/support/gpu.js";
 import { differences, randomProgram } from "./random/program.js";
 import { dawn, expectNone, faultsOf, ours } from "./runners/compare.js";
 import { times } from "./runners/runner.js";
@@ -7,7 +7,7 @@ import { times } from "./runners/runner.js";
 const FIRST_SEED = Number(process.env.SEED ?? 0);
 const PROGRAMS = Number(process.env.PROGRAMS ?? (process.env.SEED ? 1 : 40));
 
-describeGpu("a random program gives what it gives through Dawn", () => {
+describeWebGpu("a random program gives what it gives through Dawn", () => {
   let hasPrinted = false;
 
   test.each(times(PROGRAMS, (index) => FIRST_SEED + index))("SEED=%i", async (seed) => {

@@ -1,6 +1,6 @@
 import { messageOf } from "@millrace/base";
 import { afterAll } from "vitest";
-import { allGpus, fastGpu } from "../../../../../test/support/gpu.js";
+import { allWebGpus, fastWebGpu } from "../../../../../test/support/gpu.js";
 import { DriverError, Status } from "../../../../devices/src/cuda/driver.js";
 import { openDriver } from "../../../../devices/src/cuda/native-driver.js";
 import { Dawn } from "./dawn.js";
@@ -24,7 +24,7 @@ function openCards() {
 const cards = openCards();
 
 /** Absent on a machine with no WebGPU adapter. */
-export const dawn = allGpus.length > 0 ? await Dawn.open(fastGpu) : undefined;
+export const dawn = allWebGpus.length > 0 ? await Dawn.open(fastWebGpu) : undefined;
 
 /** Every way to run what the compiler makes. */
 export const ours: Runner[] = [javascript, interpreter, ...cards];

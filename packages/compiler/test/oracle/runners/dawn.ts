@@ -1,4 +1,4 @@
-import { listAdapters } from "../../../../devices/src/webgpu/adapters/list-adapters.js";
+import { listAdapters } from "../../../../devices/src/adapters/list-adapters.js";
 import { openAdapter } from "../../../../devices/src/webgpu/adapters/open-adapter.js";
 import { type Dispatch, gridOf, type Runner } from "./runner.js";
 
@@ -31,7 +31,7 @@ export class Dawn implements Runner {
   }
 
   static async open(index: number) {
-    const { adapter } = await openAdapter((await listAdapters()).adapters[index]);
+    const { adapter } = await openAdapter((await listAdapters("webgpu")).adapters[index]);
     const requiredLimits = {};
     for (const name in adapter.limits) if (LIMITS.test(name)) requiredLimits[name] = adapter.limits[name];
     const requiredFeatures = FEATURES.filter((feature) => adapter.features.has(feature));
