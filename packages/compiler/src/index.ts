@@ -1,3 +1,4 @@
+export { compileToJs, compileToPtx } from "./compile.js";
 export type { CompileOptions, JsFunction, JsKernel, PtxBinding, PtxKernel, PtxOptions } from "./compiled.js";
 export { CompileError } from "./errors.js";
 
