@@ -9,6 +9,7 @@ export { cpuRefusal, cpuTraits } from "./cpu/traits.js";
 export { checkCudaLaunch } from "./cuda/launch-rules.js";
 export { CudaCards } from "./cuda/open-cards.js";
 export { PinnedMemory } from "./cuda/pinned-memory.js";
+export { CUDA_LINK_SPEED, CUDA_TRAITS, cudaRefusal } from "./cuda/traits.js";
 export { Doorbell } from "./doorbell.js";
 export type { GpuChoice, GpuOptions } from "./gpu/gpu-executor.js";
 export { koffiProblem, loadKoffi } from "./native.js";

@@ -31,6 +31,7 @@ export function describeMachine(runtime: Runtime): MachineDescription {
   });
   const gpuOf = (device: Device): GpuDescription => ({
     ...processorOf(device),
+    ...(device.label.api === "cuda" && { api: "cuda", launchMs: device.traits.launchMs }),
     integrated: device.label.integrated,
     memory: device.budget,
     uploadGBps: speedOf(memory, device.space),

@@ -50,6 +50,7 @@ export class DescribedCosts extends KnownCosts {
     const gpu = receiver ?? this.gpuBySpace.get(from);
     if (!gpu) return msToMove(bytes, diskGBps);
     const hostGBps = receiver ? gpu.uploadGBps : gpu.downloadGBps;
-    return gpu.launchMs + msToMove(bytes, Math.min(hostGBps, receiver?.stagingUpGBps ?? gpu.stagingGBps, sharedGBps));
+    const stagingGBps = gpu.api === "cuda" ? Infinity : (receiver?.stagingUpGBps ?? gpu.stagingGBps);
+    return gpu.launchMs + msToMove(bytes, Math.min(hostGBps, stagingGBps, sharedGBps));
   }
 }

@@ -37,7 +37,7 @@ export interface GpuSurroundings {
 }
 
 /**
- * A GPU of a machine description, with its links. A transfer is two copies: one on the host, between the data and
+ * A WebGPU device of a machine description, with its links. A transfer is two copies: one on the host, between the data and
  * staging memory, and one on the GPU's queue, where it takes turns with kernels. They overlap, apart from one chunk.
  */
 export class DescribedGpu {

@@ -1,6 +1,7 @@
 import { cpuRefusal, cpuTraits } from "@millrace/devices";
 import { LinkGraph, type Space } from "@millrace/memory";
 import type { Executor, Job, ScheduledJob } from "@millrace/scheduler";
+import { describedCard } from "./described-card.js";
 import { DescribedCosts } from "./described-costs.js";
 import { DescribedGpu } from "./described-gpu.js";
 import { DescribedHost } from "./described-host.js";
@@ -24,7 +25,8 @@ export class DescribedMachine implements VirtualMachine {
     const runMs = (job: Job): number => this.trueCosts.runMs((job as ScheduledJob).task, (job as ScheduledJob).device);
     const gpuBySpace = new Map<Space, FullGpu>();
     for (const gpu of gpusOf(description)) {
-      const { executor } = new DescribedGpu(`gpu${executors.length}`, gpu, { topology, host, timeline }, runMs);
+      const parts = [`gpu${executors.length}`, gpu, { topology, host, timeline }, runMs] as const;
+      const executor = gpu.api === "cuda" ? describedCard(...parts) : new DescribedGpu(...parts).executor;
       executors.push(executor);
       gpuBySpace.set(executor.space, gpu);
     }

@@ -36,6 +36,7 @@ const readMachine = parserOf("the machine description", (z) => {
     ...processor,
     name: z.string().default("simulated H100"),
     count: z.int().min(0).max(MAX_GPUS).default(1),
+    api: z.enum(["webgpu", "cuda"]).optional(),
     integrated: z.boolean().default(false),
     memory: byteSize.default(64 * 2 ** 30),
     gflops: rate.default(37_000),

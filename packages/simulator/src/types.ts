@@ -20,6 +20,8 @@ export interface ProcessorDescription {
 export interface GpuDescription extends ProcessorDescription {
   /** How many of this kind there are. */
   readonly count?: number;
+  /** With `"cuda"`, transfers overlap kernels wholly, and the staging rates do not apply. Default `"webgpu"`. */
+  readonly api?: "webgpu" | "cuda";
   /** As in `DeviceInfo`. It changes no speed, but kernels may choose their tiles by it. */
   readonly integrated?: boolean;
   /** The budget for buffers. */

@@ -33,6 +33,16 @@ test("the window hides the host's copy, but not the copy on the GPU's queue", ()
   expect(stream(gpus(1), 20).makespan).toBeCloseTo(0.01 + 20 * 0.011, 3);
 });
 
+test("on CUDA an upload, a kernel and a download run at once", () => {
+  const { simulation, onHost } = simulate({ ...gpus(1), gpus: [{ ...GPU, api: "cuda" }] });
+  for (let i = 0; i < 20; i++) {
+    const x = onHost(10 * MB);
+    simulation.submit(update, { x });
+    simulation.output(x);
+  }
+  expect(simulation.run().makespan).toBeCloseTo(0.01 + 20 * 0.01 + 0.01, 3);
+});
+
 test("from one GPU to another, the upload is one chunk behind the download", () => {
   const CHUNK_SECONDS = CHUNK_BYTES / 1e9;
   const secondsToCross = (bytes, machine = gpus(2)) => {

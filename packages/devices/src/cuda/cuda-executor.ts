@@ -1,15 +1,14 @@
 import { bytesPerElement, volume } from "@millrace/base";
 import type { DataHandle, FileStore, FillStore, GpuStore, LinkGraph, Transfer } from "@millrace/memory";
-import { type Job, type Program, sizeRefusal } from "@millrace/scheduler";
+import type { Job, Program } from "@millrace/scheduler";
 import { SMALL_COPY_BYTES } from "../copy/copier.js";
 import type { ClientConnection } from "../gpu/connection.js";
 import { dispatchOf } from "../gpu/dispatch.js";
 import { type GpuChoice, GpuExecutor, type GpuOptions, labelOf } from "../gpu/gpu-executor.js";
 import type { Reply } from "../gpu/protocol.js";
 import type { ThreadClient } from "../gpu/thread-client.js";
-import { wgslRefusal } from "../wgsl/task-rules.js";
 import type { PinnedMemory } from "./pinned-memory.js";
-import { CUDA_LINK_SPEED, CUDA_TRAITS, MAX_BUFFER_BYTES } from "./traits.js";
+import { CUDA_LINK_SPEED, CUDA_TRAITS, cudaRefusal, MAX_BUFFER_BYTES } from "./traits.js";
 
 /** Programs that have a `cuda` body, without their other one. */
 const cudaPrograms = new WeakMap<Program, Program>();
@@ -44,7 +43,7 @@ export class CudaExecutor extends GpuExecutor {
   }
 
   refusal(program: Program, operands: readonly DataHandle[]): string | undefined {
-    return (program.cuda ? undefined : wgslRefusal(this.label.id, program)) ?? sizeRefusal(this.label, operands);
+    return cudaRefusal(this.label, program, operands);
   }
 
   release({ id }: Program): void {

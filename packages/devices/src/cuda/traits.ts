@@ -1,7 +1,9 @@
-import type { LinkSpeed } from "@millrace/memory";
-import type { WindowTraits } from "@millrace/scheduler";
+import type { DataHandle, LinkSpeed } from "@millrace/memory";
+import { type DeviceLabel, type Program, sizeRefusal, type WindowTraits } from "@millrace/scheduler";
 import { MAX_PARTS, MAX_WINDOW, TASKS_IN_PART } from "../gpu/protocol.js";
+import { wgslRefusal } from "../wgsl/task-rules.js";
 
+/** How a card behaves behind CUDA. The simulator's cards have these traits too. */
 export const CUDA_TRAITS: WindowTraits = {
   awaitsInputs: true,
   lanes: 1,
@@ -21,3 +23,8 @@ export const CUDA_LINK_SPEED: LinkSpeed = { latencyMs: 0.015, bytesPerMs: 25e6 }
 
 /** WGSL's indices have 32 bits. A buffer of this size has fewer elements than that, with room for a last stride. */
 export const MAX_BUFFER_BYTES = 2 ** 33 - 2 ** 24;
+
+/** For `Executor.refusal`. */
+export function cudaRefusal(label: DeviceLabel, program: Program, operands: readonly DataHandle[]): string | undefined {
+  return (program.cuda ? undefined : wgslRefusal(label.id, program)) ?? sizeRefusal(label, operands);
+}
