@@ -2,17 +2,19 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { messageOf } from "@millrace/base";
-import { COMPILER_FOLDER, CompileError, type JsKernel, type PtxKernel } from "@millrace/compiler";
+import {
+  COMPILER_FOLDER,
+  CompileError,
+  compileToJs,
+  compileToPtx,
+  type JsKernel,
+  type PtxKernel,
+} from "@millrace/compiler";
 import type { Failure, Program } from "@millrace/scheduler";
 import envPaths from "env-paths";
 import { dawnVerdict } from "../webgpu/dawn-verdict.js";
 import { CodeCache, digestOf } from "./code-cache.js";
 import { buildShader, PARAMS_BINDING, type Shader, shaderFailure, SHAPES_BINDING } from "./shader.js";
-
-function missing(..._: unknown[]): never {
-  throw new Error("it is not yet complete");
-}
-const [compileToJs, compileToPtx] = [missing, missing];
 
 // This file loads the whole compiler, so only threads that compile import it.
 
