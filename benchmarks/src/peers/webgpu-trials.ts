@@ -8,7 +8,7 @@ import { PLAIN_WEBGPU } from "./webgpu-names.js";
 type NamedTrials = [name: string, trial: Trial][];
 
 /** The usual tiled product: a 64 × 64 block for each workgroup, 4 × 4 entries for each invocation. */
-const PRODUCT_SHADER = `
+export const PRODUCT_SHADER = `
 override side: u32;
 @group(0) @binding(0) var<storage> a: array<f32>;
 @group(0) @binding(1) var<storage> b: array<f32>;
@@ -44,7 +44,7 @@ fn main(@builtin(global_invocation_id) place: vec3u, @builtin(local_invocation_i
   }
 }`;
 
-const INCREMENT_SHADER = `
+export const INCREMENT_SHADER = `
 @group(0) @binding(0) var<storage, read_write> counts: array<f32>;
 
 @compute @workgroup_size(64)

@@ -17,7 +17,7 @@ interface Pair {
   readonly cpu: (arrays: Arrays, params: { factor: number; width: number }) => void;
 }
 
-const PAIRS: Record<string, Pair> = {
+export const PAIRS: Record<string, Pair> = {
   saxpy: {
     y: { access: "readwrite", type: "f32" },
     gpu: { each: "y", wgsl: "y[i] += params.factor * x[i];" },

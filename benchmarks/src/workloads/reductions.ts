@@ -32,9 +32,9 @@ const SUM: Reduction = {
   add: (cells, value) => (cells[0] += value),
 };
 
-const BESIDE_PYTORCH: readonly Reduction[] = [SUM, histogram(256), histogram(4096)];
+export const BESIDE_PYTORCH: readonly Reduction[] = [SUM, histogram(256), histogram(4096)];
 
-const OTHERS: readonly Reduction[] = [
+export const OTHERS: readonly Reduction[] = [
   {
     name: "sum and sum of squares",
     cells: 2,
@@ -57,7 +57,7 @@ const OTHERS: readonly Reduction[] = [
 ];
 
 /** Each call clears the cells, reduces, and waits for the result, as `x.sum().item()` does. */
-const WITH_READ: readonly Reduction[] = [
+export const WITH_READ: readonly Reduction[] = [
   { ...SUM, name: "sum and its read" },
   { ...histogram(256), name: "histogram and its read", type: "u32" },
 ];

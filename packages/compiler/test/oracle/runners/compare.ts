@@ -1,6 +1,5 @@
 import { messageOf } from "@millrace/base";
 import { afterAll } from "vitest";
-import { allWebGpus, fastWebGpu } from "../../../../../test/support/gpu.js";
 import { DriverError, Status } from "../../../../devices/src/cuda/driver.js";
 import { openDriver } from "../../../../devices/src/cuda/native-driver.js";
 import { Dawn } from "./dawn.js";
@@ -24,7 +23,7 @@ function openCards() {
 const cards = openCards();
 
 /** Absent on a machine with no WebGPU adapter. */
-export const dawn = allWebGpus.length > 0 ? await Dawn.open(fastWebGpu) : undefined;
+export const dawn = await Dawn.open();
 
 /** Every way to run what the compiler makes. */
 export const ours: Runner[] = [javascript, interpreter, ...cards];

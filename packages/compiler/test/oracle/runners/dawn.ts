@@ -30,8 +30,12 @@ export class Dawn implements Runner {
     this.device = device;
   }
 
-  static async open(index: number) {
-    const { adapter } = await openAdapter((await listAdapters("webgpu")).adapters[index]);
+  /** Opens the quickest adapter that WebGPU has, if it has any. */
+  static async open() {
+    const { adapters } = await listAdapters("webgpu");
+    const best = adapters.find(({ name }) => !name.startsWith("SwiftShader")) ?? adapters[0];
+    if (!best) return undefined;
+    const { adapter } = await openAdapter(best);
     const requiredLimits = {};
     for (const name in adapter.limits) if (LIMITS.test(name)) requiredLimits[name] = adapter.limits[name];
     const requiredFeatures = FEATURES.filter((feature) => adapter.features.has(feature));
