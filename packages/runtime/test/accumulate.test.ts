@@ -2,7 +2,7 @@ import { defineKernel } from "@millrace/library";
 import { describe, expect, test } from "vitest";
 import { allGpus } from "../../../test/support/gpu.js";
 import { Random } from "./schedules/random.js";
-import { BOTH, describeGpu, GPU, list, onEachDevice, open, share, slot, times } from "./support.js";
+import { BOTH, CPU, describeGpu, GPU, list, onEachDevice, open, share, slot, times } from "./support.js";
 
 // What `accumulate_NAME` computes. Groups, partials and their order are in reductions.test.ts.
 
@@ -23,9 +23,9 @@ const ON_CPU = {
   max: ({ x, cell, y }) => x.forEach((value, i) => (y[cell[i]] = Math.max(y[cell[i]], value))),
 };
 
-function scatter(reduce, type = "f32", gpu = FORMS["an each body"]) {
+function scatter(reduce, type = "f32", gpu = FORMS["an each body"], cpu?) {
   const buffers = { x: slot("read", type), cell: slot("read", "u32"), y: slot("accumulate", type, { reduce }) };
-  return defineKernel({ name: reduce, buffers, cpu: ON_CPU[reduce], gpu });
+  return defineKernel({ name: reduce, buffers, cpu, gpu });
 }
 
 function reduced(scope, kernel, start, values, cells = new Uint32Array(values.length)) {
@@ -47,8 +47,7 @@ function exactSums(count, values, cells) {
   return sums.map((sum) => Number(sum) / 2 ** 149);
 }
 
-describeGpu("f32 sums on a GPU", () => {
-  const newScope = share(GPU);
+onEachDevice((newScope) => {
   const total = (wgsl, header?) =>
     defineKernel({
       name: "total",
@@ -63,39 +62,39 @@ describeGpu("f32 sums on a GPU", () => {
     return list(scope, y);
   }
 
-  test("do not drift with their length", async () => {
+  test("f32 sums do not drift with their length", async () => {
     const kernel = total("accumulate_y(0, x[i]);");
     expect(await totalOf(kernel, 20e6, 1)).toEqual([20e6]);
     expect(errorOf(await totalOf(kernel, 4e6, 0.1), [4e6 * Math.fround(0.1)])).toBeLessThan(ROUNDING);
     expect(await totalOf(kernel, 0, 1)).toEqual([0]);
   });
 
-  test("do not drift when one invocation makes many, in turn to several cells", async () => {
+  test("f32 sums do not drift when one invocation makes many, in turn to several cells", async () => {
     const kernel = total("for (var j = 0u; j < 30000u; j++) { accumulate_y(j % 3u, x[i]); }");
     const exact = 10_000 * 70 * Math.fround(0.1);
     expect(errorOf(await totalOf(kernel, 70, 0.1, 3), [exact, exact, exact])).toBeLessThan(ROUNDING);
   });
 
-  test("leave a body's private variables fresh for each index", async () => {
+  test("f32 sums leave a body's private variables fresh for each index", async () => {
     const kernel = total("calls += x[i]; accumulate_y(0, calls);", "var<private> calls: f32;");
     expect(await totalOf(kernel, 1_200_000, 1)).toEqual([1_200_000]);
   });
 
-  test("leave a body all of the workgroup's memory, if it uses any", async () => {
+  test("f32 sums leave a body all of the workgroup's memory, if it uses any", async () => {
     const header = "var<workgroup> table: array<f32, 8000>;";
     expect(await totalOf(total("table[i] = x[i]; accumulate_y(0, table[i]);", header), 1000, 1)).toEqual([1000]);
   });
 
-  test("ignore an index beyond the buffer, as the CPU does", async () => {
+  test("f32 sums ignore an index beyond the buffer, as the CPU does", async () => {
     expect(await totalOf(total("accumulate_y(i, x[i]);"), 5000, 1, 2)).toEqual([1, 1]);
   });
 
-  test("are close in cells beyond the 4,096 that are exact", async () => {
+  test("f32 sums are close in cells beyond the 4,096 that are exact", async () => {
     const sums = await totalOf(total("accumulate_y(4095u + i % 3u, x[i]);"), 600_000, 0.1, 5000);
     expect(errorOf(sums.slice(4095, 4098), [2e4, 2e4, 2e4])).toBeLessThan(1e-4);
   });
 
-  test("keep several buffers apart, whatever they are called", async () => {
+  test("f32 sums keep several buffers apart, whatever they are called", async () => {
     const names = { select: "sum", min: "min", max: "max", any: "sum" };
     const kernel = defineKernel({
       name: "statistics",
@@ -126,51 +125,60 @@ describeGpu("f32 sums on a GPU", () => {
     [[3e38, 3e38], Infinity],
     [[3e38, 3e38, -3e38, -3e38, 0.5], 0.5],
     [[1e30, 2 ** -100, -1e30], 2 ** -100],
-  ])("of %j are %d", async ([values, sum]) => {
+    [[2 ** 120, 2 ** 60, 1, 2 ** -60, 2 ** -120, -(2 ** 120), -1, -(2 ** 60), -(2 ** -60)], 2 ** -120],
+  ])("the f32 sum of %j is %d", async ([values, sum]) => {
     expect(await reduced(newScope(), scatter("sum"), Float32Array.of(0), Float32Array.from(values))).toEqual([sum]);
   });
 });
 
-describeGpu("on every adapter", () => {
-  describe.for(allGpus)("adapter %d", (adapter) => {
-    const newScope = share({ gpus: [adapter], workers: 0 });
+describe("on every device", () => {
+  describe.for([CPU, ...allGpus.map((adapter) => ({ gpus: [adapter], workers: 0 }))])(
+    "with the GPUs $gpus",
+    (options) => {
+      const newScope = share(options);
 
-    test.for(Object.keys(FORMS))("%s sums values of any sign and size exactly", async (form) => {
-      const kernel = scatter("sum", "f32", FORMS[form]);
-      for (const [seed, count] of [1, 2, 33, 256, 1025, 4096].entries()) {
-        const random = new Random(seed);
-        const [least, most] = random.pick([
-          [-100, 100],
-          [-3, 3],
-          [5, 20],
-        ]);
-        const draw = () => (random.word() / 2 ** 31 - 1) * 2 ** random.between(least, most);
-        const values = Float32Array.from({ length: 40_000 }, draw);
-        const cells = Uint32Array.from(values, () => (random.chance(0.3) ? 0 : random.between(0, count - 1)));
-        const sums = await reduced(newScope(), kernel, new Float32Array(count), values, cells);
-        expect(errorOf(sums, exactSums(count, values, cells)), `${count} cells`).toBeLessThan(ROUNDING);
-      }
-    });
+      test.for(Object.keys(FORMS))("%s sums values of any sign and size exactly", async (form) => {
+        const kernel = scatter("sum", "f32", FORMS[form]);
+        for (const [seed, count] of [1, 2, 33, 256, 1025, 4096].entries()) {
+          const random = new Random(seed);
+          const [least, most] = random.pick([
+            [-100, 100],
+            [-3, 3],
+            [5, 20],
+          ]);
+          const draw = () => (random.word() / 2 ** 31 - 1) * 2 ** random.between(least, most);
+          const values = Float32Array.from({ length: 40_000 }, draw);
+          const cells = Uint32Array.from(values, () => (random.chance(0.3) ? 0 : random.between(0, count - 1)));
+          const sums = await reduced(newScope(), kernel, new Float32Array(count), values, cells);
+          expect(errorOf(sums, exactSums(count, values, cells)), `${count} cells`).toBeLessThan(ROUNDING);
+        }
+      });
 
-    const others = [Int32Array, Uint32Array, Float32Array].flatMap((Type) =>
-      Object.keys(ON_CPU).flatMap((reduce) => (Type === Float32Array && reduce === "sum" ? [] : [{ Type, reduce }])),
-    );
-    test.for(others)("the $reduce of random bits in a $Type.name is the CPU's", async ({ Type, reduce }) => {
-      const type = `${Type.name[0].toLowerCase()}32`;
-      for (const [at, gpu] of Object.values(FORMS).entries()) {
-        const random = new Random(at);
-        const [y, x] = [3000, 20_000].map((length) => new Type(random.words(length).buffer));
-        const cell = Uint32Array.from(x, () => random.between(0, random.pick([2, y.length - 1])));
-        const actual = await reduced(newScope(), scatter(reduce, type, gpu), y, x, cell);
-        ON_CPU[reduce]({ x, cell, y });
-        expect(actual).toEqual([...y]);
-      }
-    });
-  });
+      const others = [Int32Array, Uint32Array, Float32Array].flatMap((Type) =>
+        Object.keys(ON_CPU).flatMap((reduce) => (Type === Float32Array && reduce === "sum" ? [] : [{ Type, reduce }])),
+      );
+      test.for(others)("the $reduce of random bits in a $Type.name is the CPU's", async ({ Type, reduce }) => {
+        const type = `${Type.name[0].toLowerCase()}32`;
+        for (const [at, gpu] of Object.values(FORMS).entries()) {
+          const random = new Random(at);
+          const [y, x] = [3000, 20_000].map((length) => new Type(random.words(length).buffer));
+          const cell = Uint32Array.from(x, () => random.between(0, random.pick([2, y.length - 1])));
+          const actual = await reduced(newScope(), scatter(reduce, type, gpu), y, x, cell);
+          ON_CPU[reduce]({ x, cell, y });
+          expect(actual).toEqual([...y]);
+        }
+      });
+    },
+  );
 });
 
-describe.for(["min", "max"])("a NaN comes through %s", (reduce) => {
-  const kernel = scatter(reduce);
+describe.for([
+  ["min", "with"],
+  ["max", "with"],
+  ["min", "without"],
+  ["max", "without"],
+])("a NaN comes through %s, %s a cpu body", ([reduce, presence]) => {
+  const kernel = scatter(reduce, "f32", undefined, presence === "with" ? ON_CPU[reduce] : undefined);
 
   onEachDevice((newScope) => {
     test("from the values, from the earlier value, and in its own cell only", async () => {

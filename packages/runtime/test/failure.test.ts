@@ -186,96 +186,100 @@ describe("a cpu body that", () => {
   });
 });
 
-describeGpu("a gpu body that", () => {
-  const newScope = share(GPU);
+describe("a gpu body that", () => {
+  onEachDevice((newScope, device) => {
+    test.for([
+      [
+        "statements",
+        { each: "x", wgsl: "let a = 1;\nlet b = 2;\nx[i] = missing;" },
+        "line 3 of its wgsl: x[i] = missing;",
+      ],
+      [
+        "header",
+        { each: "x", header: "const a = 1;\r\nconst b: i32 = 1.5;", wgsl: "x[i] = a;" },
+        "line 2 of its header: const b: i32 = 1.5;",
+      ],
+      [
+        "shader",
+        { wgsl: "\n@compute @workgroup_size(1)\nfn main() {\n  x[0] = 1u;\n}", workgroups: [1] },
+        "line 4 of its wgsl: x[0] = 1u;",
+      ],
+      ["last line", { each: "x", wgsl: "let a = 1;\nx[i] = a\n" }, "line 2 of its wgsl, its last: x[i] = a"],
+      ["entry point", { wgsl: "@compute @workgroup_size(1) fn other() {}", workgroups: [1] }, "main"],
+      ["workgroup size", { wgsl: "@compute @workgroup_size(100000) fn main() {}", workgroups: [1] }, "100000"],
+    ])("has a mistake in its %s is told where", async ([, gpu, place]) => {
+      expect(await failureOf(newScope(), { gpu })).toMatchObject({
+        code: "SHADER_INVALID",
+        device,
+        message: expect.stringContaining(place),
+      });
+    });
 
-  test.for([
-    [
-      "statements",
-      { each: "x", wgsl: "let a = 1;\nlet b = 2;\nx[i] = missing;" },
-      "line 3 of its wgsl: x[i] = missing;",
-    ],
-    [
-      "header",
-      { each: "x", header: "const a = 1;\r\nconst b: i32 = 1.5;", wgsl: "x[i] = a;" },
-      "line 2 of its header: const b: i32 = 1.5;",
-    ],
-    [
-      "shader",
-      { wgsl: "\n@compute @workgroup_size(1)\nfn main() {\n  x[0] = 1u;\n}", workgroups: [1] },
-      "line 4 of its wgsl: x[0] = 1u;",
-    ],
-    ["last line", { each: "x", wgsl: "let a = 1;\nx[i] = a\n" }, "line 2 of its wgsl, its last: x[i] = a"],
-    ["entry point", { wgsl: "@compute @workgroup_size(1) fn other() {}", workgroups: [1] }, "main"],
-    ["workgroup size", { wgsl: "@compute @workgroup_size(100000) fn main() {}", workgroups: [1] }, "100000"],
-  ])("has a mistake in its %s is told where", async ([, gpu, place]) => {
-    expect(await failureOf(newScope(), { gpu })).toMatchObject({
-      code: "SHADER_INVALID",
-      device: "gpu0",
-      message: expect.stringContaining(place),
+    test("does not compile stops the dispatch queued behind it, and fails each time", async () => {
+      const scope = newScope();
+      const invalid = inPlace({ gpu: { each: "x", wgsl: "nonsense" } });
+      for (let round = 0; round < 2; round++) {
+        const [x, y] = [scope.buffer(ints(2)), scope.buffer(ints(2))];
+        const tasks = [
+          scope.submit(invalid, { x }),
+          scope.submit(affine, { x }),
+          scope.submit(affine, { x: y }, { plus: 1 }),
+        ];
+        await rejection(scope.wait());
+        expect(tasks.map(({ status }) => status)).toEqual(["failed", "skipped", "done"]);
+        expect(await list(scope, y)).toEqual([1, 2]);
+      }
+    });
+
+    test("calls fail reports the lowest code, and succeeds when it does not", async () => {
+      const scope = newScope();
+      const positive = inPlace({
+        gpu: { each: "x", wgsl: "if (x[i] < 0) { fail(i); }" },
+        canFail: true,
+        failMessage: "element {code} is negative",
+      });
+      const [bad, first, good] = [(i) => 699 - i, () => -1, () => 1].map((value) =>
+        scope.submit(positive, { x: scope.buffer(ints(2000, value)) }),
+      );
+      expect(await rejection(bad.done)).toMatchObject({
+        code: "KERNEL_FAILED",
+        failCode: 700,
+        message: expect.stringContaining("element 700 is negative"),
+      });
+      expect(await rejection(first.done)).toMatchObject({ failCode: 0 });
+      await good.done;
     });
   });
 
-  test("does not compile stops the dispatch queued behind it, and fails each time", async () => {
-    const scope = newScope();
-    const invalid = inPlace({ gpu: { each: "x", wgsl: "nonsense" } });
-    for (let round = 0; round < 2; round++) {
-      const [x, y] = [scope.buffer(ints(2)), scope.buffer(ints(2))];
-      const tasks = [
-        scope.submit(invalid, { x }),
-        scope.submit(affine, { x }),
-        scope.submit(affine, { x: y }, { plus: 1 }),
-      ];
-      await rejection(scope.wait());
-      expect(tasks.map(({ status }) => status)).toEqual(["failed", "skipped", "done"]);
-      expect(await list(scope, y)).toEqual([1, 2]);
-    }
-  });
+  describeGpu("runs on a GPU, and", () => {
+    const newScope = share(GPU);
 
-  test("is rejected at its dispatch stops the one queued behind it", async () => {
-    const scope = newScope();
-    const [x, sum] = [blank(scope, 1), blank(scope, 1)];
-    // WebGPU allows 16 bytes and more for an array of vec4, and can tell only once the buffer is bound.
-    const rejected = defineKernel({
-      name: "rejected",
-      buffers: { x: slot("write") },
-      gpu: {
-        wgsl: "@group(0) @binding(0) var<storage, read_write> wide: array<vec4i>; @compute @workgroup_size(1) fn main() { wide[0] = vec4(1); }",
-        workgroups: [1],
-      },
+    test("is rejected at its dispatch stops the one queued behind it", async () => {
+      const scope = newScope();
+      const [x, sum] = [blank(scope, 1), blank(scope, 1)];
+      // WebGPU allows 16 bytes and more for an array of vec4, and can tell only once the buffer is bound.
+      const rejected = defineKernel({
+        name: "rejected",
+        buffers: { x: slot("write") },
+        gpu: {
+          wgsl: "@group(0) @binding(0) var<storage, read_write> wide: array<vec4i>; @compute @workgroup_size(1) fn main() { wide[0] = vec4(1); }",
+          workgroups: [1],
+        },
+      });
+      const tasks = [scope.submit(rejected, { x }), scope.submit(add, { a: x, b: x, sum })];
+      expect((await rejection(scope.wait())).message).toContain("the GPU rejected it");
+      expect(tasks.map(({ status }) => status)).toEqual(["failed", "skipped"]);
+      expect(await rejection(scope.read(sum))).toMatchObject({ code: "POISONED" });
     });
-    const tasks = [scope.submit(rejected, { x }), scope.submit(add, { a: x, b: x, sum })];
-    expect((await rejection(scope.wait())).message).toContain("the GPU rejected it");
-    expect(tasks.map(({ status }) => status)).toEqual(["failed", "skipped"]);
-    expect(await rejection(scope.read(sum))).toMatchObject({ code: "POISONED" });
-  });
 
-  test("calls fail reports the lowest code, and succeeds when it does not", async () => {
-    const scope = newScope();
-    const positive = inPlace({
-      gpu: { each: "x", wgsl: "if (x[i] < 0) { fail(i); }" },
-      canFail: true,
-      failMessage: "element {code} is negative",
+    test("fails leaves no older copy on the host to be read", async () => {
+      const runtime = await open(BOTH);
+      const x = runtime.buffer(ints(2));
+      runtime.submit(broken, { x }, {}, { on: "gpu" });
+      const onCpu = runtime.submit(affine, { x }, {}, { on: "cpu" });
+      expect(await rejection(runtime.read(x))).toMatchObject({ code: "POISONED" });
+      expect(onCpu.status).toBe("skipped");
     });
-    const [bad, first, good] = [(i) => 699 - i, () => -1, () => 1].map((value) =>
-      scope.submit(positive, { x: scope.buffer(ints(2000, value)) }),
-    );
-    expect(await rejection(bad.done)).toMatchObject({
-      code: "KERNEL_FAILED",
-      failCode: 700,
-      message: expect.stringContaining("element 700 is negative"),
-    });
-    expect(await rejection(first.done)).toMatchObject({ failCode: 0 });
-    await good.done;
-  });
-
-  test("fails leaves no older copy on the host to be read", async () => {
-    const runtime = await open(BOTH);
-    const x = runtime.buffer(ints(2));
-    runtime.submit(broken, { x }, {}, { on: "gpu" });
-    const onCpu = runtime.submit(affine, { x }, {}, { on: "cpu" });
-    expect(await rejection(runtime.read(x))).toMatchObject({ code: "POISONED" });
-    expect(onCpu.status).toBe("skipped");
   });
 });
 

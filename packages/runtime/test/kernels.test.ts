@@ -168,51 +168,50 @@ describe("a cpu body", () => {
   });
 });
 
-describeGpu("a gpu body", () => {
-  const newScope = share(GPU);
+describe("a gpu body", () => {
+  onEachDevice((newScope) => {
+    const size = EACH_WORKGROUP_SIZE;
 
-  const size = EACH_WORKGROUP_SIZE;
+    test.for([1, size - 1, size, size + 1, 65_535 * size + 1])(
+      "`each` runs once for each of %i indices",
+      async (length) => {
+        const scope = newScope();
+        const x = blank(scope, length);
+        scope.submit(
+          defineKernel({
+            name: "once",
+            buffers: { x: slot("readwrite") },
+            gpu: { each: "x", wgsl: "x[i] += i32(i) + 1;" },
+          }),
+          { x },
+        );
+        await expectValues(scope, x, (i) => i + 1);
+      },
+    );
 
-  test.for([1, size - 1, size, size + 1, 65_535 * size + 1])(
-    "`each` runs once for each of %i indices",
-    async (length) => {
-      const scope = newScope();
-      const x = blank(scope, length);
-      scope.submit(
-        defineKernel({
-          name: "once",
-          buffers: { x: slot("readwrite") },
-          gpu: { each: "x", wgsl: "x[i] += i32(i) + 1;" },
-        }),
-        { x },
-      );
-      await expectValues(scope, x, (i) => i + 1);
-    },
-  );
+    test("`each` may use a header, return early, and end in a comment", async () => {
+      const gpu = {
+        each: "x",
+        header: "fn square(n: u32) -> i32 { return i32(n * n); }",
+        wgsl: "x[i] = -1; if (i == 1u) { return; } x[i] = square(i); // done",
+      };
+      expect(await run(newScope(), writer({ gpu }), 4)).toEqual([0, -1, 4, 9]);
+    });
 
-  test("`each` may use a header, return early, and end in a comment", async () => {
-    const gpu = {
-      each: "x",
-      header: "fn square(n: u32) -> i32 { return i32(n * n); }",
-      wgsl: "x[i] = -1; if (i == 1u) { return; } x[i] = square(i); // done",
-    };
-    expect(await run(newScope(), writer({ gpu }), 4)).toEqual([0, -1, 4, 9]);
-  });
-
-  test("a whole shader gets its workgroups, its shapes and the exact array length", async () => {
-    const wgsl = `@compute @workgroup_size(2, 2)
+    test("a whole shader gets its workgroups, its shapes and the exact array length", async () => {
+      const wgsl = `@compute @workgroup_size(2, 2)
       fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
         if (id.x < shapes.x[1] && id.y < shapes.x[0]) { x[id.y * shapes.x[1] + id.x] = i32(arrayLength(&x) * 100u + groups.x * 10u + groups.y); }
       }`;
-    const kernel = writer({ gpu: { wgsl, workgroups: ["ceil(x.shape[1] / 2)", "ceil(x.shape[0] / 2)"] } });
-    expect(await run(newScope(), kernel, [3, 5])).toEqual(times(15, () => 1532));
-    expect(await run(newScope(), kernel, [0, 5])).toEqual([]);
-  });
+      const kernel = writer({ gpu: { wgsl, workgroups: ["ceil(x.shape[1] / 2)", "ceil(x.shape[0] / 2)"] } });
+      expect(await run(newScope(), kernel, [3, 5])).toEqual(times(15, () => 1532));
+      expect(await run(newScope(), kernel, [0, 5])).toEqual([]);
+    });
 
-  test.for([[[70_000, 2]], [[1, 140_000]]])(
-    "a whole shader runs %j workgroups, more than one dispatch allows",
-    async ([workgroups]) => {
-      const wgsl = `const WIDTH = 2;
+    test.for([[[70_000, 2]], [[1, 140_000]]])(
+      "a whole shader runs %j workgroups, more than one dispatch allows",
+      async ([workgroups]) => {
+        const wgsl = `const WIDTH = 2;
       // fn main(@builtin(workgroup_id) decoy: vec3u) {
       @workgroup_size(WIDTH, max(1, 0)) @compute
       fn main(
@@ -223,50 +222,55 @@ describeGpu("a gpu body", () => {
       ) {
         x[id.y * groups.x * WIDTH + id.x] += i32((group.y * groups.x + group.x) * WIDTH + lane + groups.y) + params.plus;
       }`;
+        const scope = newScope();
+        const x = blank(scope, 280_000);
+        scope.submit(
+          writer({ buffers: { x: slot("readwrite") }, params: { plus: "i32" }, gpu: { wgsl, workgroups } }),
+          { x },
+          { plus: 5 },
+        );
+        await expectValues(scope, x, (i) => i + workgroups[1] + 5);
+      },
+    );
+
+    test("a long dispatch can fail in its last part", async () => {
+      const wgsl =
+        "@compute @workgroup_size(1) fn main(@builtin(workgroup_id) id: vec3u) { x[id.x] = 0; if (id.x > 69000u) { fail(id.x); } }";
+      const kernel = writer({ gpu: { wgsl, workgroups: ["x.length"], canFail: true } });
+      expect(await rejection(run(newScope(), kernel, 70_000))).toMatchObject({ failCode: 69_001 });
+    });
+
+    test("an atomic buffer is an array of atomics", async () => {
       const scope = newScope();
-      const x = blank(scope, 280_000);
-      scope.submit(
-        writer({ buffers: { x: slot("readwrite") }, params: { plus: "i32" }, gpu: { wgsl, workgroups } }),
-        { x },
-        { plus: 5 },
-      );
-      await expectValues(scope, x, (i) => i + workgroups[1] + 5);
-    },
-  );
-
-  test("a long dispatch can fail in its last part", async () => {
-    const wgsl =
-      "@compute @workgroup_size(1) fn main(@builtin(workgroup_id) id: vec3u) { x[id.x] = 0; if (id.x > 69000u) { fail(id.x); } }";
-    const kernel = writer({ gpu: { wgsl, workgroups: ["x.length"], canFail: true } });
-    expect(await rejection(run(newScope(), kernel, 70_000))).toMatchObject({ failCode: 69_001 });
-  });
-
-  test("a long dispatch that cannot be cut into parts is refused with the reason, never dropped", async () => {
-    const wgsl =
-      "struct In { @builtin(workgroup_id) id: vec3u } @compute @workgroup_size(1) fn main(input: In) { x[input.id.x] = 1; }";
-    const kernel = writer({ gpu: { wgsl, workgroups: ["x.length"] } });
-    expect(await run(newScope(), kernel, 2)).toEqual([1, 1]);
-    await expect(run(newScope(), kernel, 70_000)).rejects.toThrow(/WebGPU allows 65535.*not in a struct/);
-  });
-
-  test("an atomic buffer is an array of atomics", async () => {
-    const scope = newScope();
-    const kernel = defineKernel({
-      name: "histogram",
-      buffers: { x: slot("read"), bins: slot("readwrite", "i32", { atomic: true }) },
-      gpu: { each: "x", wgsl: "atomicAdd(&bins[x[i] % 2], 1);" },
+      const kernel = defineKernel({
+        name: "histogram",
+        buffers: { x: slot("read"), bins: slot("readwrite", "i32", { atomic: true }) },
+        gpu: { each: "x", wgsl: "atomicAdd(&bins[x[i] % 2], 1);" },
+      });
+      const bins = blank(scope, 2);
+      scope.submit(kernel, { x: scope.buffer(ints(1001)), bins });
+      expect(await list(scope, bins)).toEqual([501, 500]);
     });
-    const bins = blank(scope, 2);
-    scope.submit(kernel, { x: scope.buffer(ints(1001)), bins });
-    expect(await list(scope, bins)).toEqual([501, 500]);
+
+    test("a vector buffer is an array of vec4", async () => {
+      const kernel = writer({
+        buffers: { x: slot("write", "i32", { vector: 4 }) },
+        gpu: { each: "x", wgsl: "x[i] = vec4(0, 1, 2, 3) + i32(10u * i);" },
+      });
+      expect(await run(newScope(), kernel, 8)).toEqual([0, 1, 2, 3, 10, 11, 12, 13]);
+    });
   });
 
-  test("a vector buffer is an array of vec4", async () => {
-    const kernel = writer({
-      buffers: { x: slot("write", "i32", { vector: 4 }) },
-      gpu: { each: "x", wgsl: "x[i] = vec4(0, 1, 2, 3) + i32(10u * i);" },
+  describeGpu("with no device but a GPU", () => {
+    const newScope = share(GPU);
+
+    test("a long dispatch that cannot be cut into parts is refused with the reason, never dropped", async () => {
+      const wgsl =
+        "struct In { @builtin(workgroup_id) id: vec3u } @compute @workgroup_size(1) fn main(input: In) { x[input.id.x] = 1; }";
+      const kernel = writer({ gpu: { wgsl, workgroups: ["x.length"] } });
+      expect(await run(newScope(), kernel, 2)).toEqual([1, 1]);
+      await expect(run(newScope(), kernel, 70_000)).rejects.toThrow(/WebGPU allows 65535.*not in a struct/);
     });
-    expect(await run(newScope(), kernel, 8)).toEqual([0, 1, 2, 3, 10, 11, 12, 13]);
   });
 });
 
@@ -327,7 +331,9 @@ describeGpu("a kernel with more buffers than the adapter can bind", () => {
     const given = { ...Object.fromEntries(names.map((name) => [name, seven])), x };
     runtime.submit(defineKernel({ name: "both", buffers, gpu, cpu: (all) => all.x.set(all.in99) }), given);
     expect(await list(runtime, x)).toEqual([7]);
-    const { done } = runtime.submit(defineKernel({ name: "gpu-only", buffers, gpu }), given);
+    const onlyWgsl = defineKernel({ name: "only-wgsl", buffers, gpu });
+    await runtime.submit(onlyWgsl, given).done;
+    const { done } = runtime.submit(onlyWgsl, given, {}, { on: "gpu" });
     await expect(done).rejects.toThrow(/it binds 101 buffers, and gpu0 allows \d+/);
   });
 });

@@ -99,3 +99,33 @@ test("a link ignores a pause, and follows a lasting change", () => {
   expect(after(...stretches(STRETCHES - 1, 9))).toBeCloseTo(9);
   expect(after(...stretches(2 * (STRETCHES - 1), 1))).toBeCloseTo(1);
 });
+
+describe("a kernel that has only WGSL", () => {
+  const device = (index, name, traits) => ({ index, label: { name }, traits, accepts: () => true });
+  const gpu = device(0, "card", { isAccelerator: true });
+  const cpu = device(1, "cores", { isAccelerator: false, emulation: { startMs: 50, slowness: 4 } });
+  let index = 0;
+
+  function taskOf(bodies, threads = 1e7) {
+    const kernel = { name: "k", program: { slots: [], ...bodies }, size: () => 8 * threads, threads: () => threads };
+    return { index: index++, work: { kernel } };
+  }
+
+  const newCosts = () => new MeasuredCosts(new CostTable(), [gpu, cpu], new LinkGraph({ memory: {}, disk: {} }));
+  const [wgsl, both] = [{ gpu: { wgsl: "" } }, { gpu: { wgsl: "" }, cpu: { source: "" } }];
+
+  test("is left to a GPU that has yet to try it, if it is large", () => {
+    expect([1e7, 100].map((threads) => newCosts().isRisky(taskOf(wgsl, threads), cpu))).toEqual([true, false]);
+  });
+
+  test("is guessed to cost workers more than a cpu body does, until they have run it", () => {
+    const costs = newCosts();
+    const [compiled, written] = [taskOf(wgsl), taskOf(both)];
+    expect(costs.runMs(compiled, cpu)).toBeCloseTo(50 + 4 * costs.runMs(written, cpu));
+    expect(costs.runMs(compiled, gpu)).toBe(costs.runMs(written, gpu));
+    for (const task of [compiled, written]) costs.recordRun(task, gpu, 1);
+    expect(costs.runMs(compiled, cpu)).toBeCloseTo(50 + 4 * costs.runMs(written, cpu));
+    costs.recordRun(compiled, cpu, 30);
+    expect(costs.runMs(compiled, cpu)).toBeCloseTo(30);
+  });
+});

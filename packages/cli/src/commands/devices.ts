@@ -58,7 +58,7 @@ export async function devices({ json, gpuApi }: DevicesFlags): Promise<number> {
       gpuApiOf(gpuApi) === "cuda" ? "There is no CUDA card." : "There is no GPU adapter, so graphs run on the CPU.",
     );
   } else if (adapters.every(({ kind }) => kind === "software")) {
-    lines.push("", "Software adapters take only tasks that have no CPU body, unless --gpus is all or names them.");
+    lines.push("", "Software adapters take only tasks that the CPU cannot run, unless --gpus is all or names them.");
   }
   print([...lines, ...problems.map((problem) => `${yellow("note:")} ${plainLines(problem)}`)].join("\n"));
   return EXIT.ok;

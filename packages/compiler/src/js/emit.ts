@@ -1,8 +1,8 @@
 import type { JsKernel } from "../compiled.js";
 import { isFloat } from "../ir/evaluate.js";
-import type { Assign, Kernel, Register, Statement, Value } from "../ir/ir.js";
+import type { Assign, Kernel, Load, Register, Statement, Value } from "../ir/ir.js";
 import { type Body, writesOf } from "../ir/walk.js";
-import { fusedProducts, hoistInvariants } from "./analysis.js";
+import { hoistInvariants, selfCheckingLoads, unroundedProducts } from "./analysis.js";
 import { Memories } from "./memory.js";
 import { expressionOf, literal, OPERATION_HELPERS } from "./operations.js";
 import { registersOf, savedRegisters, type Stage, type Step, Steps } from "./steps.js";
@@ -27,7 +27,8 @@ class Emitter {
   /** Whether there are several steps, so that an invocation stops and goes on again. */
   readonly #isCut: boolean;
   readonly #saved: ReadonlyMap<number, Register>;
-  readonly #fused: ReadonlySet<Assign>;
+  readonly #unrounded: ReadonlySet<Assign>;
+  #unguarded: ReadonlySet<Load> = new Set();
   readonly memories: Memories;
   readonly #variables = new Set(["at", "old"]);
 
@@ -38,42 +39,53 @@ class Emitter {
     this.#steps = new Steps(rest, kernel.nextId);
     this.#isCut = this.#steps.all.length > 1 || this.#steps.targets.size > 0;
     this.#saved = savedRegisters(this.#steps.all);
-    this.#fused = fusedProducts(kernel.body);
+    this.#unrounded = unroundedProducts(kernel.body);
     this.memories = new Memories(kernel, this.#isCut ? this.#size : 1, this.#nameOf);
   }
 
   /**
    * Each workgroup is one call. V8 then optimises a function that is entered often, which gives better code than
    * replacing one long call while it runs.
+   *
+   * A load is quickest if only its typed array checks the index, but once one index has been out of bounds V8 makes that
+   * load several times slower. So the kernel starts without such guards, and changes to a function that has them after
+   * its first miss. Both give the same results.
    */
   source(): string {
-    const body = `${this.#body(this.#invariants)}\n${this.#stages(this.#steps.stages)}`;
-    const { bound, own } = this.memories;
-    const positions = AXES.flatMap((axis) => [`group${axis}`, `groups${axis}`]);
-    const names = [...bound.keys(), ...positions];
-    const integers = names.filter((name) => !name.startsWith("bound"));
+    const guarded = this.#workgroup();
+    this.#unguarded = selfCheckingLoads(this.kernel.body);
+    const unguarded = this.#unguarded.size > 0 ? this.#workgroup() : undefined;
+    const { views, lengths, own } = this.memories;
+    const integers = [...lengths.keys(), ...AXES.flatMap((axis) => [`group${axis}`, `groups${axis}`])];
+    const names = [...views.keys(), ...integers].join(", ");
+    // V8 checks an argument's type where it is first used, which should not be within a loop.
+    const start = [...[...views.keys()].map((name) => `${name}[0];`), ...integers.map((name) => `${name} |= 0;`)];
+    const declare = (name: string, body: string): string =>
+      `function ${name}(${names}) {\n${start.join(" ")}\nlet ${[...this.#variables].join(", ")};\n${body}\n}`;
     const saved = [...this.#saved.values()].map(({ id, type }) => {
       return `const saved${id} = new ${isFloat(type) ? "Float64Array" : "Int32Array"}(${this.#size});`;
     });
     return `(() => {
 "use strict";${OPERATION_HELPERS}
 const waitingFor = new Int32Array(${this.#size});${this.#steps.all.some(({ sends }) => sends) ? SUBGROUP_HELPERS : ""}
-${constants(own)}
-${saved.join("\n")}
-function runWorkgroup(${names.join(", ")}) {
-${integers.map((name) => `${name} |= 0;`).join(" ")}
-let ${[...this.#variables].join(", ")};
-${[...this.memories.zeroing(), this.#isCut ? "waitingFor.fill(0);" : ""].join("\n")}
-${body}
-}
+${[constants(own), ...saved].join("\n")}
+${declare("guarded", guarded)}
+${unguarded ? declare("unguarded", unguarded) : ""}
+let runWorkgroup = ${unguarded ? "unguarded" : "guarded"};
+const missed = () => (runWorkgroup = guarded, 0);
 return (memories, groupsX, groupsY, groupsZ) => {
 if (groupsX * groupsY * groupsZ === 0) return;
-${constants(bound)}
+${constants(new Map([...views, ...lengths]))}
 for (let groupZ = 0; groupZ < groupsZ; groupZ++)
 for (let groupY = 0; groupY < groupsY; groupY++)
-for (let groupX = 0; groupX < groupsX; groupX++) runWorkgroup(${names.join(", ")});
+for (let groupX = 0; groupX < groupsX; groupX++) runWorkgroup(${names});
 };
 })()`;
+  }
+
+  #workgroup(): string {
+    const body = [this.#body(this.#invariants), this.#stages(this.#steps.stages)];
+    return [...this.memories.zeroing(), ...(this.#isCut ? ["waitingFor.fill(0);"] : []), ...body].join("\n");
   }
 
   readonly #nameOf = (value: Value): string => {
@@ -136,11 +148,11 @@ for (let groupX = 0; groupX < groupsX; groupX++) runWorkgroup(${names.join(", ")
     switch (statement.kind) {
       case "assign": {
         const { to, operation, operands } = statement;
-        const type = this.#fused.has(statement) ? "f64" : to.type;
+        const type = this.#unrounded.has(statement) ? "f64" : to.type;
         return `${this.#nameOf(to)} = ${expressionOf(operation, type, operands[0].type, operands.map(this.#nameOf))};`;
       }
       case "load":
-        return this.memories.load(statement);
+        return this.#unguarded.has(statement) ? this.memories.unguardedLoad(statement) : this.memories.load(statement);
       case "store":
         return this.memories.store(statement);
       case "atomic":

@@ -11,6 +11,10 @@ const VIEWS: Record<ScalarType, { readonly array: string; readonly bytes: number
   f64: { array: "Float64Array", bytes: 8 },
 };
 
+export function bytesOf(type: ScalarType): number {
+  return VIEWS[type].bytes;
+}
+
 /** The value of a typed array's element. */
 function decoded(type: ScalarType, element: string): string {
   if (type === "bool") return `${element} !== 0`;
@@ -25,9 +29,9 @@ function encoded(type: ScalarType, value: string): string {
 
 /** Writes a kernel's accesses to memory. Each memory is seen through one typed array for each type that is used in it. */
 export class Memories {
-  /** The names and expressions of the arrays and lengths that differ from call to call. */
-  readonly bound = new Map<string, string>();
-  /** The same for the kernel's own memories, which are made once. */
+  // These map a name to the expression that it stands for. The first two are made in each call, and the last once.
+  readonly views = new Map<string, string>();
+  readonly lengths = new Map<string, string>();
   readonly own = new Map<string, string>();
   /** By binding. */
   readonly alignments: number[];
@@ -45,7 +49,7 @@ export class Memories {
   length(memory: BoundMemory): string {
     const place = this.#placeOf(memory);
     const { offset = 0, stride = memory.bytes } = memory.array ?? {};
-    this.bound.set(`length${place}`, `(memories[${place}].byteLength - ${offset}) / ${stride} | 0`);
+    this.lengths.set(`length${place}`, `(memories[${place}].byteLength - ${offset}) / ${stride} | 0`);
     return `length${place}`;
   }
 
@@ -60,6 +64,11 @@ export class Memories {
       return `${this.nameOf(register)} = ${decoded(type, this.#element(address, type, place))};`;
     });
     return this.#guarded(address, loads, to);
+  }
+
+  /** A load that leaves its guard to the typed array, and calls `missed` for its zero. */
+  unguardedLoad({ to: [to], address }: Load): string {
+    return `${this.nameOf(to)} = ${decoded(to.type, `(${this.#element(address, to.type, 0)} ?? missed())`)};`;
   }
 
   store({ values, address }: Store): string {
@@ -112,7 +121,7 @@ export class Memories {
       this.alignments[place] = Math.max(this.alignments[place], bytes);
       const given = `memories[${place}]`;
       const name = `bound${place}${array}`;
-      this.bound.set(name, `new ${array}(${given}.buffer, ${given}.byteOffset, ${given}.byteLength / ${bytes})`);
+      this.views.set(name, `new ${array}(${given}.buffer, ${given}.byteOffset, ${given}.byteLength / ${bytes})`);
       return name;
     }
     const name = `own${memory.id}`;

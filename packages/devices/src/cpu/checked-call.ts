@@ -1,8 +1,11 @@
 import { bytesOf } from "@millrace/base";
 import type { ProgramSlot } from "@millrace/scheduler";
 import type { Arrays } from "./load-body.js";
+import { JobFailure } from "./thrown.js";
 
-export class CheckFailure extends Error {}
+function checkFailure(message: string): JobFailure {
+  return new JobFailure({ code: "CHECK_FAILED", message });
+}
 
 /** The elements, out of `candidates` if given, whose bytes all equal `mark`. */
 function stillMarked(bytes: Uint8Array, elementBytes: number, mark: number, candidates?: number[]): number[] {
@@ -41,7 +44,7 @@ export async function checkedCall(
       const changed = bytesOf(copy).findIndex((byte, at) => byte !== original[at]);
       if (changed < 0) continue;
       const element = Math.floor(changed / copy.BYTES_PER_ELEMENT);
-      throw new CheckFailure(`it wrote to element ${element} of "${name}", which it declares as read`);
+      throw checkFailure(`it wrote to element ${element} of "${name}", which it declares as read`);
     }
     for (const [name, candidates] of unwritten) {
       unwritten.set(name, stillMarked(bytesOf(arrays[name]), arrays[name].BYTES_PER_ELEMENT, mark, candidates));
@@ -51,7 +54,7 @@ export async function checkedCall(
   for (const [name, elements = []] of unwritten) {
     if (elements.length === 0) continue;
     const count = `${elements.length} of ${arrays[name].length} elements`;
-    throw new CheckFailure(
+    throw checkFailure(
       `it left ${count} of "${name}" unwritten, from ${elements[0]}; declare it readwrite to keep them`,
     );
   }

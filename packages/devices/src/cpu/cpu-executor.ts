@@ -28,13 +28,16 @@ export class CpuExecutor implements PolledExecutor {
   };
   readonly traits: Traits;
   readonly #workers: CpuWorker[];
+  /** By program id: why the compiler cannot take its WGSL. */
+  readonly #unsupported = new Map<number, string>();
+  #listener!: ExecutorListener;
 
   constructor(
     readonly space: Space,
     private readonly options: CpuOptions,
   ) {
     this.traits = cpuTraits(options.workers);
-    this.#workers = Array.from({ length: options.workers }, () => new CpuWorker(options));
+    this.#workers = Array.from({ length: options.workers }, () => new CpuWorker(options, this.#decline));
   }
 
   async start(): Promise<void> {
@@ -46,11 +49,13 @@ export class CpuExecutor implements PolledExecutor {
   }
 
   attach(listener: ExecutorListener): void {
+    this.#listener = listener;
     for (const worker of this.#workers) worker.listener = listener;
   }
 
   refusal(program: Program, operands: readonly DataHandle[]): string | undefined {
-    return cpuRefusal(this.label, program, operands);
+    const unsupported = program.cpu ? undefined : this.#unsupported.get(program.id);
+    return unsupported ?? cpuRefusal(this.label, program, operands);
   }
 
   launch(job: Job, lane: number): void {
@@ -62,6 +67,7 @@ export class CpuExecutor implements PolledExecutor {
   }
 
   release(program: Program): void {
+    this.#unsupported.delete(program.id);
     for (const worker of this.#workers) worker.release(program);
   }
 
@@ -87,4 +93,10 @@ export class CpuExecutor implements PolledExecutor {
   async close(): Promise<void> {
     await Promise.all(this.#workers.map((worker) => worker.close()));
   }
+
+  readonly #decline = (program: Program, reason: string): void => {
+    if (this.#unsupported.has(program.id)) return;
+    this.#unsupported.set(program.id, `${this.label.id} cannot compile its WGSL (${reason})`);
+    this.#listener.declined(program, reason);
+  };
 }

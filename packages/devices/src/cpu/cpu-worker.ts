@@ -5,11 +5,13 @@ import { Piscina } from "piscina";
 import { type Clock, clockSince } from "../clock.js";
 import type { Doorbell } from "../doorbell.js";
 import * as Ring from "./job-ring.js";
-import type { WorkerMessage, WorkerReport, WorkerSetup } from "./protocol.js";
+import type { WorkerMessage, WorkerRefusal, WorkerReport, WorkerSetup } from "./protocol.js";
 import { describeThrown, unpackThrown } from "./thrown.js";
 
 /** A thread that has not ended this long after being stopped is in a system call, which nothing can interrupt. */
 const STOP_TIMEOUT_MS = 50;
+/** Of a grid of workgroups. */
+const AXES = 3;
 
 export interface CpuWorkerOptions {
   readonly doorbell: Doorbell;
@@ -32,7 +34,7 @@ class Thread {
   /** It was stopped a while ago, and has not gone. */
   isStuck = false;
   /** The failure of the job that halted it. */
-  failure: Failure | undefined;
+  failure: Failure | WorkerRefusal | undefined;
   #received = 0;
   readonly #pool: Piscina;
   readonly #worker: Worker;
@@ -65,7 +67,10 @@ class Thread {
 
   sendProgram(program: Program): void {
     this.knownPrograms.add(program.id);
-    this.send({ type: "program", program: { ...program, gpu: undefined } });
+    this.send({
+      type: "program",
+      program: { ...program, gpu: program.cpu ? undefined : program.gpu, cuda: undefined },
+    });
   }
 
   sendArena(arena: Arena): void {
@@ -84,6 +89,7 @@ class Thread {
       const { message } = receiveMessageOnPort(this.port) as { message: WorkerReport };
       if ("stream" in message) process[message.stream].write(message.chunk);
       else if ("warning" in message) listener.warning(message.warning, unpackThrown(message.thrown));
+      else if ("unsupported" in message) this.failure = message;
       else {
         const { thrown, ...failure } = message;
         this.failure = thrown ? { ...failure, cause: unpackThrown(thrown) } : failure;
@@ -127,7 +133,11 @@ export class CpuWorker {
   #abandoned: { readonly job: Job; readonly thread: Thread; readonly startedAt: number; readonly at: number }[] = [];
   readonly #closing = new Set<Promise<void>>();
 
-  constructor(private readonly options: CpuWorkerOptions) {
+  /** `onUnsupported` is called before the job whose WGSL could not be compiled is handed back. */
+  constructor(
+    private readonly options: CpuWorkerOptions,
+    private readonly onUnsupported: (program: Program, reason: string) => void,
+  ) {
     this.#now = clockSince(options.epoch);
   }
 
@@ -145,7 +155,7 @@ export class CpuWorker {
     this.#jobs[position % Ring.RING_CAPACITY] = job;
     this.#unpublished++;
     if (!thread.knownPrograms.has(program.id)) thread.sendProgram(program);
-    let words = Ring.ARGUMENTS + params.length;
+    let words = Ring.ARGUMENTS + params.length + (program.cpu ? 0 : AXES);
     for (let slot = 0; slot < operands.length; slot++) words += 3 + operands[slot].shape.length;
     const fits = words <= Ring.ENTRY_WORDS && params.every(isNumber);
     entries[entry + Ring.PROGRAM] = program.id;
@@ -188,10 +198,11 @@ export class CpuWorker {
     for (let left = completed; left > 0; left--) {
       const entry = Ring.entryAt(this.#oldest);
       this.#halted = entries[entry + Ring.STATUS] === Ring.FAILED;
-      const outcome = this.#halted ? (thread.failure as Failure) : "done";
+      const job = this.#takeOldest();
+      const outcome = this.#halted ? this.#outcomeOfHalt(job, thread) : "done";
       const [startedAt, endedAt] = [entries[entry + Ring.STARTED_AT], entries[entry + Ring.ENDED_AT]];
       const measuredMs = this.options.check ? NaN : endedAt - startedAt;
-      this.listener.finished(this.#takeOldest(), outcome, startedAt, endedAt, measuredMs);
+      this.listener.finished(job, outcome, startedAt, endedAt, measuredMs);
     }
     if (thread.gone) this.#reportDeath(thread);
     else if (thread.isStuck && thread.ring.claimedSince(this.#oldest) > 0) this.#abandon(thread);
@@ -209,6 +220,12 @@ export class CpuWorker {
   async close(): Promise<void> {
     clearTimeout(this.#timer);
     await Promise.all([this.#thread?.close(), ...this.#closing]);
+  }
+
+  #outcomeOfHalt({ program }: Job, { failure }: Thread): Failure | "returned" {
+    if (!failure || !("unsupported" in failure)) return failure as Failure;
+    this.onUnsupported(program, failure.unsupported);
+    return "returned";
   }
 
   #startThread(): Thread {
@@ -259,7 +276,7 @@ export class CpuWorker {
     if (this.#count === 0) return;
     const now = this.#now();
     const outcome = wasRunning || neverStarted ? (thread.ending as Failure) : "returned";
-    this.listener.finished(this.#takeOldest(), outcome, wasRunning ? startedAt : now, now, NaN);
+    this.listener.finished(this.#takeOldest(), outcome, wasRunning ? Math.min(startedAt, now) : now, now, NaN);
   }
 
   /** The limit counts from the job's start, which a new thread may delay. */
@@ -297,5 +314,8 @@ function writeArguments<T extends { [index: number]: number | string }>(
     for (let axis = 0; axis < shape.length; axis++) into[at++] = shape[axis];
   }
   for (let index = 0; index < params.length; index++) into[at++] = params[index];
+  if (job.program.cpu) return into;
+  const { workgroups } = job;
+  for (let axis = 0; axis < AXES; axis++) into[at++] = workgroups[axis] ?? 1;
   return into;
 }

@@ -6,6 +6,8 @@ export type Body = (
   buffers: Arrays,
   params: Record<string, unknown>,
   context: { readonly shapes: Record<string, Shape> },
+  /** Only for a body that was compiled from WGSL. */
+  workgroups?: Shape,
 ) => unknown;
 
 /**

@@ -11,7 +11,7 @@ export interface WorkerSetup {
   readonly check: boolean;
 }
 
-/** For each buffer its arena, byte offset, rank and extents; then the parameters. */
+/** For each buffer its arena, byte offset, rank and extents; then the parameters; then, for WGSL, three workgroup counts. */
 export type Arguments = ArrayLike<number | string>;
 
 export type WorkerMessage =
@@ -37,7 +37,12 @@ export interface WorkerWarning {
   readonly thrown: Thrown;
 }
 
-export type WorkerReport = WorkerOutput | WorkerWarning | WorkerFailure;
+/** Why the compiler cannot take a job's WGSL. The job has done nothing. */
+export interface WorkerRefusal {
+  readonly unsupported: string;
+}
+
+export type WorkerReport = WorkerOutput | WorkerWarning | WorkerFailure | WorkerRefusal;
 
 export interface WorkerFailure {
   readonly code: ErrorCode;

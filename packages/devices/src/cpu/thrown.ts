@@ -1,9 +1,16 @@
 import { inspect, types } from "node:util";
-import type { Thrown } from "./protocol.js";
+import type { Thrown, WorkerFailure, WorkerRefusal } from "./protocol.js";
 
 /** The most errors to pack for one throw, counting those nested as causes or properties. */
 const MAX_ERRORS = 16;
 const BUILT_IN_ERRORS = [TypeError, RangeError, ReferenceError, SyntaxError];
+
+/** Thrown by the worker's own code, to end a job with exactly this report and no `cause`. */
+export class JobFailure extends Error {
+  constructor(readonly report: WorkerFailure | WorkerRefusal) {
+    super();
+  }
+}
 
 /** Both tests are needed: a DOMException passes only `instanceof`, and an error from another realm only the other. */
 function isError(thrown: unknown): thrown is Error {

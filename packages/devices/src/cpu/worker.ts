@@ -1,15 +1,23 @@
 import { Writable } from "node:stream";
 import { receiveMessageOnPort } from "node:worker_threads";
 import { ARRAY_TYPES, type ArrayOf, type Shape } from "@millrace/base";
-import type { CpuBody, Program } from "@millrace/scheduler";
+import type { Program } from "@millrace/scheduler";
 import { type Clock, clockSince } from "../clock.js";
 import { Doorbell } from "../doorbell.js";
-import { checkedCall, CheckFailure } from "./checked-call.js";
+import { checkedCall } from "./checked-call.js";
 import * as Ring from "./job-ring.js";
 import { type Arrays, type Body, loadBody, outerVariableAdvice } from "./load-body.js";
-import type { Arguments, WorkerFailure, WorkerMessage, WorkerOutput, WorkerReport, WorkerSetup } from "./protocol.js";
+import type {
+  Arguments,
+  WorkerFailure,
+  WorkerMessage,
+  WorkerOutput,
+  WorkerRefusal,
+  WorkerReport,
+  WorkerSetup,
+} from "./protocol.js";
 import { StrayErrors } from "./stray-errors.js";
-import { describeThrown, failCodeOf, packThrown } from "./thrown.js";
+import { describeThrown, failCodeOf, JobFailure, packThrown } from "./thrown.js";
 
 /**
  * How long an idle worker spins before it sleeps. It is longer than the gap between a submit loop's batches, so that
@@ -130,7 +138,7 @@ class RingWorker {
     }
   }
 
-  #complete(position: number, failure?: WorkerFailure): number {
+  #complete(position: number, failure?: WorkerFailure | WorkerRefusal): number {
     const entry = Ring.entryAt(position);
     const now = this.#now();
     this.#strayErrors.leaveJob();
@@ -163,9 +171,20 @@ class RingWorker {
   }
 
   async #loadAndCall(loaded: LoadedProgram, entry: number): Promise<unknown> {
-    loaded.body = await loadBody(loaded.program.cpu as CpuBody);
+    const { program } = loaded;
+    loaded.body = await (program.cpu ? loadBody(program.cpu) : this.#compile(program, entry));
     this.#ring.entries[entry + Ring.STARTED_AT] = this.#now();
     return this.#call(loaded, loaded.body, entry);
+  }
+
+  /** The time limit of a job that has yet to start does not run, so compiling does not count against it. */
+  async #compile(program: Program, entry: number): Promise<Body> {
+    this.#ring.entries[entry + Ring.STARTED_AT] = Infinity;
+    try {
+      return (await import("./compiled-body.js")).compileBody(program);
+    } finally {
+      this.#ring.entries[entry + Ring.STARTED_AT] = this.#now();
+    }
   }
 
   #call({ program, cachedViews }: LoadedProgram, body: Body, entry: number): unknown {
@@ -196,8 +215,9 @@ class RingWorker {
     for (const { name, type } of program.params) {
       params[name] = type === "json" ? JSON.parse(values[at++] as string) : values[at++];
     }
-    if (this.setup.check) return checkedCall(program.slots, arrays, (given) => body(given, params, context));
-    return body(arrays, params, context);
+    const workgroups = program.gpu && ([values[at], values[at + 1], values[at + 2]] as number[]);
+    if (!this.setup.check) return body(arrays, params, context, workgroups);
+    return checkedCall(program.slots, arrays, (given) => body(given, params, context, workgroups));
   }
 
   #receiveMissing<T>(known: Map<number, T>, id: number): T {
@@ -224,8 +244,8 @@ class RingWorker {
   }
 }
 
-function failureOf(program: Program, thrown: unknown): WorkerFailure {
-  if (thrown instanceof CheckFailure) return { code: "CHECK_FAILED", message: thrown.message };
+function failureOf(program: Program, thrown: unknown): WorkerFailure | WorkerRefusal {
+  if (thrown instanceof JobFailure) return thrown.report;
   const message = describeThrown(thrown) + outerVariableAdvice(program.cpu, thrown);
   return { code: "KERNEL_FAILED", message, failCode: failCodeOf(thrown), thrown: packThrown(thrown) };
 }

@@ -1,5 +1,5 @@
 import { bytesPerElement } from "@millrace/base";
-import type { DataHandle, GpuStore } from "@millrace/memory";
+import type { GpuStore } from "@millrace/memory";
 import type { Job, Program, ProgramSlot } from "@millrace/scheduler";
 import { MAX_WORKGROUPS } from "./protocol.js";
 import { appendParamWords } from "../wgsl/params.js";
@@ -38,7 +38,7 @@ export function eachWorkgroups(count: number): number[] {
 }
 
 /** The length of a buffer's array as WGSL sees it. */
-function elementCount({ type, vector }: ProgramSlot, { bytes }: DataHandle): number {
+export function elementCount({ type, vector }: ProgramSlot, bytes: number): number {
   return Math.ceil(bytes / (type === "u8" ? 4 : bytesPerElement(type)) / (vector ? 4 : 1));
 }
 
@@ -49,7 +49,7 @@ export function dispatchOf(
   workgroups: readonly number[],
 ): number[] {
   const each = program.gpu?.each;
-  const count = each === undefined ? 0 : elementCount(program.slots[each], operands[each]);
+  const count = each === undefined ? 0 : elementCount(program.slots[each], operands[each].bytes);
   const groups = each === undefined ? workgroups : eachWorkgroups(count);
   const list = [program.id, groups[0], groups[1] ?? 1, groups[2] ?? 1];
   for (let slot = 0; slot < operands.length; slot++) {

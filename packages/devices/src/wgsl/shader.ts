@@ -1,5 +1,6 @@
 import type { Failure, GpuBody, Program, ProgramSlot } from "@millrace/scheduler";
 import { type Accumulation, accumulationOf } from "./accumulate.js";
+import { accumulationOnCpu } from "./accumulate-on-cpu.js";
 import { withLegalNames } from "./reserved-words.js";
 
 export const EACH_WORKGROUP_SIZE = 256;
@@ -19,7 +20,7 @@ export interface Shader {
   readonly entryPoint: string;
   /** Values for `override` declarations. */
   readonly constants: Readonly<Record<string, number>>;
-  /** The slots whose f32 sums are left in a table, for `ROUND_PROGRAM` to add to them. */
+  /** The slots whose f32 sums are left in a table, for `ROUND_PROGRAM` or `ExactSums` to add to them. */
   readonly exactSlots: readonly number[];
   /**
    * Whether each invocation loops over the indices of the `each` buffer, so that any number of workgroups covers them.
@@ -106,7 +107,10 @@ fn main(@builtin(global_invocation_id) mr_id: vec3<u32>, @builtin(num_workgroups
 export function buildShader(program: Program, target: Target): Shader {
   const body = program.gpu as GpuBody;
   const maxBindings = target.api === "webgpu" ? target.maxBindings : Infinity;
-  const accumulation = accumulationOf(program, body, maxBindings, EACH_WORKGROUP_SIZE);
+  const accumulation =
+    target.api === "cpu"
+      ? accumulationOnCpu(program, program.slots.length + EXACT_BINDING)
+      : accumulationOf(program, body, maxBindings, EACH_WORKGROUP_SIZE);
   const { exactSlots, stages } = accumulation;
   // Striding gives an invocation more terms to combine before it uses atomics. A body with `private` variables is not
   // strided, because they must start afresh for each index.

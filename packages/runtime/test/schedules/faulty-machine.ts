@@ -15,7 +15,7 @@ function bodyOf({ id, cpu }) {
   return bodies.get(id);
 }
 
-/** Stands in for the GPU-only kernel behind `copy`. */
+/** Stands in for the WGSL behind `copy`. */
 function copyBlock({ operands, params }, [source, into]) {
   const part = (from) => params.slice(from, from + operands[0].shape.length);
   const to = indicesOf(part(4), part(8), operands[1].shape);
