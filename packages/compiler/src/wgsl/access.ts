@@ -1,7 +1,7 @@
 import { constant } from "../ir/evaluate.js";
 import type { Value } from "../ir/ir.js";
 import type { Code } from "./code.js";
-import { concretize, convertScalar } from "./conversions.js";
+import { concretize } from "./conversions.js";
 import { copyOf, indexBy, partOf, valueAt, write, writeParts } from "./places.js";
 import {
   areConstants,
@@ -14,6 +14,7 @@ import {
   phaseOf,
   type Place,
   type Reference,
+  RUNTIME,
   type Snapshot,
   type Term,
   typeOf,
@@ -98,12 +99,11 @@ function checkIndex(code: Code, type: Type, length: number, index: Loaded): Valu
     code.fail(`An index must be i32 or u32, but is ${name}.`);
   }
   const known = knownParts(index)?.[0].value;
-  const sizedBy = type.kind === "array" ? type.sizedBy : "constant";
-  const isLengthKnown = sizedBy === "constant" || (sizedBy === "override" && !code.isDraft);
+  const isLengthKnown = type.kind !== "array" || code.knowsSize(type);
   if (known !== undefined && (known < 0 || (isLengthKnown && known >= length))) {
     code.reject(`The index ${known} is out of range for ${type.name}.`);
   }
-  return convertScalar(code, index.parts[0], name, "u32");
+  return code.convert("u32", concretize(code, index).parts[0]);
 }
 
 /** The `index`th group of `width` scalars. */
@@ -119,12 +119,11 @@ function choose(code: Code, parts: readonly Value[], width: number, index: Value
 
 function indexData(code: Code, base: Data, index: Value): Data | Snapshot {
   const { element } = elementsOf(base.type)!;
-  if (index.kind === "constant" || base.parts.length <= MAX_SELECTED) {
+  if (index.kind === "constant" || base.phase < RUNTIME || base.parts.length <= MAX_SELECTED) {
     return data(element, choose(code, base.parts, element.count, index), base.phase);
   }
   const { place } = areConstants(base.parts) ? tableOf(code, base) : copyOf(code, base);
-  const value = valueAt(code, element, indexPlace(code, base.type, place, index));
-  return value.kind === "data" ? { ...value, phase: base.phase } : value;
+  return valueAt(code, element, indexPlace(code, base.type, place, index));
 }
 
 /** Constants are written once, at the start, however often they are indexed. */
@@ -159,7 +158,7 @@ function indexPlace(code: Code, type: Type, place: Place, index: Value): Place {
   return { choices: choices.flat() };
 }
 
-function guardOf(code: Code, { length }: MemoryPlace, index: Value): Value | undefined {
-  // A binding's array has at least one element.
-  return index.kind === "constant" && index.value === 0 ? undefined : code.op("lt", index, length!);
+function guardOf(code: Code, { address, length }: MemoryPlace, index: Value): Value | undefined {
+  // An array has a first element, unless it is a view that does not fit its buffer. Such a view has the length 0.
+  return index.kind === "constant" && index.value === 0 ? address.guard : code.op("lt", index, length!);
 }

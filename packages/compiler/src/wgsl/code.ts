@@ -3,6 +3,7 @@ import { Builder } from "../ir/builder.js";
 import { constant } from "../ir/evaluate.js";
 import type { Constant, ScalarType, Statement, Value } from "../ir/ir.js";
 import type { Operation } from "../ir/operations.js";
+import type { SizedBy } from "./types.js";
 
 /** Inlining can make a short source exponentially large or deep, which these limits cut short. */
 export const MAX_STATEMENTS = 200_000;
@@ -23,7 +24,7 @@ const EXACT: Partial<Record<Operation, (a: bigint, b: bigint) => bigint | boolea
   mul: (a, b) => a * b,
   div: (a, b) => a / b,
   rem: (a, b) => a % b,
-  neg: (a) => -a,
+  neg: (a) => BigInt.asIntN(64, -a),
   abs: (a) => BigInt.asIntN(64, a < 0n ? -a : a),
   min: (a, b) => (a < b ? a : b),
   max: (a, b) => (a < b ? b : a),
@@ -84,6 +85,10 @@ export class Code extends Builder {
     } finally {
       this.#isSkipping = was;
     }
+  }
+
+  knowsSize({ sizedBy }: { readonly sizedBy: SizedBy }): boolean {
+    return sizedBy === "constant" || (sizedBy === "override" && !this.isDraft);
   }
 
   spend(statements: number): void {

@@ -12,6 +12,8 @@ export const CONVERSIONS: Partial<Record<Scalar, readonly Scalar[]>> = {
 
 export const INTEGER_RANGES = { i32: [-(2 ** 31), 2 ** 31 - 1], u32: [0, 2 ** 32 - 1] } as const;
 
+export const LARGEST_FLOATS = { f16: 65504, f32: 2 ** 128 - 2 ** 104, f64: Number.MAX_VALUE } as const;
+
 /** The largest integers that a float holds too, where that is less than the integer's own limit. */
 const LARGEST_SHARED: Partial<Record<ScalarType, Record<string, number>>> = {
   f32: { i32: 2 ** 31 - 128, u32: 2 ** 32 - 256 },
@@ -57,7 +59,7 @@ export function convert(code: Code, value: Data, type: Type): Data {
   return data(type, parts, value.phase);
 }
 
-export function convertScalar(code: Code, part: Value, from: Scalar, to: Scalar): Value {
+function convertScalar(code: Code, part: Value, from: Scalar, to: Scalar): Value {
   if (from === to) return part;
   const type = isAbstract(to) ? "f64" : to;
   if (isAbstract(from)) return convertAbstract(code, part as Constant, from, type);
@@ -71,7 +73,8 @@ export function convertScalar(code: Code, part: Value, from: Scalar, to: Scalar)
 function convertAbstract(code: Code, part: Constant, from: Scalar, type: ScalarType): Value {
   if (from === "abstract-float" && !isFloat(type)) return code.convert(type, part);
   const result = constant(type, part.value);
-  if (isInteger(type) ? result.value !== part.value : !Number.isFinite(result.value)) {
+  const largest = LARGEST_FLOATS[type as keyof typeof LARGEST_FLOATS] ?? Infinity;
+  if (isInteger(type) ? result.value !== part.value : Math.abs(part.value) > largest) {
     code.reject(`The value ${from === "abstract-int" ? exactValue(part) : part.value} does not fit in ${type}.`);
   }
   return result;

@@ -1,6 +1,6 @@
 import { accessIndex, accessMember } from "./access.js";
-import { bitcast } from "./builtins/bits.js";
-import { BUILTINS } from "./builtins/functions.js";
+import { narrowBuffer } from "./builtins/buffer-views.js";
+import { BUILTINS, TYPED_BUILTINS } from "./builtins/functions.js";
 import { BINARY_OPERATORS, UNARY_OPERATORS } from "./builtins/operators.js";
 import { applyOverloads } from "./builtins/overloads.js";
 import type { Code } from "./code.js";
@@ -9,15 +9,14 @@ import { coerce } from "./conversions.js";
 import { lowerLiteral } from "./literals.js";
 import { load } from "./places.js";
 import type { Context, Scope, UserFunction } from "./scope.js";
-import { type Binary, type Call, type Expression, findAttribute, type Name } from "./syntax/tree.js";
-import { type Data, data, knownParts, type Loaded, phaseOf, RUNTIME, type Term, typeOf } from "./terms.js";
+import { type Binary, type Call, type Expression, findAttribute, type Name, stagesOf } from "./syntax/tree.js";
+import { CONSTANT, type Data, data, knownParts, type Loaded, phaseOf, RUNTIME, type Term, typeOf } from "./terms.js";
 import { isPredeclaredType, resolveType, shapeNamed } from "./type-names.js";
 import { BOOL } from "./types.js";
 
 export type Inliner = (code: Code, callee: UserFunction, args: readonly Loaded[]) => Loaded | undefined;
 
-const UNSUPPORTED_FUNCTION =
-  /^(?:texture[A-Z]\w+|(?:dpdx|dpdy|fwidth)(?:Coarse|Fine)?|buffer(?:View|ArrayView|Length))$/;
+const GRAPHICS_FUNCTION = /^(?:texture[A-Z]\w+|(?:dpdx|dpdy|fwidth)(?:Coarse|Fine)?)$/;
 
 export function applyBinary(code: Code, operator: string, left: Loaded, right: Loaded): Data {
   return applyOverloads(code, `The operator ${operator}`, BINARY_OPERATORS[operator], [left, right]);
@@ -108,8 +107,8 @@ export class Expressions implements Context {
     const statements = code.collect(() => {
       right = isDecided ? code.skipping(() => this.condition(step.right, what)) : this.condition(step.right, what);
     });
+    if (isDecided && (left.phase === CONSTANT || right.phase < RUNTIME)) return left;
     const phase = phaseOf([left, right]);
-    if (isDecided && phase < RUNTIME) return { ...left, phase };
     if (statements.length === 0)
       return data(BOOL, [code.op(isAnd ? "and" : "or", left.parts[0], right.parts[0])], phase);
     const result = code.variable(left.parts[0]);
@@ -123,7 +122,7 @@ export class Expressions implements Context {
   call(expression: Call, isStatement: boolean): Loaded | undefined {
     const { name } = expression.callee;
     const meaning = this.scope.find(name);
-    if (!meaning && UNSUPPORTED_FUNCTION.test(name) && !BUILTINS.has(name)) {
+    if (!meaning && GRAPHICS_FUNCTION.test(name) && !BUILTINS.has(name)) {
       this.#at(expression).unsupported(`The function ${name} is not supported.`);
     }
     const args = expression.args.map((argument) => this.value(argument));
@@ -147,15 +146,15 @@ export class Expressions implements Context {
     const { declaration, parameters } = callee;
     const { name } = declaration;
     if (!this.inline) code.fail(`The function '${name}' can only be called in a function.`);
-    if (["compute", "vertex", "fragment"].some((stage) => findAttribute(declaration, stage))) {
-      code.fail(`'${name}' is an entry point, and cannot be called.`);
-    }
+    if (stagesOf(declaration).length > 0) code.fail(`'${name}' is an entry point, and cannot be called.`);
     if (given.length !== parameters.length) {
       code.fail(
         `'${name}' takes ${parameters.length} argument${parameters.length === 1 ? "" : "s"}, but is given ${given.length}.`,
       );
     }
-    const args = given.map((arg, at) => coerce(code, arg, parameters[at], `Argument ${at + 1} of '${name}'`));
+    const args = given.map((arg, at) =>
+      coerce(code, narrowBuffer(arg, parameters[at]), parameters[at], `Argument ${at + 1} of '${name}'`),
+    );
     return this.inline(code, callee, args);
   }
 
@@ -163,9 +162,10 @@ export class Expressions implements Context {
     const code: Code = this.code;
     const { name, template } = callee;
     if (!isDeclared) {
-      if (name === "bitcast") {
-        if (template?.length !== 1) code.fail("bitcast takes one type in angle brackets.");
-        return bitcast(code, resolveType(this, template[0]), args);
+      const typed = TYPED_BUILTINS.get(name);
+      if (typed) {
+        if (template?.length !== 1) code.fail(`${name} takes one type in angle brackets.`);
+        return typed(code, resolveType(this, template[0]), args, name);
       }
       if (!isPredeclaredType(name)) code.fail(`There is no function named '${name}'.`);
       const shape = shapeNamed(name);

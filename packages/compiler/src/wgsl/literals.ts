@@ -2,7 +2,7 @@ import { constant } from "../ir/evaluate.js";
 import type { ScalarType } from "../ir/ir.js";
 import type { Code } from "./code.js";
 import { convert } from "./conversions.js";
-import { CONSTANT, type Data, data } from "./terms.js";
+import { CONSTANT, type Data, data, knownParts } from "./terms.js";
 import { BOOL, numeric } from "./types.js";
 
 const SUFFIXES: Readonly<Record<string, ScalarType>> = { i: "i32", u: "u32", f: "f32", h: "f16", lf: "f64" };
@@ -18,7 +18,11 @@ export function lowerLiteral(code: Code, text: string): Data {
   const abstract = integer
     ? data(numeric("abstract-int"), [code.abstractInt(BigInt(integer[1]))], CONSTANT)
     : data(numeric("abstract-float"), [constant("f64", value)], CONSTANT);
-  return suffix ? convert(code, abstract, numeric(SUFFIXES[suffix])) : abstract;
+  const typed = suffix ? convert(code, abstract, numeric(SUFFIXES[suffix])) : abstract;
+  if (!integer && HEX_FLOAT.test(text) && knownParts(typed)![0].value !== value) {
+    code.fail(`The number ${text} is not exactly an ${typed.type.name}.`);
+  }
+  return typed;
 }
 
 function readFloat(text: string): [value: number, suffix: string] {

@@ -64,15 +64,10 @@ function checkUnreached(shader: Shader, extensions: ReadonlySet<string>, reached
   for (const declaration of reachFrom(shader, shader.declarations.values())) {
     try {
       draft.declare(declaration);
-      if (declaration.kind !== "fn") continue;
-      const [code, callee] = [new Code(true, extensions), draft.scope.find(declaration.name) as UserFunction];
-      const isEntryPoint = findAttribute(declaration, "compute") !== undefined;
-      if (!isEntryPoint && findAttribute(declaration, "workgroup_size")) {
-        code.fail(`'${declaration.name}' has a @workgroup_size, and so needs @compute.`, declaration.line);
-      }
-      if (reached.has(declaration)) continue;
-      if (isEntryPoint) lowerEntryPoint(draft.expressions, callee);
-      else checkFunction(code, callee);
+      if (declaration.kind !== "fn" || reached.has(declaration)) continue;
+      const callee = draft.scope.find(declaration.name) as UserFunction;
+      if (findAttribute(declaration, "compute")) lowerEntryPoint(draft.expressions, callee);
+      else checkFunction(draft.code, callee);
     } catch (error) {
       if (!(error instanceof CompileError) || error.kind === "mistake") throw error;
       draft.scope.declare(declaration.name, { kind: "unsupported", error });

@@ -11,6 +11,7 @@ import {
   type Field,
   findAttribute,
   type FunctionDeclaration,
+  stagesOf,
   type StructDeclaration,
   type Variable,
 } from "./syntax/tree.js";
@@ -18,6 +19,9 @@ import { type Data, data, OVERRIDE, phaseOf, type Reference, typeOf } from "./te
 import { checkSize, checkStorable, resolveInteger, resolveSpace, resolveType, resolveValueType } from "./type-names.js";
 import { isSizedBy, type MemberSpec, runtimeArrayOf, struct, type Type } from "./types.js";
 import { declareConstant, declareOwn, initialValue } from "./variables.js";
+
+/** The most whose bytes a `u32` can count. */
+const MAX_WORDS = 2 ** 30 - 1;
 
 /** Gives meanings to the declarations of a module. Each must come after those that it uses. */
 export class Module {
@@ -73,7 +77,7 @@ export class Module {
     const type = resolveType(this.expressions, member.type);
     const fail = (problem: string): never => this.code.fail(`The member '${member.name}' ${problem}.`, member.line);
     const isUnsized = isSizedBy(type, "runtime");
-    if (type.kind === "pointer" || isSizedBy(type, "override") || (isUnsized && type.kind === "struct")) {
+    if (type.count === 0 || isSizedBy(type, "override") || (isUnsized && type.kind === "struct")) {
       fail(`cannot be ${type.name}`);
     }
     if (isUnsized && !isLast) fail("is a runtime-sized array, and so must come last");
@@ -87,6 +91,7 @@ export class Module {
 
   #function(declaration: FunctionDeclaration): Meaning {
     const { expressions, scope } = this;
+    checkAttributes(this.code, declaration);
     const parameters = declaration.parameters.map(({ type }) => resolveValueType(expressions, type, true));
     const result = declaration.result && resolveValueType(expressions, declaration.result, false);
     return { kind: "function", declaration, parameters, result, scope };
@@ -118,7 +123,8 @@ export class Module {
     const array = runtimeArrayOf(type);
     const memory: BoundMemory = { space, name, group, binding, isWritable, bytes: type.size, ...(array && { array }) };
     this.bindings.set(name, { memory, type });
-    const length: Value | undefined = array && { kind: "length", type: "u32", memory };
+    let length: Value | undefined = array && { kind: "length", type: "u32", memory };
+    if (length && type.kind === "buffer") length = code.op("mul", code.op("min", length, MAX_WORDS), 4);
     return { kind: "reference", type, place: { address: { memory, offset: 0, terms: [] }, length }, space, isWritable };
   }
 
@@ -153,4 +159,16 @@ export class Module {
     if (!fits) code.fail(`The override '${name}' is ${scalar}, and cannot be ${given}.`);
     return data(type, [part], OVERRIDE);
   }
+}
+
+function checkAttributes(code: Code, declaration: FunctionDeclaration): void {
+  const { name, parameters, result } = declaration;
+  const stages = stagesOf(declaration);
+  if (stages.length > 1) code.fail(`'${name}' cannot be an entry point of two stages.`);
+  if (stages[0] !== "compute" && findAttribute(declaration, "workgroup_size")) {
+    code.fail(`'${name}' has a @workgroup_size, and so needs @compute.`);
+  }
+  if (!result && findAttribute(declaration, "must_use")) code.fail(`'${name}' has @must_use, but returns nothing.`);
+  const [input] = stages.length > 0 ? [] : parameters.flatMap(({ attributes }) => attributes);
+  if (input) code.fail(`'${name}' is not an entry point, so its parameters take no @${input.name}.`, input.line);
 }

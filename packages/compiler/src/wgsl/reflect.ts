@@ -4,7 +4,7 @@ import { Module } from "./module.js";
 import { reachFrom, withinStack } from "./syntax/dependencies.js";
 import { parse } from "./syntax/parse.js";
 import { type Declaration, findAttribute, type Shader, type Span, type Variable } from "./syntax/tree.js";
-import { elementsOf, type Type, typesWithin } from "./types.js";
+import { elementsOf, scalarsWithin, type Type } from "./types.js";
 
 /** A scalar or a vector in a uniform variable. */
 export interface ReflectedField {
@@ -22,7 +22,7 @@ export interface ReflectedVariable extends BoundMemory {
   /** What stands between the parentheses of its `@group` and of its `@binding`. */
   readonly groupSpan: Span;
   readonly bindingSpan: Span;
-  /** Each type of scalar in it, atomic or not, once. */
+  /** Each type of scalar in it, atomic or not, once. A `buffer` has none. */
   readonly scalarTypes: readonly ScalarType[];
   /** Empty for a storage variable. A matrix is listed by its columns. */
   readonly fields: readonly ReflectedField[];
@@ -94,20 +94,20 @@ function isBuffer(declaration: Declaration): declaration is Declaration & Variab
 
 function describeVariable(module: Module, variable: Variable, isReached: boolean): ReflectedVariable {
   const { memory, type } = module.bindings.get(variable.name)!;
-  const scalars = typesWithin(type).flatMap((inner) => ("scalar" in inner ? [inner.scalar as ScalarType] : []));
+
   return {
     ...memory,
     line: variable.line,
     isReached,
     groupSpan: findAttribute(variable, "group")!.span,
     bindingSpan: findAttribute(variable, "binding")!.span,
-    scalarTypes: [...new Set(scalars)],
+    scalarTypes: scalarsWithin(type) as ScalarType[],
     fields: memory.space === "uniform" ? [...fieldsOf(type, type.kind === "struct" ? "" : variable.name, 0)] : [],
   };
 }
 
 function* fieldsOf(type: Type, name: string, offset: number): Generator<ReflectedField> {
-  if (offset >= MAX_UNIFORM_BYTES) return;
+  if (offset >= MAX_UNIFORM_BYTES || type.kind === "buffer") return;
   if (type.kind === "scalar" || type.kind === "vector") {
     yield { name, type: type.scalar as ScalarType, components: type.rows, offset };
   } else if (type.kind === "struct") {

@@ -1,4 +1,4 @@
-import type { Value } from "../ir/ir.js";
+import type { Memory, Value } from "../ir/ir.js";
 import { store } from "./access.js";
 import type { Code } from "./code.js";
 import { coerce, commonType, concretize } from "./conversions.js";
@@ -7,7 +7,17 @@ import { lowerLiteral } from "./literals.js";
 import { load, peek } from "./places.js";
 import { Scope } from "./scope.js";
 import type { Assignment, Block, Loop, Statement, Switch, Variable } from "./syntax/tree.js";
-import { CONSTANT, type Data, knownParts, type Loaded, phaseOf, type Snapshot, type Term, typeOf } from "./terms.js";
+import {
+  CONSTANT,
+  type Data,
+  knownParts,
+  type Loaded,
+  phaseOf,
+  type Reference,
+  type Snapshot,
+  type Term,
+  typeOf,
+} from "./terms.js";
 import { resolveSpace } from "./type-names.js";
 import { atRuntime, checkAssertion, declareConstant, declareOwn, initialValue } from "./variables.js";
 
@@ -152,7 +162,8 @@ export class Statements {
       value = applyBinary(code, operator, left, right);
     } else {
       const term = expressions.term(given!);
-      value = term.kind === "reference" ? peek(code, term) : term;
+      // Two views of one buffer may overlap, so only a value in other memory is copied from where it lies.
+      value = term.kind === "reference" && memoryOf(term) !== memoryOf(target) ? peek(code, term) : load(code, term);
     }
     code.line = line;
     store(code, target, coerce(code, value, target.type, "The assigned value") as Data | Snapshot);
@@ -198,6 +209,10 @@ export class Statements {
     });
     return behavior & BREAK ? (behavior & ~BREAK) | NEXT : behavior;
   }
+}
+
+function memoryOf({ place }: Reference): Memory | undefined {
+  return "address" in place ? place.address.memory : undefined;
 }
 
 /** For each clause of a switch, whether it is the one to run. The clause with the default has no condition. */

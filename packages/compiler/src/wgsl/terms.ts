@@ -19,7 +19,7 @@ export interface Data {
 
 export interface MemoryPlace {
   readonly address: Address;
-  /** That of the runtime-sized array in it. */
+  /** That of the runtime-sized array in it, or the bytes of a `buffer` without a size. */
   readonly length?: Value;
 }
 

@@ -6,14 +6,16 @@ import { CONSTANT, knownParts, OVERRIDE, phaseOf, typeOf } from "./terms.js";
 import {
   array,
   atomic,
+  buffer,
   hasAtomic,
   isConstructible,
   isSizedBy,
   numeric,
   pointer,
+  scalarsWithin,
+  type SizedBy,
   type Space,
   type Type,
-  typesWithin,
 } from "./types.js";
 
 // From the names of types to the types.
@@ -22,7 +24,7 @@ const SCALARS: readonly string[] = ["bool", "i32", "u32", "f16", "f32", "f64"];
 const SUFFIXES: Readonly<Record<string, ScalarType>> = { i: "i32", u: "u32", f: "f32", h: "f16" };
 const SPACES: readonly string[] = ["function", "private", "workgroup", "uniform", "storage"];
 const SHAPE = /^(?:vec([234])([iufh])?|mat([234])x([234])([fh])?)$/;
-const UNSUPPORTED_TYPE = /^(?:texture_\w+|sampler|sampler_comparison|binding_array|buffer)$/;
+const UNSUPPORTED_TYPE = /^(?:texture_(?:\w*[123]d\w*|\w*cube\w*|external)|sampler|sampler_comparison|binding_array)$/;
 const MAX_BYTES = 2 ** 32 - 1;
 
 /** What the name of a vector or a matrix says, as in `vec3` or `mat2x2f`. */
@@ -32,7 +34,9 @@ export function shapeNamed(name: string): { rows: number; columns: number; scala
 }
 
 export function isPredeclaredType(name: string): boolean {
-  return [...SCALARS, "array", "atomic", "ptr"].includes(name) || SHAPE.test(name) || UNSUPPORTED_TYPE.test(name);
+  return (
+    [...SCALARS, "array", "atomic", "buffer", "ptr"].includes(name) || SHAPE.test(name) || UNSUPPORTED_TYPE.test(name)
+  );
 }
 
 export function resolveType(context: Context, expression: Expression): Type {
@@ -65,11 +69,15 @@ export function resolveType(context: Context, expression: Expression): Type {
     case "array":
       takes(1, 2);
       return checkSize(code, resolveArray(context, template[0], template[1]));
+    case "buffer":
+      takes(0, 1);
+      return template[0] ? resolveBuffer(context, template[0]) : buffer();
     case "ptr": {
       takes(2, 3);
       const { space, isWritable } = resolveSpace(code, template[0], template[2]);
       const target = resolveType(context, template[1]);
-      checkStorable(code, target, space, isWritable);
+      // A view of a buffer can be runtime-sized in any space that the buffer is in.
+      checkStorable(code, target, space, isWritable, space !== "function" && space !== "private");
       return pointer(space, target, isWritable);
     }
     default:
@@ -91,13 +99,29 @@ export function checkSize<Checked extends Type>(code: Code, type: Checked): Chec
 
 function resolveArray(context: Context, elementName: Expression, count?: Expression): Type {
   const element = resolveType(context, elementName);
-  if (element.kind === "pointer" || isSizedBy(element, "runtime") || isSizedBy(element, "override")) {
+  if (element.count === 0 || isSizedBy(element, "runtime") || isSizedBy(element, "override")) {
     context.code.fail(`An array cannot hold ${element.name}.`);
   }
-  if (!count) return array(element, 1, "runtime");
-  const { value = 1, phase } = resolveInteger(context, count, "The length of an array", 1, OVERRIDE);
-  if (phase === CONSTANT) return array(element, value);
-  return array(element, value, "override", count.kind === "name" ? count.name : `the length on line ${count.line}`);
+  return count
+    ? array(element, ...resolveCount(context, count, "The length of an array", 1))
+    : array(element, 1, "runtime");
+}
+
+function resolveBuffer(context: Context, size: Expression): Type {
+  const unit = context.code.extensions.has("f16") ? 2 : 4;
+  const type = buffer(...resolveCount(context, size, "The size of a buffer", unit));
+  return type.size % unit === 0 ? type : context.code.fail(`The size of a buffer must be a multiple of ${unit}.`);
+}
+
+function resolveCount(
+  context: Context,
+  count: Expression,
+  what: string,
+  least: number,
+): [number, SizedBy, label: string] {
+  const { value = least, phase } = resolveInteger(context, count, what, least, OVERRIDE);
+  if (phase === CONSTANT) return [value, "constant", String(value)];
+  return [value, "override", count.kind === "name" ? count.name : `the size on line ${count.line}`];
 }
 
 /** An integer that is fixed before run time. A draft does not know the value of one that depends on an override. */
@@ -131,19 +155,25 @@ export function resolveSpace(
   return { space: space as Space, isWritable: space === "storage" ? mode === "read_write" : space !== "uniform" };
 }
 
-export function checkStorable(code: Code, type: Type, space: Space, isWritable: boolean): void {
+export function checkStorable(
+  code: Code,
+  type: Type,
+  space: Space,
+  isWritable: boolean,
+  mayBeUnsized = space === "storage",
+): void {
   const refuse = (reason: string): never =>
     code.fail(`${type.name} cannot be in the address space '${space}': ${reason}.`);
   const isBuffer = space === "storage" || space === "uniform";
   if (hasAtomic(type) && !(isWritable && (space === "storage" || space === "workgroup"))) {
     refuse("an atomic needs 'workgroup' or 'storage, read_write'");
   }
-  if (isSizedBy(type, "runtime") && space !== "storage") refuse("a runtime-sized array needs 'storage'");
+  if (isSizedBy(type, "runtime") && !mayBeUnsized) refuse("a runtime-sized array needs 'storage'");
   if (isSizedBy(type, "override") && space !== "workgroup") refuse("an array sized by an override needs 'workgroup'");
   if (type.kind === "pointer") refuse("a variable cannot hold a pointer");
-  if (isBuffer && typesWithin(type).some((inner) => "scalar" in inner && inner.scalar === "bool")) {
-    refuse("a buffer cannot hold bool");
-  }
+  if (type.kind === "buffer" && !isBuffer && space !== "workgroup")
+    refuse("it needs 'storage', 'uniform' or 'workgroup'");
+  if (isBuffer && scalarsWithin(type).includes("bool")) refuse("a buffer cannot hold bool");
 }
 
 export function resolveValueType(context: Context, name: Name, allowsPointer: boolean): Type {

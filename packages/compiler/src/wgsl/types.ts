@@ -11,7 +11,7 @@ interface Layout {
   /** A runtime-sized array counts as having one element. */
   readonly size: number;
   readonly align: number;
-  /** The number of scalars in it. */
+  /** The number of scalars in it, which is 0 only for a pointer or a `buffer`. */
   readonly count: number;
 }
 
@@ -28,12 +28,19 @@ export interface AtomicType extends Layout {
   readonly scalar: ScalarType;
 }
 
+export type SizedBy = "constant" | "override" | "runtime";
+
+export interface BufferType extends Layout {
+  readonly kind: "buffer";
+  readonly sizedBy: SizedBy;
+}
+
 export interface ArrayType extends Layout {
   readonly kind: "array";
   readonly element: Type;
   readonly length: number;
   readonly stride: number;
-  readonly sizedBy: "constant" | "override" | "runtime";
+  readonly sizedBy: SizedBy;
 }
 
 export interface Member {
@@ -59,7 +66,7 @@ export interface PointerType extends Layout {
   readonly isWritable: boolean;
 }
 
-export type Type = NumericType | AtomicType | ArrayType | StructType | PointerType;
+export type Type = NumericType | AtomicType | BufferType | ArrayType | StructType | PointerType;
 
 export function roundUp(value: number, multiple: number): number {
   return Math.ceil(value / multiple) * multiple;
@@ -93,16 +100,23 @@ export function atomic(scalar: ScalarType): AtomicType {
 }
 
 /** `label` stands for the length in the name, since arrays of two overrides differ even if their lengths agree. */
-export function array(
-  element: Type,
-  length: number,
-  sizedBy: ArrayType["sizedBy"] = "constant",
-  label = String(length),
-): ArrayType {
+export function array(element: Type, length: number, sizedBy: SizedBy = "constant", label = String(length)): ArrayType {
   const name = sizedBy === "runtime" ? `array<${element.name}>` : `array<${element.name}, ${label}>`;
   const { align, count } = element;
   const stride = roundUp(element.size, align);
   return { kind: "array", name, size: length * stride, align, count: length * count, element, length, stride, sizedBy };
+}
+
+/** One without a size is bound as an array of words. */
+export function buffer(size = 4, sizedBy: SizedBy = "runtime", label = ""): BufferType {
+  return {
+    kind: "buffer",
+    name: sizedBy === "runtime" ? "buffer" : `buffer<${label}>`,
+    size,
+    align: 4,
+    count: 0,
+    sizedBy,
+  };
 }
 
 export interface MemberSpec {
@@ -135,7 +149,7 @@ export function pointer(space: Space, target: Type, isWritable: boolean): Pointe
 const nestedTypes = new WeakMap<Type, readonly Type[]>();
 
 /** The type and all those inside it. They are kept, since structs of structs can make the walk exponential. */
-export function typesWithin(type: Type): readonly Type[] {
+function typesWithin(type: Type): readonly Type[] {
   if (type.kind !== "array" && type.kind !== "struct") return [type];
   let types = nestedTypes.get(type);
   if (!types) {
@@ -143,6 +157,11 @@ export function typesWithin(type: Type): readonly Type[] {
     nestedTypes.set(type, (types = [type, ...new Set(children.flatMap(typesWithin))]));
   }
   return types;
+}
+
+/** Each type of scalar in it, once. */
+export function scalarsWithin(type: Type): Scalar[] {
+  return [...new Set(typesWithin(type).flatMap((inner) => ("scalar" in inner ? [inner.scalar] : [])))];
 }
 
 export function hasArray(type: Type): boolean {
@@ -153,19 +172,20 @@ export function hasAtomic(type: Type): boolean {
   return typesWithin(type).some(({ kind }) => kind === "atomic");
 }
 
-export function isSizedBy(type: Type, sizedBy: ArrayType["sizedBy"]): boolean {
-  return typesWithin(type).some((inner) => inner.kind === "array" && inner.sizedBy === sizedBy);
+export function isSizedBy(type: Type, sizedBy: SizedBy): boolean {
+  return typesWithin(type).some((inner) => "sizedBy" in inner && inner.sizedBy === sizedBy);
 }
 
 /** Whether there are values of the type, which can be loaded, stored and passed. */
 export function isConstructible(type: Type): boolean {
   return typesWithin(type).every((inner) =>
-    inner.kind === "array" ? inner.sizedBy === "constant" : inner.kind !== "atomic" && inner.kind !== "pointer",
+    inner.kind === "array" ? inner.sizedBy === "constant" : inner.kind === "struct" || isNumeric(inner),
   );
 }
 
 /** Where the runtime-sized array is that the type ends in, if there is one. */
 export function runtimeArrayOf(type: Type): { readonly offset: number; readonly stride: number } | undefined {
+  if (type.kind === "buffer" && type.sizedBy === "runtime") return { offset: 0, stride: type.size };
   const last = type.kind === "struct" ? type.members.at(-1)! : { type, offset: 0 };
   if (last.type.kind !== "array" || last.type.sizedBy !== "runtime") return undefined;
   return { offset: last.offset, stride: last.type.stride };

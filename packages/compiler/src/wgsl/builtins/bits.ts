@@ -1,6 +1,6 @@
 import type { Constant, ScalarType, Value } from "../../ir/ir.js";
 import type { Code } from "../code.js";
-import { concretize, convert } from "../conversions.js";
+import { concretize, convert, LARGEST_FLOATS } from "../conversions.js";
 import { type Data, data, describeTypes, type Loaded } from "../terms.js";
 import { isNumeric, scalarOf, type Type, withScalar } from "../types.js";
 import { clamp } from "./numbers.js";
@@ -126,7 +126,11 @@ export const BIT_FUNCTIONS: Table = {
   ...normalized("4x8unorm", 4, "u32", 255),
   ...normalized("2x16snorm", 2, "i32", 32767),
   ...normalized("2x16unorm", 2, "u32", 65535),
-  pack2x16float: packing("f32", 2, (code, x) => code.bitcast("u32", code.convert("f16", x))),
+  pack2x16float: {
+    ...packing("f32", 2, (code, x) => code.bitcast("u32", code.convert("f16", x))),
+    check: (known) =>
+      known?.some(({ value }) => Math.abs(value) > LARGEST_FLOATS.f16) && "A component does not fit in f16.",
+  },
   unpack2x16float: unpacking("f32", 2, "u32", (code, bits) => code.convert("f32", code.bitcast("f16", bits))),
   pack4xI8: packing("i32", 4),
   pack4xU8: packing("u32", 4),
@@ -163,7 +167,9 @@ export function bitcast(code: Code, type: Type, args: readonly Loaded[]): Data {
   const refuse = (): never => code.fail(`bitcast<${type.name}> cannot take ${describeTypes(args)}.`);
   if (args.length !== 1 || given.kind !== "data" || !hasBits(given.type) || !hasBits(type)) return refuse();
   const needsUnsigned =
-    scalarOf(given.type) === "abstract-int" && given.parts.some((part) => (part as Constant).value >= 2 ** 31);
+    scalarOf(given.type) === "abstract-int" &&
+    scalarOf(type) === "u32" &&
+    given.parts.some((part) => (part as Constant).value >= 2 ** 31);
   const value = needsUnsigned ? convert(code, given, withScalar(given.type, "u32")) : concretize(code, given);
   if (value.type.name === type.name) return value;
   if (value.type.size !== type.size) return refuse();

@@ -1,6 +1,8 @@
 import type { Code } from "../code.js";
 import type { Loaded } from "../terms.js";
-import { BIT_FUNCTIONS } from "./bits.js";
+import type { Type } from "../types.js";
+import { BIT_FUNCTIONS, bitcast } from "./bits.js";
+import { bufferLength, bufferView } from "./buffer-views.js";
 import { GEOMETRY_FUNCTIONS } from "./geometry.js";
 import { MEMORY_FUNCTIONS } from "./memory.js";
 import { NUMBER_FUNCTIONS } from "./numbers.js";
@@ -26,7 +28,17 @@ function fromTable(table: Table, extension?: string): [string, Builtin][] {
 export const BUILTINS: ReadonlyMap<string, Builtin> = new Map([
   ...fromTable({ ...NUMBER_FUNCTIONS, ...GEOMETRY_FUNCTIONS, ...BIT_FUNCTIONS }),
   ...fromTable(SUBGROUP_FUNCTIONS, "subgroups"),
-  ...Object.entries(MEMORY_FUNCTIONS).map(
+  ...Object.entries({ ...MEMORY_FUNCTIONS, bufferLength }).map(
     ([name, call]) => [name, { call, mustUse: !name.startsWith("atomic") }] as const,
   ),
+]);
+
+/** Those that take a type in angle brackets. */
+export const TYPED_BUILTINS = new Map<
+  string,
+  (code: Code, type: Type, args: readonly Loaded[], name: string) => Loaded
+>([
+  ["bitcast", bitcast],
+  ["bufferView", bufferView],
+  ["bufferArrayView", bufferView],
 ]);

@@ -2,6 +2,7 @@ import { constant, isFloat } from "../../ir/evaluate.js";
 import type { Constant, ScalarType, Value } from "../../ir/ir.js";
 import { MATH_FUNCTIONS } from "../../ir/operations.js";
 import type { Code } from "../code.js";
+import { knownParts } from "../terms.js";
 import { numeric, type NumericType, type Scalar, struct, type StructType } from "../types.js";
 import { plain } from "./operators.js";
 import {
@@ -80,6 +81,14 @@ function ldexp(code: Code, x: Value, exponent: Value): Value {
   return code.convert(x.type, [first, middle, last].reduce(scale, code.convert(type, x)));
 }
 
+function checkedLdexp(code: Code, x: Argument, exponent: Argument): Parts {
+  const { type } = x.parts[0];
+  const most = type === "f16" ? 16 : FORMATS[widened(type)].bias + 1;
+  if (knownParts(exponent)?.some(({ value }) => value > most))
+    code.reject(`The exponent of ldexp must be at most ${most}.`);
+  return each(ldexp)(code, x, exponent);
+}
+
 function exponentOf(code: Code, given: Value): Value {
   const type = widened(given.type);
   const { bias, shift } = FORMATS[type];
@@ -136,7 +145,7 @@ export const NUMBER_FUNCTIONS: Table = {
   fma: ofFloats(3, plain("fma")),
   mix: [ofFloats(3, mix), overload("float: vecN vecN one -> vecN", each(mix))],
   smoothstep: ofFloats(3, smoothstep, checkEdges),
-  ldexp: overload("float: anyN anyN<i32> -> anyN", each(ldexp)),
+  ldexp: overload("float: anyN anyN<i32> -> anyN", checkedLdexp),
   frexp: overload("float: anyN -> anyN", frexp, { wrap: (type) => resultOf("frexp", type) }),
   modf: overload("float: anyN -> anyN", modf, { wrap: (type) => resultOf("modf", type) }),
   quantizeToF16: ["f32", "f64"].map((scalar) =>

@@ -32,7 +32,7 @@ export class Cursor {
   uses = new Map<string, number>();
   allowsDivergentSubgroups = false;
   hasF64Literal = false;
-  readonly #tokens: readonly Token[];
+  readonly #tokens: Token[];
   readonly #scopes: Set<string>[] = [];
   #at = 0;
   #nesting = 0;
@@ -61,6 +61,13 @@ export class Cursor {
     if (!this.sees(text)) return false;
     this.#at++;
     return true;
+  }
+
+  /** Within an expression, `--` is two minus signs. */
+  splitDecrement(): void {
+    if (!this.sees("--")) return;
+    const minus = { ...this.token, text: "-" };
+    this.#tokens.splice(this.#at, 1, minus, minus);
   }
 
   expect(text: string): void {

@@ -43,12 +43,9 @@ function parseShift(cursor: Cursor, first = parseUnary(cursor)): Expression {
   if (SHIFT.has(cursor.token.text)) return join(cursor, first, parseUnary);
   let left = parseProduct(cursor, first);
   for (;;) {
-    const { text, line } = cursor.token;
-    if (text === "+" || text === "-") left = join(cursor, left, parseProduct);
-    else if (cursor.take("--")) {
-      const negated: Expression = { kind: "unary", operator: "-", operand: parseUnary(cursor), line };
-      left = { kind: "binary", operator: "-", left, right: parseProduct(cursor, negated), line };
-    } else return left;
+    cursor.splitDecrement();
+    if (!cursor.sees("+") && !cursor.sees("-")) return left;
+    left = join(cursor, left, parseProduct);
   }
 }
 
@@ -59,6 +56,7 @@ function parseProduct(cursor: Cursor, first = parseUnary(cursor)): Expression {
 }
 
 export function parseUnary(cursor: Cursor): Expression {
+  cursor.splitDecrement();
   if (UNARY.has(cursor.token.text)) {
     const { text: operator, line } = cursor.next();
     return { kind: "unary", operator, operand: cursor.nested(() => parseUnary(cursor)), line };
@@ -85,7 +83,7 @@ function parseList(cursor: Cursor, close: string): Expression[] {
 function parsePrimary(cursor: Cursor): Expression {
   const { kind, text, line } = cursor.token;
   if (kind === "number" || text === "true" || text === "false") {
-    if (/^0\d+(?:[iufh]|lf)?$/.test(text)) cursor.fail(`The number ${text} cannot start with a zero.`);
+    if (/^0\d+[iu]?$/.test(text)) cursor.fail(`The number ${text} cannot start with a zero.`);
     if (text.endsWith("lf")) cursor.hasF64Literal = true;
     cursor.next();
     return { kind: "literal", text, line };

@@ -84,7 +84,7 @@ function parseSimple(cursor: Cursor): Statement {
     const operator = cursor.next().text.slice(0, -1);
     return { kind: "assign", target, operator, value: parseExpression(cursor), line };
   }
-  return target.kind === "call" ? target : cursor.expected("an assignment or a call");
+  return target.kind === "call" && text !== "(" ? target : cursor.expected("an assignment or a call");
 }
 
 function parseIf(cursor: Cursor, line: number): Statement {

@@ -139,3 +139,8 @@ export function findAttribute(
 ): Attribute | undefined {
   return owner.attributes.find((attribute) => attribute.name === name);
 }
+
+/** A function that has one is an entry point. */
+export function stagesOf(declaration: FunctionDeclaration): string[] {
+  return ["compute", "vertex", "fragment"].filter((stage) => findAttribute(declaration, stage));
+}
