@@ -1,7 +1,7 @@
-import { defineKernel, MillraceError, type Runtime, type TaskBuffer } from "@millrace/library";
+import { defineKernel, type Runtime, type TaskBuffer } from "@millrace/library";
 import { ONE_WORKER } from "../data/empty-tasks.js";
 import { randomFractions } from "../data/random.js";
-import { expectEqual, perCall, type Trial } from "../harness/trial.js";
+import { expectEqual, perCall, timeOnce, type Trial } from "../harness/trial.js";
 import type { Workload } from "../harness/workload.js";
 
 const FACTOR = 0.3;
@@ -110,14 +110,17 @@ export const cpuKernels: Workload = {
       const input = { x: runtime.buffer(values), values, params: { factor: FACTOR, width }, calls };
       for (const [name, pair] of Object.entries(PAIRS)) {
         const expected = expectedOf(pair, input);
-        for (const body of ["cpu", "gpu"] as const) {
-          const trial = trialOf(runtime, pair, body, input, expected);
-          await bench
-            .time(`${WAYS[body]}, ${name}`, trial, { scale: perCall(calls), peer: body === "cpu" })
-            .catch((error) => {
-              if (!(error instanceof MillraceError) || !error.message.includes("cpu needs a cpu body")) throw error;
-              bench.send({ kind: "absent", value: "WGSL (the CPU does not run it)" });
-            });
+        const ways = (["cpu", "gpu"] as const).map((body) => ({
+          body,
+          trial: trialOf(runtime, pair, body, input, expected),
+          times: [] as number[],
+        }));
+        // The two take turns, so that a change in the core's speed touches both alike.
+        for (let run = 0; run <= bench.repeats(); run++) {
+          for (const { trial, times } of ways) times.push(await timeOnce(trial));
+        }
+        for (const { body, times } of ways) {
+          bench.times(`${WAYS[body]}, ${name}`, times, { scale: perCall(calls), peer: body === "cpu" });
         }
       }
     });
