@@ -9,6 +9,7 @@ import { hasSubgroups, inLockStep } from "./lock-step.js";
 import { expandMath } from "./math/expand.js";
 import { declareMemory, emitAtomic, emitLoad, emitStore, paddedBytes, zeroWorkgroupMemory } from "./memory.js";
 import { emitOperation } from "./operations.js";
+import { speculate } from "./speculate.js";
 import { combineLanes, emitExchange, findLanes, type Lanes } from "./subgroups.js";
 
 /** The first PTX with all that is used here. It came with CUDA 9.0. */
@@ -24,8 +25,9 @@ export function emitPtx(kernel: Kernel, options: Pick<PtxOptions, "capability" |
   const invocation = localIndex(b, kernel);
   const lanes = findLanes(b, invocation, invocations);
   zeroWorkgroupMemory(b, kernel, invocation, invocations);
+  const straightened = speculate(b, kernel.body);
   const mayDiverge = kernel.allowsDivergentSubgroups && kernel.body.some(hasSubgroups);
-  const body = [...b.statements, ...(mayDiverge ? b.collect(() => inLockStep(b, kernel.body)) : kernel.body)];
+  const body = [...b.statements, ...(mayDiverge ? b.collect(() => inLockStep(b, straightened)) : straightened)];
 
   const code = new Assembly(args);
   new Emitter(code, b, lanes, body).write(body);

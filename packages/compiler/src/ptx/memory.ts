@@ -67,11 +67,13 @@ function locate(code: Assembly, { memory, offset, terms, guard }: Address): Plac
   }
 
   // Shared memory is small, and 32-bit arithmetic is quicker.
-  const [type, multiplyAdd] =
-    space === "shared" ? (["u32", "mad.lo.u32"] as const) : (["u64", "mad.wide.u32"] as const);
+  const [type, multiply] = space === "shared" ? (["u32", "mul.lo.u32"] as const) : (["u64", "mul.wide.u32"] as const);
   const isFar = offset + 2 * WIDEST_ACCESS > MAX_OFFSET;
   if (space !== "global" && (terms.length > 0 || isFar)) base = code.compute(type, `mov.${type}`, base);
-  for (const { index, stride } of terms) base = code.compute(type, multiplyAdd, code.operand(index), stride, base);
+  for (const { index, stride } of terms) {
+    // The assembler makes better code of these two instructions than of one `mad`.
+    base = code.compute(type, `add.${type}`, base, code.compute(type, multiply, code.operand(index), stride));
+  }
   if (isFar) [base, offset] = [code.compute(type, `add.${type}`, base, offset), 0];
 
   return { space, predicate: guard ? `@${code.operand(guard)} ` : "", at: (bytes) => `[${base}+${offset + bytes}]` };

@@ -5,7 +5,7 @@ import { type Assembly, carried, SUFFIX } from "./assembly.js";
 
 /** PTX does only some operations on these types. The rest are done in a wider type, which gives the same result. */
 const NARROW: Partial<Record<ScalarType, { wide: ScalarType; own: readonly Operation[] }>> = {
-  bool: { wide: "u32", own: ["move", "and", "or", "xor", "not"] },
+  bool: { wide: "u32", own: ["move", "select", "and", "or", "xor", "not"] },
   f16: { wide: "f32", own: ["move", "select", "add", "sub", "mul", "fma", "neg"] },
 };
 
@@ -24,8 +24,7 @@ export function emitOperation(code: Assembly, { to, operation, operands }: Assig
   if (!narrow || narrow.own.includes(operation)) return emitInstruction(code, operation, type, target, names, mayFuse);
 
   const { wide } = narrow;
-  const isCondition = (place: number): boolean => operation === "select" && place === 0;
-  const widened = names.map((name, place) => (isCondition(place) ? name : converted(code, wide, type, name)));
+  const widened = names.map((name) => converted(code, wide, type, name));
   if (["eq", "ne", "lt", "le"].includes(operation))
     return emitInstruction(code, operation, wide, target, widened, mayFuse);
   const result = code.register(wide);
@@ -94,8 +93,11 @@ function emitInstruction(
       return emit(`setp.${operation}.${suffix}`);
     case "ne":
       return emit(`setp.${isFloat(type) ? "neu" : "ne"}.${suffix}`);
-    case "select":
-      return code.emit(`selp.${carried(type)}`, to, b, c, a);
+    case "select": {
+      if (type !== "bool") return code.emit(`selp.${carried(type)}`, to, b, c, a);
+      const otherwise = code.compute("bool", "and.pred", code.compute("bool", "not.pred", a), c);
+      return code.emit("or.pred", to, code.compute("bool", "and.pred", a, b), otherwise);
+    }
     case "lowWord":
       return code.emit("mov.b64", `{${to}, _}`, a);
     case "highWord":

@@ -1,0 +1,67 @@
+import type { Builder } from "../ir/builder.js";
+import type { If, Register, Statement, Value } from "../ir/ir.js";
+import { MATH_FUNCTIONS, type Operation } from "../ir/operations.js";
+import { type Body, mapReads, mapStatements, mapWrites } from "../ir/walk.js";
+
+// A thread waits for a load only when it uses the value, so loads in straight code overlap. The assembler does not move
+// a load out of a branch, and so each branch of a stencil would wait for memory in its turn.
+
+const MAX_STATEMENTS = 16;
+const MAX_LOADS = 2;
+/** These take many instructions. A division may also rely on the branch to keep its divisor from zero. */
+const COSTLY: readonly Operation[] = [...MATH_FUNCTIONS, "exp2", "inverseSqrt", "div", "rem"];
+
+function isCheap(body: Body): boolean {
+  return (
+    body.length <= MAX_STATEMENTS &&
+    body.filter(({ kind }) => kind === "load").length <= MAX_LOADS &&
+    body.every(
+      (statement) =>
+        statement.kind === "load" || (statement.kind === "assign" && !COSTLY.includes(statement.operation)),
+    )
+  );
+}
+
+/** Replaces each short `if` that only loads and computes with both of its branches, and a choice between their results. */
+export function speculate(b: Builder, body: Body): Body {
+  return mapStatements(body, (statement) => {
+    const isShort = statement.kind === "if" && isCheap(statement.consequent) && isCheap(statement.alternative);
+    return isShort ? b.collect(() => runBoth(b, statement)) : statement;
+  });
+}
+
+function runBoth(b: Builder, { condition, consequent, alternative }: If): void {
+  // A branch may assign the condition's own register.
+  const holds = b.variable(condition);
+  const whenTrue = runAside(b, consequent, holds);
+  const whenFalse = runAside(b, alternative, b.op("not", holds));
+  for (const [id, { type }] of new Map([...whenTrue, ...whenFalse])) {
+    const to: Register = { kind: "register", type, id };
+    b.emit({
+      kind: "assign",
+      to,
+      operation: "select",
+      operands: [holds, whenTrue.get(id) ?? to, whenFalse.get(id) ?? to],
+    });
+  }
+}
+
+/** Writes a branch with new registers in place of those that it assigns, and returns them by the old ones' ids. */
+function runAside(b: Builder, body: Body, isTaken: Value): Map<number, Register> {
+  const renamed = new Map<number, Register>();
+  const guarded = (statement: Statement): Statement => {
+    if (statement.kind !== "load") return statement;
+    const { address } = statement;
+    // Such a load cannot stray.
+    if (address.terms.length === 0 && !address.guard) return statement;
+    return {
+      ...statement,
+      address: { ...address, guard: address.guard ? b.op("and", address.guard, isTaken) : isTaken },
+    };
+  };
+  for (const statement of body) {
+    const reading = mapReads(statement, (value) => (value.kind === "register" && renamed.get(value.id)) || value);
+    b.emit(mapWrites(guarded(reading), ({ id, type }) => renamed.set(id, b.register(type)).get(id)!));
+  }
+  return renamed;
+}
