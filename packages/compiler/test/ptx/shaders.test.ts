@@ -1,0 +1,58 @@
+import { describe, expect, it } from "vitest";
+import { compileForCuda } from "../../../devices/src/wgsl/compile.js";
+import { productKernel } from "../../../kernels/src/leaves/product.js";
+import type { DefinedKernel } from "../../../runtime/src/kernel/defined-kernel.js";
+import { compileToPtx } from "../../src/index.js";
+import { PROJECT_SHADERS } from "../oracle/project/shaders.js";
+import { randomProgram } from "../oracle/random/program.js";
+import { decode, type Dispatch, encode, times } from "../oracle/runners/runner.js";
+import { assemble, itWithPtxas } from "./ptxas.js";
+import { runners } from "./run.js";
+
+const PROGRAMS = Number(process.env.PROGRAMS ?? 20);
+
+function ptxOf({ wgsl, entryPoint = "main", constants }: Dispatch) {
+  return compileToPtx(wgsl, { entryPoint, constants, capability: 90 }).ptx;
+}
+
+describe("ptxas", () => {
+  itWithPtxas.each([
+    ["every shader of the project", () => PROJECT_SHADERS],
+    ["random programs", () => times(PROGRAMS, (seed) => randomProgram(seed))],
+  ])("assembles %s", async (_, dispatches) => {
+    const kernels = new Set(dispatches().map(ptxOf));
+    expect(await assemble([...kernels])).toHaveLength(kernels.size);
+  });
+
+  itWithPtxas("keeps the sums of an aligned product in registers", async () => {
+    const kernels = (["setProduct", "addProduct"] as const).map((name) => {
+      const compiled = compileForCuda((productKernel(name, "aligned") as DefinedKernel).program, 90);
+      if (!("kernel" in compiled)) throw new Error(JSON.stringify(compiled));
+      return compiled.kernel.ptx;
+    });
+    expect(await assemble(kernels, { optimizes: true })).toMatchObject(kernels.map(() => ({ stackBytes: 0 })));
+  });
+});
+
+describe("short branches that load", () => {
+  const dispatch = {
+    wgsl: `
+      @group(0) @binding(0) var<storage> x: array<u32>;
+      @group(0) @binding(2) var<storage, read_write> y: array<u32>;
+      @compute @workgroup_size(4) fn main(@builtin(local_invocation_index) i: u32) {
+        var a = i; var b = 10u; var isLow = i < 2u;
+        if (isLow) { isLow = i == 0u; let old = a; a = b + x[i + 2u]; b = old; } else { a += x[i - 2u]; }
+        if (isLow) { b += 7u; }
+        y[i] = a * 100u + b;
+      }`,
+    buffers: { x: encode("u32", [1, 2, 3, 4]), y: new Uint8Array(16) },
+  };
+
+  it("become straight code, so that the loads overlap", () => {
+    expect(ptxOf(dispatch)).not.toContain("bra");
+  });
+
+  it.each(runners)("keep their meaning in $name", async (runner) => {
+    expect(decode("u32", (await runner.run(dispatch)).y)).toEqual([1307, 1401, 310, 510]);
+  });
+});
