@@ -24,4 +24,6 @@ export { CHUNK_BYTES } from "./webgpu/staging.js";
 export { gpuRangeProblem, gpuShapeProblem, type RangeProblem, workgroupSizeOf } from "./wgsl/task-rules.js";
 export { WEBGPU_LINK, webGpuRefusal, webGpuTraits } from "./webgpu/traits.js";
 export { WebGpuExecutor } from "./webgpu/webgpu-executor.js";
+export { readShader } from "./wgsl/existing/read-shader.js";
+export { normalized } from "./wgsl/source-text.js";
 export { checkGpuBody } from "./wgsl/wgsl-rules.js";

@@ -266,6 +266,8 @@ describe("a gpu body that", () => {
           workgroups: [1],
         },
       });
+      // `submit` would refuse the buffer, so it is made to forget the size.
+      rejected.program.gpu.own.variables[0].leastBytes = 0;
       const tasks = [scope.submit(rejected, { x }), scope.submit(add, { a: x, b: x, sum })];
       expect((await rejection(scope.wait())).message).toContain("the GPU rejected it");
       expect(tasks.map(({ status }) => status)).toEqual(["failed", "skipped"]);

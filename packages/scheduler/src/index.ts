@@ -16,6 +16,7 @@ export type {
   CudaBody,
   EncodedParams,
   GpuBody,
+  OwnBindings,
   ParamLayout,
   Program,
   ProgramParam,

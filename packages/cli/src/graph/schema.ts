@@ -73,10 +73,7 @@ const kernel = object({
     file: path.optional().describe("A file that holds the code, in place of wgsl."),
     header: code.optional().describe("Functions and constants for the statements to use."),
     canFail: z.boolean().optional(),
-    entryPoint: z
-      .string()
-      .optional()
-      .describe('The function of a whole shader to run. Default: "main", or the only one.'),
+    entryPoint: z.string().optional().describe('The function of a whole shader to run. Default "main".'),
     constants: z
       .record(z.string(), z.union([z.number(), z.boolean()]))
       .optional()

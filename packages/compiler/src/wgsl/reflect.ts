@@ -22,6 +22,7 @@ export interface ReflectedVariable extends BoundMemory {
   /** What stands between the parentheses of its `@group` and of its `@binding`. */
   readonly groupSpan: Span;
   readonly bindingSpan: Span;
+  readonly isStruct: boolean;
   /** Each type of scalar in it, atomic or not, once. A `buffer` has none. */
   readonly scalarTypes: readonly ScalarType[];
   /** Empty for a storage variable. A matrix is listed by its columns. */
@@ -43,6 +44,8 @@ export interface Reflection {
   readonly variables: readonly ReflectedVariable[];
   /** Every name that is declared at module scope. */
   readonly names: readonly string[];
+  /** Where each name is used, leaving out those that a function declares. It may be declared nowhere. */
+  readonly references: ReadonlyMap<string, readonly Span[]>;
   readonly usesF64: boolean;
 }
 
@@ -73,6 +76,10 @@ function reflectShader(shader: Shader, entryPoint?: string): Reflection {
   const numbered = overrides.filter((override) => findAttribute(override, "id"));
   const module = new Module(new Code(true, new Set(["f16"])));
   for (const declaration of reachFrom(shader, [...buffers, ...numbered])) module.declare(declaration);
+  const references = new Map<string, Span[]>();
+  for (const { text, start, end } of shader.references) {
+    if (!references.get(text)?.push({ start, end })) references.set(text, [{ start, end }]);
+  }
   return {
     entryPoints: entries.map(({ name }) => name),
     overrides: overrides.map((override) => ({
@@ -83,6 +90,7 @@ function reflectShader(shader: Shader, entryPoint?: string): Reflection {
     })),
     variables: buffers.map((buffer) => describeVariable(module, buffer, reached.has(buffer))),
     names: [...shader.declarations.keys()],
+    references,
     usesF64: shader.usesF64,
   };
 }
@@ -101,6 +109,7 @@ function describeVariable(module: Module, variable: Variable, isReached: boolean
     isReached,
     groupSpan: findAttribute(variable, "group")!.span,
     bindingSpan: findAttribute(variable, "binding")!.span,
+    isStruct: type.kind === "struct",
     scalarTypes: scalarsWithin(type) as ScalarType[],
     fields: memory.space === "uniform" ? [...fieldsOf(type, type.kind === "struct" ? "" : variable.name, 0)] : [],
   };

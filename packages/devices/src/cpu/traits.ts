@@ -26,7 +26,8 @@ export function cpuTraits(workers: number): BatchTraits {
 
 /** For `Executor.refusal`. */
 export function cpuRefusal(label: DeviceLabel, program: Program, operands: readonly DataHandle[]): string | undefined {
-  const { cpu, gpu } = program;
-  if (!cpu && !gpu) return `${label.id} needs a cpu body or a gpu body`;
+  const { cpu, gpu, cuda } = program;
+  if (!cpu && !gpu)
+    return `${label.id} needs a cpu body or a gpu body${cuda ? ", since it cannot run a cuda body" : ""}`;
   return (cpu ? undefined : wgslRefusal(label.id, program)) ?? sizeRefusal(label, operands);
 }

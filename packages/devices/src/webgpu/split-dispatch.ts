@@ -1,24 +1,32 @@
-import type { Program } from "@millrace/scheduler";
+import type { GpuBody, Program } from "@millrace/scheduler";
 import { MAX_WORKGROUPS } from "../gpu/protocol.js";
+import { paramsVariable } from "../wgsl/shader.js";
+import { withoutComments } from "../wgsl/source-text.js";
 
-// WebGPU caps each dimension of a dispatch. A longer one runs as several parts, with a `main` whose built-in
+// WebGPU caps each dimension of a dispatch. A longer one runs as several parts, with an entry point whose built-in
 // positions are corrected, so that the shader cannot tell.
 
 const MAX_DISPATCHES = 512;
 const AXES = ["x", "y", "z"];
 const POSITION = /(@builtin\s*\(\s*(global_invocation_id|workgroup_id|num_workgroups)\s*,?\s*\)\s*)(\w+)/g;
-const MAIN = /((?:@[^;{}]*?)?\bfn\s+main\s*\()([^{]*)\{/;
+/** These are computed from the positions, and cannot be corrected by themselves. */
+const LINEAR_POSITION = /@builtin\s*\(\s*(?:global_invocation|workgroup)_index\b/;
+const STRUCT = /\bstruct\b[^}]*/g;
 
-const vectorOf = (field: string): string => `vec3(${AXES.map((axis) => `params.mr_${field}_${axis}`).join(", ")})`;
 const splitPrograms = new WeakMap<Program, Program | undefined>();
 
 /** Undefined for a shader that takes its positions in a struct. Line numbers stay as they were. */
-function rewrite(wgsl: string): string | undefined {
-  const code = wgsl.replaceAll(/\/\/.*|\/\*[^]*?\*\//g, (comment) => comment.replaceAll(/./g, " "));
-  const [whole, head = "", inputs = ""] = MAIN.exec(code) ?? [];
+function rewrite(body: GpuBody): string | undefined {
+  const code = withoutComments(body.own?.wgsl ?? body.wgsl);
+  const entry = new RegExp(`((?:@[^;{}]*?)?\\bfn\\s+${body.entryPoint ?? "main"}\\s*\\()([^{]*)\\{`);
+  const [whole, head = "", inputs = ""] = entry.exec(code) ?? [];
   const size = /@workgroup_size\s*\((.*?),?\s*\)\s*(?:@|fn\b)/s.exec(head)?.[1].split(/,(?![^(]*\))/);
-  if (!whole || !size || code.replace(inputs, "").search(POSITION) >= 0) return undefined;
-  const extents = AXES.map((_, axis) => `u32(${size[axis]?.trim() ?? 1})`).join(", ");
+  const takesStruct =
+    [...code.matchAll(STRUCT)].some(([members]) => members.search(POSITION) >= 0) && hasPlainInput(inputs);
+  if (!whole || !size || takesStruct || LINEAR_POSITION.test(code)) return undefined;
+  const vectorOf = (field: string): string =>
+    `vec3(${AXES.map((axis) => `${paramsVariable(body)}.mr_${field}_${axis}`).join(", ")})`;
+  const extents = AXES.map((_, axis) => `u32(${size[axis]?.replaceAll(/\s+/g, " ") ?? 1})`).join(", ");
   let corrections = "";
   const renamed = inputs.replaceAll(POSITION, (_, attribute: string, builtin: string, name: string) => {
     const scale = builtin === "global_invocation_id" ? ` * vec3(${extents})` : "";
@@ -26,6 +34,11 @@ function rewrite(wgsl: string): string | undefined {
     return `${attribute}mr_${name}`;
   });
   return code.replace(whole, () => `${head}${renamed}{${corrections}`);
+}
+
+/** Whether an entry point has an input that is no built-in, and so is a struct. */
+function hasPlainInput(inputs: string): boolean {
+  return inputs.split(":").length > inputs.split("@builtin").length;
 }
 
 /** Programs' own ids are whole numbers, so this is unique too. */
@@ -36,14 +49,17 @@ export function splitIdOf({ id }: Program): number {
 /** The program that runs one part, given the part's base and the whole dispatch's counts after its own parameters. */
 export function splitProgram(program: Program): Program | undefined {
   if (!splitPrograms.has(program)) {
-    const wgsl = program.gpu && rewrite(program.gpu.wgsl);
+    const gpu = program.gpu as GpuBody;
+    const wgsl = rewrite(gpu);
     const added = ["base", "total"].flatMap((field) =>
       AXES.map((axis) => ({ name: `mr_${field}_${axis}`, type: "u32" as const })),
     );
     // One part overwrites only some of a buffer, so it cannot be checked for leaving the rest.
     const slots = program.slots.map((slot) => (slot.use === "overwrite" ? { ...slot, use: "update" as const } : slot));
     const parts = { id: splitIdOf(program), name: program.name, slots, params: [...program.params, ...added] };
-    splitPrograms.set(program, wgsl === undefined ? undefined : { ...parts, gpu: { ...program.gpu, wgsl } });
+    const withCode = (code: string): GpuBody =>
+      gpu.own ? { ...gpu, own: { ...gpu.own, wgsl: code } } : { ...gpu, wgsl: code };
+    splitPrograms.set(program, wgsl === undefined ? undefined : { ...parts, gpu: withCode(wgsl) });
   }
   return splitPrograms.get(program);
 }
@@ -61,7 +77,7 @@ export function dispatchProblem(program: Program, workgroups: readonly number[])
     return `${over}; that would take ${parts} dispatches, and a task may have ${MAX_DISPATCHES}`;
   return splitProgram(program)
     ? undefined
-    : `${over}; to run in parts, main must take its built-ins directly, not in a struct`;
+    : `${over}; to run in parts, ${program.gpu?.entryPoint ?? "main"} must take its built-ins directly, not in a struct`;
 }
 
 export interface Part {

@@ -1,23 +1,42 @@
 import type { EncodedParams, ParamLayout, Program, ProgramParam } from "@millrace/scheduler";
 
+const roundUp = (words: number, multiple: number): number => Math.ceil(words / multiple) * multiple;
+
 /** Each parameter in declared order, at its natural alignment. */
-function naturalLayout(params: readonly ProgramParam[], isStruct: boolean): ParamLayout {
+export function naturalLayout(params: readonly ProgramParam[]): ParamLayout {
   let words = 0;
   const fields = params.map(({ type }, param) => {
-    const word = type === "f64" ? words + (words % 2) : words;
-    words = word + (type === "f64" ? 2 : 1);
-    return { param, word };
+    const size = type === "f64" ? 2 : 1;
+    words = roundUp(words, size) + size;
+    return { param, word: words - size };
   });
-  // A struct ends at a multiple of its alignment, and a list of arguments does not.
-  if (isStruct && params.some(({ type }) => type === "f64")) words += words % 2;
   return { words, fields };
+}
+
+/** The alignment in words that an author's uniform is given. No type needs more than a power of two in its size. */
+export function alignmentOf({ words }: ParamLayout): number {
+  return Math.max(4, words & -words);
+}
+
+/** The struct `mr_Params`: the parameters, and then each of the author's uniforms. */
+function structLayout(params: readonly ProgramParam[], uniforms: readonly ParamLayout[]): ParamLayout {
+  let { words, fields } = naturalLayout(params);
+  for (const uniform of uniforms) {
+    const start = roundUp(words, alignmentOf(uniform));
+    fields = fields.concat(uniform.fields.map(({ param, word }) => ({ param, word: start + word })));
+    words = start + uniform.words;
+  }
+  const alignment = Math.max(params.some(({ type }) => type === "f64") ? 2 : 1, ...uniforms.map(alignmentOf));
+  return { words: roundUp(words, alignment), fields };
 }
 
 const layouts = new WeakMap<Program, ParamLayout>();
 
 function layoutOf(program: Program): ParamLayout {
   let layout = layouts.get(program);
-  if (!layout) layouts.set(program, (layout = naturalLayout(program.params, program.gpu !== undefined)));
+  if (layout) return layout;
+  const { params, gpu } = program;
+  layouts.set(program, (layout = gpu ? structLayout(params, gpu.own?.uniforms ?? []) : naturalLayout(params)));
   return layout;
 }
 

@@ -1,7 +1,10 @@
-import type { Failure, GpuBody, Program, ProgramSlot } from "@millrace/scheduler";
+import type { Failure, GpuBody, OwnBindings, Program, ProgramSlot } from "@millrace/scheduler";
 import { type Accumulation, accumulationOf } from "./accumulate.js";
 import { accumulationOnCpu } from "./accumulate-on-cpu.js";
-import { withLegalNames } from "./reserved-words.js";
+import { alignmentOf } from "./params.js";
+import { legalName, withLegalNames } from "./reserved-words.js";
+import { type Part, locator } from "./locate.js";
+import { withoutComments } from "./source-text.js";
 
 export const EACH_WORKGROUP_SIZE = 256;
 
@@ -34,13 +37,31 @@ export function shaderFailure(reason: string): Failure {
   return { code: "SHADER_INVALID", message: `its WGSL does not compile: ${reason}` };
 }
 
-export function usesShapes({ wgsl, header }: GpuBody): boolean {
-  return /\bshapes\b/.test(`${wgsl} ${header}`);
+export function usesShapes({ wgsl, header = "", own }: GpuBody): boolean {
+  return (
+    own?.usesShapes ??
+    [wgsl, header].some((code) => /\bshapes\b/.test(code) && /\bshapes\b/.test(withoutComments(code)))
+  );
+}
+
+/** What the runtime calls one of its own declarations, which gives way to any of the author's. */
+function nameBeside({ own }: GpuBody, name: string): string {
+  return own?.names.includes(legalName(name)) ? `mr_hidden_${name}` : name;
+}
+
+/** The variable that holds the parameters. */
+export function paramsVariable(body: GpuBody): string {
+  return body.own?.uniforms.length ? "mr_params" : nameBeside(body, "params");
+}
+
+function ownVariable({ own }: GpuBody, slot: number): OwnBindings["variables"][number] | undefined {
+  return own?.variables.find((variable) => variable.slot === slot);
 }
 
 /** A binding is whole words, so the array of an f16 buffer may be one longer than the buffer. */
-function isPadded({ slots }: Program, { each }: GpuBody): boolean {
-  return each !== undefined && slots[each].type === "f16";
+function isPadded({ slots }: Program, body: GpuBody): boolean {
+  const { each } = body;
+  return each !== undefined && slots[each].type === "f16" && (ownVariable(body, each)?.stride ?? 2) === 2;
 }
 
 export function bindsShapes(program: Program, body: GpuBody): boolean {
@@ -58,18 +79,24 @@ function declarations(program: Program, body: GpuBody, accumulation: Accumulatio
   const binding = (index: number): string => `@group(0) @binding(${index})`;
   const lines = slots.map(
     (slot, index) =>
-      `${binding(index)} var<storage, ${slot.use === "read" ? "read" : "read_write"}> ${slot.name}: array<${elementOf(slot)}>;`,
+      `${binding(index)} var<storage, ${slot.use === "read" ? "read" : "read_write"}> ${nameBeside(body, slot.name)}: array<${elementOf(slot)}>;`,
   );
-  if (params.length > 0) {
+  const members = [
+    ...params.map(({ name, type }) => `${name}: ${type}`),
+    ...(body.own?.uniforms ?? []).map(
+      (uniform, index) => `@align(${4 * alignmentOf(uniform)}) mr_uniform${index}:${uniform.type}`,
+    ),
+  ];
+  if (members.length > 0) {
     lines.push(
-      `struct mr_Params { ${params.map(({ name, type }) => `${name}: ${type}`).join(", ")} }`,
-      `${binding(slots.length + PARAMS_BINDING)} var<uniform> params: mr_Params;`,
+      `struct mr_Params { ${members.join(", ")} }`,
+      `${binding(slots.length + PARAMS_BINDING)} var<uniform> ${paramsVariable(body)}: mr_Params;`,
     );
   }
   if (bindsShapes(program, body)) {
     lines.push(
       `struct mr_Shapes { ${slots.map(({ name }) => `${name}: vec4<u32>, `).join("")}mr_count: u32 }`,
-      `${binding(slots.length + SHAPES_BINDING)} var<uniform> shapes: mr_Shapes;`,
+      `${binding(slots.length + SHAPES_BINDING)} var<uniform> ${nameBeside(body, "shapes")}: mr_Shapes;`,
     );
   }
   if (body.canFail) {
@@ -106,46 +133,38 @@ fn main(@builtin(global_invocation_id) mr_id: vec3<u32>, @builtin(num_workgroups
  */
 export function buildShader(program: Program, target: Target): Shader {
   const body = program.gpu as GpuBody;
+  const { own, each } = body;
+  // A shader that has its own variable for an `accumulate` slot combines values by itself.
+  const slots = program.slots.map((slot, index) => (ownVariable(body, index) ? { ...slot, reduce: undefined } : slot));
   const maxBindings = target.api === "webgpu" ? target.maxBindings : Infinity;
   const accumulation =
     target.api === "cpu"
-      ? accumulationOnCpu(program, program.slots.length + EXACT_BINDING)
-      : accumulationOf(program, body, maxBindings, EACH_WORKGROUP_SIZE);
+      ? accumulationOnCpu({ ...program, slots }, program.slots.length + EXACT_BINDING)
+      : accumulationOf({ ...program, slots }, body, maxBindings, EACH_WORKGROUP_SIZE);
   const { exactSlots, stages } = accumulation;
   // Striding gives an invocation more terms to combine before it uses atomics. A body with `private` variables is not
   // strided, because they must start afresh for each index.
   const isStrided = stages !== undefined && !/\bprivate\b/.test(body.header ?? "");
-  const parts: { text: string; author?: string }[] = [];
-  if (program.slots.some(({ type }) => type === "f16")) parts.push({ text: "enable f16;" });
-  if (body.header) parts.push({ text: body.header, author: "header" });
-  if (body.each !== undefined) parts.push({ text: "fn mr_each(i: u32) {" });
-  parts.push({ text: body.wgsl, author: "wgsl" });
-  if (body.each !== undefined) {
-    const count = isPadded(program, body) ? "shapes.mr_count" : `arrayLength(&${program.slots[body.each].name})`;
+  const parts: Part[] = [];
+  if (slots.some(({ type }) => type === "f16")) parts.push({ text: "enable f16;" });
+  if (body.header) parts.push({ text: own?.header ?? body.header, author: "header" });
+  if (each !== undefined) parts.push({ text: "fn mr_each(i: u32) {" });
+  parts.push({ text: own?.wgsl ?? body.wgsl, author: "wgsl" });
+  if (each !== undefined) {
+    const array = ownVariable(body, each)?.name ?? nameBeside(body, slots[each].name);
+    const count = isPadded(program, body) ? `${nameBeside(body, "shapes")}.mr_count` : `arrayLength(&${array})`;
     parts.push({ text: eachEntry(count, isStrided, stages) });
   }
   parts.push({ text: declarations(program, body, accumulation).join("\n") });
+  // It comes last, so that any mistake of the author's is reported first.
+  if (own?.fault) parts.push({ text: "const_assert false;", meaning: own.fault });
 
-  const lines = parts.flatMap(({ text, author }) =>
-    text
-      .split(/\r\n|\n|\r/)
-      .map((source, index) => ({ source, place: author && `line ${index + 1} of its ${author}` })),
-  );
   return {
-    code: withLegalNames(lines.map(({ source }) => source).join("\n"), program),
-    entryPoint: "main",
-    constants: {},
+    code: withLegalNames(parts.map(({ text }) => text).join("\n"), program),
+    entryPoint: body.entryPoint ?? "main",
+    constants: body.constants ?? {},
     exactSlots,
     isStrided,
-    locate(line) {
-      const { source = "", place } = lines[line - 1] ?? {};
-      if (place) return `${place}: ${source.trim()}`;
-      // A missing semicolon or brace is noticed only in the lines that follow the author's.
-      const last = lines.findLast((each) => each.place && each.source.trim());
-      if (last && !source.includes("var<") && !source.startsWith("struct mr_")) {
-        return `after ${last.place}, its last: ${last.source.trim()}`;
-      }
-      return `in what the runtime adds (check for an unclosed brace): ${source.trim()}`;
-    },
+    locate: locator(parts, body),
   };
 }

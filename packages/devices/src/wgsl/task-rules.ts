@@ -1,12 +1,15 @@
-import { invalid, type MillraceError, type Shape, volume } from "@millrace/base";
+import { bytesPerElement, invalid, type MillraceError, type Shape, volume } from "@millrace/base";
 import type { KernelPlan, Program, RangeLimit, TaskArguments } from "@millrace/scheduler";
+import { paddedBytes } from "../gpu/dispatch.js";
 import { usesShapes } from "./shader.js";
+import { withoutComments } from "./source-text.js";
 import { dispatchProblem } from "../webgpu/split-dispatch.js";
 
 /** `shapes` gives each buffer a `vec4`. */
 const MAX_RANK = 4;
 /** `num_workgroups` is made of `u32`. */
 const MAX_COUNT = 2 ** 32 - 1;
+const NONE = [] as const;
 const USUAL_WORKGROUP_SIZE = 256;
 
 export interface RangeProblem {
@@ -53,6 +56,13 @@ export function gpuShapeProblem(
   buffers: readonly ({ readonly shape: Shape } | undefined)[],
   refuse: (error: MillraceError, slot: number) => void,
 ): string | undefined {
+  for (const { slot, leastBytes } of gpu?.own?.variables ?? NONE) {
+    const shape = buffers[slot]?.shape;
+    const bytes = shape ? volume(shape) * bytesPerElement(slots[slot].type) : Infinity;
+    if (paddedBytes(bytes) >= leastBytes) continue;
+    const rule = `has ${bytes} bytes, but the type of its variable needs at least ${leastBytes}`;
+    refuse(invalid(`buffer "${slots[slot].name}" of ${name} ${rule}`), slot);
+  }
   for (let index = 0; index < slots.length; index++) {
     const shape = buffers[index]?.shape;
     if (shape === undefined) continue;
@@ -71,8 +81,17 @@ function raise(error: MillraceError): never {
   throw error;
 }
 
-/** How many threads a whole shader's workgroup has. It is a guess where the shader does not give it in digits. */
+/**
+ * How many threads a whole shader's workgroup has, for guessing a task's cost. That is not worth loading the parser for,
+ * so it knows only sizes that are numbers or names for numbers.
+ */
 export function workgroupSizeOf({ gpu }: Program): number {
-  const extents = /@workgroup_size\(([^)]*)\)/.exec(gpu?.wgsl ?? "")?.[1].match(/\w+/g);
-  return volume(extents?.map((extent) => Number.parseInt(extent, 10)) ?? [NaN]) || USUAL_WORKGROUP_SIZE;
+  const code = withoutComments(gpu?.wgsl ?? "");
+  const size = new RegExp(`@workgroup_size\\s*\\(([^)]*)\\)[^{]*\\bfn\\s+${gpu?.entryPoint ?? "main"}\\s*\\(`).exec(
+    code,
+  );
+  const valueOf = (word: string): number =>
+    gpu?.constants?.[word] ??
+    Number.parseInt(new RegExp(`\\b(?:const|override)\\s+${word}\\b[^=;]*=\\s*(\\d+)`).exec(code)?.[1] ?? word, 10);
+  return volume(size?.[1].match(/\w+/g)?.map(valueOf) ?? [NaN]) || USUAL_WORKGROUP_SIZE;
 }

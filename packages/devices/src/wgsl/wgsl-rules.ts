@@ -1,18 +1,19 @@
 import { invalid } from "@millrace/base";
 import type { GpuBody, ProgramParam, ProgramSlot } from "@millrace/scheduler";
+import { withoutComments } from "./source-text.js";
 
 const MAX_GPU_PARAMS = 64;
 const DECLARED_IN_WGSL = ["params", "shapes", "main"];
 /** What the runtime's own declarations mention, and a buffer of the same name would hide from them. */
 const USED_IN_WGSL =
   /^(array|arrayLength|atomic(Add|Min|Max|Load|Store|Exchange|CompareExchangeWeak)?|bitcast|[fiu]32|f16|vec[34]|storage|uniform|read|read_write)$/;
-/** Words that WGSL only reserves, such as `target`, are no obstacle: the GPU device renames those. */
+/** Words that WGSL only reserves, such as `target`, are no obstacle: `buildShader` renames those. */
 const WGSL_KEYWORD =
   /^(_|alias|break|case|const|const_assert|continue|continuing|default|diagnostic|discard|else|enable|false|fn|for|if|let|loop|override|requires|return|struct|switch|true|var|while)$/;
 
 /** Throws if the slots and parameters cannot be declared in WGSL beside this body. */
 export function checkGpuBody(
-  { wgsl, header, each, canFail, usesF64 }: GpuBody,
+  { wgsl, header, each, canFail, usesF64, own }: GpuBody,
   slots: readonly ProgramSlot[],
   params: readonly ProgramParam[],
 ): void {
@@ -22,9 +23,11 @@ export function checkGpuBody(
     ...(canFail ? ["fail"] : []),
     ...(usesF64 ? ["f64"] : []),
   ];
+  const code = `${header ?? ""}\n${wgsl}`;
+  const calls = code.includes("accumulate_") ? withoutComments(code) : "";
   for (const slot of slots) {
-    checkGpuSlot(slot, taken);
-    checkAccumulateCall(slot, `${header ?? ""}\n${wgsl}`);
+    checkGpuSlot(slot, own?.names.includes(slot.name) ? [] : taken);
+    if (calls) checkAccumulateCall(slot, calls);
   }
   if (params.length > MAX_GPU_PARAMS) throw invalid(`a gpu body takes at most ${MAX_GPU_PARAMS} parameters`);
   for (const { name, type } of params) {
@@ -56,8 +59,7 @@ function checkGpuSlot({ name, type, use, atomic, vector, reduce }: ProgramSlot, 
 
 function checkAccumulateCall({ name, reduce }: ProgramSlot, code: string): void {
   if (reduce !== undefined) return;
-  const statements = code.replaceAll(/\/\/.*|\/\*[^]*?\*\//g, "");
-  const mentions = (prefix: string): boolean => new RegExp(`\\b${prefix}accumulate_${name}\\s*\\(`).test(statements);
+  const mentions = (prefix: string): boolean => new RegExp(`\\b${prefix}accumulate_${name}\\s*\\(`).test(code);
   if (!mentions("") || mentions("fn\\s+")) return;
   throw invalid(
     `gpu.wgsl calls accumulate_${name}, which exists only for access "accumulate" with reduce "sum", "min" or "max". ` +

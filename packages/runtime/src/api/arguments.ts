@@ -3,6 +3,8 @@ import {
   ACCUMULATES,
   type Constraints,
   type EncodedParams,
+  type KernelPlan,
+  type Reduction,
   NO_PARAMS,
   Operand,
   type Prerequisite,
@@ -112,13 +114,28 @@ export function workOf(
 ): Work {
   const { work } = kernel;
   const problem = checkRange(kernel, task);
+  warnOnce(context, kernel);
   if (!work.isGrouped && !problem) return work;
+  for (const reduction of kernel.reductions) warnOfReducer(context, reduction);
   let { grouping } = context.options;
   if (grouping === "parallel" && !canMerge(context, kernel, task.operands)) grouping = "serial";
   const variant = kernel.variant(grouping, problem?.limit);
   if (!problem || kernel.program.cpu || context.core.devices.some((device) => device.canRun(variant.program)))
     return variant;
   throw undispatchable(kernel, problem);
+}
+
+function warnOnce({ core, warnedOf }: Context, { name, program }: KernelPlan): void {
+  const warning = program.gpu?.own?.warning;
+  if (warning === undefined || warnedOf.has(program)) return;
+  warnedOf.add(program);
+  core.observers.warning?.(`Kernel "${name}" ${warning}`);
+}
+
+function warnOfReducer(context: Context, reduction: Reduction | undefined): void {
+  if (!reduction) return;
+  if (typeof reduction.identity !== "number") warnOnce(context, reduction.identity);
+  warnOnce(context, reduction.combine);
 }
 
 /** Partials are of no use if no device has room for two of them. */

@@ -174,16 +174,16 @@ class TaskCheck {
   }
 
   #checkForGpu(params: EncodedParams): void {
-    if (!this.#isComplete) return void this.#checkVectors();
+    if (!this.#isComplete) return void this.#checkSizes();
     try {
       checkRange(this.#kernel, { operands: this.#buffers, params });
     } catch (error) {
-      if (!this.#checkVectors()) this.#add(error, "task");
+      if (!this.#checkSizes()) this.#add(error, "task");
     }
   }
 
-  /** Adds each vector of a wrong length under its own slot. Returns whether there was any. */
-  #checkVectors(): boolean {
+  /** Adds each buffer of a wrong size under its own slot. Returns whether there was any. */
+  #checkSizes(): boolean {
     const { program, slots } = this.#kernel;
     const problemsBefore = this.#problems.length;
     gpuShapeProblem(program, this.#buffers, (error, slot) => {

@@ -37,6 +37,8 @@ export class Context {
   readonly defaults: Constraints;
   readonly files: FileUses;
   readonly hostRoom: HostRoom;
+  /** The kernels whose warnings have been emitted. */
+  readonly warnedOf = new WeakSet<object>();
   /** Whether the runtime has stopped taking work. */
   isClosed = false;
   /** Whether the core has been pumped for the last time. */

@@ -42,7 +42,7 @@ export interface GpuEach<S extends Slots = Slots> extends GpuOptions<S> {
 export interface GpuShader<S extends Slots = Slots> extends GpuOptions<S> {
   readonly wgsl: string;
   readonly workgroups: readonly Expression[];
-  /** Default `"main"`, or else the only compute entry point. */
+  /** Default `"main"`, or else the only compute entry point of a shader that has its own bindings. */
   readonly entryPoint?: string;
 }
 

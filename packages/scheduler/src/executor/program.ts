@@ -26,6 +26,40 @@ export interface GpuBody {
   readonly canFail?: boolean;
   /** Whether a slot, a parameter or the code has f64, which only our own compiler takes. */
   readonly usesF64?: true;
+  /** Without it, `main`. */
+  readonly entryPoint?: string;
+  /** Values for `override` declarations: by id for those that have one, and otherwise by name. */
+  readonly constants?: Readonly<Record<string, number>>;
+  readonly own?: OwnBindings;
+}
+
+/** What is known of code that has its own `@group` and `@binding` lines. */
+export interface OwnBindings {
+  /** The body's code as it is compiled, line for line, with its variables moved to the runtime's bindings. */
+  readonly wgsl: string;
+  readonly header: string;
+  /** What the author has declared at module scope. The runtime's declarations avoid these names. */
+  readonly names: readonly string[];
+  readonly variables: readonly OwnVariable[];
+  /** The uniforms that are filled from the parameters, each with its type in WGSL. */
+  readonly uniforms: readonly (ParamLayout & { readonly type: string })[];
+  readonly usesShapes: boolean;
+  /** What each runtime says once, after the kernel's name. */
+  readonly warning?: string;
+  /** Why the code must not run, even if it has no mistake. */
+  readonly fault?: string;
+}
+
+/** A variable that the author has declared for a slot. */
+export interface OwnVariable {
+  readonly slot: number;
+  readonly name: string;
+  /** The smallest buffer that its type fits. */
+  readonly leastBytes: number;
+  /** The bytes of an element of its runtime-sized array, or 0. */
+  readonly stride: number;
+  /** It was declared `read_write`, and has been made read-only because its slot is. */
+  readonly isDemoted: boolean;
 }
 
 /** Where the parameters lie among the 32-bit words that a kernel is given. */

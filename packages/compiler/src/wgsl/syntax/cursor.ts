@@ -30,6 +30,8 @@ function quote(text: string): string {
 export class Cursor {
   /** The names that the current module-scope declaration takes from outside itself. */
   uses = new Map<string, number>();
+  /** Every use of a name that no function declares. */
+  readonly references: Token[] = [];
   allowsDivergentSubgroups = false;
   hasF64Literal = false;
   readonly #tokens: Token[];
@@ -129,18 +131,21 @@ export class Cursor {
     scope?.add(name);
   }
 
-  use(name: string, line: number): void {
-    if (!this.uses.has(name) && !this.#scopes.some((scope) => scope.has(name))) this.uses.set(name, line);
+  use(token: Token): void {
+    if (this.#scopes.some((scope) => scope.has(token.text))) return;
+    if (!this.uses.has(token.text)) this.uses.set(token.text, token.line);
+    this.references.push(token);
   }
 
   /** Runs `parse` and also gives the names that it takes from outside itself, whether local or not. */
   isolated<Result>(parse: () => Result): [Result, ReadonlyMap<string, number>] {
     const [outerUses, outerScopes] = [this.uses, this.#scopes.splice(0)];
     const uses = (this.uses = new Map<string, number>());
+    const firstReference = this.references.length;
     const result = parse();
     this.uses = outerUses;
     this.#scopes.push(...outerScopes);
-    for (const [name, line] of uses) this.use(name, line);
+    for (const token of this.references.splice(firstReference)) this.use(token);
     return [result, uses];
   }
 }

@@ -96,7 +96,7 @@ function parsePrimary(cursor: Cursor): Expression {
 export function parseName(cursor: Cursor, what: string): Name {
   const { line } = cursor.token;
   const name = cursor.identifier(what);
-  cursor.use(name, line);
+  cursor.use(cursor.previous);
   return { kind: "name", name, template: parseTemplate(cursor), line };
 }
 

@@ -34,8 +34,15 @@ export function parse(source: string): Shader {
     declarations.set(declaration.name, declaration);
   }
   const namesF64 = !declarations.has("f64") && [...declarations.values()].some(({ uses }) => uses.has("f64"));
-  const { allowsDivergentSubgroups, hasF64Literal } = cursor;
-  return { directives, declarations, assertions, allowsDivergentSubgroups, usesF64: namesF64 || hasF64Literal };
+  const { allowsDivergentSubgroups, hasF64Literal, references } = cursor;
+  return {
+    directives,
+    declarations,
+    assertions,
+    references,
+    allowsDivergentSubgroups,
+    usesF64: namesF64 || hasF64Literal,
+  };
 }
 
 function parseDirectives(cursor: Cursor): Shader["directives"] {

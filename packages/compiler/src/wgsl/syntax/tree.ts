@@ -128,6 +128,8 @@ export interface Shader {
   readonly directives: readonly { readonly keyword: string; readonly name: string; readonly line: number }[];
   readonly declarations: ReadonlyMap<string, Declaration>;
   readonly assertions: readonly Assertion[];
+  /** Every use of a name that no function declares. */
+  readonly references: readonly (Span & { readonly text: string })[];
   readonly allowsDivergentSubgroups: boolean;
   /** Whether the type `f64` or a literal of it is written anywhere. */
   readonly usesF64: boolean;
