@@ -28,7 +28,13 @@ export class StagedCopies {
       card.reply({ type: "staging", bytes, fastestUpload: 0 });
     };
     this.#pools = {
-      small: new StagingPool(card, SMALL_COPY_BYTES, SMALL_BUFFERS, changed),
+      small: new StagingPool(
+        card,
+        SMALL_COPY_BYTES,
+        SMALL_BUFFERS,
+        changed,
+        card.driver.allocateHost(SMALL_COPY_BYTES),
+      ),
       up: new StagingPool(card, CHUNK_BYTES, CHUNKS, changed),
       down: new StagingPool(card, CHUNK_BYTES, CHUNKS, changed),
     };
@@ -36,7 +42,7 @@ export class StagedCopies {
 
   /** Resolves once every chunk is in the stream of uploads. */
   upload(source: Side, address: number, layout: Layout, bytes: number): Promise<void> {
-    const pool = this.#pools[bytes > SMALL_COPY_BYTES ? "up" : "small"];
+    const pool = this.#poolFor("up", bytes);
     return this.#inChunks(bytes, pool, async (begin, end, staging) => {
       try {
         await this.copier.copy(
@@ -57,7 +63,7 @@ export class StagedCopies {
   }
 
   download(address: number, target: Side, layout: Layout, bytes: number): Promise<void> {
-    const pool = this.#pools[bytes > SMALL_COPY_BYTES ? "down" : "small"];
+    const pool = this.#poolFor("down", bytes);
     return this.#inChunks(bytes, pool, async (begin, end, staging) => {
       try {
         await this.downloads.run((driver, stream) =>
@@ -72,7 +78,13 @@ export class StagedCopies {
   }
 
   trim(): void {
-    for (const pool of Object.values(this.#pools)) pool.trim();
+    for (const pool of Object.values(this.#pools)) this.card.whenIdle(() => pool.trim());
+  }
+
+  /** There is always one small buffer, so data can leave a card even if the system will pin nothing more. */
+  #poolFor(direction: "up" | "down", bytes: number): StagingPool {
+    const large = this.#pools[direction];
+    return bytes > SMALL_COPY_BYTES && large.prime() ? large : this.#pools.small;
   }
 
   /** `move` must give its buffer back. After a failure this waits for the other chunks, which still use the memory. */
@@ -85,11 +97,11 @@ export class StagedCopies {
     const work = async (): Promise<void> => {
       while (next < bytes && !this.card.isLost) {
         const begin = next;
-        const end = (next = Math.min(bytes, begin + CHUNK_BYTES));
+        const end = (next = Math.min(bytes, begin + pool.bufferBytes));
         await move(begin, end, await pool.take());
       }
     };
-    if (bytes <= CHUNK_BYTES) return work();
+    if (bytes <= pool.bufferBytes) return work();
     const results = await Promise.allSettled(Array.from({ length: CHUNKS_AT_ONCE }, work));
     for (const result of results) if (result.status === "rejected") throw result.reason;
   }

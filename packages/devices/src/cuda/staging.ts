@@ -1,21 +1,33 @@
-import { messageOf, Queue } from "@millrace/base";
+import { Queue } from "@millrace/base";
 import type { Card } from "./card.js";
 
 /** Buffers of pinned host memory, all of one size. They are made when first needed, up to a limit. */
 export class StagingPool {
+  /** How many buffers it has made. */
   #count = 0;
   readonly #idle: number[] = [];
   readonly #waiting = new Queue<(address: number) => void>();
 
+  /** It keeps `reserve`, if given, for good, and does not count it. */
   constructor(
     private readonly card: Card,
     readonly bufferBytes: number,
     private most: number,
     private readonly changed: () => void,
-  ) {}
+    private readonly reserve?: number,
+  ) {
+    if (reserve !== undefined) this.#idle.push(reserve);
+  }
 
   get bytes(): number {
     return this.#count * this.bufferBytes;
+  }
+
+  /** Makes sure that it has a buffer, so that `take` will be answered. False if the system gives none. */
+  prime(): boolean {
+    const address = this.#count === 0 ? this.#create() : undefined;
+    if (address !== undefined) this.#idle.push(address);
+    return this.#count > 0;
   }
 
   /** Gives a buffer's address: at once if there is one, and otherwise in order of asking. */
@@ -29,10 +41,13 @@ export class StagingPool {
     else this.#idle.push(address);
   }
 
+  /** Frees its buffers. The card must be idle. */
   trim(): void {
-    const addresses = this.#idle.splice(0);
-    this.#count -= addresses.length;
-    for (const address of addresses) this.card.whenIdle((driver) => driver.freeHost(address));
+    for (const address of this.#idle.splice(0)) {
+      if (address === this.reserve) this.#idle.push(address);
+      else this.card.attempt((driver) => driver.freeHost(address));
+    }
+    this.#count = 0;
     this.changed();
   }
 
@@ -43,9 +58,7 @@ export class StagingPool {
       this.#count++;
       this.changed();
       return address;
-    } catch (error) {
-      if (this.#count === 0)
-        throw new Error(`it has no host memory for staging: ${messageOf(error)}`, { cause: error });
+    } catch {
       // The system pins no more, so the buffers that there are will have to do.
       this.most = this.#count;
       return undefined;
