@@ -26,15 +26,15 @@ async function openCard(opens, options = {}) {
 }
 
 // The compiler inlines every call, and does not follow a chain as long as this one.
-const calls = times(400, (n) => `fn f${n + 1}() -> i32 { return f${n}(); }`);
+const calls = times(400, (n) => `fn g${n + 1}() -> i32 { return g${n}(); }`);
 const beyond = defineKernel({
   name: "beyond",
   buffers: { x: slot("read"), y: slot("write"), sum: slot("accumulate", "f32") },
   params: { limit: { type: "i32", default: 2 ** 30 } },
   gpu: {
     each: "y",
-    header: `fn f0() -> i32 { return 1; } ${calls.join(" ")}`,
-    wgsl: "y[i] = x[i] + f400() + i32(shapes.x[0]); accumulate_sum(0, 0.5); if (x[i] > params.limit) { fail(i); }",
+    header: `fn g0() -> i32 { return 1; } ${calls.join(" ")}`,
+    wgsl: "y[i] = x[i] + g400() + i32(shapes.x[0]); accumulate_sum(0, 0.5); if (x[i] > params.limit) { fail(i); }",
     canFail: true,
   },
 });
