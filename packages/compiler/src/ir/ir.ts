@@ -101,6 +101,11 @@ export interface Store {
   readonly kind: "store";
   readonly values: readonly Value[];
   readonly address: Address;
+  /**
+   * Marks the start of an assignment to the whole of a private memory, so that the uniformity analysis can forget what
+   * that held. The mark's guard is false.
+   */
+  readonly startsAfresh?: boolean;
 }
 
 /**

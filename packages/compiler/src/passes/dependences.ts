@@ -70,6 +70,7 @@ class Graph {
     const inputs = readsOf(statement).map((value) => {
       return value.kind === "register" ? this.#makers.get(value.id) : undefined;
     });
+    if (statement.kind === "store" && statement.startsAfresh) return inputs;
     if ("address" in statement && statement.address.memory.space === "private") {
       inputs.push(this.#makers.get(statement.address.memory.id));
     }

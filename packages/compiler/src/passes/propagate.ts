@@ -177,7 +177,7 @@ class Propagation {
 
   /** The variables that a loop changes hold either what they did before it, or what the last round left. */
   #startRound(body: Body): void {
-    const counters = findCounters(body);
+    const counters = findCounters(body, this.#variableIds);
     for (const [id, variable] of assignedIn(body)) {
       const first = this.#values.get(id);
       if (!first) continue;

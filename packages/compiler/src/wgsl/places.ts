@@ -121,13 +121,25 @@ export function zerosOf(type: Type): Value[] {
   return scalarsOf(type).map((scalar) => constant(scalar, 0));
 }
 
+/** In WGSL a variable that is assigned as a whole is as uniform as its new value, whatever it held before. */
+function markFreshStart(code: Code, type: Type, place: Place, source?: Place): void {
+  if (!("address" in place)) return;
+  const { memory } = place.address;
+  const copiesItself = source && "address" in source && source.address.memory === memory;
+  if (memory.space !== "private" || type.size < memory.bytes || copiesItself) return;
+  const address = { memory, offset: 0, terms: [], guard: constant("bool", false) };
+  code.emit({ kind: "store", values: [constant("u32", 0)], address, startsAfresh: true });
+}
+
 export function writeZero(code: Code, type: Type, place: Place): void {
+  markFreshStart(code, type, place);
   if ("address" in place) copy(code, type, place.address);
   else writeParts(code, type, place, zerosOf(type));
 }
 
 export function write(code: Code, place: Place, value: Data | Snapshot): void {
   const { type } = value;
+  markFreshStart(code, type, place, value.kind === "snapshot" ? value.place : undefined);
   if (value.kind === "snapshot") {
     if ("address" in place) copy(code, type, place.address, value.place.address);
     else writeParts(code, type, place, readParts(code, type, value.place));
