@@ -65,6 +65,7 @@ function componentOf(place: Place, { scalar }: NumericType, component: number): 
 }
 
 export function store(code: Code, target: Reference, value: Data | Snapshot): void {
+  target.root.writes++;
   if (!target.swizzle || value.kind === "snapshot") return write(code, target.place, value);
   const { components } = target.swizzle;
   if (new Set(components).size < components.length)

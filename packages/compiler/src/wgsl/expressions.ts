@@ -1,6 +1,7 @@
 import { accessIndex, accessMember } from "./access.js";
+import { checkingAliases } from "./aliasing.js";
 import { narrowBuffer } from "./builtins/buffer-views.js";
-import { BUILTINS, TYPED_BUILTINS } from "./builtins/functions.js";
+import { BUILTINS, type Callable, TYPED_BUILTINS } from "./builtins/functions.js";
 import { BINARY_OPERATORS, UNARY_OPERATORS } from "./builtins/operators.js";
 import { applyOverloads } from "./builtins/overloads.js";
 import type { Code } from "./code.js";
@@ -121,31 +122,44 @@ export class Expressions implements Context {
 
   call(expression: Call, isStatement: boolean): Loaded | undefined {
     const { name } = expression.callee;
-    const meaning = this.scope.find(name);
-    if (!meaning && GRAPHICS_FUNCTION.test(name) && !BUILTINS.has(name)) {
-      this.#at(expression).unsupported(`The function ${name} is not supported.`);
-    }
+    const callee = this.#callee(expression.callee);
     const args = expression.args.map((argument) => this.value(argument));
-    const code: Code = this.#at(expression);
-    const builtin = meaning ? undefined : BUILTINS.get(name);
-    let [result, mustUse]: [Loaded | undefined, boolean] = [undefined, true];
-    if (meaning?.kind === "function" || builtin) {
-      if (expression.callee.template) code.fail(`'${name}' takes no arguments in angle brackets.`);
-      const callee = meaning as UserFunction;
-      result = builtin ? builtin.call(code, args, name) : this.#callUser(callee, args);
-      mustUse = builtin?.mustUse ?? findAttribute(callee.declaration, "must_use") !== undefined;
-    } else if (meaning && meaning.kind !== "type") code.fail(`'${name}' is not a function.`);
-    else result = this.#construct(expression.callee, meaning !== undefined, args);
-    code.line = expression.line;
-    if (isStatement && result && mustUse) code.fail(`The result of '${name}' must be used.`);
+    const result = callee.call(this.#at(expression), args, name);
+    this.#at(expression);
+    if (isStatement && result && callee.mustUse) this.code.fail(`The result of '${name}' must be used.`);
     return result;
+  }
+
+  #callee(callee: Name): Callable {
+    const code: Code = this.#at(callee);
+    const { name, template } = callee;
+    const meaning = this.scope.find(name);
+    if (meaning ? meaning.kind === "type" : isPredeclaredType(name)) {
+      return { call: (_code, args) => this.#construct(callee, meaning !== undefined, args), mustUse: true };
+    }
+    const typed = meaning ? undefined : TYPED_BUILTINS.get(name);
+    if (typed) {
+      if (template?.length !== 1) code.fail(`${name} takes one type in angle brackets.`);
+      const type = resolveType(this, template[0]);
+      return { call: (_code, args) => typed(code, type, args, name), mustUse: true };
+    }
+    if (meaning && meaning.kind !== "function") code.fail(`'${name}' is not a function.`);
+    if (!meaning && !BUILTINS.has(name)) {
+      if (GRAPHICS_FUNCTION.test(name)) code.unsupported(`The function ${name} is not supported.`);
+      code.fail(`There is no function named '${name}'.`);
+    }
+    if (template) code.fail(`'${name}' takes no arguments in angle brackets.`);
+    if (!meaning) return BUILTINS.get(name)!;
+    const mustUse = findAttribute(meaning.declaration, "must_use") !== undefined;
+    return { call: (_code, args) => this.#callUser(meaning, args), mustUse };
   }
 
   #callUser(callee: UserFunction, given: readonly Loaded[]): Loaded | undefined {
     const code: Code = this.code;
     const { declaration, parameters } = callee;
     const { name } = declaration;
-    if (!this.inline) code.fail(`The function '${name}' can only be called in a function.`);
+    const { inline } = this;
+    if (!inline) code.fail(`The function '${name}' can only be called in a function.`);
     if (stagesOf(declaration).length > 0) code.fail(`'${name}' is an entry point, and cannot be called.`);
     if (given.length !== parameters.length) {
       code.fail(
@@ -155,22 +169,15 @@ export class Expressions implements Context {
     const args = given.map((arg, at) =>
       coerce(code, narrowBuffer(arg, parameters[at]), parameters[at], `Argument ${at + 1} of '${name}'`),
     );
-    return this.inline(code, callee, args);
+    return checkingAliases(code, name, args, (renamed) => inline(code, callee, renamed));
   }
 
   #construct(callee: Name, isDeclared: boolean, args: readonly Loaded[]): Loaded {
-    const code: Code = this.code;
-    const { name, template } = callee;
-    if (!isDeclared) {
-      const typed = TYPED_BUILTINS.get(name);
-      if (typed) {
-        if (template?.length !== 1) code.fail(`${name} takes one type in angle brackets.`);
-        return typed(code, resolveType(this, template[0]), args, name);
-      }
-      if (!isPredeclaredType(name)) code.fail(`There is no function named '${name}'.`);
-      const shape = shapeNamed(name);
-      if (!template && shape && !shape.scalar) return constructInferred(code, shape.rows, shape.columns, args);
-      if (!template && name === "array") return constructInferredArray(code, args);
+    const { code } = this;
+    if (!isDeclared && !callee.template) {
+      const shape = shapeNamed(callee.name);
+      if (shape && !shape.scalar) return constructInferred(code, shape.rows, shape.columns, args);
+      if (callee.name === "array") return constructInferredArray(code, args);
     }
     return construct(code, resolveType(this, callee), args);
   }

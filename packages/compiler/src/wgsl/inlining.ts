@@ -3,7 +3,7 @@ import { coerce } from "./conversions.js";
 import { allocate, valueAt, write } from "./places.js";
 import { Scope, type UserFunction } from "./scope.js";
 import { jump, type Jumps, NEXT, Statements, withTarget } from "./statements.js";
-import type { Data, Loaded, Place, Snapshot } from "./terms.js";
+import { type Data, type Loaded, newRoot, type Place, type Snapshot } from "./terms.js";
 import type { Type } from "./types.js";
 import { atRuntime } from "./variables.js";
 
@@ -40,7 +40,14 @@ function skipCall(code: Code, { result }: UserFunction): Loaded | undefined {
 function placeholder(code: Code, type: Type): Loaded {
   if (type.kind !== "pointer") return valueAt(code, type, allocate(code, type));
   const place = { address: { memory: code.memory("private", 0), offset: 0, terms: [] }, length: code.register("u32") };
-  return { kind: "pointer", type: type.target, place, space: type.space, isWritable: type.isWritable };
+  return {
+    kind: "pointer",
+    type: type.target,
+    place,
+    space: type.space,
+    isWritable: type.isWritable,
+    root: newRoot(""),
+  };
 }
 
 /** Finds the mistakes in a function without a call of it. */

@@ -15,7 +15,7 @@ import {
   type StructDeclaration,
   type Variable,
 } from "./syntax/tree.js";
-import { type Data, data, OVERRIDE, phaseOf, type Reference, typeOf } from "./terms.js";
+import { type Data, data, type Loaded, newRoot, OVERRIDE, phaseOf, type Reference, typeOf } from "./terms.js";
 import { checkSize, checkStorable, resolveInteger, resolveSpace, resolveType, resolveValueType } from "./type-names.js";
 import { isSizedBy, type MemberSpec, runtimeArrayOf, struct, type Type } from "./types.js";
 import { declareConstant, declareOwn, initialValue } from "./variables.js";
@@ -117,7 +117,8 @@ export class Module {
       code.fail(`The ${space} variable '${name}' cannot be given a first value.`);
     const type = declared;
     checkStorable(code, type, space, isWritable);
-    if (!isBuffer) return { kind: "reference", type, place: allocateMemory(code, type, space), space, isWritable };
+    const reference = { kind: "reference", type, space, isWritable, root: newRoot(name) } as const;
+    if (!isBuffer) return { ...reference, place: allocateMemory(code, type, space) };
     if (group === undefined || binding === undefined)
       code.fail(`The ${space} variable '${name}' needs @group and @binding.`);
     const array = runtimeArrayOf(type);
@@ -125,7 +126,7 @@ export class Module {
     this.bindings.set(name, { memory, type });
     let length: Value | undefined = array && { kind: "length", type: "u32", memory };
     if (length && type.kind === "buffer") length = code.op("mul", code.op("min", length, MAX_WORDS), 4);
-    return { kind: "reference", type, place: { address: { memory, offset: 0, terms: [] }, length }, space, isWritable };
+    return { ...reference, place: { address: { memory, offset: 0, terms: [] }, length } };
   }
 
   #override(declaration: Variable): Data {
@@ -138,7 +139,7 @@ export class Module {
       this.overrideIds.set(id, name);
     }
     const key = [String(id ?? name), name].find((candidate) => Object.hasOwn(this.#constants, candidate));
-    const lower = (): ReturnType<typeof initialValue> => initialValue(this.expressions, declaration);
+    const lower = (): Loaded => initialValue(this.expressions, declaration);
     const initial = declaration.initializer && (key === undefined && !code.isDraft ? lower() : code.skipping(lower));
     const type = initial ? typeOf(initial) : resolveType(this.expressions, declaration.type!);
     code.line = line;

@@ -160,6 +160,7 @@ export function peek(code: Code, reference: Reference): Data | Snapshot {
   if (!isConstructible(type)) {
     code.fail(`${type.name} cannot be read as a value.${type.kind === "atomic" ? " Use atomicLoad." : ""}`);
   }
+  reference.root.reads++;
   if (!swizzle) return valueAt(code, type, place);
   const whole = readParts(code, swizzle.vector, place);
   const parts = swizzle.components.map((component) => whole[component]);

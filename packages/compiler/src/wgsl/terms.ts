@@ -37,6 +37,17 @@ export interface Snapshot {
   readonly place: MemoryPlace;
 }
 
+/** The variable or the parameter that a reference was derived from, with the accesses through it that are lowered so far. */
+export interface Root {
+  readonly name: string;
+  reads: number;
+  writes: number;
+}
+
+export function newRoot(name: string): Root {
+  return { name, reads: 0, writes: 0 };
+}
+
 interface View<Kind> {
   readonly kind: Kind;
   /** That of what is stored there. */
@@ -44,6 +55,7 @@ interface View<Kind> {
   readonly place: Place;
   readonly space: Space;
   readonly isWritable: boolean;
+  readonly root: Root;
 }
 
 export type Pointer = View<"pointer">;

@@ -8,6 +8,7 @@ import {
   type Data,
   knownParts,
   type Loaded,
+  newRoot,
   OVERRIDE,
   phaseOf,
   type Reference,
@@ -52,7 +53,7 @@ export function declareOwn(expressions: Expressions, declaration: Variable, spac
   const place = allocate(code, type);
   if (value) write(code, place, value as Data | Snapshot);
   else writeZero(code, type, place);
-  return { kind: "reference", type, place, space, isWritable: true };
+  return { kind: "reference", type, place, space, isWritable: true, root: newRoot(declaration.name) };
 }
 
 export function checkAssertion(expressions: Expressions, { condition, line }: Assertion): void {

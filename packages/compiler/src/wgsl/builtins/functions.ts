@@ -9,15 +9,15 @@ import { NUMBER_FUNCTIONS } from "./numbers.js";
 import { applyOverloads, type Table } from "./overloads.js";
 import { SUBGROUP_FUNCTIONS } from "./subgroups.js";
 
-export interface Builtin {
+export interface Callable {
   readonly call: (code: Code, args: readonly Loaded[], name: string) => Loaded | undefined;
   /** Whether it is a mistake to call it as a statement. */
   readonly mustUse: boolean;
 }
 
-function fromTable(table: Table, extension?: string): [string, Builtin][] {
+function fromTable(table: Table, extension?: string): [string, Callable][] {
   return Object.entries(table).map(([name, overloads]) => {
-    const call: Builtin["call"] = (code, args) => {
+    const call: Callable["call"] = (code, args) => {
       if (extension) code.require(extension, name);
       return applyOverloads(code, name, overloads, args);
     };
@@ -25,7 +25,7 @@ function fromTable(table: Table, extension?: string): [string, Builtin][] {
   });
 }
 
-export const BUILTINS: ReadonlyMap<string, Builtin> = new Map([
+export const BUILTINS: ReadonlyMap<string, Callable> = new Map([
   ...fromTable({ ...NUMBER_FUNCTIONS, ...GEOMETRY_FUNCTIONS, ...BIT_FUNCTIONS }),
   ...fromTable(SUBGROUP_FUNCTIONS, "subgroups"),
   ...Object.entries({ ...MEMORY_FUNCTIONS, bufferLength }).map(

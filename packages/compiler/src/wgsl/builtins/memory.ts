@@ -33,6 +33,7 @@ function atomicFunction(operation: Atomic["operation"], isNegated = false): Memo
     const type = numeric(scalar);
     const values = given.map((value) => (coerce(code, value, type, `The value given to ${name}`) as Data).parts[0]);
     const operands = isNegated ? [negate(code, values[0])] : values;
+    target.root[operation === "load" ? "reads" : "writes"]++;
     const to = code.register(scalar);
     code.emit({ kind: "atomic", to, operation, operands, address: target.place.address });
     if (operation !== "compareExchange") return operation === "store" ? undefined : data(type, [to]);
