@@ -196,6 +196,14 @@ test("a mistake in a type is reported, and not that the runtime's names are decl
   expect(error.message).toMatch(/i33.*line 1 of its wgsl/s);
 });
 
+test("a dispatch that WebGPU cannot cut into parts still runs on the CPU, but none beyond a u32 does", async () => {
+  const wgsl = `struct In { @builtin(workgroup_id) id: vec3u }
+    @compute @workgroup_size(1) fn main(input: In) { out[0] = i32(input.id.x); }`;
+  const runtime = await open(CPU);
+  expect(await run(runtime, kernelOf(wgsl, { workgroups: [70_000] }))).toEqual([69_999]);
+  await expect(run(runtime, kernelOf(wgsl, { workgroups: [2 ** 32] }))).rejects.toThrow("WGSL allows 4294967295");
+});
+
 test("pairing by order is spelt out once for each kernel and runtime, and pairing by name is silent", async () => {
   const wgsl = [input(0, "x"), input(1, "a"), output(2, "z"), uniform(3, "u", "i32"), entry("z[0] = x[0] - a[0] + u;")];
   const guessed = kernelOf(wgsl, { buffers: { b, a, out }, params: { n: { type: "i32", default: 0 } } });

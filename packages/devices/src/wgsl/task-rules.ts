@@ -58,8 +58,10 @@ export function gpuShapeProblem(
 ): string | undefined {
   for (const { slot, leastBytes } of gpu?.own?.variables ?? NONE) {
     const shape = buffers[slot]?.shape;
-    const bytes = shape ? volume(shape) * bytesPerElement(slots[slot].type) : Infinity;
-    if (paddedBytes(bytes) >= leastBytes) continue;
+    const elementBytes = bytesPerElement(slots[slot].type);
+    const bytes = shape ? volume(shape) * elementBytes : Infinity;
+    // An empty buffer is bound as one element.
+    if (paddedBytes(bytes || elementBytes) >= leastBytes) continue;
     const rule = `has ${bytes} bytes, but the type of its variable needs at least ${leastBytes}`;
     refuse(invalid(`buffer "${slots[slot].name}" of ${name} ${rule}`), slot);
   }
