@@ -1,5 +1,5 @@
 import type { If, Kernel, Region, Statement } from "../ir/ir.js";
-import { type Body, readsOf, visit, writesOf } from "../ir/walk.js";
+import { type Body, findVariables, readsOf, visit, writesOf } from "../ir/walk.js";
 import { FlowMap } from "./flow-map.js";
 
 /** A statement that can be reached, or else a point where several nodes meet. */
@@ -15,7 +15,7 @@ export interface Node {
   /** The `if` or region directly around it. */
   readonly parent?: Node;
   /** Those that name a region's label. */
-  readonly exits?: Node[];
+  exits?: Node[];
 }
 
 /** The graph of what each statement depends on. */
@@ -46,17 +46,23 @@ class Graph {
   readonly nodes: Node[] = [];
   /** For each register and private memory, the node that last changed it. */
   readonly #makers = new FlowMap<number, Node>();
+  /** The ids of those that can change more than once. */
+  readonly #variables: Set<number>;
   readonly #regions = new Map<number, OpenRegion>();
   /** The exits so far whose regions are still open. */
   #pending: { readonly label: number; readonly node: Node }[] = [];
 
-  constructor({ memories }: Kernel) {
-    for (const { id } of memories) this.#makers.set(id, this.#add({ inputs: [] }));
+  constructor({ body, memories }: Kernel) {
+    this.#variables = findVariables(body);
+    for (const { id } of memories) {
+      this.#variables.add(id);
+      this.#makers.set(id, this.#add({ inputs: [] }));
+    }
   }
 
   walk(body: Body, control: Node | undefined, parent: Node | undefined): End | undefined {
     for (const statement of body) {
-      const node = this.#add({ statement, inputs: this.#inputsOf(statement), control, parent, exits: [] });
+      const node = this.#add({ statement, inputs: this.#inputsOf(statement), control, parent });
       const earlier = this.#pending.length;
       if (!this.#step(statement, node)) return undefined;
       if (this.#pending.length > earlier) {
@@ -93,7 +99,10 @@ class Graph {
         return false;
       }
       default:
-        for (const id of changedBy(statement)) this.#makers.set(id, node);
+        for (const id of changedBy(statement)) {
+          if (this.#variables.has(id)) this.#makers.set(id, node);
+          else this.#makers.fix(id, node);
+        }
         return true;
     }
   }
@@ -111,6 +120,7 @@ class Graph {
   #region({ kind, label, body }: Region, node: Node): boolean {
     const region: OpenRegion = { node, mark: this.#makers.mark(), paths: [] };
     this.#regions.set(label, region);
+    node.exits = [];
     if (kind === "loop") this.#loop(body, node);
     else if (this.walk(body, node, node)) region.paths.push(this.#makers.changes(region.mark));
     this.#pending = this.#pending.filter((exit) => exit.label !== label);

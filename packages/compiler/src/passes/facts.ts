@@ -4,6 +4,9 @@ import type { Operation } from "../ir/operations.js";
 import { FlowMap } from "./flow-map.js";
 import { fixedRange, type Range } from "./ranges.js";
 
+/** How far a condition is taken apart. */
+const CONDITION_DEPTH = 16;
+
 /** Values are the same if their keys are. */
 export function keyOf(value: Value): number | string {
   switch (value.kind) {
@@ -62,7 +65,7 @@ export class Facts {
 
   /** A constant in place of a value that can only be one thing. */
   refine(value: Value): Value {
-    if (value.kind === "constant") return value;
+    if (value.kind === "constant" || isFloat(value.type)) return value;
     const [least, most] = this.range(value);
     return least === most ? constant(value.type, least) : value;
   }
@@ -82,15 +85,15 @@ export class Facts {
   }
 
   /** Learns that a condition holds, or that it does not. */
-  assume(condition: Value, holds: boolean): void {
-    if (condition.kind !== "register" || this.refine(condition) !== condition) return;
+  assume(condition: Value, holds: boolean, depth = CONDITION_DEPTH): void {
+    if (depth === 0 || condition.kind !== "register" || this.refine(condition) !== condition) return;
     this.#narrow(condition, Number(holds), Number(holds));
     const definition = this.#definitions.get(condition.id);
     if (!definition) return;
     const { operation, operands } = definition;
     const [a, b] = operands;
-    if (operation === "not") this.assume(a, !holds);
-    else if (operation === (holds ? "and" : "or")) for (const operand of operands) this.assume(operand, holds);
+    if (operation === "not") this.assume(a, !holds, depth - 1);
+    else if (operation === (holds ? "and" : "or")) operands.forEach((part) => this.assume(part, holds, depth - 1));
     else if (isInteger(a.type)) this.#assumeComparison(operation, a, b, holds);
   }
 

@@ -15,6 +15,11 @@ export class FlowMap<Key, Known> {
     this.#known.set(key, known);
   }
 
+  /** Sets a key that is set only once, and so cannot differ between paths. It is never among the changes. */
+  fix(key: Key, known: Known): void {
+    this.#known.set(key, known);
+  }
+
   mark(): number {
     return this.#undo.length;
   }

@@ -90,7 +90,8 @@ class Propagation {
   };
 
   #write(to: Register, value: Value): void {
-    if (this.#variableIds.has(to.id)) this.#builder.assign(to, value);
+    if (!this.#variableIds.has(to.id)) return this.#values.fix(to.id, value);
+    this.#builder.assign(to, value);
     this.#values.set(to.id, value);
   }
 

@@ -97,6 +97,9 @@ export function onesUpTo(most: number): number {
 /** A variable whose range still grows after this many rounds is taken to have any value. */
 const ROUNDS_BEFORE_WIDENING = 3;
 
+/** After this many, so is every variable. A long chain of copies would otherwise take a round for each link. */
+const MOST_ROUNDS = 12;
+
 /** A range for each register that holds wherever it is read. `variables` are those that are assigned more than once. */
 export function findRanges(kernel: Kernel, variables: ReadonlySet<number>): (value: Value) => Range {
   const ranges = new Map<number, Range>();
@@ -114,8 +117,9 @@ export function findRanges(kernel: Kernel, variables: ReadonlySet<number>): (val
       const range =
         statement.kind === "assign" ? resultRange(statement.operation, to.type, statement.operands.map(rangeOf)) : full;
       const before = ranges.get(to.id);
-      if (before && contains(before, range)) continue;
-      const widens = round >= ROUNDS_BEFORE_WIDENING && variables.has(to.id);
+      const grows = !before || !contains(before, range);
+      const widens = round >= (grows ? ROUNDS_BEFORE_WIDENING : MOST_ROUNDS) && variables.has(to.id);
+      if (widens ? before === full : !grows) continue;
       ranges.set(to.id, widens ? full : hull(before ?? range, range));
       isGrowing = true;
     }

@@ -26,13 +26,15 @@ export function unroll(kernel: Kernel): Kernel {
 
   const rewrite = (body: Body): Body => {
     const before = new Rehearsal();
-    return body.map((original): Statement => {
+    let rehearsed = 0;
+    return body.map((original, place): Statement => {
       const earlierId = nextId;
       const statement = mapBodies(original, rewrite);
-      const isInnermost = statement.kind === "loop" && nextId === earlierId;
-      const count = isInnermost ? countRounds(statement, before, room) : 0;
-      before.run([original]);
-      if (statement.kind !== "loop" || count === 0) return statement;
+      if (statement.kind !== "loop" || nextId > earlierId) return statement;
+      before.run(body.slice(rehearsed, place));
+      rehearsed = place;
+      const count = countRounds(statement, before, room);
+      if (count === 0) return statement;
       room -= count * sizeOf(statement.body);
       const copies = Array.from({ length: count }, () => statement.body).flat();
       return { ...statement, kind: "block", body: [...copies, { ...statement, label: nextId++ }] };
