@@ -6,11 +6,12 @@ import { arrayOf, BOOL, contains, I32, isFloat, leavesOf, type Type, U32, vector
 
 const LETTERS = ["xyzw", "rgba"];
 
-/** An index that is in bounds, since WGSL lets implementations differ on the others. */
 function index(scope: Scope, length: number, depth: number) {
-  const { random } = scope.module;
+  const { random, isPortable } = scope.module;
   if (depth <= 0 || random.chance(0.5)) return `${random.between(0, length - 1)}${random.pick(["", "u", "i"])}`;
-  const unsigned = `${expression(scope, U32, depth - 1)} % ${length}`;
+  const value = expression(scope, U32, depth - 1);
+  const mayLeave = !isPortable && scope.stage === RUNTIME && random.chance(0.4);
+  const unsigned = mayLeave ? `${atRuntime(scope, U32, value)} % 7 - 1` : `${value} % ${length}`;
   return random.chance(0.7) ? unsigned : `i32(${unsigned})`;
 }
 
@@ -65,7 +66,9 @@ export function call(scope: Scope, { name, parameters }: Callee, depth: number) 
 function variable(scope: Scope, type: Type, depth: number) {
   const candidates = scope.variables.filter((each) => each.stage <= scope.stage && contains(each.type, type));
   if (candidates.length === 0) return undefined;
-  const chosen = scope.module.random.pick(candidates);
+  // Using the latest variables again and again gives the optimiser facts to work with.
+  const { random } = scope.module;
+  const chosen = random.pick(random.chance(0.5) ? candidates.slice(-2) : candidates);
   return descend(scope, chosen.text, chosen.type, type, depth);
 }
 
@@ -95,9 +98,32 @@ function swizzle(scope: Scope, type: Type, depth: number, bits: number) {
   return `${source}.${times(widthOf(type), () => letters[random.between(0, width - 1)]).join("")}`;
 }
 
+/** An element of a runtime-sized array. Its index is often the result of a bounds check that the compiler may trust. */
+function lookUp(scope: Scope, depth: number) {
+  const { random, isPortable } = scope.module;
+  const at = atRuntime(scope, U32, expression(scope, U32, depth - 2));
+  const length = "arrayLength(&vTable)";
+  const inside = [`${at} % ${length}`, `min(${at}, ${length} - 1)`, `(${at} & 3) * 2 + 1`];
+  return `vTable[${random.pick(isPortable ? inside : [...inside, at, `${at} % 12 - 2`, `${at} * 4 + 1`, `${at} + 3`])}]`;
+}
+
+/** The functions whose results are defined whichever invocations are active. */
+function exchange(scope: Scope, type: Type, depth: number) {
+  const { random } = scope.module;
+  if (type.text === BOOL.text) {
+    return random.chance(0.3)
+      ? "subgroupElect()"
+      : `subgroup${random.pick(["All", "Any"])}(${expression(scope, BOOL, depth - 1)})`;
+  }
+  if (type.text === U32.text && random.chance(0.3)) return `subgroupBallot(${expression(scope, BOOL, depth - 1)}).x`;
+  const sums = isFloat(type) ? [] : ["Add", "Mul", "Xor", "And", "Or", "InclusiveAdd", "ExclusiveAdd", "ExclusiveMul"];
+  const name = random.pick(["Min", "Max", "BroadcastFirst", ...sums]);
+  return type.element !== "bool" && `subgroup${name}(${expression(scope, type, depth - 1)})`;
+}
+
 /** An expression of exactly this type. Its floats are whole numbers of at most two to the power `bits`. */
 export function expression(scope: Scope, type: Type, depth: number, bits = STORED_BITS): string {
-  const { random, callees } = scope.module;
+  const { random, callees, isPortable } = scope.module;
   if (depth <= 0) return (random.chance(0.75) && variable(scope, type, 0)) || construct(scope, type, 0, bits);
 
   const isRuntime = scope.stage === RUNTIME;
@@ -127,6 +153,8 @@ export function expression(scope: Scope, type: Type, depth: number, bits = STORE
     isSimple && (() => swizzle(scope, type, depth, bits)),
     isSimple && (() => `select(${of(type, bits)}, ${of(type, bits)}, ${condition()})`),
     isRuntime && (() => random.chance(0.4) && descend(scope, of(list), list, type, depth)),
+    isRuntime && type.text === U32.text && (() => lookUp(scope, depth)),
+    isRuntime && isSimple && !isPortable && (() => exchange(scope, type, depth)),
     isRuntime && type.text === I32.text && (() => "i32(arrayLength(&vStates))"),
   ]);
 }

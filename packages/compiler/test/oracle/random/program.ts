@@ -113,11 +113,11 @@ function uniformStatement(scope: Scope, shared: Type, size: number, depth: numbe
   ]);
 }
 
-export function randomProgram(seed: number, allowsHalves = true): RandomProgram {
+export function randomProgram(seed: number, { allowsHalves = true, isPortable = true } = {}): RandomProgram {
   const random = new Random(seed);
   const hasHalves = random.chance(0.4) && allowsHalves;
   const types = new Types(random, hasHalves);
-  const module: Module = { random, types, callees: [], opaque: [], names: 0, notes: 0, calls: 0 };
+  const module: Module = { random, types, isPortable, callees: [], opaque: [], names: 0, notes: 0, calls: 0 };
   const scope: Scope = { module, variables: [], stage: RUNTIME };
   const [workgroupSize, groups] = [random.pick(WORKGROUP_SIZES), random.pick(GRIDS)];
   const [size, invocations] = [product(workgroupSize), product([...workgroupSize, ...groups])];
@@ -151,7 +151,7 @@ export function randomProgram(seed: number, allowsHalves = true): RandomProgram 
   // The order of declarations means nothing in WGSL.
   if (random.chance(0.5)) declarations.reverse();
   const positions = Object.entries({ ...POSITIONS, vGroups: "num_workgroups" });
-  const wgsl = `${hasHalves ? "enable f16;" : ""}
+  const wgsl = `${hasHalves ? "enable f16;" : ""} ${isPortable ? "" : "enable subgroups; diagnostic(off, subgroup_uniformity);"}
 ${types.declarations.join("\n")}
 struct Atomics { signs: array<atomic<i32>, 6>, own: array<atomic<u32>> }
 @group(0) @binding(0) var<storage> vInput: ${input.text};
@@ -159,6 +159,7 @@ struct Atomics { signs: array<atomic<i32>, 6>, own: array<atomic<u32>> }
 @group(0) @binding(2) var<storage, read_write> vStates: array<${state.text}>;
 @group(0) @binding(3) var<storage, read_write> vAtomics: Atomics;
 @group(0) @binding(4) var<storage, read_write> vNotes: array<array<u32, ${module.notes}>>;
+@group(0) @binding(5) var<storage> vTable: array<u32>;
 var<workgroup> vShared: array<${shared.text}, ${size}>;
 var<workgroup> vCounts: array<atomic<u32>, 6>;
 var<private> vIndex: u32;
@@ -183,6 +184,7 @@ ${body.join("\n").replaceAll(/^/gm, "  ")}
     vNotes: new Uint8Array(written.vNotes.size),
     vStates: randomBytes(random, written.vStates),
     vAtomics: randomBytes(random, written.vAtomics),
+    vTable: randomBytes(random, arrayOf(U32, 9)),
     vInput: randomBytes(random, input),
     vUniforms: randomBytes(random, uniforms),
   };

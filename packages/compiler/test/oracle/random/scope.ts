@@ -25,6 +25,8 @@ export interface Callee {
 export interface Module {
   readonly random: Random;
   readonly types: Types;
+  /** Whether it keeps from what WGSL leaves to implementations: indices out of bounds, and the size of subgroups. */
+  readonly isPortable: boolean;
   readonly callees: Callee[];
   /** The types that need an `opaque` function. */
   readonly opaque: string[];

@@ -1,6 +1,6 @@
 import { times } from "../runners/runner.js";
 import { addressOf, call, descend, expression, partOf } from "./expressions.js";
-import { abstract, STORED_BITS } from "./literals.js";
+import { abstract, literal, randomValue, STORED_BITS } from "./literals.js";
 import { atRuntime, CONSTANT, type Form, nested, newName, oneOf, RUNTIME, type Scope } from "./scope.js";
 import { BOOL, I32, isFloat, leavesOf, type Type, U32, vector, widthOf } from "./types.js";
 
@@ -30,7 +30,10 @@ export function note(scope: Scope, text: string, type: Type) {
 function declaration(scope: Scope) {
   const { random, types } = scope.module;
   const keyword = random.pick(["var", "var", "var", "let", "let", "const"]);
-  const [type, stage] = [types.any(), keyword === "const" ? CONSTANT : RUNTIME];
+  const [type, stage] = [
+    random.chance(0.3) ? random.pick([I32, U32]) : types.any(),
+    keyword === "const" ? CONSTANT : RUNTIME,
+  ];
   const name = newName(scope, keyword === "const" ? "C" : "v");
   const value = expression({ ...scope, stage }, type, DEPTH);
   const memory = keyword === "var" ? { space: "function", root: name } : undefined;
@@ -84,11 +87,45 @@ function branch(scope: Scope, depth: number) {
   return block(inner, depth, () => (scope.module.random.chance(0.35) ? jump(inner) : ""));
 }
 
+/** A branch on how two integers compare, in which they are used again. */
+function comparison(scope: Scope, depth: number) {
+  const { random } = scope.module;
+  const type = random.pick([I32, U32]);
+  const latest = scope.variables.filter((variable) => variable.type.text === type.text).slice(-3);
+  if (latest.length === 0) return `if ${expression(scope, BOOL, 1)} ${branch(scope, depth)}`;
+  const [a, b] = [random.pick(latest), random.pick(latest)];
+  const limit = random.pick([b.text, `${b.text} - 1`, literal(random, type.element!)]);
+  const inner = nested(scope);
+  inner.variables.push(b, a);
+  return `if ${a.text} ${random.pick(["<", "<=", ">", ">=", "==", "!="])} ${limit} ${branch(inner, depth)}`;
+}
+
+/** A loop over a few values of a counter, which may run downwards or wrap around. */
+function countingLoop(scope: Scope, depth: number) {
+  const { random } = scope.module;
+  const [type, counter] = [random.pick([I32, U32]), newName(scope, "v")];
+  const [first, step, count] = [
+    randomValue(random, type.element!),
+    random.pick([1, 1, 2, 5, -1]),
+    random.between(0, 3),
+  ];
+  const fitted = (value: number) => (type === I32 ? value | 0 : value >>> 0);
+  const [start, end] = [first, first + step * count].map((value) => literal(random, type.element!, fitted(value)));
+  const wraps = fitted(first + step * count) !== first + step * count;
+  const test = `${counter} ${wraps ? "!=" : step > 0 ? "<" : ">"} ${end}`;
+  const inner = nested(scope, { canBreak: true, canContinue: true });
+  inner.variables.push({ text: counter, type, stage: RUNTIME });
+  const unknown = random.chance(0.5) ? ` + ${type.text}(arrayLength(&vTable) / 64)` : "";
+  return `for (var ${counter} = ${start}${unknown}; ${test}; ${counter} ${step > 0 ? "+" : "-"}= ${Math.abs(step)}) ${block(inner, depth)}`;
+}
+
 function conditional(scope: Scope, depth: number): string {
   const { random } = scope.module;
-  const start = `if ${expression(scope, BOOL, DEPTH)} ${branch(scope, depth)}`;
+  const start = random.chance(0.3)
+    ? comparison(scope, depth)
+    : `if ${expression(scope, BOOL, DEPTH)} ${branch(scope, depth)}`;
   if (random.chance(0.5)) return start;
-  // One way always leads on, or the `continuing` block or the `break if` of a loop around it might be unreachable.
+  // One way always leads on, or a loop around it might have no way to end.
   return `${start} else ${random.chance(0.3) ? conditional(scope, depth) : block(nested(scope), depth)}`;
 }
 
@@ -161,7 +198,7 @@ export function statement(scope: Scope, depth: number): string {
     () => conditional(scope, depth),
     () => selection(scope, depth),
     () => loop(scope, depth),
-    () => loop(scope, depth),
+    () => countingLoop(scope, depth),
   ];
   return oneOf(random, [
     ...times(3, () => observe),
