@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { PROJECT_SHADERS, type ProjectShader } from "./project/shaders.js";
-import { expectNone, faultsOf, isSame, runnersFor } from "./runners/compare.js";
+import { dawn, expectNone, faultsOf, isSame, ours } from "./runners/compare.js";
+import { javascript, unoptimised } from "./runners/javascript.js";
 import { type Buffers, decode } from "./runners/runner.js";
 
 /** For quotients, roots and fused products. The inputs are small whole numbers, so most results are exact. */
@@ -8,6 +9,7 @@ const TOLERANCE = 2e-6;
 
 function differences({ types }: ProjectShader, actual: Buffers, expected: Buffers) {
   return Object.keys(expected).flatMap((name) => {
+    if (Buffer.compare(actual[name], expected[name]) === 0) return [];
     const type = types[name] ?? "u32";
     const [values, wanted] = [actual, expected].map((buffers) => decode(type, buffers[name]));
     const isRight = (value: number, right: number) =>
@@ -18,11 +20,21 @@ function differences({ types }: ProjectShader, actual: Buffers, expected: Buffer
   });
 }
 
-for (const shader of PROJECT_SHADERS) {
+/** The wide products take long to compile, and differ little. A long run has them all, and any other one of each kind. */
+const SHADERS = PROJECT_SHADERS.filter(
+  ({ name }) =>
+    process.env.PROGRAMS ||
+    !/\.(aligned|ragged)$/.test(name) ||
+    /(TransposedA\.aligned|updateRows\.ragged)$/.test(name),
+);
+
+for (const shader of SHADERS) {
   test(shader.name, async () => {
-    const [oracle, ...others] = runnersFor(shader);
+    const oracle = dawn?.takes(shader.wgsl) && !shader.isSerial ? dawn : unoptimised;
+    const others = shader.isSerial ? [javascript] : ours;
     const expected = await oracle.run({ ...shader, wgsl: shader.twin ?? shader.wgsl });
-    expect(differences(shader, shader.buffers, expected), "what the shader changes").not.toHaveLength(0);
+    const changed = Object.keys(expected).filter((name) => Buffer.compare(expected[name], shader.buffers[name]) !== 0);
+    expect(changed).not.toHaveLength(0);
     expectNone(await faultsOf(shader, (buffers) => differences(shader, buffers, expected), others));
   });
 }

@@ -13,12 +13,24 @@ export interface ProjectShader extends Dispatch {
   readonly types: Record<string, Scalar>;
   /** Other code with the same results, which a software adapter compiles much sooner. */
   readonly twin?: string;
+  /** Whether it is built for a CPU worker, and counts on its invocations taking turns. */
+  readonly isSerial?: boolean;
 }
 
 const TARGETS: Target[] = [{ api: "webgpu", maxBindings: 8 }, { api: "cuda" }, { api: "cpu" }];
 
 /** More than a workgroup of an `each` body, and not a multiple of one. */
 const SHAPE = [20, 15];
+
+/** The declarations of the buffers that the runtime adds to a shader. */
+const ADDED = /var<(?:storage|uniform)[^>]*> (params|shapes|mr_\w+):/g;
+
+const ZEROS = new Uint8Array(8 * 2 ** 20);
+
+/** The tables of exact sums start as zeros, and so does the status of a kernel that can fail. */
+function zerosFor(variable: string) {
+  return variable.startsWith("mr_errors") ? ZEROS : ZEROS.subarray(0, 4 * EXACT_WORDS);
+}
 
 function shadersOf({ name, program, shapes = {}, params = {}, twin, value = (random) => random }: Sample) {
   const random = new Random(name.length);
@@ -37,8 +49,6 @@ function shadersOf({ name, program, shapes = {}, params = {}, twin, value = (ran
   const added: Buffers = {
     params: encode("u32", words),
     shapes: encode("u32", [...slots.flatMap(({ shape }) => times(4, (axis) => shape[axis] ?? 1)), count, 0, 0, 0]),
-    mr_status: new Uint8Array(8),
-    mr_exact: new Uint8Array(4 * EXACT_WORDS),
   };
   const data = slots.map((slot) => [
     slot.name,
@@ -52,11 +62,15 @@ function shadersOf({ name, program, shapes = {}, params = {}, twin, value = (ran
   for (const target of program.gpu!.usesF64 ? TARGETS.slice(1) : TARGETS) {
     const { code: wgsl, entryPoint, constants } = buildShader(program, target);
     if (shaders.has(wgsl)) continue;
-    const declared = Object.entries(added).filter(([variable]) => wgsl.includes(`> ${variable}:`));
+    const declared = Array.from(wgsl.matchAll(ADDED), ([, variable]) => [
+      variable,
+      added[variable] ?? zerosFor(variable),
+    ]);
     shaders.set(wgsl, {
       name: shaders.size > 0 ? `${name}, for ${target.api}` : name,
       wgsl,
       twin: twin && buildShader(twin, target).code,
+      isSerial: shaders.size > 0 && target.api === "cpu",
       entryPoint,
       constants,
       groups: [program.gpu!.each === undefined ? 1 : Math.ceil(count / EACH_WORKGROUP_SIZE)],

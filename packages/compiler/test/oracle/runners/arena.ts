@@ -29,8 +29,8 @@ export class Arena {
     const names = Object.keys(this.ranges);
     const buffers = Object.fromEntries(names.map((name) => [name, this.view(name).slice()]));
     for (const name of names) this.view(name).fill(CANARY);
+    if (Buffer.alloc(this.bytes.length, CANARY).equals(this.bytes)) return buffers;
     const dead = this.bytes.findIndex((byte) => byte !== CANARY);
-    if (dead >= 0) throw new Error(`Byte ${dead} was written, outside all of ${JSON.stringify(this.ranges)}.`);
-    return buffers;
+    throw new Error(`Byte ${dead} was written, outside all of ${JSON.stringify(this.ranges)}.`);
   }
 }

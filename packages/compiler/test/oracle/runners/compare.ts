@@ -34,7 +34,7 @@ afterAll(() => {
 });
 
 /** Dawn runs beside ours where it can, which shows that the test expects what WGSL says. */
-export function runnersFor({ wgsl }: Dispatch) {
+function runnersFor({ wgsl }: Dispatch) {
   return dawn?.takes(wgsl) ? [dawn, ...ours] : ours;
 }
 

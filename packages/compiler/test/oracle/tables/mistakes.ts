@@ -187,6 +187,7 @@ export const IN_MODULES: [string, string?][] = [
   ["fn f(a: i32, a: i32) {}", "f(1, 2);"],
   ["fn f(a: i32) { a = 1; }", "f(1);"],
   ["fn f(p: ptr<function, i32>) {} fn g() { f(&own); }", "g();"],
+  ["fn f(p: ptr<private, i32>) { *p = own; } fn g() { f(&own); }", "g();"],
   ["@must_use fn f() -> i32 { return 1; } fn g() { f(); }", "g();"],
   ["fn unused() { let a: i32 = 1.5; }"],
   ["@compute fn main() {}"],

@@ -62,8 +62,8 @@ function literal(element: Element, value: number) {
   return isFloat(element) ? value.toExponential() : String(value);
 }
 
-/** How many of an overload's calls are also made in constant expressions. */
-const CONSTANT_CALLS = 4;
+/** How many of an overload's calls are also made in constant expressions. A long run makes more. */
+const CONSTANT_CALLS = process.env.PROGRAMS ? 24 : 2;
 
 class Table {
   readonly lines: string[] = [];
