@@ -6,7 +6,7 @@ import { converted, emitConversion } from "./operations.js";
 
 type Space = "global" | "param" | "shared" | "local";
 
-const BYTES = { bool: 4, i32: 4, u32: 4, f16: 2, f32: 4, f64: 8 } as const;
+export const BYTES = { bool: 4, i32: 4, u32: 4, f16: 2, f32: 4, f64: 8 } as const;
 /** The offset within an instruction is a signed 32-bit number. */
 const MAX_OFFSET = 2 ** 31 - 1;
 

@@ -1,7 +1,8 @@
 import type { Builder } from "../ir/builder.js";
-import type { If, Register, Statement, Value } from "../ir/ir.js";
+import type { If, Load, Register, Statement, Value } from "../ir/ir.js";
 import { MATH_FUNCTIONS, type Operation } from "../ir/operations.js";
 import { type Body, mapReads, mapStatements, mapWrites } from "../ir/walk.js";
+import { BYTES } from "./memory.js";
 
 // A thread waits for a load only when it uses the value, so loads in straight code overlap. The assembler does not move
 // a load out of a branch, and so each branch of a stencil would wait for memory in its turn.
@@ -22,7 +23,7 @@ function isCheap(body: Body): boolean {
   );
 }
 
-/** Replaces each short `if` that only loads and computes with both of its branches, and a choice between their results. */
+/** Where an `if` is short and only loads and computes, this runs both branches, and chooses between their results. */
 export function speculate(b: Builder, body: Body): Body {
   return mapStatements(body, (statement) => {
     const isShort = statement.kind === "if" && isCheap(statement.consequent) && isCheap(statement.alternative);
@@ -46,14 +47,17 @@ function runBoth(b: Builder, { condition, consequent, alternative }: If): void {
   }
 }
 
+/** Any other load may owe its safety to the branch, which may have compared an index with an array's length. */
+function isAlwaysWithin({ to, address: { memory, offset, terms } }: Load): boolean {
+  return terms.length === 0 && offset + to.length * BYTES[to[0].type] <= memory.bytes;
+}
+
 /** Writes a branch with new registers in place of those that it assigns, and returns them by the old ones' ids. */
 function runAside(b: Builder, body: Body, isTaken: Value): Map<number, Register> {
   const renamed = new Map<number, Register>();
   const guarded = (statement: Statement): Statement => {
-    if (statement.kind !== "load") return statement;
+    if (statement.kind !== "load" || isAlwaysWithin(statement)) return statement;
     const { address } = statement;
-    // Such a load cannot stray.
-    if (address.terms.length === 0 && !address.guard) return statement;
     return {
       ...statement,
       address: { ...address, guard: address.guard ? b.op("and", address.guard, isTaken) : isTaken },

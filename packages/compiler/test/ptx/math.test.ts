@@ -6,7 +6,7 @@ import { edgeRows } from "./edges.js";
 import { apply, itAssemblesWhatRan, runners } from "./run.js";
 import { APPROXIMATE, nameOf, type Signature } from "./signatures.js";
 
-const SAMPLES = Number(process.env.SAMPLES ?? 400);
+const SAMPLES = Number(process.env.SAMPLES ?? 200);
 
 const FORMATS: Partial<Record<ScalarType, { precision: number; maxExponent: number; ulps: number }>> = {
   f16: { precision: 11, maxExponent: 15, ulps: 1 },

@@ -10,17 +10,14 @@ const ptxas = inject("ptxas");
 /** `it`, for a test that needs the assembler. */
 export const itWithPtxas = it.skipIf(!ptxas);
 
-/**
- * Assembles kernels for an H100, as one module, and gives the assembler's report of each. It rejects for a warning too.
- * Optimizing takes most of the assembler's time, and finds no more faults in its input.
- */
-export async function assemble(kernels: readonly string[], { optimizes = false } = {}) {
+/** Assembles kernels for an H100, as one module, and gives the stack frame of each. It rejects for a warning too. */
+export async function assemble(kernels: readonly string[]) {
   const header = kernels[0].slice(0, kernels[0].indexOf(".visible"));
   const entries = kernels.map((ptx, index) => ptx.slice(header.length).replace(".entry main", `.entry kernel${index}`));
   const folder = await mkdtemp(join(tmpdir(), "millrace-ptxas-"));
   try {
     await writeFile(join(folder, "kernels.ptx"), header + entries.join(""));
-    const args = ["-arch=sm_90", "--verbose", "--warning-as-error", `--opt-level=${optimizes ? 3 : 0}`, "kernels.ptx"];
+    const args = ["-arch=sm_90", "--verbose", "--warning-as-error", "kernels.ptx"];
     const { stderr } = await promisify(execFile)(ptxas!, args, { cwd: folder });
     const reports = stderr.split("Compiling entry function ");
     return kernels.map((_, index) => {

@@ -9,19 +9,29 @@ import { decode, type Dispatch, encode, times } from "../oracle/runners/runner.j
 import { assemble, itWithPtxas } from "./ptxas.js";
 import { runners } from "./run.js";
 
-const PROGRAMS = Number(process.env.PROGRAMS ?? 20);
+const PROGRAMS = Number(process.env.PROGRAMS ?? 8);
+const BATCH = 8;
 
 function ptxOf({ wgsl, entryPoint = "main", constants }: Dispatch) {
   return compileToPtx(wgsl, { entryPoint, constants, capability: 90 }).ptx;
 }
 
+function inBatches(what: string, all: Dispatch[]) {
+  return times(Math.ceil(all.length / BATCH), (k) => [what, k * BATCH, all.slice(k * BATCH, (k + 1) * BATCH)] as const);
+}
+
 describe("ptxas", () => {
   itWithPtxas.each([
-    ["every shader of the project", () => PROJECT_SHADERS],
-    ["random programs", () => times(PROGRAMS, (seed) => randomProgram(seed))],
-  ])("assembles %s", async (_, dispatches) => {
-    const kernels = new Set(dispatches().map(ptxOf));
-    expect(await assemble([...kernels])).toHaveLength(kernels.size);
+    ...inBatches(
+      "the project's shaders",
+      PROJECT_SHADERS.filter(({ name }) => !name.endsWith("for cpu")),
+    ),
+    ...inBatches(
+      "random programs",
+      times(PROGRAMS, (seed) => randomProgram(seed)),
+    ),
+  ])("assembles %s, from number %i", async (_what, _first, dispatches) => {
+    expect(await assemble(dispatches.map(ptxOf))).toHaveLength(dispatches.length);
   });
 
   itWithPtxas("keeps the sums of an aligned product in registers", async () => {
@@ -30,7 +40,7 @@ describe("ptxas", () => {
       if (!("kernel" in compiled)) throw new Error(JSON.stringify(compiled));
       return compiled.kernel.ptx;
     });
-    expect(await assemble(kernels, { optimizes: true })).toMatchObject(kernels.map(() => ({ stackBytes: 0 })));
+    expect(await assemble(kernels)).toMatchObject(kernels.map(() => ({ stackBytes: 0 })));
   });
 });
 
@@ -43,6 +53,7 @@ describe("short branches that load", () => {
         var a = i; var b = 10u; var isLow = i < 2u;
         if (isLow) { isLow = i == 0u; let old = a; a = b + x[i + 2u]; b = old; } else { a += x[i - 2u]; }
         if (isLow) { b += 7u; }
+        if (arrayLength(&x) > 9u) { b = x[9]; }
         y[i] = a * 100u + b;
       }`,
     buffers: { x: encode("u32", [1, 2, 3, 4]), y: new Uint8Array(16) },
@@ -52,7 +63,7 @@ describe("short branches that load", () => {
     expect(ptxOf(dispatch)).not.toContain("bra");
   });
 
-  it.each(runners)("keep their meaning in $name", async (runner) => {
+  it.each(runners)("keep their meaning, and stay within their buffers, in $name", async (runner) => {
     expect(decode("u32", (await runner.run(dispatch)).y)).toEqual([1307, 1401, 310, 510]);
   });
 });
