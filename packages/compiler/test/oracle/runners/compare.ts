@@ -1,26 +1,14 @@
 import { messageOf } from "@millrace/base";
 import { afterAll } from "vitest";
-import { DriverError, Status } from "../../../../devices/src/cuda/driver.js";
-import { openDriver } from "../../../../devices/src/cuda/native-driver.js";
+import { listAdapters } from "../../../../devices/src/adapters/list-adapters.js";
+import { loadDriver } from "../../../../devices/src/cuda/load-driver.js";
 import { Dawn } from "./dawn.js";
 import { javascript } from "./javascript.js";
 import { Card, interpreter } from "./ptx.js";
 import { type Buffers, decode, type Dispatch, type Runner, type Scalar } from "./runner.js";
 
-function openCards() {
-  try {
-    const driver = openDriver();
-    const cards = driver.cards().map((card) => new Card(driver, card));
-    return cards.slice(0, 1);
-  } catch (error) {
-    const isAbsent =
-      error instanceof DriverError && [Status.NOT_FOUND, Status.NO_DEVICE].some((s) => s === error.status);
-    if (isAbsent) return [];
-    throw error;
-  }
-}
-
-const cards = openCards();
+const { card: description } = (await listAdapters("auto")).adapters.find((adapter) => adapter.card) ?? {};
+const cards = description ? [new Card(await loadDriver(), description)] : [];
 
 /** Absent on a machine with no WebGPU adapter. */
 export const dawn = await Dawn.open();
