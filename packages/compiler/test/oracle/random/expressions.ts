@@ -98,13 +98,21 @@ function swizzle(scope: Scope, type: Type, depth: number, bits: number) {
   return `${source}.${times(widthOf(type), () => letters[random.between(0, width - 1)]).join("")}`;
 }
 
-/** An element of a runtime-sized array. Its index is often the result of a bounds check that the compiler may trust. */
+/** An element of a runtime-sized array. The compiler can often work out the range of its index. */
 function lookUp(scope: Scope, depth: number) {
   const { random, isPortable } = scope.module;
   const at = atRuntime(scope, U32, expression(scope, U32, depth - 2));
   const length = "arrayLength(&vTable)";
   const inside = [`${at} % ${length}`, `min(${at}, ${length} - 1)`, `(${at} & 3) * 2 + 1`];
   return `vTable[${random.pick(isPortable ? inside : [...inside, at, `${at} % 12 - 2`, `${at} * 4 + 1`, `${at} + 3`])}]`;
+}
+
+/** A test of an element of a runtime-sized array, which is read only if it exists. */
+function checkedLookUp(scope: Scope) {
+  const { random } = scope.module;
+  const known = scope.variables.filter(({ type }) => type.text === U32.text).map(({ text }) => text);
+  const at = random.pick([`${random.between(0, 20)}`, ...known.filter((text) => /^v\d+$/.test(text)).slice(-2)]);
+  return `(${at} < arrayLength(&vTable) && vTable[${at}] > 9)`;
 }
 
 /** The functions whose results are defined whichever invocations are active. */
@@ -154,6 +162,7 @@ export function expression(scope: Scope, type: Type, depth: number, bits = STORE
     isSimple && (() => `select(${of(type, bits)}, ${of(type, bits)}, ${condition()})`),
     isRuntime && (() => random.chance(0.4) && descend(scope, of(list), list, type, depth)),
     isRuntime && type.text === U32.text && (() => lookUp(scope, depth)),
+    isRuntime && type.text === BOOL.text && (() => checkedLookUp(scope)),
     isRuntime && isSimple && !isPortable && (() => exchange(scope, type, depth)),
     isRuntime && type.text === I32.text && (() => "i32(arrayLength(&vStates))"),
   ]);

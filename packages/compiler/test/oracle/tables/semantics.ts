@@ -169,6 +169,13 @@ export const OUT_OF_BOUNDS: Record<string, Snippet> = {
       var i = u32(one); if i < arrayLength(&a) { i += 2; a[i] = 9; put(a[i]); } if -one < i32(arrayLength(&a)) { put(a[-one]); }`,
     expected: [1, 2, 3, 0, 2, 4, 2, 0, 0],
   },
+  "an access that a branch has checked stays within the branch": {
+    module: "@group(0) @binding(0) var<storage> a: array<i32>; @group(0) @binding(1) var<storage> v: array<vec4i>;",
+    buffers: { a: encode("i32", [1, 2]), v: encode("i32", [1, 2, 3, 4]) },
+    main: `var x = 7; if arrayLength(&a) > 100000000 { x = a[100000000]; } put(x); if arrayLength(&v) > 1 { x = v[1].x; } put(x);
+      let i = u32(one) + 1; if i < arrayLength(&a) { if i == 2 { x = a[i]; } } put(x); put(i32(2 < arrayLength(&a) && a[2] > 0));`,
+    expected: [7, 7, 7, 0],
+  },
   "any other index is clamped, as an unsigned number": {
     notDawn: OPEN,
     module: `const C = array(1, 2, 3); var<private> p = C; var<workgroup> w: array<i32, 3>; struct S { a: array<i32, 3>, next: i32 }
