@@ -11,7 +11,8 @@ import { ScheduledJob } from "../packages/scheduler/src/dispatch/job.js";
 import { DescribedMachine } from "../packages/simulator/src/described-machine.js";
 import { completeMachine } from "../packages/simulator/src/machine-description.js";
 import { Network } from "../packages/simulator/src/workflow/network.js";
-import { describeGpu, fastGpu } from "./support/gpu.js";
+import { modelEnvironment } from "./support/cuda/environment.js";
+import { describeWebGpu, fastGpuApi, fastWebGpu } from "./support/gpu.js";
 
 async function real(options) {
   const hardware = await Hardware.open(settingsOf(options));
@@ -24,6 +25,15 @@ async function real(options) {
   return { ...hardware, advance };
 }
 
+/** The run's own card if it has one, and otherwise the model of the driver. */
+function cuda() {
+  if (fastGpuApi !== "cuda") for (const [name, value] of Object.entries(modelEnvironment())) vi.stubEnv(name, value);
+  onTestFinished(() => vi.unstubAllEnvs());
+  return real({ gpuApi: "cuda", workers: 0 });
+}
+
+const webGpu = () => real({ gpuApi: "webgpu", gpus: [fastWebGpu], workers: 0 });
+
 function virtual({ topology, executors, timeline }) {
   return { topology, executors, advance: () => expect(timeline.advance(), "something is due to happen").toBe(true) };
 }
@@ -33,7 +43,8 @@ const WORKFLOW = { processors: [{ name: "P", kind: "cpu" }], runSeconds: () => 1
 /** The executor under test is the first that `open` gives. One that `computes` runs kernels, which can fail. */
 const BACK_ENDS = [
   { name: "CPU workers", computes: true, open: () => real({ gpus: "none", workers: 2 }) },
-  { name: "WebGPU", computes: true, needsGpu: true, open: () => real({ gpus: [fastGpu], workers: 0 }) },
+  { name: "WebGPU", computes: true, needsWebGpu: true, open: webGpu },
+  { name: "CUDA", computes: true, open: cuda },
   { name: "a virtual GPU", open: () => virtual(new DescribedMachine(completeMachine())) },
   { name: "virtual workers", open: () => virtual(new DescribedMachine(completeMachine({ version: 1, gpus: [] }))) },
   { name: "a workflow's node", runsAnything: true, open: () => virtual(new Network(WORKFLOW)) },
@@ -208,4 +219,5 @@ function conformance({ open, computes = false, runsAnything = false }) {
   });
 }
 
-for (const backEnd of BACK_ENDS) (backEnd.needsGpu ? describeGpu : describe)(backEnd.name, () => conformance(backEnd));
+for (const backEnd of BACK_ENDS)
+  (backEnd.needsWebGpu ? describeWebGpu : describe)(backEnd.name, () => conformance(backEnd));

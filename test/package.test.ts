@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { allGpus, describeGpu, fastGpu } from "./support/gpu.js";
+import { allWebGpus, describeWebGpu, fastWebGpu } from "./support/gpu.js";
 import { ROOT, run } from "./support/run.js";
 
 const INSTALL_TIMEOUT = 300_000;
@@ -19,6 +19,8 @@ afterAll(() => rmSync(scratch, { recursive: true }));
 const env = Object.fromEntries(
   Object.entries(process.env).filter(([name]) => !/^(NODE_PATH|npm_(package|lifecycle)_.*)$/.test(name)),
 );
+// Some tests remove koffi, without which only WebGPU can open a GPU.
+env.MILLRACE_GPU_API = "webgpu";
 
 async function outputOf(cwd, command, ...args) {
   const { status, stdout, stderr } = await run(command, args, { cwd, env, timeout: INSTALL_TIMEOUT });
@@ -79,15 +81,17 @@ describe.each([
   });
 
   async function expectLibraryOnBoth() {
-    const report = await library(String(fastGpu));
+    const report = await library(String(fastWebGpu));
     expect(report).toMatchObject({ result: PRODUCT, busy: ["gpu0", "cpu"], misuse: "INVALID_ARGUMENT" });
-    expect(report.adapters).toBe(allGpus.length);
+    expect(report.adapters).toBe(allWebGpus.length);
     return report;
   }
 
   async function expectCommandOnBoth() {
     const out = mkdtempSync(join(project, "out-"));
-    const report = JSON.parse(await millrace("run", "graph.json", "--gpus", String(fastGpu), "--out", out, "--json"));
+    const report = JSON.parse(
+      await millrace("run", "graph.json", "--gpus", String(fastWebGpu), "--out", out, "--json"),
+    );
     expect(report.devices).toMatchObject([
       { id: "gpu0", tasks: 1 },
       { id: "cpu", tasks: 1 },
@@ -96,7 +100,7 @@ describe.each([
     expect([...new Float32Array(values.buffer)]).toEqual([4, 9, 16]);
   }
 
-  describeGpu("on CPU workers and a GPU", () => {
+  describeWebGpu("on CPU workers and a GPU", () => {
     test("the library runs a graph", expectLibraryOnBoth);
 
     test("the command runs a graph", expectCommandOnBoth);

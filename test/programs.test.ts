@@ -65,7 +65,7 @@ describe("the examples, which check their own results", () => {
   });
 
   test("the demo uses the CPU where there is no GPU, and says so", async () => {
-    const env = { ...process.env, NODE_OPTIONS: "--no-addons" };
+    const env = { ...process.env, MILLRACE_GPU_API: "auto", NODE_OPTIONS: "--no-addons" };
     const { status, stdout, stderr } = await run(process.execPath, [join(ROOT, "examples/demo.mjs")], { env });
     expect(status, stderr).toBe(0);
     expect(stdout).toMatch(/result is correct.*cpu +[1-9]\d* tasks.*No GPU was found.*binary did not load/s);

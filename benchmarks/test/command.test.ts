@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { afterAll, expect, test } from "vitest";
-import { describeGpu, fastGpu } from "../../test/support/gpu.js";
+import { describeGpu, describeWebGpu, fastGpu, fastWebGpu } from "../../test/support/gpu.js";
 import { WORKLOADS } from "../src/workloads/index.js";
 import { transfer as transferWorkload } from "../src/workloads/transfer.js";
 
@@ -114,11 +114,13 @@ describeGpu("the benchmarks on a GPU", () => {
     const swept = namesIn(workloads[0]).filter((name) => !name.endsWith(", resident"));
     expect(swept).toEqual(differences.map((difference) => `borrowed arrays${difference}`));
   });
+});
 
+describeWebGpu("the benchmarks through WebGPU", () => {
   test("--gpu-api reaches the workloads, and --targets leaves out what the chosen targets do not need", () => {
     const args = [
       "--gpus",
-      `${fastGpu}`,
+      `${fastWebGpu}`,
       "--workers",
       "0",
       "--gpu-api",
@@ -143,7 +145,7 @@ describeGpu("the benchmarks on a GPU", () => {
   });
 
   test("an API that is missing is named, and the other is still measured", () => {
-    const args = ["stencil", "--gpus", `${fastGpu}`, "--gpu-api", "webgpu", "--targets", "Dawn"];
+    const args = ["stencil", "--gpus", `${fastWebGpu}`, "--gpu-api", "webgpu", "--targets", "Dawn"];
     const { status, workloads } = quickResults(args, { CUDA_VISIBLE_DEVICES: "" });
     expect(namesIn(workloads[0])).toEqual(["Dawn, resident"]);
     expect(workloads[0].absent).toEqual([expect.stringMatching(/^CUDA \(.+\)$/s)]);

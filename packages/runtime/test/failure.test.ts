@@ -257,12 +257,12 @@ describe("a gpu body that", () => {
     test("is rejected at its dispatch stops the one queued behind it", async () => {
       const scope = newScope();
       const [x, sum] = [blank(scope, 1), blank(scope, 1)];
-      // WebGPU allows 16 bytes and more for an array of vec4, and can tell only once the buffer is bound.
+      // One element of this array is larger than the buffer, which the GPU can tell only once that is bound.
       const rejected = defineKernel({
         name: "rejected",
         buffers: { x: slot("write") },
         gpu: {
-          wgsl: "@group(0) @binding(0) var<storage, read_write> wide: array<vec4i>; @compute @workgroup_size(1) fn main() { wide[0] = vec4(1); }",
+          wgsl: "@group(0) @binding(0) var<storage, read_write> wide: array<array<vec4i, 64>>; @compute @workgroup_size(1) fn main() { wide[0][63] = vec4(1); }",
           workgroups: [1],
         },
       });

@@ -3,9 +3,22 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { defineKernel } from "@millrace/library";
 import { describe, expect, test } from "vitest";
+import { fastGpuApi } from "../../../test/support/gpu.js";
 import { EACH_WORKGROUP_SIZE } from "../../devices/src/wgsl/shader.js";
 import { blank, count, expectValues, ints, list, slot, times } from "./samples.js";
-import { CPU, describeGpu, GPU, onEachDevice, open, rejection, share, statsOf, temporaryFolder } from "./support.js";
+import {
+  CPU,
+  describeGpu,
+  describeWebGpu,
+  GPU,
+  onEachDevice,
+  open,
+  rejection,
+  share,
+  statsOf,
+  temporaryFolder,
+  WEBGPU,
+} from "./support.js";
 
 const writer = (body, more = {}) => defineKernel({ name: "writer", buffers: { x: slot("write") }, ...body, ...more });
 
@@ -269,7 +282,10 @@ describe("a gpu body", () => {
         "struct In { @builtin(workgroup_id) id: vec3u } @compute @workgroup_size(1) fn main(input: In) { x[input.id.x] = 1; }";
       const kernel = writer({ gpu: { wgsl, workgroups: ["x.length"] } });
       expect(await run(newScope(), kernel, 2)).toEqual([1, 1]);
-      await expect(run(newScope(), kernel, 70_000)).rejects.toThrow(/WebGPU allows 65535.*not in a struct/);
+      const long = run(newScope(), kernel, 70_000);
+      // CUDA has no need to cut it.
+      if (fastGpuApi === "cuda") expect(await long).toEqual(times(70_000, () => 1));
+      else await expect(long).rejects.toThrow(/WebGPU allows 65535.*not in a struct/);
     });
   });
 });
@@ -320,13 +336,13 @@ describe("checking mode", () => {
   );
 });
 
-describeGpu("a kernel with more buffers than the adapter can bind", () => {
+describeWebGpu("a kernel with more buffers than the adapter can bind", () => {
   const names = times(100, (i) => `in${i}`);
   const buffers = { ...Object.fromEntries(names.map((name) => [name, slot("read")])), x: slot("write") };
   const gpu = { each: "x", wgsl: "x[i] = in99[0];" };
 
   test("runs on the CPU if it can, and otherwise fails with the two counts", async () => {
-    const runtime = await open({ ...GPU, workers: 1, policy: "eager" });
+    const runtime = await open({ ...WEBGPU, workers: 1, policy: "eager" });
     const [seven, x] = [runtime.buffer(Int32Array.of(7)), blank(runtime, 1)];
     const given = { ...Object.fromEntries(names.map((name) => [name, seven])), x };
     runtime.submit(defineKernel({ name: "both", buffers, gpu, cpu: (all) => all.x.set(all.in99) }), given);

@@ -12,6 +12,7 @@ import {
   expectValues,
   fastGpu,
   Gate,
+  isOnModel,
   listen,
   open,
   slot,
@@ -57,7 +58,7 @@ describeGpu("several devices", () => {
     // Neither may still be compiling a shader while the other runs off with the graph.
     for (const on of ["gpu0", "gpu1"]) runtime.submit(slowAdd, { x: blank(runtime, 1) }, { step: 0, steps: 0 }, { on });
     await runtime.wait();
-    const xs = times(200, () => blank(runtime, runtime.devices[0].software ? 2 ** 14 : 2 ** 20));
+    const xs = times(200, () => blank(runtime, isOnModel ? 2 ** 9 : runtime.devices[0].software ? 2 ** 14 : 2 ** 20));
     for (const [step, x] of xs.entries()) runtime.submit(slowAdd, { x }, { step, steps: 100 });
     await runtime.wait();
     const [first, second] = runtime.stats().devices;

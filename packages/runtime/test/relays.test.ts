@@ -1,11 +1,11 @@
 import { CHUNK_BYTES } from "@millrace/devices";
 import { expect, test } from "vitest";
 import { add, affine, blank, count, expectValues } from "./samples.js";
-import { describeGpu, destroyGpu, fastGpu, GPU, listen, open, startProgram } from "./support.js";
+import { describeGpu, describeWebGpu, destroyGpu, GPU, listen, open, startProgram, WEBGPU } from "./support.js";
 
 /** Two chunks and a part of a third. */
 const LENGTH = (2 * CHUNK_BYTES) / Int32Array.BYTES_PER_ELEMENT + 3;
-const gpus = (many) => ({ ...GPU, gpus: Array(many).fill(fastGpu) });
+const gpus = (many, one = GPU) => ({ ...one, gpus: Array(many).fill(one.gpus[0]) });
 
 async function exitDuringRelay({ createRuntime, bump }, { options, length }) {
   const runtime = await createRuntime({ ...options, costs: false });
@@ -15,9 +15,9 @@ async function exitDuringRelay({ createRuntime, bump }, { options, length }) {
   await runtime.submit(bump, { x }, {}, { on: "gpu1" }).done;
 }
 
-describeGpu("a large value on its way between GPUs", () => {
+describeWebGpu("a large value that WebGPU relays", () => {
   test("is sent on before all of it is on the host, and serves several readers with one download", async () => {
-    const runtime = await open(gpus(3));
+    const runtime = await open(gpus(3, WEBGPU));
     const x = blank(runtime, LENGTH);
     await runtime.submit(count, { x }, {}, { on: "gpu0" }).done;
     const transfers = listen(runtime, "transfer");
@@ -36,7 +36,9 @@ describeGpu("a large value on its way between GPUs", () => {
     expect(heard.slice(0, heard.indexOf("arrived"))).toEqual(expect.arrayContaining(["gpu1", "gpu2"]));
     for (const sum of sums) await expectValues(runtime, sum, (i) => 2 * i);
   });
+});
 
+describeGpu("a large value on its way between GPUs", () => {
   test("stays exact while two of them cross, again and again", async () => {
     const runtime = await open(gpus(2));
     const xs = [blank(runtime, LENGTH), blank(runtime, LENGTH)];

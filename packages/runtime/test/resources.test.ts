@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { MiB } from "./samples.js";
-import { CPU, describeGpu, GPU, resultOf } from "./support.js";
+import { CPU, describeGpu, describeWebGpu, GPU, resultOf, WEBGPU } from "./support.js";
 
 async function idle({ createRuntime, bump }, options) {
   const runtime = await createRuntime({ ...options, costs: false });
@@ -49,16 +49,18 @@ async function openAndClose({ createRuntime, bump }, { options, rounds }) {
   console.log(JSON.stringify(Object.fromEntries(Object.keys(early).map((key) => [key, late[key] - early[key]]))));
 }
 
-function resourceTests(options, rounds) {
-  test("an idle runtime uses under 1% of a core", async () => {
-    expect(await resultOf(idle, { ...options, workers: 2 })).toBeLessThan(0.01);
-  });
-
+function withoutKoffi(options) {
   test("without koffi, large and strided copies still work, and a warning says why they are slower", async () => {
     expect(await resultOf(roundTrip, options, { env: { MILLRACE_NO_KOFFI: "1" } })).toEqual({
       isRight: true,
       warnings: expect.stringContaining("koffi did not load"),
     });
+  });
+}
+
+function resourceTests(options, rounds) {
+  test("an idle runtime uses under 1% of a core", async () => {
+    expect(await resultOf(idle, { ...options, workers: 2 })).toBeLessThan(0.01);
   });
 
   test.runIf(process.platform === "linux")(
@@ -72,6 +74,10 @@ function resourceTests(options, rounds) {
     },
   );
 }
+
+describe("CPU workers", () => withoutKoffi({ ...CPU, workers: 1 }));
+// CUDA cannot be reached without it.
+describeWebGpu("WebGPU", () => withoutKoffi(WEBGPU));
 
 describe("resources with CPU workers", () => resourceTests({ ...CPU, workers: 1 }, 200));
 // Opening a GPU is slow, so the full count is left to `GPU_RUNTIMES=200 pnpm vitest run resources`.

@@ -2,7 +2,7 @@ import { getEventListeners } from "node:events";
 import { defineKernel } from "@millrace/library";
 import { describe, expect, test } from "vitest";
 import { affine, blank, broken, count, ints, list, sharedInts, slot, times } from "./samples.js";
-import { CPU, describeGpu, Gate, GPU, open, rejection, share, statsOf } from "./support.js";
+import { CPU, describeGpu, Gate, GPU, isOnModel, open, rejection, share, statsOf } from "./support.js";
 
 describe("cancel", () => {
   const newScope = share({ ...CPU, workers: 1 });
@@ -190,7 +190,7 @@ describeGpu("a time limit on a GPU", () => {
         wgsl: "var v = x[i]; for (var n = 0u; n < params.rounds; n++) { v = (v ^ (v >> 3u)) * 1664525 + 1; } x[i] = v;",
       },
     });
-    const x = blank(runtime, runtime.devices[0].software ? 2 ** 11 : 2 ** 22);
+    const x = blank(runtime, isOnModel ? 2 ** 5 : runtime.devices[0].software ? 2 ** 11 : 2 ** 22);
     runtime.submit(churn, { x }, { rounds: 60_000 }, { timeout: 1 });
     expect(await rejection(runtime.read(x))).toMatchObject({
       code: "POISONED",

@@ -5,15 +5,16 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createRuntime, defineKernel } from "@millrace/library";
 import { afterAll, beforeAll, describe, expect, onTestFinished } from "vitest";
-import { describeGpu, fastGpu } from "../../../test/support/gpu.js";
+import { describeGpu, describeWebGpu, fastGpu, fastWebGpu, isOnModel } from "../../../test/support/gpu.js";
 import { engineOf } from "../src/api/runtime.js";
 import { blank, sharedInts, slot } from "./samples.js";
 
 export * from "./samples.js";
-export { describeGpu, fastGpu };
+export { describeGpu, describeWebGpu, fastGpu, isOnModel };
 
 export const CPU = { gpus: "none", workers: 2 };
 export const GPU = { gpus: [fastGpu], workers: 0 };
+export const WEBGPU = { gpuApi: "webgpu", gpus: [fastWebGpu], workers: 0 };
 export const BOTH = { gpus: [fastGpu], workers: 2 };
 
 /** A runtime that is closed when the test ends. */
@@ -41,7 +42,7 @@ export function onEachDevice(tests, options = {}) {
   describeGpu("on a GPU", () => tests(share({ ...GPU, ...options }), "gpu0"));
 }
 
-/** Destroys one of a runtime's WebGPU devices, so that a test can see what follows the loss of a GPU. */
+/** Destroys one of a runtime's GPU devices, so that a test can see what follows the loss of a GPU. */
 export function destroyGpu(runtime, id) {
   engineOf(runtime)
     .hardware.executors.find(({ label }) => label.id === id)

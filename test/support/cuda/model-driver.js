@@ -35,6 +35,7 @@ class DefaultError extends Error {
   }
 }
 
+const holds = (region, start, bytes) => start >= region.address && start + bytes <= region.address + region.bytes;
 const threeAxes = ([x, y = 1, z = 1]) => [x, y, z];
 
 export class ModelDriver {
@@ -270,16 +271,20 @@ export class ModelDriver {
 
   #runKernel(operation, run) {
     const { context } = operation.stream;
-    const footprints = new Map();
-    const resolve = (address, bytes) => {
+    const footprints = [];
+    const footprintAt = (address, bytes) => {
+      for (const footprint of footprints) if (holds(footprint.region, address, bytes)) return footprint;
       const region = this.#regions.at(address);
-      const offset = address - region?.address;
-      if (!region?.view || region.context !== context || offset + bytes > region.bytes) {
+      if (!region?.view || region.context !== context || !holds(region, address, bytes)) {
         throw new Error(`${bytes} bytes at ${address} lie in no allocation of this context`);
       }
-      if (!footprints.has(region)) footprints.set(region, new Footprint(region));
-      footprints.get(region).touch(offset, bytes);
-      return { view: region.view, offset };
+      return footprints[footprints.push(new Footprint(region)) - 1];
+    };
+    const resolve = (address, bytes) => {
+      const footprint = footprintAt(address, bytes);
+      const offset = address - footprint.region.address;
+      footprint.touch(offset, bytes);
+      return { view: footprint.region.view, offset };
     };
     try {
       const { faultAfterLaunches = this.#options.faultAfterLaunches } = context.card;
@@ -290,7 +295,7 @@ export class ModelDriver {
       this.#streams.abandon(context);
       return;
     }
-    for (const [region, footprint] of footprints) this.#note(region, operation, footprint.accesses());
+    for (const footprint of footprints) this.#note(footprint.region, operation, footprint.accesses());
   }
 
   #move(stream, call, target, source) {
@@ -325,7 +330,7 @@ export class ModelDriver {
       this.#regions.at(start) ?? this.#break("a copy uses memory that is neither allocated nor registered");
     if (region.kind !== "registered" && region.context !== context) this.#break("a copy uses another context's memory");
     const side = { ...access, pitch: rows === 1 ? 0 : access.pitch, region };
-    if (start + extentOf(side) > region.address + region.bytes) this.#fail("INVALID_VALUE", "a copy leaves its range");
+    if (!holds(region, start, extentOf(side))) this.#fail("INVALID_VALUE", "a copy leaves its range");
     return side;
   }
 

@@ -40,6 +40,7 @@ const GRAIN = 256;
 /** Watches one kernel's use of one region. Whatever it leaves changed it wrote; the rest that it touched, it read. */
 export class Footprint {
   #grains = new Map();
+  #last;
 
   constructor(region) {
     this.region = region;
@@ -48,11 +49,12 @@ export class Footprint {
   touch(offset, bytes) {
     const index = Math.floor(offset / GRAIN);
     const [start, end] = [index * GRAIN, (index + 1) * GRAIN];
-    let grain = this.#grains.get(index);
+    let grain = this.#last?.start === start ? this.#last : this.#grains.get(index);
     if (!grain) {
       grain = { start, from: offset, to: offset, before: this.region.data.slice(start, end) };
       this.#grains.set(index, grain);
     }
+    this.#last = grain;
     grain.from = Math.min(grain.from, offset);
     grain.to = Math.max(grain.to, Math.min(offset + bytes, end));
     if (offset + bytes > end) this.touch(end, offset + bytes - end);

@@ -4,6 +4,9 @@
 // Vector clocks say what is certain to have ended, whatever the order was. A clock maps a stream to a count of its
 // operations. Each operation has one, and so has the host, which learns from events and from calls that block.
 
+/** A host that polls would have seen longer work still running, and may have a timer that is due. */
+const LONG_WORK_MS = 2;
+
 function join(clock, other) {
   for (const [stream, tick] of other) if (tick > (clock.get(stream) ?? 0)) clock.set(stream, tick);
 }
@@ -41,10 +44,12 @@ export class Streams {
 
   /** Lets some work run, or none, and tells the host whether the operation has ended. */
   poll(operation) {
+    const start = performance.now();
     const steps = [0, 1, 3, Infinity][this.#random(4)];
     for (let step = 0; step < steps && operation.endedAt === undefined; step++) this.#step();
-    if (operation.endedAt !== undefined) join(this.#host, operation.clock);
-    return operation.endedAt !== undefined;
+    if (operation.endedAt === undefined || performance.now() - start > LONG_WORK_MS) return false;
+    join(this.#host, operation.clock);
+    return true;
   }
 
   /** Blocks the host until the context's streams are idle. */

@@ -1,5 +1,6 @@
 // Works out, from the CUDA probe's report, which cards can be used, and says why the others cannot.
 import { type CardDescription, Status } from "../cuda/driver.js";
+import { MAX_BUFFER_BYTES } from "../cuda/traits.js";
 import type { AdapterInfo } from "./adapter-info.js";
 import type { ProbeOutcome } from "./run-probe.js";
 
@@ -68,7 +69,7 @@ export function cudaCardsOf(outcome: ProbeOutcome<CudaReport>, visibleDevices: s
 
 /** What a WGSL kernel may use through CUDA, under WebGPU's names. */
 function limitsOf({ memoryBytes }: CardDescription): Record<string, number> {
-  const maxBufferSize = Math.min(memoryBytes, 2 ** 32 - 4);
+  const maxBufferSize = Math.min(memoryBytes, MAX_BUFFER_BYTES);
   return {
     maxBufferSize,
     maxStorageBufferBindingSize: maxBufferSize,
