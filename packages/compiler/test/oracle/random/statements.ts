@@ -1,6 +1,7 @@
 import { times } from "../runners/runner.js";
 import { addressOf, call, descend, expression, partOf } from "./expressions.js";
 import { abstract, literal, randomValue, STORED_BITS } from "./literals.js";
+import { relatedIntegers } from "./related-integers.js";
 import { atRuntime, CONSTANT, type Form, nested, newName, oneOf, RUNTIME, type Scope } from "./scope.js";
 import { BOOL, I32, isFloat, leavesOf, type Type, U32, vector, widthOf } from "./types.js";
 
@@ -87,19 +88,6 @@ function branch(scope: Scope, depth: number) {
   return block(inner, depth, () => (scope.module.random.chance(0.35) ? jump(inner) : ""));
 }
 
-/** A branch on how two integers compare, in which they are used again. */
-function comparison(scope: Scope, depth: number) {
-  const { random } = scope.module;
-  const type = random.pick([I32, U32]);
-  const latest = scope.variables.filter((variable) => variable.type.text === type.text).slice(-3);
-  if (latest.length === 0) return `if ${expression(scope, BOOL, 1)} ${branch(scope, depth)}`;
-  const [a, b] = [random.pick(latest), random.pick(latest)];
-  const limit = random.pick([b.text, `${b.text} - 1`, literal(random, type.element!)]);
-  const inner = nested(scope);
-  inner.variables.push(b, a);
-  return `if ${a.text} ${random.pick(["<", "<=", ">", ">=", "==", "!="])} ${limit} ${branch(inner, depth)}`;
-}
-
 /** A loop over a few values of a counter, which may run downwards or wrap around. */
 function countingLoop(scope: Scope, depth: number) {
   const { random } = scope.module;
@@ -121,9 +109,7 @@ function countingLoop(scope: Scope, depth: number) {
 
 function conditional(scope: Scope, depth: number): string {
   const { random } = scope.module;
-  const start = random.chance(0.3)
-    ? comparison(scope, depth)
-    : `if ${expression(scope, BOOL, DEPTH)} ${branch(scope, depth)}`;
+  const start = `if ${expression(scope, BOOL, DEPTH)} ${branch(scope, depth)}`;
   if (random.chance(0.5)) return start;
   // One way always leads on, or a loop around it might have no way to end.
   return `${start} else ${random.chance(0.3) ? conditional(scope, depth) : block(nested(scope), depth)}`;
@@ -205,6 +191,7 @@ export function statement(scope: Scope, depth: number): string {
     ...times(3, () => () => assignment(scope)),
     ...times(2, () => () => declaration(scope)),
     ...times(2, () => invoke),
+    () => relatedIntegers(scope),
     () => pointer(scope),
     () => atomic(scope),
     () => random.chance(0.2) && `_ = ${expression(scope, types.any(), DEPTH)};`,
