@@ -1,5 +1,6 @@
 import { test } from "vitest";
-import { expectNone, faultsOf, holds, ours } from "./runners/compare.js";
+import { expectNone, faultsOf, ours } from "./runners/compare.js";
+import { holds } from "./runners/judge.js";
 import { encode, times } from "./runners/runner.js";
 
 const WORDS = times(16, (at) => 100 + at);

@@ -1,5 +1,6 @@
 import { describe, test } from "vitest";
-import { expectNone, faultsOf, holds, ours } from "./runners/compare.js";
+import { expectNone, faultsOf, ours } from "./runners/compare.js";
+import { holds } from "./runners/judge.js";
 import { encode, times } from "./runners/runner.js";
 import { DOUBLES, OUT_OF_BOUNDS, SEMANTICS } from "./tables/semantics.js";
 import { dispatchOf } from "./tables/snippets.js";

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { PROJECT_SHADERS, type ProjectShader } from "./project/shaders.js";
-import { dawn, expectNone, faultsOf, isSame, ours } from "./runners/compare.js";
+import { dawn, expectNone, faultsOf, ours } from "./runners/compare.js";
+import { isSame } from "./runners/judge.js";
 import { javascript, unoptimised } from "./runners/javascript.js";
 import { type Buffers, decode } from "./runners/runner.js";
 

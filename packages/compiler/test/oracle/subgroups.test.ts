@@ -1,7 +1,7 @@
 import { describe, test } from "vitest";
 import { Random } from "../../../runtime/test/schedules/random.js";
-import { SUBGROUP_SIZE } from "../../src/ir/ir.js";
-import { expectNone, faultsOf, isSame } from "./runners/compare.js";
+import { expectNone, faultsOf, ours } from "./runners/compare.js";
+import { holds, isSame } from "./runners/judge.js";
 import { type Buffers, decode, encode, type Scalar, times } from "./runners/runner.js";
 import { fit } from "./tables/overload.js";
 
@@ -97,12 +97,13 @@ function valuesOf(type: Scalar) {
 
 async function check(type: Scalar, width: number, calls: Record<string, Reference>, flow: (typeof FLOWS)[string]) {
   const values = valuesOf(type);
+  const isUniform = flow === FLOWS["in uniform control flow"];
   const entries = Object.entries(calls);
   const [operand, part] =
     width === 1 ? ["values[i]", ""] : [`vec${width}(vec${width - 1}(values[0]), values[i])`, `[${width - 1}]`];
   const stores = entries.map(([text], call) => `out[${call * INVOCATIONS} + i] = ${text}${part};`);
   const wgsl = `enable subgroups${type === "f16" ? ", f16" : ""};
-    ${flow === FLOWS["in uniform control flow"] ? "" : "diagnostic(off, subgroup_uniformity);"}
+    ${isUniform ? "" : "diagnostic(off, subgroup_uniformity);"}
     @group(0) @binding(0) var<storage> values: array<${type}>;
     @group(0) @binding(1) var<storage, read_write> out: array<${type}>;
     @group(0) @binding(2) var<storage, read_write> places: array<vec4u>;
@@ -123,8 +124,7 @@ async function check(type: Scalar, width: number, calls: Record<string, Referenc
     const places = times(INVOCATIONS, (index) => ({ index, first: words[4 * index], lane: words[4 * index + 1] }));
     const size = words[2];
     const misplaced = places.find(({ index, first, lane }) => lane !== index % size || first !== index - lane);
-    if (misplaced || size < 4 || size > 4 * SUBGROUP_SIZE)
-      return [`with a size of ${size}: ${JSON.stringify(misplaced)}`];
+    if (misplaced) return [`with a size of ${size}: ${JSON.stringify(misplaced)}`];
     const active = places.filter(({ index }) => flow.isActive(index));
     return active.flatMap(({ index, first, lane }) => {
       const lanes = new Map(
@@ -138,7 +138,8 @@ async function check(type: Scalar, width: number, calls: Record<string, Referenc
       });
     });
   }
-  expectNone(await faultsOf({ wgsl, buffers }, judge));
+  // Where control flow is not uniform, WGSL does not say which invocations are active together.
+  expectNone(await faultsOf({ wgsl, buffers }, judge, isUniform ? undefined : ours));
 }
 
 const callsFor = (type: Scalar) => (type[0] === "f" ? NUMERIC : { ...NUMERIC, ...BITWISE });
@@ -151,3 +152,14 @@ describe.each(Object.entries(FLOWS))("%s", (_, flow) => {
 test.each(["u32", "f16", "f64"] as const)("on vectors of %s", (type) =>
   check(type, 3, callsFor(type), FLOWS["in uniform control flow"]),
 );
+
+test("our subgroups have 32 invocations", async () => {
+  const wgsl = `enable subgroups;
+    @group(0) @binding(0) var<storage, read_write> out: array<vec2u>;
+    @compute @workgroup_size(11, 4) fn main(@builtin(local_invocation_index) i: u32, @builtin(subgroup_size) size: u32) {
+      out[i] = vec2(size, subgroupAdd(1u));
+    }`;
+  const expected = times(INVOCATIONS, (index) => [32, index < 32 ? 32 : 12]).flat();
+  const buffers = { out: new Uint8Array(8 * INVOCATIONS) };
+  expectNone(await faultsOf({ wgsl, buffers }, holds("out", "u32", expected), ours));
+});

@@ -4,8 +4,9 @@ import { listAdapters } from "../../../../devices/src/adapters/list-adapters.js"
 import { loadDriver } from "../../../../devices/src/cuda/load-driver.js";
 import { Dawn } from "./dawn.js";
 import { javascript } from "./javascript.js";
+import type { Judge } from "./judge.js";
 import { Card, interpreter } from "./ptx.js";
-import { type Buffers, decode, type Dispatch, type Runner, type Scalar } from "./runner.js";
+import type { Dispatch, Runner } from "./runner.js";
 
 const { card: description } = (await listAdapters("auto")).adapters.find((adapter) => adapter.card) ?? {};
 const cards = description ? [new Card(await loadDriver(), description)] : [];
@@ -26,9 +27,6 @@ function runnersFor({ wgsl }: Dispatch) {
   return dawn?.takes(wgsl) ? [dawn, ...ours] : ours;
 }
 
-/** Says what is wrong with the buffers that a run left. */
-export type Judge = (buffers: Buffers) => string[];
-
 /** How many wrong values are spelled out for one runner. */
 const MOST_SHOWN = 4;
 
@@ -47,17 +45,4 @@ export async function faultsOf(dispatch: Dispatch, judge: Judge, runners = runne
 
 export function expectNone(faults: string[], details = "") {
   if (faults.length > 0) throw new Error([...faults, details].join("\n").trim());
-}
-
-/** WGSL leaves the sign of a zero open. */
-export const isSame = (value: number, expected: number) => value === expected || Object.is(value, expected);
-
-/** A judge of the first values in one buffer. */
-export function holds(name: string, type: Scalar, expected: readonly number[]): Judge {
-  return (buffers) => {
-    const values = decode(type, buffers[name]);
-    return expected.flatMap((value, index) =>
-      isSame(values[index], value) ? [] : `${name}[${index}] is ${values[index]}, not ${value}`,
-    );
-  };
 }

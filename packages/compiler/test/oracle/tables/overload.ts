@@ -1,5 +1,5 @@
 import { fromHalfBits, toHalfBits } from "@millrace/base";
-import { isSame, type Judge } from "../runners/compare.js";
+import { isSame, type Judge } from "../runners/judge.js";
 import { decode, type Dispatch, encode, type Scalar, times } from "../runners/runner.js";
 
 // Turns the overloads of one function into a program that applies each to many arguments, and a judge of its results.

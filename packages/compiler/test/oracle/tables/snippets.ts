@@ -1,4 +1,4 @@
-import { holds, type Judge } from "../runners/compare.js";
+import { holds, type Judge } from "../runners/judge.js";
 import { type Dispatch, encode, type Scalar } from "../runners/runner.js";
 
 /**
