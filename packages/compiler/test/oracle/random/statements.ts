@@ -29,7 +29,7 @@ export function note(scope: Scope, text: string, type: Type) {
 }
 
 function declaration(scope: Scope) {
-  const { random, types } = scope.module;
+  const { random, types, isPortable } = scope.module;
   const keyword = random.pick(["var", "var", "var", "let", "let", "const"]);
   const [type, stage] = [
     random.chance(0.3) ? random.pick([I32, U32]) : types.any(),
@@ -39,7 +39,8 @@ function declaration(scope: Scope) {
   const value = expression({ ...scope, stage }, type, DEPTH);
   const memory = keyword === "var" ? { space: "function", root: name } : undefined;
   scope.variables.push({ text: name, type, stage, memory });
-  if (memory && random.chance(0.2)) return `var ${name}: ${type.text};`;
+  // Dawn fails to zero a variable with no initializer in the later rounds of a loop.
+  if (memory && random.chance(0.2)) return `var ${name}${isPortable ? ` = ${type.text}()` : `: ${type.text}`};`;
   return `${keyword} ${name}${random.chance(0.3) ? `: ${type.text}` : ""} = ${value};`;
 }
 

@@ -40,7 +40,7 @@ export const SEMANTICS: Record<string, Snippet> = {
     expected: [1, 7, 2, 7, 1, 1, 2, 22, 5],
   },
   "a variable starts afresh each time that it is declared": {
-    notDawn: "On lavapipe, an array with a run-time index keeps its values from one pass of the loop to the next",
+    notDawn: "On Vulkan, Dawn lets a variable with no initializer keep its value from one round of a loop to the next",
     module: "fn f(at: i32) -> i32 { var a: array<i32, 40>; a[at] += 1; return a[at]; }",
     main: `for (var i = 0; i < 3 * one; i++) { var x: i32; var a: array<vec2i, 30>; x++; a[one].y += 2; put(x + a[1].y + f(one)); }`,
     expected: [4, 4, 4],
