@@ -3,7 +3,7 @@ import { defineKernel } from "@millrace/library";
 import { expect, test } from "vitest";
 import { fastGpuApi, isOnModel } from "../../../test/support/gpu.js";
 import { openModel } from "./cuda-model.js";
-import { GPU, list, listen, open, rejection, slot, statsOf } from "./support.js";
+import { GPU, list, open, rejection, slot } from "./support.js";
 
 const hasCard = fastGpuApi === "cuda" && !isOnModel;
 const openCard = async (options = {}) =>

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { listAdapters } from "@millrace/library";
 import { vi } from "vitest";
 import { modelEnvironment } from "../../../test/support/cuda/environment.js";
 import { readCounts } from "../../../test/support/cuda/log.js";
@@ -13,6 +14,9 @@ export async function openModel({ cards = [], ...model } = {}, options = {}) {
   const environment = modelEnvironment({ cards: CARDS.map((card, at) => ({ ...card, ...cards[at] })), log, ...model });
   for (const [name, value] of Object.entries(environment)) vi.stubEnv(name, value);
   vi.stubEnv("CUDA_VISIBLE_DEVICES", undefined);
-  const runtime = await open({ gpuApi: "cuda", gpus: "all", workers: 0, ...options });
+  // Real adapters may come before the model's in the list.
+  const adapters = (await listAdapters({ gpuApi: "cuda" })).adapters.filter(({ api }) => api === "cuda");
+  const gpus = options.gpus?.map((card) => adapters[card].index) ?? "all";
+  const runtime = await open({ gpuApi: "cuda", workers: 0, ...options, gpus });
   return { runtime, calls: () => readCounts(log) };
 }

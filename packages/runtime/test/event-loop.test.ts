@@ -16,7 +16,7 @@ function idleLoop() {
   const loop = new EventLoop(
     core,
     machine,
-    { listen() {}, ring() {} },
+    { listen() {}, ring() {}, silence() {} },
     () => clock.ms,
     () => worker.isStarved,
   );

@@ -9,6 +9,7 @@ import { CardStream } from "./card-stream.js";
 import { CardTransfers } from "./card-transfers.js";
 import type { CardDescription, Driver } from "./driver.js";
 import { Launcher } from "./launcher.js";
+import { Readout } from "./readout.js";
 import type { Registrations } from "./registrations.js";
 import { StagedCopies } from "./staged-copies.js";
 import { WebGpuFallback } from "./webgpu-fallback.js";
@@ -40,6 +41,7 @@ export class CardServer {
     private readonly connection: ThreadConnection,
     adapter: AdapterInfo,
     description: CardDescription,
+    earlyReads: SharedArrayBuffer,
     private readonly shared: Shared,
   ) {
     const { driver, copier, registrations, servers, now, epoch, check } = shared;
@@ -48,9 +50,25 @@ export class CardServer {
       const blocks = (this.blocks = new Blocks(card));
       const [uploads, kernels, downloads] = (this.#streams = [0, 1, 2].map(() => new CardStream(card)));
       const staged = (this.#staged = new StagedCopies(card, uploads, downloads, copier));
-      this.#transfers = new CardTransfers({ card, blocks, uploads, downloads, staged, registrations, peers: servers });
+      this.#transfers = new CardTransfers({
+        card,
+        blocks,
+        uploads,
+        kernels,
+        downloads,
+        staged,
+        registrations,
+        peers: servers,
+      });
       this.#fallback = new WebGpuFallback(card, adapter, staged, uploads, epoch);
-      this.#launcher = new Launcher(card, blocks, kernels, this.#fallback, check);
+      this.#launcher = new Launcher(
+        card,
+        blocks,
+        kernels,
+        new Readout(card, blocks, earlyReads),
+        this.#fallback,
+        check,
+      );
     } catch (error) {
       card.destroy();
       throw error;

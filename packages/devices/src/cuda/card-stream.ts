@@ -7,6 +7,7 @@ export type StreamWork = (driver: Driver, stream: Stream) => void;
 
 /** Work that has been put in a stream. */
 export interface Submission {
+  readonly stream: Stream;
   /** It happens when the work ends. It is undefined once that has been seen, or if the card's context is spoilt. */
   end: Event | undefined;
   /** Set if the work is timed by the card's clock. */
@@ -32,9 +33,11 @@ export class CardStream {
     return this.#pending.length > 0;
   }
 
-  /** Holds later work back until the end of a submission to another stream. */
-  waitFor({ end }: Submission): void {
-    if (end !== undefined) this.card.attempt((driver) => driver.wait(this.#stream, end));
+  /** Holds later work back until the end of a submission. False if there is no need to. */
+  waitFor({ stream, end }: Submission): boolean {
+    if (end === undefined || stream === this.#stream) return false;
+    this.card.attempt((driver) => driver.wait(this.#stream, end));
+    return true;
   }
 
   /**
@@ -46,7 +49,7 @@ export class CardStream {
     const submittedAt = card.now();
     const start = isTimed ? this.#record(true) : undefined;
     if (!card.isLost) card.attempt((driver) => work(driver, this.#stream));
-    const submission = { start, end: this.#record(start !== undefined), submittedAt, done };
+    const submission = { stream: this.#stream, start, end: this.#record(start !== undefined), submittedAt, done };
     this.#pending.push(submission);
     return submission;
   }

@@ -16,6 +16,7 @@ export interface TransferParts {
   readonly card: Card;
   readonly blocks: Blocks;
   readonly uploads: CardStream;
+  readonly kernels: CardStream;
   readonly downloads: CardStream;
   readonly staged: StagedCopies;
   readonly registrations: Registrations;
@@ -63,9 +64,11 @@ export class CardTransfers {
   }
 
   #submit(command: TransferCommand, block: Block, work: StreamWork, used?: Registration): void {
-    const { uploads, downloads, registrations } = this.parts;
+    const { uploads, kernels, downloads, registrations } = this.parts;
     const isUpload = command.type === "upload";
-    const last = (isUpload ? uploads : downloads).submit(work, command.bytes > SMALL_COPY_BYTES, (times) => {
+    // A fill is a kernel in all but name, and in their stream it needs no event to be waited for.
+    const stream = command.other.kind === "fill" ? kernels : isUpload ? uploads : downloads;
+    const last = stream.submit(work, command.bytes > SMALL_COPY_BYTES, (times) => {
       if (used) registrations.release(used);
       this.#finish(command, block, times.startedAt, times.endedAt);
     });

@@ -1,12 +1,16 @@
 import { bytesPerElement, volume } from "@millrace/base";
 import type { DataHandle, FileStore, FillStore, GpuStore, LinkGraph, Transfer } from "@millrace/memory";
-import type { Job, Program } from "@millrace/scheduler";
+import type { Job, JobOutcome, Program } from "@millrace/scheduler";
 import { SMALL_COPY_BYTES } from "../copy/copier.js";
+import { layoutOf } from "../copy/layout.js";
+import { moveBytes } from "../copy/move-bytes.js";
+import { openSide } from "../copy/sides.js";
 import type { ClientConnection } from "../gpu/connection.js";
 import { dispatchOf } from "../gpu/dispatch.js";
 import { type GpuChoice, GpuExecutor, type GpuOptions, labelOf } from "../gpu/gpu-executor.js";
 import type { Reply } from "../gpu/protocol.js";
 import type { ThreadClient } from "../gpu/thread-client.js";
+import { EarlyReads } from "./early-reads.js";
 import type { PinnedMemory } from "./pinned-memory.js";
 import { CUDA_LINK_SPEED, CUDA_TRAITS, cudaRefusal, MAX_BUFFER_BYTES } from "./traits.js";
 
@@ -21,9 +25,14 @@ function withCudaBodyAlone(program: Program): Program {
 
 /** An NVIDIA card that is opened through its driver. */
 export class CudaExecutor extends GpuExecutor {
+  readonly #earlyReads: EarlyReads;
+  /** Downloads that were served from early reads, and wait for `poll` to be reported. */
+  #served: { readonly transfer: Transfer; readonly at: number }[] = [];
+
   constructor(
     private readonly thread: ThreadClient,
     connection: ClientConnection,
+    earlyReads: SharedArrayBuffer,
     choice: GpuChoice,
     options: GpuOptions,
     private readonly pinned: PinnedMemory,
@@ -33,12 +42,15 @@ export class CudaExecutor extends GpuExecutor {
     // The same card's links are much slower through WebGPU, so their stored costs are kept apart.
     const [model, link] = [`${label.name} (CUDA)`, { nominal: CUDA_LINK_SPEED }];
     super(connection, { label, traits: CUDA_TRAITS, budget: choice.budget, model, link }, options, topology);
+    this.#earlyReads = new EarlyReads(earlyReads);
   }
 
   /** Adds a direct link from another card, which has this place among the thread's. */
   linkFrom(peer: CudaExecutor, card: number, topology: LinkGraph): void {
-    const start = (transfer: Transfer): void =>
+    const start = (transfer: Transfer): void => {
+      this.#earlyReads.forget(transfer.target.region.store as GpuStore);
       this.sendTransfer(transfer, true, { kind: "peer", card, block: transfer.source.region.store as GpuStore });
+    };
     topology.connect({ from: peer.space, to: this.space, nominal: CUDA_LINK_SPEED, start });
   }
 
@@ -48,6 +60,13 @@ export class CudaExecutor extends GpuExecutor {
 
   release({ id }: Program): void {
     this.forgetProgram(id);
+  }
+
+  override poll(): boolean {
+    const served = this.#served;
+    if (served.length > 0) this.#served = [];
+    for (const { transfer, at } of served) transfer.finish(undefined, at, at);
+    return super.poll() || served.length > 0;
   }
 
   /** The thread is told only addresses, so it holds no arena. */
@@ -64,8 +83,18 @@ export class CudaExecutor extends GpuExecutor {
     return dispatchOf(program, job, program.gpu ? job.workgroups : job.cudaLaunch);
   }
 
+  protected listWanted(job: Job, wanted: number[]): void {
+    this.#earlyReads.onLaunch(job, wanted);
+  }
+
+  protected override onFinished(job: Job, outcome: JobOutcome): void {
+    this.#earlyReads.onFinished(job, outcome === "done");
+  }
+
   protected startTransfer(transfer: Transfer, isUpload: boolean): void {
     const { handle, source, target, bytes } = transfer;
+    if (isUpload) this.#earlyReads.forget(target.region.store as GpuStore);
+    else if (this.#serveEarly(transfer)) return;
     const { store, extent } = (isUpload ? source : target).region;
     if (store.kind !== "memory") {
       if (store.kind === "file") this.options.onBulkCopy(bytes);
@@ -80,5 +109,16 @@ export class CudaExecutor extends GpuExecutor {
   protected override onReply(reply: Reply): void {
     if (reply.type === "unpinned") this.pinned.onUnpinned(reply.id);
     else super.onReply(reply);
+  }
+
+  #serveEarly(transfer: Transfer): boolean {
+    const { handle, source, target, shape, bytes } = transfer;
+    const { store } = target.region;
+    const from = this.#earlyReads.find(source.region.store as GpuStore);
+    if (!from || store.kind !== "memory") return false;
+    const layout = layoutOf(source.region, target.region, shape, bytesPerElement(handle.type));
+    moveBytes({ source: from, target: openSide(store, "target"), layout, begin: 0, end: bytes }, 0, bytes);
+    this.#served.push({ transfer, at: this.now() });
+    return true;
   }
 }

@@ -104,6 +104,7 @@ await runThread(setup, async (stop): Promise<OpenedCard[]> => {
         new ThreadConnection(setup.connections[index], setup.doorbell),
         adapter,
         description,
+        setup.earlyReads[index],
         shared,
       );
       servers.push(server);

@@ -6,11 +6,10 @@ import type { Times } from "../gpu/timeline.js";
 import { EXACT_WORDS } from "../wgsl/exact-sum.js";
 import type { Block, Blocks } from "./blocks.js";
 import type { Card } from "./card.js";
-import type { CardStream } from "./card-stream.js";
-import type { Driver, Stream } from "./driver.js";
+import type { CardStream, StreamWork } from "./card-stream.js";
 import { type Dispatch, enqueue } from "./enqueue.js";
-import { FailStatus } from "./fail-status.js";
 import { type CudaKernel, loadKernel } from "./load-kernel.js";
+import type { Readout } from "./readout.js";
 import type { WebGpuFallback } from "./webgpu-fallback.js";
 
 interface Launch {
@@ -30,7 +29,6 @@ export class Launcher implements LaunchResources<CudaKernel, Block> {
   readonly #kernels = new Map<number, CudaKernel>();
   readonly #exactTables = new Map<number, Block>();
   readonly #planner: LaunchPlanner<CudaKernel, Block>;
-  readonly #status: FailStatus;
   readonly #unsubmitted = new Queue<Launch>();
   readonly #unreported = new Queue<Launch>();
   /** How many submitted launches can still call `fail`. */
@@ -47,11 +45,11 @@ export class Launcher implements LaunchResources<CudaKernel, Block> {
     private readonly card: Card,
     private readonly blocks: Blocks,
     private readonly stream: CardStream,
+    private readonly readout: Readout,
     private readonly fallback: WebGpuFallback,
     private readonly check: boolean,
   ) {
     this.#planner = new LaunchPlanner(this, check);
-    this.#status = new FailStatus(card, blocks);
   }
 
   get isBusy(): boolean {
@@ -59,7 +57,7 @@ export class Launcher implements LaunchResources<CudaKernel, Block> {
   }
 
   get status(): Block {
-    return this.#status.block;
+    return this.readout.status;
   }
 
   define(program: Program): void {
@@ -116,7 +114,7 @@ export class Launcher implements LaunchResources<CudaKernel, Block> {
       launch.outcome = this.#refusalOf(launch) ?? "done";
       if (launch.outcome !== "done") this.#end(launch, this.#timesSince(this.card.now()));
       else if (launch.dispatches.some(({ pipeline }) => pipeline.unsupported)) void this.#runWithFallback(launch);
-      else this.#submit(launch, launch.dispatches, (times) => this.#end(launch, times));
+      else this.#submit(launch, launch.dispatches, launch.command.wanted, (times) => this.#end(launch, times));
     }
     // A job may be reported only after the transfers into its blocks.
     for (let launch; (launch = this.#unreported.first)?.times && !someBlock(launch, isUploading);) {
@@ -144,19 +142,19 @@ export class Launcher implements LaunchResources<CudaKernel, Block> {
     return launch.dispatches.find(({ pipeline }) => pipeline.failure)?.pipeline.failure;
   }
 
-  #submit(launch: Launch, dispatches: readonly Dispatch[], done: (times: Times) => void): void {
+  #submit(
+    launch: Launch,
+    dispatches: readonly Dispatch[],
+    wanted: readonly number[],
+    done: (times: Times) => void,
+  ): void {
     const { id, timed, timeout } = launch.command;
-    // A kernel that waits for an upload does not start when it is submitted, so only the card can say when it does.
-    const waits = someBlock(launch, isUploading);
-    if (waits)
-      for (const { blocks } of launch.dispatches)
-        for (const { upload } of blocks) if (upload?.last) this.stream.waitFor(upload.last);
-    const reading = dispatches.some(({ pipeline }) => pipeline.program.gpu?.canFail)
-      ? this.#status.reading()
-      : undefined;
+    const waits = this.#waitForUploads(launch);
+    const canFail = dispatches.some(({ pipeline }) => pipeline.program.gpu?.canFail);
+    const reading = canFail || wanted.length > 0 ? this.readout.reading(canFail, wanted) : undefined;
     const timer = timeout < Infinity && setTimeout(() => this.card.reply({ type: "overdue", id }), timeout);
-    if (reading) this.#unconfirmed++;
-    const work = (driver: Driver, stream: Stream): void => {
+    if (canFail) this.#unconfirmed++;
+    const work: StreamWork = (driver, stream) => {
       reading?.begin(driver, stream);
       try {
         for (const dispatch of dispatches) enqueue(dispatch, this, driver, stream);
@@ -167,20 +165,31 @@ export class Launcher implements LaunchResources<CudaKernel, Block> {
       }
       reading?.end(driver, stream);
     };
+    // A kernel that waits for an upload does not start when it is submitted, so only the card can say when it does.
     this.stream.submit(work, timed || waits, (times) => {
       if (timer) clearTimeout(timer);
-      if (reading) this.#unconfirmed--;
-      const failCode = reading?.failCode();
+      if (canFail) this.#unconfirmed--;
+      const failCode = reading?.collect();
       if (failCode !== undefined && launch.outcome === "done")
         launch.outcome = this.#planner.failureOf(launch.dispatches, failCode);
       done(times);
     });
   }
 
+  /** True if the stream has to wait for any. */
+  #waitForUploads({ dispatches }: Launch): boolean {
+    let waits = false;
+    for (const { blocks } of dispatches) {
+      for (const { upload } of blocks) if (upload?.last && this.stream.waitFor(upload.last)) waits = true;
+    }
+    return waits;
+  }
+
   /** Runs a launch's dispatches one at a time, each on the card or through WebGPU. */
   async #runWithFallback(launch: Launch): Promise<void> {
     const { command, dispatches } = launch;
-    const onCard = (some: Dispatch[]): Promise<Times> => new Promise((resolve) => this.#submit(launch, some, resolve));
+    const onCard = (some: Dispatch[], wanted: number[] = []): Promise<Times> =>
+      new Promise((resolve) => this.#submit(launch, some, wanted, resolve));
     const overdue = (): void => this.card.reply({ type: "overdue", id: command.id });
     this.isAway = true;
     const { endedAt } = await onCard([]);
@@ -189,6 +198,7 @@ export class Launcher implements LaunchResources<CudaKernel, Block> {
       if (dispatch.pipeline.unsupported) launch.outcome = await this.fallback.run(dispatch, command.timeout, overdue);
       else await onCard([dispatch]);
     }
+    if (launch.outcome === "done") await onCard([], command.wanted);
     this.isAway = false;
     this.#end(launch, this.#timesSince(endedAt));
   }

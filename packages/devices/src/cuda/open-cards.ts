@@ -4,10 +4,13 @@ import type { GpuChoice, GpuOptions } from "../gpu/gpu-executor.js";
 import { ThreadClient, type ThreadOptions } from "../gpu/thread-client.js";
 import type { AdapterInfo } from "../adapters/adapter-info.js";
 import { CudaExecutor } from "./cuda-executor.js";
+import { EARLY_READ_BYTES } from "./early-reads.js";
 import type { PinnedMemory } from "./pinned-memory.js";
 
 export interface CudaThreadOptions extends ThreadOptions {
   readonly adapters: readonly AdapterInfo[];
+  /** For each adapter, the memory of its `EarlyReads`. */
+  readonly earlyReads: readonly SharedArrayBuffer[];
 }
 
 /** `place` counts the cards that did open. `peers` are the places of those whose memory it can copy from directly. */
@@ -18,7 +21,8 @@ export class CudaCards {
   readonly #executors = new Map<number, { readonly executor: CudaExecutor; readonly peers: readonly number[] }>();
 
   static async open(adapters: readonly AdapterInfo[], options: GpuOptions, pinned: PinnedMemory): Promise<CudaCards> {
-    const threadOptions: CudaThreadOptions = { ...options.thread, adapters };
+    const earlyReads = adapters.map(() => new SharedArrayBuffer(EARLY_READ_BYTES));
+    const threadOptions: CudaThreadOptions = { ...options.thread, adapters, earlyReads };
     const thread = new ThreadClient<OpenedCard[]>(
       new URL("./cuda-thread.js", import.meta.url),
       threadOptions,
@@ -27,12 +31,13 @@ export class CudaCards {
     const opened = await thread
       .opened("CUDA")
       .catch((error: unknown) => adapters.map(() => ({ problem: messageOf((error as Error).cause) })));
-    return new CudaCards(thread, opened, options, pinned);
+    return new CudaCards(thread, opened, earlyReads, options, pinned);
   }
 
   private constructor(
     private readonly thread: ThreadClient,
     private readonly opened: readonly OpenedCard[],
+    private readonly earlyReads: readonly SharedArrayBuffer[],
     private readonly options: GpuOptions,
     private readonly pinned: PinnedMemory,
   ) {}
@@ -42,7 +47,15 @@ export class CudaCards {
     const card = this.opened[index];
     if ("problem" in card) throw new MillraceError("NO_DEVICE", `cannot open ${choice.adapter.name}: ${card.problem}`);
     const { thread, options, pinned } = this;
-    const executor = new CudaExecutor(thread, thread.connections[index], choice, options, pinned, topology);
+    const executor = new CudaExecutor(
+      thread,
+      thread.connections[index],
+      this.earlyReads[index],
+      choice,
+      options,
+      pinned,
+      topology,
+    );
     for (const [place, other] of this.#executors) {
       if (card.peers.includes(place)) executor.linkFrom(other.executor, place, topology);
       if (other.peers.includes(card.place)) other.executor.linkFrom(executor, card.place, topology);

@@ -11,7 +11,7 @@ import {
   type Transfer,
 } from "@millrace/memory";
 import type { DeviceLabel, ExecutorListener, Job, JobOutcome, Program, Traits } from "@millrace/scheduler";
-import { clockSince } from "../clock.js";
+import { type Clock, clockSince } from "../clock.js";
 import { layoutOf } from "../copy/layout.js";
 import type { PolledExecutor } from "../polled-executor.js";
 import type { AdapterInfo, GpuApi } from "../adapters/adapter-info.js";
@@ -58,6 +58,7 @@ export abstract class GpuExecutor implements PolledExecutor {
   readonly space: Space;
   staging: StagingReport = { bytes: 0, fastestUpload: 0 };
   protected listener!: ExecutorListener;
+  protected readonly now: Clock;
   #isLost = false;
   #nextId = 0;
   #openLaunch: LaunchCommand | undefined;
@@ -75,6 +76,7 @@ export abstract class GpuExecutor implements PolledExecutor {
   ) {
     this.label = label;
     this.traits = traits;
+    this.now = clockSince(options.thread.epoch);
     const pool = new GpuPool(label.maxBufferBytes, ({ id }) => connection.send({ type: "destroy-block", id }));
     this.space = topology.addDeviceMemory({ id: label.id, model, pool, budget }, topology.programHost, {
       ...link,
@@ -88,7 +90,9 @@ export abstract class GpuExecutor implements PolledExecutor {
   abstract close(): Promise<void>;
   /** The job's dispatches, as dispatch.ts lays them out. It must `define` their program. */
   protected abstract encode(job: Job): number[];
-  /** It ends by calling `sendTransfer`. */
+  /** Adds the job's part of `LaunchCommand.wanted`. */
+  protected abstract listWanted(job: Job, wanted: number[]): void;
+  /** It ends by calling `sendTransfer`, unless it needs no help from the thread. */
   protected abstract startTransfer(transfer: Transfer, isUpload: boolean): void;
 
   attach(listener: ExecutorListener): void {
@@ -96,7 +100,7 @@ export abstract class GpuExecutor implements PolledExecutor {
   }
 
   launch(job: Job): void {
-    const { follows, joins, timed, wanted } = job.options;
+    const { follows, joins, timed } = job.options;
     const dispatches = this.encode(job);
     let command = joins ? this.#openLaunch : undefined;
     if (command) command.dispatches.push(...dispatches);
@@ -108,7 +112,7 @@ export abstract class GpuExecutor implements PolledExecutor {
     }
     const jobCount = (this.#launches.get(command.id) as Job[]).push(job);
     command.follows ||= follows;
-    for (const slot of wanted) command.wanted.push((job.replicas[slot].store as GpuStore).id, job.operands[slot].bytes);
+    this.listWanted(job, command.wanted);
     if (jobCount === TASKS_IN_PART) this.flush();
   }
 
@@ -180,6 +184,9 @@ export abstract class GpuExecutor implements PolledExecutor {
   /** Called just before a transfer is told that it has finished. */
   protected onTransferred?(transfer: Transfer, hasSucceeded: boolean): void;
 
+  /** Called just before the listener is told that a job has finished. */
+  protected onFinished?(job: Job, outcome: JobOutcome): void;
+
   protected onReply(reply: Reply): void {
     switch (reply.type) {
       case "launched":
@@ -214,13 +221,14 @@ export abstract class GpuExecutor implements PolledExecutor {
     this.#launches.delete(id);
     jobs.forEach((job, index) => {
       const start = startedAt + index * share;
+      this.onFinished?.(job, outcome);
       this.listener.finished(job, outcome, start, start + share, jobs.length === 1 ? measuredMs : NaN);
     });
   }
 
   /** Makes the reports that a thread which has ended still owes. */
   #failEverything(message: string): void {
-    const now = clockSince(this.options.thread.epoch)();
+    const now = this.now();
     const times = { startedAt: now, endedAt: now };
     this.onReply({ type: "lost", message });
     for (const id of this.#transfers.keys())

@@ -60,7 +60,7 @@ export interface LaunchCommand {
   timed: boolean;
   /** In milliseconds, or Infinity. */
   readonly timeout: number;
-  /** Results that the host is about to ask for, as pairs of block id and bytes. */
+  /** Results that the host is about to ask for, as a block's id and its bytes. On CUDA, an offset for `EarlyReads` follows each pair. */
   readonly wanted: number[];
 }
 

@@ -1,4 +1,4 @@
-import type { Arena, DataHandle, LinkGraph, Store, Transfer } from "@millrace/memory";
+import type { Arena, DataHandle, GpuStore, LinkGraph, Store, Transfer } from "@millrace/memory";
 import type { Job, Program } from "@millrace/scheduler";
 import { SMALL_COPY_BYTES } from "../copy/copier.js";
 import { dispatchOf } from "../gpu/dispatch.js";
@@ -68,6 +68,10 @@ export class WebGpuExecutor extends GpuExecutor {
     return partsOf(workgroups).flatMap((part) =>
       dispatchOf(program, { operands, replicas, params: [...job.params, ...part.params] }, part.workgroups),
     );
+  }
+
+  protected listWanted({ operands, replicas, options }: Job, wanted: number[]): void {
+    for (const slot of options.wanted) wanted.push((replicas[slot].store as GpuStore).id, operands[slot].bytes);
   }
 
   protected startTransfer(transfer: Transfer, isUpload: boolean): void {

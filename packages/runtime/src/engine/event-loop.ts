@@ -1,3 +1,4 @@
+import { nextTick } from "node:process";
 import { clearInterval, setImmediate, setInterval } from "node:timers";
 import type { Clock, Doorbell } from "@millrace/devices";
 import type { Core } from "@millrace/scheduler";
@@ -11,8 +12,10 @@ export const BURST = { calls: 256, ms: 20 };
 export const PUMP_EVERY = { calls: 32, ms: 0.1 };
 /** A loop that awaits `ready` pumps after this many calls, because V8's heap stays smaller with few tasks pending. */
 export const PUMP_EVERY_WITH_BACK_PRESSURE = 6;
-/** Polling is several times quicker than being woken, so it goes on for this long after a device's last report. */
+/** Polling is several times quicker than being woken, so it goes on for this long after the last news. */
 const POLL_MS = 0.25;
+/** A turn of the event loop costs as much as a tiny task, so the devices are polled this much between two turns. */
+const POLLS_IN_TURN = { count: 100, ms: 0.1 };
 /** A loop that awaits `ready` lets the event loop turn at least this often. */
 export const LONGEST_TURN_MS = 4;
 const GIVE_WAY_MS = 0.05;
@@ -35,7 +38,12 @@ export class EventLoop {
   #isStopped = false;
   #isPumping = false;
   #pumpDueAt = 0;
-  #lastReportAt = 0;
+  /** When a device last reported, or the program last submitted. */
+  #lastNewsAt = 0;
+  #turnedAt = 0;
+  #pollsInTurn = 0;
+  /** Whether the core has been told something since the last pump. */
+  #needsPump = false;
   /** Calls of `requestPump` since the event loop last turned. */
   #calls = 0;
   #callsAtPump = 0;
@@ -63,6 +71,7 @@ export class EventLoop {
   }
 
   readonly wake = (): void => {
+    this.#needsPump = true;
     if (this.#isScheduled || this.#isStopped) return;
     this.#isScheduled = true;
     setImmediate(this.#turn);
@@ -103,14 +112,17 @@ export class EventLoop {
     this.wake();
   };
 
-  #pump(): void {
+  /** Unless `isDue`, the core is pumped only if a device reports. */
+  #pump(isDue = true): void {
     if (this.#isStopped || this.#isPumping) return;
     this.#isPumping = true;
     this.#callsAtPump = this.#calls;
     try {
       const hasReported = this.devices.poll();
+      if (!hasReported && !isDue) return;
+      this.#needsPump = false;
       const now = this.now();
-      if (hasReported) this.#lastReportAt = now;
+      if (hasReported) this.#lastNewsAt = now;
       this.core.pump(now);
       this.devices.flush();
       this.#pumpDueAt = this.now() + PUMP_EVERY.ms;
@@ -120,16 +132,32 @@ export class EventLoop {
   }
 
   readonly #turn = (): void => {
+    this.#turnedAt = this.now();
+    this.#pollsInTurn = 0;
+    this.doorbell.silence();
+    this.#poll();
+  };
+
+  /** A tick that a microtask asks for comes after all microtasks, so the program has reacted to every settled promise. */
+  readonly #pollAfterMicrotasks = (): void => nextTick(this.#poll);
+
+  readonly #poll = (): void => {
     const { core } = this;
-    this.#isScheduled = false;
-    this.#pump();
+    const newsAt = this.#lastNewsAt;
+    if (this.#calls > 0) this.#lastNewsAt = this.now();
+    this.#pump(this.#needsPump || this.#calls > 0);
     const now = this.now();
     this.#calls = this.#callsAtPump = 0;
-    if (core.isBusy && now - this.#lastReportAt < POLL_MS) return this.wake();
+    const hasNews = this.#lastNewsAt !== newsAt;
+    const isPolling = !this.#isStopped && (hasNews || (core.isBusy && now - this.#lastNewsAt < POLL_MS));
+    if (isPolling && ++this.#pollsInTurn < POLLS_IN_TURN.count && now - this.#turnedAt < POLLS_IN_TURN.ms)
+      return void Promise.resolve().then(this.#pollAfterMicrotasks);
+    this.#isScheduled = false;
+    if (isPolling || this.#needsPump) return this.wake();
     if (this.#isStopped) return;
     this.doorbell.listen(this.wake);
     if (this.devices.poll()) {
-      this.#lastReportAt = now;
+      this.#lastNewsAt = now;
       return this.wake();
     }
     this.#setTimer(core.isBusy ? Math.min(core.tickMs, HOUR_MS) : undefined);

@@ -1,6 +1,7 @@
 import { isPending, READ, WAIT, WRITE } from "@millrace/memory";
 import type { CostModel } from "../costs/cost-model.js";
 import type { WindowTraits } from "../executor/traits.js";
+import type { Operand } from "../graph/operand.js";
 import type { Task } from "../graph/task.js";
 import type { DeviceQueue } from "./device-queue.js";
 import { Dispatcher, type DispatchStages } from "./dispatcher.js";
@@ -128,19 +129,26 @@ export class WindowDispatcher extends Dispatcher {
   }
 
   /** The slots of the task's results that a step or another device is going to read. */
-  #wantedSlots({ operands, work, successors }: Task): number[] {
+  #wantedSlots(task: Task): number[] {
+    const { operands, work } = task;
     const wanted: number[] = [];
     for (let slot = 0; slot < operands.length; slot++) {
       if (!(work.modes[slot] & WRITE) || work.program?.slots[slot].use === "scratch") continue;
-      let isWanted = this.options.hostCopies;
-      for (let at = 0; at < successors.length && at < SUCCESSORS_CONSULTED && !isWanted; at++) {
-        const next = successors[at];
-        const { modes, step } = next.work;
-        const reads = modes[next.operands.indexOf(operands[slot])] & READ;
-        isWanted = reads !== 0 && (step ? step.readsBack === true : this.stages.placement.willLeave(next, this.device));
-      }
-      if (isWanted) wanted.push(slot);
+      if (this.options.hostCopies || this.#isReadElsewhereAfter(task, operands[slot])) wanted.push(slot);
     }
     return wanted;
+  }
+
+  #isReadElsewhereAfter({ successors, work }: Task, operand: Operand): boolean {
+    for (let at = 0; at < successors.length && at < SUCCESSORS_CONSULTED; at++) {
+      const next = successors[at];
+      const { modes, step } = next.work;
+      if (!(modes[next.operands.indexOf(operand)] & READ)) continue;
+      if (step ? step.readsBack : this.stages.placement.willLeave(next, this.device)) return true;
+      // The step that ends an accumulate group changes nothing if the group had one member.
+      if (work.isGrouped && step?.isInstant && next.predecessorsLeft === 1 && this.#isReadElsewhereAfter(next, operand))
+        return true;
+    }
+    return false;
   }
 }

@@ -1,0 +1,68 @@
+import { ChurnMap } from "@millrace/base";
+import type { GpuStore } from "@millrace/memory";
+import type { Job } from "@millrace/scheduler";
+import type { Side } from "../copy/move-bytes.js";
+
+/** The largest result that is read back early, and how many such may wait on the host. */
+const [SLOT_BYTES, SLOTS] = [16 * 1024, 32];
+export const EARLY_READ_BYTES = SLOT_BYTES * SLOTS;
+
+interface EarlyRead {
+  readonly block: number;
+  readonly offset: number;
+  /** The job that writes the block, until it is known to be done. */
+  writer: Job | undefined;
+}
+
+/**
+ * Keeps track of the small results that a card copies to shared memory directly behind their kernels. Downloading one
+ * of those then needs no round trip to the card, which would take as long as a tiny task does.
+ */
+export class EarlyReads {
+  readonly #byBlock = new ChurnMap<number, EarlyRead>();
+  readonly #bySlot: (EarlyRead | undefined)[] = [];
+  #count = 0;
+
+  constructor(private readonly memory: SharedArrayBuffer) {}
+
+  /** Must be told of every job. It adds a block's id, its bytes and an offset in the memory to `wanted` for each copy to make. */
+  onLaunch(job: Job, wanted: number[]): void {
+    const { program, operands, replicas, options } = job;
+    for (let slot = 0; this.#byBlock.size > 0 && slot < replicas.length; slot++) {
+      if (program.slots[slot].use !== "read") this.forget(replicas[slot].store as GpuStore);
+    }
+    for (const slot of options.wanted) {
+      const { bytes } = operands[slot];
+      if (bytes === 0 || bytes > SLOT_BYTES) continue;
+      const place = this.#count++ % SLOTS;
+      const replaced = this.#bySlot[place];
+      if (replaced && this.#byBlock.get(replaced.block) === replaced) this.#byBlock.delete(replaced.block);
+      const { id } = replicas[slot].store as GpuStore;
+      const read = { block: id, offset: place * SLOT_BYTES, writer: job };
+      this.#byBlock.set(id, (this.#bySlot[place] = read));
+      wanted.push(id, bytes, read.offset);
+    }
+  }
+
+  /** Must be told of every job's end. One that is not done may have copied nothing. */
+  onFinished(job: Job, isDone: boolean): void {
+    for (const slot of job.options.wanted) {
+      const block = job.replicas[slot].store as GpuStore;
+      const read = this.#byBlock.get(block.id);
+      if (read?.writer !== job) continue;
+      read.writer = undefined;
+      if (!isDone) this.forget(block);
+    }
+  }
+
+  /** Must be called before anything but a job changes the block. */
+  forget({ id }: GpuStore): void {
+    this.#byBlock.delete(id);
+  }
+
+  /** Where the block's bytes are on the host, if they are. They stay there until the next launch. */
+  find({ id }: GpuStore): Side | undefined {
+    const read = this.#byBlock.get(id);
+    return read && !read.writer ? { kind: "buffer", buffer: this.memory, base: read.offset } : undefined;
+  }
+}
