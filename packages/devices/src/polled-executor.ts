@@ -5,8 +5,10 @@ import type { Executor } from "@millrace/scheduler";
 export interface PolledExecutor extends Executor {
   /** Sends the jobs and transfers that it has been given. They may wait until then. */
   flush(): void;
-  /** Reports what has happened. True if anything had. */
-  poll(): boolean;
+  /** Reports what has happened. True if anything had. A quick poll may leave out lanes that have no jobs. */
+  poll(isQuick?: boolean): boolean;
+  /** Whether it has a report that should not wait, because it can hold little work. It must be very cheap. */
+  readonly hasUrgentNews?: boolean;
   /** Lets its threads drop their hold on shared memory. */
   forget(arena: Arena): void;
   close(): Promise<void>;

@@ -80,9 +80,9 @@ export class CpuExecutor implements PolledExecutor {
     for (const worker of this.#workers) worker.flush();
   }
 
-  poll(): boolean {
+  poll(isQuick = false): boolean {
     let heard = false;
-    for (const worker of this.#workers) heard = worker.poll() || heard;
+    for (const worker of this.#workers) if (!(isQuick && worker.isIdle)) heard = worker.poll() || heard;
     return heard;
   }
 

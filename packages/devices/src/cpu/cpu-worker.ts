@@ -188,6 +188,10 @@ export class CpuWorker {
   }
 
   /** Reports the jobs that have finished. True if there were any. */
+  get isIdle(): boolean {
+    return this.#count === 0;
+  }
+
   poll(): boolean {
     const heard = this.#abandoned.length > 0 && this.#reportAbandoned();
     const thread = this.#thread;

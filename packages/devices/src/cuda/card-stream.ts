@@ -75,13 +75,19 @@ export class CardStream {
   }
 
   #hasEnded({ end }: Submission): boolean {
-    // A spoilt context runs nothing more.
-    return end === undefined || (this.card.attempt((driver) => driver.isDone(end)) ?? true);
+    // This is the thread's innermost loop, so it does without `attempt` and its closure.
+    try {
+      return end === undefined || this.card.driver.isDone(end);
+    } catch (error) {
+      // A spoilt context runs nothing more.
+      this.card.lose(error);
+      return true;
+    }
   }
 
   #record(isTimed: boolean): Event | undefined {
     return this.card.attempt((driver) => {
-      const event = this.#idleEvents[isTimed ? "timed" : "untimed"].pop() ?? driver.createEvent(isTimed);
+      const event = (isTimed ? this.#idleEvents.timed : this.#idleEvents.untimed).pop() ?? driver.createEvent(isTimed);
       driver.record(event, this.#stream);
       return event;
     });

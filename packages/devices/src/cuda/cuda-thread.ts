@@ -21,6 +21,7 @@ const BUSY_SPIN_MS = 10 * IDLE_SPIN_MS;
 const NAP = { share: 1 / 64, leastMs: 0.02, mostMs: 0.5 };
 /** The event loop turns at least this often, for the timers of time limits. */
 const LONGEST_TURN_MS = 1;
+const POLLS_BETWEEN_CLOCKS = 8;
 
 const setup = workerData as ThreadSetup & CudaThreadOptions;
 const now = clockSince(setup.epoch);
@@ -48,7 +49,10 @@ async function waitForCommands(): Promise<void> {
 /** Polls until every card has been told to close, and has finished. */
 async function drive(): Promise<void> {
   for (let newsAt = now(), turnedAt = newsAt; ;) {
-    if (poll()) newsAt = now();
+    // Reading the clock takes longer than a poll that finds nothing.
+    let hasNews = false;
+    for (let polls = 0; polls < POLLS_BETWEEN_CLOCKS && !hasNews; polls++) hasNews = poll();
+    if (hasNews) newsAt = now();
     const quietMs = now() - newsAt;
     const isBusy = servers.some((server) => server.isBusy);
     if (!isBusy && servers.every((server) => server.isClosing)) return;

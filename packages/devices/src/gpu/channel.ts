@@ -48,11 +48,15 @@ export class Channel<T> {
     }
   }
 
+  /** Whether the ring holds a record that has not been received. */
+  get hasRecord(): boolean {
+    return Atomics.load(this.#counters, WRITTEN) !== this.#words;
+  }
+
   receive(): T | undefined {
     // The message count is read first, so that every record written before one of those messages is visible below.
     const posted = Atomics.load(this.#counters, POSTED);
-    const hasRecord = Atomics.load(this.#counters, WRITTEN) !== this.#words;
-    if (hasRecord && this.#ring[(this.#words + 1) & (RING_WORDS - 1)] === this.#messages) {
+    if (this.hasRecord && this.#ring[(this.#words + 1) & (RING_WORDS - 1)] === this.#messages) {
       const length = this.#read();
       this.#read();
       const words: number[] = [];

@@ -1,10 +1,13 @@
 import type { Codec } from "./channel.js";
 import type { Command, LaunchCommand, Reply, TransferCommand } from "./protocol.js";
 
-const [LAUNCH, UPLOAD, DOWNLOAD] = [0, 1, 2];
+const [LAUNCH, UPLOAD, DOWNLOAD, FILL] = [0, 1, 2, 3];
 
 function packLaunch({ id, first, follows, timed, timeout, wanted, dispatches }: LaunchCommand): number[] {
-  return [LAUNCH, id, Number(first), Number(follows), Number(timed), timeout, wanted.length].concat(wanted, dispatches);
+  const words = [LAUNCH, id, Number(first), Number(follows), Number(timed), timeout, wanted.length];
+  for (let at = 0; at < wanted.length; at++) words.push(wanted[at]);
+  for (let at = 0; at < dispatches.length; at++) words.push(dispatches[at]);
+  return words;
 }
 
 function unpackLaunch(words: number[]): LaunchCommand {
@@ -13,21 +16,25 @@ function unpackLaunch(words: number[]): LaunchCommand {
   return { type: "launch", id, first: first > 0, follows: follows > 0, timed: timed > 0, timeout, wanted, dispatches };
 }
 
-/** Only a contiguous copy by address is packed. Any other is likely to take much longer than a message. */
+/** Only fills and contiguous copies by address are packed. Any other is likely to take much longer than a message. */
 function packTransfer({ type, id, block, bytes, other, layout }: TransferCommand): number[] | undefined {
+  if (other.kind === "fill") return [FILL, id, block.id, block.size, bytes, other.pattern[0], other.pattern[1]];
   if (other.kind !== "address" || layout.counts.length > 0) return undefined;
   const [tag, { offset }] = type === "upload" ? [UPLOAD, layout.source] : [DOWNLOAD, layout.target];
   return [tag, id, block.id, block.size, bytes, other.address + offset, other.pin ?? NaN];
 }
 
-function unpackTransfer([tag, id, blockId, size, bytes, address, pin]: number[]): TransferCommand {
+function unpackTransfer([tag, id, blockId, size, bytes, first, second]: number[]): TransferCommand {
   const start = { offset: 0, strides: [] };
   return {
-    type: tag === UPLOAD ? "upload" : "download",
+    type: tag === DOWNLOAD ? "download" : "upload",
     id,
     block: { kind: "gpu", id: blockId, size },
     bytes,
-    other: { kind: "address", address, pin: Number.isNaN(pin) ? undefined : pin },
+    other:
+      tag === FILL
+        ? { kind: "fill", pattern: [first, second] }
+        : { kind: "address", address: first, pin: Number.isNaN(second) ? undefined : second },
     layout: { runBytes: bytes, counts: [], source: start, target: start },
   };
 }

@@ -41,6 +41,11 @@ export class ClientConnection {
     this.threadBell.ring();
   }
 
+  /** Whether a launch or a transfer has succeeded, and `receive` has not yet said so. */
+  get hasSuccess(): boolean {
+    return this.#replies.hasRecord;
+  }
+
   receive(): Reply | undefined {
     return this.#replies.receive();
   }

@@ -131,6 +131,10 @@ export abstract class GpuExecutor implements PolledExecutor {
     this.connection.flush();
   }
 
+  get hasUrgentNews(): boolean {
+    return this.connection.hasSuccess;
+  }
+
   poll(): boolean {
     let heard = false;
     for (let reply; (reply = this.connection.receive()); heard = true) this.onReply(reply);

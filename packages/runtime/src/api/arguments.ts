@@ -119,6 +119,7 @@ export function workOf(
   for (const reduction of kernel.reductions) warnOfReducer(context, reduction);
   let { grouping } = context.options;
   if (grouping === "parallel" && !canMerge(context, kernel, task.operands)) grouping = "serial";
+  if (grouping === "parallel" && !problem) return work;
   const variant = kernel.variant(grouping, problem?.limit);
   if (!problem || kernel.program.cpu || context.core.devices.some((device) => device.canRun(variant.program)))
     return variant;
@@ -156,7 +157,7 @@ export function constraintsOf(context: Context, options: TaskOptions | undefined
   const { id, priority = 0, on, timeout, after } = options;
   checkOptional(id, "string", "a task's id");
   if (!Number.isFinite(priority)) throw invalid(`a task's priority must be a finite number, not ${show(priority)}`);
-  if (on !== undefined && on !== "cpu" && on !== "gpu") {
+  if (on !== undefined && on !== "cpu" && on !== "gpu" && !context.core.devices.some((device) => device.id === on)) {
     checkOneOf(on, [...new Set(["cpu", "gpu", ...context.core.devices.map((device) => device.id)])], "on");
   }
   if (after !== undefined && !Array.isArray(after)) throw invalid(`after must be a list of tasks, not ${show(after)}`);

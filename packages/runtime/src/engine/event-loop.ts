@@ -23,8 +23,10 @@ const HOUR_MS = 3_600_000;
 const NEVER_NOTIFIED = new Int32Array(new SharedArrayBuffer(4));
 
 export interface Pollable {
-  /** Reports to the core what has happened. True if anything had. */
-  poll(): boolean;
+  /** Reports to the core what has happened. True if anything had. A quick poll may leave out what has no work. */
+  poll(isQuick?: boolean): boolean;
+  /** Whether a device is about to run out of work unless the core is pumped. */
+  readonly hasUrgentNews: boolean;
   /** Sends the commands that the core has given. */
   flush(): void;
 }
@@ -67,6 +69,7 @@ export class EventLoop {
       this.wake();
     } else if (this.#isLongBurst(now)) {
       if (this.#calls - this.#callsAtPump >= PUMP_EVERY.calls || now > this.#pumpDueAt) this.#pump();
+      else if (this.devices.hasUrgentNews) this.#pump(true, true);
     }
   }
 
@@ -113,12 +116,12 @@ export class EventLoop {
   };
 
   /** Unless `isDue`, the core is pumped only if a device reports. */
-  #pump(isDue = true): void {
+  #pump(isDue = true, isQuick = false): void {
     if (this.#isStopped || this.#isPumping) return;
     this.#isPumping = true;
     this.#callsAtPump = this.#calls;
     try {
-      const hasReported = this.devices.poll();
+      const hasReported = this.devices.poll(isQuick);
       if (!hasReported && !isDue) return;
       this.#needsPump = false;
       const now = this.now();
@@ -145,7 +148,7 @@ export class EventLoop {
     const { core } = this;
     const newsAt = this.#lastNewsAt;
     if (this.#calls > 0) this.#lastNewsAt = this.now();
-    this.#pump(this.#needsPump || this.#calls > 0);
+    this.#pump(this.#needsPump || this.#calls > 0, this.#pollsInTurn > 0);
     const now = this.now();
     this.#calls = this.#callsAtPump = 0;
     const hasNews = this.#lastNewsAt !== newsAt;

@@ -94,9 +94,14 @@ export class Hardware implements Pollable {
     for (const executor of this.executors) executor.flush();
   }
 
-  poll(): boolean {
+  get hasUrgentNews(): boolean {
+    for (const executor of this.executors) if (executor.hasUrgentNews) return true;
+    return false;
+  }
+
+  poll(isQuick = false): boolean {
     let hasReported = this.host.poll();
-    for (const executor of this.executors) hasReported = executor.poll() || hasReported;
+    for (const executor of this.executors) hasReported = executor.poll(isQuick) || hasReported;
     return hasReported;
   }
 
