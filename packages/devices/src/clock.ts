@@ -1,3 +1,6 @@
+// The global of this name is a getter, which costs as much as reading the clock.
+import { performance } from "node:perf_hooks";
+
 /** Milliseconds since a moment that all of a runtime's threads share. */
 export type Clock = () => number;
 

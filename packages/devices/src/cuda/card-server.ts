@@ -84,12 +84,16 @@ export class CardServer {
     return this.needsTurns || this.#launcher.isBusy || this.#streams.some((stream) => stream.isBusy);
   }
 
-  /** Executes the commands that have come, and reports what has ended. True if there was any of either. */
+  /**
+   * Executes the next command, and reports what has ended. True if there was either. It takes one command at a time, so
+   * that the runtime hears of one launch's end, and prepares its successor, while the next is being submitted.
+   */
   poll(): boolean {
-    let hasNews = false;
-    for (let command; (command = this.connection.receive()); hasNews = true) this.#execute(command);
-    for (const stream of this.#streams) hasNews = stream.poll() || hasNews;
-    this.#launcher.advance();
+    const command = this.connection.receive();
+    if (command) this.#execute(command);
+    let hasNews = command !== undefined;
+    for (let at = 0; at < this.#streams.length; at++) hasNews = this.#streams[at].poll() || hasNews;
+    if (this.#launcher.isBusy) this.#launcher.advance();
     return hasNews;
   }
 

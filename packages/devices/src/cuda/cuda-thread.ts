@@ -21,7 +21,8 @@ const BUSY_SPIN_MS = 10 * IDLE_SPIN_MS;
 const NAP = { share: 1 / 64, leastMs: 0.02, mostMs: 0.5 };
 /** The event loop turns at least this often, for the timers of time limits. */
 const LONGEST_TURN_MS = 1;
-const POLLS_BETWEEN_CLOCKS = 8;
+/** Reading the clock takes longer than a poll that finds nothing, and leaves garbage, whose collection stalls the cards. */
+const POLLS_BETWEEN_CLOCKS = IDLE_SPIN_MS > 0 ? 64 : 1;
 
 const setup = workerData as ThreadSetup & CudaThreadOptions;
 const now = clockSince(setup.epoch);
@@ -30,8 +31,13 @@ const servers: CardServer[] = [];
 
 function poll(): boolean {
   let hasNews = false;
-  for (const server of servers) hasNews = server.poll() || hasNews;
+  for (let at = 0; at < servers.length; at++) hasNews = servers[at].poll() || hasNews;
   return hasNews;
+}
+
+function pollForAMoment(): boolean {
+  for (let polls = 0; polls < POLLS_BETWEEN_CLOCKS; polls++) if (poll()) return true;
+  return false;
 }
 
 let resume: (() => void) | undefined;
@@ -49,10 +55,7 @@ async function waitForCommands(): Promise<void> {
 /** Polls until every card has been told to close, and has finished. */
 async function drive(): Promise<void> {
   for (let newsAt = now(), turnedAt = newsAt; ;) {
-    // Reading the clock takes longer than a poll that finds nothing.
-    let hasNews = false;
-    for (let polls = 0; polls < POLLS_BETWEEN_CLOCKS && !hasNews; polls++) hasNews = poll();
-    if (hasNews) newsAt = now();
+    if (pollForAMoment()) newsAt = now();
     const quietMs = now() - newsAt;
     const isBusy = servers.some((server) => server.isBusy);
     if (!isBusy && servers.every((server) => server.isClosing)) return;

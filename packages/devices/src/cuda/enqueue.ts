@@ -18,6 +18,7 @@ export interface OwnBlocks {
 const DEFAULT_SHARED_BYTES = 48 * 1024;
 /** Where the first workgroup's id lies in a compiled shader's arguments, after `num_workgroups`. */
 const FIRST_GROUP_AT = 12;
+const ORIGIN = [0, 0, 0];
 /** No card takes more bytes of arguments than this. */
 const values = new DataView(new SharedArrayBuffer(2 ** 15));
 
@@ -53,6 +54,12 @@ function enqueueShader(dispatch: Dispatch, kernel: PtxKernel, own: OwnBlocks, dr
     else if (index === STATUS_BINDING) bind(binding, own.status);
     else if (index === EXACT_BINDING) bind(binding, own.exactTable(pipeline.shader?.exactSlots.length ?? 0));
   }
+  const { workgroupSize: block, argumentBytes } = kernel;
+  const entry = pipeline.entry as Entry;
+  if (workgroups[0] <= MAX_GRID[0] && workgroups[1] <= MAX_GRID[1] && workgroups[2] <= MAX_GRID[2]) {
+    setWords(FIRST_GROUP_AT, ORIGIN);
+    return driver.launch(entry, { grid: workgroups, block, sharedBytes: 0 }, values, argumentBytes, stream);
+  }
   // A grid that is longer than the driver allows is launched in parts.
   for (let z = 0; z < workgroups[2]; z += MAX_GRID[2]) {
     for (let y = 0; y < workgroups[1]; y += MAX_GRID[1]) {
@@ -60,8 +67,7 @@ function enqueueShader(dispatch: Dispatch, kernel: PtxKernel, own: OwnBlocks, dr
         const first = [x, y, z];
         setWords(FIRST_GROUP_AT, first);
         const grid = first.map((start, axis) => Math.min(MAX_GRID[axis], workgroups[axis] - start));
-        const shape = { grid, block: kernel.workgroupSize, sharedBytes: 0 };
-        driver.launch(pipeline.entry as Entry, shape, values, kernel.argumentBytes, stream);
+        driver.launch(entry, { grid, block, sharedBytes: 0 }, values, argumentBytes, stream);
       }
     }
   }

@@ -16,6 +16,8 @@ export const PUMP_EVERY_WITH_BACK_PRESSURE = 6;
 const POLL_MS = 0.25;
 /** A turn of the event loop costs as much as a tiny task, so the devices are polled this much between two turns. */
 const POLLS_IN_TURN = { count: 100, ms: 0.1 };
+/** Each of those polls looks this often if it finds nothing. Going round again leaves garbage, which stalls the devices. */
+const LOOKS_IN_POLL = 32;
 /** A loop that awaits `ready` lets the event loop turn at least this often. */
 export const LONGEST_TURN_MS = 4;
 const GIVE_WAY_MS = 0.05;
@@ -121,7 +123,9 @@ export class EventLoop {
     this.#isPumping = true;
     this.#callsAtPump = this.#calls;
     try {
-      const hasReported = this.devices.poll(isQuick);
+      let hasReported = this.devices.poll(isQuick);
+      const looks = isDue || !this.core.isBusy ? 0 : LOOKS_IN_POLL;
+      for (let look = 1; look < looks && !hasReported; look++) hasReported = this.devices.poll(true);
       if (!hasReported && !isDue) return;
       this.#needsPump = false;
       const now = this.now();
