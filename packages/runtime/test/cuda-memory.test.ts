@@ -213,3 +213,37 @@ describe("a card's memory", () => {
     expect(await list(runtime, x)).toEqual(times(3, () => Math.PI / 2));
   });
 });
+
+describe("a small result that follows its kernel to the host", () => {
+  test("is downloaded once, also where a sum ends a group", async () => {
+    const { runtime, calls } = await openModel({}, { gpus: [0] });
+    const [x, total] = [blank(runtime, 100), blank(runtime, 1)];
+    const buffers = { x: slot("read"), total: slot("accumulate") };
+    const sum = defineKernel({ name: "sum", buffers, gpu: { each: "x", wgsl: "accumulate_total(0, x[i]);" } });
+    runtime.submit(count, { x });
+    runtime.submit(sum, { x, total });
+    expect(await list(runtime, total)).toEqual([4950]);
+    expect([calls().download, statsOf(runtime, "gpu0").stagingBytes]).toEqual([{ calls: 1, bytes: 4 }, 0]);
+  });
+
+  test("is not taken for a later value of its block", async () => {
+    const { runtime } = await openModel();
+    const x = blank(runtime, 4);
+    const bump = (on) => runtime.submit(affine, { x }, { plus: 1 }, { on });
+    // Each way to the next value ends with no read waiting, so that nothing follows its kernel.
+    const ways = [() => bump("gpu0").done, () => [bump("gpu1"), bump("gpu0")][1].done];
+    for (const [round, way] of ways.entries()) {
+      runtime.submit(count, { x }, {}, { on: "gpu0" });
+      expect(await list(runtime, x)).toEqual([0, 1, 2, 3]);
+      await way();
+      expect(await list(runtime, x)).toEqual(times(4, (i) => i + round + 1));
+    }
+  });
+
+  test("is right when more are under way than there is room for", async () => {
+    const { runtime } = await openModel({}, { gpus: [0], window: 100 });
+    const buffers = times(100, () => blank(runtime, 2));
+    for (const [start, x] of buffers.entries()) runtime.submit(count, { x }, { start });
+    expect(await Promise.all(buffers.map((x) => list(runtime, x)))).toEqual(times(100, (start) => [start, start + 1]));
+  });
+});
