@@ -46,7 +46,7 @@ export function accessMember(code: Code, term: Term, name: string): Term {
 
 function swizzle(code: Code, base: Data | Reference, vector: NumericType, letters: string): Term {
   const alphabet = ("rgba".includes(letters[0]) ? "rgba" : "xyzw").slice(0, vector.rows);
-  const chosen = Array.from(letters, (letter) => alphabet.indexOf(letter));
+  const chosen = letters.split("").map((letter) => alphabet.indexOf(letter));
   if (chosen.length > 4 || chosen.includes(-1)) code.fail(`${vector.name} has no member '${letters}'.`);
   const type = numeric(vector.scalar, chosen.length);
   if (base.kind === "data") {

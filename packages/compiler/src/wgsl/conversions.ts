@@ -2,7 +2,7 @@ import { constant, isFloat, isInteger } from "../ir/evaluate.js";
 import type { Constant, ScalarType, Value } from "../ir/ir.js";
 import { type Code, exactValue } from "./code.js";
 import { type Data, data, type Loaded, typeOf } from "./terms.js";
-import { isAbstract, leavesOf, type Scalar, scalarOf, type Type, withScalar } from "./types.js";
+import { isAbstract, isNumeric, leavesOf, type Scalar, scalarOf, type Type, withScalar } from "./types.js";
 
 /** What each abstract type turns into unasked, the best first. */
 export const CONVERSIONS: Partial<Record<Scalar, readonly Scalar[]>> = {
@@ -54,6 +54,11 @@ export function concretize<Given extends Loaded>(code: Code, value: Given): Give
 /** Converts every scalar, to a type of the same shape. */
 export function convert(code: Code, value: Data, type: Type): Data {
   if (value.type.name === type.name) return value;
+  if (isNumeric(value.type) && isNumeric(type)) {
+    const { scalar } = value.type;
+    const converted = value.parts.map((part) => convertScalar(code, part, scalar, type.scalar));
+    return data(type, converted, value.phase);
+  }
   const [from, to] = [leavesOf(value.type), leavesOf(type)];
   const parts = value.parts.map((part, index) => convertScalar(code, part, from[index].scalar, to[index].scalar));
   return data(type, parts, value.phase);

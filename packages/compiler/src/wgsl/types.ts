@@ -80,7 +80,14 @@ export function isAbstract(scalar: Scalar | undefined): scalar is "abstract-int"
   return scalar === "abstract-int" || scalar === "abstract-float";
 }
 
+const numericTypes: Partial<Record<Scalar, NumericType[]>> = {};
+
+/** Each is made once, since every operation asks for several. */
 export function numeric(scalar: Scalar, rows = 1, columns = 1): NumericType {
+  return ((numericTypes[scalar] ??= [])[4 * columns + rows] ??= layOutNumeric(scalar, rows, columns));
+}
+
+function layOutNumeric(scalar: Scalar, rows: number, columns: number): NumericType {
   const kind = columns > 1 ? "matrix" : rows > 1 ? "vector" : "scalar";
   const name = columns > 1 ? `mat${columns}x${rows}<${scalar}>` : rows > 1 ? `vec${rows}<${scalar}>` : scalar;
   const align = sizeOf(scalar) * (rows === 3 ? 4 : rows);

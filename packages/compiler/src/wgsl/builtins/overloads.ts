@@ -20,10 +20,15 @@ const SCALAR_SETS: Readonly<Record<string, readonly Scalar[]>> = {
   scalar: [...FLOATS, ...INTEGERS, "abstract-float", "abstract-int", "bool"],
 };
 
+const LETTERS = "NCRK";
+
+/** An index into the sizes of a call: 1 to 4 stand for themselves, and the letters follow. */
+type Size = number;
+
 interface Pattern {
   readonly shape: string;
-  readonly rows: string;
-  readonly columns: string;
+  readonly rows: Size;
+  readonly columns: Size;
   readonly scalar?: Scalar;
 }
 
@@ -49,7 +54,10 @@ export type Table = Readonly<Record<string, Overload | readonly Overload[]>>;
 
 function parsePattern(text: string): Pattern {
   const [, shape, first = "1", second, scalar] = /^(one|vec|any|mat)(\w)?(\w)?(?:<(\w+)>)?$/.exec(text)!;
-  return { shape, rows: second ?? first, columns: second ? first : "1", scalar: scalar as Scalar | undefined };
+  const [rows, columns] = (second ? [second, first] : [first, "1"]).map(
+    (size) => Number(size) || 5 + LETTERS.indexOf(size),
+  );
+  return { shape, rows, columns, scalar: scalar as Scalar | undefined };
 }
 
 export function overload(
@@ -71,10 +79,10 @@ export type ScalarFunction = (code: Code, ...operands: Value[]) => Value;
 
 /** Applies a function to each component. A scalar argument stands for every component. */
 export function each(compute: ScalarFunction): Overload["body"] {
-  return (code, ...args) =>
-    Array.from({ length: Math.max(...args.map(({ parts }) => parts.length)) }, (_, at) =>
-      compute(code, ...args.map(({ parts }) => parts[at] ?? parts[0])),
-    );
+  return (code, ...args) => {
+    const widest = args.find(({ parts }) => parts.length > 1) ?? args[0];
+    return widest.parts.map((_, at) => compute(code, ...args.map(({ parts }) => parts[at] ?? parts[0])));
+  };
 }
 
 /** The types of the parameters and then of the result, if the overload takes these arguments. */
@@ -83,20 +91,21 @@ function match(
   args: readonly Loaded[],
 ): NumericType[] | undefined {
   if (parameters.length !== args.length) return undefined;
-  const sizes: Record<string, number> = { 1: 1, 2: 2, 3: 3, 4: 4 };
+  const sizes = [0, 1, 2, 3, 4, 0, 0, 0, 0];
   let shared: Scalar | undefined;
-  for (const [at, { shape, rows, columns, scalar }] of parameters.entries()) {
+  for (let at = 0; at < args.length; at++) {
+    const { shape, rows, columns, scalar } = parameters[at];
     const { kind, type } = args[at];
     if (kind !== "data" || !isNumeric(type)) return undefined;
     if ((shape === "vec" && type.rows === 1) || (shape === "mat" && type.columns === 1)) return undefined;
-    if ((sizes[rows] ??= type.rows) !== type.rows || (sizes[columns] ??= type.columns) !== type.columns)
+    if ((sizes[rows] ||= type.rows) !== type.rows || (sizes[columns] ||= type.columns) !== type.columns)
       return undefined;
     if (!scalar && (!shared || scalarConverts(shared, type.scalar))) shared = type.scalar;
     if (!scalarConverts(type.scalar, scalar ?? shared!)) return undefined;
   }
   const isConstant = !isRuntimeOnly && phaseOf(args) === CONSTANT;
-  const candidates = shared ? [shared, ...(CONVERSIONS[shared] ?? [])] : scalars;
-  const chosen = candidates.find((scalar) => scalars.includes(scalar) && (isConstant || !isAbstract(scalar)));
+  const fits = (scalar: Scalar): boolean => scalars.includes(scalar) && (isConstant || !isAbstract(scalar));
+  const chosen = !shared ? scalars[0] : fits(shared) ? shared : CONVERSIONS[shared]?.find(fits);
   if (!chosen) return undefined;
   return [...parameters, result].map(({ scalar, rows, columns }) =>
     numeric(scalar ?? chosen, sizes[rows], sizes[columns]),
