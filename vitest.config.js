@@ -38,7 +38,8 @@ export default defineConfig(({ mode }) => ({
     // Each file starts threads of its own, yet one file alone leaves two cores half idle.
     maxWorkers: Math.max(2, availableParallelism() >> 1),
     globalSetup: ["test/support/global-setup.ts"],
-    testTimeout: 60_000,
+    // The model of the CUDA driver interprets kernels, at about a million threads a second.
+    testTimeout: process.env.MILLRACE_CUDA_DRIVER ? 600_000 : 60_000,
     hookTimeout: 60_000,
   },
 }));

@@ -62,7 +62,7 @@ test.each([
   [{}, { CUDA_VISIBLE_DEVICES: "" }, /can open no card\. CUDA_VISIBLE_DEVICES is ""/],
   [{}, modelEnvironment({ version: 10_010 }), /can open no card\. .*CUDA 10\.1/],
   [{}, { MILLRACE_CUDA_DRIVER: "", MILLRACE_NO_KOFFI: "1" }, /can open no card\. .*koffi/],
-  [{ gpus: [3] }, {}, /no CUDA adapter 3; this machine has 0 \(Model Card\), 1/],
+  [{ gpus: [3] }, {}, /no adapter 3; this machine has 0 \(Model Card\), 1.* through CUDA/],
 ])("a runtime that asks for CUDA and gets no card says why: %#", async (options, variables, text) => {
   const printed = await refusalOf({ gpuApi: "cuda", ...options }, variables);
   expect(printed).toMatch(/^NO_DEVICE /);

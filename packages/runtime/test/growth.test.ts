@@ -134,7 +134,7 @@ describe("a kernel that nobody holds", () => {
         const { postMessage } = MessagePort.prototype;
         let forgotten = 0;
         MessagePort.prototype.postMessage = function (message, ...rest) {
-          if (Array.isArray(message)) forgotten += message.filter(({ type }) => type === "forget-program").length;
+          if (message?.type === "forget-program") forgotten++;
           postMessage.call(this, message, ...rest);
         };
         const runtime = await createRuntime({ ...options, costs: false });

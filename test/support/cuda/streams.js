@@ -4,8 +4,11 @@
 // Vector clocks say what is certain to have ended, whatever the order was. A clock maps a stream to a count of its
 // operations. Each operation has one, and so has the host, which learns from events and from calls that block.
 
-/** A host that polls would have seen longer work still running, and may have a timer that is due. */
-const LONG_WORK_MS = 2;
+/**
+ * A host would have seen long work running for many polls, and its timers would have fired meanwhile. So after such work,
+ * this many polls find nothing.
+ */
+const LONG_WORK = { ms: 20, polls: 1024 };
 
 function join(clock, other) {
   for (const [stream, tick] of other) if (tick > (clock.get(stream) ?? 0)) clock.set(stream, tick);
@@ -20,6 +23,7 @@ export class Streams {
   #streams = [];
   #host = new Map();
   #seed;
+  #blindPolls = 0;
 
   constructor(seed) {
     this.#seed = seed;
@@ -44,10 +48,12 @@ export class Streams {
 
   /** Lets some work run, or none, and tells the host whether the operation has ended. */
   poll(operation) {
+    if (this.#blindPolls-- > 0) return false;
     const start = performance.now();
     const steps = [0, 1, 3, Infinity][this.#random(4)];
     for (let step = 0; step < steps && operation.endedAt === undefined; step++) this.#step();
-    if (operation.endedAt === undefined || performance.now() - start > LONG_WORK_MS) return false;
+    this.#blindPolls = performance.now() - start > LONG_WORK.ms ? LONG_WORK.polls : 0;
+    if (operation.endedAt === undefined || this.#blindPolls > 0) return false;
     join(this.#host, operation.clock);
     return true;
   }

@@ -35,7 +35,9 @@ export async function chooseAdapters(settings: Settings, warnings: string[]): Pr
       const found = adapters.find((adapter) => adapter.index === index);
       if (found) return found;
       const known = adapters.map((adapter) => `${adapter.index} (${adapter.name})`).join(", ") || "none";
-      throw refusal(`there is no ${gpuApi === "cuda" ? "CUDA " : ""}adapter ${index}; this machine has ${known}.`);
+      throw refusal(
+        `there is no adapter ${index}; this machine has ${known}${gpuApi === "cuda" ? " through CUDA" : ""}.`,
+      );
     });
   }
   return chosen.map((adapter) => ({
