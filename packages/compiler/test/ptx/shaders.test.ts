@@ -28,7 +28,7 @@ describe("ptxas", () => {
     ),
     ...inBatches(
       "random programs",
-      times(PROGRAMS, (seed) => randomProgram(seed)),
+      times(PROGRAMS, (seed) => randomProgram(seed, { isPortable: seed % 2 === 0 })),
     ),
   ])("assembles %s, from number %i", async (_what, _first, dispatches) => {
     expect(await assemble(dispatches.map(ptxOf))).toHaveLength(dispatches.length);
