@@ -183,6 +183,25 @@ describe("a cpu body", () => {
 
 describe("a gpu body", () => {
   onEachDevice((newScope) => {
+    test("has its variables zeroed each time that their declarations are reached", async () => {
+      const header = "struct Pair { a: i32, b: i32 } fn next() -> i32 { var n: i32; n++; return n; }";
+      const wgsl = `x[i] = 0;
+        for (var round = 0u; round < i + 3; round++) {
+          var n: i32; /* var comment: i32; { */ var<function> pair : Pair;
+          var list: array<i32,
+            2>;
+          for (var k: i32; k < 1; k++) { x[i] += 10000; }
+          n++; pair.b += 10; list[round % 2] += 100;
+          x[i] += n + pair.b + list[0] + list[1] + 1000 * next();
+        }`;
+      const scope = newScope();
+      const x = blank(scope, 2);
+      scope.submit(defineKernel({ name: "fresh", buffers: { x: slot("write") }, gpu: { each: "x", header, wgsl } }), {
+        x,
+      });
+      expect(await list(scope, x)).toEqual([33_333, 44_444]);
+    });
+
     const size = EACH_WORKGROUP_SIZE;
 
     test.for([1, size - 1, size, size + 1, 65_535 * size + 1])(

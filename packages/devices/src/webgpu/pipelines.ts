@@ -11,10 +11,11 @@ import {
   SHAPES_BINDING,
   STATUS_BINDING,
 } from "../wgsl/shader.js";
+import { withZeroValues } from "./zero-values.js";
 
 async function compile(device: GPUDevice, shader: Shader): Promise<GPUShaderModule> {
   device.pushErrorScope("validation");
-  const module = device.createShaderModule({ code: shader.code });
+  const module = device.createShaderModule({ code: withZeroValues(shader.code) });
   const error = await device.popErrorScope();
   if (!error) return module;
   const mistake = [...(await module.getCompilationInfo()).messages].find(({ type }) => type === "error");
