@@ -5,6 +5,7 @@ import { defineKernel } from "@millrace/library";
 import { describe, expect, test, vi } from "vitest";
 import { SMALLEST_PIN_BYTES, PinnedMemory } from "../../devices/src/cuda/pinned-memory.js";
 import { CHUNK_BYTES } from "../../devices/src/cuda/staged-copies.js";
+import { engineOf } from "../src/api/runtime.js";
 import { openModel } from "./cuda-model.js";
 import {
   affine,
@@ -139,6 +140,22 @@ describe("registered memory", () => {
     expect(calls().unregister.calls).toBe(calls().register.calls);
     await roundTrips();
     await expectValues(runtime, neighbour, (i) => i);
+  });
+
+  test("a task still runs if a registration ends just before it joins a launch", async () => {
+    const { runtime } = await openModel({}, { gpus: [0] });
+    const [data, buffers] = [numbered(MiB / 2), times(2, () => blank(runtime, 2))];
+    for (let round = 0; round < 2; round++) await pass(runtime, data);
+    // The model is too slow for the scheduler to let its kernels share a launch.
+    const [executor] = engineOf(runtime).hardware.executors;
+    const launch = executor.launch.bind(executor);
+    vi.spyOn(executor, "launch").mockImplementation((job) => {
+      launch(Object.assign(job, { options: { ...job.options, joins: true } }));
+      engineOf(runtime).hardware.trim();
+    });
+    for (const x of buffers) runtime.submit(count, { x }, { start: 5 });
+    await runtime.wait();
+    for (const x of buffers) expect(await list(runtime, x)).toEqual([5, 6]);
   });
 
   test("no more than the limit is registered", () => {

@@ -11,7 +11,7 @@ import { type GpuChoice, GpuExecutor, type GpuOptions, labelOf } from "../gpu/gp
 import type { Reply } from "../gpu/protocol.js";
 import type { ThreadClient } from "../gpu/thread-client.js";
 import { EarlyReads } from "./early-reads.js";
-import type { PinnedMemory } from "./pinned-memory.js";
+import type { PinnedMemory, Sender } from "./pinned-memory.js";
 import { CUDA_LINK_SPEED, CUDA_TRAITS, cudaRefusal, MAX_BUFFER_BYTES } from "./traits.js";
 
 /** Programs that have a `cuda` body, without their other one. */
@@ -28,6 +28,8 @@ export class CudaExecutor extends GpuExecutor {
   readonly #earlyReads: EarlyReads;
   /** Downloads that were served from early reads, and wait for `poll` to be reported. */
   #served: { readonly transfer: Transfer; readonly at: number }[] = [];
+  /** It flushes through the executor, so that no job joins a launch that has been sent already. */
+  readonly #sender: Sender = { send: (command) => this.connection.send(command), flush: () => this.flush() };
 
   constructor(
     private readonly thread: ThreadClient,
@@ -101,7 +103,7 @@ export class CudaExecutor extends GpuExecutor {
       return this.sendTransfer(transfer, isUpload, store as FileStore | FillStore);
     }
     const array = { store, bytes: volume(extent) * bytesPerElement(handle.type) };
-    const host = this.pinned.locate(array, bytes, isUpload, this.connection);
+    const host = this.pinned.locate(array, bytes, isUpload, this.#sender);
     if (bytes > SMALL_COPY_BYTES) this.options.onBulkCopy(host.pin === undefined ? bytes : 0);
     this.sendTransfer(transfer, isUpload, host);
   }

@@ -7,7 +7,7 @@ import type { AtAddress } from "../gpu/protocol.js";
 /** A smaller range is never worth a registration. */
 export const SMALLEST_PIN_BYTES = 2 ** 20;
 
-type Sender = Pick<ClientConnection, "send" | "flush">;
+export type Sender = Pick<ClientConnection, "send" | "flush">;
 
 /** What is known of one piece of shared memory. It must not refer to that, which could then never be collected. */
 interface Usage {
