@@ -63,6 +63,25 @@ describeWebGpu("where WebGPU can open the card", () => {
       expect(await rejection(failing.done)).toMatchObject({ code: "KERNEL_FAILED", failCode: 4 });
     },
   );
+
+  test("a dispatch that is too long for WebGPU runs in parts", async () => {
+    const runtime = await openCard(fastWebGpu);
+    const long = defineKernel({
+      name: "long",
+      buffers: { x: slot("write") },
+      params: { scale: "f32" },
+      gpu: {
+        workgroups: [70_000],
+        wgsl: `fn g0() -> i32 { return 1; } ${calls.join("\n")}
+          @compute @workgroup_size(1) fn main(@builtin(workgroup_id) id: vec3u) {
+            x[id.x] = i32(params.scale * f32(id.x)) + g400();
+          }`,
+      },
+    });
+    const x = blank(runtime, 70_000);
+    runtime.submit(long, { x }, { scale: 2 });
+    await expectValues(runtime, x, (i) => 2 * i + 1);
+  });
 });
 
 test("where it cannot, the task fails with both reasons", async () => {

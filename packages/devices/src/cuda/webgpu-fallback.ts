@@ -10,6 +10,8 @@ import type { Command, Reply, TransferCommand } from "../gpu/protocol.js";
 import type { ThreadClient } from "../gpu/thread-client.js";
 import type { AdapterInfo } from "../adapters/adapter-info.js";
 import { openWebGpuThread } from "../webgpu/open-thread.js";
+import { dispatchProblem, isTooLong, partsOf, splitIdOf, splitProgram } from "../webgpu/split-dispatch.js";
+import { appendParamWords } from "../wgsl/params.js";
 import type { Card } from "./card.js";
 import type { CardStream } from "./card-stream.js";
 import type { Dispatch } from "./enqueue.js";
@@ -43,6 +45,8 @@ export class WebGpuFallback {
   async run(dispatch: Dispatch, timeout: number, overdue: () => void): Promise<JobOutcome> {
     const { program, unsupported } = dispatch.pipeline;
     try {
+      const problem = dispatchProblem(program, dispatch.workgroups);
+      if (problem !== undefined) throw new Error(problem);
       await this.#define(program, unsupported);
     } catch (error) {
       const message = `Millrace's compiler cannot take its WGSL (${unsupported}), nor can WebGPU run it: ${messageOf(error)}`;
@@ -56,7 +60,9 @@ export class WebGpuFallback {
   }
 
   forget(programId: number): void {
-    if (this.#programs.delete(programId)) this.#connection?.send({ type: "forget-program", id: programId });
+    for (const id of [programId, splitIdOf({ id: programId })]) {
+      if (this.#programs.delete(id)) this.#connection?.send({ type: "forget-program", id });
+    }
   }
 
   async close(): Promise<void> {
@@ -82,7 +88,7 @@ export class WebGpuFallback {
   }
 
   async #dispatch(dispatch: Dispatch, timeout: number, overdue: () => void): Promise<JobOutcome> {
-    const { pipeline, workgroups, blocks, boundBytes, params, shapes } = dispatch;
+    const { pipeline, blocks, boundBytes } = dispatch;
     const connection = this.#connection as ClientConnection;
     const cleanUp: Command[] = [];
     const parcels = boundBytes.map((bytes, id): Parcel => {
@@ -112,13 +118,7 @@ export class WebGpuFallback {
         await this.staged.download(blocks[transfer.id].address, side, transfer.layout, transfer.bytes);
         await this.#ask({ ...transfer, type: "upload" });
       }
-      const dispatches = [
-        pipeline.program.id,
-        ...workgroups,
-        ...boundBytes.flatMap((bytes, id) => [id, bytes, bytes]),
-        ...params,
-        ...shapes,
-      ];
+      const dispatches = this.#encode(dispatch);
       const flags = { first: true, follows: false, timed: false };
       const outcome = await this.#ask({ type: "launch", id: 0, dispatches, ...flags, timeout, wanted: [] }, overdue);
       if (outcome !== "done") return outcome;
@@ -132,6 +132,22 @@ export class WebGpuFallback {
       for (const command of cleanUp) connection.send(command);
       connection.flush();
     }
+  }
+
+  /** The dispatch as a list of numbers, in parts if it is too long for WebGPU. A block's id there is its slot. */
+  #encode({ pipeline: { program }, workgroups, boundBytes, params, shapes }: Dispatch): number[] {
+    const bindings = boundBytes.flatMap((bytes, id) => [id, bytes, bytes]);
+    if (!isTooLong(workgroups)) return [program.id, ...workgroups, ...bindings, ...params, ...shapes];
+    const split = splitProgram(program) as Program;
+    if (!this.#programs.has(split.id)) this.#connection?.send({ type: "program", program: split });
+    this.#programs.add(split.id);
+    // The parameters have been encoded already, each as one word, and only need laying out again.
+    const asWords: Program = { ...split, params: split.params.map((param) => ({ ...param, type: "u32" })) };
+    return partsOf(workgroups).flatMap((part) => {
+      const list = [split.id, ...part.workgroups, ...bindings];
+      appendParamWords(list, asWords, [...params.slice(0, program.params.length), ...part.params]);
+      return [...list, ...shapes];
+    });
   }
 
   /** Sends a transfer or a launch, and waits for its end. It throws for all that is not the kernel's own fault. */

@@ -42,7 +42,7 @@ function hasPlainInput(inputs: string): boolean {
 }
 
 /** Programs' own ids are whole numbers, so this is unique too. */
-export function splitIdOf({ id }: Program): number {
+export function splitIdOf({ id }: Pick<Program, "id">): number {
   return id + 0.5;
 }
 
