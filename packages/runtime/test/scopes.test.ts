@@ -179,18 +179,29 @@ describe("a time limit", () => {
 });
 
 describeGpu("a time limit on a GPU", () => {
+  const churn = defineKernel({
+    name: "churn",
+    buffers: { x: slot("readwrite") },
+    params: { rounds: "u32" },
+    gpu: {
+      each: "x",
+      wgsl: "var v = x[i]; for (var n = 0u; n < params.rounds; n++) { v = (v ^ (v >> 3u)) * 1664525 + 1; } x[i] = v;",
+    },
+  });
+  const longBuffer = (runtime) => blank(runtime, isOnModel ? 2 ** 5 : runtime.devices[0].software ? 2 ** 11 : 2 ** 22);
+
+  test("does not count the wait behind another kernel", async () => {
+    const runtime = await open(GPU);
+    const [earlier, limited] = [Infinity, 1].map((timeout) =>
+      runtime.submit(churn, { x: longBuffer(runtime) }, { rounds: 60_000 }, { timeout }),
+    );
+    await limited.done.catch(() => {});
+    expect(earlier.status).toBe("done");
+  });
+
   test("fails the task and poisons its result, though the kernel runs to its end", async () => {
     const runtime = await open(GPU);
-    const churn = defineKernel({
-      name: "churn",
-      buffers: { x: slot("readwrite") },
-      params: { rounds: "u32" },
-      gpu: {
-        each: "x",
-        wgsl: "var v = x[i]; for (var n = 0u; n < params.rounds; n++) { v = (v ^ (v >> 3u)) * 1664525 + 1; } x[i] = v;",
-      },
-    });
-    const x = blank(runtime, isOnModel ? 2 ** 5 : runtime.devices[0].software ? 2 ** 11 : 2 ** 22);
+    const x = longBuffer(runtime);
     runtime.submit(churn, { x }, { rounds: 60_000 }, { timeout: 1 });
     expect(await rejection(runtime.read(x))).toMatchObject({
       code: "POISONED",

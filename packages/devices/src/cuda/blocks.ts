@@ -8,12 +8,13 @@ const SMALLEST_BYTES = 32;
 export const UNFREED_SHARE = 1 / 16;
 
 export interface Block {
+  /** It is negative for a block that holds no buffer, and that the runtime does not know of. */
   readonly id: number;
   readonly size: number;
   readonly address: number;
   /** Set if its allocation or an upload failed. A launch that uses the block is then handed back unstarted. */
   isInvalid: boolean;
-  /** Set until an upload into it has been reported. `last` is set once all of that is in the stream. */
+  /** Set until an upload into it has been reported. `last` is set once a kernel may be queued behind it. */
   upload: { last?: Submission } | undefined;
 }
 

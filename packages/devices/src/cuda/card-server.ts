@@ -48,7 +48,8 @@ export class CardServer {
     const card = (this.card = new Card(driver, description, now, connection.reply));
     try {
       const blocks = (this.blocks = new Blocks(card));
-      const [uploads, kernels, downloads] = (this.#streams = [0, 1, 2].map(() => new CardStream(card)));
+      // The kernels are polled last, because the launcher goes on to judge their time limits.
+      const [uploads, downloads, kernels] = (this.#streams = [0, 1, 2].map(() => new CardStream(card)));
       const staged = (this.#staged = new StagedCopies(card, uploads, downloads, copier));
       this.#transfers = new CardTransfers({
         card,

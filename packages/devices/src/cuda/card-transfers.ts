@@ -43,9 +43,9 @@ export class CardTransfers {
     if (other.kind === "fill") return this.#submit(command, block, fill(block, paddedBytes(bytes), other.pattern));
     if (other.kind === "peer") {
       const peer = peers[other.card];
-      const { address, isInvalid } = peer.blocks.get(other.block.id, other.block.size);
       return this.#submit(command, block, (driver, stream) => {
-        if (isInvalid || peer.card.isLost) return;
+        if (peer.card.isLost) return;
+        const { address } = peer.blocks.get(other.block.id, other.block.size);
         driver.copyPeer(block.address, card.context, address, peer.card.context, bytes, stream);
       });
     }
@@ -72,7 +72,8 @@ export class CardTransfers {
       if (used) registrations.release(used);
       this.#finish(command, block, times.startedAt, times.endedAt);
     });
-    if (isUpload) block.upload = { last };
+    // A copy from a peer fails if that is lost meanwhile, so no kernel may be queued behind it.
+    if (isUpload && command.other.kind !== "peer") block.upload = { last };
   }
 
   async #stage(command: TransferCommand, block: Block, other: AtAddress | FileStore): Promise<void> {

@@ -19,7 +19,7 @@ import { Registrations } from "./registrations.js";
 const BUSY_SPIN_MS = 10 * IDLE_SPIN_MS;
 /** After that it sleeps between polls, for this share of the time since that news, within these bounds. */
 const NAP = { share: 1 / 64, leastMs: 0.02, mostMs: 0.5 };
-/** The event loop turns at least this often, for the timers of time limits. */
+/** The event loop turns at least this often, for the tasks that V8 and Node leave in it. */
 const LONGEST_TURN_MS = 1;
 /** Reading the clock takes longer than a poll that finds nothing, and leaves garbage, whose collection stalls the cards. */
 const POLLS_BETWEEN_CLOCKS = IDLE_SPIN_MS > 0 ? 64 : 1;

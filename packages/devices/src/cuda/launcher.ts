@@ -12,6 +12,11 @@ import { type CudaKernel, loadKernel } from "./load-kernel.js";
 import type { Readout } from "./readout.js";
 import type { WebGpuFallback } from "./webgpu-fallback.js";
 
+const NO_ROOM_FOR_SUMS: JobOutcome = {
+  code: "OUT_OF_MEMORY",
+  message: "the GPU has no memory left for the table of its f32 sums: lower gpuMemory",
+};
+
 interface Launch {
   readonly command: LaunchCommand;
   readonly dispatches: readonly Dispatch[];
@@ -38,6 +43,8 @@ export class Launcher implements LaunchResources<CudaKernel, Block> {
    * shows that the runtime has heard of the failure.
    */
   #halted = false;
+  /** Set while a launch with a time limit is running. It is the last on its lane, so there is at most one. */
+  #deadline: { readonly id: number; readonly at: number } | undefined;
   /** Whether a launch is running through WebGPU. */
   isAway = false;
 
@@ -106,8 +113,15 @@ export class Launcher implements LaunchResources<CudaKernel, Block> {
     this.advance();
   }
 
-  /** Reports the launches that have ended, and submits those that no longer have to wait. */
+  /**
+   * Reports the launches that have ended or are overdue, and submits those that no longer have to wait. The stream must
+   * just have been polled, or a kernel that ended while this thread was compiling would seem overdue.
+   */
   advance(): void {
+    if (this.#deadline && this.card.now() > this.#deadline.at) {
+      this.card.reply({ type: "overdue", id: this.#deadline.id });
+      this.#deadline = undefined;
+    }
     for (let launch; (launch = this.#unsubmitted.first) && this.#canSubmit(launch);) {
       this.#unsubmitted.shift();
       if (launch.command.first) this.#halted = false;
@@ -134,11 +148,13 @@ export class Launcher implements LaunchResources<CudaKernel, Block> {
   }
 
   #canSubmit(launch: Launch): boolean {
-    return !this.isAway && !(launch.command.follows && this.#unconfirmed > 0) && !someBlock(launch, isBeingStaged);
+    return !this.isAway && !(launch.command.follows && this.#unconfirmed > 0) && !someBlock(launch, isUploadInDoubt);
   }
 
   #refusalOf(launch: Launch): JobOutcome | undefined {
-    if (this.#halted || this.card.isLost || someBlock(launch, isInvalid)) return "returned";
+    if (this.#halted || this.card.isLost) return "returned";
+    // The runtime makes room after a buffer has been refused. It knows nothing of tables, and would try again for ever.
+    if (someBlock(launch, isInvalid)) return someBlock(launch, isInvalidBuffer) ? "returned" : NO_ROOM_FOR_SUMS;
     return launch.dispatches.find(({ pipeline }) => pipeline.failure)?.pipeline.failure;
   }
 
@@ -152,7 +168,7 @@ export class Launcher implements LaunchResources<CudaKernel, Block> {
     const waits = this.#waitForUploads(launch);
     const canFail = dispatches.some(({ pipeline }) => pipeline.program.gpu?.canFail);
     const reading = canFail || wanted.length > 0 ? this.readout.reading(canFail, wanted) : undefined;
-    const timer = timeout < Infinity && setTimeout(() => this.card.reply({ type: "overdue", id }), timeout);
+    if (timeout < Infinity) this.#startClock(id, timeout);
     if (canFail) this.#unconfirmed++;
     const work: StreamWork = (driver, stream) => {
       reading?.begin(driver, stream);
@@ -167,7 +183,7 @@ export class Launcher implements LaunchResources<CudaKernel, Block> {
     };
     // A kernel that waits for an upload does not start when it is submitted, so only the card can say when it does.
     this.stream.submit(work, timed || waits, (times) => {
-      if (timer) clearTimeout(timer);
+      this.#deadline = undefined;
       if (canFail) this.#unconfirmed--;
       const failCode = reading?.collect();
       if (failCode !== undefined && launch.outcome === "done")
@@ -176,7 +192,13 @@ export class Launcher implements LaunchResources<CudaKernel, Block> {
     });
   }
 
-  /** True if the stream has to wait for any. */
+  /** A time limit counts from the end of all that is in the stream now: earlier kernels, and the waits for uploads. */
+  #startClock(id: number, timeout: number): void {
+    const start = (): void => void (this.#deadline = { id, at: this.card.now() + timeout });
+    this.stream.submit(() => {}, false, start);
+  }
+
+  /** Makes the stream wait for the launch's uploads. True if there were any to wait for. */
   #waitForUploads({ dispatches }: Launch): boolean {
     let waits = false;
     for (const { blocks } of dispatches) {
@@ -194,7 +216,7 @@ export class Launcher implements LaunchResources<CudaKernel, Block> {
     this.isAway = true;
     const { endedAt } = await onCard([]);
     for (const dispatch of dispatches) {
-      if (launch.outcome !== "done") break;
+      if (launch.outcome !== "done" || this.card.isLost) break;
       if (dispatch.pipeline.unsupported) launch.outcome = await this.fallback.run(dispatch, command.timeout, overdue);
       else await onCard([dispatch]);
     }
@@ -215,8 +237,9 @@ export class Launcher implements LaunchResources<CudaKernel, Block> {
 }
 
 const isInvalid = (block: Block): boolean => block.isInvalid;
+const isInvalidBuffer = (block: Block): boolean => block.isInvalid && block.id >= 0;
 const isUploading = ({ upload }: Block): boolean => upload !== undefined;
-const isBeingStaged = ({ upload }: Block): boolean => upload !== undefined && upload.last === undefined;
+const isUploadInDoubt = ({ upload }: Block): boolean => upload !== undefined && upload.last === undefined;
 
 function someBlock({ dispatches }: Launch, test: (block: Block) => boolean): boolean {
   for (const { blocks } of dispatches) if (blocks.some(test)) return true;

@@ -110,8 +110,7 @@ export class Launcher {
     const { command, dispatches } = launch;
     const canFail = dispatches.some(({ pipeline }) => pipeline.program.gpu?.canFail);
     const submittedAt = gpu.now();
-    const timer =
-      command.timeout < Infinity && setTimeout(() => gpu.reply({ type: "overdue", id: command.id }), command.timeout);
+    const timer = command.timeout < Infinity && this.#startClock(command);
     let outcome: JobOutcome = "done";
     let isUnconfirmed = true;
     const confirm = (): void => {
@@ -136,9 +135,15 @@ export class Launcher {
       await Promise.resolve(); // `#advance` may still be on the stack.
       return { outcome: "returned" };
     } finally {
-      if (timer) clearTimeout(timer);
+      if (timer) void timer.then(clearTimeout);
       confirm();
     }
+  }
+
+  /** A time limit counts from the end of the earlier launches. */
+  async #startClock({ id, timeout }: LaunchCommand): Promise<NodeJS.Timeout> {
+    await this.#replied;
+    return setTimeout(() => this.gpu.reply({ type: "overdue", id }), timeout);
   }
 
   #encode({ command, dispatches }: Launch, canFail: boolean): Submission {
