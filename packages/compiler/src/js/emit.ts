@@ -1,10 +1,13 @@
 import type { JsKernel } from "../compiled.js";
-import { isFloat } from "../ir/evaluate.js";
-import type { Assign, Kernel, Load, Register, Statement, Value } from "../ir/ir.js";
+import { isFloat, isInteger } from "../ir/evaluate.js";
+import type { Kernel, Load, Register, Statement, Value } from "../ir/ir.js";
 import { type Body, writesOf } from "../ir/walk.js";
-import { hoistInvariants, selfCheckingLoads, unroundedProducts } from "./analysis.js";
+import { hoistInvariants, selfCheckingLoads } from "./analysis.js";
+import { Definitions } from "./definitions.js";
+import { Expressions } from "./expressions.js";
 import { Memories } from "./memory.js";
-import { expressionOf, literal, OPERATION_HELPERS } from "./operations.js";
+import { literal, OPERATION_HELPERS } from "./operations.js";
+import { rewriteForV8 } from "./rewrites.js";
 import { registersOf, savedRegisters, type Stage, type Step, Steps } from "./steps.js";
 import { exchange, received, send, SUBGROUP_HELPERS } from "./subgroups.js";
 
@@ -12,7 +15,7 @@ const AXES = ["X", "Y", "Z"] as const;
 
 export function emitJs(kernel: Kernel): JsKernel {
   const { workgroupSize, bindings } = kernel;
-  const emitter = new Emitter(kernel);
+  const emitter = new Emitter(rewriteForV8(kernel));
   return { source: emitter.source(), workgroupSize, bindings, alignments: emitter.memories.alignments };
 }
 
@@ -22,24 +25,26 @@ function constants(expressions: ReadonlyMap<string, string>): string {
 
 class Emitter {
   readonly #size: number;
+  readonly #definitions: Definitions;
   readonly #invariants: Body;
   readonly #steps: Steps;
   /** Whether there are several steps, so that an invocation stops and goes on again. */
   readonly #isCut: boolean;
   readonly #saved: ReadonlyMap<number, Register>;
-  readonly #unrounded: ReadonlySet<Assign>;
+  readonly #expressions: Expressions;
   #unguarded: ReadonlySet<Load> = new Set();
   readonly memories: Memories;
   readonly #variables = new Set(["at", "old"]);
 
   constructor(private readonly kernel: Kernel) {
-    const { invariants, rest } = hoistInvariants(kernel.body);
+    const definitions = (this.#definitions = new Definitions(kernel.body));
+    const { invariants, rest } = hoistInvariants(kernel.body, definitions);
     this.#size = kernel.workgroupSize.reduce((product, extent) => product * extent);
     this.#invariants = invariants;
     this.#steps = new Steps(rest, kernel.nextId);
     this.#isCut = this.#steps.all.length > 1 || this.#steps.targets.size > 0;
     this.#saved = savedRegisters(this.#steps.all);
-    this.#unrounded = unroundedProducts(kernel.body);
+    this.#expressions = new Expressions(kernel.body, definitions, this.#saved, this.#nameOf);
     this.memories = new Memories(kernel, this.#isCut ? this.#size : 1, this.#nameOf);
   }
 
@@ -53,15 +58,13 @@ class Emitter {
    */
   source(): string {
     const guarded = this.#workgroup();
-    this.#unguarded = selfCheckingLoads(this.kernel.body);
+    this.#unguarded = selfCheckingLoads(this.kernel.body, this.#definitions);
     const unguarded = this.#unguarded.size > 0 ? this.#workgroup() : undefined;
     const { views, lengths, own } = this.memories;
     const integers = [...lengths.keys(), ...AXES.flatMap((axis) => [`group${axis}`, `groups${axis}`])];
     const names = [...views.keys(), ...integers].join(", ");
-    // V8 checks an argument's type where it is first used, which should not be within a loop.
-    const start = [...[...views.keys()].map((name) => `${name}[0];`), ...integers.map((name) => `${name} |= 0;`)];
-    const declare = (name: string, body: string): string =>
-      `function ${name}(${names}) {\n${start.join(" ")}\nlet ${[...this.#variables].join(", ")};\n${body}\n}`;
+    const start = `${integers.map((name) => `${name} |= 0;`).join(" ")}\nlet ${[...this.#variables].join(", ")};`;
+    const declare = (name: string, body: string): string => `function ${name}(${names}) {\n${start}\n${body}\n}`;
     const saved = [...this.#saved.values()].map(({ id, type }) => {
       return `const saved${id} = new ${isFloat(type) ? "Float64Array" : "Int32Array"}(${this.#size});`;
     });
@@ -84,8 +87,24 @@ for (let groupX = 0; groupX < groupsX; groupX++) runWorkgroup(${names});
   }
 
   #workgroup(): string {
-    const body = [this.#body(this.#invariants), this.#stages(this.#steps.stages)];
-    return [...this.memories.zeroing(), ...(this.#isCut ? ["waitingFor.fill(0);"] : []), ...body].join("\n");
+    const [invariants, stages] = [this.#body(this.#invariants), this.#stages(this.#steps.stages)];
+    const reset = [...this.memories.zeroing(), ...(this.#isCut ? ["waitingFor.fill(0);"] : [])];
+    return [...reset, invariants, this.#earlyUses(), stages].join("\n");
+  }
+
+  /**
+   * V8 computes and unpacks a value where it is first used, and moves that work out of only the simplest loops. So all
+   * that the invocations share is used once before them.
+   */
+  #earlyUses(): string {
+    const { views, lengths } = this.memories;
+    const computed = this.#invariants.filter((statement) => !this.#expressions.isAbsorbed(statement)).flatMap(writesOf);
+    const integers = [...lengths.keys(), ...computed.filter(({ type }) => isInteger(type)).map(this.#nameOf)];
+    const floats = computed.filter(({ type }) => isFloat(type)).map(this.#nameOf);
+    return [
+      ...integers.map((name) => `scratchI32[0] = ${name};`),
+      ...[...floats, ...[...views.keys()].map((name) => `${name}[0]`)].map((value) => `scratchF64[0] = ${value};`),
+    ].join(" ");
   }
 
   readonly #nameOf = (value: Value): string => {
@@ -141,16 +160,14 @@ for (let groupX = 0; groupX < groupsX; groupX++) runWorkgroup(${names});
   }
 
   #body(body: Body): string {
-    return body.map((statement) => this.#statement(statement) + this.#save(statement)).join("\n");
+    const written = body.filter((statement) => !this.#expressions.isAbsorbed(statement));
+    return written.map((statement) => this.#statement(statement) + this.#save(statement)).join("\n");
   }
 
   #statement(statement: Statement): string {
     switch (statement.kind) {
-      case "assign": {
-        const { to, operation, operands } = statement;
-        const type = this.#unrounded.has(statement) ? "f64" : to.type;
-        return `${this.#nameOf(to)} = ${expressionOf(operation, type, operands[0].type, operands.map(this.#nameOf))};`;
-      }
+      case "assign":
+        return `${this.#nameOf(statement.to)} = ${this.#expressions.of(statement)};`;
       case "load":
         return this.#unguarded.has(statement) ? this.memories.unguardedLoad(statement) : this.memories.load(statement);
       case "store":
@@ -160,7 +177,7 @@ for (let groupX = 0; groupX < groupsX; groupX++) runWorkgroup(${names});
       case "if": {
         const { condition, consequent, alternative } = statement;
         const otherwise = alternative.length > 0 ? ` else {\n${this.#body(alternative)}\n}` : "";
-        return `if (${this.#nameOf(condition)}) {\n${this.#body(consequent)}\n}${otherwise}`;
+        return `if (${this.#expressions.operand(condition)}) {\n${this.#body(consequent)}\n}${otherwise}`;
       }
       case "block":
       case "loop":

@@ -149,10 +149,18 @@ export function expressionOf(
   }
 }
 
-function conversion(type: ScalarType, from: ScalarType, a: string): string {
+/** `limit` is the most that an integer may be. */
+export function conversion(type: ScalarType, from: ScalarType, a: string, limit = Infinity): string {
   if (type === "bool") return from === "bool" ? a : `${a} !== 0`;
   if (isFloat(type)) return rounded(type, numberOf(from, a));
   if (!isFloat(from)) return from === "bool" ? numberOf(from, a) : a;
-  const [least, greatest] = type === "i32" ? [-(2 ** 31), 2 ** 31 - 1] : [0, 2 ** 32 - 1];
+  const least = type === "i32" ? -(2 ** 31) : 0;
+  const greatest = Math.min(limit, least + 2 ** 32 - 1);
   return `${a} <= ${least} ? ${least} : ${a} >= ${greatest} ? ${greatest | 0} : ${a} | 0`;
+}
+
+/** The `u32` remainder by a variable. It mostly wraps an index round an edge, which needs no division. */
+export function wrapAround(a: string, b: string): string {
+  const [x, y] = [a, b].map((operand) => numberOf("u32", operand));
+  return `${x} < ${y} ? ${a} : (${a} - ${b}) >>> 0 < ${y} ? (${a} - ${b}) | 0 : ${x} % ${y} | 0`;
 }

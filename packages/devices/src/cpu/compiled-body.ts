@@ -13,11 +13,19 @@ import { JobFailure } from "./thrown.js";
 
 /** Makes a program's `gpu` body into a function that a worker calls as it would a `cpu` body. */
 export function compileBody(program: Program): Body {
-  const compiled = compileForCpu(program);
+  const usual = compile(program, false);
+  let forLargeSums: CompiledBody | undefined;
+  return (arrays, params, context, workgroups) => {
+    const body = usual.isExactFor(arrays) ? usual : (forLargeSums ??= compile(program, true));
+    body.run(arrays, params, context.shapes, workgroups);
+  };
+}
+
+function compile(program: Program, hasLargeSums: boolean): CompiledBody {
+  const compiled = compileForCpu(program, hasLargeSums);
   if ("failure" in compiled) throw new JobFailure(compiled.failure);
   if ("unsupported" in compiled) throw new JobFailure({ unsupported: compiled.unsupported });
-  const body = new CompiledBody(program, compiled.shader, compiled.kernel);
-  return (arrays, params, context, workgroups) => body.run(arrays, params, context.shapes, workgroups);
+  return new CompiledBody(program, compiled.shader, compiled.kernel);
 }
 
 class CompiledBody {
@@ -34,6 +42,11 @@ class CompiledBody {
     // oxlint-disable-next-line no-eval -- this is the compiler's own code, and has no text of the shader's in it
     this.#function = (0, eval)(`${kernel.source}\n//# sourceURL=compiled-wgsl`) as JsFunction;
     this.#sums = shader.exactSlots.map((slot) => ({ slot, sums: new ExactSums() }));
+  }
+
+  /** Whether every cell of every f32 sum is exact. */
+  isExactFor(arrays: Arrays): boolean {
+    return this.#sums.every(({ slot }) => ExactSums.covers(arrays[this.program.slots[slot].name].length));
   }
 
   run(arrays: Arrays, params: Record<string, unknown>, shapes: Record<string, Shape>, workgroups: Shape = []): void {

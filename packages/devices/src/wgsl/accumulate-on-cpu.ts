@@ -3,44 +3,45 @@ import { type Accumulation, floatOrderKey } from "./accumulate.js";
 
 // `accumulate_NAME` for a CPU worker. One thread runs the whole task, so a value goes straight to its cell.
 //
-// An f32 sum is kept in an f64 beside the buffer. Most additions to that are exact. The rounding error of one that is
-// not is added to a second f64, that addition's error to a third, and so on, so that the levels of a cell always add up
-// to its exact sum.
+// An f32 sum is kept in an f64 beside the buffer, for as long as adding to that is exact, which it mostly is. A value
+// that would be rounded goes to one of the cell's windows instead, by its exponent. A window has two f64: the sum of its
+// values, and the sum of that sum's rounding errors. Its values lie within 40 bits, so the pair is exact for 2^33 of them.
+//
+// V8 halves the speed of a loop that holds another loop, or code that has never run. So there is no loop here, ones are
+// counted apart with no check, and the code for cells beyond the exact ones is left out unless a buffer has such cells.
 
 /** Each task ends with a pass over this many cells at most. Later cells are summed in f32. */
 const EXACT_CELLS = 65_536;
-/** With up to 2^32 values, each level is at least 21 bits below the last, and their sums span 309 bits. */
-const LEVELS = 16;
+/** One for each value of the exponent's upper four bits. */
+const WINDOWS = 16;
+/** A cell's windows follow a flag that says whether any is in use. */
+const CELL_SIZE = 1 + 2 * WINDOWS;
 
 /** `binding` and the one after it are the two arrays of an `ExactSums`. */
-function floatSum(name: string, binding: number): { declarations: string; body: string } {
-  const [sums, errors] = [`mr_sums${binding}`, `mr_errors${binding}`];
-  return {
-    declarations: `@group(0) @binding(${binding}) var<storage, read_write> ${sums}: array<f64>;
-@group(0) @binding(${binding + 1}) var<storage, read_write> ${errors}: array<f64, ${LEVELS * EXACT_CELLS}>;`,
-    body: `if (mr_index < arrayLength(&${sums})) {
-    let mr_old = ${sums}[mr_index];
-    let mr_new = mr_old + f64(mr_value);
-    ${sums}[mr_index] = mr_new;
-    if (mr_new - mr_old == f64(mr_value)) { if (mr_new - f64(mr_value) == mr_old) { return; } }
-    ${errors}[mr_index] = 1;
-    var mr_error = mr_rounding_error(mr_old, f64(mr_value));
-    for (var mr_at = mr_index + ${EXACT_CELLS}u; mr_error < 0 || mr_error > 0; mr_at += ${EXACT_CELLS}u) {
-      let mr_level = ${errors}[mr_at];
-      ${errors}[mr_at] = mr_level + mr_error;
-      mr_error = mr_rounding_error(mr_level, mr_error);
-    }
-  } else if (mr_index < arrayLength(&${name})) {
+function floatSum(name: string, binding: number, hasLargeSums: boolean): { declarations: string; body: string } {
+  const [sums, windows] = [`mr_sums${binding}`, `mr_windows${binding}`];
+  const inexactly = `else if (mr_index < arrayLength(&${name})) {
     atomicStore(&${name}[mr_index], bitcast<u32>(bitcast<f32>(atomicLoad(&${name}[mr_index])) + mr_value));
-  }`,
+  }`;
+  return {
+    declarations: `@group(0) @binding(${binding}) var<storage, read_write> ${sums}: array<array<f64, 2>>;
+@group(0) @binding(${binding + 1}) var<storage, read_write> ${windows}: array<f64>;`,
+    body: `if (mr_index < arrayLength(&${sums})) {
+    if (mr_value == 1) { ${sums}[mr_index][1] += 1; return; }
+    let mr_wide = f64(mr_value);
+    let mr_old = ${sums}[mr_index][0];
+    let mr_new = mr_old + mr_wide;
+    if (mr_new - mr_old == mr_wide) { if (mr_new - mr_wide == mr_old) { ${sums}[mr_index][0] = mr_new; return; } }
+    ${windows}[${CELL_SIZE}u * mr_index] = 1;
+    let mr_at = ${CELL_SIZE}u * mr_index + 1u + 2u * ((bitcast<u32>(mr_value) >> 27u) % ${WINDOWS}u);
+    let mr_before = ${windows}[mr_at];
+    let mr_after = mr_before + mr_wide;
+    let mr_taken = mr_after - mr_before;
+    ${windows}[mr_at] = mr_after;
+    ${windows}[mr_at + 1u] += (mr_before - (mr_after - mr_taken)) + (mr_wide - mr_taken);
+  } ${hasLargeSums ? inexactly : ""}`,
   };
 }
-
-const ROUNDING_ERROR_WGSL = `fn mr_rounding_error(mr_a: f64, mr_b: f64) -> f64 {
-  let mr_sum = mr_a + mr_b;
-  let mr_taken = mr_sum - mr_a;
-  return (mr_a - (mr_sum - mr_taken)) + (mr_b - mr_taken);
-}`;
 
 /** Knuth's two-sum: what `a + b` loses by being rounded. */
 function roundingError(a: number, b: number): number {
@@ -61,54 +62,69 @@ function otherReduction({ name, type, reduce = "sum" }: ProgramSlot): string {
 }
 
 /** The arrays of each of `exactSlots` take two bindings, from `firstBinding` on. */
-export function accumulationOnCpu({ slots }: Program, firstBinding: number): Accumulation {
+export function accumulationOnCpu({ slots }: Program, firstBinding: number, hasLargeSums: boolean): Accumulation {
   const exactSlots = [...slots.keys()].filter((slot) => slots[slot].reduce === "sum" && slots[slot].type === "f32");
   const functions = slots.map((slot, index) => {
     if (!slot.reduce) return "";
     const place = exactSlots.indexOf(index);
     const { declarations, body } =
-      place < 0 ? { declarations: "", body: otherReduction(slot) } : floatSum(slot.name, firstBinding + 2 * place);
+      place < 0
+        ? { declarations: "", body: otherReduction(slot) }
+        : floatSum(slot.name, firstBinding + 2 * place, hasLargeSums);
     return `${declarations}\nfn accumulate_${slot.name}(mr_index: u32, mr_value: ${slot.type}) {\n  ${body}\n}\n`;
   });
-  return { declarations: functions.join("") + (exactSlots.length > 0 ? ROUNDING_ERROR_WGSL : ""), exactSlots };
+  return { declarations: functions.join(""), exactSlots };
 }
 
 /** The sums of one slot during a task. They are zero between tasks. */
 export class ExactSums {
-  readonly #sums = new Float64Array(EXACT_CELLS);
-  /** By level and then cell. The first level is in `#sums`, so its place here says whether the cell's others are in use. */
-  readonly #errors = new Float64Array(LEVELS * EXACT_CELLS);
+  /** For each cell, its sum and its count of ones. */
+  #sums = new Float64Array(0);
+  #windows = new Float64Array(0);
+
+  static covers(cells: number): boolean {
+    return cells <= EXACT_CELLS;
+  }
 
   /** What to bind, for a buffer with this many cells. */
   arrays(cells: number): Float64Array[] {
-    return [this.#sums.subarray(0, Math.max(1, cells)), this.#errors];
+    const count = Math.min(Math.max(1, cells), EXACT_CELLS);
+    if (2 * count > this.#sums.length) {
+      this.#sums = new Float64Array(2 * count);
+      this.#windows = new Float64Array(count * CELL_SIZE);
+    }
+    return [this.#sums.subarray(0, 2 * count), this.#windows];
   }
 
   /** Rounds each sum into its cell, and starts afresh. */
   addTo(cells: Float32Array): void {
-    const [sums, errors] = this.arrays(cells.length);
-    for (let cell = 0; cell < sums.length; cell++) {
-      const sum = errors[cell] === 0 ? sums[cell] : this.#takeLevels(cell);
+    const [sums, windows] = this.arrays(cells.length);
+    for (let cell = 0, at = 0; 2 * cell < sums.length; cell++, at += CELL_SIZE) {
+      let sum = sums[2 * cell] + sums[2 * cell + 1];
+      if (windows[at] !== 0) {
+        sum = totalOf([sums[2 * cell], sums[2 * cell + 1], ...windows.subarray(at + 1, at + CELL_SIZE)]);
+        windows.fill(0, at, at + CELL_SIZE);
+      }
       if (sum !== 0) cells[cell] += sum;
     }
     sums.fill(0);
   }
+}
 
-  /** Levels may cancel each other, so they are first made into parts that share no bits, as Shewchuk does. */
-  #takeLevels(cell: number): number {
-    const first = this.#sums[cell];
-    const parts = [first];
-    this.#errors[cell] = 0;
-    for (let at = cell + EXACT_CELLS; at < this.#errors.length; at += EXACT_CELLS) {
-      let carried = this.#errors[at];
-      if (carried === 0) continue;
-      this.#errors[at] = 0;
-      for (const [place, part] of parts.entries()) {
-        parts[place] = roundingError(carried, part);
-        carried += part;
-      }
-      parts.push(carried);
+/** The terms may cancel each other, so they are first made into parts that share no bits, as Shewchuk does. */
+function totalOf(terms: readonly number[]): number {
+  // An infinity or a NaN is in the highest window's sum, and leaves a NaN as its error.
+  const special = terms.find((term) => !Number.isFinite(term));
+  if (special !== undefined) return special;
+  const parts: number[] = [];
+  for (let carried of terms) {
+    if (carried === 0) continue;
+    for (let place = 0; place < parts.length; place++) {
+      const part = parts[place];
+      parts[place] = roundingError(carried, part);
+      carried += part;
     }
-    return Number.isFinite(first) ? parts.reduce((sum, part) => sum + part) : first;
+    parts.push(carried);
   }
+  return parts.reduce((total, part) => total + part, 0);
 }

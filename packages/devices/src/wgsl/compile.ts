@@ -32,8 +32,8 @@ export function compileForCuda(program: Program, capability: number): Compiled<P
   return compile(program, shader, ["ptx", options], () => compileToPtx(shader.code, options));
 }
 
-export function compileForCpu(program: Program): Compiled<JsKernel> {
-  const shader = buildShader(program, { api: "cpu" });
+export function compileForCpu(program: Program, hasLargeSums = false): Compiled<JsKernel> {
+  const shader = buildShader(program, { api: "cpu", hasLargeSums });
   const options = { entryPoint: shader.entryPoint, constants: shader.constants };
   return compile(program, shader, ["js", options], () => compileToJs(shader.code, options));
 }

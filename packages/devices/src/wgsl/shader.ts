@@ -15,7 +15,8 @@ export const [PARAMS_BINDING, SHAPES_BINDING, STATUS_BINDING, EXACT_BINDING] = [
 export type Target =
   | { readonly api: "webgpu"; readonly maxBindings: number }
   | { readonly api: "cuda" }
-  | { readonly api: "cpu" };
+  /** `hasLargeSums`: an f32 sum may have cells beyond those that are exact. */
+  | { readonly api: "cpu"; readonly hasLargeSums?: boolean };
 
 export interface Shader {
   /** Every variable that the entry point uses is in group 0, and slot k is binding k. */
@@ -139,7 +140,7 @@ export function buildShader(program: Program, target: Target): Shader {
   const maxBindings = target.api === "webgpu" ? target.maxBindings : Infinity;
   const accumulation =
     target.api === "cpu"
-      ? accumulationOnCpu({ ...program, slots }, program.slots.length + EXACT_BINDING)
+      ? accumulationOnCpu({ ...program, slots }, program.slots.length + EXACT_BINDING, target.hasLargeSums ?? false)
       : accumulationOf({ ...program, slots }, body, maxBindings, EACH_WORKGROUP_SIZE);
   const { exactSlots, stages } = accumulation;
   // Striding gives an invocation more terms to combine before it uses atomics. A body with `private` variables is not
