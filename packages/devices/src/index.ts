@@ -15,7 +15,7 @@ export type { GpuChoice, GpuOptions } from "./gpu/gpu-executor.js";
 export { koffiProblem, loadKoffi } from "./native.js";
 export type { PolledExecutor } from "./polled-executor.js";
 export { usableCores } from "./usable-cores.js";
-export { floatOrderKey, prefersF64 } from "./wgsl/accumulate.js";
+export { floatOrderKey, prefersF64 } from "./wgsl/terms.js";
 export type { AdapterDescription, AdapterInfo, AdapterKind, AdapterList, GpuApi } from "./adapters/adapter-info.js";
 export { gpuApiOf, listAdapters } from "./adapters/list-adapters.js";
 export { abandonGpusAtExit } from "./gpu/exit-guard.js";

@@ -75,6 +75,26 @@ onEachDevice((newScope) => {
     expect(errorOf(await totalOf(kernel, 70, 0.1, 3), [exact, exact, exact])).toBeLessThan(ROUNDING);
   });
 
+  test("f32 sums into cells that are literals are exact, whatever an invocation meets in turn", async () => {
+    const random = new Random(1);
+    const draw = () => (random.word() / 2 ** 31 - 1) * 2 ** random.between(-40, 40);
+    const half = Array.from(Float32Array.from({ length: 3000 }, draw));
+    const kernel = total(`for (var j = i; j < arrayLength(&x) && i < 7u; j += 7u) {
+      accumulate_y(0, x[j]); accumulate_y(1u, x[j] * 1.1); accumulate_y(2, x[j]);
+    }`);
+    const sums = async (values) => {
+      const scope = newScope();
+      const y = scope.buffer(new Float32Array(2));
+      scope.submit(kernel, { x: scope.buffer(Float32Array.from(values)), y });
+      return list(scope, y);
+    };
+    const tiny = 2 ** -90;
+    expect(await sums([...half, tiny, ...half.map((value) => -value)])).toEqual([tiny, tiny * Math.fround(1.1)]);
+    expect(await sums([...times(21, () => 3e38), 1, ...times(21, () => -3e38)])).toEqual([1, Math.fround(1.1)]);
+    expect(await sums([...half, -Infinity, ...half])).toEqual([-Infinity, -Infinity]);
+    expect(await sums([Infinity, ...half, -Infinity])).toEqual([NaN, NaN]);
+  });
+
   test("f32 sums leave a body's private variables fresh for each index", async () => {
     const kernel = total("calls += x[i]; accumulate_y(0, calls);", "var<private> calls: f32;");
     expect(await totalOf(kernel, 1_200_000, 1)).toEqual([1_200_000]);

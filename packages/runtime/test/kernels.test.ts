@@ -4,7 +4,7 @@ import { pathToFileURL } from "node:url";
 import { defineKernel } from "@millrace/library";
 import { describe, expect, test } from "vitest";
 import { fastGpuApi } from "../../../test/support/gpu.js";
-import { EACH_WORKGROUP_SIZE } from "../../devices/src/wgsl/shader.js";
+import { EACH_WORKGROUP_SIZE } from "../../devices/src/wgsl/each.js";
 import { blank, count, expectValues, ints, list, slot, times } from "./samples.js";
 import {
   CPU,
@@ -204,7 +204,7 @@ describe("a gpu body", () => {
 
     const size = EACH_WORKGROUP_SIZE;
 
-    test.for([1, size - 1, size, size + 1, 65_535 * size + 1])(
+    test.for([1, size - 1, size, size + 1, 515 * size + 7, 65_535 * size + 1])(
       "`each` runs once for each of %i indices",
       async (length) => {
         const scope = newScope();

@@ -5,6 +5,7 @@ import type { If, Kernel, OwnMemory, Statement, Value } from "../ir/ir.js";
 import { type Body, readsOf, visit } from "../ir/walk.js";
 import { ARGUMENTS, Arguments, WIDEST_ACCESS } from "./arguments.js";
 import { Assembly } from "./assembly.js";
+import { hoistLoads } from "./hoist-loads.js";
 import { hasSubgroups, inLockStep } from "./lock-step.js";
 import { expandMath } from "./math/expand.js";
 import { declareMemory, emitAtomic, emitLoad, emitStore, paddedBytes, zeroWorkgroupMemory } from "./memory.js";
@@ -25,7 +26,7 @@ export function emitPtx(kernel: Kernel, options: Pick<PtxOptions, "capability" |
   const invocation = localIndex(b, kernel);
   const lanes = findLanes(b, invocation, invocations);
   zeroWorkgroupMemory(b, kernel, invocation, invocations);
-  const straightened = speculate(b, kernel.body);
+  const straightened = hoistLoads(speculate(b, kernel.body));
   const mayDiverge = kernel.allowsDivergentSubgroups && kernel.body.some(hasSubgroups);
   const body = [...b.statements, ...(mayDiverge ? b.collect(() => inLockStep(b, straightened)) : straightened)];
 

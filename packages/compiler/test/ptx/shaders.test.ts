@@ -67,3 +67,33 @@ describe("short branches that load", () => {
     expect(decode("u32", (await runner.run(dispatch)).y)).toEqual([1307, 1401, 310, 510]);
   });
 });
+
+describe("loads that follow branches and stores", () => {
+  const dispatchOf = (statements: string) => ({
+    wgsl: `
+      @group(0) @binding(0) var<storage> x: array<u32>;
+      @group(0) @binding(1) var<storage, read_write> y: array<u32>;
+      fn step(i: u32) { let sum = x[i] + y[i]; if (sum % 2u == 0u) { return; } y[i] = sum; }
+      @compute @workgroup_size(1) fn main(@builtin(workgroup_id) id: vec3u) { let i = id.x % 8u; ${statements} }`,
+    groups: [1],
+    buffers: { x: encode("u32", [1, 2, 3, 4]), y: encode("u32", [10, 20, 30, 41]) },
+  });
+  const INDEPENDENT = "step(i); step(i + 1u); step(i + 2u); step(i + 3u);";
+
+  it("all start before the first store, if none depends on it", () => {
+    const ptx = ptxOf(dispatchOf(INDEPENDENT));
+    expect(ptx.slice(0, ptx.indexOf("st.global")).match(/ld\.global/g)).toHaveLength(8);
+  });
+
+  describe.each(runners)("in $name", (runner) => {
+    it.each([
+      [INDEPENDENT, [11, 20, 33, 45]],
+      ["step(i); y[1] = y[i];", [11, 11, 30, 41]],
+      ["step(x[1]); y[1] = y[i + 2u];", [10, 33, 33, 41]],
+      ["var at = i; if (x[i] == 1u) { y[0] = 0u; at = 3u; } y[1] = x[at];", [0, 4, 30, 41]],
+      ["if (i + 4000000000u >= arrayLength(&x)) { y[0] = 7u; return; } y[1] = x[i + 4000000000u];", [7, 20, 30, 41]],
+    ])("keep the meaning of %s", async (statements, expected) => {
+      expect(decode("u32", (await runner.run(dispatchOf(statements))).y)).toEqual(expected);
+    });
+  });
+});

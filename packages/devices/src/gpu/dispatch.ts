@@ -3,7 +3,8 @@ import type { GpuStore } from "@millrace/memory";
 import type { Job, Program, ProgramSlot } from "@millrace/scheduler";
 import { MAX_WORKGROUPS } from "./protocol.js";
 import { appendParamWords } from "../wgsl/params.js";
-import { bindsShapes, EACH_WORKGROUP_SIZE } from "../wgsl/shader.js";
+import { EACH_WORKGROUP_SIZE } from "../wgsl/each.js";
+import { bindsShapes } from "../wgsl/shader.js";
 
 // Dispatches travel as one flat list of numbers, which is several times cheaper to send than objects:
 //   program id, workgroups x y z, (block id, block size, bytes) for each slot, params' words, shapes' words

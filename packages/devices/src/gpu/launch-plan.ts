@@ -1,5 +1,6 @@
 import type { Failure, Program } from "@millrace/scheduler";
 import { FILL_PROGRAM, FIND_PROGRAM } from "../wgsl/builtin-programs.js";
+import { stridedWorkgroups } from "../wgsl/each.js";
 import { EXACT_CELLS, EXACT_WORDS, ROUND_PROGRAM } from "../wgsl/exact-sum.js";
 import type { Shader } from "../wgsl/shader.js";
 import * as Flat from "./dispatch.js";
@@ -12,18 +13,12 @@ const UNWRITTEN = 0x7fa5c3d9;
  */
 const UNWRITTEN_CODE = 0xffffff00;
 
-/**
- * The most workgroups for a strided shader: enough to fill the largest GPUs twice over. More would be slower, because
- * each workgroup of an accumulating shader ends with atomics on the buffer.
- */
-const STRIDED_WORKGROUPS = 2048;
-
 /** A program on one GPU. */
 export interface Loaded {
   readonly program: Program;
   readonly paramWords: number;
   readonly shapeWords: number;
-  readonly shader?: Pick<Shader, "exactSlots" | "isStrided">;
+  readonly shader?: Pick<Shader, "exactSlots" | "striding">;
 }
 
 /** One run of a program on a GPU's blocks. */
@@ -45,9 +40,18 @@ export interface LaunchResources<Pipeline, Block> {
   exactTable(sums: number): Block;
 }
 
+function gridOf({ shader }: Loaded, workgroups: number[]): number[] {
+  return shader?.striding ? stridedWorkgroups(shader.striding, workgroups) : workgroups;
+}
+
 /** A dispatch of a one-buffer `each` program over all the words of a block. */
-export function dispatchOverBlock<P, B>(pipeline: P, block: B, bytes: number, params: number[]): Dispatch<P, B> {
-  const workgroups = Flat.eachWorkgroups(bytes / 4);
+export function dispatchOverBlock<P extends Loaded, B>(
+  pipeline: P,
+  block: B,
+  bytes: number,
+  params: number[],
+): Dispatch<P, B> {
+  const workgroups = gridOf(pipeline, Flat.eachWorkgroups(bytes / 4));
   return { pipeline, workgroups, blocks: [block], boundBytes: [bytes], params, shapes: [] };
 }
 
@@ -62,8 +66,7 @@ export class LaunchPlanner<P extends Loaded, B> {
     const dispatches: Dispatch<P, B>[] = [];
     for (let at = 0; at < list.length;) {
       const pipeline = this.resources.pipeline(list[at + Flat.PROGRAM_ID]);
-      const workgroups = list.slice(at + Flat.WORKGROUPS, (at += Flat.BINDINGS));
-      if (pipeline.shader?.isStrided) workgroups.splice(0, 2, Math.min(STRIDED_WORKGROUPS, workgroups[0]), 1);
+      const workgroups = gridOf(pipeline, list.slice(at + Flat.WORKGROUPS, (at += Flat.BINDINGS)));
       const blocks: B[] = [];
       const boundBytes: number[] = [];
       const isEmpty: boolean[] | undefined = this.check ? [] : undefined;

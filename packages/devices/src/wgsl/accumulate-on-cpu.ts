@@ -1,5 +1,6 @@
 import type { Program, ProgramSlot } from "@millrace/scheduler";
-import { type Accumulation, floatOrderKey } from "./accumulate.js";
+import type { Accumulation } from "./accumulate.js";
+import { floatOrderKey } from "./terms.js";
 
 // `accumulate_NAME` for a CPU worker. One thread runs the whole task, so a value goes straight to its cell.
 //

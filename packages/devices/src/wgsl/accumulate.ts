@@ -1,168 +1,30 @@
-import type { GpuBody, Program, ProgramSlot } from "@millrace/scheduler";
-import { addTermAtomically, EXACT_CELLS, EXACT_SUM_WGSL, TERM_WORDS, WINDOWS } from "./exact-sum.js";
+import type { GpuBody, Program } from "@millrace/scheduler";
+import { EACH_WORKGROUP_SIZE, type Stages } from "./each.js";
+import { EXACT_SUM_WGSL } from "./exact-sum.js";
+import { floatPairs } from "./float-pairs.js";
+import { type Terms, termsOf } from "./terms.js";
 
-// The WGSL behind `accumulate_NAME`. A value is first turned into a term: an integer or an f64 that can be added or compared.
-// In an `each` body it then passes three stages, so that few atomics reach the buffer:
-//   1. the invocation combines a run of terms that have the same key, which is chiefly the cell's index;
+// The WGSL behind `accumulate_NAME`. In an `each` body a term passes three stages, so that few atomics reach the buffer:
+//   1. the invocation combines a run of terms that have the same key;
 //   2. the workgroup combines runs in a small hash table, in which an entry belongs to the first key that claims it;
 //   3. each entry, and each run that found its entry taken, is committed to the buffer.
 // A whole shader has no place for the barrier that stage 2 ends with, so there every term is committed at once.
 
 /** The workgroup memory that WebGPU guarantees. */
 const TABLE_BYTES = 16_384;
-const ENTRY_BYTES = 4 * (1 + TERM_WORDS);
-/** A buffer with few cells has up to this many entries for each, so that neighbouring invocations do not collide. */
-const MOST_COPIES = 32;
-/** The key of an f32 sum spends 4 bits on the window, so only this many cells can have a key. */
-const KEYED_CELLS = 2 ** 28 - 1;
+/** CUDA allows this much. It leaves room for fewer workgroups at once, so it is only for cells that are computed. */
+const LARGE_TABLE_BYTES = 32_768;
+/** A buffer with few cells has up to this many entries for each, so that neighbouring invocations seldom collide. */
+const MOST_COPIES = 8;
 /** The code of the stages uses these WGSL names, so it cannot be generated if a buffer's name shadows one of them. */
 const NEEDED_FOR_STAGES = /^(private|workgroup|workgroupBarrier)$/;
-
-const ATOMICS = { sum: "atomicAdd", min: "atomicMin", max: "atomicMax" };
 
 /** What the `accumulate` slots of one program add to its shader. */
 export interface Accumulation {
   readonly declarations: string;
   /** The slots that are summed in the table `mr_exact`, in its order. */
   readonly exactSlots: readonly number[];
-  /** For an `each` body: statements for the start and the end of `main`, where `mr_local` is the invocation's index. */
-  readonly stages?: { readonly before: string; readonly after: string };
-}
-
-/** How one slot's values become terms. */
-interface Terms {
-  readonly type: string;
-  /** The table holds each term as this many atomics of this type. */
-  readonly words: number;
-  readonly wordType: "u32" | "f64";
-  /** The bits of the f32 that the table's entries start from, if that is not zero. */
-  readonly identityBits?: string;
-  /** Statements that make `mr_key` and `mr_term` of `mr_index` and `mr_value`. No key is 0. */
-  readonly encode: string;
-  /** Expressions that extract the cell's index and the window from `mr_key`. */
-  readonly cell: string;
-  readonly window: string;
-  /** Statements that combine `mr_term` into the buffer. */
-  readonly commit: string;
-  combine(run: string): string;
-  combineAtomically(array: string, entry: string): string;
-  load(array: string, entry: string): string;
-}
-
-/**
- * An integer that is greater for whichever f32 a minimum or a maximum should keep. NaN beats everything. It works on
- * the bits, because a WGSL compiler may assume that no value is NaN.
- */
-export function floatOrderKey(bits: string, operation: "min" | "max"): string {
-  const ascending = `(${bits} ^ (0x80000000u | (0u - (${bits} >> 31u))))`;
-  return `(${operation === "min" ? "~" : ""}${ascending} | (0u - u32((${bits} & 0x7fffffffu) > 0x7f800000u)))`;
-}
-
-/** Whether a minimum or a maximum of two f64 is the first, as `Math.min` and `Math.max` judge NaN and the zeros. */
-export function prefersF64(a: string, b: string, operation: "min" | "max"): string {
-  const beats = operation === "min" ? "<" : ">";
-  return `(${a} != ${a} || ${a} ${beats} ${b} || (${a} == 0 && ${b} == 0 && 1 / ${a} ${beats} 0))`;
-}
-
-function commitFloatExtreme(cell: string, operation: "min" | "max"): string {
-  return `let mr_ascending = ${operation === "min" ? "~" : ""}mr_term;
-  let mr_bits = mr_ascending ^ (0x80000000u | ((mr_ascending >> 31u) - 1u));
-  var mr_seen = atomicLoad(${cell});
-  while (mr_term > ${floatOrderKey("mr_seen", operation)}) {
-    let mr_swap = atomicCompareExchangeWeak(${cell}, mr_seen, mr_bits);
-    if (mr_swap.exchanged) { break; }
-    mr_seen = mr_swap.old_value;
-  }`;
-}
-
-/** For integer sums, and for every minimum and maximum, whose terms are ranks. */
-function oneWordTerms({ name, type }: ProgramSlot, operation: "sum" | "min" | "max"): Terms {
-  const cell = `&${name}[mr_key - 1u]`;
-  const flip = operation === "sum" ? 0 : (type === "i32" ? 2 ** 31 : 0) ^ (operation === "min" ? -1 : 0);
-  const atomic = ATOMICS[operation];
-  const isFloat = type === "f32" && operation !== "sum";
-  return {
-    type: "u32",
-    words: 1,
-    wordType: "u32",
-    encode: `let mr_key = mr_index + 1u;
-  let mr_bits = bitcast<u32>(mr_value);
-  let mr_term = ${isFloat ? floatOrderKey("mr_bits", operation) : `mr_bits ^ ${flip >>> 0}u`};`,
-    cell: "(mr_key - 1u)",
-    window: "0u",
-    commit: isFloat
-      ? commitFloatExtreme(cell, operation)
-      : `${atomic}(${cell}, bitcast<${type}>(mr_term ^ ${flip >>> 0}u));`,
-    combine: (run) => (operation === "sum" ? `${run} += mr_term;` : `if (mr_term > ${run}) { ${run} = mr_term; }`),
-    combineAtomically: (array, entry) => `atomic${operation === "sum" ? "Add" : "Max"}(&${array}[${entry}], mr_term);`,
-    load: (array, entry) => `atomicLoad(&${array}[${entry}])`,
-  };
-}
-
-/** Only our own compiler takes f64, and it has atomics for it. */
-function f64Terms({ name }: ProgramSlot, operation: "sum" | "min" | "max"): Terms {
-  const atomic = ATOMICS[operation];
-  return {
-    type: "f64",
-    words: 1,
-    wordType: "f64",
-    identityBits: { sum: undefined, min: "0x7f800000u", max: "0xff800000u" }[operation],
-    encode: `let mr_key = mr_index + 1u;
-  let mr_term = mr_value;`,
-    cell: "(mr_key - 1u)",
-    window: "0u",
-    commit: `${atomic}(&${name}[mr_key - 1u], mr_term);`,
-    combine: (run) =>
-      operation === "sum" ? `${run} += mr_term;` : `if ${prefersF64("mr_term", run, operation)} { ${run} = mr_term; }`,
-    combineAtomically: (array, entry) => `${atomic}(&${array}[${entry}], mr_term);`,
-    load: (array, entry) => `atomicLoad(&${array}[${entry}])`,
-  };
-}
-
-/**
- * WGSL that adds to an f32 cell: it takes the sum out with an atomic exchange, adds to it and puts it back, and repeats
- * with whatever that displaced. A compare-and-swap loop would let only one thread of thousands succeed in each round.
- */
-function addFloatAtomically(cell: string, value: string): string {
-  return `var mr_carried = ${value};
-  loop {
-    let mr_sum = bitcast<f32>(atomicExchange(${cell}, 0u)) + mr_carried;
-    let mr_displaced = atomicExchange(${cell}, bitcast<u32>(mr_sum));
-    if (mr_displaced == 0u) { break; }
-    mr_carried = bitcast<f32>(mr_displaced);
-  }`;
-}
-
-/** `place` is the slot's place in the table of exact sums, or -1. */
-function floatSumTerms({ name }: ProgramSlot, place: number): Terms {
-  const [cell, window] = ["((mr_key - 1u) >> 4u)", "((mr_key - 1u) & 15u)"];
-  const exactTerm = `${WINDOWS}u * (${place * EXACT_CELLS}u + ${cell}) + ${window}`;
-  const exactly = `if (${cell} < ${EXACT_CELLS}u) { ${addTermAtomically("mr_exact", exactTerm)} return; }`;
-  return {
-    type: "vec3<u32>",
-    words: TERM_WORDS,
-    wordType: "u32",
-    encode: `let mr_bits = bitcast<u32>(mr_value);
-  let mr_isFinite = (mr_bits & 0x7fffffffu) < 0x7f800000u;
-  if ((mr_bits << 1u) == 0u) { return; }
-  if (!mr_isFinite || mr_index >= ${KEYED_CELLS}u) {
-    let mr_seen = atomicLoad(&${name}[mr_index]);
-    if (!mr_isFinite && (mr_seen == mr_bits || (mr_seen & 0x7fffffffu) > 0x7f800000u)) { return; }
-    ${addFloatAtomically(`&${name}[mr_index]`, "mr_value")}
-    return;
-  }
-  let mr_placed = mr_to_term(mr_bits);
-  let mr_key = (mr_index << 4u) + mr_placed.w + 1u;
-  let mr_term = mr_placed.xyz;`,
-    cell,
-    window,
-    commit: `${place < 0 ? "" : exactly}
-  ${addFloatAtomically(`&${name}[${cell}]`, `mr_from_term(mr_term, ${window})`)}`,
-    combine: (run) => `${run} = mr_add_terms(${run}, mr_term);`,
-    combineAtomically: addTermAtomically,
-    load: (array, entry) =>
-      `vec3(${[0, 1, 2].map((word) => `atomicLoad(&${array}[${TERM_WORDS}u * ${entry} + ${word}u])`).join(", ")})`,
-  };
+  readonly stages?: Stages;
 }
 
 interface SlotCode {
@@ -174,13 +36,13 @@ interface SlotCode {
   readonly commitTable: string;
 }
 
-function stagesOf(name: string, terms: Terms, n: number, entries: number, workgroupSize: number): SlotCode {
-  // Neighbouring windows of one cell fall in different halves of the table.
+function stagesOf(name: string, terms: Terms, n: number, tableBytes: number): SlotCode {
+  const entryBytes = 4 + terms.words * (terms.wordType === "f64" ? 8 : 4);
+  const entries = 2 ** Math.floor(Math.log2(tableBytes / entryBytes));
   const half = entries / 2;
-  const forEachEntry = `for (var mr_entry = mr_local; mr_entry < ${entries}u; mr_entry += ${workgroupSize}u)`;
   // A constant expression may not be infinite, so the bits pass through a `let`.
   const fillTable = `
-  ${forEachEntry} {
+  for (var mr_entry = mr_local; mr_entry < ${entries}u; mr_entry += ${EACH_WORKGROUP_SIZE}u) {
     let mr_bits = ${terms.identityBits};
     atomicStore(&mr_terms${n}[mr_entry], f64(bitcast<f32>(mr_bits)));
   }
@@ -190,43 +52,63 @@ function stagesOf(name: string, terms: Terms, n: number, entries: number, workgr
 var<private> mr_run${n}: ${terms.type};
 var<private> mr_copies${n}: u32;
 var<private> mr_copy${n}: u32;
+var<private> mr_span${n}: u32;
 var<workgroup> mr_keys${n}: array<atomic<u32>, ${entries}>;
 var<workgroup> mr_terms${n}: array<atomic<${terms.wordType}>, ${entries * terms.words}>;
 fn mr_end_run${n}() {
   let mr_key = mr_key${n};
   let mr_term = mr_run${n};
   if (mr_key == 0u) { return; }
-  let mr_entry = (${terms.cell} * mr_copies${n} + mr_copy${n} + ${terms.window} * ${half}u) % ${entries}u;
+  let mr_entry = (${terms.cell} * mr_copies${n} + mr_copy${n} + ${terms.window} * mr_span${n}) % ${entries}u;
   var mr_owner = atomicLoad(&mr_keys${n}[mr_entry]);
-  if (mr_owner == 0u) {
-    let mr_claim = atomicCompareExchangeWeak(&mr_keys${n}[mr_entry], 0u, mr_key);
-    mr_owner = mr_claim.old_value | (mr_key * u32(mr_claim.exchanged));
+  if (mr_owner != mr_key) {
+    if (mr_owner == 0u) {
+      let mr_claim = atomicCompareExchangeWeak(&mr_keys${n}[mr_entry], 0u, mr_key);
+      mr_owner = mr_claim.old_value | (mr_key * u32(mr_claim.exchanged));
+    }
+    if (mr_owner != mr_key) { mr_commit${n}(mr_key, mr_term); return; }
   }
-  if (mr_owner != mr_key) { mr_commit${n}(mr_key, mr_term); return; }
   ${terms.combineAtomically(`mr_terms${n}`, "mr_entry")}
 }`,
     take: `if (mr_key == mr_key${n}) { ${terms.combine(`mr_run${n}`)} return; }
   mr_end_run${n}();
   mr_key${n} = mr_key;
   mr_run${n} = mr_term;`,
-    start: `mr_copies${n} = ${half}u / arrayLength(&${name});
-  if (mr_copies${n} == 0u) { mr_copies${n} = 1u; } else if (mr_copies${n} > ${MOST_COPIES}u) { mr_copies${n} = ${MOST_COPIES}u; }
-  mr_copy${n} = mr_local % mr_copies${n};${terms.identityBits ? fillTable : ""}`,
-    // Last runs all go to the first copy, so that a plain sum commits one entry for each workgroup.
-    endRun: `mr_copy${n} = 0u; mr_end_run${n}();`,
-    commitTable: `${forEachEntry} {
-    let mr_key = atomicLoad(&mr_keys${n}[mr_entry]);
-    if (mr_key != 0u) { mr_commit${n}(mr_key, ${terms.load(`mr_terms${n}`, "mr_entry")}); }
+    // A window spans the entries of all the cells, but at most half the table, so that it never collides with the next.
+    start: `mr_copies${n} = ${MOST_COPIES}u;
+  while (mr_copies${n} > 1u && arrayLength(&${name}) > ${half}u / mr_copies${n}) { mr_copies${n} /= 2u; }
+  mr_copy${n} = mr_local & (mr_copies${n} - 1u);
+  mr_span${n} = arrayLength(&${name}) * mr_copies${n};
+  if (mr_span${n} > ${half}u) { mr_span${n} = ${half}u; }${terms.identityBits ? fillTable : ""}`,
+    endRun: `mr_end_run${n}();`,
+    // One invocation combines the copies of an entry, so that a workgroup commits once to each cell. Neighbours start at
+    // different copies, which lie in different banks of the memory.
+    commitTable: `for (var mr_first = mr_local * mr_copies${n}; mr_first < ${entries}u; mr_first += ${EACH_WORKGROUP_SIZE}u * mr_copies${n}) {
+    var mr_key = 0u;
+    var mr_run: ${terms.type};
+    for (var mr_step = 0u; mr_step < mr_copies${n}; mr_step++) {
+      let mr_entry = mr_first + ((mr_local + mr_step) & (mr_copies${n} - 1u));
+      let mr_owner = atomicLoad(&mr_keys${n}[mr_entry]);
+      if (mr_owner == 0u) { continue; }
+      let mr_term = ${terms.load(`mr_terms${n}`, "mr_entry")};
+      if (mr_owner == mr_key) { ${terms.combine("mr_run")} continue; }
+      if (mr_key != 0u) { mr_commit${n}(mr_key, mr_run); }
+      mr_key = mr_owner;
+      mr_run = mr_term;
+    }
+    if (mr_key != 0u) { mr_commit${n}(mr_key, mr_run); }
   }`,
   };
 }
 
-export function accumulationOf(
-  { slots }: Program,
-  { each, canFail, header = "" }: GpuBody,
-  maxBindings: number,
-  workgroupSize: number,
-): Accumulation {
+/** The cells of a slot that calls name by a literal. Only speed depends on finding them. */
+function literalCells(name: string, { wgsl, header = "" }: GpuBody): number[] {
+  const calls = [...`${header}\n${wgsl}`.matchAll(/accumulate_(\p{XIDC}+)\s*\(\s*(\d{1,9})u?\s*,/gu)];
+  return [...new Set(calls.filter((call) => call[1] === name).map((call) => Number(call[2])))];
+}
+
+export function accumulationOf({ slots }: Program, body: GpuBody, maxBindings: number, isCuda: boolean): Accumulation {
+  const { each, canFail, header = "" } = body;
   const accumulated = [...slots.keys()].filter((slot) => slots[slot].reduce);
   const floatSums = accumulated.filter((slot) => slots[slot].reduce === "sum" && slots[slot].type === "f32");
   const hasSpareBinding = slots.length + Number(canFail ?? false) < maxBindings;
@@ -234,23 +116,25 @@ export function accumulationOf(
   // The stages are left out if the body declares workgroup variables, since it may need all the workgroup memory.
   const canStage = !/\bworkgroup\b/.test(header) && !slots.some(({ name }) => NEEDED_FOR_STAGES.test(name));
   const isStaged = each !== undefined && accumulated.length > 0 && canStage;
-  const entries = 2 ** Math.floor(Math.log2(TABLE_BYTES / accumulated.length / ENTRY_BYTES));
 
   const declarations = floatSums.length > 0 ? [EXACT_SUM_WGSL] : [];
   const staged: SlotCode[] = [];
   for (const n of accumulated) {
-    const slot = slots[n];
-    const terms = floatSums.includes(n)
-      ? floatSumTerms(slot, exactSlots.indexOf(n))
-      : (slot.type === "f64" ? f64Terms : oneWordTerms)(slot, slot.reduce ?? "sum");
-    const stages = isStaged ? stagesOf(slot.name, terms, n, entries, workgroupSize) : undefined;
-    if (stages) staged.push(stages);
+    const { name, type } = slots[n];
+    const terms = termsOf(slots[n], exactSlots.indexOf(n));
+    const cells = literalCells(name, body);
+    const tableBytes = isCuda && cells.length === 0 ? LARGE_TABLE_BYTES : TABLE_BYTES;
+    const stages = isStaged ? stagesOf(name, terms, n, tableBytes / accumulated.length) : undefined;
+    const hasPairs = isStaged && isCuda && floatSums.includes(n) && cells.length > 0;
+    const pairs = hasPairs ? floatPairs(name, n, cells) : undefined;
+    if (stages) staged.push({ ...stages, endRun: `${pairs?.end ?? ""} ${stages.endRun}` });
     declarations.push(`${stages?.declarations ?? ""}
+${pairs?.declarations ?? ""}
 fn mr_commit${n}(mr_key: u32, mr_term: ${terms.type}) {
   ${terms.commit}
 }
-fn accumulate_${slot.name}(mr_index: u32, mr_value: ${slot.type}) {
-  if (mr_index >= arrayLength(&${slot.name})) { return; }
+fn ${pairs ? `mr_accumulate${n}` : `accumulate_${name}`}(mr_index: u32, mr_value: ${type}) {
+  if (mr_index >= arrayLength(&${name})) { return; }
   ${terms.encode}
   ${stages?.take ?? `mr_commit${n}(mr_key, mr_term);`}
 }`);

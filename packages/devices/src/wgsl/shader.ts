@@ -1,12 +1,11 @@
 import type { Failure, GpuBody, OwnBindings, Program, ProgramSlot } from "@millrace/scheduler";
 import { type Accumulation, accumulationOf } from "./accumulate.js";
 import { accumulationOnCpu } from "./accumulate-on-cpu.js";
+import { eachEntry, type Striding, stridingOf } from "./each.js";
 import { alignmentOf } from "./params.js";
 import { legalName, withLegalNames } from "./reserved-words.js";
 import { type Part, locator } from "./locate.js";
 import { withoutComments } from "./source-text.js";
-
-export const EACH_WORKGROUP_SIZE = 256;
 
 /** The runtime's own bindings, as offsets from the number of slots. The slots take the bindings before them. */
 export const [PARAMS_BINDING, SHAPES_BINDING, STATUS_BINDING, EXACT_BINDING] = [0, 1, 2, 3];
@@ -26,10 +25,7 @@ export interface Shader {
   readonly constants: Readonly<Record<string, number>>;
   /** The slots whose f32 sums are left in a table, for `ROUND_PROGRAM` or `ExactSums` to add to them. */
   readonly exactSlots: readonly number[];
-  /**
-   * Whether each invocation loops over the indices of the `each` buffer, so that any number of workgroups covers them.
-   */
-  readonly isStrided: boolean;
+  readonly striding?: Striding;
   /** Says where a line of `code`, counted from 1, came from. */
   locate(line: number): string;
 }
@@ -113,21 +109,6 @@ function declarations(program: Program, body: GpuBody, accumulation: Accumulatio
   return [...lines, accumulation.declarations];
 }
 
-function eachEntry(count: string, isStrided: boolean, stages: Accumulation["stages"]): string {
-  const run = isStrided
-    ? `for (; mr_index < ${count}; mr_index += mr_groups.x * ${EACH_WORKGROUP_SIZE}u)`
-    : `if (mr_index < ${count})`;
-  return `}
-@compute @workgroup_size(${EACH_WORKGROUP_SIZE})
-fn main(@builtin(global_invocation_id) mr_id: vec3<u32>, @builtin(num_workgroups) mr_groups: vec3<u32>) {
-  let mr_local = mr_id.x % ${EACH_WORKGROUP_SIZE}u;
-  var mr_index = mr_id.y * mr_groups.x * ${EACH_WORKGROUP_SIZE}u + mr_id.x;
-  ${stages?.before ?? ""}
-  ${run} { mr_each(mr_index); }
-  ${stages?.after ?? ""}
-}`;
-}
-
 /**
  * Builds the complete WGSL. The runtime's declarations go after the author's text, because any directives in that text,
  * such as `enable`, must come before all declarations.
@@ -141,11 +122,9 @@ export function buildShader(program: Program, target: Target): Shader {
   const accumulation =
     target.api === "cpu"
       ? accumulationOnCpu({ ...program, slots }, program.slots.length + EXACT_BINDING, target.hasLargeSums ?? false)
-      : accumulationOf({ ...program, slots }, body, maxBindings, EACH_WORKGROUP_SIZE);
+      : accumulationOf({ ...program, slots }, body, maxBindings, target.api === "cuda");
   const { exactSlots, stages } = accumulation;
-  // Striding gives an invocation more terms to combine before it uses atomics. A body with `private` variables is not
-  // strided, because they must start afresh for each index.
-  const isStrided = stages !== undefined && !/\bprivate\b/.test(body.header ?? "");
+  const striding = stridingOf(body, stages !== undefined, target.api === "cuda");
   const parts: Part[] = [];
   if (slots.some(({ type }) => type === "f16")) parts.push({ text: "enable f16;" });
   if (body.header) parts.push({ text: own?.header ?? body.header, author: "header" });
@@ -154,7 +133,7 @@ export function buildShader(program: Program, target: Target): Shader {
   if (each !== undefined) {
     const array = ownVariable(body, each)?.name ?? nameBeside(body, slots[each].name);
     const count = isPadded(program, body) ? `${nameBeside(body, "shapes")}.mr_count` : `arrayLength(&${array})`;
-    parts.push({ text: eachEntry(count, isStrided, stages) });
+    parts.push({ text: `}\n${eachEntry(count, striding, stages)}` });
   }
   parts.push({ text: declarations(program, body, accumulation).join("\n") });
   // It comes last, so that any mistake of the author's is reported first.
@@ -165,7 +144,7 @@ export function buildShader(program: Program, target: Target): Shader {
     entryPoint: body.entryPoint ?? "main",
     constants: body.constants ?? {},
     exactSlots,
-    isStrided,
+    striding,
     locate: locator(parts, body),
   };
 }

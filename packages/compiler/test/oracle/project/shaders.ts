@@ -1,8 +1,9 @@
 import { volume } from "@millrace/base";
 import { INCREMENT_SHADER, PRODUCT_SHADER } from "../../../../../benchmarks/src/peers/webgpu-trials.js";
+import { EACH_WORKGROUP_SIZE } from "../../../../devices/src/wgsl/each.js";
 import { EXACT_WORDS } from "../../../../devices/src/wgsl/exact-sum.js";
 import { appendParamWords } from "../../../../devices/src/wgsl/params.js";
-import { buildShader, EACH_WORKGROUP_SIZE, type Target } from "../../../../devices/src/wgsl/shader.js";
+import { buildShader, type Target } from "../../../../devices/src/wgsl/shader.js";
 import { Random } from "../../../../runtime/test/schedules/random.js";
 import { type Buffers, type Dispatch, encode, type Scalar, times } from "../runners/runner.js";
 import { type Sample, SAMPLES } from "./programs.js";
