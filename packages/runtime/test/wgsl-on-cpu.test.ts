@@ -124,6 +124,20 @@ describe("a gpu body on CPU workers", () => {
     expect((await list(scope, whole)).toSpliced(2, 2)).toEqual([9, 9, 9, 9]);
   });
 
+  test("reads zero beyond a buffer, the first time and later", async () => {
+    const scope = newScope();
+    const kernel = defineKernel({
+      name: "shift",
+      buffers: { x: slot("read", "f32"), y: slot("write", "f32") },
+      gpu: { each: "y", wgsl: "y[i] = x[i - 1] + x[i + 1];" },
+    });
+    const x = scope.buffer({ type: "f32", shape: [1000], fill: 1 });
+    for (const y of times(2, () => scope.buffer({ type: "f32", shape: [1000] }))) {
+      scope.submit(kernel, { x, y });
+      await expectValues(scope, y, (i) => (i === 0 || i === 999 ? 1 : 2));
+    }
+  });
+
   test("sums f32 values in the cells of a large buffer", async () => {
     const scope = newScope();
     const kernel = defineKernel({
