@@ -38,7 +38,7 @@ export class Doorbell {
     Atomics.store(this.#words, ASLEEP, 0);
   }
 
-  /** Blocks until the next ring, for at most `ms`. `poll` is called first, and prevents that by returning true, as this then does. */
+  /** Calls `poll`, and returns its result. If that is false, it first blocks until the next ring, for at most `ms`. */
   sleep(ms: number, poll: () => boolean): boolean {
     const rings = Atomics.load(this.#words, RINGS);
     Atomics.store(this.#words, ASLEEP, 1);

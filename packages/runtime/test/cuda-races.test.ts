@@ -4,7 +4,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { ModelDriver } from "../../../test/support/cuda/model-driver.js";
 import { Copier } from "../../devices/src/copy/copier.js";
 import { CardServer } from "../../devices/src/cuda/card-server.js";
-import { DriverError } from "../../devices/src/cuda/driver.js";
+import { DriverError, Status } from "../../devices/src/cuda/driver.js";
 import { Registrations } from "../../devices/src/cuda/registrations.js";
 import { dispatchOf } from "../../devices/src/gpu/dispatch.js";
 import { affine, KiB, slot } from "./support.js";
@@ -59,6 +59,20 @@ test.each(["before", "during"])("a kernel does not run if its input's card is lo
   source.send({ type: "close" });
   target.finish();
   expect(target.replies).toMatchObject([{ error: { code: "DEVICE_LOST" } }, { outcome: "returned" }]);
+});
+
+test("a card outlives a peer whose fault it is the first to meet", () => {
+  const { driver, cards } = openCards();
+  const [source, target] = cards;
+  source.send(FILL);
+  source.finish();
+  vi.spyOn(driver, "copyPeer").mockImplementation(() => {
+    throw new DriverError("an illegal memory access", Status.ILLEGAL_ADDRESS);
+  });
+  target.send(transfer({ kind: "peer", card: 0, block: BLOCK }));
+  target.finish();
+  expect(source.replies.at(-1)).toEqual({ type: "lost", message: "an illegal memory access" });
+  expect(target.replies).toMatchObject([{ type: "transferred", error: { code: "DEVICE_LOST" } }]);
 });
 
 test.each([false, true])("a kernel is overdue only if it is seen running after its limit (%s)", (isRunning) => {

@@ -4,7 +4,7 @@ import { SMALL_COPY_BYTES } from "../copy/copier.js";
 import { CopyError, type Side } from "../copy/move-bytes.js";
 import { checkSource, closeSide, openSide, transferError } from "../copy/sides.js";
 import { paddedBytes } from "../gpu/dispatch.js";
-import type { AtAddress, TransferCommand } from "../gpu/protocol.js";
+import type { AtAddress, OnPeer, TransferCommand } from "../gpu/protocol.js";
 import type { Block, Blocks } from "./blocks.js";
 import type { Card } from "./card.js";
 import type { CardStream, StreamWork } from "./card-stream.js";
@@ -35,24 +35,35 @@ export class CardTransfers {
   constructor(private readonly parts: TransferParts) {}
 
   start(command: TransferCommand): void {
-    const { card, blocks, peers } = this.parts;
+    const { card, blocks } = this.parts;
     const { type, other, bytes } = command;
     const block = blocks.get(command.block.id, command.block.size);
     if (type === "upload") block.upload = {};
     if (block.isInvalid || bytes === 0 || card.isLost) return this.#finish(command, block, card.now(), card.now());
     if (other.kind === "fill") return this.#submit(command, block, fill(block, paddedBytes(bytes), other.pattern));
-    if (other.kind === "peer") {
-      const peer = peers[other.card];
-      return this.#submit(command, block, (driver, stream) => {
-        if (peer.card.isLost) return;
-        const { address } = peer.blocks.get(other.block.id, other.block.size);
-        driver.copyPeer(block.address, card.context, address, peer.card.context, bytes, stream);
-      });
-    }
+    if (other.kind === "peer") return this.#startFromPeer(command, block, other);
     if (other.kind === "address" && this.#startDirect(command, block, other)) return;
     void this.#stage(command, block, other as AtAddress | FileStore);
   }
 
+  #startFromPeer(command: TransferCommand, block: Block, other: OnPeer): void {
+    const { card, peers } = this.parts;
+    const peer = peers[other.card];
+    let failure: unknown;
+    this.#submit(command, block, (driver, stream) => {
+      if (peer.card.isLost) return;
+      const { address } = peer.blocks.get(other.block.id, other.block.size);
+      try {
+        driver.copyPeer(block.address, card.context, address, peer.card.context, command.bytes, stream);
+      } catch (error) {
+        failure = error;
+      }
+    });
+    // Either context may be the spoilt one. If it were this card's, recording the copy's event would have shown that.
+    if (failure && !card.isLost) peer.card.lose(failure);
+  }
+
+  /** False if the transfer has to go through staging. */
   #startDirect(command: TransferCommand, block: Block, { address, pin }: AtAddress): boolean {
     if (pin === undefined) return false;
     const [from, to] = command.type === "upload" ? [address, block.address] : [block.address, address];

@@ -117,8 +117,8 @@ export interface Driver {
   elapsedMs(start: Event, end: Event): number;
 
   /**
-   * Each side lies within one allocation of this context, on the card or the host, or one registered range. Any other host memory would block the
-   * thread, so Millrace never passes it.
+   * Each side lies within one allocation of this context, on the card or the host, or one registered range. Any other
+   * host memory would block the thread, so Millrace never passes it.
    */
   copy(copy: Copy, stream: Stream): void;
   /** The stream is of the current context, which is one of the two. */

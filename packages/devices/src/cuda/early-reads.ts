@@ -25,7 +25,7 @@ export class EarlyReads {
 
   constructor(private readonly memory: SharedArrayBuffer) {}
 
-  /** Must be told of every job. It adds a block's id, its bytes and an offset in the memory to `wanted` for each copy to make. */
+  /** Must be told of every job. It lists the copies to make in `wanted`, which is its `LaunchCommand`'s. */
   onLaunch(job: Job, wanted: number[]): void {
     const { program, operands, replicas, options } = job;
     for (let slot = 0; this.#byBlock.size > 0 && slot < replicas.length; slot++) {

@@ -41,7 +41,7 @@ export class Readout {
     this.#earlyReads = Buffer.from(earlyReads);
   }
 
-  /** `wanted` is a launch's. */
+  /** What to read back behind one launch. `wanted` is as in its `LaunchCommand`. */
   reading(canFail: boolean, wanted: readonly number[]): Reading {
     const { status } = this;
     const pinned = this.#pinned;

@@ -31,8 +31,8 @@ export class Registrations {
   }
 
   /** Keeps the registration until `release`, if it is in force. */
-  acquire(id: number | undefined): Registration | undefined {
-    const registration = id === undefined ? undefined : this.#byId.get(id);
+  acquire(id: number): Registration | undefined {
+    const registration = this.#byId.get(id);
     if (!registration || registration.owner.isLost) return undefined;
     registration.users++;
     return registration;

@@ -8,7 +8,7 @@ export class StagingPool {
   readonly #idle: number[] = [];
   readonly #waiting = new Queue<(address: number) => void>();
 
-  /** It keeps `reserve`, if given, for good, and does not count it. */
+  /** `reserve` is a buffer that it never frees, and does not count. `changed` is called whenever `bytes` changes. */
   constructor(
     private readonly card: Card,
     readonly bufferBytes: number,

@@ -18,7 +18,7 @@ export const CUDA_TRAITS: WindowTraits = {
   tinyJobMs: 0,
 };
 
-/** Of every link to or from a card. So a direct link between two cards counts as twice as fast as the way through the host. */
+/** The speed assumed for every link of a card. A direct link between cards so beats the two links through the host. */
 export const CUDA_LINK_SPEED: LinkSpeed = { latencyMs: 0.015, bytesPerMs: 25e6 };
 
 /** WGSL's indices have 32 bits. A buffer of this size has fewer elements than that, with room for a last stride. */

@@ -5,7 +5,7 @@ let drainTimeoutMs = 10_000;
 const SHORT_DRAIN_TIMEOUT_MS = 200;
 
 export interface Drainable {
-  /** Asks the thread to finish its WebGPU work and let go of the device. */
+  /** Asks the thread to finish its work and let go of its devices. */
   beginStop(): void;
   /** Blocks until the thread has released the device. Returns false if that takes longer than `ms`. */
   waitUntilStopped(ms: number): boolean;

@@ -60,7 +60,10 @@ export interface LaunchCommand {
   timed: boolean;
   /** In milliseconds, or Infinity. */
   readonly timeout: number;
-  /** Results that the host is about to ask for, as a block's id and its bytes. On CUDA, an offset for `EarlyReads` follows each pair. */
+  /**
+   * Results that the host is about to ask for, each as a block's id and its bytes. On CUDA, an offset for `EarlyReads`
+   * follows each pair.
+   */
   readonly wanted: number[];
 }
 
