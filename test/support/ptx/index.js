@@ -1,6 +1,6 @@
 // An interpreter of PTX, for machines with no card. It knows what the compiler emits and what simple hand-written kernels
 // use, and throws for anything else. It also throws where a card would fault or hang.
-import { WINDOW } from "./operands.js";
+import { WINDOW, windowAt } from "./operands.js";
 import { parseModule } from "./parse.js";
 import { runBlock, WARP_SIZE } from "./schedule.js";
 import { translateEntry } from "./translate.js";
@@ -26,6 +26,12 @@ function garbage(bytes) {
   return new DataView(new Uint8Array(bytes).fill(GARBAGE).buffer);
 }
 
+function initialised({ bytes, words = [] }) {
+  const buffer = new ArrayBuffer(bytes);
+  new Uint32Array(buffer, 0, words.length).set(words);
+  return new DataView(buffer);
+}
+
 class Thread {
   /** `views` has the bytes of each of the entry's variables. */
   constructor(launch, ctaid, tid, index, views) {
@@ -40,8 +46,8 @@ class Thread {
 
   find(space, address, bytes) {
     if (address % bytes !== 0) throw new Error(`The ${space} address ${address} is misaligned for ${bytes} bytes.`);
-    if (space === "global") return this.launch.resolve(address, bytes);
-    const index = Math.floor(address / WINDOW) - 1;
+    const index = windowAt(space, address);
+    if (space === "global" && index < 0) return this.launch.resolve(address, bytes);
     const [variable, view, offset] = [this.launch.variables[index], this.views[index], address % WINDOW];
     if (variable?.space !== space || offset + bytes > view.byteLength) {
       throw new Error(`The ${space} address ${address} is out of range.`);
@@ -57,6 +63,7 @@ function loadEntry(entry) {
   const inSpace = (space) => variables.filter((variable) => variable.space === space);
   const maxThreads = volumeOf(requiredBlock ?? largestBlock ?? [MAX_THREADS]);
   const hasLocals = inSpace("local").length > 0;
+  const globals = variables.map((variable) => variable.space === "global" && initialised(variable));
   let parameterBytes = 0;
   for (const parameter of inSpace("param")) {
     parameter.offset = Math.ceil(parameterBytes / parameter.alignment) * parameter.alignment;
@@ -77,9 +84,8 @@ function loadEntry(entry) {
       variables.map((variable, i) =>
         variable.space === space ? garbage(variable.bytes ?? shape.sharedBytes ?? 0) : views[i],
       );
-    const ofLaunch = variables.map(
-      ({ space, offset, bytes }) =>
-        space === "param" && new DataView(parameters.buffer, parameters.byteOffset + offset, bytes),
+    const ofLaunch = variables.map(({ space, offset, bytes }, i) =>
+      space === "param" ? new DataView(parameters.buffer, parameters.byteOffset + offset, bytes) : globals[i],
     );
     for (const ctaid of pointsOf(grid)) {
       const ofBlock = withFresh("shared", ofLaunch);

@@ -2,8 +2,20 @@
 // keeps its payload. A register of 64 bits holds its value, and a predicate holds a boolean.
 import { toF32 } from "./arithmetic.js";
 
-/** Each shared, local or parameter variable has a window of this many addresses, so that an overrun meets no other. */
+/** Each variable has a window of this many addresses, so that an overrun meets no other. */
 export const WINDOW = 2 ** 24;
+
+/** The windows of global variables lie above every address that a launch is given. */
+const GLOBAL_WINDOWS = 2 ** 52;
+
+function firstWindow(space) {
+  return space === "global" ? GLOBAL_WINDOWS : WINDOW;
+}
+
+/** The index of the variable in whose window an address lies. It is negative below them all. */
+export function windowAt(space, address) {
+  return Math.floor((address - firstWindow(space)) / WINDOW);
+}
 
 const SPECIAL = /^%(?:(tid|ntid|ctaid|nctaid)\.([xyz])|laneid)$/;
 
@@ -43,7 +55,7 @@ export class Operands {
   constructor({ registers, variables }) {
     this.#registers = registers;
     this.#locals = new Map([...registers.keys()].map((name, index) => [name, `r${index}`]));
-    this.#variables = variables.map(({ name }) => name);
+    this.#variables = new Map(variables.map(({ name, space }, index) => [name, firstWindow(space) + index * WINDOW]));
   }
 
   /** A register starts with a value that no test expects. */
@@ -59,7 +71,7 @@ export class Operands {
   /** What a register would hold of this operand. */
   bits(operand, type) {
     if (this.#locals.has(operand)) return this.#locals.get(operand);
-    if (this.#variables.includes(operand)) return String((this.#variables.indexOf(operand) + 1) * WINDOW);
+    if (this.#variables.has(operand)) return String(this.#variables.get(operand));
     const special = SPECIAL.exec(operand);
     if (special) return special[1] ? `thread.${special[1]}[${"xyz".indexOf(special[2])}]` : "thread.lane";
     return `(${literal(operand, type)})`;

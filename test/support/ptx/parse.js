@@ -2,7 +2,7 @@
 
 const ENTRY = /(?:\.visible\s+)?\.entry\s+([\w$]+)\s*(?:\(([^)]*)\))?([^{]*)\{((?:[^{}]|\{[^{}]*\})*)\}/g;
 const VARIABLE =
-  /^(?:\.extern\s+)?\.(param|shared|local)\s+(?:\.align\s+(\d+)\s+)?\.[a-z](\d+)\s+([\w$]+)(?:\[(\d*)\])?$/;
+  /^(?:\.extern\s+)?\.(param|shared|local|global)\s+(?:\.align\s+(\d+)\s+)?\.[a-z](\d+)\s+([\w$]+)(?:\[(\d*)\])?(?:\s*=\s*\{([\d\s,]*)\})?$/;
 const HEADER = /^\s*\.version\s+\d+\.\d+\s+\.target\s+sm_\d+a?\s+\.address_size\s+64\s/;
 
 function pieces(text, separator) {
@@ -16,12 +16,14 @@ function pieces(text, separator) {
 function parseVariable(text) {
   const match = VARIABLE.exec(text);
   if (!match) throw new Error(`Unknown PTX declaration: ${text}`);
-  const [, space, alignment, bits, name, length = 1] = match;
+  const [, space, alignment, bits, name, length = 1, values] = match;
+  if (values && bits !== "32") throw new Error(`Only 32-bit words can be initial values: ${text}`);
   return {
     space,
     name,
     alignment: Number(alignment ?? bits / 8),
     bytes: length === "" ? undefined : (length * bits) / 8,
+    words: values?.split(",").map(Number),
   };
 }
 

@@ -5,6 +5,9 @@ import type { Operation } from "./operations.js";
 
 export type ScalarType = "bool" | "i32" | "u32" | "f16" | "f32" | "f64";
 
+/** What each takes in memory. */
+export const BYTES = { bool: 4, i32: 4, u32: 4, f16: 2, f32: 4, f64: 8 } as const;
+
 /** A `bool` is 0 or 1, an `i32` is signed, a `u32` is not, and a float has already been rounded to its type. */
 export interface Constant {
   readonly kind: "constant";
@@ -54,14 +57,16 @@ export interface BoundMemory {
 }
 
 /**
- * Bytes of one workgroup, or of one invocation. A back end zeroes a workgroup's before any invocation starts. An
- * invocation's hold nothing until they are stored to. A `bool` takes four bytes.
+ * Bytes of one workgroup, of one invocation, or of a constant table. A back end zeroes a workgroup's before any
+ * invocation starts. An invocation's hold nothing until they are stored to. A table is only loaded from.
  */
 export interface OwnMemory {
-  readonly space: "workgroup" | "private";
+  readonly space: "workgroup" | "private" | "constant";
   /** Unique in its kernel. */
   readonly id: number;
   readonly bytes: number;
+  /** What a constant memory holds, as `u32` values. */
+  readonly words?: readonly number[];
 }
 
 export type Memory = BoundMemory | OwnMemory;

@@ -1,7 +1,6 @@
-import type { Load, Statement, Value } from "../ir/ir.js";
+import { BYTES, type Load, type Statement, type Value } from "../ir/ir.js";
 import { type Body, mapStatements, readsOf, visit, writesOf } from "../ir/walk.js";
 import { type Definitions, isSame } from "./definitions.js";
-import { bytesOf } from "./memory.js";
 
 /**
  * Takes out the statements that give one result throughout a workgroup, to be run once before its invocations. V8 would
@@ -44,7 +43,7 @@ export function selfCheckingLoads(body: Body, definitions: Definitions): Set<Loa
     const comparison = definitions.of(guard);
     if (comparison?.operation !== "lt" || terms.length !== 1) return;
     const [[index, length], [term]] = [comparison.operands, terms];
-    const stride = bytesOf(statement.to[0].type);
+    const stride = BYTES[statement.to[0].type];
     if (length.kind !== "length" || length.memory !== memory || term.stride !== stride) return;
     if (length.memory.array?.offset !== 0 || length.memory.array.stride !== stride) return;
     // The optimiser moves an index's constant part into the offset.

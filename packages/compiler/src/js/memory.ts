@@ -1,19 +1,15 @@
 import type { Address, Atomic, BoundMemory, Kernel, Load, Memory, ScalarType, Store, Value } from "../ir/ir.js";
+import { BYTES } from "../ir/ir.js";
 import { expressionOf } from "./operations.js";
 
-const WORDS = { array: "Int32Array", bytes: 4 };
-const VIEWS: Record<ScalarType, { readonly array: string; readonly bytes: number }> = {
-  bool: WORDS,
-  i32: WORDS,
-  u32: WORDS,
-  f16: { array: "Uint16Array", bytes: 2 },
-  f32: { array: "Float32Array", bytes: 4 },
-  f64: { array: "Float64Array", bytes: 8 },
+const ARRAYS: Record<ScalarType, string> = {
+  bool: "Int32Array",
+  i32: "Int32Array",
+  u32: "Int32Array",
+  f16: "Uint16Array",
+  f32: "Float32Array",
+  f64: "Float64Array",
 };
-
-export function bytesOf(type: ScalarType): number {
-  return VIEWS[type].bytes;
-}
 
 /** The value of a typed array's element. */
 function decoded(type: ScalarType, element: string): string {
@@ -104,7 +100,7 @@ export class Memories {
   #element({ memory, offset, terms }: Address, type: ScalarType, place: number): string {
     const view = this.#view(memory, type);
     if (place > 0) return `${view}[at + ${place} | 0]`;
-    const { bytes } = VIEWS[type];
+    const bytes = BYTES[type];
     const scaled = (index: string, stride: number): string => {
       return stride === bytes ? index : `Math.imul(${index}, ${stride / bytes})`;
     };
@@ -115,7 +111,7 @@ export class Memories {
   }
 
   #view(memory: Memory, type: ScalarType): string {
-    const { array, bytes } = VIEWS[type];
+    const [array, bytes] = [ARRAYS[type], BYTES[type]];
     if ("binding" in memory) {
       const place = this.#placeOf(memory);
       this.alignments[place] = Math.max(this.alignments[place], bytes);
@@ -125,7 +121,8 @@ export class Memories {
       return name;
     }
     const name = `own${memory.id}`;
-    this.own.set(name, `new Uint8Array(${padded(memory.bytes) * (memory.space === "private" ? this.copies : 1)})`);
+    const size = padded(memory.bytes) * (memory.space === "private" ? this.copies : 1);
+    if (!this.own.has(name)) this.own.set(name, memory.words ? table(memory.words) : `new Uint8Array(${size})`);
     this.own.set(name + array, `new ${array}(${name}.buffer)`);
     if (memory.space === "workgroup") this.#workgroupBuffers.add(name);
     return name + array;
@@ -134,6 +131,11 @@ export class Memories {
   #placeOf({ group, binding }: BoundMemory): number {
     return this.kernel.bindings.findIndex((each) => each.group === group && each.binding === binding);
   }
+}
+
+/** An even number of words can be seen as elements of every type. */
+function table(words: readonly number[]): string {
+  return `new Uint32Array([${words.join(", ")}${words.length % 2 ? ", 0" : ""}])`;
 }
 
 /** Rounds up to whole elements of every type. */

@@ -49,7 +49,7 @@ export function isNeverAccessed({ guard }: Address): boolean {
 }
 
 export function isReadOnly(memory: Memory): boolean {
-  return "isWritable" in memory && !memory.isWritable;
+  return "isWritable" in memory ? !memory.isWritable : memory.space === "constant";
 }
 
 /** Addresses are the same if their keys are. */

@@ -4,6 +4,7 @@ import { flatten } from "./flatten.js";
 import { loadBits } from "./load-bits.js";
 import { promote } from "./promote.js";
 import { propagate } from "./propagate.js";
+import { shareTables } from "./tables.js";
 import { unroll } from "./unroll.js";
 
 /** Each round unrolls one level of a nest of loops. */
@@ -17,7 +18,9 @@ export function optimize(original: Kernel): Kernel {
     if (changed === kernel) break;
     kernel = simplify(changed);
   }
-  return kernel;
+  // This comes last, because unrolling and promoting do away with many tables altogether.
+  const shared = shareTables(kernel);
+  return shared === kernel ? kernel : simplify(shared);
 }
 
 function simplify(kernel: Kernel): Kernel {

@@ -1,8 +1,6 @@
 import { Builder } from "../ir/builder.js";
-import type { Kernel, Load, Register, ScalarType, Statement, Store, Value } from "../ir/ir.js";
+import { BYTES, type Kernel, type Load, type Register, type Statement, type Store, type Value } from "../ir/ir.js";
 import { mapStatements, visit } from "../ir/walk.js";
-
-const BYTES: Record<ScalarType, number> = { bool: 4, i32: 4, u32: 4, f16: 2, f32: 4, f64: 8 };
 
 /** The register for each byte offset at which a scalar starts. */
 type Slots = Map<number, Register>;
@@ -28,15 +26,15 @@ export function promote(kernel: Kernel): Kernel {
   };
 }
 
-function isAccess(statement: Statement): statement is Load | Store {
+export function isAccess(statement: Statement): statement is Load | Store {
   return statement.kind === "load" || statement.kind === "store";
 }
 
-function privateId({ address: { memory } }: Load | Store): number {
+export function privateId({ address: { memory } }: Load | Store): number {
   return memory.space === "private" ? memory.id : -1;
 }
 
-function scalarsOf(statement: Load | Store): { offset: number; value: Value }[] {
+export function scalarsOf(statement: Load | Store): { offset: number; value: Value }[] {
   const values = statement.kind === "load" ? statement.to : statement.values;
   return values.map((value, place) => ({ offset: statement.address.offset + place * BYTES[value.type], value }));
 }
@@ -59,7 +57,7 @@ function findSlots(kernel: Kernel, builder: Builder): Map<number, Slots> {
   return memories;
 }
 
-function overlap(slots: Slots): boolean {
+export function overlap(slots: ReadonlyMap<number, Value>): boolean {
   const inOrder = [...slots].sort(([a], [b]) => a - b);
   return inOrder.slice(1).some(([offset], place) => inOrder[place][0] + BYTES[inOrder[place][1].type] > offset);
 }

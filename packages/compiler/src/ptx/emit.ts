@@ -37,11 +37,12 @@ export function emitPtx(kernel: Kernel, options: Pick<PtxOptions, "capability" |
     // The older target would run on later cards too, but would keep them from scheduling a warp's lanes separately.
     `.target sm_${options.capability >= 70 ? 70 : 60}`,
     ".address_size 64",
+    ...memories.filter(({ space }) => space === "constant").map(declareMemory),
     `.visible .entry main(.param .align ${WIDEST_ACCESS} .b8 ${ARGUMENTS}[${args.bytes}])`,
     // This keeps the assembler from using more registers than a workgroup of this size can have.
     `.reqntid ${workgroupSize.join(", ")}`,
     "{",
-    ...memories.map(declareMemory),
+    ...memories.filter(({ space }) => space !== "constant").map(declareMemory),
     code.toString(),
     "  ret;",
     "}\n",

@@ -1,7 +1,6 @@
-import type { Assign, Atomic, Load, Statement, Store } from "../ir/ir.js";
+import { BYTES, type Assign, type Atomic, type Load, type Statement, type Store } from "../ir/ir.js";
 import { assignedIn, bodiesOf, type Body, findVariables, mapBodies, readsOf, visit, writesOf } from "../ir/walk.js";
 import { keyOf } from "../passes/facts.js";
-import { BYTES } from "./memory.js";
 
 // A card reaches its bandwidth only if each thread has several loads under way at once. The assembler moves no load
 // above a branch, so this does.

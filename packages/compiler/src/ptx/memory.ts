@@ -1,21 +1,20 @@
 import type { Builder } from "../ir/builder.js";
 import type { Address, Atomic, Kernel, Load, Memory, OwnMemory, ScalarType, Store, Value } from "../ir/ir.js";
+import { BYTES } from "../ir/ir.js";
+import { isReadOnly } from "../passes/addresses.js";
 import { ARGUMENTS, roundUp, WIDEST_ACCESS } from "./arguments.js";
 import { type Assembly, carried, SUFFIX } from "./assembly.js";
 import { converted, emitConversion } from "./operations.js";
 
 type Space = "global" | "param" | "shared" | "local";
 
-export const BYTES = { bool: 4, i32: 4, u32: 4, f16: 2, f32: 4, f64: 8 } as const;
+/** PTX's `.const` would serve a warp's different indices one after another, and holds only 64 KiB. */
+const OWN_SPACES = { workgroup: "shared", private: "local", constant: "global" } as const;
 /** The offset within an instruction is a signed 32-bit number. */
 const MAX_OFFSET = 2 ** 31 - 1;
 
 function isOwn(memory: Memory): memory is OwnMemory {
   return "id" in memory;
-}
-
-function ownSpace({ space }: OwnMemory): Space {
-  return space === "workgroup" ? "shared" : "local";
 }
 
 function symbolOf(memory: OwnMemory): string {
@@ -27,7 +26,8 @@ export function paddedBytes({ bytes }: OwnMemory): number {
 }
 
 export function declareMemory(memory: OwnMemory): string {
-  return `  .${ownSpace(memory)} .align ${WIDEST_ACCESS} .b8 ${symbolOf(memory)}[${paddedBytes(memory)}];`;
+  const contents = memory.words ? ` = {${memory.words.join(", ")}}` : "";
+  return `.${OWN_SPACES[memory.space]} .align ${WIDEST_ACCESS} .b32 ${symbolOf(memory)}[${paddedBytes(memory) / 4}]${contents};`;
 }
 
 /** Has the whole workgroup zero its memories, with neighbouring invocations writing neighbouring vectors. */
@@ -57,7 +57,7 @@ function locate(code: Assembly, { memory, offset, terms, guard }: Address): Plac
   let space: Space = "global";
   let base: string;
   if (isOwn(memory)) {
-    [space, base] = [ownSpace(memory), symbolOf(memory)];
+    [space, base] = [OWN_SPACES[memory.space], symbolOf(memory)];
   } else if (code.args.isByValue(memory)) {
     [space, base] = ["param", ARGUMENTS];
     offset += code.args.at(memory);
@@ -69,7 +69,8 @@ function locate(code: Assembly, { memory, offset, terms, guard }: Address): Plac
   // Shared memory is small, and 32-bit arithmetic is quicker.
   const [type, multiply] = space === "shared" ? (["u32", "mul.lo.u32"] as const) : (["u64", "mul.wide.u32"] as const);
   const isFar = offset + 2 * WIDEST_ACCESS > MAX_OFFSET;
-  if (space !== "global" && (terms.length > 0 || isFar)) base = code.compute(type, `mov.${type}`, base);
+  const isSymbol = isOwn(memory) || space === "param";
+  if (isSymbol && (terms.length > 0 || isFar)) base = code.compute(type, `mov.${type}`, base);
   for (const { index, stride } of terms) {
     // The assembler makes better code of these two instructions than of one `mad`.
     base = code.compute(type, `add.${type}`, base, code.compute(type, multiply, code.operand(index), stride));
@@ -104,9 +105,8 @@ function resultRegister(code: Assembly, type: ScalarType, { guard }: Address): s
 
 export function emitLoad(code: Assembly, { to, address }: Load): void {
   const { space, predicate, at } = locate(code, address);
-  const { memory } = address;
   const type = storedType(to[0].type);
-  const cache = space === "global" && !isOwn(memory) && !memory.isWritable ? ".nc" : "";
+  const cache = space === "global" && isReadOnly(address.memory) ? ".nc" : "";
   const results = to.map(() => resultRegister(code, type, address));
   eachVector(type, results, (suffix, vector, bytes) => {
     code.emit(`${predicate}ld.${space}${cache}.${suffix}`, vector, at(bytes));

@@ -1,8 +1,7 @@
 import type { Builder } from "../ir/builder.js";
-import type { If, Load, Register, Statement, Value } from "../ir/ir.js";
+import { BYTES, type If, type Load, type Register, type Statement, type Value } from "../ir/ir.js";
 import { MATH_FUNCTIONS, type Operation } from "../ir/operations.js";
 import { type Body, mapReads, mapStatements, mapWrites } from "../ir/walk.js";
-import { BYTES } from "./memory.js";
 
 // A thread waits for a load only when it uses the value, so loads in straight code overlap. The assembler does not move
 // a load out of a branch, and so each branch of a stencil would wait for memory in its turn.

@@ -101,3 +101,18 @@ test("an array that data indexes stays in memory, and a long loop stays a loop",
   expect(kernel.memories).toMatchObject([{ space: "private" }]);
   expect(count("loop")).toBe(1);
 });
+
+describe("a table is shared by all invocations", () => {
+  const values = `array(${Array.from({ length: 20 }, (_, i) => `${i + 5}u`)})`;
+  const lookUp = "words[id.x] = t[id.x] + t[id.x] + t[3];";
+  test.each([
+    ["as a const", lookUp, `const t = ${values};`],
+    ["as a private variable", lookUp, `var<private> t = ${values};`],
+    ["as a let", `let t = ${values}; ${lookUp}`, ""],
+    ["as a variable in a branch", `if (params.n > 0u) { var t = ${values}; ${lookUp} }`, ""],
+  ])("%s", (_name, body, declarations) => {
+    const { kernel, addresses } = optimised(body, declarations);
+    expect(kernel.memories).toMatchObject([{ space: "constant", words: Array.from({ length: 20 }, (_, i) => i + 5) }]);
+    expect(addresses.filter(({ memory }) => "id" in memory)).toHaveLength(1);
+  });
+});

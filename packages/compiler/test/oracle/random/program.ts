@@ -54,6 +54,18 @@ function privateVariable(scope: Scope, isGlobal: boolean) {
   return `var<private> ${name}: ${type.text}${value};`;
 }
 
+/** An array that nothing writes, and that is too long to be indexed by selecting. */
+function table(scope: Scope) {
+  const { random, types } = scope.module;
+  const type = arrayOf(random.pick([U32, scalar(types.element()), types.simple()]), random.between(17, 21));
+  const values = type.parts.map((part) => expression({ ...scope, stage: CONSTANT }, part.type, 0));
+  const [keyword, name, stage] = random.chance(0.5)
+    ? ["const", newName(scope, "C"), CONSTANT]
+    : ["var<private>", newName(scope, "v"), RUNTIME];
+  scope.variables.push({ text: name, type, stage });
+  return `${keyword} ${name} = ${type.text}(${values.join(", ")});`;
+}
+
 /** A function has the global variables. It reaches the entry point's others through pointers. */
 function helper(main: Scope) {
   const { module } = main;
@@ -127,6 +139,7 @@ export function randomProgram(seed: number, { allowsHalves = true, isPortable = 
   const declarations = [
     ...times(random.between(0, 3), () => constant(scope)),
     ...times(random.between(0, 3), () => override(scope, constants)),
+    ...times(random.between(0, 2), () => table(scope)),
     ...times(3, (index) => privateVariable(scope, index > 0)),
   ];
   const own = (text: string, type: Type, space: string, isGlobal: boolean) =>

@@ -26,6 +26,14 @@ export const SEMANTICS: Record<string, Snippet> = {
     main: "put(a[change()]);",
     expected: [9],
   },
+  "tables are looked up, and one that is written is not shared": {
+    module: `struct Row { on: bool, at: vec3i, by: f32 } const squares = array(${Array.from({ length: 19 }, (_, i) => i * i)});
+      var<private> rows = array(Row(false, vec3(1, 2, 3), 0.5), Row(true, vec3(-4, 5, 6), -8));`,
+    main: `put(squares[one + 17]); put(i32(rows[one].on)); put(rows[one].at.x); put(i32(rows[one].by)); put(rows[0].at.z);
+      var a = array(1, 2); if zero > 0 { a[1] = 7; } put(a[one]); var b = array(1, 2); b[one] = 1; put(b[one]);
+      var c: array<i32, 2>; put(c[one]); c[1] = 3; put(c[one]);`,
+    expected: [324, 1, -4, -8, 3, 2, 1, 0, 3],
+  },
   "only && and || skip their right side": {
     module: TRACE,
     main: `_ = zero > 0 && t(1) > 0; _ = one > 0 || t(2) > 0; _ = (zero > 0) & (t(3) > 0); _ = (one > 0) | (t(4) > 0);
