@@ -30,9 +30,17 @@ function peel(statement: Statement): Body {
   return end < 0 ? body : [...body.slice(0, end), { ...statement, body: body.slice(end) }];
 }
 
-/** Whether it holds a barrier, or an exit from a region other than its own and those with these labels. */
+function leaves(statement: Statement, label: number): boolean {
+  if (statement.kind === "exit") return statement.label === label;
+  return bodiesOf(statement).some((body) => body.some((inner) => leaves(inner, label)));
+}
+
+/**
+ * Whether it holds a barrier, an endless loop, or an exit from a region other than its own and those with these labels.
+ * A later load may have lost its bounds check because of either of the last two.
+ */
 function endsStretch(statement: Statement, labels: readonly number[]): boolean {
-  if (statement.kind === "barrier") return true;
+  if (statement.kind === "barrier" || (statement.kind === "loop" && !leaves(statement, statement.label))) return true;
   if (statement.kind === "exit") return !labels.includes(statement.label);
   const within = "body" in statement ? [...labels, statement.label] : labels;
   return bodiesOf(statement).some((body) => body.some((inner) => endsStretch(inner, within)));

@@ -85,6 +85,11 @@ describe("loads that follow branches and stores", () => {
     expect(ptx.slice(0, ptx.indexOf("st.global")).match(/ld\.global/g)).toHaveLength(8);
   });
 
+  it("stay behind an endless loop that keeps them within their buffer", () => {
+    const ptx = ptxOf(dispatchOf("if (id.y >= arrayLength(&x)) { while (i < 8u) { y[1]++; } } y[0] = x[id.y];"));
+    expect(ptx.indexOf("ld.global.nc")).toBeGreaterThan(ptx.lastIndexOf("bra"));
+  });
+
   describe.each(runners)("in $name", (runner) => {
     it.each([
       [INDEPENDENT, [11, 20, 33, 45]],

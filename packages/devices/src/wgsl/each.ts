@@ -36,7 +36,8 @@ function isShort(code: string): boolean {
   return (
     code.replaceAll(/\s+/g, " ").length <= MAX_BATCHED_CHARACTERS &&
     (code.match(/\baccumulate_/g)?.length ?? 0) <= MAX_BATCHED_ACCUMULATIONS &&
-    !/\b(for|while|loop)\b/.test(code)
+    // Each copy of the body would have its own arrays.
+    !/\b(for|while|loop|array)\b/.test(code)
   );
 }
 
