@@ -3,7 +3,8 @@ import { expect, test, vi } from "vitest";
 import { Blocks, UNFREED_SHARE } from "../../devices/src/cuda/blocks.js";
 import { Card } from "../../devices/src/cuda/card.js";
 import { ModelDriver } from "../../../test/support/cuda/model-driver.js";
-import { DriverError } from "../../devices/src/cuda/driver.js";
+import { DriverError, Status } from "../../devices/src/cuda/driver.js";
+import { loadKernel } from "../../devices/src/cuda/load-kernel.js";
 import { openModel } from "./cuda-model.js";
 import { add, affine, blank, count, expectValues, ints, listen, MiB, rejection, statsOf, times } from "./support.js";
 
@@ -61,6 +62,16 @@ test("a card that cannot be opened is a warning, or an error if it was asked for
   await expectValues(runtime, x, (i) => i + 1);
   expect(runtime.warnings.join()).toMatch(/cannot open .*: it has no free memory/);
   expect(await rejection(openModel(full, { gpus: [0, 1] }))).toMatchObject({ code: "NO_DEVICE" });
+});
+
+test("code that finds no room on the card is not taken for a shader that the compiler cannot take", () => {
+  const driver = new ModelDriver({}, DriverError);
+  const card = new Card(driver, driver.cards()[0], () => 0, vi.fn());
+  vi.spyOn(driver, "loadModule").mockImplementationOnce(() => {
+    throw new DriverError("out of memory", Status.OUT_OF_MEMORY);
+  });
+  const [first, second] = times(2, () => loadKernel(count.program, card));
+  expect([first.failure?.code, first.unsupported, second.failure]).toEqual(["OUT_OF_MEMORY", undefined, undefined]);
 });
 
 test("a destroyed block is freed when the card is idle, when many wait, or when memory is short", () => {

@@ -1,4 +1,4 @@
-import { checkTask, defineKernel } from "@millrace/library";
+import { defineKernel } from "@millrace/library";
 import { describe, expect, test } from "vitest";
 import { blank, expectValues, list, slot } from "./samples.js";
 import { CPU, listen, onEachDevice, open, rejection } from "./support.js";
@@ -76,13 +76,12 @@ onEachDevice((newScope) => {
       ]);
     });
 
-    test("a buffer smaller than its type is refused at submit", async () => {
+    test("a buffer smaller than its type fails the task", async () => {
       const kernel = kernelOf([output(0, "out", "array<vec4i>"), entry("out[0] = vec4(1);")]);
-      const message = 'buffer "out" of k has 12 bytes, but the type of its variable needs at least 16';
-      await expect(run(newScope(), kernel, { length: 3 })).rejects.toThrow(message);
-      expect(checkTask(kernel, { out: { name: "small", type: "i32", shape: [3] } })).toMatchObject([
-        { message, name: "out" },
-      ]);
+      expect(await rejection(run(newScope(), kernel, { length: 3 }))).toMatchObject({
+        code: "KERNEL_FAILED",
+        message: expect.stringMatching(/\b12\b.*\b16\b/s),
+      });
       expect(await run(newScope(), kernel, { length: 4 })).toEqual([1, 1, 1, 1]);
     });
 

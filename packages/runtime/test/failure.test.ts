@@ -262,12 +262,10 @@ describe("a gpu body that", () => {
         name: "rejected",
         buffers: { x: slot("write") },
         gpu: {
-          wgsl: "@group(0) @binding(0) var<storage, read_write> wide: array<array<vec4i, 64>>; @compute @workgroup_size(1) fn main() { wide[0][63] = vec4(1); }",
+          wgsl: "@group(0) @binding(0) var<storage, read_write> wide: array<vec4i>; @compute @workgroup_size(1) fn main() { wide[0] = vec4(1); }",
           workgroups: [1],
         },
       });
-      // `submit` would refuse the buffer, so it is made to forget the size.
-      rejected.program.gpu.own.variables[0].leastBytes = 0;
       const tasks = [scope.submit(rejected, { x }), scope.submit(add, { a: x, b: x, sum })];
       expect((await rejection(scope.wait())).message).toContain("the GPU rejected it");
       expect(tasks.map(({ status }) => status)).toEqual(["failed", "skipped"]);

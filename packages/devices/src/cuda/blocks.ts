@@ -1,6 +1,6 @@
 import type { Card } from "./card.js";
 import type { Submission } from "./card-stream.js";
-import { DriverError, Status } from "./driver.js";
+import { isOutOfMemory } from "./driver.js";
 
 /** A shader's array is never empty, so even the block of an empty buffer has room for one element. */
 const SMALLEST_BYTES = 32;
@@ -57,7 +57,7 @@ export class Blocks {
     try {
       return this.card.isLost ? undefined : this.card.driver.allocate(size);
     } catch (error) {
-      if (!(error instanceof DriverError && error.status === Status.OUT_OF_MEMORY)) this.card.lose(error);
+      if (!isOutOfMemory(error)) this.card.lose(error);
       return undefined;
     }
   }

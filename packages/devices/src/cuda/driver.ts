@@ -32,6 +32,10 @@ export class DriverError extends Error {
   }
 }
 
+export function isOutOfMemory(error: unknown): boolean {
+  return error instanceof DriverError && error.status === Status.OUT_OF_MEMORY;
+}
+
 export interface CardDescription {
   /** Its place among the cards that `CUDA_VISIBLE_DEVICES` leaves. */
   readonly ordinal: number;

@@ -1,3 +1,4 @@
+import { bytesPerElement } from "@millrace/base";
 import type { PtxBinding, PtxKernel } from "@millrace/compiler";
 import type { Dispatch as AnyDispatch } from "../gpu/launch-plan.js";
 import { EXACT_BINDING, PARAMS_BINDING, SHAPES_BINDING, STATUS_BINDING } from "../wgsl/shader.js";
@@ -44,11 +45,11 @@ function enqueueCudaBody(
 }
 
 function enqueueShader(dispatch: Dispatch, kernel: PtxKernel, own: OwnBlocks, driver: Driver, stream: Stream): void {
-  const { pipeline, workgroups, blocks, boundBytes } = dispatch;
+  const { pipeline, workgroups, blocks } = dispatch;
   setWords(0, workgroups);
   for (const binding of kernel.bindings) {
     const index = binding.binding - blocks.length;
-    if (index < 0) bind(binding, blocks[binding.binding], boundBytes[binding.binding]);
+    if (index < 0) bindSlot(binding, dispatch);
     else if (index === PARAMS_BINDING) setWords(binding.at, dispatch.params);
     else if (index === SHAPES_BINDING) setWords(binding.at, dispatch.shapes);
     else if (index === STATUS_BINDING) bind(binding, own.status);
@@ -73,11 +74,19 @@ function enqueueShader(dispatch: Dispatch, kernel: PtxKernel, own: OwnBlocks, dr
   }
 }
 
-function bind({ at, array, bytes, name }: PtxBinding, block: Block, boundBytes = block.size): void {
+function bindSlot(binding: PtxBinding, { pipeline, blocks, boundBytes }: Dispatch): void {
+  const { binding: slot, bytes: needed } = binding;
+  const { name, type } = pipeline.program.slots[slot];
+  // An empty buffer is bound as one element.
+  const bytes = Math.max(boundBytes[slot], bytesPerElement(type));
   // The compiler leaves out the bounds checks that a variable's type makes needless, so this one keeps the card safe.
-  if (bytes > block.size) throw new Error(`"${name}" needs ${bytes} bytes, and its buffer has ${boundBytes}`);
+  if (bytes < needed) throw new Error(`"${name}" has ${bytes} bytes, and its type in the shader needs ${needed}`);
+  bind(binding, blocks[slot], bytes);
+}
+
+function bind({ at, array }: PtxBinding, block: Block, boundBytes = block.size): void {
   setAddress(at, block.address);
-  if (array) values.setUint32(at + 8, Math.max(1, Math.floor((boundBytes - array.offset) / array.stride)), true);
+  if (array) values.setUint32(at + 8, Math.floor((boundBytes - array.offset) / array.stride), true);
 }
 
 function setAddress(at: number, address: number): void {

@@ -84,8 +84,9 @@ export class Launcher implements LaunchResources<CudaKernel, Block> {
   }
 
   builtIn(program: Program): CudaKernel {
-    let kernel = this.#kernels.get(program.id);
-    if (!kernel) this.#kernels.set(program.id, (kernel = loadKernel(program, this.card)));
+    const kernel = this.#kernels.get(program.id) ?? loadKernel(program, this.card);
+    // There may be room for the next task.
+    if (kernel.failure?.code !== "OUT_OF_MEMORY") this.#kernels.set(program.id, kernel);
     return kernel;
   }
 

@@ -6,7 +6,7 @@ import type { Loaded } from "../gpu/launch-plan.js";
 import { compileForCuda } from "../wgsl/compile.js";
 import { paramWordCount } from "../wgsl/params.js";
 import type { Card } from "./card.js";
-import type { Entry, Module } from "./driver.js";
+import { type Entry, isOutOfMemory, type Module } from "./driver.js";
 import { compileCudaSource } from "./nvrtc.js";
 
 /** A program on one card. It has either an entry, a failure, or the reason why only WebGPU can run it. */
@@ -47,7 +47,13 @@ function loadCuda(program: Program, { source, ptx = "", entry }: CudaBody, card:
 }
 
 function loadPtx(ptx: string, name: string, card: Card): Code {
-  const module = card.driver.loadModule(ptx);
+  let module: Module;
+  try {
+    module = card.driver.loadModule(ptx);
+  } catch (error) {
+    if (!isOutOfMemory(error)) throw error;
+    return { failure: { code: "OUT_OF_MEMORY", message: "the GPU has no memory left for its code" } };
+  }
   try {
     return { module, entry: card.driver.entryOf(module, name) };
   } catch (error) {

@@ -5,6 +5,8 @@ import type { Card } from "./card.js";
 export class StagingPool {
   /** How many buffers it has made. */
   #count = 0;
+  /** Set once the system has refused a buffer. The ones that there are then have to do, until `trim`. */
+  #wasRefused = false;
   readonly #idle: number[] = [];
   readonly #waiting = new Queue<(address: number) => void>();
 
@@ -12,7 +14,7 @@ export class StagingPool {
   constructor(
     private readonly card: Card,
     readonly bufferBytes: number,
-    private most: number,
+    private readonly most: number,
     private readonly changed: () => void,
     private readonly reserve?: number,
   ) {
@@ -48,19 +50,19 @@ export class StagingPool {
       else this.card.attempt((driver) => driver.freeHost(address));
     }
     this.#count = 0;
+    this.#wasRefused = false;
     this.changed();
   }
 
   #create(): number | undefined {
-    if (this.#count >= this.most) return undefined;
+    if (this.#count >= this.most || this.#wasRefused) return undefined;
     try {
       const address = this.card.driver.allocateHost(this.bufferBytes);
       this.#count++;
       this.changed();
       return address;
     } catch {
-      // The system pins no more, so the buffers that there are will have to do.
-      this.most = this.#count;
+      this.#wasRefused = true;
       return undefined;
     }
   }

@@ -1,6 +1,5 @@
-import { bytesPerElement, invalid, type MillraceError, type Shape, volume } from "@millrace/base";
+import { invalid, type MillraceError, type Shape, volume } from "@millrace/base";
 import type { KernelPlan, Program, RangeLimit, TaskArguments } from "@millrace/scheduler";
-import { paddedBytes } from "../gpu/dispatch.js";
 import { usesShapes } from "./shader.js";
 import { withoutComments } from "./source-text.js";
 import { dispatchProblem } from "../webgpu/split-dispatch.js";
@@ -9,7 +8,6 @@ import { dispatchProblem } from "../webgpu/split-dispatch.js";
 const MAX_RANK = 4;
 /** `num_workgroups` is made of `u32`. */
 const MAX_COUNT = 2 ** 32 - 1;
-const NONE = [] as const;
 const USUAL_WORKGROUP_SIZE = 256;
 
 export interface RangeProblem {
@@ -56,15 +54,6 @@ export function gpuShapeProblem(
   buffers: readonly ({ readonly shape: Shape } | undefined)[],
   refuse: (error: MillraceError, slot: number) => void,
 ): string | undefined {
-  for (const { slot, leastBytes } of gpu?.own?.variables ?? NONE) {
-    const shape = buffers[slot]?.shape;
-    const elementBytes = bytesPerElement(slots[slot].type);
-    const bytes = shape ? volume(shape) * elementBytes : Infinity;
-    // An empty buffer is bound as one element.
-    if (paddedBytes(bytes || elementBytes) >= leastBytes) continue;
-    const rule = `has ${bytes} bytes, but the type of its variable needs at least ${leastBytes}`;
-    refuse(invalid(`buffer "${slots[slot].name}" of ${name} ${rule}`), slot);
-  }
   for (let index = 0; index < slots.length; index++) {
     const shape = buffers[index]?.shape;
     if (shape === undefined) continue;

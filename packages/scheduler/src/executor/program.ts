@@ -54,8 +54,6 @@ export interface OwnBindings {
 export interface OwnVariable {
   readonly slot: number;
   readonly name: string;
-  /** The smallest buffer that its type fits. */
-  readonly leastBytes: number;
   /** The bytes of an element of its runtime-sized array, or 0. */
   readonly stride: number;
   /** It was declared `read_write`, and has been made read-only because its slot is. */

@@ -54,7 +54,7 @@ export function rebind(
   const declared = new Set(names);
 
   const slotVariables = [...matches.bySlot].flatMap(([slot, variable]) => {
-    const { name, isWritable, isReached, bytes, array } = variable;
+    const { name, isWritable, array } = variable;
     const declaration = declarationOf(variable, code);
     if (slots[slot].reduce && isLeftToRuntime(`accumulate_${slots[slot].name}`)) {
       checkAccumulated(slots[slot], variable);
@@ -67,8 +67,7 @@ export function rebind(
     const access = isWritable && slots[slot].use !== "read" ? "read_write" : "read";
     const text = `@group(0) @binding(${slot}) var<storage, ${access}> ${name}:${declaration.type};`;
     edits.push({ ...declaration, text });
-    const leastBytes = isReached || slot === each ? bytes : 0;
-    return [{ slot, name, leastBytes, stride: array?.stride ?? 0, isDemoted: isWritable && access === "read" }];
+    return [{ slot, name, stride: array?.stride ?? 0, isDemoted: isWritable && access === "read" }];
   });
 
   const { uniforms } = matches;
