@@ -45,3 +45,4 @@ export { Heap } from "./heap.js";
 export { Queue } from "./queue.js";
 export { serialName } from "./serial-name.js";
 export { alternatives, suggest } from "./suggest.js";
+export { WGSL_KEYWORDS, WGSL_RESERVED_WORDS } from "./wgsl-words.js";

@@ -1,4 +1,4 @@
-import { invalid } from "@millrace/base";
+import { invalid, WGSL_KEYWORDS } from "@millrace/base";
 import type { GpuBody, ProgramParam, ProgramSlot } from "@millrace/scheduler";
 import { withoutComments } from "./source-text.js";
 
@@ -7,10 +7,6 @@ const DECLARED_IN_WGSL = ["params", "shapes", "main"];
 /** What the runtime's own declarations mention, and a buffer of the same name would hide from them. */
 const USED_IN_WGSL =
   /^(array|arrayLength|atomic(Add|Min|Max|Load|Store|Exchange|CompareExchangeWeak)?|bitcast|[fiu]32|f16|vec[34]|storage|uniform|read|read_write)$/;
-/** Words that WGSL only reserves, such as `target`, are no obstacle: `buildShader` renames those. */
-const WGSL_KEYWORD =
-  /^(_|alias|break|case|const|const_assert|continue|continuing|default|diagnostic|discard|else|enable|false|fn|for|if|let|loop|override|requires|return|struct|switch|true|var|while)$/;
-
 /** Throws if the slots and parameters cannot be declared in WGSL beside this body. */
 export function checkGpuBody(
   { wgsl, header, each, canFail, usesF64, own }: GpuBody,
@@ -69,5 +65,6 @@ function checkAccumulateCall({ name, reduce }: ProgramSlot, code: string): void 
 
 function checkWgslName(name: string): void {
   if (name.includes("-")) throw invalid(`"${name}" is declared in WGSL, where a name cannot have a hyphen`);
-  if (WGSL_KEYWORD.test(name)) throw invalid(`"${name}" is declared in WGSL, where it is a keyword`);
+  // Words that WGSL only reserves, such as `target`, are no obstacle: `buildShader` renames those.
+  if (WGSL_KEYWORDS.has(name)) throw invalid(`"${name}" is declared in WGSL, where it is a keyword`);
 }

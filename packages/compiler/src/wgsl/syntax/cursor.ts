@@ -1,23 +1,6 @@
+import { WGSL_KEYWORDS, WGSL_RESERVED_WORDS } from "@millrace/base";
 import { CompileError } from "../../errors.js";
 import { CLOSE_TEMPLATE, OPEN_TEMPLATE, type Token, tokenize } from "./tokens.js";
-
-const KEYWORDS = new Set(
-  `_ alias break case const const_assert continue continuing default diagnostic discard else enable false fn for if let
-  loop override requires return struct switch true var while`.split(/\s+/),
-);
-
-const RESERVED = new Set(
-  `NULL Self abstract active alignas alignof as asm asm_fragment async attribute auto await become cast catch class
-  co_await co_return co_yield coherent column_major common compile compile_fragment concept const_cast consteval constexpr
-  constinit crate debugger decltype delete demote demote_to_helper do dynamic_cast enum explicit export extends extern
-  external fallthrough filter final finally friend from fxgroup get goto groupshared highp impl implements import inline
-  instanceof interface layout lowp macro macro_rules match mediump meta mod module move mut mutable namespace new nil
-  noexcept noinline nointerpolation non_coherent noncoherent noperspective null nullptr of operator package packoffset
-  partition pass patch pixelfragment precise precision premerge priv protected pub public readonly ref regardless register
-  reinterpret_cast require resource restrict self set shared sizeof smooth snorm static static_assert static_cast std
-  subroutine super target template this thread_local throw trait try type typedef typeid typename typeof union unless
-  unorm unsafe unsized use using varying virtual volatile wgsl where with writeonly yield`.split(/\s+/),
-);
 
 /** Everything after the parser recurses as deeply as the source nests. */
 const MAX_NESTING = 256;
@@ -92,8 +75,8 @@ export class Cursor {
 
   identifier(what = "a name"): string {
     const { text } = this.token;
-    if (KEYWORDS.has(text)) this.expected(what);
-    if (RESERVED.has(text)) this.fail(`'${text}' is a reserved word, and cannot be a name.`);
+    if (WGSL_KEYWORDS.has(text)) this.expected(what);
+    if (WGSL_RESERVED_WORDS.has(text)) this.fail(`'${text}' is a reserved word, and cannot be a name.`);
     if (text.startsWith("__")) this.fail(`'${text}' cannot be a name, since it starts with two underscores.`);
     return this.word(what);
   }
