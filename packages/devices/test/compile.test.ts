@@ -5,6 +5,7 @@ import { CompileError, compileToJs } from "@millrace/compiler";
 import { beforeEach, expect, test, vi } from "vitest";
 import { dawnVerdict } from "../src/webgpu/dawn-verdict.js";
 import { compileForCpu, compileForCuda } from "../src/wgsl/compile.js";
+import { readShader } from "../src/wgsl/existing/read-shader.js";
 import { paramWordCount } from "../src/wgsl/params.js";
 import { withoutComments } from "../src/wgsl/source-text.js";
 import { workgroupSizeOf } from "../src/wgsl/task-rules.js";
@@ -65,6 +66,37 @@ test("a mistake is in Dawn's words, or in ours without Dawn", () => {
   const { message } = failureOf();
   expect(message).toContain(place);
   expect(message).not.toContain("unresolved value");
+});
+
+test("the place of a mistake comes before Dawn's list of overloads", () => {
+  const [first, ...rest] = compileForCpu(programOf("x[i] *= i;")).failure.message.split("\n");
+  expect(first).toMatch(/no matching overload.*, line 1 of its wgsl: x\[i\] \*= i;$/);
+  expect(rest.join()).toContain("candidate");
+});
+
+test("braces that do not pair are pointed out", () => {
+  const { message } = compileForCpu(programOf("if (i > 1) { // }\nx[i] = 1;")).failure;
+  expect(message).toContain('(its wgsl has 1 "{" and 0 "}")');
+});
+
+test.for([
+  ["invocations", "@compute @workgroup_size(512) fn main() { x[0] = 1; }"],
+  ["memory", "var<workgroup> t: array<i32, 14000>; @compute @workgroup_size(1) fn main() { x[0] = t[x[1]]; }"],
+])("Dawn's lowest limit on a workgroup's %s does not make a shader a mistake", ([, wgsl]) => {
+  vi.mocked(compileToJs).mockImplementationOnce(() => {
+    throw new CompileError("It is too much.", 1, "unsupported");
+  });
+  expect(compileForCpu(programOf(wgsl, { each: undefined })).unsupported).toContain("It is too much");
+});
+
+test("a shader that uses a texture is told that it cannot have one", () => {
+  const program = programOf(
+    `@group(0) @binding(5) var t: texture_2d<i32>;
+    @compute @workgroup_size(1) fn main() { x[0] = textureLoad(t, vec2(0), 0).x; }`,
+    { each: undefined },
+  );
+  const { failure } = compileForCpu({ ...program, gpu: readShader(program.gpu, program) });
+  expect(failure.message).toContain('"t" is a texture or a sampler');
 });
 
 test.for([

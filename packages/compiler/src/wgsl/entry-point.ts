@@ -60,7 +60,7 @@ function workgroupSize(context: Context, declaration: FunctionDeclaration): Size
   if (!commonType(sizes.map(({ type }) => type))) code.fail("The sizes of a workgroup must be all i32 or all u32.");
   const [x, y = 1, z = 1] = sizes.map(({ value = 1 }) => value);
   if (x * y * z > MAX_INVOCATIONS)
-    code.unsupported(`A workgroup has at most ${MAX_INVOCATIONS} invocations, not ${x * y * z}.`);
+    code.fail(`A workgroup has at most ${MAX_INVOCATIONS} invocations, not ${x * y * z}.`);
   return [x, y, z];
 }
 

@@ -42,6 +42,8 @@ export interface Reflection {
   readonly overrides: readonly ReflectedOverride[];
   /** The `storage` and `uniform` variables, in order of declaration. */
   readonly variables: readonly ReflectedVariable[];
+  /** The names of the textures and samplers that the entry point uses. */
+  readonly handles: readonly string[];
   /** Every name that is declared at module scope. */
   readonly names: readonly string[];
   /** Where each name is used, leaving out those that a function declares. It may be declared nowhere. */
@@ -89,6 +91,7 @@ function reflectShader(shader: Shader, entryPoint?: string): Reflection {
       isReached: reached.has(override),
     })),
     variables: buffers.map((buffer) => describeVariable(module, buffer, reached.has(buffer))),
+    handles: [...reached].filter(isHandle).map(({ name }) => name),
     names: [...shader.declarations.keys()],
     references,
     usesF64: shader.usesF64,
@@ -98,6 +101,14 @@ function reflectShader(shader: Shader, entryPoint?: string): Reflection {
 function isBuffer(declaration: Declaration): declaration is Declaration & Variable {
   const space = declaration.kind === "var" ? declaration.template[0] : undefined;
   return space?.kind === "name" && (space.name === "storage" || space.name === "uniform");
+}
+
+function isHandle(declaration: Declaration): boolean {
+  return (
+    declaration.kind === "var" &&
+    /^(texture_|sampler)/.test(declaration.type?.name ?? "") &&
+    declaration.template.length === 0
+  );
 }
 
 function describeVariable(module: Module, variable: Variable, isReached: boolean): ReflectedVariable {

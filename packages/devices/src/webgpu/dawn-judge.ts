@@ -12,6 +12,8 @@ const program = (await json(process.stdin)) as Program;
 export const gpu = (await loadDawn()).create(["backend=null"]);
 const pipeline = new Pipeline(await requestDevice((await gpu.requestAdapter()) as GPUAdapter), program);
 await pipeline.compiled;
+// The null back end has WebGPU's lowest limits, so passing one of them says nothing about a real device.
+if (/(exceeds|larger than) the maximum/.test(pipeline.failure?.message ?? "")) process.exit();
 const verdict: Verdict = pipeline.failure ?? "accepted";
 // Dawn keeps the event loop alive.
 process.stdout.write(`\nverdict ${JSON.stringify(verdict).replaceAll(/[\u2028\u2029]/g, " ")}\n`, () => process.exit());

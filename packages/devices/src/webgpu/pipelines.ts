@@ -19,7 +19,10 @@ async function compile(device: GPUDevice, shader: Shader): Promise<GPUShaderModu
   const error = await device.popErrorScope();
   if (!error) return module;
   const mistake = [...(await module.getCompilationInfo()).messages].find(({ type }) => type === "error");
-  throw new Error(mistake ? `${mistake.message}, ${shader.locate(mistake.lineNum)}` : error.message);
+  if (!mistake) throw new Error(error.message);
+  // A long list of overloads may follow the first line.
+  const [summary, ...details] = mistake.message.split("\n");
+  throw new Error([`${summary}, ${shader.locate(mistake.lineNum)}`, ...details].join("\n"));
 }
 
 /** A program on this device. When `compiled` has settled it has either a pipeline or a failure. */

@@ -56,7 +56,9 @@ export function readShader(body: GpuBody, signature: Signature, bindings: Bindin
   };
   if (!hasBindings) return read;
   const { code: rebound, ...own } = rebind(code, reflection, signature, each, bindings ?? {});
-  return { ...read, own: { ...own, ...splitLike(body, rebound) } };
+  const [handle] = reflection.handles;
+  const fault = handle && `"${handle}" is a texture or a sampler, and a kernel can be given only buffers`;
+  return { ...read, own: { ...own, ...splitLike(body, rebound), ...(fault && { fault }) } };
 }
 
 function hasF64Syntax(code: string): boolean {
