@@ -62,3 +62,6 @@ export type Operation =
 export function roundToHalf(value: number): number {
   return fromHalfBits(toHalfBits(value));
 }
+
+/** These take many instructions. A division may also rely on the branch to keep its divisor from zero. */
+export const COSTLY: readonly Operation[] = [...MATH_FUNCTIONS, "exp2", "inverseSqrt", "div", "rem"];

@@ -1,6 +1,6 @@
 import type { Builder } from "../ir/builder.js";
 import { BYTES, type If, type Load, type Register, type Statement, type Value } from "../ir/ir.js";
-import { MATH_FUNCTIONS, type Operation } from "../ir/operations.js";
+import { COSTLY } from "../ir/operations.js";
 import { type Body, mapReads, mapStatements, mapWrites } from "../ir/walk.js";
 
 // A thread waits for a load only when it uses the value, so loads in straight code overlap. The assembler does not move
@@ -8,8 +8,6 @@ import { type Body, mapReads, mapStatements, mapWrites } from "../ir/walk.js";
 
 const MAX_STATEMENTS = 16;
 const MAX_LOADS = 2;
-/** These take many instructions. A division may also rely on the branch to keep its divisor from zero. */
-const COSTLY: readonly Operation[] = [...MATH_FUNCTIONS, "exp2", "inverseSqrt", "div", "rem"];
 
 function isCheap(body: Body): boolean {
   return (

@@ -1,3 +1,5 @@
+import type { Statement } from "../ir/ir.js";
+import { COSTLY } from "../ir/operations.js";
 import { accessIndex, accessMember } from "./access.js";
 import { checkingAliases } from "./aliasing.js";
 import { narrowBuffer } from "./builtins/buffer-views.js";
@@ -14,6 +16,9 @@ import { type Binary, type Call, type Expression, findAttribute, type Name, stag
 import { CONSTANT, type Data, data, knownParts, type Loaded, phaseOf, RUNTIME, type Term, typeOf } from "./terms.js";
 import { isPredeclaredType, resolveType, shapeNamed } from "./type-names.js";
 import { BOOL } from "./types.js";
+
+/** The right side of `&&` or `||` is evaluated even where it is not needed, if it has up to this many quick statements. */
+const MAX_EAGER = 8;
 
 export type Inliner = (code: Code, callee: UserFunction, args: readonly Loaded[]) => Loaded | undefined;
 
@@ -105,13 +110,17 @@ export class Expressions implements Context {
     const left = coerce(code, given, BOOL, what) as Data;
     const isDecided = knownParts(left)?.[0].value === (isAnd ? 0 : 1);
     let right!: Data;
+    const firstId = code.nextId;
     const statements = code.collect(() => {
       right = isDecided ? code.skipping(() => this.condition(step.right, what)) : this.condition(step.right, what);
     });
     if (isDecided && (left.phase === CONSTANT || right.phase < RUNTIME)) return left;
     const phase = phaseOf([left, right]);
-    if (statements.length === 0)
+    // Without a branch, the optimiser learns both sides from a later test of the result.
+    if (statements.length <= MAX_EAGER && statements.every((statement) => isQuickAndUnseen(statement, firstId))) {
+      code.append(statements);
       return data(BOOL, [code.op(isAnd ? "and" : "or", left.parts[0], right.parts[0])], phase);
+    }
     const result = code.variable(left.parts[0]);
     code.if(isAnd ? left.parts[0] : code.op("not", left.parts[0]), () => {
       code.append(statements);
@@ -195,4 +204,12 @@ function applyUnary(code: Code, operator: string, operand: Term): Term {
     return { ...operand, kind: "pointer" };
   }
   return applyOverloads(code, `The operator ${operator}`, UNARY_OPERATORS[operator], [load(code, operand)]);
+}
+
+/** Registers from `firstId` on belong to the expression, so that assigning them changes no variable. */
+function isQuickAndUnseen(statement: Statement, firstId: number): boolean {
+  if (statement.kind === "assign") return statement.to.id >= firstId && !COSTLY.includes(statement.operation);
+  if (statement.kind !== "load") return false;
+  const { memory, terms } = statement.address;
+  return "binding" in memory && !memory.isWritable && terms.length === 0;
 }

@@ -24,6 +24,8 @@ function optimised(body: string, declarations = "") {
 describe("an index needs no check", () => {
   test.each([
     ["under a comparison with the length", "if (id.x < arrayLength(&y)) { y[id.x] += 1.0; }"],
+    ["under conditions joined by &&", "if (id.y < params.n && id.x < arrayLength(&y) && id.x > 0u) { y[id.x] = 1.0; }"],
+    ["after conditions joined by ||", "if (id.y >= params.n || id.x >= arrayLength(&y)) { return; } y[id.x] = 1.0;"],
     ["after an early return", "if (id.x >= arrayLength(&y)) { return; } y[id.x] += 1.0;"],
     ["within the workgroup's size", "tile[local * 4u + 3u] = 1.0;"],
     ["after a mask, a shift or a remainder", "tile[id.x & 255u] = tile[id.x >> 24u] + tile[id.x % 200u];"],
