@@ -2,13 +2,15 @@ import type { JsKernel } from "../compiled.js";
 import { isFloat, isInteger } from "../ir/evaluate.js";
 import type { Kernel, Load, Register, Statement, Value } from "../ir/ir.js";
 import { type Body, writesOf } from "../ir/walk.js";
+import { findReachedTogether } from "../passes/uniformity.js";
 import { hoistInvariants, selfCheckingLoads } from "./analysis.js";
 import { Definitions } from "./definitions.js";
 import { Expressions } from "./expressions.js";
 import { Memories } from "./memory.js";
+import { findRunOnce, meetsOthers } from "./once.js";
 import { literal, OPERATION_HELPERS } from "./operations.js";
 import { rewriteForV8 } from "./rewrites.js";
-import { registersOf, savedRegisters, type Stage, type Step, Steps } from "./steps.js";
+import { canLeave, registersOf, savedRegisters, type Stage, type Step, Steps } from "./steps.js";
 import { exchange, received, send, SUBGROUP_HELPERS } from "./subgroups.js";
 
 const AXES = ["X", "Y", "Z"] as const;
@@ -21,6 +23,14 @@ export function emitJs(kernel: Kernel): JsKernel {
 
 function constants(expressions: ReadonlyMap<string, string>): string {
   return [...expressions].map(([name, expression]) => `const ${name} = ${expression};`).join("\n");
+}
+
+function leaveAlone(nextStep: number): string {
+  return `waitingFor[invocation] = ${nextStep}; break step;`;
+}
+
+function leaveTogether(nextStep: number): string {
+  return `waitingFor.fill(${nextStep}); break once;`;
 }
 
 class Emitter {
@@ -41,8 +51,9 @@ class Emitter {
     const { invariants, rest } = hoistInvariants(kernel.body, definitions);
     this.#size = kernel.workgroupSize.reduce((product, extent) => product * extent);
     this.#invariants = invariants;
-    this.#steps = new Steps(rest, kernel.nextId);
-    this.#isCut = this.#steps.all.length > 1 || this.#steps.targets.size > 0;
+    const runOnce = rest.some(meetsOthers) ? findRunOnce(rest, findReachedTogether(kernel)) : new Set<Statement>();
+    this.#steps = new Steps(rest, kernel.nextId, runOnce);
+    this.#isCut = this.#steps.all.length > 1 || this.#steps.targets.size > 0 || runOnce.size > 0;
     this.#saved = savedRegisters(this.#steps.all);
     this.#expressions = new Expressions(kernel.body, definitions, this.#saved, this.#nameOf);
     this.memories = new Memories(kernel, this.#isCut ? this.#size : 1, this.#nameOf);
@@ -129,18 +140,28 @@ for (let groupX = 0; groupX < groupsX; groupX++) runWorkgroup(${names});
   }
 
   #step(step: Step): string {
-    const { number, receives, body, sends, next } = step;
+    const { number, once, receives, body, sends, next } = step;
+    const isTogether = once.length > 0;
+    const staysTogether = isTogether && !body.some(canLeave);
     const restored = [...registersOf(step).read.values()].filter(({ id }) => this.#saved.has(id));
     const lines = [
-      `if (waitingFor[invocation] !== ${number}) break step;`,
+      !isTogether && `if (waitingFor[invocation] !== ${number}) break step;`,
       ...restored.map((to) => `${this.#nameOf(to)} = saved${to.id}[invocation]${to.type === "bool" ? " !== 0" : ""};`),
       receives && `${this.#nameOf(receives.to)} = ${received(receives)};${this.#save(receives)}`,
       this.#body(body),
       sends && send(sends, this.#nameOf),
-      `waitingFor[invocation] = ${next};`,
-    ];
-    const loop = this.#forEachInvocation(`step: {\n${lines.filter(Boolean).join("\n")}\n}\ninvocation++;`);
-    return `{\nlet invocation = 0;\n${loop}\n}${sends ? `\n${exchange(sends, next)}` : ""}`;
+      !staysTogether && `waitingFor[invocation] = ${next};`,
+    ].filter(Boolean);
+    return [
+      isTogether ? `once: if (waitingFor[0] === ${number}) {\n${this.#body(once, leaveTogether)}` : "{",
+      "let invocation = 0;",
+      lines.length > 0 && this.#forEachInvocation(`step: {\n${lines.join("\n")}\n}\ninvocation++;`),
+      staysTogether && `waitingFor.fill(${next});`,
+      sends && exchange(sends, next),
+      "}",
+    ]
+      .filter(Boolean)
+      .join("\n");
   }
 
   #forEachInvocation(body: string): string {
@@ -159,12 +180,12 @@ for (let groupX = 0; groupX < groupsX; groupX++) runWorkgroup(${names});
       .join("");
   }
 
-  #body(body: Body): string {
+  #body(body: Body, leave = leaveAlone): string {
     const written = body.filter((statement) => !this.#expressions.isAbsorbed(statement));
-    return written.map((statement) => this.#statement(statement) + this.#save(statement)).join("\n");
+    return written.map((statement) => this.#statement(statement, leave) + this.#save(statement)).join("\n");
   }
 
-  #statement(statement: Statement): string {
+  #statement(statement: Statement, leave: typeof leaveAlone): string {
     switch (statement.kind) {
       case "assign":
         return `${this.#nameOf(statement.to)} = ${this.#expressions.of(statement)};`;
@@ -176,16 +197,15 @@ for (let groupX = 0; groupX < groupsX; groupX++) runWorkgroup(${names});
         return this.memories.atomic(statement);
       case "if": {
         const { condition, consequent, alternative } = statement;
-        const otherwise = alternative.length > 0 ? ` else {\n${this.#body(alternative)}\n}` : "";
-        return `if (${this.#expressions.operand(condition)}) {\n${this.#body(consequent)}\n}${otherwise}`;
+        const otherwise = alternative.length > 0 ? ` else {\n${this.#body(alternative, leave)}\n}` : "";
+        return `if (${this.#expressions.operand(condition)}) {\n${this.#body(consequent, leave)}\n}${otherwise}`;
       }
       case "block":
       case "loop":
         return `region${statement.label}: ${statement.kind === "loop" ? "for (;;) " : ""}{\n${this.#body(statement.body)}\n}`;
       case "exit": {
         const target = this.#steps.targets.get(statement.label);
-        if (target === undefined) return `break region${statement.label};`;
-        return `waitingFor[invocation] = ${target}; break step;`;
+        return target === undefined ? `break region${statement.label};` : leave(target);
       }
       default:
         throw new Error(`a ${statement.kind} was left within a step`);

@@ -2,7 +2,7 @@ import { isFloat, isInteger } from "../ir/evaluate.js";
 import type { Assign, Register, Statement, Value } from "../ir/ir.js";
 import { type Body, visit } from "../ir/walk.js";
 import type { Definitions } from "./definitions.js";
-import { conversion, expressionOf, wrapAround } from "./operations.js";
+import { conversion, expressionOf, smallPower, wrapAround } from "./operations.js";
 
 /** How many operations deep a condition is written as one expression. */
 const CONDITION_DEPTH = 16;
@@ -48,6 +48,8 @@ export class Expressions {
     }
     const texts = operands.map((operand) => this.operand(operand));
     if (operation === "rem" && to.type === "u32" && second.kind !== "constant") return wrapAround(texts[0], texts[1]);
+    const power = operation === "pow" && second.kind === "constant" && smallPower(to.type, texts[0], second.value);
+    if (power) return power;
     return expressionOf(operation, this.#unrounded.has(assign) ? "f64" : to.type, first.type, texts);
   }
 

@@ -164,3 +164,12 @@ export function wrapAround(a: string, b: string): string {
   const [x, y] = [a, b].map((operand) => numberOf("u32", operand));
   return `${x} < ${y} ? ${a} : (${a} - ${b}) >>> 0 < ${y} ? (${a} - ${b}) | 0 : ${x} % ${y} | 0`;
 }
+
+/** `Math.pow` is slow, so a small whole or half exponent is multiplied out. That takes the spare bits of a double. */
+export function smallPower(type: ScalarType, a: string, exponent: number): string | undefined {
+  const size = Math.abs(exponent);
+  if (type === "f64" || size === 0 || size > 8 || !Number.isInteger(2 * size)) return undefined;
+  const factors = Array.from({ length: Math.floor(size) }, () => a);
+  if (!Number.isInteger(size)) factors.push(`Math.sqrt(${a})`);
+  return rounded(type, `${exponent < 0 ? "1 / " : ""}(${factors.join(" * ")})`);
+}

@@ -1,17 +1,20 @@
 import type { Register, Statement, Subgroup } from "../ir/ir.js";
-import { type Body, bodiesOf, readsOf, visit, writesOf } from "../ir/walk.js";
+import { assignedIn, type Body, readsOf, visit, writesOf } from "../ir/walk.js";
+import { meetsOthers } from "./once.js";
 
 // One thread runs all the invocations of a workgroup, so none of them can wait for the others. The body is therefore
 // cut into steps at every barrier and subgroup operation, and each step is a loop over the invocations.
 //
 // Every invocation notes the number of the step that it takes next, and a step runs only those that are waiting for
 // it. Steps come in the order of the source, so invocations that part ways meet again where their paths join. That is
-// what subgroup operations need, and it means that nothing here has to know which conditions are uniform.
+// what subgroup operations need.
 
 /** Statements that an invocation runs without meeting the others. It goes on to the step with the next number. */
 export interface Step {
   readonly kind: "step";
   readonly number: number;
+  /** What runs first, once for all. If there is any, either all invocations are waiting for this step, or none is. */
+  readonly once: Body;
   /** The exchange that comes just before this step, and whose result it takes. */
   readonly receives?: Subgroup;
   readonly body: Body;
@@ -29,9 +32,15 @@ export interface Repeat {
 
 export type Stage = Step | Repeat;
 
-function meetsOthers(statement: Statement): boolean {
-  if (statement.kind === "barrier" || statement.kind === "subgroup") return true;
-  return bodiesOf(statement).some((body) => body.some(meetsOthers));
+/** Whether it can jump to a label outside itself. */
+export function canLeave(whole: Statement): boolean {
+  const labels = new Set<number>();
+  let leaves = false;
+  visit([whole], (statement) => {
+    if (statement.kind === "exit") leaves ||= !labels.has(statement.label);
+    else if ("label" in statement) labels.add(statement.label);
+  });
+  return leaves;
 }
 
 /** A body, cut into steps. */
@@ -40,11 +49,15 @@ export class Steps {
   /** For the label of each region that was cut, the step that follows the region. */
   readonly targets = new Map<number, number>();
   #stages: Stage[] = [];
-  #open: { receives?: Subgroup; body: Statement[] } = { body: [] };
+  #open: { receives?: Subgroup; once: Statement[]; body: Statement[] } = { once: [], body: [] };
+  /** The ids of the registers that the open step's body reads, and whether an invocation may leave that early. */
+  #read = new Set<number>();
+  #mayHaveLeft = false;
 
   constructor(
     body: Body,
     private nextLabel: number,
+    private readonly runOnce: ReadonlySet<Statement>,
   ) {
     this.#add(body);
     this.#cut();
@@ -56,7 +69,8 @@ export class Steps {
 
   #add(body: Body): void {
     for (const statement of body) {
-      if (!meetsOthers(statement)) this.#open.body.push(statement);
+      if (this.runOnce.has(statement)) this.#addOnce(statement);
+      else if (!meetsOthers(statement)) this.#addForEach(statement);
       else if (statement.kind === "barrier") this.#cut();
       else if (statement.kind === "subgroup") this.#close({ sends: statement });
       else if (statement.kind === "block") this.#addBlock(statement.label, statement.body);
@@ -69,6 +83,23 @@ export class Steps {
         this.#addBlock(end, statement.alternative);
       }
     }
+  }
+
+  #addForEach(statement: Statement): void {
+    this.#open.body.push(statement);
+    this.#mayHaveLeft ||= canLeave(statement);
+    visit([statement], (inner) => {
+      for (const value of readsOf(inner)) if (value.kind === "register") this.#read.add(value.id);
+    });
+  }
+
+  /** It moves ahead of the open step's body, unless that could make a difference. */
+  #addOnce(statement: Statement): void {
+    const { receives, body } = this.#open;
+    const skipsWork = canLeave(statement) && (body.length > 0 || receives);
+    const overwrites = [...assignedIn([statement]).keys()].some((id) => this.#read.has(id));
+    if (this.#mayHaveLeft || skipsWork || overwrites) this.#cut();
+    this.#open.once.push(statement);
   }
 
   #addBlock(label: number, body: Body): void {
@@ -89,14 +120,16 @@ export class Steps {
   }
 
   #cut(): void {
-    if (this.#open.body.length > 0 || this.#open.receives) this.#close({});
+    const { once, body, receives } = this.#open;
+    if (once.length > 0 || body.length > 0 || receives) this.#close({});
   }
 
   #close({ sends, next = this.all.length + 1 }: Partial<Pick<Step, "sends" | "next">>): void {
     const step: Step = { kind: "step", number: this.all.length, ...this.#open, sends, next };
     this.all.push(step);
     this.#stages.push(step);
-    this.#open = { receives: sends, body: [] };
+    this.#open = { receives: sends, once: [], body: [] };
+    [this.#read, this.#mayHaveLeft] = [new Set(), false];
   }
 }
 

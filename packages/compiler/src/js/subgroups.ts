@@ -1,3 +1,4 @@
+import { isFloat } from "../ir/evaluate.js";
 import { type Subgroup, SUBGROUP_SIZE, type Value } from "../ir/ir.js";
 import { expressionOf } from "./operations.js";
 
@@ -7,28 +8,7 @@ import { expressionOf } from "./operations.js";
 
 export const SUBGROUP_HELPERS = `
 const exchanged = new Float64Array(waitingFor.length), lanes = new Int32Array(waitingFor.length);
-const active = new Int32Array(${SUBGROUP_SIZE}), given = new Float64Array(${SUBGROUP_SIZE});
-const exchange = (step, operation, combine, identity) => {
-  for (let first = 0; first < waitingFor.length; first += ${SUBGROUP_SIZE}) {
-    let count = 0;
-    for (let lane = 0; lane < ${SUBGROUP_SIZE} && first + lane < waitingFor.length; lane++) {
-      given[lane] = exchanged[first + lane];
-      if (waitingFor[first + lane] === step) active[count++] = lane;
-    }
-    let total = identity;
-    for (let place = 0; place < count; place++) {
-      const lane = active[place], before = total;
-      if (operation === "shuffle") exchanged[first + lane] = given[lanes[first + lane] & ${SUBGROUP_SIZE - 1}];
-      else if (operation === "ballot") total |= given[lane] << lane;
-      else {
-        total = place === 0 ? given[lane] : combine(total, given[lane]);
-        exchanged[first + lane] = operation === "exclusiveScan" ? before : total;
-      }
-    }
-    if (operation !== "ballot" && operation !== "reduce") continue;
-    for (let place = 0; place < count; place++) exchanged[first + active[place]] = total;
-  }
-};`;
+const given = new Float64Array(${SUBGROUP_SIZE});`;
 
 export function send({ operands }: Subgroup, nameOf: (value: Value) => string): string {
   const [value, lane] = operands.map(nameOf);
@@ -36,11 +16,27 @@ export function send({ operands }: Subgroup, nameOf: (value: Value) => string): 
 }
 
 /** The exchange among the invocations that are waiting for `step`. */
-export function exchange({ operation, combine, to }: Subgroup, step: number): string {
+export function exchange(statement: Subgroup, step: number): string {
+  const forEachActive = (body: string): string =>
+    `for (let lane = first; lane < end; lane++) if (waitingFor[lane] === ${step}) { ${body} }`;
+  return `for (let first = 0; first < waitingFor.length; first += ${SUBGROUP_SIZE}) {
+const end = Math.min(first + ${SUBGROUP_SIZE}, waitingFor.length);
+let total = ${statement.combine === "mul" ? 1 : 0}, isFirst = true;
+${passesOf(statement).map(forEachActive).join("\n")}
+}`;
+}
+
+/** What is done for each active lane of a subgroup, in one or two passes over them. */
+function passesOf({ operation, combine, to }: Subgroup): string[] {
+  const [own, mask] = ["exchanged[lane]", SUBGROUP_SIZE - 1];
+  if (operation === "shuffle") return [`given[lane - first] = ${own};`, `${own} = given[lanes[lane] & ${mask}];`];
+  if (operation === "ballot") return [`total |= ${own} << lane - first;`, `${own} = total;`];
   // In `exchanged`, a bool is 0 or 1.
   const type = to.type === "bool" ? "i32" : to.type;
-  const combination = combine && `(a, b) => ${expressionOf(combine, type, type, ["a", "b"])}`;
-  return `exchange(${step}, "${operation}", ${combination}, ${combine === "mul" ? 1 : 0});`;
+  const take = `const value = ${own}${isFloat(type) ? "" : " | 0"};`;
+  const add = `total = isFirst ? value : (${expressionOf(combine!, type, type, ["total", "value"])}); isFirst = false;`;
+  if (operation === "reduce") return [`${take} ${add}`, `${own} = total;`];
+  return [operation === "exclusiveScan" ? `${take} ${own} = total; ${add}` : `${take} ${add} ${own} = total;`];
 }
 
 /** An expression for an invocation's result. */

@@ -1,5 +1,5 @@
 import { CompileError } from "../errors.js";
-import { type Assign, type Kernel, SUBGROUP_SIZE, type Value } from "../ir/ir.js";
+import { type Assign, type Kernel, type Statement, SUBGROUP_SIZE, type Value } from "../ir/ir.js";
 import { readsOf } from "../ir/walk.js";
 import { findDependences, type Node } from "./dependences.js";
 
@@ -44,6 +44,20 @@ export function checkUniformity(kernel: Kernel): void {
       );
     }
   }
+}
+
+/** The statements that a workgroup's invocations are sure to reach all together or not at all. */
+export function findReachedTogether(kernel: Kernel): Set<Statement> {
+  const nodes = findDependences(kernel);
+  const dependents = new Map(nodes.map((node): [Node, Node[]] => [node, []]));
+  const differing = new Set<Node | undefined>();
+  for (const node of nodes) {
+    const inputs = uniformIf(kernel, node, "workgroup");
+    if (!inputs) differing.add(node);
+    else for (const input of [node.control, ...inputs]) if (input) dependents.get(input)!.push(node);
+  }
+  for (const node of differing) for (const dependent of dependents.get(node!)!) differing.add(dependent);
+  return new Set(nodes.flatMap(({ statement, control }) => (statement && !differing.has(control) ? statement : [])));
 }
 
 /** The inputs that must be uniform for the node to be, or `undefined` if it differs among invocations anyway. */

@@ -34,6 +34,16 @@ export const SEMANTICS: Record<string, Snippet> = {
       var c: array<i32, 2>; put(c[one]); c[1] = 3; put(c[one]);`,
     expected: [324, 1, -4, -8, 3, 2, 1, 0, 3],
   },
+  "a short right side of && changes nothing when it is skipped": {
+    module: "var<private> g = 1; fn change() -> bool { g = 2; return true; }",
+    main: "put(i32(zero > 0 && change())); put(g); put(i32(one > 0 && change())); put(g);",
+    expected: [0, 1, 1, 2],
+  },
+  "a power may have a small constant exponent": {
+    main: `let x = f32(4 * one); put(i32(round(pow(x, 3)))); put(i32(round(pow(x, 2.5)))); put(i32(round(64 * pow(x, -1.5))));
+      put(i32(round(pow(x, 0.5)))); put(i32(round(64 * pow(x, -2)))); put(i32(round(pow(x, 0))));`,
+    expected: [64, 32, 8, 2, 4, 1],
+  },
   "only && and || skip their right side": {
     module: TRACE,
     main: `_ = zero > 0 && t(1) > 0; _ = one > 0 || t(2) > 0; _ = (zero > 0) & (t(3) > 0); _ = (one > 0) | (t(4) > 0);
