@@ -8,21 +8,21 @@ import { Copier } from "../copy/copier.js";
 import { Doorbell } from "../doorbell.js";
 import { ThreadConnection } from "../gpu/connection.js";
 import type { ThreadSetup } from "../gpu/thread-client.js";
-import { IDLE_SPIN_MS, runThread } from "../gpu/thread-life.js";
+import { MAY_SPIN, runThread } from "../gpu/thread-life.js";
 import { CardServer } from "./card-server.js";
 import type { Driver } from "./driver.js";
 import { loadDriver } from "./load-driver.js";
 import type { CudaThreadOptions, OpenedCard } from "./open-cards.js";
 import { Registrations } from "./registrations.js";
 
-/** While a card is at work, the thread spins for this long after the last news. */
-const BUSY_SPIN_MS = 10 * IDLE_SPIN_MS;
-/** After that it sleeps between polls, for this share of the time since that news, within these bounds. */
+/** The thread spins for this long after any news, because waking it can take 0.1 ms. */
+const SPIN_MS = MAY_SPIN ? 2 : 0;
+/** If a card is still at work then, it sleeps between polls, for this share of the time since that news, within these bounds. */
 const NAP = { share: 1 / 64, leastMs: 0.02, mostMs: 0.5 };
 /** The event loop turns at least this often, for the tasks that V8 and Node leave in it. */
 const LONGEST_TURN_MS = 1;
 /** Reading the clock takes longer than a poll that finds nothing, and leaves garbage, whose collection stalls the cards. */
-const POLLS_BETWEEN_CLOCKS = IDLE_SPIN_MS > 0 ? 64 : 1;
+const POLLS_BETWEEN_CLOCKS = MAY_SPIN ? 64 : 1;
 
 const setup = workerData as ThreadSetup & CudaThreadOptions;
 const now = clockSince(setup.epoch);
@@ -59,13 +59,13 @@ async function drive(): Promise<void> {
     const quietMs = now() - newsAt;
     const isBusy = servers.some((server) => server.isBusy);
     if (!isBusy && servers.every((server) => server.isClosing)) return;
-    if (!isBusy && quietMs >= IDLE_SPIN_MS) {
+    if (!isBusy && quietMs >= SPIN_MS) {
       for (const { card } of servers) card.doChores();
       await waitForCommands();
       newsAt = now();
       continue;
     }
-    if (quietMs > BUSY_SPIN_MS) {
+    if (quietMs > SPIN_MS) {
       const napMs = Math.min(NAP.mostMs, Math.max(NAP.leastMs, NAP.share * quietMs));
       if (doorbell.sleep(napMs, poll)) newsAt = now();
     }

@@ -3,11 +3,8 @@ import { messageOf } from "@millrace/base";
 import { usableCores } from "../usable-cores.js";
 import type { Opened, ThreadSetup } from "./thread-client.js";
 
-/**
- * How long an idle thread spins for the next command, since waking it costs more than a tiny kernel. With few cores it
- * does not spin, because that would take the core from the thread that sends the commands.
- */
-export const IDLE_SPIN_MS = usableCores() >= 4 ? 0.2 : 0;
+/** With few cores a GPU's thread does not spin, because that would take the core from the thread that sends the commands. */
+export const MAY_SPIN = usableCores() >= 4;
 
 /**
  * The life of a GPU's thread, as its `ThreadClient` expects it. The thread answers with what `open` gives, and stays

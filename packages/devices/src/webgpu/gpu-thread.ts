@@ -6,7 +6,7 @@ import { Doorbell } from "../doorbell.js";
 import { ThreadConnection } from "../gpu/connection.js";
 import type { Command } from "../gpu/protocol.js";
 import type { ThreadSetup } from "../gpu/thread-client.js";
-import { IDLE_SPIN_MS, runThread } from "../gpu/thread-life.js";
+import { MAY_SPIN, runThread } from "../gpu/thread-life.js";
 import { openAdapter } from "./adapters/open-adapter.js";
 import { Blocks } from "./blocks.js";
 import { GpuTransfers } from "./gpu-transfers.js";
@@ -17,6 +17,9 @@ import { pacedImmediate } from "./paced-polling.js";
 import { Recorder } from "./recorder.js";
 import { requestDevice } from "./request-device.js";
 import type { Capabilities } from "./traits.js";
+
+/** How long the idle thread spins for the next command, since waking it costs more than a tiny kernel. */
+const IDLE_SPIN_MS = MAY_SPIN ? 0.2 : 0;
 
 const setup = workerData as ThreadSetup & WebGpuThreadOptions;
 const connection = new ThreadConnection(setup.connections[0], setup.doorbell);

@@ -10,6 +10,8 @@ export interface CoreBudget {
   readonly copyThreads: number;
   /** How many workers take no new task while all the copy threads are busy with GPUs' transfers. */
   readonly yieldingWorkers: number;
+  /** Whether the workers and the GPUs' threads leave a core to the runtime's own thread. */
+  readonly leavesCore: boolean;
 }
 
 /** Shares the cores among workers, copy threads, and the threads that drive `gpus` hardware GPUs. */
@@ -22,5 +24,6 @@ export function budgetCores(gpus: number, askedWorkers: number | undefined, host
   const wanted =
     gpus > 0 ? MAX_COPY_THREADS * gpus : Math.min(MAX_COPY_THREADS, hostMemory / HOST_BYTES_PER_COPY_THREAD);
   const copyThreads = Math.max(1, Math.floor(Math.min(wanted, cores * 0.75)));
-  return { workers, copyThreads, yieldingWorkers: gpus > 0 ? Math.max(0, workers + copyThreads - spare) : 0 };
+  const yieldingWorkers = gpus > 0 ? Math.max(0, workers + copyThreads - spare) : 0;
+  return { workers, copyThreads, yieldingWorkers, leavesCore: gpus > 0 && workers <= spare };
 }

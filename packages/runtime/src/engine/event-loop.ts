@@ -12,8 +12,11 @@ export const BURST = { calls: 256, ms: 20 };
 export const PUMP_EVERY = { calls: 32, ms: 0.1 };
 /** A loop that awaits `ready` pumps after this many calls, because V8's heap stays smaller with few tasks pending. */
 export const PUMP_EVERY_WITH_BACK_PRESSURE = 6;
-/** Polling is several times quicker than being woken, so it goes on for this long after the last news. */
-const POLL_MS = 0.25;
+/**
+ * Polling is several times quicker than being woken, so it goes on for this long after the last news. It goes on for
+ * longer if that takes no core from a worker.
+ */
+const POLL_MS = { onSharedCore: 0.25, onOwnCore: 1 };
 /** A turn of the event loop costs as much as a tiny task, so the devices are polled this much between two turns. */
 const POLLS_IN_TURN = { count: 100, ms: 0.1 };
 /** Each of those polls looks this often if it finds nothing. Going round again leaves garbage, which stalls the devices. */
@@ -29,6 +32,8 @@ export interface Pollable {
   poll(isQuick?: boolean): boolean;
   /** Whether a device is about to run out of work unless the core is pumped. */
   readonly hasUrgentNews: boolean;
+  /** Whether the devices leave a core to the thread that polls them. */
+  readonly leavesCore: boolean;
   /** Sends the commands that the core has given. */
   flush(): void;
 }
@@ -156,7 +161,8 @@ export class EventLoop {
     const now = this.now();
     this.#calls = this.#callsAtPump = 0;
     const hasNews = this.#lastNewsAt !== newsAt;
-    const isPolling = !this.#isStopped && (hasNews || (core.isBusy && now - this.#lastNewsAt < POLL_MS));
+    const pollMs = this.devices.leavesCore ? POLL_MS.onOwnCore : POLL_MS.onSharedCore;
+    const isPolling = !this.#isStopped && (hasNews || (core.isBusy && now - this.#lastNewsAt < pollMs));
     if (isPolling && ++this.#pollsInTurn < POLLS_IN_TURN.count && now - this.#turnedAt < POLLS_IN_TURN.ms)
       return void Promise.resolve().then(this.#pollAfterMicrotasks);
     this.#isScheduled = false;

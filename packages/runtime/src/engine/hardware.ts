@@ -47,7 +47,7 @@ export class Hardware implements Pollable {
     const copyThreads = new CopyThreads(cores.copyThreads, 1 + adapters.length);
     if (!copyThreads.isParallel)
       warnings.push(`Large copies use one thread, because koffi did not load: ${koffiProblem()}.`);
-    const hardware = new Hardware(settings, copyThreads, warnings);
+    const hardware = new Hardware(settings, copyThreads, cores.leavesCore, warnings);
     try {
       if (hardwareGpus > 0) copyThreads.start();
       await hardware.#openDevices(adapters, cores);
@@ -61,6 +61,7 @@ export class Hardware implements Pollable {
   private constructor(
     private readonly settings: Settings,
     copyThreads: CopyThreads,
+    readonly leavesCore: boolean,
     readonly warnings: string[],
   ) {
     this.now = clockSince(this.#epoch);
