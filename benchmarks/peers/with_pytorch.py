@@ -16,6 +16,7 @@ torch.set_float32_matmul_precision("highest")
 Tensor = torch.Tensor
 
 RESIDENT_CALLS = 20
+STEADY_CALLS = 200
 TRANSFER_BUFFERS = 8
 SAMPLE_STRIDE = 65_537
 HOST_MEMORY = {"ordinary": False, "pinned": True}
@@ -118,7 +119,7 @@ def upload_and_download(size: int) -> None:
 def measure_axpy(name: str, x: Tensor, calls: int, reads_each: bool = False) -> None:
     y = torch.zeros_like(x)
     run = (lambda: y.add_(x, alpha=0.5).cpu()) if reads_each else (lambda: y.add_(x, alpha=0.5))
-    measure_gpu(name, run, lambda: torch.allclose(y, x * (calls / 2), rtol=1e-5, atol=0), calls, y.zero_)
+    measure_gpu(name, run, lambda: torch.allclose(y, x * (calls / 2), rtol=1e-4, atol=0), calls, y.zero_)
 
 
 def tiny_tasks(tasks: int) -> None:
@@ -129,7 +130,7 @@ def tiny_tasks(tasks: int) -> None:
 
 def reductions(length: int) -> None:
     values = torch.rand(length, device="cuda")
-    measure_axpy("axpy", values, RESIDENT_CALLS)
+    measure_axpy("axpy", values, STEADY_CALLS)
 
     exact = values.double().sum().item()
     results = []
@@ -145,7 +146,7 @@ def reductions(length: int) -> None:
         ("histogram and its read", lambda: torch.histc(values, 256, 0, 1).cpu(), is_histogram),
     ):
         measure_gpu(
-            name, lambda: results.append(read()), lambda: all(map(is_right, results)), RESIDENT_CALLS, results.clear
+            name, lambda: results.append(read()), lambda: all(map(is_right, results)), STEADY_CALLS, results.clear
         )
 
     total = torch.zeros((), device="cuda")

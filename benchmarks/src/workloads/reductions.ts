@@ -63,6 +63,8 @@ export const WITH_READ: readonly Reduction[] = [
 ];
 
 const AXPY = "axpy";
+/** Before V8 has optimised the runtime's code, which takes some hundreds of tasks. */
+const EARLY_SUM = "sum and its read, in a new process";
 const TOLERANCE = 1e-5;
 
 interface Input {
@@ -124,15 +126,20 @@ export const reductions: Workload = {
   async run(bench) {
     const length = bench.gpuSize(2 ** 26, 2 ** 14);
     const calls = bench.gpuSize(20, 2);
-    const scale = perCall(calls);
+    const steadyCalls = bench.gpuSize(200, 2);
     const values = randomFractions(length, 1);
     bench.note(`${length} values in [0, 1), taken ${calls} times in a row. Every cell is held to ${TOLERANCE}.`);
     bench.note("A call with its read also clears the cells, and ends before the next begins.");
+    bench.note(`Those calls and the axpy are made ${steadyCalls} times in a row, except in the new process.`);
     await bench.withRuntime("reductions", {}, async (runtime) => {
       const x = runtime.buffer(values);
-      if (bench.wants(AXPY)) await bench.time(AXPY, axpyTrial(runtime, x, values, { calls }), { scale });
+      const time = (name: string, reduction: Reduction, count: number): Promise<void> =>
+        bench.time(name, trialOf(runtime, reduction, { x, values, calls: count }), { scale: perCall(count) });
+      if (bench.wants(WITH_READ[0].name)) await time(EARLY_SUM, WITH_READ[0], calls);
+      if (bench.wants(AXPY))
+        await bench.time(AXPY, axpyTrial(runtime, x, values, { calls: steadyCalls }), { scale: perCall(steadyCalls) });
       for (const reduction of [...WITH_READ, ...BESIDE_PYTORCH, ...OTHERS].filter(({ name }) => bench.wants(name))) {
-        await bench.time(reduction.name, trialOf(runtime, reduction, { x, values, calls }), { scale });
+        await time(reduction.name, reduction, WITH_READ.includes(reduction) ? steadyCalls : calls);
       }
     });
     await runPyTorch(bench, "reductions", length);
