@@ -187,11 +187,11 @@ export class CpuWorker {
     return recalled;
   }
 
-  /** Reports the jobs that have finished. True if there were any. */
   get isIdle(): boolean {
     return this.#count === 0;
   }
 
+  /** Reports the jobs that have finished. True if there were any. */
   poll(): boolean {
     const heard = this.#abandoned.length > 0 && this.#reportAbandoned();
     const thread = this.#thread;

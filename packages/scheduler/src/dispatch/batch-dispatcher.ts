@@ -10,6 +10,8 @@ export class BatchDispatcher extends Dispatcher {
   #fetching: ScheduledJob[] = [];
   /** The lane that was last given a job. */
   #current: Lane = this.queue.lanes[0];
+  /** Whether this round has launched a job. While a GPU does all the work, none does. */
+  #hasLaunched = false;
 
   override get tickMs(): number {
     return this.queue.lanes.some(({ jobs }) => jobs.length > 1) ? this.#traits.stuckMs : Infinity;
@@ -38,6 +40,8 @@ export class BatchDispatcher extends Dispatcher {
   }
 
   endRound(): void {
+    if (!this.#hasLaunched) return;
+    this.#hasLaunched = false;
     const { counters } = this.device;
     const { lanes } = this.queue;
     if (counters.maxInFlight === lanes.length) return;
@@ -112,6 +116,7 @@ export class BatchDispatcher extends Dispatcher {
     if (!this.costs.isMeasured(job.task, this.device))
       job.predictedMs = Math.max(job.predictedMs, this.#traits.batchMs);
     this.stages.inFlight.launch(job, lane);
+    this.#hasLaunched = true;
   }
 
   #hasRoom(lane: Lane): boolean {

@@ -143,7 +143,8 @@ export class WindowDispatcher extends Dispatcher {
     for (let at = 0; at < successors.length && at < SUCCESSORS_CONSULTED; at++) {
       const next = successors[at];
       const { modes, step } = next.work;
-      if (!(modes[next.operands.indexOf(operand)] & READ)) continue;
+      const slot = next.operands.indexOf(operand);
+      if (slot < 0 || !(modes[slot] & READ)) continue;
       if (step ? step.readsBack : this.stages.placement.willLeave(next, this.device)) return true;
       // The step that ends an accumulate group changes nothing if the group had one member.
       if (work.isGrouped && step?.isInstant && next.predecessorsLeft === 1 && this.#isReadElsewhereAfter(next, operand))

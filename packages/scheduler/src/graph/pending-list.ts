@@ -60,10 +60,7 @@ export class PendingList<T extends { readonly state: TaskState }> {
   }
 
   #sweep(): void {
-    const items = this.#items;
-    let kept = 0;
-    for (const task of items) if (task.state !== RETIRED) items[kept++] = task;
-    items.length = kept;
+    this.#items = this.toArray();
     this.#head = 0;
   }
 }
