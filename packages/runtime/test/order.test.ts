@@ -1,7 +1,7 @@
 import { defineKernel } from "@millrace/library";
 import { describe, expect, test } from "vitest";
 import { add, affine, blank, broken, count, ints, list, sharedInts, slot, times } from "./samples.js";
-import { BOTH, CPU, describeGpu, Gate, listen, onEachDevice, open, rejection, share } from "./support.js";
+import { BOTH, CPU, describeGpu, Gate, listen, onEachDevice, open, rejection, share, statsOf } from "./support.js";
 
 /** Doubles every element, halving the buffer until the pieces are small. */
 const doubleAll = defineKernel({
@@ -277,4 +277,16 @@ describeGpu("placement", () => {
       message: expect.stringContaining("no GPU is open"),
     });
   });
+});
+
+test("the CPU's maxInFlight is the most workers that had a task at once", async () => {
+  const runtime = await open({ ...CPU, workers: 3, costs: false });
+  const gate = new Gate(runtime);
+  await runtime.submit(count, { x: blank(runtime, 1) }).done;
+  expect(statsOf(runtime, "cpu").maxInFlight).toBe(1);
+  times(2, () => gate.hold());
+  await gate.reached(2);
+  gate.open();
+  await runtime.wait();
+  expect(statsOf(runtime, "cpu").maxInFlight).toBe(2);
 });

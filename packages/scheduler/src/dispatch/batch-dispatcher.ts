@@ -10,8 +10,6 @@ export class BatchDispatcher extends Dispatcher {
   #fetching: ScheduledJob[] = [];
   /** The lane that was last given a job. */
   #current: Lane = this.queue.lanes[0];
-  /** Whether this round has launched a job. While a GPU does all the work, none does. */
-  #hasLaunched = false;
 
   override get tickMs(): number {
     return this.queue.lanes.some(({ jobs }) => jobs.length > 1) ? this.#traits.stuckMs : Infinity;
@@ -37,15 +35,6 @@ export class BatchDispatcher extends Dispatcher {
       if (job && !this.#launchIfFetched(job, lane)) this.#fetching.push(job);
     }
     for (const lane of queue.lanes) if (lane.followers.length > 0) this.#extendChain(lane, now);
-  }
-
-  endRound(): void {
-    if (!this.#hasLaunched) return;
-    this.#hasLaunched = false;
-    const { counters } = this.device;
-    const { lanes } = this.queue;
-    if (counters.maxInFlight === lanes.length) return;
-    counters.maxInFlight = Math.max(counters.maxInFlight, lanes.filter(({ last }) => last).length);
   }
 
   #laneWithRoom(now: number): Lane | undefined {
@@ -115,8 +104,12 @@ export class BatchDispatcher extends Dispatcher {
     // A job whose time has not been measured counts as a whole batch, so that nothing is queued behind it.
     if (!this.costs.isMeasured(job.task, this.device))
       job.predictedMs = Math.max(job.predictedMs, this.#traits.batchMs);
+    const wasIdle = lane.last === undefined;
     this.stages.inFlight.launch(job, lane);
-    this.#hasLaunched = true;
+    const { counters } = this.device;
+    const { lanes } = this.queue;
+    if (wasIdle && counters.maxInFlight < lanes.length)
+      counters.maxInFlight = Math.max(counters.maxInFlight, lanes.filter(({ last }) => last).length);
   }
 
   #hasRoom(lane: Lane): boolean {

@@ -43,7 +43,7 @@ export abstract class Dispatcher {
   abstract advance(now: number): void;
 
   /** Called at the end of a pump, when its commands are about to be sent. */
-  abstract endRound(): void;
+  endRound(): void {}
 
   /** The task at the head of the queue, which is taken from the policy if there is none. */
   protected nextReady(): Task | undefined {

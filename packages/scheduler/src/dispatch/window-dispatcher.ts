@@ -59,7 +59,7 @@ export class WindowDispatcher extends Dispatcher {
     }
   }
 
-  endRound(): void {
+  override endRound(): void {
     this.#jobsInOpenLaunch = 0;
   }
 
