@@ -30,7 +30,8 @@ function product(form: ProductForm): Body<string, keyof typeof PRODUCT_PARAMS> {
         : View.block(arrays[slot], pitch, start, height, width);
     };
     const { rows, columns, inner, lower } = params;
-    multiply(block("c", rows, columns), form.assign, block("a", rows, inner), block("b", inner, columns), lower !== 0);
+    const options = { alpha: form.assign === "-=" ? -1 : 1, beta: form.assign === "=" ? 0 : 1, lower: lower !== 0 };
+    multiply(block("c", rows, columns), block("a", rows, inner), block("b", inner, columns), options);
   };
 }
 

@@ -16,7 +16,7 @@ export function substitute(l: View, x: View): void {
   const half = halfOf(l);
   const [top, bottom] = [x.part(0, 0, half), x.part(half, 0)];
   substitute(l.part(0, 0, half, half), top);
-  multiply(bottom, "-=", l.part(half, 0, l.rows, half), top);
+  multiply(bottom, l.part(half, 0, l.rows, half), top, { alpha: -1, beta: 1 });
   substitute(l.part(half, half), bottom);
 }
 
@@ -44,7 +44,7 @@ export function factor(a: View): void {
   const [top, below, rest] = [a.part(0, 0, half, half), a.part(half, 0, a.rows, half), a.part(half, half)];
   factor(top);
   substitute(top, below.transposed());
-  multiply(rest, "-=", below, below.transposed(), true);
+  multiply(rest, below, below.transposed(), { alpha: -1, beta: 1, lower: true });
   factor(rest);
 }
 

@@ -1,7 +1,9 @@
+export type Floats = Float32Array | Float64Array;
+
 /** A matrix laid over an array by strides, so that parts, transposes and reversals copy nothing. */
 export class View {
   private constructor(
-    readonly data: Float32Array,
+    readonly data: Floats,
     readonly rows: number,
     readonly columns: number,
     readonly origin: number,
@@ -10,12 +12,12 @@ export class View {
   ) {}
 
   /** A dense row-major matrix. A vector is one column. */
-  static of(data: Float32Array, [rows, columns = 1]: readonly number[]): View {
+  static of(data: Floats, [rows, columns = 1]: readonly number[]): View {
     return new View(data, rows, columns, 0, columns, 1);
   }
 
   /** The block of this size that begins at index `origin` of a row-major matrix whose rows are `pitch` long. */
-  static block(data: Float32Array, pitch: number, origin: number, rows: number, columns: number): View {
+  static block(data: Floats, pitch: number, origin: number, rows: number, columns: number): View {
     return new View(data, rows, columns, origin, pitch, 1);
   }
 

@@ -33,18 +33,34 @@ export const doWhile = (body: Code[], condition: Code): Code => [
   END,
 ];
 
-export const f32x4 = {
-  load: (address: Code, offset: number): Code => [...simd(0x00, address), ...memoryOperand(offset)],
-  loadSplat: (address: Code, offset: number): Code => [...simd(0x09, address), ...memoryOperand(offset)],
-  store: (address: Code, offset: number, value: Code): Code => [
-    ...simd(0x0b, address, value),
-    ...memoryOperand(offset),
-  ],
-  add: (left: Code, right: Code): Code => simd(0xe4, left, right),
-  multiply: (left: Code, right: Code): Code => simd(0xe6, left, right),
+export const load = (address: Code, offset: number): Code => [...simd(0x00, address), ...memoryOperand(offset)];
+export const store = (address: Code, offset: number, value: Code): Code => [
+  ...simd(0x0b, address, value),
+  ...memoryOperand(offset),
+];
+
+/** The instructions for a vector of one type of float. */
+export interface Lanes {
+  readonly count: number;
+  readonly loadSplat: (address: Code, offset: number) => Code;
+  readonly add: (left: Code, right: Code) => Code;
+  readonly multiply: (left: Code, right: Code) => Code;
   /** Relaxed SIMD, which Node has from version 22. */
-  multiplyAdd: (left: Code, right: Code, addend: Code): Code => simd(0x105, left, right, addend),
-};
+  readonly multiplyAdd: (left: Code, right: Code, addend: Code) => Code;
+}
+
+function lanes(count: number, opcodes: Record<Exclude<keyof Lanes, "count">, number>): Lanes {
+  return {
+    count,
+    loadSplat: (address, offset) => [...simd(opcodes.loadSplat, address), ...memoryOperand(offset)],
+    add: (left, right) => simd(opcodes.add, left, right),
+    multiply: (left, right) => simd(opcodes.multiply, left, right),
+    multiplyAdd: (left, right, addend) => simd(opcodes.multiplyAdd, left, right, addend),
+  };
+}
+
+export const f32x4 = lanes(4, { loadSplat: 0x09, add: 0xe4, multiply: 0xe6, multiplyAdd: 0x105 });
+export const f64x2 = lanes(2, { loadSplat: 0x0a, add: 0xf0, multiply: 0xf2, multiplyAdd: 0x107 });
 
 /** A module that imports `env.memory` and exports `run`. Its locals are the i32 parameters, then the vectors. */
 export function assemble(parameters: number, vectors: number, body: Code[]): Uint8Array<ArrayBuffer> {
