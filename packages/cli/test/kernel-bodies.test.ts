@@ -45,3 +45,18 @@ test.for([
     { cpu: false, gpu: true },
   ]);
 });
+
+test("a slot takes each of the types that it lists", async () => {
+  const buffers = { x: { access: "readwrite", type: ["f32", "f64"] } };
+  const graph = {
+    version: 1,
+    buffers: { single: { data: [1] }, double: { type: "f64", data: [1] } },
+    kernels: { nudge: { buffers, gpu: { each: "x", wgsl: "x[i] += x_type(1e-10);" } } },
+    tasks: ["single", "double"].map((x) => ({ kernel: "nudge", buffers: { x } })),
+    outputs: ["single", "double"],
+  };
+  expect(await runJson(folderWith({ "graph.json": graph }))).toMatchObject({
+    status: 0,
+    values: { single: [1], double: [1 + 1e-10] },
+  });
+});

@@ -10,6 +10,10 @@ function gigabytesPerSecond(bytesPerMs: number | undefined): number | undefined 
   return bytesPerMs ? Number((bytesPerMs / 1e6).toPrecision(4)) : undefined;
 }
 
+function cardOf({ label: { computeCapability, multiprocessors }, traits: { launchMs } }: Device): GpuDescription {
+  return { api: "cuda", launchMs, computeCapability, multiprocessors };
+}
+
 /**
  * The runtime's machine, with the times that it has measured for its links and for the kernels that it has been given.
  */
@@ -31,7 +35,9 @@ export function describeMachine(runtime: Runtime): MachineDescription {
   });
   const gpuOf = (device: Device): GpuDescription => ({
     ...processorOf(device),
-    ...(device.label.api === "cuda" && { api: "cuda", launchMs: device.traits.launchMs }),
+    ...(device.label.api === "cuda" && cardOf(device)),
+    workgroupBytes: device.label.workgroupBytes,
+    workgroupThreads: device.label.workgroupThreads,
     integrated: device.label.integrated,
     memory: device.budget,
     uploadGBps: speedOf(memory, device.space),

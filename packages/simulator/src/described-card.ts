@@ -5,7 +5,7 @@ import type { GpuSurroundings } from "./described-gpu.js";
 import { type FullGpu, msToMove } from "./machine-description.js";
 import { Resource } from "./timeline.js";
 import { VirtualExecutor, type VirtualSpec } from "./virtual-executor.js";
-import { UNLIMITED, virtualLabel } from "./virtual-machine.js";
+import { describedLabel, UNLIMITED } from "./virtual-machine.js";
 
 /** A GPU of a machine description whose `api` is CUDA. Its uploads, kernels and downloads each have a queue of their own. */
 export function describedCard(
@@ -14,7 +14,7 @@ export function describedCard(
   { topology, host, timeline }: GpuSurroundings,
   runMs: (job: Job) => number,
 ): VirtualExecutor {
-  const { name, memory: budget, integrated, launchMs, uploadGBps, downloadGBps, memoryGBps } = description;
+  const { name, memory: budget, launchMs, uploadGBps, downloadGBps, memoryGBps } = description;
   const [uploads, downloads] = [new Resource(), new Resource()];
 
   function start(transfer: Transfer): void {
@@ -33,7 +33,7 @@ export function describedCard(
 
   const memory = { id, model: name, pool: new GpuPool(UNLIMITED, () => {}), budget };
   const space: Space = topology.addDeviceMemory(memory, topology.programHost, { nominal: CUDA_LINK_SPEED, start });
-  const label = virtualLabel(id, "gpu", name, integrated);
+  const label = describedLabel(id, description);
   const spec: VirtualSpec = {
     label,
     space,

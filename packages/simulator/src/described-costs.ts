@@ -30,7 +30,7 @@ export class DescribedCosts extends KnownCosts {
     const { gflops, memoryGBps } = this.#processors[index];
     const size = Math.max(1, kernel.size(task));
     const msPerUnit = msToMove(1, kernel.hasCostHint ? gflops : memoryGBps);
-    const curve = this.#curves[index].get(kernel.name);
+    const curve = this.#curves[index].get(kernel.costName) ?? this.#curves[index].get(kernel.name);
     if (curve) return curve.predict(size, msPerUnit);
     let bytes = 0;
     for (const operand of task.operands) bytes += operand.bytes;

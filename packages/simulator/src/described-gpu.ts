@@ -6,7 +6,7 @@ import type { DescribedHost } from "./described-host.js";
 import { type FullGpu, msToMove } from "./machine-description.js";
 import type { Resource, Timeline } from "./timeline.js";
 import { VirtualExecutor, type VirtualSpec } from "./virtual-executor.js";
-import { UNLIMITED, virtualLabel } from "./virtual-machine.js";
+import { describedLabel, UNLIMITED } from "./virtual-machine.js";
 
 /** The copy between a transfer's data and staging memory. */
 interface StagingCopy {
@@ -56,13 +56,13 @@ export class DescribedGpu {
     { topology, host, timeline }: GpuSurroundings,
     runMs: (job: Job) => number,
   ) {
-    const { name, memory: budget, integrated, launchMs } = description;
+    const { name, memory: budget, launchMs } = description;
     const pool = new GpuPool(UNLIMITED, () => {});
     const space: Space = topology.addDeviceMemory({ id, model: name, pool, budget }, topology.programHost, {
       ...WEBGPU_LINK,
       start: (transfer) => (transfer.target.space === space ? this.#upload(transfer) : this.#download(transfer)),
     });
-    const label = virtualLabel(id, "gpu", name, integrated);
+    const label = describedLabel(id, description);
     const spec: VirtualSpec = {
       label,
       space,

@@ -24,6 +24,11 @@ export interface GpuDescription extends ProcessorDescription {
   readonly api?: "webgpu" | "cuda";
   /** As in `DeviceInfo`. It changes no speed, but kernels may choose their tiles by it. */
   readonly integrated?: boolean;
+  /** As in `DeviceInfo`, for kernels to choose their leaves by. The defaults are an H100's. The last two need CUDA. */
+  readonly workgroupBytes?: number;
+  readonly workgroupThreads?: number;
+  readonly computeCapability?: number;
+  readonly multiprocessors?: number;
   /** The budget for buffers. */
   readonly memory?: ByteSize;
   /** The host's copy into and out of staging memory, which overlaps kernels. */

@@ -1,5 +1,6 @@
 import type { Pool, SpaceSpec, Store, Topology } from "@millrace/memory";
 import type { CostModel, DeviceLabel, Executor } from "@millrace/scheduler";
+import type { FullGpu } from "./machine-description.js";
 import type { Timeline } from "./timeline.js";
 
 export const UNLIMITED = Number.MAX_SAFE_INTEGER;
@@ -36,6 +37,14 @@ export function virtualDisk(): SpaceSpec {
   return virtualSpace("disk", UNLIMITED, { kind: "file", path: "", offset: 0 });
 }
 
-export function virtualLabel(id: string, kind: DeviceLabel["kind"], name: string, integrated = false): DeviceLabel {
-  return { id, kind, name, integrated, software: false, lastResort: false, maxBufferBytes: Number.MAX_VALUE };
+export function virtualLabel(id: string, kind: DeviceLabel["kind"], name: string): DeviceLabel {
+  return { id, kind, name, integrated: false, software: false, lastResort: false, maxBufferBytes: Number.MAX_VALUE };
+}
+
+/** What the description leaves out is as on an H100. */
+export function describedLabel(id: string, gpu: FullGpu): DeviceLabel {
+  const { name, api, integrated, workgroupBytes = 48 * 1024, workgroupThreads = 1024 } = gpu;
+  const { computeCapability = 90, multiprocessors = 132 } = gpu;
+  const card = api === "cuda" && { api, computeCapability, multiprocessors };
+  return { ...virtualLabel(id, "gpu", name), integrated, workgroupBytes, workgroupThreads, ...card };
 }

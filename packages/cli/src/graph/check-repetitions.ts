@@ -110,8 +110,9 @@ class RepetitionChecker {
         const grid = tileGrid(shape, tile!.shape);
         this.#report(at.at("at"), `${message}; the grid of ${buffer} is ${formatShape(grid)}`);
       } else {
-        const isConvertible = type !== slot.type && declaration.contentsOf(0).file && code !== "OVERLAPPING_BUFFERS";
-        this.#report(at, isConvertible ? `${message}; "type": "${slot.type}" beside its "file" converts it` : message);
+        const types = [slot.type].flat();
+        const isConvertible = !types.includes(type) && declaration.contentsOf(0).file && code !== "OVERLAPPING_BUFFERS";
+        this.#report(at, isConvertible ? `${message}; "type": "${types[0]}" beside its "file" converts it` : message);
       }
     }
   }

@@ -26,7 +26,7 @@ function withoutBodies(name: string, slots: Record<string, Slot>, declared: Reco
   const buffers: Record<string, Slot> = {};
   for (const [slot, { access, type, vector }] of Object.entries(slots)) {
     // Accumulating f16 takes a custom reducer, which may be where the mistake is.
-    const needsReducer = access === "accumulate" && type === "f16";
+    const needsReducer = access === "accumulate" && [type].flat().includes("f16");
     if (access !== "scratch") buffers[slot] = { access: needsReducer ? "readwrite" : access, type, vector };
   }
   const params = Object.fromEntries(Object.entries(declared).map(([key, param]) => [key, typeOfParam(param)]));

@@ -49,7 +49,9 @@ const buffer = object({
 
 const slot = object({
   access: z.enum(["read", "write", "readwrite", "commute", "accumulate", "scratch"]),
-  type: elementType,
+  type: z
+    .union([elementType, z.array(elementType).min(1)])
+    .describe("An element type, or a list of those that it takes."),
   atomic: z.boolean().optional().describe("Declares the buffer in WGSL as an array of atomics."),
   vector: z.literal(4).optional().describe("Declares the buffer in WGSL as an array of vec4."),
   reduce: z

@@ -10,9 +10,10 @@ import { dispatchOf } from "../gpu/dispatch.js";
 import { type GpuChoice, GpuExecutor, type GpuOptions, labelOf } from "../gpu/gpu-executor.js";
 import type { Reply } from "../gpu/protocol.js";
 import type { ThreadClient } from "../gpu/thread-client.js";
+import type { CardDescription } from "./driver.js";
 import { EarlyReads } from "./early-reads.js";
 import type { PinnedMemory, Sender } from "./pinned-memory.js";
-import { CUDA_LINK_SPEED, CUDA_TRAITS, cudaRefusal, MAX_BUFFER_BYTES } from "./traits.js";
+import { CUDA_LINK_SPEED, CUDA_TRAITS, CUDA_WORKGROUP, cudaRefusal, MAX_BUFFER_BYTES } from "./traits.js";
 
 /** Programs that have a `cuda` body, without their other one. */
 const cudaPrograms = new WeakMap<Program, Program>();
@@ -40,7 +41,9 @@ export class CudaExecutor extends GpuExecutor {
     private readonly pinned: PinnedMemory,
     topology: LinkGraph,
   ) {
-    const label = labelOf(choice, "cuda", MAX_BUFFER_BYTES);
+    const { capability: computeCapability, multiprocessors } = choice.adapter.card as CardDescription;
+    const limits = { maxBufferBytes: MAX_BUFFER_BYTES, ...CUDA_WORKGROUP, computeCapability, multiprocessors };
+    const label = labelOf(choice, "cuda", limits);
     // The same card's links are much slower through WebGPU, so their stored costs are kept apart.
     const [model, link] = [`${label.name} (CUDA)`, { nominal: CUDA_LINK_SPEED }];
     super(connection, { label, traits: CUDA_TRAITS, budget: choice.budget, model, link }, options, topology);

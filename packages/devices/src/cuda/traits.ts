@@ -24,6 +24,9 @@ export const CUDA_LINK_SPEED: LinkSpeed = { latencyMs: 0.015, bytesPerMs: 25e6 }
 /** WGSL's indices have 32 bits. A buffer of this size has fewer elements than that, with room for a last stride. */
 export const MAX_BUFFER_BYTES = 2 ** 33 - 2 ** 24;
 
+/** What every card allows a kernel whose shared memory is static, as that of compiled WGSL is. */
+export const CUDA_WORKGROUP = { workgroupBytes: 48 * 1024, workgroupThreads: 1024 };
+
 /** For `Executor.refusal`. */
 export function cudaRefusal(label: DeviceLabel, program: Program, operands: readonly DataHandle[]): string | undefined {
   return (program.cuda ? undefined : wgslRefusal(label.id, program)) ?? sizeRefusal(label, operands);

@@ -33,9 +33,11 @@ export interface GpuOptions {
   onBulkCopy(bytes: number): void;
 }
 
-export function labelOf({ id, adapter, lastResort }: GpuChoice, api: GpuApi, maxBufferBytes: number): DeviceLabel {
+type GpuLimits = Omit<DeviceLabel, "id" | "kind" | "api" | "name" | "software" | "integrated" | "lastResort">;
+
+export function labelOf({ id, adapter, lastResort }: GpuChoice, api: GpuApi, limits: GpuLimits): DeviceLabel {
   const [software, integrated] = [adapter.kind === "software", adapter.kind === "integrated"];
-  return { id, kind: "gpu", api, name: adapter.name, software, integrated, lastResort, maxBufferBytes };
+  return { id, kind: "gpu", api, name: adapter.name, software, integrated, lastResort, ...limits };
 }
 
 interface GpuDescription {

@@ -109,6 +109,8 @@ await runThread(setup, async (stop): Promise<Capabilities> => {
   const maxBufferBytes = Math.min(device.limits.maxBufferSize, device.limits.maxStorageBufferBindingSize);
   return {
     maxBufferBytes: Math.floor(maxBufferBytes / 4) * 4,
+    workgroupBytes: device.limits.maxComputeWorkgroupStorageSize,
+    workgroupThreads: device.limits.maxComputeInvocationsPerWorkgroup,
     maxBindings: device.limits.maxStorageBuffersPerShaderStage,
     hasF16: device.features.has("shader-f16"),
   };

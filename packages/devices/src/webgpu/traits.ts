@@ -6,6 +6,8 @@ import { CHUNK_BYTES } from "./staging.js";
 
 export interface Capabilities {
   readonly maxBufferBytes: number;
+  readonly workgroupBytes: number;
+  readonly workgroupThreads: number;
   /** How many storage buffers one shader may bind. */
   readonly maxBindings: number;
   readonly hasF16: boolean;
@@ -34,7 +36,7 @@ export const WEBGPU_LINK = { nominal: { latencyMs: 0.05, bytesPerMs: 15e6 }, chu
 /** For `Executor.refusal`. */
 export function webGpuRefusal(
   label: DeviceLabel,
-  { maxBindings, hasF16 }: Omit<Capabilities, "maxBufferBytes">,
+  { maxBindings, hasF16 }: Pick<Capabilities, "maxBindings" | "hasF16">,
   program: Program,
   operands: readonly DataHandle[],
 ): string | undefined {

@@ -34,7 +34,8 @@ export class WebGpuExecutor extends GpuExecutor {
     options: GpuOptions,
     topology: LinkGraph,
   ) {
-    const label = labelOf(choice, "webgpu", capabilities.maxBufferBytes);
+    const { maxBufferBytes, workgroupBytes, workgroupThreads } = capabilities;
+    const label = labelOf(choice, "webgpu", { maxBufferBytes, workgroupBytes, workgroupThreads });
     const traits = webGpuTraits(label.software);
     const description = { label, traits, budget: choice.budget, model: label.name, link: WEBGPU_LINK };
     super(thread.connections[0], description, options, topology);

@@ -6,6 +6,7 @@ import { alignmentOf } from "./params.js";
 import { legalName, withLegalNames } from "./reserved-words.js";
 import { type Part, locator } from "./locate.js";
 import { withoutComments } from "./source-text.js";
+import { scalarOf, typeAliases } from "./type-aliases.js";
 
 /** The runtime's own bindings, as offsets from the number of slots. The slots take the bindings before them. */
 export const [PARAMS_BINDING, SHAPES_BINDING, STATUS_BINDING, EXACT_BINDING] = [0, 1, 2, 3];
@@ -65,8 +66,9 @@ export function bindsShapes(program: Program, body: GpuBody): boolean {
   return usesShapes(body) || isPadded(program, body);
 }
 
-function elementOf({ type, atomic, vector, reduce }: ProgramSlot): string {
-  const scalar = type === "u8" ? "u32" : type;
+function elementOf(slot: ProgramSlot): string {
+  const { atomic, vector, reduce } = slot;
+  const scalar = scalarOf(slot);
   if (atomic || reduce) return `atomic<${scalar === "f32" ? "u32" : scalar}>`;
   return vector ? `vec4<${scalar}>` : scalar;
 }
@@ -106,7 +108,7 @@ function declarations(program: Program, body: GpuBody, accumulation: Accumulatio
   if (accumulation.exactSlots.length > 0) {
     lines.push(`${binding(slots.length + EXACT_BINDING)} var<storage, read_write> mr_exact: array<atomic<u32>>;`);
   }
-  return [...lines, accumulation.declarations];
+  return [...lines, accumulation.declarations, typeAliases(slots, body)];
 }
 
 /**

@@ -86,7 +86,7 @@ export function operandsOf(
     }
   }
   if (keyCount(buffers as object) + scratchCount !== slots.length) checkSlotNames(kernel, buffers);
-  if (scratchCount > 0) addScratch(kernel, operands, params);
+  if (scratchCount > 0) addScratch(kernel.instanceFor(operands), operands, params);
   return operands;
 }
 

@@ -1,6 +1,6 @@
 import { type ElementType, serialName } from "@millrace/base";
 import type { Arena, Region } from "@millrace/memory";
-import { type Constraints, type Core, UNCONSTRAINED } from "@millrace/scheduler";
+import { type Constraints, type Core, type Device, type DeviceInfo, UNCONSTRAINED } from "@millrace/scheduler";
 import type { Grouping } from "../kernel/defined-kernel.js";
 import { UnobservedFailures } from "./failures.js";
 import { type FileSystem, RealFileSystem } from "./file-system.js";
@@ -44,6 +44,7 @@ export class Context {
   /** Whether the core has been pumped for the last time. */
   isStopped = false;
   #bufferCount = 0;
+  readonly #deviceLists = new Map<string | undefined, readonly DeviceInfo[]>();
 
   constructor(
     readonly core: ApiCore,
@@ -57,7 +58,29 @@ export class Context {
     this.defaults = { ...UNCONSTRAINED, timeout: options.timeout };
   }
 
+  /** The usable devices that `on` allows. It is the same frozen array until one of them changes. */
+  devicesNamedBy(on: string | undefined): readonly DeviceInfo[] {
+    const { devices } = this.core;
+    const known = this.#deviceLists.get(on);
+    if (known && isListOf(known, devices, on)) return known;
+    const list = Object.freeze(devices.filter((device) => isListed(device, on)).map(({ info }) => info));
+    this.#deviceLists.set(on, list);
+    return list;
+  }
+
   nextBufferName(): string {
     return serialName("buffer", this.#bufferCount++);
   }
+}
+
+function isListed(device: Device, on: string | undefined): boolean {
+  return !device.lost && device.workers > 0 && device.isNamedBy(on);
+}
+
+function isListOf(list: readonly DeviceInfo[], devices: readonly Device[], on: string | undefined): boolean {
+  let count = 0;
+  for (let index = 0; index < devices.length; index++) {
+    if (isListed(devices[index], on) && list[count++] !== devices[index].info) return false;
+  }
+  return count === list.length;
 }

@@ -74,10 +74,7 @@ export class Submitter implements ExpandScope {
   }
 
   get devices(): readonly DeviceInfo[] {
-    const { on } = this.inherited;
-    return this.context.core.devices
-      .filter((device) => !device.lost && device.workers > 0 && device.isNamedBy(on))
-      .map(({ info }) => info);
+    return this.context.devicesNamedBy(this.inherited.on);
   }
 
   buffer<T extends ElementType>(source: unknown): TaskBuffer<T> {
@@ -96,8 +93,9 @@ export class Submitter implements ExpandScope {
     const constraints = constraintsOf(context, options, this.inherited);
     if (kernel.validate) runValidate(kernel, operands, values);
     if (kernel.expand) return this.#expand(kernel, buffers as BuffersOf<Slots>, operands, values, constraints);
-    const task = new Task(kernel.work, operands, values, constraints, this.waitGroup);
-    task.work = workOf(context, kernel, task);
+    const instance = kernel.instanceFor(operands);
+    const task = new Task(instance.work, operands, values, constraints, this.waitGroup);
+    task.work = workOf(context, instance, task);
     return this.enter(task);
   }
 

@@ -64,8 +64,9 @@ export function missingBuffer(kernel: DefinedKernel, slot: string): string {
 }
 
 export function checkType(kernel: DefinedKernel, slot: SlotPlan, buffer: BufferFacts): void {
-  if (buffer.type === slot.type) return;
-  throw invalid(`buffer "${slot.name}" of ${kernel.name} must be ${slot.type}, but "${buffer.name}" is ${buffer.type}`);
+  if (buffer.type === slot.type || slot.types.includes(buffer.type)) return;
+  const types = slot.types.join(" or ");
+  throw invalid(`buffer "${slot.name}" of ${kernel.name} must be ${types}, but "${buffer.name}" is ${buffer.type}`);
 }
 
 /** Checks the slots `a` and `b`, whose buffers are known to have an element in common. */

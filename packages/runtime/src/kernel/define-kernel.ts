@@ -3,7 +3,6 @@ import {
   checkOneOf,
   checkOptional,
   compileExpression,
-  ELEMENT_TYPES,
   type ElementType,
   type Evaluator,
   invalid,
@@ -13,14 +12,16 @@ import {
   show,
   volume,
 } from "@millrace/base";
-import type { ProgramParam, ProgramSlot, Reduction, TaskArguments } from "@millrace/scheduler";
-import type { Access, CustomReducer, Kernel, Params, Slot, Slots } from "../types/kernel.js";
+import { checkGpuBody } from "@millrace/devices";
+import type { Program, ProgramParam, Reduction, TaskArguments } from "@millrace/scheduler";
+import type { CustomReducer, Kernel, Params, Slots } from "../types/kernel.js";
 import type { KernelDefinition } from "../types/kernel-definition.js";
 import { planCpuBody, planGpuBody } from "./bodies.js";
 import { combineDefinition } from "./combine.js";
 import { cudaLaunchExpressions, planCudaBody } from "./cuda-body.js";
-import { DefinedKernel, type SlotPlan } from "./defined-kernel.js";
+import { DefinedKernel, type KernelParts } from "./defined-kernel.js";
 import { encodeParam } from "./params.js";
+import { type CheckedSlot, checkSlot, programSlot, withEachType } from "./slots.js";
 
 const KEYS = [
   "name",
@@ -36,14 +37,6 @@ const KEYS = [
   "cost",
   "recompute",
 ];
-const USES: Readonly<Record<Access, ProgramSlot["use"]>> = {
-  read: "read",
-  write: "overwrite",
-  readwrite: "update",
-  commute: "update",
-  accumulate: "update",
-  scratch: "scratch",
-};
 const PARAM_TYPES = ["f32", "i32", "u32", "f64", "string", "json"] as const;
 const OPERATIONS = ["sum", "min", "max"] as const;
 
@@ -54,8 +47,13 @@ let programCount = 0;
 export function defineKernel<const S extends Slots, const P extends Params = {}>(
   definition: KernelDefinition<S, P>,
 ): Kernel<S, P> {
+  const general = definition as unknown as KernelDefinition;
+  return blamingKernel(general, () => planKernel(general)) as Kernel as Kernel<S, P>;
+}
+
+function blamingKernel(definition: KernelDefinition, plan: () => DefinedKernel): DefinedKernel {
   try {
-    return planKernel(definition as unknown as KernelDefinition) as Kernel as Kernel<S, P>;
+    return plan();
   } catch (error) {
     if (!(error instanceof MillraceError)) throw error;
     const name = typeof definition?.name === "string" ? definition.name : undefined;
@@ -98,17 +96,28 @@ export function planKernel(definition: KernelDefinition): DefinedKernel {
   if (definition.recompute && (writes.length !== 1 || writes[0].access !== "write")) {
     throw invalid("recompute needs exactly one `write` buffer, with all the others `read`");
   }
-  const programSlots = slots.map(programSlot);
-  const bodies = {
-    cpu: planCpuBody(definition),
-    gpu: planGpuBody(definition, programSlots, params),
-    cuda: planCudaBody(cuda, params),
+  const listed = slots.find(({ types }) => types.length > 1);
+  if (cuda && listed) {
+    throw invalid(
+      `buffer "${listed.name}" lists several types, but a cuda body is compiled for one: define a kernel for each`,
+    );
+  }
+  const cpu = planCpuBody(definition);
+  // A copy, so that an instance which is made later does not see changes to the definition.
+  const gpuDefinition = { ...definition, gpu: isRecord(gpu) ? { ...gpu } : gpu };
+  const partsFor = (typed: KernelParts["slots"]): Pick<KernelParts, "program" | "slots" | "reductions"> => {
+    const programSlots = typed.map(programSlot);
+    const bodies = { cpu, gpu: planGpuBody(gpuDefinition, programSlots, params), cuda: planCudaBody(cuda, params) };
+    const program = { id: programCount++, name, slots: programSlots, params, ...bodies };
+    return { program, slots: typed, reductions: typed.map(reductionOf) };
   };
-  return new DefinedKernel({
+  const parts: KernelParts = {
     definition,
-    program: { id: programCount++, name, slots: programSlots, params, ...bodies },
-    slots,
-    reductions: slots.map(reductionOf),
+    ...partsFor(slots),
+    instantiate(types) {
+      const typed = slots.map((slot, index) => ({ ...slot, type: types[index] }));
+      return blamingKernel(definition, () => new DefinedKernel({ ...parts, ...partsFor(typed) }));
+    },
     defaults: declared.map(({ param, fallback }) =>
       fallback === undefined ? undefined : encodeParam(param, fallback, name),
     ),
@@ -116,7 +125,16 @@ export function planKernel(definition: KernelDefinition): DefinedKernel {
       gpu && "workgroups" in gpu ? (gpu.workgroups?.map((each) => compile(each, "a workgroup count")) ?? []) : [],
     cudaLaunch: cuda ? cudaLaunchExpressions(cuda).map((each) => compile(each, "a size in cuda")) : [],
     cost: definition.cost === undefined ? undefined : compile(definition.cost, "cost"),
-  });
+  };
+  if (listed) checkEveryType(slots, parts.program);
+  return new DefinedKernel(parts);
+}
+
+/** Finds what is wrong with any of a slot's types, without making an instance for it. */
+function checkEveryType(slots: readonly CheckedSlot[], { gpu, params }: Program): void {
+  const typed = slots.flatMap(withEachType);
+  if (gpu) checkGpuBody(gpu, typed.map(programSlot), params);
+  for (const slot of typed) reductionOf(slot);
 }
 
 function namedEntries(value: unknown, what: string): [string, unknown][] {
@@ -137,30 +155,9 @@ function planParam(name: string, declared: unknown): { param: ProgramParam; fall
   return { param: { name, type: checkOneOf(long.type, PARAM_TYPES, `the type of ${what}`) }, fallback: long.default };
 }
 
-function checkSlot(name: string, value: unknown): Slot & { name: string } {
-  const what = `buffer "${name}"`;
-  checkKeys(value, ["access", "type", "atomic", "vector", "reduce", "shape"], what);
-  const slot = value as Slot;
-  checkOneOf(slot.access, Object.keys(USES), `the access of ${what}`);
-  checkOneOf(slot.type, ELEMENT_TYPES, `the type of ${what}`);
-  checkOptional(slot.atomic, "boolean", `atomic on ${what}`);
-  if (slot.vector !== undefined && slot.vector !== 4) throw invalid(`vector on ${what} can only be 4`);
-  if (slot.reduce !== undefined && slot.access !== "accumulate")
-    throw invalid(`${what} has reduce, which needs access "accumulate"`);
-  if (slot.access === "scratch" ? !Array.isArray(slot.shape) : slot.shape !== undefined) {
-    throw invalid(`${what} must have a shape, as a list of expressions, if and only if it is scratch`);
-  }
-  return { ...slot, name };
-}
-
-function programSlot({ name, type, access, atomic, vector, reduce = "sum" }: SlotPlan): ProgramSlot {
-  const operation = access === "accumulate" && typeof reduce === "string" ? reduce : undefined;
-  return { name, type, use: USES[access], atomic, vector: vector === 4, reduce: operation };
-}
-
 function resolveName(
   word: string,
-  slots: readonly (Slot & { name: string })[],
+  slots: readonly CheckedSlot[],
   params: readonly ProgramParam[],
   isScratchShape: boolean,
 ): Evaluator<TaskArguments> | undefined {
@@ -182,7 +179,7 @@ const builtInReductions = new Map<string, Reduction>();
 const customReductions = new WeakMap<object, Reduction[]>();
 
 /** Equal reducers give the very same Reduction, which is how their tasks are known to form one group. */
-function reductionOf({ name, access, type, reduce = "sum" }: SlotPlan): Reduction | undefined {
+function reductionOf({ name, access, type, reduce = "sum" }: CheckedSlot): Reduction | undefined {
   if (access !== "accumulate") return undefined;
   if (isRecord(reduce)) return customReduction(reduce as unknown as CustomReducer, type, name);
   const operation = checkOneOf(reduce, OPERATIONS, `reduce on buffer "${name}"`);
@@ -205,14 +202,14 @@ function customReduction(reducer: CustomReducer, type: ElementType, name: string
       kernel instanceof DefinedKernel &&
       !kernel.expand &&
       !kernel.defaults.includes(undefined) &&
-      kernel.slots.every((slot) => slot.type === type) &&
+      kernel.slots.every((slot) => slot.types.includes(type)) &&
       accepted.includes(
         kernel.slots
           .map(({ access }) => access)
           .toSorted()
           .join(" and "),
       );
-    if (suits) return kernel;
+    if (suits) return kernel.instanceFor(kernel.slots.map(() => ({ type })));
     throw invalid(
       `reduce.${role} on buffer "${name}" must be a kernel with a body, no required parameters, and ${type} buffers that are ${accepted[0]}`,
     );

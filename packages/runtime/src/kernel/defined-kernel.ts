@@ -1,4 +1,4 @@
-import { type Evaluator, volume } from "@millrace/base";
+import { type ElementType, type Evaluator, volume } from "@millrace/base";
 import { workgroupSizeOf } from "@millrace/devices";
 import { READ, WRITE } from "@millrace/memory";
 import {
@@ -13,12 +13,12 @@ import {
   UPDATE,
   Work,
 } from "@millrace/scheduler";
-import type { Access, Kernel, Params, Slot, Slots } from "../types/kernel.js";
+import type { Access, Kernel, Params, Slots } from "../types/kernel.js";
 import type { KernelDefinition } from "../types/kernel-definition.js";
 import { watchForCollection } from "./collected.js";
+import { type CheckedSlot, decidingSlot } from "./slots.js";
 
-export interface SlotPlan extends Slot {
-  readonly name: string;
+export interface SlotPlan extends CheckedSlot {
   readonly scratchShape: readonly Evaluator<TaskArguments>[] | undefined;
 }
 
@@ -33,6 +33,13 @@ export interface KernelParts {
   readonly workgroups: readonly Evaluator<TaskArguments>[];
   readonly cudaLaunch: readonly Evaluator<TaskArguments>[];
   readonly cost: Evaluator<TaskArguments> | undefined;
+  /** Makes the same kernel with these types, by slot. It is needed only if a slot has several. */
+  instantiate?(types: readonly ElementType[]): DefinedKernel;
+}
+
+interface InstanceTree {
+  kernel: DefinedKernel | undefined;
+  readonly next: InstanceTree[];
 }
 
 /** How `commute` and `accumulate` run: as declared, one task at a time, or one at a time in submission order. */
@@ -49,9 +56,12 @@ const MODES: Readonly<Record<Access, number>> = {
 
 /**
  * What `defineKernel` returns: a kernel that has been checked, in the form that `submit` and the scheduler work with.
+ * If slots list several types, there is an instance for each combination that is used. The one that the program holds
+ * has the first type of each list, and keeps the others.
  */
 export class DefinedKernel implements Kernel, KernelPlan {
   readonly name: string;
+  readonly costName: string;
   readonly buffers: Slots;
   readonly params: Params;
   readonly program: Program;
@@ -67,6 +77,12 @@ export class DefinedKernel implements Kernel, KernelPlan {
   readonly work: Work;
   readonly #parts: KernelParts;
   readonly #variants = new Map<string, Work>();
+  /** By slot: see `decidingSlot`. */
+  readonly #deciders: readonly number[];
+  /** The slots that are given buffers, and take several types. */
+  readonly #choosers: readonly number[];
+  /** One level for each of those slots, which is indexed by the place of its type in its list. */
+  readonly #instances: InstanceTree = { kernel: undefined, next: [] };
   #workgroupSize: number | undefined;
 
   constructor(parts: KernelParts) {
@@ -78,6 +94,10 @@ export class DefinedKernel implements Kernel, KernelPlan {
     this.params = definition.params ?? {};
     this.isRecomputable = definition.recompute === true;
     this.modes = this.slots.map(({ access }) => MODES[access]);
+    this.#deciders = this.slots.map((_, index) => decidingSlot(this.slots, index));
+    this.#choosers = this.#deciders.filter((slot, index) => slot === index && this.slots[slot].types.length > 1);
+    const isFirst = this.slots.every(({ type, types }) => type === types[0]);
+    this.costName = isFirst ? this.name : `${this.name}<${this.#choosers.map((slot) => this.slots[slot].type)}>`;
     this.work = this.variant("parallel", undefined);
     watchForCollection(this);
   }
@@ -88,6 +108,17 @@ export class DefinedKernel implements Kernel, KernelPlan {
 
   get defaultParams(): EncodedParams {
     return this.defaults as EncodedParams;
+  }
+
+  /** The instance for these buffers, by slot. Each must have a type that its slot takes; scratch slots may be empty. */
+  instanceFor(buffers: readonly { readonly type: ElementType }[]): DefinedKernel {
+    const choosers = this.#choosers;
+    let tree = this.#instances;
+    for (let index = 0; index < choosers.length; index++) {
+      const slot = choosers[index];
+      tree = tree.next[this.slots[slot].types.indexOf(buffers[slot].type)] ??= { kernel: undefined, next: [] };
+    }
+    return (tree.kernel ??= this.#instantiate(buffers));
   }
 
   size(task: TaskArguments): number {
@@ -125,5 +156,12 @@ export class DefinedKernel implements Kernel, KernelPlan {
       this.#variants.set(key, (work = new Work(this.name, modes, { kernel: this, isLeaf: true, program })));
     }
     return work;
+  }
+
+  #instantiate(buffers: readonly { readonly type: ElementType }[]): DefinedKernel {
+    const { slots } = this;
+    const chosen = slots.map(({ type, types }, slot) => (types.length > 1 ? buffers[this.#deciders[slot]].type : type));
+    const isOther = slots.some(({ type }, slot) => type !== chosen[slot]);
+    return (isOther && this.#parts.instantiate?.(chosen)) || this;
   }
 }

@@ -17,7 +17,8 @@ export type Reducer = "sum" | "min" | "max" | CustomReducer;
 
 export interface Slot {
   readonly access: Access;
-  readonly type: ElementType;
+  /** With a list, each task's buffer may have any of its types. WGSL sees the one that it has as `NAME_type`. */
+  readonly type: ElementType | readonly ElementType[];
   /** Declares the buffer in WGSL as an array of atomics (`i32` and `u32`). */
   readonly atomic?: boolean;
   /** Declares the buffer in WGSL as an array of `vec4`. Its length must be a multiple of 4. */
@@ -46,11 +47,13 @@ export type Params = Readonly<Record<string, Param>>;
 
 type ValueOf<P extends Param> = ParamValues[P extends { type: infer T extends ParamType } ? T : P & ParamType];
 
+type TypeOf<T extends Slot["type"]> = T extends readonly ElementType[] ? T[number] : T;
+
 /** The buffers that `submit` takes: one for each slot that is not scratch. */
 export type BuffersOf<S extends Slots> = {
-  readonly [Name in keyof S as S[Name]["access"] extends "scratch" ? never : Name]: TaskBuffer<S[Name]["type"]>;
+  readonly [Name in keyof S as S[Name]["access"] extends "scratch" ? never : Name]: TaskBuffer<TypeOf<S[Name]["type"]>>;
 };
-export type ArraysOf<S extends Slots> = { readonly [Name in keyof S]: ArrayOf<S[Name]["type"]> };
+export type ArraysOf<S extends Slots> = { readonly [Name in keyof S]: ArrayOf<TypeOf<S[Name]["type"]>> };
 /** The parameters as a body sees them, with defaults filled in. */
 export type ValuesOf<P extends Params> = { readonly [Name in keyof P]: ValueOf<P[Name]> };
 /** The parameters that `submit` takes. */

@@ -32,6 +32,26 @@ const twice = defineKernel({
   },
 });
 
+const convert = defineKernel({
+  name: "convert",
+  buffers: { x: { access: "read", type: ["f32", "f64"] }, y: { access: "write", type: "i32" } },
+  cpu({ x, y }) {
+    y.set(x satisfies Float32Array | Float64Array);
+    // @ts-expect-error -- it may be either
+    x satisfies Float32Array;
+  },
+});
+
+defineKernel({
+  name: "convert-both",
+  buffers: { x: { access: "read", type: "f64" }, y: { access: "write", type: "i32" } },
+  expand(scope, { x, y }) {
+    scope.submit(convert, { x, y });
+    // @ts-expect-error -- i32 is not in the list
+    scope.submit(convert, { x: y, y });
+  },
+});
+
 const zero = defineKernel({
   name: "zero",
   buffers: { x: { access: "write", type: "f32" } },

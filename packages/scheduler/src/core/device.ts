@@ -26,6 +26,7 @@ export class Device implements PolicyDevice {
   readonly counters = { tasks: 0, busyMs: 0, maxInFlight: 0 };
   /** The kernels that have succeeded here, which may therefore share a launch. It stays empty if `batchSize` is 1. */
   readonly proven = new WeakSet<KernelPlan>();
+  #info: DeviceInfo | undefined;
 
   static allOf(executors: readonly Executor[], { programHost }: Topology): Device[] {
     const all: Device[] = [];
@@ -50,10 +51,11 @@ export class Device implements PolicyDevice {
     return this.space.budget;
   }
 
+  /** The same frozen object, for as long as nothing in it changes. */
   get info(): DeviceInfo {
-    const { id, kind, api, name, software, integrated, lastResort, maxBufferBytes } = this.label;
-    const { workers, budget } = this;
-    return { id, kind, ...(api && { api }), name, software, integrated, lastResort, workers, maxBufferBytes, budget };
+    const { label, workers, budget, traits } = this;
+    if (this.#info?.budget !== budget) this.#info = Object.freeze({ ...label, workers, budget, hasF64: traits.hasF64 });
+    return this.#info;
   }
 
   /** Whether a task's `on` allows this device. */

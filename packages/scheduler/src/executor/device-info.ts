@@ -5,7 +5,7 @@ export interface DeviceInfo {
   /** `gpu0`, `gpu1`, … in the order opened, or `cpu`. */
   readonly id: string;
   readonly kind: "gpu" | "cpu";
-  /** How a GPU was opened. The CPU and simulated devices have none. */
+  /** How a GPU was opened. The CPU has none, and nor has a simulated GPU unless it stands for CUDA. */
   readonly api?: "cuda" | "webgpu";
   readonly name: string;
   /** A GPU that the CPU emulates. */
@@ -20,10 +20,20 @@ export interface DeviceInfo {
   readonly budget: number;
   /** The largest buffer that one of its tasks may use, in bytes. */
   readonly maxBufferBytes: number;
+  /** Whether it runs kernels that use f64. Every device of a runtime or a simulation says. */
+  readonly hasF64?: boolean;
+  /** For a GPU: the most bytes of workgroup memory that a WGSL shader may declare. */
+  readonly workgroupBytes?: number;
+  /** For a GPU: the most invocations in one workgroup. */
+  readonly workgroupThreads?: number;
+  /** Under CUDA: the card's generation, as 90 for 9.0. */
+  readonly computeCapability?: number;
+  /** Under CUDA: how many multiprocessors the card has. */
+  readonly multiprocessors?: number;
 }
 
 /** What an executor says of itself. The rest of `DeviceInfo` comes from its traits and its space. */
-export type DeviceLabel = Omit<DeviceInfo, "workers" | "budget">;
+export type DeviceLabel = Omit<DeviceInfo, "workers" | "budget" | "hasF64">;
 
 /** For `Executor.refusal`: why the device cannot take one of these operands, if that is so. */
 export function sizeRefusal({ id, maxBufferBytes }: DeviceLabel, operands: readonly DataHandle[]): string | undefined {

@@ -17,6 +17,8 @@ export interface Reduction {
 /** What the scheduler needs to know of a kernel. */
 export interface KernelPlan {
   readonly name: string;
+  /** What its times are listed under: the name, with the types unless each slot has the first that it lists. */
+  readonly costName: string;
   readonly program: Program;
   /** By slot, as declared: see modes.ts. */
   readonly modes: readonly number[];

@@ -12,7 +12,7 @@ function placeholderKernel(name: string, inputs: number, outputs: number): Defin
   const slots = Array.from({ length: inputs + outputs }, (_, slot) => {
     const kind =
       slot < inputs ? ({ access: "read", use: "read" } as const) : ({ access: "write", use: "overwrite" } as const);
-    return { ...kind, name: `edge${slot}`, type: "u8" as const, scratchShape: undefined };
+    return { ...kind, name: `edge${slot}`, type: "u8" as const, types: ["u8" as const], scratchShape: undefined };
   });
   return new DefinedKernel({
     definition: { name, buffers: {} },

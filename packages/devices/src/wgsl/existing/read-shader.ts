@@ -5,6 +5,7 @@ import type { Reflection } from "@millrace/compiler";
 import type { GpuBody, OwnBindings, Program } from "@millrace/scheduler";
 import { legalName, withLegalNames } from "../reserved-words.js";
 import { withoutComments } from "../source-text.js";
+import { typeAliases } from "../type-aliases.js";
 import type { Bindings } from "./match-slots.js";
 import { rebind } from "./rebind.js";
 
@@ -34,7 +35,7 @@ export function readShader(body: GpuBody, signature: Signature, bindings: Bindin
   const typed: GpuBody = { ...body, usesF64: hasF64Data || undefined };
   if (!hasBindings && !entryPoint && !constants && (hasF64Data || !MAY_HAVE_F64.test(text))) return typed;
 
-  const code = withLegalNames(text, signature);
+  const code = `${withLegalNames(text, signature)}\n${typeAliases(signature.slots, body)}`;
   const { reflect, CompileError } = loadCompiler();
   let reflection: Reflection;
   try {
@@ -84,11 +85,11 @@ function constantsOf({ overrides }: Reflection, given: Readonly<Record<string, n
   return Object.fromEntries(Object.entries(given).map(([key, value]) => [keys.get(key), value]));
 }
 
-/** Takes edited code apart again, by its lines, which edits leave in place. */
+/** Takes edited code apart again, by its lines, which edits leave in place. The last has the type aliases. */
 function splitLike({ header = "", each }: GpuBody, code: string): Pick<OwnBindings, "header" | "wgsl"> {
   const lines = code.split("\n");
   const headerLines = header.split("\n").length;
-  const rest = lines.slice(headerLines);
+  const rest = lines.slice(headerLines, -1);
   return {
     header: lines.slice(0, headerLines).join("\n"),
     wgsl: (each === undefined ? rest : rest.slice(1, -1)).join("\n"),
