@@ -1,3 +1,4 @@
+export { isExpectedOnGpu } from "./core/whereabouts.js";
 export { committedBytes } from "./core/committed-bytes.js";
 export { Core } from "./core/core.js";
 export { Device } from "./core/device.js";

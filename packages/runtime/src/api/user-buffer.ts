@@ -11,6 +11,7 @@ import {
 import { flatIndex } from "@millrace/memory";
 import {
   fullestTiling,
+  isExpectedOnGpu,
   type Operand,
   releaseRoot,
   releaseTile,
@@ -82,6 +83,10 @@ export class UserBuffer implements TaskBuffer {
 
   get tileShape(): Shape | undefined {
     return fullestTiling(this.#operand)?.shape.map((side, axis) => Math.min(side, this.shape[axis]));
+  }
+
+  get isOnGpu(): boolean {
+    return this.#isLive() && isExpectedOnGpu(this.#operand, this.#context.core.devices);
   }
 
   tiles(given: Shape): Tiles {

@@ -9,6 +9,11 @@ export interface TaskBuffer<T extends ElementType = ElementType> extends Disposa
   readonly byteLength: number;
   /** The tile shape of whichever tiling holds the most of the buffer after the tasks submitted so far, if any does. */
   readonly tileShape: Shape | undefined;
+  /**
+   * A hint: whether the buffer in one piece is on a GPU, or the tasks submitted so far may bring it to one. Cutting such
+   * a buffer into tiles moves it through the host.
+   */
+  readonly isOnGpu: boolean;
   /** Cuts the buffer into tiles of this shape, smaller at the edges. Copies nothing. */
   tiles(shape: Shape): Tiles<T>;
   /** Returns at once. The memory goes back to its pool after the last submitted use. */

@@ -1,3 +1,4 @@
+import type { Space } from "@millrace/memory";
 import type { Program } from "../executor/program.js";
 import type { KernelPlan } from "./kernel-plan.js";
 import { ACCUMULATES, COMMUTES } from "./modes.js";
@@ -12,6 +13,8 @@ export interface StepTraits {
   readonly readsBack?: boolean;
   /** It finishes what a program has already asked for, so it cannot be cancelled. */
   readonly isHousekeeping?: boolean;
+  /** It brings what it reads to this space. */
+  readonly stagesTo?: Space;
 }
 
 export interface WorkOptions {

@@ -100,6 +100,7 @@ export const REFRESH = stepWork("read", [READ], {
 
 export function stageWork(space: Space): Work {
   return stepWork("stage", [READ], {
+    stagesTo: space,
     run: ({ operands: [operand] }, { residency }) =>
       !space.lost && residency.stage(operand, space) === WAIT ? WAIT : "done",
   });
