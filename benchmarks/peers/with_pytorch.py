@@ -3,6 +3,7 @@
 Results go into host tensors that were allocated and touched beforehand, as Millrace's do.
 """
 
+import json
 import sys
 from typing import Callable
 
@@ -18,6 +19,7 @@ Tensor = torch.Tensor
 RESIDENT_CALLS = 20
 STEADY_CALLS = 200
 TRANSFER_BUFFERS = 8
+F32_TOLERANCE = 1e-6
 SAMPLE_STRIDE = 65_537
 HOST_MEMORY = {"ordinary": False, "pinned": True}
 
@@ -74,6 +76,28 @@ def resident_product(side: int) -> None:
     a, b, c = (uniform(side, side) for _ in range(3))
     is_right = product_check(a, b)
     measure_gpu("cuBLAS", lambda: torch.matmul(a, b, out=c), lambda: is_right(c), RESIDENT_CALLS)
+
+
+def relative_error(a: Tensor, b: Tensor, c: Tensor) -> float:
+    """The largest error of some rows of c = a·b, against |a|·|b|."""
+    rows = torch.linspace(0, len(a) - 1, 4).long()
+    left, right = a[rows].double(), b.double()
+    return ((c[rows] - left @ right).abs() / (left.abs() @ right.abs()).clamp_min(1e-300)).max().item()
+
+
+def shapes(cases: list[dict]) -> None:
+    for case in cases:
+        rows, inner, columns = case["rows"], case["inner"], case["columns"]
+        a = uniform(inner, rows).T if case.get("transposeA") else uniform(rows, inner)
+        b = uniform(columns, inner).T if case.get("transposeB") else uniform(inner, columns)
+        c = uniform(rows, columns)
+        measure_gpu(
+            case["name"],
+            lambda: torch.matmul(a, b, out=c),
+            lambda: relative_error(a, b, c) <= F32_TOLERANCE,
+            case["calls"],
+            lambda: c.fill_(torch.nan),
+        )
 
 
 def cholesky(side: int) -> None:
@@ -164,9 +188,10 @@ def reductions(length: int) -> None:
 WORK = {
     "product": product,
     "resident-product": resident_product,
+    "shapes": shapes,
     "cholesky": cholesky,
     "tiny-tasks": tiny_tasks,
     "reductions": reductions,
     "upload-and-download": upload_and_download,
 }
-WORK[sys.argv[1]](int(sys.argv[2]))
+WORK[sys.argv[1]](json.loads(sys.argv[2]))

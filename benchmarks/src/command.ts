@@ -29,6 +29,7 @@ Examples:
   millrace bench product transfer --no-peers
   millrace bench cholesky --gpus 0 --gpus 0,1 --policy auto,steal --window 1,2
   millrace bench --gpu-api cuda --targets 'CUDA|hand-written'
+  millrace bench --targets linear-algebra --seed 7
   millrace bench --quick --gpus all`;
 
 function wholeNumber(least: number, most = Number.MAX_SAFE_INTEGER): (text: string) => number {
@@ -78,7 +79,7 @@ function pattern(text: string): string {
 function narrow(workloads: readonly Workload[], source: string): Workload[] {
   const wanted = new RegExp(source, "i");
   return workloads.flatMap((workload) => {
-    const targets = workload.targets.filter((target) => wanted.test(titleOf(target)));
+    const targets = workload.targets.filter((target) => target.set === source || wanted.test(titleOf(target)));
     return targets.length > 0 ? [{ ...workload, targets }] : [];
   });
 }
@@ -94,7 +95,11 @@ function defineCommand(): Command {
       "which to run (default: all)",
       listOf((name) => choose(name, names)),
     )
-    .option("--targets <pattern>", "measure only the targets whose wording matches this regular expression", pattern)
+    .option(
+      "--targets <pattern>",
+      "measure only the targets whose wording matches this regular expression, or the set linear-algebra",
+      pattern,
+    )
     .option("--gpus <set>", "auto, all, none or indices such as 0,1; repeat the flag to sweep", deviceSets)
     .option(
       "--gpu-api <names>",
@@ -111,6 +116,7 @@ function defineCommand(): Command {
     .option("--gpu-memory <sizes>", "GPU budgets to sweep, such as 4GiB,512MiB", listOf(budget))
     .option("--size <side>", "the side of the matrices, in place of the targets' own", wholeNumber(16, 32_768))
     .option("--tile <side>", "the side of their tiles, in place of the automatic choice", wholeNumber(1))
+    .option("--seed <number>", "chooses the shapes that the workload shapes draws", wholeNumber(0, 2 ** 32 - 1), 1)
     .option("--repeats <count>", "warm runs for each figure (default: 5, or 1 with --quick)", wholeNumber(1))
     .option("--quick", "tiny sizes, to check results and not speed", false)
     .option("--no-peers", "leave out PyTorch, NumPy, StarPU, piscina, plain WebGPU and plain JavaScript")
@@ -140,6 +146,7 @@ export function parseCommand(argv: readonly string[]): Invocation {
       repeats: flags.repeats ?? (flags.quick ? 1 : 5),
       size: flags.size,
       tile: flags.tile,
+      seed: flags.seed,
       peers: flags.peers,
       python: flags.python,
       starpu: flags.starpu,

@@ -93,7 +93,11 @@ describeGpu("the benchmarks on a GPU", () => {
     expect(workloads.map(({ name }) => name)).toEqual(WORKLOADS.map(({ name }) => name));
     // METG has no figure on a machine too busy to reach half of its own peak.
     for (const { absent, targets } of workloads.filter(({ name }) => name !== "metg")) {
-      const isAbsent = (peer = "") => absent.some((what) => what.startsWith(peer.split(",")[0] + " ("));
+      const isAbsent = (figure = "") =>
+        figure
+          .split(",")[0]
+          .split(" / ")
+          .some((peer) => absent.some((what) => what.startsWith(`${peer} (`)));
       const measurable = targets.filter(({ of, over }) => !isAbsent(of) && !isAbsent(over));
       expect(measurable.filter(({ measured }) => !Number.isFinite(measured))).toEqual([]);
     }

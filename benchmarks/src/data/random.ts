@@ -5,6 +5,13 @@ export function randomAt(key: number): number {
   return (bits >> 8) / 2 ** 23;
 }
 
+/** `randomAt` for a shader. */
+export const RANDOM_WGSL = `
+  fn random(key: u32) -> f32 {
+    let mixed = (key ^ (key >> 15u)) * 0x2c1b3c6du;
+    return f32(bitcast<i32>((mixed ^ (mixed >> 12u)) * 0x297a2d39u) >> 8u) / 8388608.0;
+  }`;
+
 export function sharedFloats(length: number): Float32Array {
   return new Float32Array(new SharedArrayBuffer(length * Float32Array.BYTES_PER_ELEMENT));
 }

@@ -3,8 +3,9 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "@millrace/base";
 import { createRuntime, record, type Runtime, type RuntimeOptions } from "@millrace/library";
-import type { Finding, Unit } from "./findings.js";
+import type { Finding, Measurement, Unit } from "./findings.js";
 import { configurationsOf, type SystemInfo, type Settings } from "./settings.js";
+import { medianOf } from "./targets.js";
 import { MILLISECONDS, type Scale, timeOnce, timeRuns, type Trial } from "./trial.js";
 
 const SETTLE_MS = 10;
@@ -35,6 +36,7 @@ export class Bench {
   readonly hasHardwareGpu: boolean;
   /** The runtime options of the first configuration, with which targets are measured. */
   readonly options: RuntimeOptions;
+  readonly #medians = new Map<string, number>();
 
   constructor(
     readonly run: WorkloadRun,
@@ -84,13 +86,23 @@ export class Bench {
 
   /** Reports a figure that is not the time of a trial. */
   value(name: string, unit: Unit, ...samples: number[]): void {
-    this.send({ kind: "measurements", value: { name, unit, samples } });
+    this.#report({ name, unit, samples });
   }
 
   /** Reports the times of a cold run and the warm runs after it. */
   times(name: string, times: readonly number[], { scale = MILLISECONDS, peer }: TimeOptions = {}): void {
     const [cold, ...samples] = times.map(scale.fromMs);
-    this.send({ kind: "measurements", value: { name, unit: scale.unit, cold, samples, peer } });
+    this.#report({ name, unit: scale.unit, cold, samples, peer });
+  }
+
+  /** The median of a figure that has been reported, or else NaN. */
+  median(name: string): number {
+    return this.#medians.get(name) ?? Number.NaN;
+  }
+
+  #report(measurement: Measurement): void {
+    this.#medians.set(measurement.name, medianOf(measurement));
+    this.send({ kind: "measurements", value: measurement });
   }
 
   async time(name: string, trial: Trial, options: TimeOptions = {}): Promise<void> {

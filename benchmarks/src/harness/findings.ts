@@ -1,6 +1,6 @@
 import type { Profile } from "@millrace/library";
 
-export type Unit = "ms" | "µs" | "GB/s" | "GFLOP/s" | "TFLOP/s" | "B" | "MiB" | "%";
+export type Unit = "ms" | "µs" | "GB/s" | "GFLOP/s" | "TFLOP/s" | "B" | "MiB" | "%" | "×";
 
 /** One figure, from one or more runs. */
 export interface Measurement {

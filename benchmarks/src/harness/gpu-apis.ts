@@ -1,4 +1,4 @@
-import { type GpuApi, MillraceError, type Runtime } from "@millrace/library";
+import { type GpuApi, MillraceError, type Runtime, type RuntimeOptions } from "@millrace/library";
 import type { Bench, TimeOptions } from "./bench.js";
 import type { Trial } from "./trial.js";
 import type { Target } from "./workload.js";
@@ -7,7 +7,7 @@ import type { Target } from "./workload.js";
 export const ON_GPU = { on: "gpu0" } as const;
 
 /** What compiles WGSL under each API. */
-const COMPILERS: Record<GpuApi, string> = { cuda: "CUDA", webgpu: "Dawn" };
+export const COMPILERS: Record<GpuApi, string> = { cuda: "CUDA", webgpu: "Dawn" };
 
 function figureOf(api: GpuApi): string {
   return `${COMPILERS[api]}, resident`;
@@ -20,11 +20,11 @@ export function againstDawn(kernel: string): Target {
 }
 
 /** A runtime that drives the machine's first GPU through this API, or the reason why there is none. */
-async function openThrough(bench: Bench, gpuApi: GpuApi): Promise<Runtime | string> {
+async function openThrough(bench: Bench, gpuApi: GpuApi, changes: RuntimeOptions): Promise<Runtime | string> {
   const [card] = bench.machine.gpus;
   if (card === undefined) return "there is no GPU";
   try {
-    const runtime = await bench.open({ gpuApi, workers: 0 });
+    const runtime = await bench.open({ ...changes, gpuApi });
     // A card has the same place among the adapters under either API.
     if (runtime.devices[0]?.name === card.name) return runtime;
     await runtime.close();
@@ -35,6 +35,24 @@ async function openThrough(bench: Bench, gpuApi: GpuApi): Promise<Runtime | stri
   }
 }
 
+/** Runs one part of a workload on the first GPU through this API, or names the API as absent. */
+export function withGpuApi(
+  bench: Bench,
+  api: GpuApi,
+  changes: RuntimeOptions,
+  body: (runtime: Runtime) => Promise<unknown>,
+): Promise<void> {
+  return bench.part(COMPILERS[api], async () => {
+    const runtime = await openThrough(bench, api, changes);
+    if (typeof runtime === "string") return bench.send({ kind: "absent", value: `${COMPILERS[api]} (${runtime})` });
+    try {
+      await body(runtime);
+    } finally {
+      await runtime.close();
+    }
+  });
+}
+
 /** Times a trial on the same card through each API in turn, whichever the other figures use. */
 export async function timeThroughEachApi(
   bench: Bench,
@@ -43,14 +61,6 @@ export async function timeThroughEachApi(
 ): Promise<void> {
   for (const api of ["cuda", "webgpu"] as const) {
     if (!bench.wants(figureOf(api))) continue;
-    await bench.part(figureOf(api), async () => {
-      const runtime = await openThrough(bench, api);
-      if (typeof runtime === "string") return bench.send({ kind: "absent", value: `${COMPILERS[api]} (${runtime})` });
-      try {
-        await bench.time(figureOf(api), trialOn(runtime), options);
-      } finally {
-        await runtime.close();
-      }
-    });
+    await withGpuApi(bench, api, { workers: 0 }, (runtime) => bench.time(figureOf(api), trialOn(runtime), options));
   }
 }

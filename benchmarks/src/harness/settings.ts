@@ -15,7 +15,7 @@ export interface Sweeps {
 
 export interface Settings {
   readonly sweeps: Sweeps;
-  /** A regular expression that chooses the targets to measure. */
+  /** A regular expression, or the name of a set, that chooses the targets to measure. */
   readonly targets?: string;
   /** Tiny sizes, which show correctness and not speed. */
   readonly quick: boolean;
@@ -24,6 +24,8 @@ export interface Settings {
   /** The side of the matrices and of their tiles, where the defaults are not wanted. */
   readonly size?: number;
   readonly tile?: number;
+  /** Chooses the shapes that are drawn at random. */
+  readonly seed: number;
   readonly peers: boolean;
   readonly python: string;
   readonly starpu?: string;

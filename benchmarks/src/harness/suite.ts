@@ -13,6 +13,7 @@ const PROBE_LIMIT_SECONDS = 60;
 export interface WorkloadResult extends Findings {
   readonly name: string;
   readonly summary: string;
+  readonly columns?: readonly string[];
   readonly seconds: number;
   readonly targets: readonly JudgedTarget[];
 }
@@ -64,6 +65,7 @@ export async function runWorkload(
   return {
     name: workload.name,
     summary: workload.summary,
+    columns: workload.columns,
     seconds: (performance.now() - start) / 1000,
     targets: workload.targets.map((target) => judge(target, findings, machine.gpuApi)),
     ...findings,

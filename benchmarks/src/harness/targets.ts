@@ -9,7 +9,7 @@ export type Verdict = "met" | "missed" | "reported" | "not judged" | "not measur
 export interface JudgedTarget extends Target {
   readonly measured?: number;
   /** `×` for a ratio. */
-  readonly unit?: Unit | "×";
+  readonly unit?: Unit;
   readonly verdict: Verdict;
 }
 

@@ -15,6 +15,13 @@ export interface Target {
   readonly within?: number;
   /** The one API that the bound holds for. Under another, the figure is shown and not judged. */
   readonly api?: GpuApi;
+  /** A name by which `--targets` chooses it, with others. */
+  readonly set?: string;
+}
+
+/** Puts targets into the set that docs/performance.md leads with. */
+export function linearAlgebra(...targets: Target[]): Target[] {
+  return targets.map((target) => ({ ...target, set: "linear-algebra" }));
 }
 
 export interface Workload {
@@ -22,6 +29,8 @@ export interface Workload {
   readonly summary: string;
   /** Without a GPU it is passed over, and its targets are not measured. */
   readonly needsGpu?: boolean;
+  /** Measurements named "COLUMN, ROW" are then shown as a grid of their medians. */
+  readonly columns?: readonly string[];
   readonly targets: readonly Target[];
   /** Runs in a process of its own. */
   run(bench: Bench): Promise<void>;

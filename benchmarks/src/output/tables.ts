@@ -1,5 +1,6 @@
 // Markdown, aligned so that it reads as well in a terminal.
 import { formatBytes } from "@millrace/base";
+import { group } from "d3-array";
 import { markdownTable } from "markdown-table";
 import type { Measurement, RecordedRun } from "../harness/findings.js";
 import { API_NAMES, type SystemInfo } from "../harness/settings.js";
@@ -35,6 +36,23 @@ function measurementTable(measurements: readonly Measurement[]): string {
   return markdownTable([["", "median", "range", "runs", "cold"], ...rows], { align: ["l", "r", "r", "r", "r"] });
 }
 
+function gridTable(columns: readonly string[], measurements: readonly Measurement[]): string {
+  const rows = group(measurements, ({ name }) => name.slice(name.indexOf(", ") + 2));
+  const cells = Array.from(rows, ([row, found]) => [
+    row,
+    ...columns.map((column) => {
+      const measurement = found.find(({ name }) => name === `${column}, ${row}`);
+      return measurement === undefined ? "" : formatFigure(medianOf(measurement), measurement.unit);
+    }),
+  ]);
+  return markdownTable([["", ...columns], ...cells], { align: ["l", ...columns.map(() => "r")] });
+}
+
+function figuresOf({ columns, measurements }: WorkloadResult): string {
+  if (measurements.length === 0) return "";
+  return columns === undefined ? measurementTable(measurements) : gridTable(columns, measurements);
+}
+
 function profileTable({ name, wallMs, profile }: RecordedRun): string {
   const rows: [string, number][] = [
     ["the whole run", wallMs],
@@ -68,7 +86,7 @@ export function sectionOf(result: WorkloadResult): string {
   ];
   const parts = [
     `## ${result.name}: ${result.summary} (${result.seconds.toFixed(1)} s)`,
-    result.measurements.length > 0 ? measurementTable(result.measurements) : "",
+    figuresOf(result),
     ...result.recorded.map(profileTable),
     remarks.map((remark) => `- ${remark}`).join("\n"),
   ];

@@ -36,8 +36,8 @@ export async function runCommand(bench: Bench, { peer, file, args, env }: PeerCo
 
 async function runPeer(bench: Bench, command: PeerCommand, options: TimeOptions): Promise<void> {
   const { wanted } = bench.run;
-  // The name of each of a peer's figures begins with the peer's own.
-  if (!bench.settings.peers || wanted?.every((name) => !name.startsWith(command.peer))) return;
+  // A figure that needs a peer has the peer's name in its own.
+  if (!bench.settings.peers || wanted?.every((name) => !name.includes(command.peer))) return;
   await bench.part(command.peer, async () => {
     const args = [...command.args, String(bench.repeats(options.mostRepeats))];
     const output = (await runCommand(bench, { ...command, args })) ?? "";
@@ -51,19 +51,29 @@ async function runPeer(bench: Bench, command: PeerCommand, options: TimeOptions)
   });
 }
 
-function python(bench: Bench, peer: string, script: string, args: readonly string[]): PeerCommand {
+function python(bench: Bench, peer: string, script: string, args: readonly string[], everyFigure = false): PeerCommand {
   const path = fileURLToPath(new URL(`../../peers/${script}`, import.meta.url));
-  const env = { WANTED_FIGURES: JSON.stringify(bench.run.wanted ?? null) };
+  const env = { WANTED_FIGURES: JSON.stringify(everyFigure ? null : (bench.run.wanted ?? null)) };
   return { peer, file: bench.settings.python, args: ["-B", path, ...args], env };
 }
 
+interface PyTorchOptions extends TimeOptions {
+  /** For targets that are worked out from all of the peer's figures, and so name none of them. */
+  readonly everyFigure?: boolean;
+}
+
+/** `size` is a number, or JSON that describes the work. */
 export function runPyTorch(
   bench: Bench,
-  work: "product" | "resident-product" | "cholesky" | "upload-and-download" | "tiny-tasks" | "reductions",
-  size: number,
-  options: TimeOptions = {},
+  work: "product" | "resident-product" | "cholesky" | "upload-and-download" | "tiny-tasks" | "reductions" | "shapes",
+  size: number | string,
+  options: PyTorchOptions = {},
 ): Promise<void> {
-  return runPeer(bench, python(bench, "PyTorch", "with_pytorch.py", [work, String(size)]), options);
+  return runPeer(
+    bench,
+    python(bench, "PyTorch", "with_pytorch.py", [work, String(size)], options.everyFigure),
+    options,
+  );
 }
 
 export function runNumPy(bench: Bench, side: number, options: TimeOptions): Promise<void> {

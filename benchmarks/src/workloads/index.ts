@@ -15,6 +15,7 @@ import { outOfCore } from "./out-of-core.js";
 import { productKernel } from "./product-kernel.js";
 import { product } from "./product.js";
 import { reductions } from "./reductions.js";
+import { shapes } from "./shapes.js";
 import { stencil } from "./stencil.js";
 import { streaming } from "./streaming.js";
 import { tinyGpuTasks } from "./tiny-gpu-tasks.js";
@@ -24,6 +25,7 @@ import { transfer } from "./transfer.js";
 export const WORKLOADS: readonly Workload[] = [
   product,
   productKernel,
+  shapes,
   cholesky,
   transfer,
   tinyGpuTasks,
