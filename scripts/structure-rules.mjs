@@ -24,7 +24,7 @@ const DIRECTIONS = {
   kernels: { always: ["runtime"] },
   library: { always: ["runtime", "simulator", "report"] },
   benchmarks: { always: [...FOUNDATIONS, "devices", "library", "kernels"] },
-  cli: { always: [...FOUNDATIONS, "devices", "library", "kernels"], lazily: ["benchmarks"] },
+  cli: { always: [...FOUNDATIONS, "devices", "devices/early", "library", "kernels"], lazily: ["benchmarks"] },
 };
 
 const STATIC_IMPORT = /^(?:import |(?:import|export) (type )?[\w\s{},*$]*? from )"([^"]+)"/gm;

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { createRuntime, listAdapters } from "@millrace/library";
 import { afterAll, expect, test, vi } from "vitest";
 import { modelEnvironment } from "./support/cuda/environment.js";
+import { readCounts } from "./support/cuda/log.js";
 import { ROOT, run } from "./support/run.js";
 
 const folder = mkdtempSync(join(tmpdir(), "millrace-cards-"));
@@ -56,6 +57,36 @@ test("survives a driver that crashes, and says so", async () => {
   writeFileSync(MILLRACE_CUDA_DRIVER, "process.exit(9);");
   const { problems } = await devices(["--json"], { MILLRACE_CUDA_DRIVER });
   expect(problems).toContainEqual(expect.stringContaining("CUDA cards crashed with status 9"));
+});
+
+const OPEN = `import { createRuntime } from "millrace";
+  const runtimes = await Promise.all(JSON.parse(process.argv[1]).map((gpus) => createRuntime({ gpus, workers: 0 })));
+  console.log(JSON.stringify(runtimes.map(({ devices, warnings }) => [devices.filter(({ api }) => api).length, warnings])));
+  await Promise.all(runtimes.map((runtime) => runtime.close()));`;
+
+async function openAtOnce(choices, variables) {
+  return JSON.parse((await node(["--input-type=module", "-e", OPEN, JSON.stringify(choices)], variables)).stdout);
+}
+
+test("runtimes that open at once each get their own contexts, and none is left over", async () => {
+  const log = join(folder, "calls");
+  const opened = await openAtOnce([[1, 1], "auto", "auto"], modelEnvironment({ cards: CARDS, log }));
+  expect(opened.map(([gpus]) => gpus)).toEqual([2, 3, 3]);
+  expect(readCounts(log)).toMatchObject({ createContext: { calls: 8 }, destroyContext: { calls: 8 } });
+});
+
+test("a runtime does not start a driver that crashed its probe", async () => {
+  const MILLRACE_CUDA_DRIVER = join(folder, "abort.mjs");
+  writeFileSync(MILLRACE_CUDA_DRIVER, `process.kill(process.pid, "SIGKILL");`);
+  const [[gpus, warnings]] = await openAtOnce(["auto"], { MILLRACE_CUDA_DRIVER });
+  expect(gpus).toBe(0);
+  expect(warnings).toContainEqual(expect.stringContaining("CUDA cards crashed"));
+});
+
+test("a run whose graph is wrong ends, although its cards have begun to open", async () => {
+  const graph = join(folder, "wrong.json");
+  writeFileSync(graph, `{ "version": 2 }`);
+  expect(await node(["packages/cli/bin/millrace.js", "run", graph])).toMatchObject({ status: 2, stdout: "" });
 });
 
 test.each([

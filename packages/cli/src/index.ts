@@ -1,4 +1,4 @@
-import { MillraceError } from "@millrace/library";
+import { MillraceError } from "@millrace/base";
 import { CommanderError } from "commander";
 import { EXIT } from "./exit-status.js";
 import { InputError } from "./input-error.js";

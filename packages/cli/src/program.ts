@@ -1,11 +1,8 @@
 import { createRequire } from "node:module";
+import { gpuApiOf, startCudaEarly } from "@millrace/devices/early";
 import { Command, type Option } from "commander";
-import { devices } from "./commands/devices.js";
-import { graph } from "./commands/graph.js";
-import { run } from "./commands/run.js";
-import { simulate } from "./commands/simulate.js";
-import { validate } from "./commands/validate.js";
 import { gpuApiFlag, graphFlags, jsonFlag, runFlags, simulateFlags } from "./flags.js";
+import { reserveStdout } from "./terminal/stdout.js";
 import { plain } from "./terminal/text.js";
 
 const { version } = createRequire(import.meta.url)("../package.json") as { version: string };
@@ -14,7 +11,10 @@ function examples(...lines: string[]): string {
   return `\nExamples:\n${lines.map((line) => `  millrace ${line}`).join("\n")}`;
 }
 
-/** The command's syntax and help. `finish` gets the exit status of the subcommand that ran. */
+/**
+ * The command's syntax and help. `finish` gets the exit status of the subcommand that ran. Each subcommand is loaded only
+ * when it is chosen, so that a GPU can be opening meanwhile.
+ */
 export function createProgram(finish: (status: number) => void): Command {
   const program = new Command("millrace")
     .description("Runs task graphs on every GPU and CPU core of a machine.")
@@ -43,7 +43,12 @@ export function createProgram(finish: (status: number) => void): Command {
     "run graph.json",
     "run graph.json --out results --report run.html",
     "run graph.json --gpus 0,1 --workers 0 --gpu-memory 4GiB --json",
-  ).action(async (file, flags) => finish(await run(file, flags)));
+  ).action(async (file, flags) => {
+    reserveStdout();
+    startCudaEarly(flags.gpus ?? "auto", gpuApiOf(flags.gpuApi));
+    const { run } = await import("./commands/run.js");
+    finish(await run(file, flags));
+  });
 
   add(
     "validate <graph>",
@@ -51,7 +56,10 @@ export function createProgram(finish: (status: number) => void): Command {
     "It reads the array files to the end, and loads none of the graph's code.",
     [jsonFlag()],
     "validate graph.json",
-  ).action(async (file, flags) => finish(await validate(file, flags)));
+  ).action(async (file, flags) => {
+    const { validate } = await import("./commands/validate.js");
+    finish(await validate(file, flags));
+  });
 
   add(
     "graph <graph>",
@@ -60,7 +68,10 @@ export function createProgram(finish: (status: number) => void): Command {
     graphFlags(),
     "graph graph.json | dot -Tsvg > graph.svg",
     "graph graph.json --format mermaid",
-  ).action(async (file, flags) => finish(await graph(file, flags)));
+  ).action(async (file, flags) => {
+    const { graph } = await import("./commands/graph.js");
+    finish(await graph(file, flags));
+  });
 
   add(
     "simulate <file>",
@@ -69,7 +80,10 @@ export function createProgram(finish: (status: number) => void): Command {
     simulateFlags(),
     "simulate graph.json --machine four-gpus.json --report simulated.html",
     "simulate workflow.json --policy heft --json",
-  ).action(async (file, flags) => finish(await simulate(file, flags)));
+  ).action(async (file, flags) => {
+    const { simulate } = await import("./commands/simulate.js");
+    finish(await simulate(file, flags));
+  });
 
   add(
     "devices",
@@ -78,7 +92,10 @@ export function createProgram(finish: (status: number) => void): Command {
     [gpuApiFlag(), jsonFlag()],
     "devices",
     "devices --json",
-  ).action(async (flags) => finish(await devices(flags)));
+  ).action(async (flags) => {
+    const { devices } = await import("./commands/devices.js");
+    finish(await devices(flags));
+  });
 
   // Listed for the help only: `main` hands its arguments over untouched.
   program.command("bench").summary("measure this machine");

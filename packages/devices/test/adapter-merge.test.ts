@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { mergeFindings } from "../src/adapters/merge.js";
+import { cudaAlone, mergeFindings } from "../src/adapters/merge.js";
 import { Status } from "../src/cuda/driver.js";
 
 const [NVIDIA, INTEL] = [{ vendorId: 0x10de }, { vendorId: 0x8086 }];
@@ -128,5 +128,23 @@ describe("problems", () => {
       brief: ["0 cuda 1 -"],
       problems: [expect.stringContaining("WebGPU adapters did not end")],
     });
+  });
+});
+
+describe("WebGPU need not be asked", () => {
+  const pci = [1, 2].map((bus) => ({ ...NVIDIA, address: place(bus).pciAddress }));
+
+  test("when CUDA opens every card, or every card that is left visible", () => {
+    const cuda = offers([card(2), card(1)]);
+    expect(cudaAlone({ cuda, pci })).toEqual(mergeFindings({ cuda, pci, webGpu: sees([]) }, "auto"));
+    expect(cudaAlone({ cuda: offers([card(2)]), pci, visibleDevices: "1" }).adapters).toHaveLength(1);
+  });
+
+  test.each([
+    ["misses a card", offers([card(2)])],
+    ["finds one too old", offers([card(1), card(2, { capability: 52 })])],
+    ["does not start", fails(Status.NOT_FOUND)],
+  ])("but must be when CUDA %s", (_, cuda) => {
+    expect(cudaAlone({ cuda, pci })).toBeUndefined();
   });
 });

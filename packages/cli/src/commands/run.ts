@@ -10,7 +10,7 @@ import { openDraftFolder } from "../run/drafts.js";
 import { prepareViews, type ViewFlags } from "../run/views.js";
 import { warn } from "../terminal/messages.js";
 import { showProgress } from "../terminal/progress.js";
-import { print, printJson, reserveStdout } from "../terminal/stdout.js";
+import { print, printJson } from "../terminal/stdout.js";
 import { formatSummary } from "../terminal/summary.js";
 
 export interface RunFlags extends Omit<RuntimeOptions, "spill">, ViewFlags {
@@ -24,7 +24,6 @@ export interface RunFlags extends Omit<RuntimeOptions, "spill">, ViewFlags {
 
 export async function run(file: string, flags: RunFlags): Promise<number> {
   const { spill, spillDir, spillLimit, out, trace, report, json, quiet, ...options } = flags;
-  reserveStdout();
   const graph = await loadGraph(new JsonDocument(file));
   const drafts = out === undefined ? undefined : openDraftFolder(out);
   const writeViews = prepareViews(file, { trace, report });

@@ -1,6 +1,6 @@
 import { writeSync } from "node:fs";
 import { isatty } from "node:tty";
-import { loadKoffi } from "@millrace/devices";
+import { loadKoffi } from "@millrace/devices/early";
 
 const [STDOUT, STDERR] = [1, 2];
 const RETRY_MS = 1;

@@ -1,6 +1,5 @@
 // Works out, from the CUDA probe's report, which cards can be used, and says why the others cannot.
-import { type CardDescription, Status } from "../cuda/driver.js";
-import { MAX_BUFFER_BYTES } from "../cuda/traits.js";
+import { type CardDescription, MAX_BUFFER_BYTES, Status } from "../cuda/driver.js";
 import type { AdapterInfo } from "./adapter-info.js";
 import type { ProbeOutcome } from "./run-probe.js";
 

@@ -1,9 +1,11 @@
+import { existsSync } from "node:fs";
 import { checkOneOf } from "@millrace/base";
+import type { CardDescription } from "../cuda/driver.js";
 import type { WebGpuReport } from "../webgpu/adapters/problems.js";
 import type { AdapterInfo, AdapterList, GpuApi } from "./adapter-info.js";
-import type { CudaReport } from "./cuda-cards.js";
-import { mergeFindings, webGpuAdapters } from "./merge.js";
-import { listPciCards } from "./pci.js";
+import { cudaCardsOf, type CudaReport } from "./cuda-cards.js";
+import { cudaAlone, type Findings, mergeFindings, webGpuAdapters } from "./merge.js";
+import { hasOtherVendor, listPciCards } from "./pci.js";
 import { type ProbeOutcome, runProbe } from "./run-probe.js";
 
 const GPU_APIS = ["auto", "cuda", "webgpu"] as const;
@@ -22,16 +24,45 @@ let webGpuProbe: Promise<ProbeOutcome<WebGpuReport>> | undefined;
 let cudaProbe: Promise<ProbeOutcome<CudaReport>> | undefined;
 const listings: Partial<Record<GpuApi | "auto", Promise<AdapterList<AdapterInfo>>>> = {};
 
+/** Whether it is worth preparing for CUDA before its probe has answered. Nothing but speed depends on this. */
+export function seemsToHaveCuda(): boolean {
+  return Boolean(process.env.MILLRACE_CUDA_DRIVER) || existsSync("/dev/nvidiactl");
+}
+
+function probeWebGpu(): Promise<ProbeOutcome<WebGpuReport>> {
+  return (webGpuProbe ??= runProbe(new URL("../webgpu/adapters/probe.js", import.meta.url), TIME_LIMIT_MS));
+}
+
+function probeCuda(): Promise<ProbeOutcome<CudaReport>> {
+  return (cudaProbe ??= runProbe(new URL("./cuda-probe.js", import.meta.url), TIME_LIMIT_MS));
+}
+
+function describeMachine(): Pick<Findings, "pci" | "visibleDevices"> {
+  return { pci: listPciCards(), visibleDevices: process.env.CUDA_VISIBLE_DEVICES };
+}
+
 /** Each API has a process of its own, so that they search side by side and neither can take the other down. */
 async function search(api: GpuApi | "auto"): Promise<AdapterList<AdapterInfo>> {
-  webGpuProbe ??= runProbe(new URL("../webgpu/adapters/probe.js", import.meta.url), TIME_LIMIT_MS);
-  if (api === "webgpu") return webGpuAdapters(await webGpuProbe);
-  cudaProbe ??= runProbe(new URL("./cuda-probe.js", import.meta.url), TIME_LIMIT_MS);
-  const machine = { pci: listPciCards(), visibleDevices: process.env.CUDA_VISIBLE_DEVICES };
-  return mergeFindings({ ...machine, cuda: await cudaProbe, webGpu: await webGpuProbe }, api);
+  if (api === "webgpu") return webGpuAdapters(await probeWebGpu());
+  const [webGpu, cuda] = await Promise.all([probeWebGpu(), probeCuda()]);
+  return mergeFindings({ ...describeMachine(), cuda, webGpu }, api);
 }
 
 /** Every adapter that can be opened, found once for the process. It never rejects: `problems` says what went wrong. */
 export function listAdapters(api = gpuApiOf()): Promise<AdapterList<AdapterInfo>> {
   return (listings[api] ??= search(api));
+}
+
+/** The cards that CUDA can open. */
+export async function usableCards(): Promise<readonly CardDescription[]> {
+  return cudaCardsOf(await probeCuda(), undefined).usable;
+}
+
+/** As `listAdapters`, but where CUDA opens every card there is, it saves the time that WebGPU takes to find software. */
+export async function listHardwareFirst(api: GpuApi | "auto"): Promise<AdapterList<AdapterInfo>> {
+  const machine = describeMachine();
+  // Only Linux says which cards it has without a driver being asked.
+  const mayBeAllCuda =
+    api !== "webgpu" && process.platform === "linux" && seemsToHaveCuda() && !hasOtherVendor(machine.pci);
+  return (mayBeAllCuda && cudaAlone({ ...machine, cuda: await probeCuda() })) || listAdapters(api);
 }

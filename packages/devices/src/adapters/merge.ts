@@ -5,7 +5,7 @@ import { explainWebGpu, type WebGpuReport } from "../webgpu/adapters/problems.js
 import type { Omission } from "../webgpu/adapters/survey.js";
 import { type AdapterInfo, type AdapterList, compareAdapters } from "./adapter-info.js";
 import { cudaAdapter, type CudaCards, cudaCardsOf, type CudaReport } from "./cuda-cards.js";
-import { CARD_VENDORS, type PciCard } from "./pci.js";
+import { CARD_VENDORS, hasOtherVendor, type PciCard } from "./pci.js";
 import type { ProbeOutcome } from "./run-probe.js";
 
 export interface Findings {
@@ -80,7 +80,7 @@ function webGpuProblems({ visible, usable }: CudaCards, { webGpu, pci, visibleDe
   const isSettled = visible?.length === usable.length && (usable.length > 0 || visibleDevices !== undefined);
   if (!isSettled || "failure" in webGpu) return explainWebGpu(webGpu);
   const hasOtherCard =
-    pci.some(({ vendorId }) => (CARD_VENDORS[vendorId] ?? "nvidia") !== "nvidia") ||
+    hasOtherVendor(pci) ||
     surveyOf(webGpu).adapters.some((adapter) => !isNvidia(adapter) && adapter.kind !== "software");
   return hasOtherCard ? explainWebGpu(webGpu, (omission) => !isAboutNvidia(omission, usable)) : [];
 }
@@ -108,4 +108,20 @@ export function mergeFindings(findings: Findings, api: "auto" | "cuda"): Adapter
     findings.pci.some(({ vendorId }) => CARD_VENDORS[vendorId] === "nvidia") ||
     surveyOf(findings.webGpu).adapters.some(isNvidia);
   return { adapters, problems: [...(mayHaveNvidiaCard ? cuda.problems : []), ...webGpuProblems(cuda, findings)] };
+}
+
+/** CUDA's cards, if they are all the NVIDIA cards that a runtime may use. Otherwise WebGPU has to be asked too. */
+export function cudaAlone({
+  cuda: outcome,
+  pci,
+  visibleDevices,
+}: Omit<Findings, "webGpu">): AdapterList<AdapterInfo> | undefined {
+  const cuda = cudaCardsOf(outcome, visibleDevices);
+  const addresses = new Set(cuda.usable.map(({ pciAddress }) => pciAddress));
+  const isMissed = ({ vendorId, address }: PciCard): boolean =>
+    CARD_VENDORS[vendorId] === "nvidia" && !addresses.has(address);
+  if (cuda.usable.length === 0 || cuda.problems.length > 0 || (visibleDevices === undefined && pci.some(isMissed)))
+    return undefined;
+  const adapters = cuda.usable.map((card) => cudaAdapter(card, cuda)).toSorted(compareAdapters);
+  return { adapters: adapters.map((adapter, index) => Object.assign({ index }, adapter)), problems: [] };
 }

@@ -27,3 +27,8 @@ export function listPciCards(): PciCard[] {
     return [];
   }
 }
+
+/** Whether there is a card of AMD's or Intel's. A server's display chip does not count. */
+export function hasOtherVendor(cards: readonly PciCard[]): boolean {
+  return cards.some(({ vendorId }) => (CARD_VENDORS[vendorId] ?? "nvidia") !== "nvidia");
+}

@@ -7,7 +7,7 @@ import { Blocks } from "./blocks.js";
 import { Card } from "./card.js";
 import { CardStream } from "./card-stream.js";
 import { CardTransfers } from "./card-transfers.js";
-import type { CardDescription, Driver } from "./driver.js";
+import type { CardDescription, Context, Driver } from "./driver.js";
 import { Launcher } from "./launcher.js";
 import { Readout } from "./readout.js";
 import type { Registrations } from "./registrations.js";
@@ -43,9 +43,10 @@ export class CardServer {
     description: CardDescription,
     earlyReads: SharedArrayBuffer,
     private readonly shared: Shared,
+    context?: Context,
   ) {
     const { driver, copier, registrations, servers, now, epoch, check } = shared;
-    const card = (this.card = new Card(driver, description, now, connection.reply));
+    const card = (this.card = new Card(driver, description, now, connection.reply, context));
     try {
       const blocks = (this.blocks = new Blocks(card));
       // The kernels are polled last, because the launcher goes on to judge their time limits.

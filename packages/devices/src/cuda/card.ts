@@ -8,7 +8,6 @@ const current = new WeakMap<Driver, Card>();
 
 /** One open card: its context, and whether that can still be trusted. */
 export class Card {
-  readonly context: Context;
   isLost = false;
   readonly #driver: Driver;
   #chores: ((driver: Driver) => void)[] = [];
@@ -18,10 +17,11 @@ export class Card {
     readonly description: CardDescription,
     readonly now: Clock,
     readonly reply: (reply: Reply) => void,
+    readonly context: Context = driver.createContext(description.ordinal),
   ) {
     this.#driver = driver;
-    this.context = driver.createContext(description.ordinal);
-    current.set(driver, this);
+    // Making a context also makes it the current one.
+    current.delete(driver);
   }
 
   /** The driver, in this card's context. Using another card leaves that, so the result must not be kept. */

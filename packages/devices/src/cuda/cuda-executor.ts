@@ -11,9 +11,10 @@ import { type GpuChoice, GpuExecutor, type GpuOptions, labelOf } from "../gpu/gp
 import type { Reply } from "../gpu/protocol.js";
 import type { ThreadClient } from "../gpu/thread-client.js";
 import type { CardDescription } from "./driver.js";
+import { MAX_BUFFER_BYTES } from "./driver.js";
 import { EarlyReads } from "./early-reads.js";
 import type { PinnedMemory, Sender } from "./pinned-memory.js";
-import { CUDA_LINK_SPEED, CUDA_TRAITS, CUDA_WORKGROUP, cudaRefusal, MAX_BUFFER_BYTES } from "./traits.js";
+import { CUDA_LINK_SPEED, CUDA_TRAITS, CUDA_WORKGROUP, cudaRefusal } from "./traits.js";
 
 /** Programs that have a `cuda` body, without their other one. */
 const cudaPrograms = new WeakMap<Program, Program>();

@@ -1,19 +1,19 @@
 // The thread that drives all of a runtime's CUDA cards. One thread can, since the driver's calls only queue work. That
 // lets the cards share registered memory, and copy from each other's blocks, with no protocol between threads.
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { workerData } from "node:worker_threads";
 import { messageOf } from "@millrace/base";
 import { clockSince } from "../clock.js";
 import { Copier } from "../copy/copier.js";
 import { Doorbell } from "../doorbell.js";
 import { ThreadConnection } from "../gpu/connection.js";
 import type { ThreadSetup } from "../gpu/thread-client.js";
-import { MAY_SPIN, runThread } from "../gpu/thread-life.js";
+import { MAY_SPIN, nextMessage, runThread } from "../gpu/thread-life.js";
 import { CardServer } from "./card-server.js";
-import type { Driver } from "./driver.js";
+import type { CardDescription, Context, Driver } from "./driver.js";
 import { loadDriver } from "./load-driver.js";
 import type { CudaThreadOptions, OpenedCard } from "./open-cards.js";
 import { Registrations } from "./registrations.js";
+import type { CardRequest } from "./start-thread.js";
 
 /** The thread spins for this long after any news, because waking it can take 0.1 ms. */
 const SPIN_MS = MAY_SPIN ? 2 : 0;
@@ -24,7 +24,31 @@ const LONGEST_TURN_MS = 1;
 /** Reading the clock takes longer than a poll that finds nothing, and leaves garbage, whose collection stalls the cards. */
 const POLLS_BETWEEN_CLOCKS = MAY_SPIN ? 64 : 1;
 
-const setup = workerData as ThreadSetup & CudaThreadOptions;
+interface NewContext {
+  readonly description: CardDescription;
+  /** A string says why the driver made none. */
+  readonly context: Context | string;
+}
+
+/** A runtime may take this thread while the driver is starting, or long after. */
+async function openContexts(request: CardRequest): Promise<{ driver: Driver; contexts: NewContext[] }> {
+  const driver = await loadDriver();
+  const visible = driver.cards();
+  const descriptions = request.flatMap((asked) => visible.filter(({ uuid }) => uuid === asked));
+  const contexts = descriptions.map((description) => {
+    try {
+      return { description, context: driver.createContext(description.ordinal) };
+    } catch (error) {
+      return { description, context: messageOf(error) };
+    }
+  });
+  return { driver, contexts };
+}
+
+const request = await nextMessage<CardRequest>();
+if (request.length === 0) process.exit();
+const [opening] = await Promise.allSettled([openContexts(request)]);
+const setup = await nextMessage<ThreadSetup & CudaThreadOptions>();
 const now = clockSince(setup.epoch);
 const doorbell = new Doorbell(setup.ownDoorbell);
 const servers: CardServer[] = [];
@@ -91,7 +115,8 @@ function connect(driver: Driver, to: CardServer, from: CardServer): boolean {
 }
 
 await runThread(setup, async (stop): Promise<OpenedCard[]> => {
-  const driver = await loadDriver();
+  if (opening.status === "rejected") throw opening.reason;
+  const { driver, contexts } = opening.value;
   const { epoch, check } = setup;
   const shared = {
     driver,
@@ -102,18 +127,14 @@ await runThread(setup, async (stop): Promise<OpenedCard[]> => {
     epoch,
     check,
   };
-  const visible = driver.cards();
   const results = setup.adapters.map((adapter, index) => {
+    const at = contexts.findIndex(({ description }) => description.uuid === adapter.card?.uuid);
+    if (at < 0) return "the driver no longer offers it";
+    const [{ description, context }] = contexts.splice(at, 1);
+    if (typeof context === "string") return context;
     try {
-      const description = visible.find(({ uuid }) => uuid === adapter.card?.uuid);
-      if (!description) throw new Error("the driver no longer offers it");
-      const server = new CardServer(
-        new ThreadConnection(setup.connections[index], setup.doorbell),
-        adapter,
-        description,
-        setup.earlyReads[index],
-        shared,
-      );
+      const connection = new ThreadConnection(setup.connections[index], setup.doorbell);
+      const server = new CardServer(connection, adapter, description, setup.earlyReads[index], shared, context);
       servers.push(server);
       return server;
     } catch (error) {

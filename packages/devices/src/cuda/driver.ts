@@ -61,6 +61,8 @@ export interface Copy {
   readonly rows: number;
 }
 
+/** WGSL's indices have 32 bits. A buffer of this size has fewer elements than that, with room for a last stride. */
+export const MAX_BUFFER_BYTES = 2 ** 33 - 2 ** 24;
 /** The largest pitch of a copy with several rows. */
 export const MAX_PITCH = 2 ** 31 - 1;
 /** The most blocks along each axis of one launch. */

@@ -6,6 +6,7 @@ import type { AdapterInfo } from "../adapters/adapter-info.js";
 import { CudaExecutor } from "./cuda-executor.js";
 import { EARLY_READ_BYTES } from "./early-reads.js";
 import type { PinnedMemory } from "./pinned-memory.js";
+import { takeCudaThread } from "./start-thread.js";
 
 export interface CudaThreadOptions extends ThreadOptions {
   readonly adapters: readonly AdapterInfo[];
@@ -23,11 +24,8 @@ export class CudaCards {
   static async open(adapters: readonly AdapterInfo[], options: GpuOptions, pinned: PinnedMemory): Promise<CudaCards> {
     const earlyReads = adapters.map(() => new SharedArrayBuffer(EARLY_READ_BYTES));
     const threadOptions: CudaThreadOptions = { ...options.thread, adapters, earlyReads };
-    const thread = new ThreadClient<OpenedCard[]>(
-      new URL("./cuda-thread.js", import.meta.url),
-      threadOptions,
-      adapters.length,
-    );
+    const worker = await takeCudaThread(adapters.flatMap(({ card }) => card ?? []));
+    const thread = new ThreadClient<OpenedCard[]>(worker, threadOptions, adapters.length);
     const opened = await thread
       .opened("CUDA")
       .catch((error: unknown) => adapters.map(() => ({ problem: messageOf((error as Error).cause) })));

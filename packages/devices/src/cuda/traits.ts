@@ -21,9 +21,6 @@ export const CUDA_TRAITS: WindowTraits = {
 /** The speed assumed for every link of a card. A direct link between cards so beats the two links through the host. */
 export const CUDA_LINK_SPEED: LinkSpeed = { latencyMs: 0.015, bytesPerMs: 25e6 };
 
-/** WGSL's indices have 32 bits. A buffer of this size has fewer elements than that, with room for a last stride. */
-export const MAX_BUFFER_BYTES = 2 ** 33 - 2 ** 24;
-
 /** What every card allows a kernel whose shared memory is static, as that of compiled WGSL is. */
 export const CUDA_WORKGROUP = { workgroupBytes: 48 * 1024, workgroupThreads: 1024 };
 

@@ -9,6 +9,7 @@ import type { ClientConnection } from "../gpu/connection.js";
 import type { Command, Reply, TransferCommand } from "../gpu/protocol.js";
 import type { ThreadClient } from "../gpu/thread-client.js";
 import type { AdapterInfo } from "../adapters/adapter-info.js";
+import { listAdapters } from "../adapters/list-adapters.js";
 import { openWebGpuThread } from "../webgpu/open-thread.js";
 import { dispatchProblem, isTooLong, partsOf, splitIdOf, splitProgram } from "../webgpu/split-dispatch.js";
 import { appendParamWords } from "../wgsl/params.js";
@@ -22,6 +23,11 @@ interface Parcel {
   readonly side: Side;
   readonly isWritten: boolean;
   readonly transfer: Omit<TransferCommand, "type">;
+}
+
+/** A runtime may have found the card without asking WebGPU. */
+async function withSelector(adapter: AdapterInfo): Promise<AdapterInfo | undefined> {
+  return adapter.selector ? adapter : (await listAdapters("cuda")).adapters.find(({ uuid }) => uuid === adapter.uuid);
 }
 
 /**
@@ -72,14 +78,15 @@ export class WebGpuFallback {
   async #define(program: Program, reason: string | undefined): Promise<void> {
     if (this.#programs.has(program.id)) return;
     if (program.gpu?.usesF64) throw new Error("it has no f64");
-    if (!this.adapter.selector) throw new Error("it cannot open this card");
+    const adapter = await withSelector(this.adapter);
+    if (!adapter?.selector) throw new Error("it cannot open this card");
     const options = {
       doorbell: new Doorbell().memory,
       copier: { queue: undefined, client: 0 },
       epoch: this.epoch,
       check: false,
     };
-    this.#thread ??= openWebGpuThread(this.adapter, options).then(({ thread }) => thread);
+    this.#thread ??= openWebGpuThread(adapter, options).then(({ thread }) => thread);
     [this.#connection] = (await this.#thread).connections;
     this.#connection.send({ type: "program", program });
     this.#programs.add(program.id);

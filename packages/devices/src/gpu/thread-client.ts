@@ -1,12 +1,10 @@
-import { SHARE_ENV, Worker } from "node:worker_threads";
-import { messageOf, MillraceError } from "@millrace/base";
+import type { Worker } from "node:worker_threads";
+import { MillraceError } from "@millrace/base";
 import type { CopyClient } from "../copy/copier.js";
 import { Doorbell } from "../doorbell.js";
 import { ClientConnection, type ConnectionSetup } from "./connection.js";
 import { type Drainable, guardExit } from "./exit-guard.js";
-
-/** The objects of Dawn's binding survive minor collections, so a large young generation only makes those pauses long. */
-const HEAP_LIMITS = { maxYoungGenerationSizeMb: 12 };
+import type { GpuWorker } from "./gpu-worker.js";
 
 export interface ThreadOptions {
   /** The runtime's. */
@@ -16,7 +14,7 @@ export interface ThreadOptions {
   readonly check: boolean;
 }
 
-/** What every GPU's thread is started with. */
+/** What every GPU's thread is sent. */
 export interface ThreadSetup extends ThreadOptions {
   /** One for each GPU that it drives. */
   readonly connections: readonly ConnectionSetup[];
@@ -26,7 +24,7 @@ export interface ThreadSetup extends ThreadOptions {
   readonly stopped: SharedArrayBuffer;
 }
 
-/** A thread's answer to being started. */
+/** A thread's answer to its setup. */
 export type Opened<T> = { readonly opened: T } | { readonly problem: string };
 
 /** A thread that drives one or more GPUs, and the connection to each. */
@@ -34,36 +32,30 @@ export class ThreadClient<T = unknown> implements Drainable {
   readonly connections: readonly ClientConnection[];
   readonly #stopped = new Int32Array(new SharedArrayBuffer(4));
   readonly #thread: Worker;
-  readonly #ended: Promise<void>;
+  readonly #ended: Promise<string>;
   readonly #answer: Promise<Opened<T>>;
 
-  constructor(script: URL, options: ThreadOptions, gpus: number) {
+  constructor({ thread, ended }: GpuWorker, options: ThreadOptions, gpus: number) {
     const bell = new Doorbell();
     this.connections = Array.from({ length: gpus }, () => new ClientConnection(bell));
     const connections = this.connections.map(({ setup }) => setup);
     const setup: ThreadSetup = { ...options, connections, ownDoorbell: bell.memory, stopped: this.#stopped.buffer };
-    this.#thread = new Worker(script, {
-      workerData: setup,
-      transferList: connections.map(({ port }) => port),
-      // Adapters are selected through the environment, which reaches native code only when it is shared.
-      env: SHARE_ENV,
-      execArgv: [],
-      resourceLimits: HEAP_LIMITS,
-    });
+    this.#thread = thread;
+    thread.ref();
+    thread.postMessage(
+      setup,
+      connections.map(({ port }) => port),
+    );
     const unguard = guardExit(this);
-    let crash = "its thread ended";
-    this.#thread.on("error", (error) => (crash = `its thread crashed: ${messageOf(error)}`));
-    this.#ended = new Promise((resolve) => {
-      this.#thread.once("exit", () => {
-        for (const connection of this.connections) connection.endReason = crash;
-        unguard();
-        new Doorbell(options.doorbell).ring();
-        resolve();
-      });
+    this.#ended = ended.then((reason) => {
+      for (const connection of this.connections) connection.endReason = reason;
+      unguard();
+      new Doorbell(options.doorbell).ring();
+      return reason;
     });
     this.#answer = new Promise((resolve) => {
-      this.#thread.once("message", resolve);
-      void this.#ended.then(() => resolve({ problem: crash }));
+      thread.once("message", resolve);
+      void this.#ended.then((problem) => resolve({ problem }));
     });
   }
 

@@ -1,10 +1,17 @@
-import { parentPort } from "node:worker_threads";
+import { once } from "node:events";
+import { type MessagePort, parentPort } from "node:worker_threads";
 import { messageOf } from "@millrace/base";
 import { usableCores } from "../usable-cores.js";
 import type { Opened, ThreadSetup } from "./thread-client.js";
 
 /** With few cores a GPU's thread does not spin, because that would take the core from the thread that sends the commands. */
 export const MAY_SPIN = usableCores() >= 4;
+
+/** The next message from the thread that started this one. */
+export async function nextMessage<T>(): Promise<T> {
+  const [message] = await once(parentPort as MessagePort, "message");
+  return message as T;
+}
 
 /**
  * The life of a GPU's thread, as its `ThreadClient` expects it. The thread answers with what `open` gives, and stays

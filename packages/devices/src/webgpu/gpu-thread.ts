@@ -1,4 +1,3 @@
-import { workerData } from "node:worker_threads";
 import { messageOf } from "@millrace/base";
 import { clockSince } from "../clock.js";
 import { Copier } from "../copy/copier.js";
@@ -6,7 +5,7 @@ import { Doorbell } from "../doorbell.js";
 import { ThreadConnection } from "../gpu/connection.js";
 import type { Command } from "../gpu/protocol.js";
 import type { ThreadSetup } from "../gpu/thread-client.js";
-import { MAY_SPIN, runThread } from "../gpu/thread-life.js";
+import { MAY_SPIN, nextMessage, runThread } from "../gpu/thread-life.js";
 import { openAdapter } from "./adapters/open-adapter.js";
 import { Blocks } from "./blocks.js";
 import { GpuTransfers } from "./gpu-transfers.js";
@@ -21,7 +20,7 @@ import type { Capabilities } from "./traits.js";
 /** How long the idle thread spins for the next command, since waking it costs more than a tiny kernel. */
 const IDLE_SPIN_MS = MAY_SPIN ? 0.2 : 0;
 
-const setup = workerData as ThreadSetup & WebGpuThreadOptions;
+const setup = await nextMessage<ThreadSetup & WebGpuThreadOptions>();
 const connection = new ThreadConnection(setup.connections[0], setup.doorbell);
 const doorbell = new Doorbell(setup.ownDoorbell);
 

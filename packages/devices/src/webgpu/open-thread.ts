@@ -1,3 +1,4 @@
+import { startGpuWorker } from "../gpu/gpu-worker.js";
 import { ThreadClient, type ThreadOptions } from "../gpu/thread-client.js";
 import type { AdapterInfo } from "../adapters/adapter-info.js";
 import { oneAtATime } from "./adapters/lifecycle-lock.js";
@@ -14,7 +15,8 @@ export function openWebGpuThread(
 ): Promise<{ thread: ThreadClient; capabilities: Capabilities }> {
   return oneAtATime(async () => {
     const options: WebGpuThreadOptions = { ...common, adapter };
-    const thread = new ThreadClient<Capabilities>(new URL("./gpu-thread.js", import.meta.url), options, 1);
+    const worker = startGpuWorker(new URL("./gpu-thread.js", import.meta.url));
+    const thread = new ThreadClient<Capabilities>(worker, options, 1);
     return { thread, capabilities: await thread.opened(adapter.name) };
   });
 }

@@ -1,5 +1,5 @@
 import { MillraceError } from "@millrace/base";
-import { type AdapterInfo, type GpuApi, listAdapters } from "@millrace/devices";
+import { type AdapterInfo, type GpuApi, listAdapters, listHardwareFirst } from "@millrace/devices";
 import { type Settings, usableMemory } from "../api/options.js";
 
 /** The share of a discrete GPU's memory that is its budget. The rest is for staging, its driver and other programs. */
@@ -22,7 +22,7 @@ function defaultBudget({ kind, memoryBytes }: AdapterInfo): number {
 export async function chooseAdapters(settings: Settings, warnings: string[]): Promise<ChosenAdapter[]> {
   const { gpus, gpuApi, gpuMemory } = settings;
   if (gpus === "none" || gpus.length === 0) return [];
-  const { adapters, problems } = await listAdapters(gpuApi);
+  const { adapters, problems } = await (gpus === "auto" ? listHardwareFirst : listAdapters)(gpuApi);
   const refusal = (what: string): MillraceError => new MillraceError("NO_DEVICE", [what, ...problems].join(" "));
   if (gpuApi === "cuda" && adapters.length === 0) throw refusal("CUDA was asked for, but it can open no card.");
   const hardware = adapters.filter(({ kind }) => kind !== "software");

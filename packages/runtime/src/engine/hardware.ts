@@ -12,6 +12,7 @@ import {
   LocalHost,
   PinnedMemory,
   type PolledExecutor,
+  startCudaEarly,
   trimHeap,
   WebGpuExecutor,
 } from "@millrace/devices";
@@ -40,6 +41,7 @@ export class Hardware implements Pollable {
 
   static async open(settings: Settings): Promise<Hardware> {
     const warnings: string[] = [];
+    startCudaEarly(settings.gpus, settings.gpuApi);
     const adapters = await chooseAdapters(settings, warnings);
     const hardwareGpus = adapters.filter(({ adapter }) => adapter.kind !== "software").length;
     const cores = budgetCores(hardwareGpus, settings.workers, settings.hostMemory);
