@@ -1,45 +1,77 @@
-import { defineKernel } from "@millrace/runtime";
-import { cut, requireFewTasks, TILE_PARAM } from "./grid.js";
-import { submitProduct } from "./leaves/product.js";
+import { defineKernel, type ExpandScope } from "@millrace/runtime";
+import type { Matrix } from "./block.js";
 import { summariseDevices } from "./device-summary.js";
-import { forEachProduct } from "./product-order.js";
-import { requireShapes } from "./shapes.js";
-import { productTiling } from "./tiling.js";
+import { requireFewTasks, TILE_PARAM } from "./grid.js";
+import { type Axes, axesOf, BATCH, COLUMNS, INNER, type Role, ROWS } from "./product/axes.js";
+import { submitBatches } from "./product/batches.js";
+import { forEachProduct } from "./product/order.js";
+import type { ProductOptions } from "./product/submit.js";
+import { productSides, tileShapeOf } from "./product/tiling.js";
+import { FLOATS, requireOneType } from "./shapes.js";
 
 const NAME = "linalg.matmul";
 
-/** c = a·b, for f32 matrices of any size. `tile` is the side of the tiles; by default it suits the devices. */
+type Buffers = Readonly<Record<Role, Matrix>>;
+
+/** Gives the tile at a position in the product's grid. */
+function tilesOf(buffer: Matrix, axes: readonly number[], sides: readonly number[]): (at: readonly number[]) => Matrix {
+  const tileShape = tileShapeOf(buffer, axes, sides);
+  if (buffer.length === 0 || tileShape.every((side, at) => side === buffer.shape[at])) return () => buffer;
+  const tiles = buffer.tiles(tileShape);
+  return (position) => tiles.at(...axes.map((axis, at) => (tiles.grid[at] > 1 ? position[axis] : 0)));
+}
+
+function submitTiles(scope: ExpandScope, buffers: Buffers, axes: Axes, sides: readonly number[], options: ProductOptions): void {
+  const counts = axes.extents.map((extent, axis) => Math.ceil(extent / sides[axis]) || 1);
+  requireFewTasks(NAME, counts.reduce((tasks, count) => tasks * count));
+  const [a, b, c] = (["a", "b", "c"] as const).map((role) => tilesOf(buffers[role], axes[role], sides));
+  const largestTile = Math.max(...[a, b, c].map((tileAt) => tileAt(counts.map(() => 0)).length));
+  const capacity = summariseDevices(scope.devices, buffers.c.type).memory / largestTile;
+  const grid = { rows: counts[ROWS], columns: counts[COLUMNS], inner: counts[INNER] };
+  const visit = (batch: readonly number[]): void => {
+    const axis = counts.length - 1 - batch.length;
+    if (axis >= BATCH) {
+      for (let at = 0; at < counts[axis]; at++) visit([at, ...batch]);
+      return;
+    }
+    forEachProduct(grid, capacity, (row, column, k) => {
+      const at = [row, column, k, ...batch];
+      submitBatches(scope, { a: a(at), b: b(at), c: c(at) }, axes, k === 0 ? options : { ...options, beta: 1 });
+    });
+  };
+  visit([]);
+}
+
+/**
+ * c = alpha·a·b + beta·c, for f32 or f64 arrays of any size, with vectors and batches as in NumPy's `matmul`. `tile` is
+ * the side of the tiles; by default it suits the devices.
+ */
 export const matmul = defineKernel({
   name: NAME,
   buffers: {
-    a: { access: "read", type: "f32" },
-    b: { access: "read", type: "f32" },
-    c: { access: "write", type: "f32" },
+    a: { access: "read", type: FLOATS },
+    b: { access: "read", type: FLOATS },
+    c: { access: "write", type: FLOATS },
   },
-  params: TILE_PARAM,
-  validate({ a, b, c }): void {
-    for (const [slot, matrix] of Object.entries({ a, b, c })) {
-      requireShapes(matrix.shape.length === 2, NAME, "matrices, with two dimensions", { [slot]: matrix });
-    }
-    const [[rows, inner], [, columns]] = [a.shape, b.shape];
-    requireShapes(b.shape[0] === inner, NAME, "as many rows in b as columns in a", { a, b });
-    requireShapes(c.shape[0] === rows && c.shape[1] === columns, NAME, `c of shape [${rows}, ${columns}]`, { c });
+  params: {
+    ...TILE_PARAM,
+    transposeA: { type: "u32", default: 0 },
+    transposeB: { type: "u32", default: 0 },
+    alpha: { type: "f64", default: 1 },
+    beta: { type: "f64", default: 0 },
+    tensorCores: { type: "u32", default: 1 },
   },
-  expand(scope, { a, b, c }, { tile }): void {
-    if (c.length === 0 || a.length === 0) {
-      scope.fill(c, 0);
-      return;
-    }
-
-    const summary = summariseDevices(scope.devices);
-    const { side, depth } = productTiling(summary, a, b, tile);
-    const [left, right, result] = [cut(a, side, depth), cut(b, depth, side), cut(c, side)];
-    const grid = { rows: result.rows, columns: result.columns, inner: left.columns };
-    requireFewTasks(NAME, grid.rows * grid.columns * grid.inner);
-    const largestTile = Math.max(...[left, right, result].map((tiles) => tiles.at(0, 0).length));
-    forEachProduct(grid, summary.memory / largestTile, (row, column, k) => {
-      const operands = { a: left.at(row, k), b: right.at(k, column), c: result.at(row, column) };
-      submitProduct(scope, k === 0 ? "setProduct" : "addProduct", operands);
-    });
+  validate(buffers, { transposeA, transposeB }): void {
+    requireOneType(NAME, buffers);
+    axesOf(NAME, buffers, transposeA !== 0, transposeB !== 0);
+  },
+  expand(scope, buffers, { tile, transposeA, transposeB, alpha, beta, tensorCores }): void {
+    const { a, c } = buffers;
+    if (c.length === 0 || (a.length === 0 && beta === 0)) return void scope.fill(c, 0);
+    const axes = axesOf(NAME, buffers, transposeA !== 0, transposeB !== 0);
+    const sides = productSides(summariseDevices(scope.devices, c.type), buffers, axes, tile);
+    const options = { alpha, beta, tensorCores: tensorCores !== 0 };
+    if (sides) submitTiles(scope, buffers, axes, sides, options);
+    else submitBatches(scope, buffers, axes, options);
   },
 });

@@ -6,6 +6,8 @@ interface Shaped {
   readonly shape: Shape;
 }
 
+export const FLOATS = ["f32", "f64"] as const;
+
 /** A vector counts as one column. */
 export function columnsOf(matrix: Matrix): number {
   return matrix.shape[1] ?? 1;
@@ -20,4 +22,14 @@ export function requireShapes(holds: boolean, kernel: string, need: string, give
 
 export function isSquare({ shape }: Shaped): boolean {
   return shape.length === 2 && shape[0] === shape[1];
+}
+
+/** Throws unless the buffers all have the same element type. */
+export function requireOneType(kernel: string, buffers: Record<string, { readonly type: string }>): void {
+  let first: string | undefined;
+  for (const slot in buffers) {
+    if (buffers[slot].type === (first ??= buffers[slot].type)) continue;
+    const types = Object.entries(buffers).map(([name, { type }]) => `${name} is ${type}`);
+    throw new MillraceError("INVALID_ARGUMENT", `${kernel} needs one element type, but ${types.join(" and ")}`, { kernel });
+  }
 }

@@ -2,7 +2,7 @@ export type Floats = Float32Array | Float64Array;
 
 /** A matrix laid over an array by strides, so that parts, transposes and reversals copy nothing. */
 export class View {
-  private constructor(
+  constructor(
     readonly data: Floats,
     readonly rows: number,
     readonly columns: number,

@@ -1,4 +1,4 @@
-import type { ProductSize } from "./tile-size.js";
+import type { ProductSize } from "../tile-size.js";
 
 /** Room to leave for tiles that are not kept for reuse: one in use, and one being transferred. */
 const STREAMING_TILES = 2;

@@ -1,0 +1,46 @@
+/** How a workgroup shares out its block of the result. */
+export interface Blocking {
+  readonly height: number;
+  readonly width: number;
+  /** How much of the inner dimension is staged in workgroup memory at a time. */
+  readonly depth: number;
+  /** The sums that one thread keeps in registers. Both are multiples of 4. */
+  readonly threadRows: number;
+  readonly threadColumns: number;
+  /**
+   * Whether the buffers are arrays of `vec4`. The form must then be aligned, and the inner dimension a multiple of
+   * `depth`.
+   */
+  readonly vector: boolean;
+}
+
+export function threadsOf({ height, width, threadRows, threadColumns }: Blocking): number {
+  return (height * width) / threadRows / threadColumns;
+}
+
+/** The quads of padding after a staged line that is written across, which spread those writes over the memory banks. */
+export function paddingOf({ depth }: Blocking): number {
+  return 32 / depth;
+}
+
+/** The most entries of workgroup memory that a form needs: two banks of each operand. */
+export function stagedEntriesOf(blocking: Blocking): number {
+  return 2 * blocking.depth * (blocking.height + blocking.width + 8 * paddingOf(blocking));
+}
+
+/**
+ * A quad is four neighbouring rows or columns. This gives the index in the block of a thread's `quad`-th quad of rows.
+ * Neighbouring threads take neighbouring quads.
+ */
+export function rowQuad({ height, threadRows }: Blocking, quad: number): string {
+  return `(y + ${(quad * height) / threadRows}u)`;
+}
+
+export function columnQuad({ width, threadColumns }: Blocking, quad: number): string {
+  return `(x + ${(quad * width) / threadColumns}u)`;
+}
+
+/** The variable for four neighbouring sums. */
+export function sumAt(row: number, quad: number): string {
+  return `sum${row}_${quad}`;
+}

@@ -1,0 +1,73 @@
+import { four, lines } from "../../wgsl/text.js";
+import { type Factor, type Form, STRIDES } from "../form.js";
+import { type Blocking, paddingOf, threadsOf } from "./blocking.js";
+
+/** The WGSL that brings one operand from storage, through registers, to workgroup memory. */
+interface Operand {
+  readonly declaration: string;
+  /** Points at the first stage of a run, which begins at `first` along the inner dimension. */
+  readonly setUp: string;
+  /** Loads the next stage, which begins at `k` within the run. */
+  fetch(k: string): string;
+  /** Stores what was fetched in the half of the double buffer that is not being read. */
+  readonly stage: string;
+  /** Four neighbouring rows (of `a`) or columns (of `b`) at one step of the stage. */
+  read(step: number, quad: string): string;
+}
+
+/**
+ * Loads are not checked against the outer edge: WGSL keeps them inside the buffer, and values past that edge affect
+ * only sums that are never stored. Scalar loads past the inner edge give zero, and vector loads never pass it.
+ */
+export function operand(factor: Factor, form: Form, blocking: Blocking): Operand {
+  const { depth, vector } = blocking;
+  const [side, origin] = factor === "a" ? [blocking.height, "firstRow"] : [blocking.width, "firstColumn"];
+  const slot = form.slots[factor];
+  const isAlongInner = form.isAlongInner[factor];
+  const across = (isAlongInner ? depth : side) / 4;
+  const linesAtOnce = threadsOf(blocking) / across;
+  const loads = (isAlongInner ? side : depth) / linesAtOnce;
+  // Which line of the operand a thread loads from, and which four neighbours in that line.
+  const line = (load: number): string => `(thread / ${across}u + ${load * linesAtOnce}u)`;
+  const quad = `(thread % ${across}u)`;
+  const [at, pitch, next, staged] = ["at", "pitch", "next", "staged"].map((name) => `${name}_${factor}`);
+  const unit = vector ? 4 : 1;
+
+  const load = (i: number, k: string): string => {
+    const index = `${at} + ${i * linesAtOnce}u * ${pitch}`;
+    const step = (j: number): string => `${k} + ${isAlongInner ? `${quad} * 4u + ${j}u` : line(i)}`;
+    return vector
+      ? `${slot}[${index}]`
+      : `Quad(${four((j) => `select(0.0, ${slot}[${index} + ${j}u], ${step(j)} < inner)`)})`;
+  };
+  const [firstLine, firstEntry] = isAlongInner ? [origin, "first"] : ["first", origin];
+  const start = `params.${factor}Start + group.z * params.${factor}Step`;
+  const loading = {
+    setUp: `
+      let ${pitch} = params.${STRIDES[factor][isAlongInner ? "outer" : "inner"]} / ${unit}u;
+      var ${at} = (${firstLine} + ${line(0)}) * ${pitch} + (${start} + ${firstEntry} + ${quad} * 4u) / ${unit}u;
+      ${lines(loads, (i) => `var ${next}${i}: Quad;`)}`,
+    fetch: (k: string): string => `
+      ${lines(loads, (i) => `${next}${i} = ${load(i, k)};`)}
+      ${at} += ${isAlongInner ? `${depth / unit}u` : `${depth}u * ${pitch}`};`,
+  };
+
+  if (!isAlongInner) {
+    return {
+      ...loading,
+      declaration: `var<workgroup> ${staged}: array<array<array<Quad, ${side / 4}>, ${depth}>, 2>;`,
+      stage: lines(loads, (i) => `${staged}[bank ^ 1u][${line(i)}][${quad}] = ${next}${i};`),
+      read: (step, outer) => `${staged}[bank][${step}][${outer}]`,
+    };
+  }
+  // This operand is transposed as it is staged. It is stored as scalars, since two threads may not write parts of one
+  // vector. The order of the axes and the padding spread those writes over the memory banks.
+  const stagedLine = `array<array<${form.type}, 4>, ${side / 4 + paddingOf(blocking)}>`;
+  const place = (i: number): string => `[${line(0)} / 4u + ${(i * linesAtOnce) / 4}u][${line(0)} % 4u]`;
+  return {
+    ...loading,
+    declaration: `var<workgroup> ${staged}: array<array<array<${stagedLine}, ${across}>, 4>, 2>;`,
+    stage: lines(loads, (i) => lines(4, (j) => `${staged}[bank ^ 1u][${j}][${quad}]${place(i)} = ${next}${i}[${j}];`)),
+    read: (step, outer) => `Quad(${four((i) => `${staged}[bank][${step % 4}][${step >> 2}][${outer}][${i}]`)})`,
+  };
+}
