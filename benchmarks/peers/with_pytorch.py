@@ -1,4 +1,4 @@
-"""PyTorch on the first CUDA device, in true f32. Arguments: work, size, repeats.
+"""PyTorch on the first CUDA device, with TF32 off. Arguments: work, size, repeats.
 
 Results go into host tensors that were allocated and touched beforehand, as Millrace's do.
 """
@@ -19,13 +19,17 @@ Tensor = torch.Tensor
 RESIDENT_CALLS = 20
 STEADY_CALLS = 200
 TRANSFER_BUFFERS = 8
-F32_TOLERANCE = 1e-6
+PIPELINE_BANDS = 8
+ERROR_SAMPLES = 256
+# Against |a|·|b|, and |l|·|u|.
+TOLERANCE = {torch.float32: 1e-6, torch.float64: 2e-15}
+LU_TOLERANCE = 2e-6
 SAMPLE_STRIDE = 65_537
 HOST_MEMORY = {"ordinary": False, "pinned": True}
 
 
-def uniform(*shape: int) -> Tensor:
-    return torch.rand(shape, device="cuda") * 2 - 1
+def uniform(*shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
+    return torch.rand(shape, dtype=dtype, device="cuda") * 2 - 1
 
 
 def on_host(tensor: Tensor, pinned: bool) -> Tensor:
@@ -59,23 +63,69 @@ def is_close(actual: Tensor, expected: Tensor, tolerance: float) -> bool:
     return (actual.cuda().double() - expected).abs().max().item() <= tolerance
 
 
-def product_check(a: Tensor, b: Tensor) -> Callable[[Tensor], bool]:
-    last_row = a[-1].double() @ b.double()
-    return lambda c: is_close(c[-1], last_row, len(a) * 2e-7)
+def host_memories() -> list[tuple[str, bool]]:
+    """The kinds that are wanted, each with whether it is pinned. Large host tensors take seconds to make."""
+    return [(memory, pinned) for memory, pinned in HOST_MEMORY.items() if is_wanted(f"PyTorch, {memory} tensors")]
+
+
+def pipelined(a: Tensor, b: Tensor, c: Tensor) -> Callable[[], None]:
+    """c = a·b in bands of rows, with uploads, products and downloads each on a stream of their own."""
+    left, right, result = (torch.empty_like(tensor, device="cuda") for tensor in (a, b, c))
+    uploads, products, downloads = torch.cuda.Stream(), torch.cuda.current_stream(), torch.cuda.Stream()
+    height = -(-len(a) // PIPELINE_BANDS)
+
+    def run() -> None:
+        with torch.cuda.stream(uploads):
+            right.copy_(b, non_blocking=True)
+        for start in range(0, len(a), height):
+            band = slice(start, start + height)
+            with torch.cuda.stream(uploads):
+                left[band].copy_(a[band], non_blocking=True)
+            products.wait_stream(uploads)
+            torch.matmul(left[band], right, out=result[band])
+            downloads.wait_stream(products)
+            with torch.cuda.stream(downloads):
+                c[band].copy_(result[band], non_blocking=True)
+
+    return run
 
 
 def product(side: int) -> None:
     operands = uniform(side, side), uniform(side, side)
-    is_right = product_check(*operands)
+    last_row = operands[0][-1].double() @ operands[1].double()
+
+    def measure_product(name: str, run: Callable[[], object], c: Tensor) -> None:
+        measure_gpu(name, run, lambda: is_close(c[-1], last_row, side * 2e-7), prepare=lambda: c[-1].fill_(torch.nan))
+
+    streams = "pinned tensors on three streams"
     for memory, pinned in HOST_MEMORY.items():
+        if not (is_wanted(f"PyTorch, {memory} tensors") or (pinned and is_wanted(f"PyTorch, {streams}"))):
+            continue
         a, b, c = (on_host(tensor, pinned) for tensor in (*operands, operands[0]))
-        measure_gpu(f"{memory} tensors", lambda: c.copy_(upload(a) @ upload(b)), lambda: is_right(c))
+        measure_product(f"{memory} tensors", lambda: c.copy_(upload(a) @ upload(b)), c)
+        if pinned:
+            measure_product(streams, pipelined(a, b, c), c)
+
+
+def sampled_error(a: Tensor, b: Tensor, c: Tensor) -> float:
+    """The largest error of some entries of c = a·b, against |a|·|b|. Judging f64 takes a wider type."""
+    rows, columns = (torch.randint(extent, (ERROR_SAMPLES,)) for extent in c.shape)
+    left, right, found = (part.cpu().numpy().astype("longdouble") for part in (a[rows], b.T[columns], c[rows, columns]))
+    terms = left * right
+    return float((abs(found - terms.sum(1)) / abs(terms).sum(1)).max())
 
 
 def resident_product(side: int) -> None:
-    a, b, c = (uniform(side, side) for _ in range(3))
-    is_right = product_check(a, b)
-    measure_gpu("cuBLAS", lambda: torch.matmul(a, b, out=c), lambda: is_right(c), RESIDENT_CALLS)
+    for name, dtype in ("cuBLAS", torch.float32), ("cuBLAS f64", torch.float64):
+        a, b, c = (uniform(side, side, dtype=dtype) for _ in range(3))
+        measure_gpu(
+            name,
+            lambda: torch.matmul(a, b, out=c),
+            lambda: sampled_error(a, b, c) <= TOLERANCE[dtype],
+            RESIDENT_CALLS,
+            lambda: c.fill_(torch.nan),
+        )
+        emit(name=f"PyTorch, {name}, largest error", ratio=sampled_error(a, b, c))
 
 
 def relative_error(a: Tensor, b: Tensor, c: Tensor) -> float:
@@ -94,7 +144,7 @@ def shapes(cases: list[dict]) -> None:
         measure_gpu(
             case["name"],
             lambda: torch.matmul(a, b, out=c),
-            lambda: relative_error(a, b, c) <= F32_TOLERANCE,
+            lambda: relative_error(a, b, c) <= TOLERANCE[c.dtype],
             case["calls"],
             lambda: c.fill_(torch.nan),
         )
@@ -108,10 +158,38 @@ def cholesky(side: int) -> None:
         rows = factor[-64:].cuda().double()
         return is_close(rows @ rows.T, matrix[-64:, -64:].double(), side**0.5 * 1e-4)
 
-    for memory, pinned in HOST_MEMORY.items():
+    for memory, pinned in host_memories():
         a, factor = on_host(matrix, pinned), on_host(matrix, pinned)
         measure_gpu(
-            f"{memory} tensors", lambda: factor.copy_(torch.linalg.cholesky(upload(a))), lambda: is_right(factor)
+            f"{memory} tensors",
+            lambda: factor.copy_(torch.linalg.cholesky(upload(a))),
+            lambda: is_right(factor),
+            prepare=lambda: factor[-1].fill_(torch.nan),
+        )
+
+
+def lu(side: int) -> None:
+    matrix = uniform(side, side)
+
+    def is_right(factors: Tensor, pivots: Tensor) -> bool:
+        order = list(range(side))
+        for row, pivot in enumerate(pivots.tolist()):
+            order[row], order[pivot - 1] = order[pivot - 1], order[row]
+        resident = factors.cuda().double()
+        lower, upper = resident[-1].clone(), resident.triu()
+        lower[-1] = 1
+        return bool(((lower @ upper - matrix[order[-1]]).abs() <= LU_TOLERANCE * (lower.abs() @ upper.abs())).all())
+
+    for memory, pinned in host_memories():
+        a, factors = on_host(matrix, pinned), on_host(matrix, pinned)
+        pivots = torch.zeros(side, dtype=torch.int32)
+
+        def run() -> None:
+            for target, result in zip((factors, pivots), torch.linalg.lu_factor(upload(a))):
+                target.copy_(result)
+
+        measure_gpu(
+            f"{memory} tensors", run, lambda: is_right(factors, pivots), prepare=lambda: factors[-1].fill_(torch.nan)
         )
 
 
@@ -190,6 +268,7 @@ WORK = {
     "resident-product": resident_product,
     "shapes": shapes,
     "cholesky": cholesky,
+    "lu": lu,
     "tiny-tasks": tiny_tasks,
     "reductions": reductions,
     "upload-and-download": upload_and_download,

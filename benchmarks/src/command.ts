@@ -19,8 +19,8 @@ const GPU_APIS = ["auto", "cuda", "webgpu"] as const;
 const LONGEST_TIME_LIMIT_SECONDS = 86_400;
 
 const EXAMPLES = `
-A sweep tries every combination of its values on product, cholesky, stencil and streaming. The targets and the other
-workloads use the first value of each.
+A sweep tries every combination of its values on product, cholesky, lu, stencil and streaming. The targets and the
+other workloads use the first value of each.
 
 Exit status: 0 every result was right, whether or not its target was met; 1 a workload failed; 2 bad usage.
 
@@ -130,7 +130,7 @@ function defineCommand(): Command {
 }
 
 /** Throws a `CommanderError`, having printed the help or the mistake. */
-export function parseCommand(argv: readonly string[]): Invocation {
+export function parseCommand(argv: readonly string[], millrace: string): Invocation {
   const command = defineCommand().parse(argv, { from: "user" });
   const names: string[] = command.processedArgs[0];
   const { gpus, gpuApi, workers, window, policy, gpuMemory, targets, ...flags } = command.opts();
@@ -148,6 +148,7 @@ export function parseCommand(argv: readonly string[]): Invocation {
       tile: flags.tile,
       seed: flags.seed,
       peers: flags.peers,
+      millrace,
       python: flags.python,
       starpu: flags.starpu,
       timeLimitSeconds: flags.timeLimit,

@@ -22,10 +22,10 @@ async function runAll({ workloads, settings, json }: Invocation, command: string
   return results.workloads.some(({ failures }) => failures.length > 0) ? 1 : 0;
 }
 
-/** `millrace bench`, given the arguments after its name. Resolves with the exit status. */
-export async function runBenchmarks(argv: string[]): Promise<number> {
+/** `millrace bench`, given the arguments after its name and the command's script. Resolves with the exit status. */
+export async function runBenchmarks(argv: string[], millrace = process.argv[1]): Promise<number> {
   try {
-    return await runAll(parseCommand(argv), ["millrace bench", ...argv].join(" "));
+    return await runAll(parseCommand(argv, millrace), ["millrace bench", ...argv].join(" "));
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
     if (!(error instanceof MillraceError)) throw error;

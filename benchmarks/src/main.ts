@@ -1,3 +1,5 @@
+import { fileURLToPath } from "node:url";
 import { runBenchmarks } from "./index.js";
 
-process.exitCode = await runBenchmarks(process.argv.slice(2));
+const millrace = fileURLToPath(new URL("../../packages/cli/bin/millrace.js", import.meta.url));
+process.exitCode = await runBenchmarks(process.argv.slice(2), millrace);

@@ -19,8 +19,12 @@ export class Samples {
   }
 
   check(result: ArrayLike<number>): void {
+    this.checkEach((index) => result[index]);
+  }
+
+  checkEach(resultAt: (index: number) => number): void {
     for (const [index, value] of this.#expected) {
-      expectEqual(result[index], value, `${this.name}[${index}]`, this.tolerance);
+      expectEqual(resultAt(index), value, `${this.name}[${index}]`, this.tolerance);
     }
   }
 }

@@ -86,13 +86,13 @@ export class Bench {
 
   /** Reports a figure that is not the time of a trial. */
   value(name: string, unit: Unit, ...samples: number[]): void {
-    this.#report({ name, unit, samples });
+    this.report({ name, unit, samples });
   }
 
   /** Reports the times of a cold run and the warm runs after it. */
   times(name: string, times: readonly number[], { scale = MILLISECONDS, peer }: TimeOptions = {}): void {
     const [cold, ...samples] = times.map(scale.fromMs);
-    this.#report({ name, unit: scale.unit, cold, samples, peer });
+    this.report({ name, unit: scale.unit, cold, samples, peer });
   }
 
   /** The median of a figure that has been reported, or else NaN. */
@@ -100,7 +100,7 @@ export class Bench {
     return this.#medians.get(name) ?? Number.NaN;
   }
 
-  #report(measurement: Measurement): void {
+  report(measurement: Measurement): void {
     this.#medians.set(measurement.name, medianOf(measurement));
     this.send({ kind: "measurements", value: measurement });
   }

@@ -27,6 +27,8 @@ export interface Settings {
   /** Chooses the shapes that are drawn at random. */
   readonly seed: number;
   readonly peers: boolean;
+  /** The script of the `millrace` command. */
+  readonly millrace: string;
   readonly python: string;
   readonly starpu?: string;
   readonly timeLimitSeconds: number;

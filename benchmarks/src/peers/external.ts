@@ -1,79 +1,86 @@
-import { execFile } from "node:child_process";
 import { fileURLToPath } from "node:url";
-import { promisify } from "node:util";
 import type { Bench, TimeOptions } from "../harness/bench.js";
+import { jsonLinesOf, type Program, runProgram } from "../harness/programs.js";
 
-/** One line of a peer's standard output: the times of a cold run and its warm runs, or why it cannot run here. */
+/** One line of a peer's standard output. `ms` are the times of a cold run and its warm runs. */
 export type PeerLine =
   | { readonly name: string; readonly ms: readonly number[] }
+  | { readonly name: string; readonly ratio: number }
   | { readonly version: string }
   | { readonly absent: string };
 
-/** A peer must end before the harness stops the process that waits for it, or it would be left running. */
-const DEADLINE_MARGIN_MS = 1000;
-
-interface PeerCommand {
+interface PeerCommand extends Program {
   readonly peer: string;
-  readonly file: string;
-  readonly args: readonly string[];
-  readonly env?: NodeJS.ProcessEnv;
+}
+
+interface PeerOptions extends TimeOptions {
+  /** Whether each run is a process of its own. */
+  readonly processEach?: boolean;
+  /** For a peer that cannot tell from the targets which of its figures they need. */
+  readonly everyFigure?: boolean;
 }
 
 /** What the command printed, or undefined if it is not installed. */
-export async function runCommand(bench: Bench, { peer, file, args, env }: PeerCommand): Promise<string | undefined> {
-  const timeout = Math.max(1, bench.run.deadline - Date.now() - DEADLINE_MARGIN_MS);
+export async function runCommand(bench: Bench, command: PeerCommand): Promise<string | undefined> {
   try {
-    const options = { env: { ...process.env, ...env }, timeout, killSignal: "SIGKILL" } as const;
-    const { stdout, stderr } = await promisify(execFile)(file, args, options);
-    return `${stdout}\n${stderr}`;
-  } catch (cause) {
-    const { code, killed } = cause as { code?: unknown; killed?: boolean };
-    if (code !== "ENOENT") throw killed ? new Error("stopped at the time limit", { cause }) : cause;
-    bench.send({ kind: "absent", value: `${peer} (there is no ${file})` });
+    return await runProgram(bench, command);
+  } catch (error) {
+    if ((error as { code?: unknown }).code !== "ENOENT") throw error;
+    bench.send({ kind: "absent", value: `${command.peer} (there is no ${command.file})` });
     return undefined;
   }
 }
 
-async function runPeer(bench: Bench, command: PeerCommand, options: TimeOptions): Promise<void> {
+/** A peer's last argument is the number of warm runs to make. */
+async function runPeer(bench: Bench, command: PeerCommand, options: PeerOptions): Promise<void> {
   const { wanted } = bench.run;
   // A figure that needs a peer has the peer's name in its own.
   if (!bench.settings.peers || wanted?.every((name) => !name.includes(command.peer))) return;
+  const repeats = bench.repeats(options.mostRepeats);
+  const args = [...command.args, String(options.processEach ? 0 : repeats)];
+  const env = { WANTED_FIGURES: JSON.stringify(options.everyFigure ? null : (wanted ?? null)) };
   await bench.part(command.peer, async () => {
-    const args = [...command.args, String(bench.repeats(options.mostRepeats))];
-    const output = (await runCommand(bench, { ...command, args })) ?? "";
-    // GPU drivers may print to the same streams, so only the lines that look like JSON are results.
-    for (const text of output.split("\n").filter((line) => line.startsWith('{"'))) {
-      const line = JSON.parse(text) as PeerLine;
-      if ("absent" in line) bench.send({ kind: "absent", value: `${command.peer} (${line.absent})` });
-      else if ("version" in line) bench.note(`${command.peer} ${line.version}.`);
-      else bench.times(line.name, line.ms, { ...options, peer: true });
+    const times = new Map<string, number[]>();
+    for (let run = 0; run <= (options.processEach ? repeats : 0); run++) {
+      for (const line of jsonLinesOf<PeerLine>((await runCommand(bench, { ...command, args, env })) ?? "")) {
+        if ("absent" in line) return bench.send({ kind: "absent", value: `${command.peer} (${line.absent})` });
+        if ("version" in line) bench.note(`${command.peer} ${line.version}.`);
+        else if ("ratio" in line) bench.report({ name: line.name, unit: "×", samples: [line.ratio], peer: true });
+        else times.set(line.name, [...(times.get(line.name) ?? []), ...line.ms]);
+      }
     }
+    for (const [name, ms] of times) bench.times(name, ms, { ...options, peer: true });
   });
 }
 
-function python(bench: Bench, peer: string, script: string, args: readonly string[], everyFigure = false): PeerCommand {
+function python(bench: Bench, peer: string, script: string, args: readonly string[]): PeerCommand {
   const path = fileURLToPath(new URL(`../../peers/${script}`, import.meta.url));
-  const env = { WANTED_FIGURES: JSON.stringify(everyFigure ? null : (bench.run.wanted ?? null)) };
-  return { peer, file: bench.settings.python, args: ["-B", path, ...args], env };
+  return { peer, file: bench.settings.python, args: ["-B", path, ...args] };
 }
 
-interface PyTorchOptions extends TimeOptions {
-  /** For targets that are worked out from all of the peer's figures, and so name none of them. */
-  readonly everyFigure?: boolean;
-}
+type PyTorchWork =
+  | "product"
+  | "resident-product"
+  | "shapes"
+  | "cholesky"
+  | "lu"
+  | "upload-and-download"
+  | "tiny-tasks"
+  | "reductions";
 
-/** `size` is a number, or JSON that describes the work. */
+/** `size` is a number, or a description of the work. */
 export function runPyTorch(
   bench: Bench,
-  work: "product" | "resident-product" | "cholesky" | "upload-and-download" | "tiny-tasks" | "reductions" | "shapes",
-  size: number | string,
-  options: PyTorchOptions = {},
+  work: PyTorchWork,
+  size: number | object,
+  options: PeerOptions = {},
 ): Promise<void> {
-  return runPeer(
-    bench,
-    python(bench, "PyTorch", "with_pytorch.py", [work, String(size)], options.everyFigure),
-    options,
-  );
+  return runPeer(bench, python(bench, "PyTorch", "with_pytorch.py", [work, JSON.stringify(size)]), options);
+}
+
+/** Multiplies a.npy and b.npy of this folder. */
+export function runPyTorchScript(bench: Bench, folder: string, options: TimeOptions): Promise<void> {
+  return runPeer(bench, python(bench, "PyTorch", "pytorch_script.py", [folder]), { ...options, processEach: true });
 }
 
 export function runNumPy(bench: Bench, side: number, options: TimeOptions): Promise<void> {

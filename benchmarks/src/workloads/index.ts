@@ -1,11 +1,13 @@
 import type { Workload } from "../harness/workload.js";
 import { simulatedPolicies, simulatedScaling } from "../simulated/workloads.js";
 import { balance } from "./balance.js";
-import { cholesky } from "./cholesky.js";
+import { commandLine } from "./command-line.js";
 import { cpuKernels } from "./cpu-kernels.js";
 import { cpuProduct } from "./cpu-product.js";
 import { emptyTasks } from "./empty-tasks.js";
+import { cholesky } from "./factorisations.js";
 import { fairness } from "./fairness.js";
+import { firstRun } from "./first-run.js";
 import { footprint } from "./footprint.js";
 import { growth } from "./growth.js";
 import { metg } from "./metg.js";
@@ -27,6 +29,8 @@ export const WORKLOADS: readonly Workload[] = [
   productKernel,
   shapes,
   cholesky,
+  firstRun,
+  commandLine,
   transfer,
   tinyGpuTasks,
   reductions,

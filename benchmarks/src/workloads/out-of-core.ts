@@ -2,7 +2,7 @@ import { formatBytes } from "@millrace/base";
 import type { Runtime, RuntimeOptions } from "@millrace/library";
 import { max, sum } from "d3-array";
 import { largeProduct } from "../data/product.js";
-import type { Workload } from "../harness/workload.js";
+import { linearAlgebra, type Workload } from "../harness/workload.js";
 
 const UNLIMITED = "unlimited";
 const PLANNED = "a quarter";
@@ -22,7 +22,7 @@ export const outOfCore: Workload = {
   summary: "the large product with a GPU budget of a quarter of its data",
   needsGpu: true,
   targets: [
-    { claim: "time, against an unlimited budget", of: PLANNED, over: UNLIMITED, atMost: 1.5 },
+    ...linearAlgebra({ claim: "time, against an unlimited budget", of: PLANNED, over: UNLIMITED, atMost: 1.3 }),
     { claim: "bytes moved, against LRU", of: movedBy(PLANNED), over: movedBy(LRU), below: 1 },
   ],
   async run(bench) {
@@ -35,6 +35,7 @@ export const outOfCore: Workload = {
       [LRU]: { gpuMemory, eviction: "lru" },
     };
     for (const [name, options] of Object.entries(variants)) {
+      if (!bench.wants(name, movedBy(name))) continue;
       await bench.withRuntime(name, { workers: 0, ...options }, async (runtime) => {
         const trial = problem.on(runtime);
         const totals = [0];

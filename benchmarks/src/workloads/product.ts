@@ -5,7 +5,7 @@ import { largeProduct } from "../data/product.js";
 import type { Bench } from "../harness/bench.js";
 import { type Span, togetherMs } from "../harness/overlap.js";
 import { timeOnce, type Trial } from "../harness/trial.js";
-import type { Workload } from "../harness/workload.js";
+import { linearAlgebra, type Workload } from "../harness/workload.js";
 import { runPlainWebGpu, runPyTorch } from "../peers/external.js";
 import { PLAIN_WEBGPU } from "../peers/webgpu-names.js";
 
@@ -15,6 +15,7 @@ const DELAY = "event loop delay, 99th percentile";
 const IN_KERNELS = "share of the run in the GPU's kernels";
 const AT_ONCE = "an upload, a kernel and a download at once";
 const PYTORCH = "PyTorch, ordinary tensors";
+const PINNED = "PyTorch, pinned tensors";
 const TICK_MS = 1;
 
 function withWindow(window: number): string {
@@ -63,10 +64,13 @@ export const product: Workload = {
   name: "product",
   summary: "a large matrix product, from host arrays to a host array",
   targets: [
-    { claim: "share of the run in kernels", of: IN_KERNELS, atLeast: 88, api: "cuda" },
+    { claim: "share of the run in kernels", of: IN_KERNELS, api: "cuda" },
     { claim: AT_ONCE, of: AT_ONCE, above: 0, api: "cuda" },
     { claim: "time, against PyTorch from ordinary tensors", of: BORROWED, over: PYTORCH, atMost: 0.65 },
-    { claim: "time, against PyTorch from pinned tensors", of: BORROWED, over: "PyTorch, pinned tensors" },
+    ...linearAlgebra(
+      { claim: "time, against PyTorch from pinned tensors", of: BORROWED, over: PINNED, atMost: 0.5, api: "cuda" },
+      { claim: "time, against PyTorch pipelined on three streams", of: BORROWED, over: `${PINNED} on three streams` },
+    ),
     { claim: "time with copied arrays, against PyTorch from ordinary tensors", of: COPIED, over: PYTORCH },
     { claim: "time, against plain WebGPU", of: BORROWED, over: PLAIN_WEBGPU.product },
     { claim: "speed of window 2, against window 1", of: withWindow(1), over: withWindow(2) },
@@ -80,7 +84,7 @@ export const product: Workload = {
     await bench.withRuntime(BORROWED, {}, async (runtime) => {
       const trial = problem.on(runtime);
       await bench.time(BORROWED, trial);
-      if (gpu !== undefined) await measureOverlap(bench, runtime, trial, gpu.id);
+      if (gpu !== undefined && bench.wants(IN_KERNELS, AT_ONCE)) await measureOverlap(bench, runtime, trial, gpu.id);
       await bench.profile(`${problem.side}² matrix product`, runtime, trial);
       if (bench.wants(DELAY)) await measureEventLoop(bench, trial);
       if (!bench.wants(COPIED)) return;

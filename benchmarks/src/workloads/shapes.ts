@@ -78,7 +78,7 @@ export const shapes: Workload = {
     const cases = chosen.map((shape) => ({ ...shape, name: nameOf(shape), calls: isFull ? callsFor(shape) : 2 }));
     const problems = chosen.map((shape) => new ResidentProduct(shape, "f32", SAMPLES));
     bench.note(`Rows × inner × columns, drawn from seed ${seed}. A time is that of one call among up to 100 in a row.`);
-    await runPyTorch(bench, "shapes", JSON.stringify(cases), { scale: perTask(1), everyFigure: true });
+    await runPyTorch(bench, "shapes", cases, { scale: perTask(1), everyFigure: true });
     for (const api of APIS.filter((each) => bench.wants(ratioOf(each, MEAN), ratioOf(each, WORST)))) {
       await withGpuApi(bench, api, {}, async (runtime) => {
         for (const [index, { name, calls }] of cases.entries()) {
