@@ -8,7 +8,7 @@ export interface Box {
 
 export function volume(shape: Shape): number {
   let count = 1;
-  for (const extent of shape) count *= extent;
+  for (let axis = 0; axis < shape.length; axis++) count *= shape[axis];
   return count;
 }
 

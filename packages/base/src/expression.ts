@@ -5,22 +5,27 @@ export type Evaluator<C> = (context: C) => number;
 const TOKEN = /\s*(?:((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)|([a-z_]\w*(?:\.[a-z_]\w*|\[\s*\d+\s*\])*)|(\S))/giy;
 const MAX_TOKENS = 512;
 
-const OPERATORS: Readonly<Record<string, (a: number, b: number) => number>> = {
-  "+": (a, b) => a + b,
-  "-": (a, b) => a - b,
-  "*": (a, b) => a * b,
-  "/": (a, b) => a / b,
-  "%": (a, b) => a % b,
+type Combine = <C>(left: Evaluator<C>, right: Evaluator<C>) => Evaluator<C>;
+
+// Expressions are evaluated for every task, so each operation is one call that allocates nothing.
+const OPERATORS: Readonly<Record<string, Combine>> = {
+  "+": (left, right) => (context) => left(context) + right(context),
+  "-": (left, right) => (context) => left(context) - right(context),
+  "*": (left, right) => (context) => left(context) * right(context),
+  "/": (left, right) => (context) => left(context) / right(context),
+  "%": (left, right) => (context) => left(context) % right(context),
 };
 const PRECEDENCE = [
   ["+", "-"],
   ["*", "/", "%"],
 ];
-const FUNCTIONS = new Map<string, (...values: number[]) => number>([
-  ["ceil", Math.ceil],
-  ["floor", Math.floor],
-  ["min", Math.min],
-  ["max", Math.max],
+const FUNCTIONS_OF_ONE = new Map<string, <C>(value: Evaluator<C>) => Evaluator<C>>([
+  ["ceil", (value) => (context) => Math.ceil(value(context))],
+  ["floor", (value) => (context) => Math.floor(value(context))],
+]);
+const FUNCTIONS_OF_MANY = new Map<string, Combine>([
+  ["min", (left, right) => (context) => Math.min(left(context), right(context))],
+  ["max", (left, right) => (context) => Math.max(left(context), right(context))],
 ]);
 
 /**
@@ -46,10 +51,7 @@ export function compileExpression<C>(
   function operation(level = 0): Evaluator<C> {
     if (level === PRECEDENCE.length) return operand();
     let result = operation(level + 1);
-    for (let symbol; (symbol = accept(...PRECEDENCE[level]));) {
-      const [left, right, apply] = [result, operation(level + 1), OPERATORS[symbol]];
-      result = (context) => apply(left(context), right(context));
-    }
+    for (let symbol; (symbol = accept(...PRECEDENCE[level]));) result = OPERATORS[symbol](result, operation(level + 1));
     return result;
   }
 
@@ -70,12 +72,13 @@ export function compileExpression<C>(
   }
 
   function call(name: string): Evaluator<C> {
-    const apply = FUNCTIONS.get(name) ?? refuse(`unknown function "${name}" (there are ceil, floor, min and max)`);
+    const [apply, combine] = [FUNCTIONS_OF_ONE.get(name), FUNCTIONS_OF_MANY.get(name)];
+    if (!apply && !combine) refuse(`unknown function "${name}" (there are ceil, floor, min and max)`);
     const operands = [operation()];
     while (accept(",")) operands.push(operation());
     if (!accept(")")) unexpected();
-    if (apply.length === 1 && operands.length > 1) refuse(`${name} takes one argument`);
-    return (context) => apply(...operands.map((evaluate) => evaluate(context)));
+    if (combine) return operands.reduce((left, right) => combine(left, right));
+    return apply && operands.length === 1 ? apply(operands[0]) : refuse(`${name} takes one argument`);
   }
 
   if (tokens.length > MAX_TOKENS) refuse(`more than ${MAX_TOKENS} terms`);

@@ -12,7 +12,7 @@ export class Queue<T> {
   }
 
   get first(): T | undefined {
-    return this.length > 0 ? this.#items[this.#head] : undefined;
+    return this.#tail > this.#head ? this.#items[this.#head] : undefined;
   }
 
   at(index: number): T | undefined {
@@ -24,12 +24,13 @@ export class Queue<T> {
   }
 
   shift(): T | undefined {
-    if (this.length === 0) return undefined;
+    if (this.#tail === this.#head) return undefined;
     const item = this.#items[this.#head];
     this.#items[this.#head++] = undefined;
+    const length = this.#tail - this.#head;
     // Starting again from the front reuses the same few cache lines, and makes no garbage.
-    if (this.length === 0 && this.#items.length <= KEPT_LENGTH) this.#head = this.#tail = 0;
-    else if (this.#head >= this.length && (this.#head >= KEPT_LENGTH || this.length === 0)) this.#compact();
+    if (length === 0 && this.#items.length <= KEPT_LENGTH) this.#head = this.#tail = 0;
+    else if (this.#head >= length && (this.#head >= KEPT_LENGTH || length === 0)) this.#compact();
     return item;
   }
 

@@ -30,6 +30,8 @@ export class CpuExecutor implements PolledExecutor {
   readonly #workers: CpuWorker[];
   /** By program id: why the compiler cannot take its WGSL. */
   readonly #unsupported = new Map<number, string>();
+  /** No worker has a job. The tasks of a GPU then do not pay for a look at each worker. */
+  #isIdle = true;
   #listener!: ExecutorListener;
 
   constructor(
@@ -59,6 +61,7 @@ export class CpuExecutor implements PolledExecutor {
   }
 
   launch(job: Job, lane: number): void {
+    this.#isIdle = false;
     this.#workers[lane].launch(job);
   }
 
@@ -77,12 +80,18 @@ export class CpuExecutor implements PolledExecutor {
   }
 
   flush(): void {
-    for (const worker of this.#workers) worker.flush();
+    if (!this.#isIdle) for (const worker of this.#workers) worker.flush();
   }
 
   poll(isQuick = false): boolean {
+    if (isQuick && this.#isIdle) return false;
+    const workers = this.#workers;
     let heard = false;
-    for (const worker of this.#workers) if (!(isQuick && worker.isIdle)) heard = worker.poll() || heard;
+    this.#isIdle = true;
+    for (let at = 0; at < workers.length; at++) {
+      if (!(isQuick && workers[at].isIdle)) heard = workers[at].poll() || heard;
+      if (!workers[at].isIdle) this.#isIdle = false;
+    }
     return heard;
   }
 

@@ -16,7 +16,10 @@ export interface Submission {
   readonly done: (times: Times) => void;
 }
 
-/** A stream of one card, which says when each piece of its work has ended, and when it ran. */
+/**
+ * A stream of one card, which says when each piece of its work has ended, and when it ran. What every launch passes
+ * through does without `Card.attempt` and its closure.
+ */
 export class CardStream {
   readonly #stream: Stream;
   readonly #pending = new Queue<Submission>();
@@ -48,7 +51,11 @@ export class CardStream {
     const { card } = this;
     const submittedAt = card.now();
     const start = isTimed ? this.#record(true) : undefined;
-    if (!card.isLost) card.attempt((driver) => work(driver, this.#stream));
+    try {
+      if (!card.isLost) work(card.driver, this.#stream);
+    } catch (error) {
+      card.lose(error);
+    }
     const submission = { stream: this.#stream, start, end: this.#record(start !== undefined), submittedAt, done };
     this.#pending.push(submission);
     return submission;
@@ -75,7 +82,6 @@ export class CardStream {
   }
 
   #hasEnded({ end }: Submission): boolean {
-    // This is the thread's innermost loop, so it does without `attempt` and its closure.
     try {
       return end === undefined || this.card.driver.isDone(end);
     } catch (error) {
@@ -86,11 +92,15 @@ export class CardStream {
   }
 
   #record(isTimed: boolean): Event | undefined {
-    return this.card.attempt((driver) => {
+    try {
+      const { driver } = this.card;
       const event = (isTimed ? this.#idleEvents.timed : this.#idleEvents.untimed).pop() ?? driver.createEvent(isTimed);
       driver.record(event, this.#stream);
       return event;
-    });
+    } catch (error) {
+      this.card.lose(error);
+      return undefined;
+    }
   }
 
   #span(start: Event, end: Event): [number, number] | undefined {

@@ -70,9 +70,11 @@ export class CudaExecutor extends GpuExecutor {
 
   override poll(): boolean {
     const served = this.#served;
-    if (served.length > 0) this.#served = [];
+    if (served.length === 0) return super.poll();
+    this.#served = [];
     for (const { transfer, at } of served) transfer.finish(undefined, at, at);
-    return super.poll() || served.length > 0;
+    super.poll();
+    return true;
   }
 
   /** The thread is told only addresses, so it holds no arena. */

@@ -31,6 +31,7 @@ export class EarlyReads {
     for (let slot = 0; this.#byBlock.size > 0 && slot < replicas.length; slot++) {
       if (program.slots[slot].use !== "read") this.forget(replicas[slot].store as GpuStore);
     }
+    if (options.wanted.length === 0) return;
     for (const slot of options.wanted) {
       const { bytes } = operands[slot];
       if (bytes === 0 || bytes > SLOT_BYTES) continue;
@@ -46,6 +47,7 @@ export class EarlyReads {
 
   /** Must be told of every job's end. One that is not done may have copied nothing. */
   onFinished(job: Job, isDone: boolean): void {
+    if (job.options.wanted.length === 0) return;
     for (const slot of job.options.wanted) {
       const block = job.replicas[slot].store as GpuStore;
       const read = this.#byBlock.get(block.id);

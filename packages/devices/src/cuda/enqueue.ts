@@ -36,7 +36,7 @@ function enqueueCudaBody(
   driver: Driver,
   stream: Stream,
 ): void {
-  blocks.forEach(({ address }, slot) => setAddress(8 * slot, address));
+  for (let slot = 0; slot < blocks.length; slot++) setAddress(8 * slot, blocks[slot].address);
   setWords(8 * blocks.length, params);
   const sharedBytes = shapes[3];
   if (sharedBytes > DEFAULT_SHARED_BYTES) driver.allowSharedBytes(entry, sharedBytes);
@@ -47,7 +47,8 @@ function enqueueCudaBody(
 function enqueueShader(dispatch: Dispatch, kernel: PtxKernel, own: OwnBlocks, driver: Driver, stream: Stream): void {
   const { pipeline, workgroups, blocks } = dispatch;
   setWords(0, workgroups);
-  for (const binding of kernel.bindings) {
+  for (let at = 0; at < kernel.bindings.length; at++) {
+    const binding = kernel.bindings[at];
     const index = binding.binding - blocks.length;
     if (index < 0) bindSlot(binding, dispatch);
     else if (index === PARAMS_BINDING) setWords(binding.at, dispatch.params);

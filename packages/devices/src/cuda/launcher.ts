@@ -20,6 +20,8 @@ const NO_ROOM_FOR_SUMS: JobOutcome = {
 interface Launch {
   readonly command: LaunchCommand;
   readonly dispatches: readonly Dispatch[];
+  /** Those of all its dispatches. */
+  readonly blocks: readonly Block[];
   outcome: JobOutcome;
   /** Set once it has ended, or will not run. */
   times: Times | undefined;
@@ -108,7 +110,8 @@ export class Launcher implements LaunchResources<CudaKernel, Block> {
 
   start(command: LaunchCommand): void {
     const dispatches = this.#planner.plan(command.dispatches);
-    const launch: Launch = { command, dispatches, outcome: "done", times: undefined };
+    const blocks = dispatches.length === 1 ? dispatches[0].blocks : blocksOf(dispatches);
+    const launch: Launch = { command, dispatches, blocks, outcome: "done", times: undefined };
     this.#unsubmitted.push(launch);
     this.#unreported.push(launch);
     this.advance();
@@ -128,11 +131,11 @@ export class Launcher implements LaunchResources<CudaKernel, Block> {
       if (launch.command.first) this.#halted = false;
       launch.outcome = this.#refusalOf(launch) ?? "done";
       if (launch.outcome !== "done") this.#end(launch, this.#timesSince(this.card.now()));
-      else if (launch.dispatches.some(({ pipeline }) => pipeline.unsupported)) void this.#runWithFallback(launch);
+      else if (launch.dispatches.some(isUnsupported)) void this.#runWithFallback(launch);
       else this.#submit(launch, launch.dispatches, launch.command.wanted, (times) => this.#end(launch, times));
     }
     // A job may be reported only after the transfers into its blocks.
-    for (let launch; (launch = this.#unreported.first)?.times && !someBlock(launch, isUploading);) {
+    for (let launch; (launch = this.#unreported.first)?.times && !launch.blocks.some(isUploading);) {
       this.#unreported.shift();
       const { id, timed } = launch.command;
       const { startedAt, endedAt, ms } = launch.times;
@@ -149,14 +152,14 @@ export class Launcher implements LaunchResources<CudaKernel, Block> {
   }
 
   #canSubmit(launch: Launch): boolean {
-    return !this.isAway && !(launch.command.follows && this.#unconfirmed > 0) && !someBlock(launch, isUploadInDoubt);
+    return !this.isAway && !(launch.command.follows && this.#unconfirmed > 0) && !launch.blocks.some(isUploadInDoubt);
   }
 
   #refusalOf(launch: Launch): JobOutcome | undefined {
     if (this.#halted || this.card.isLost) return "returned";
     // The runtime makes room after a buffer has been refused. It knows nothing of tables, and would try again for ever.
-    if (someBlock(launch, isInvalid)) return someBlock(launch, isInvalidBuffer) ? "returned" : NO_ROOM_FOR_SUMS;
-    return launch.dispatches.find(({ pipeline }) => pipeline.failure)?.pipeline.failure;
+    if (launch.blocks.some(isInvalid)) return launch.blocks.some(isInvalidBuffer) ? "returned" : NO_ROOM_FOR_SUMS;
+    return launch.dispatches.find(hasFailure)?.pipeline.failure;
   }
 
   #submit(
@@ -166,15 +169,15 @@ export class Launcher implements LaunchResources<CudaKernel, Block> {
     done: (times: Times) => void,
   ): void {
     const { id, timed, timeout } = launch.command;
-    const waits = this.#waitForUploads(launch);
-    const canFail = dispatches.some(({ pipeline }) => pipeline.program.gpu?.canFail);
+    const waits = launch.blocks.some(isUploading) && this.#waitForUploads(launch);
+    const canFail = dispatches.some(mayCallFail);
     const reading = canFail || wanted.length > 0 ? this.readout.reading(canFail, wanted) : undefined;
     if (timeout < Infinity) this.#startClock(id, timeout);
     if (canFail) this.#unconfirmed++;
     const work: StreamWork = (driver, stream) => {
       reading?.begin(driver, stream);
       try {
-        for (const dispatch of dispatches) enqueue(dispatch, this, driver, stream);
+        for (let at = 0; at < dispatches.length; at++) enqueue(dispatches[at], this, driver, stream);
       } catch (error) {
         // If the context is spoilt, the stream finds that out next, and the launch is handed back after all.
         launch.outcome = { code: "KERNEL_FAILED", message: `the GPU rejected it: ${messageOf(error)}` };
@@ -200,11 +203,9 @@ export class Launcher implements LaunchResources<CudaKernel, Block> {
   }
 
   /** Makes the stream wait for the launch's uploads. True if there were any to wait for. */
-  #waitForUploads({ dispatches }: Launch): boolean {
+  #waitForUploads({ blocks }: Launch): boolean {
     let waits = false;
-    for (const { blocks } of dispatches) {
-      for (const { upload } of blocks) if (upload?.last && this.stream.waitFor(upload.last)) waits = true;
-    }
+    for (const { upload } of blocks) if (upload?.last && this.stream.waitFor(upload.last)) waits = true;
     return waits;
   }
 
@@ -237,12 +238,16 @@ export class Launcher implements LaunchResources<CudaKernel, Block> {
   }
 }
 
+const isUnsupported = ({ pipeline }: Dispatch): boolean => Boolean(pipeline.unsupported);
+const hasFailure = ({ pipeline }: Dispatch): boolean => pipeline.failure !== undefined;
+const mayCallFail = ({ pipeline }: Dispatch): boolean => pipeline.program.gpu?.canFail === true;
 const isInvalid = (block: Block): boolean => block.isInvalid;
 const isInvalidBuffer = (block: Block): boolean => block.isInvalid && block.id >= 0;
 const isUploading = ({ upload }: Block): boolean => upload !== undefined;
 const isUploadInDoubt = ({ upload }: Block): boolean => upload !== undefined && upload.last === undefined;
 
-function someBlock({ dispatches }: Launch, test: (block: Block) => boolean): boolean {
-  for (const { blocks } of dispatches) if (blocks.some(test)) return true;
-  return false;
+function blocksOf(dispatches: readonly Dispatch[]): Block[] {
+  const blocks: Block[] = [];
+  for (let at = 0; at < dispatches.length; at++) blocks.push(...dispatches[at].blocks);
+  return blocks;
 }

@@ -10,7 +10,8 @@ const RECORD_HEADER_WORDS = 2;
 /** Turns the commonest items into lists of numbers, and back. */
 export interface Codec<T> {
   pack(item: T): readonly number[] | undefined;
-  unpack(words: number[]): T;
+  /** The words are those from `at` up to `end`, and are valid only during the call. */
+  unpack(words: Float64Array, at: number, end: number): T;
 }
 
 /**
@@ -20,6 +21,7 @@ export interface Codec<T> {
  */
 export class Channel<T> {
   readonly #counters: Int32Array;
+  /** A record that passes the end of the ring goes on into as much room again, so that every record is in one piece. */
   readonly #ring: Float64Array;
   /** How many messages, and how many words of the ring, this end has sent or received. Both wrap at 32 bits. */
   #messages = 0;
@@ -28,7 +30,7 @@ export class Channel<T> {
   constructor(
     private readonly port: MessagePort,
     private readonly codec: Codec<T>,
-    readonly memory = new SharedArrayBuffer(4 * HEADER_WORDS + 8 * RING_WORDS),
+    readonly memory = new SharedArrayBuffer(4 * HEADER_WORDS + 2 * 8 * RING_WORDS),
   ) {
     this.#counters = new Int32Array(memory, 0, HEADER_WORDS);
     this.#ring = new Float64Array(memory, 4 * HEADER_WORDS);
@@ -38,9 +40,11 @@ export class Channel<T> {
     const words = this.codec.pack(item);
     const unread = (this.#words - Atomics.load(this.#counters, READ)) | 0;
     if (words && unread + RECORD_HEADER_WORDS + words.length <= RING_WORDS) {
-      this.#write(words.length);
-      this.#write(this.#messages);
-      for (let at = 0; at < words.length; at++) this.#write(words[at]);
+      const at = this.#words & (RING_WORDS - 1);
+      this.#ring[at] = words.length;
+      this.#ring[at + 1] = this.#messages;
+      this.#ring.set(words, at + RECORD_HEADER_WORDS);
+      this.#words = (this.#words + RECORD_HEADER_WORDS + words.length) | 0;
       Atomics.store(this.#counters, WRITTEN, this.#words);
     } else {
       this.port.postMessage(item);
@@ -56,27 +60,15 @@ export class Channel<T> {
   receive(): T | undefined {
     // The message count is read first, so that every record written before one of those messages is visible below.
     const posted = Atomics.load(this.#counters, POSTED);
-    if (this.hasRecord && this.#ring[(this.#words + 1) & (RING_WORDS - 1)] === this.#messages) {
-      const length = this.#read();
-      this.#read();
-      const words: number[] = [];
-      while (words.length < length) words.push(this.#read());
-      Atomics.store(this.#counters, READ, this.#words);
-      return this.codec.unpack(words);
+    const at = this.#words & (RING_WORDS - 1);
+    if (this.hasRecord && this.#ring[at + 1] === this.#messages) {
+      const length = RECORD_HEADER_WORDS + (this.#ring[at] | 0);
+      const item = this.codec.unpack(this.#ring, at + RECORD_HEADER_WORDS, at + length);
+      Atomics.store(this.#counters, READ, (this.#words = (this.#words + length) | 0));
+      return item;
     }
     const next = posted === this.#messages ? undefined : receiveMessageOnPort(this.port);
     if (next) this.#messages = (this.#messages + 1) | 0;
     return next?.message as T | undefined;
-  }
-
-  #write(word: number): void {
-    this.#ring[this.#words & (RING_WORDS - 1)] = word;
-    this.#words = (this.#words + 1) | 0;
-  }
-
-  #read(): number {
-    const word = this.#ring[this.#words & (RING_WORDS - 1)];
-    this.#words = (this.#words + 1) | 0;
-    return word;
   }
 }

@@ -3,17 +3,32 @@ import type { Command, LaunchCommand, Reply, TransferCommand } from "./protocol.
 
 const [LAUNCH, UPLOAD, DOWNLOAD, FILL] = [0, 1, 2, 3];
 
+const LAUNCH_HEADER_WORDS = 7;
+
 function packLaunch({ id, first, follows, timed, timeout, wanted, dispatches }: LaunchCommand): number[] {
-  const words = [LAUNCH, id, Number(first), Number(follows), Number(timed), timeout, wanted.length];
-  for (let at = 0; at < wanted.length; at++) words.push(wanted[at]);
-  for (let at = 0; at < dispatches.length; at++) words.push(dispatches[at]);
-  return words;
+  return [LAUNCH, id, +first, +follows, +timed, timeout, wanted.length].concat(wanted, dispatches);
 }
 
-function unpackLaunch(words: number[]): LaunchCommand {
-  const [, id, first, follows, timed, timeout, wantedCount] = words;
-  const [wanted, dispatches] = [words.slice(7, 7 + wantedCount), words.slice(7 + wantedCount)];
-  return { type: "launch", id, first: first > 0, follows: follows > 0, timed: timed > 0, timeout, wanted, dispatches };
+function unpackLaunch(words: Float64Array, at: number, end: number): LaunchCommand {
+  const wantedAt = at + LAUNCH_HEADER_WORDS;
+  const dispatchesAt = wantedAt + (words[at + 6] | 0);
+  return {
+    type: "launch",
+    id: words[at + 1],
+    first: words[at + 2] > 0,
+    follows: words[at + 3] > 0,
+    timed: words[at + 4] > 0,
+    timeout: words[at + 5],
+    wanted: listOf(words, wantedAt, dispatchesAt),
+    dispatches: listOf(words, dispatchesAt, end),
+  };
+}
+
+function listOf(words: Float64Array, start: number, end: number): number[] {
+  // oxlint-disable-next-line unicorn/no-new-array -- the fastest way to an array of exactly this length
+  const list = new Array<number>(end - start);
+  for (let at = start; at < end; at++) list[at - start] = words[at];
+  return list;
 }
 
 /** Only fills and contiguous copies by address are packed. Any other is likely to take much longer than a message. */
@@ -44,7 +59,8 @@ export const COMMANDS: Codec<Command> = {
     if (command.type === "launch") return packLaunch(command);
     return command.type === "upload" || command.type === "download" ? packTransfer(command) : undefined;
   },
-  unpack: (words) => (words[0] === LAUNCH ? unpackLaunch(words) : unpackTransfer(words)),
+  unpack: (words, at, end) =>
+    words[at] === LAUNCH ? unpackLaunch(words, at, end) : unpackTransfer(listOf(words, at, end)),
 };
 
 /** Only successes are packed. A launch has one word more than a transfer. */
@@ -54,8 +70,12 @@ export const REPLIES: Codec<Reply> = {
       return [reply.id, reply.startedAt, reply.endedAt, reply.measuredMs];
     return reply.type === "transferred" && !reply.error ? [reply.id, reply.startedAt, reply.endedAt] : undefined;
   },
-  unpack: ([id, startedAt, endedAt, measuredMs]) =>
-    measuredMs === undefined
+  unpack(words, at, end) {
+    const id = words[at];
+    const startedAt = words[at + 1];
+    const endedAt = words[at + 2];
+    return end === at + 3
       ? { type: "transferred", id, startedAt, endedAt }
-      : { type: "launched", id, outcome: "done", startedAt, endedAt, measuredMs },
+      : { type: "launched", id, outcome: "done", startedAt, endedAt, measuredMs: words[at + 3] };
+  },
 };

@@ -1,4 +1,5 @@
 import { MessageChannel, type MessagePort } from "node:worker_threads";
+import { Queue } from "@millrace/base";
 import { Doorbell } from "../doorbell.js";
 import { Channel } from "./channel.js";
 import { COMMANDS, REPLIES } from "./codecs.js";
@@ -19,7 +20,7 @@ export class ClientConnection {
   readonly #port: MessagePort;
   readonly #commands: Channel<Command>;
   readonly #replies: Channel<Reply>;
-  #outbox: Command[] = [];
+  readonly #outbox = new Queue<Command>();
 
   constructor(private readonly threadBell: Doorbell) {
     const { port1, port2 } = new MessageChannel();
@@ -36,8 +37,7 @@ export class ClientConnection {
 
   flush(): void {
     if (this.#outbox.length === 0) return;
-    for (const command of this.#outbox) this.#commands.send(command);
-    this.#outbox = [];
+    for (let command; (command = this.#outbox.shift());) this.#commands.send(command);
     this.threadBell.ring();
   }
 

@@ -60,7 +60,10 @@ export function dispatchOf(
   appendParamWords(list, program, params);
   if (!program.gpu) list.push(...workgroups.slice(-CUDA_BLOCK_WORDS));
   else if (shapeWordCount(program) > 0) {
-    for (const { shape } of operands) list.push(shape[0] ?? 1, shape[1] ?? 1, shape[2] ?? 1, shape[3] ?? 1);
+    for (let slot = 0; slot < operands.length; slot++) {
+      const { shape } = operands[slot];
+      list.push(shape[0] ?? 1, shape[1] ?? 1, shape[2] ?? 1, shape[3] ?? 1);
+    }
     list.push(count);
   }
   return list;

@@ -1,4 +1,4 @@
-import { bytesPerElement, ChurnMap, MillraceError } from "@millrace/base";
+import { bytesPerElement, ChurnMap, MillraceError, Queue } from "@millrace/base";
 import {
   type Arena,
   type DataHandle,
@@ -40,6 +40,11 @@ export function labelOf({ id, adapter, lastResort }: GpuChoice, api: GpuApi, lim
   return { id, kind: "gpu", api, name: adapter.name, software, integrated, lastResort, ...limits };
 }
 
+interface Launch {
+  readonly command: LaunchCommand;
+  readonly jobs: Job[];
+}
+
 interface GpuDescription {
   readonly label: DeviceLabel;
   readonly traits: Traits;
@@ -63,8 +68,9 @@ export abstract class GpuExecutor implements PolledExecutor {
   protected readonly now: Clock;
   #isLost = false;
   #nextId = 0;
-  #openLaunch: LaunchCommand | undefined;
-  readonly #launches = new ChurnMap<number, Job[]>();
+  #openLaunch: Launch | undefined;
+  /** The thread reports them in this order. */
+  readonly #launches = new Queue<Launch>();
   readonly #transfers = new ChurnMap<number, Transfer>();
   /** The ids of the programs that the thread knows. */
   readonly #programs = new Set<number>();
@@ -104,18 +110,21 @@ export abstract class GpuExecutor implements PolledExecutor {
   launch(job: Job): void {
     const { follows, joins, timed } = job.options;
     const dispatches = this.encode(job);
-    let command = joins ? this.#openLaunch : undefined;
-    if (command) command.dispatches.push(...dispatches);
-    else {
-      const [id, first] = [this.#nextId++, this.#launches.size === 0];
-      command = { type: "launch", id, dispatches, first, follows, timed, timeout: job.timeout, wanted: [] };
-      this.#launches.set(id, []);
-      this.connection.send((this.#openLaunch = command));
+    let launch = joins ? this.#openLaunch : undefined;
+    if (launch) {
+      launch.jobs.push(job);
+      launch.command.dispatches.push(...dispatches);
+      launch.command.follows ||= follows;
+    } else {
+      const id = this.#nextId++;
+      const first = this.#launches.length === 0;
+      const { timeout } = job;
+      launch = { command: { type: "launch", id, dispatches, first, follows, timed, timeout, wanted: [] }, jobs: [job] };
+      this.#launches.push((this.#openLaunch = launch));
+      this.connection.send(launch.command);
     }
-    const jobCount = (this.#launches.get(command.id) as Job[]).push(job);
-    command.follows ||= follows;
-    this.listWanted(job, command.wanted);
-    if (jobCount === TASKS_IN_PART) this.flush();
+    this.listWanted(job, launch.command.wanted);
+    if (launch.jobs.length === TASKS_IN_PART) this.flush();
   }
 
   /** What has been submitted to a GPU cannot be taken back. */
@@ -141,7 +150,7 @@ export abstract class GpuExecutor implements PolledExecutor {
     let heard = false;
     for (let reply; (reply = this.connection.receive()); heard = true) this.onReply(reply);
     const { endReason } = this.connection;
-    if (endReason === undefined || (this.#isLost && this.#launches.size + this.#transfers.size === 0)) return heard;
+    if (endReason === undefined || (this.#isLost && this.#launches.length + this.#transfers.size === 0)) return heard;
     this.#failEverything(endReason);
     return true;
   }
@@ -196,7 +205,7 @@ export abstract class GpuExecutor implements PolledExecutor {
   protected onReply(reply: Reply): void {
     switch (reply.type) {
       case "launched":
-        return this.#finish(reply.id, reply.outcome, reply.startedAt, reply.endedAt, reply.measuredMs);
+        return this.#finishOldest(reply.outcome, reply.startedAt, reply.endedAt, reply.measuredMs);
       case "transferred": {
         const transfer = this.#transfers.get(reply.id) as Transfer;
         const error = reply.error && new MillraceError(reply.error.code, reply.error.message);
@@ -205,7 +214,7 @@ export abstract class GpuExecutor implements PolledExecutor {
         return transfer.finish(error, reply.startedAt, reply.endedAt);
       }
       case "overdue":
-        return this.#launches.get(reply.id)?.forEach((job) => this.listener.overdue(job));
+        return this.#jobsOf(reply.id)?.forEach((job) => this.listener.overdue(job));
       case "refused":
         return this.listener.allocationFailed(
           [...Replica.allIn(this.space)].find(({ store }) => (store as GpuStore).id === reply.id),
@@ -220,16 +229,24 @@ export abstract class GpuExecutor implements PolledExecutor {
     }
   }
 
+  /** Undefined once the launch has been reported. */
+  #jobsOf(id: number): Job[] | undefined {
+    for (let at = 0; at < this.#launches.length; at++) {
+      const { command, jobs } = this.#launches.at(at) as Launch;
+      if (command.id === id) return jobs;
+    }
+    return undefined;
+  }
+
   /** Jobs of one submission share their launch's time evenly. */
-  #finish(id: number, outcome: JobOutcome, startedAt: number, endedAt: number, measuredMs: number): void {
-    const jobs = this.#launches.get(id) as Job[];
+  #finishOldest(outcome: JobOutcome, startedAt: number, endedAt: number, measuredMs: number): void {
+    const { jobs } = this.#launches.shift() as Launch;
     const share = (endedAt - startedAt) / jobs.length;
-    this.#launches.delete(id);
-    jobs.forEach((job, index) => {
+    for (let index = 0; index < jobs.length; index++) {
       const start = startedAt + index * share;
-      this.onFinished?.(job, outcome);
-      this.listener.finished(job, outcome, start, start + share, jobs.length === 1 ? measuredMs : NaN);
-    });
+      this.onFinished?.(jobs[index], outcome);
+      this.listener.finished(jobs[index], outcome, start, start + share, jobs.length === 1 ? measuredMs : NaN);
+    }
   }
 
   /** Makes the reports that a thread which has ended still owes. */
@@ -239,7 +256,6 @@ export abstract class GpuExecutor implements PolledExecutor {
     this.onReply({ type: "lost", message });
     for (const id of this.#transfers.keys())
       this.onReply({ type: "transferred", id, error: { code: "DEVICE_LOST", message }, ...times });
-    for (const id of this.#launches.keys())
-      this.onReply({ type: "launched", id, outcome: "returned", measuredMs: NaN, ...times });
+    while (this.#launches.length > 0) this.#finishOldest("returned", now, now, NaN);
   }
 }

@@ -19,7 +19,8 @@ export class Timeline {
   /** The kernel ran between `submittedAt` and `observedAt`. If it was timed, `span` is by the GPU's own clock. */
   timesOf(span: readonly [number, number] | undefined, submittedAt: number, observedAt: number): Times {
     const earliest = Math.max(submittedAt, this.#lastEndedAt);
-    let [startedAt, endedAt] = [earliest, observedAt];
+    let startedAt = earliest;
+    let endedAt = observedAt;
     if (span) {
       const [start, end] = span;
       // A kernel cannot start before it is submitted. That bound lets the offset also grow when the clocks drift apart.

@@ -1,5 +1,6 @@
 import { invalid, type MillraceError, type Shape, volume } from "@millrace/base";
 import type { KernelPlan, Program, RangeLimit, TaskArguments } from "@millrace/scheduler";
+import { MAX_WORKGROUPS } from "../gpu/protocol.js";
 import { usesShapes } from "./shader.js";
 import { withoutComments } from "./source-text.js";
 import { dispatchProblem } from "../webgpu/split-dispatch.js";
@@ -13,6 +14,10 @@ const USUAL_WORKGROUP_SIZE = 256;
 export interface RangeProblem {
   readonly limit: RangeLimit;
   readonly reason: string;
+}
+
+function isOrdinaryCount(count: number): boolean {
+  return count === count >>> 0 && count <= MAX_WORKGROUPS;
 }
 
 /** For `Executor.refusal`: why no device can run the program's `gpu` body, if that is so. */
@@ -31,6 +36,7 @@ export function gpuRangeProblem(kernel: KernelPlan, task: TaskArguments): RangeP
   if (problem !== undefined) return { limit: "wgsl", reason: problem };
   if (program.gpu?.each !== undefined) return undefined;
   const counts = kernel.workgroups(task);
+  if (counts.every(isOrdinaryCount)) return undefined;
   if (!counts.every((count) => Number.isInteger(count) && count >= 0)) {
     throw invalid(
       `the workgroups of ${name} came to [${counts.join(", ")}], but must be whole numbers: round with ceil(), and check each shape's rank`,

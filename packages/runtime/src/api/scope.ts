@@ -147,8 +147,11 @@ export class TaskScope extends Submitter implements Scope {
   }
 
   #cancel(error: MillraceError): void {
-    const tasks = this.waitGroup.tasks ?? this.context.core.graph.tasks.toArray().filter(({ counter }) => counter);
-    cancelAll(this.context, tasks, error);
+    const { context, waitGroup } = this;
+    const tasks = waitGroup.parent
+      ? waitGroup.tasks
+      : context.core.graph.tasks.toArray().filter(({ counter }) => counter);
+    cancelAll(context, tasks, error);
   }
 
   /** Runs a step that takes the operand's value somewhere. Its failure is reported by the promise alone. */

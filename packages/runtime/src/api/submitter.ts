@@ -1,15 +1,5 @@
-import {
-  type ArrayOf,
-  checkIntegers,
-  checkKeys,
-  checkOneOf,
-  ChurnSet,
-  type ElementType,
-  invalid,
-  MillraceError,
-  serialName,
-} from "@millrace/base";
-import { READ, WRITE } from "@millrace/memory";
+import { type ArrayOf, checkOneOf, ChurnSet, type ElementType, invalid, MillraceError } from "@millrace/base";
+import { WRITE } from "@millrace/memory";
 import {
   type Constraints,
   type CopyBox,
@@ -20,6 +10,7 @@ import {
   NO_OP,
   NO_PARAMS,
   Operand,
+  type Prerequisite,
   type Requester,
   stageWork,
   stepWork,
@@ -35,7 +26,9 @@ import type { BuffersOf, Slots } from "../types/kernel.js";
 import type { ExpandScope, TaskOptions } from "../types/task.js";
 import { constraintsOf, operandsOf, paramsOf, workOf } from "./arguments.js";
 import type { Context } from "./context.js";
+import { boxOf } from "./copy-box.js";
 import { checkArray, checkFill, createOperand, storeCopy } from "./create-buffer.js";
+import { checkWritable, type Expansion, namedAsChild } from "./expansion.js";
 import { shareMemory } from "./overlap.js";
 import { checkKernel, runValidate } from "./task-rules.js";
 import { UserBuffer } from "./user-buffer.js";
@@ -59,19 +52,16 @@ export class Submitter implements ExpandScope {
   /** Why it takes no more work. */
   protected refusal: MillraceError | undefined;
   /** The buffers to dispose of when it ends. The runtime itself keeps no list. */
-  protected readonly owned: ChurnSet<UserBuffer> | undefined;
-  readonly #requester: Requester;
+  #owned: ChurnSet<UserBuffer> | undefined;
+  #requester: Requester | undefined;
 
   constructor(
     protected readonly context: Context,
     protected readonly waitGroup: WaitGroup,
     protected readonly inherited = context.defaults,
-    /** What a recursive task declared that it only reads. */
-    private readonly readOnly: readonly Operand[] = [],
-  ) {
-    this.owned = waitGroup.parent && new ChurnSet();
-    this.#requester = { scope: inherited.scope, counter: waitGroup };
-  }
+    /** Set for the scope of `expand`. */
+    private readonly parent?: Expansion,
+  ) {}
 
   get devices(): readonly DeviceInfo[] {
     return this.context.devicesNamedBy(this.inherited.on);
@@ -79,13 +69,15 @@ export class Submitter implements ExpandScope {
 
   buffer<T extends ElementType>(source: unknown): TaskBuffer<T> {
     this.checkOpen();
+    this.#requester ??= { scope: this.inherited.scope, counter: this.waitGroup };
     const buffer = new UserBuffer(this.context, createOperand(this.context, source), this.#requester);
-    if (this.owned) buffer.registerIn(this.owned);
+    if (this.waitGroup.parent) buffer.registerIn((this.#owned ??= new ChurnSet()));
     return buffer as TaskBuffer as TaskBuffer<T>;
   }
 
   submit(kernel: unknown, buffers: unknown, params?: unknown, options?: TaskOptions): UserTask {
-    const { context } = this;
+    const { context, parent } = this;
+    if (parent?.id !== undefined) options = namedAsChild(parent, options);
     this.checkOpen();
     checkKernel(kernel, "submit");
     const values = paramsOf(kernel, params);
@@ -102,7 +94,7 @@ export class Submitter implements ExpandScope {
   write(buffer: TaskBuffer, data: ArrayOf): UserTask {
     const target = this.operand(buffer, "the buffer to write");
     const snapshot = new Operand(target.name, target.type, target.shape);
-    this.#checkWritable(WRITE_SNAPSHOT, [target]);
+    checkWritable(this.parent, WRITE_SNAPSHOT, [target]);
     storeCopy(this.context, snapshot, checkArray(data, target, "the data to write"));
     return this.step(WRITE_SNAPSHOT, [target, snapshot]);
   }
@@ -120,12 +112,12 @@ export class Submitter implements ExpandScope {
     const between = new Operand(`${source.name} (copy)`, source.type, box.shape);
     const corner = box.shape.map(() => 0);
     const secondHalf = copyOf(target, { ...box, from: corner });
-    this.#checkWritable(secondHalf, [between, target]);
+    checkWritable(this.parent, secondHalf, [between, target]);
     const waitGroup = new WaitGroup(this.waitGroup, "expansion");
     this.step(copyOf(between, { ...box, to: corner }), [source, between], waitGroup);
     const { id } = this.step(secondHalf, [between, target], waitGroup);
     this.context.core.graph.dispose(between);
-    return new UserTask(this.context, new ExpandedTask(this.context, id, waitGroup));
+    return new UserTask(this.context, new ExpandedTask(this.context, waitGroup, id));
   }
 
   stage(buffer: TaskBuffer, device?: string): void {
@@ -148,6 +140,8 @@ export class Submitter implements ExpandScope {
   protected checkOpen(): void {
     if (this.context.isClosed) throw new MillraceError("CLOSED", "the runtime has been closed");
     if (this.refusal) throw this.refusal;
+    if (this.parent?.hasReturned)
+      throw new MillraceError("CLOSED", `the scope of ${this.parent.kernel.name} ended when its expand returned`);
   }
 
   protected operand(buffer: unknown, what: string): Operand {
@@ -161,7 +155,7 @@ export class Submitter implements ExpandScope {
 
   protected enter(task: Task): UserTask {
     const { context } = this;
-    if (this.readOnly.length > 0) this.#checkWritable(task.work, task.operands);
+    checkWritable(this.parent, task.work, task.operands);
     context.core.submit(task);
     task.counter?.added(task);
     context.engine.requestPump();
@@ -169,15 +163,7 @@ export class Submitter implements ExpandScope {
   }
 
   protected disposeOwned(): void {
-    for (const buffer of this.owned ?? []) buffer.dispose();
-  }
-
-  #checkWritable({ name, modes }: Work, operands: readonly Operand[]): void {
-    for (const [slot, operand] of operands.entries()) {
-      if (modes[slot] & WRITE && this.readOnly.some((other) => shareMemory(operand, other))) {
-        throw invalid(`${name} would change "${operand.name}", which its parent task declares as read`);
-      }
-    }
+    if (this.#owned) for (const buffer of this.#owned) buffer.dispose();
   }
 
   #poisonResults({ name, work }: DefinedKernel, operands: readonly Operand[], error: MillraceError): void {
@@ -198,25 +184,23 @@ export class Submitter implements ExpandScope {
     constraints: Constraints,
   ): UserTask {
     const { context } = this;
-    this.#checkWritable(kernel.work, operands);
+    checkWritable(this.parent, kernel.work, operands);
     if (this.waitGroup.depth >= MAX_DEPTH) {
       throw invalid(
         `expand of ${kernel.name} is nested ${MAX_DEPTH} deep; does it lack a base case?`,
         "INVALID_KERNEL",
       );
     }
-    const id = constraints.id ?? serialName(`${kernel.name}#`, context.core.graph.nextIndex);
+    const { id, after } = constraints;
     const waitGroup = new WaitGroup(this.waitGroup, "expansion");
-    const readOnly = [...this.readOnly, ...operands.filter((_, slot) => kernel.work.modes[slot] === READ)];
-    const inherited = { ...constraints, id: undefined };
-    const scope = new ChildSubmitter(context, waitGroup, inherited, readOnly, constraints.id);
-    const values = decodeParams(kernel.program.params, params);
-    // If a prerequisite fails, this step is skipped, and so the task counts as skipped even if it has no children.
-    const gate = constraints.after && UserTask.prerequisiteOf(scope.step(AWAIT_PREREQUISITES, []), context);
-    if (gate && (constraints.after?.length ?? 0) > MOST_PREREQUISITES_INHERITED) inherited.after = [gate];
+    const task = new ExpandedTask(context, waitGroup, id, kernel.name);
+    const expansion = { kernel, operands, id, outer: this.parent, numbered: 0, hasReturned: false };
+    let inherited = id === undefined ? constraints : { ...constraints, id: undefined };
+    if (after) inherited = new Submitter(context, waitGroup, inherited).#awaitPrerequisites(after.length);
+    const scope = new Submitter(context, waitGroup, inherited, expansion);
     const firstChild = context.core.graph.nextIndex;
     try {
-      const result: unknown = kernel.expand?.(scope, { ...buffers }, values);
+      const result: unknown = kernel.expand?.(scope, { ...buffers }, decodeParams(kernel.program.params, params));
       if (result instanceof Promise) {
         result.catch(() => {});
         throw invalid(
@@ -225,69 +209,28 @@ export class Submitter implements ExpandScope {
         );
       }
     } catch (cause) {
-      const error = new MillraceError("CANCELLED", `expand of task "${id}" threw`, { task: id, cause });
-      cancelAll(context, waitGroup.tasks ?? [], error);
+      const error = new MillraceError("CANCELLED", `expand of task "${task.id}" threw`, { task: task.id, cause });
+      cancelAll(context, waitGroup.tasks, error);
       // Some children may have run already, and half a result must not pass for a whole one.
       if (context.core.graph.nextIndex > firstChild) this.#poisonResults(kernel, operands, error);
       throw cause;
     } finally {
-      scope.refusal = new MillraceError("CLOSED", `the scope of ${kernel.name} ended when its expand returned`);
+      expansion.hasReturned = true;
       scope.disposeOwned();
     }
-    return new UserTask(context, new ExpandedTask(context, id, waitGroup));
-  }
-}
-
-/** The children of a named task carry its name in front of theirs, so that an error leads back to it. */
-class ChildSubmitter extends Submitter {
-  #count = 0;
-
-  constructor(
-    context: Context,
-    waitGroup: WaitGroup,
-    inherited: Constraints,
-    readOnly: readonly Operand[],
-    private readonly parentId?: string,
-  ) {
-    super(context, waitGroup, inherited, readOnly);
+    return new UserTask(context, task);
   }
 
-  override submit(kernel: unknown, buffers: unknown, params?: unknown, options?: TaskOptions): UserTask {
-    if (this.parentId === undefined) return super.submit(kernel, buffers, params, options);
-    return super.submit(kernel, buffers, params, {
-      ...options,
-      id: `${this.parentId}/${options?.id ?? this.#count++}`,
-    });
+  /**
+   * Adds a step that is skipped if a prerequisite fails, so that a recursive task then counts as skipped even if it has
+   * no children. Returns the constraints for its children.
+   */
+  #awaitPrerequisites(count: number): Constraints {
+    const gate = UserTask.prerequisiteOf(this.step(AWAIT_PREREQUISITES, []), this.context) as Prerequisite;
+    return count > MOST_PREREQUISITES_INHERITED ? { ...this.inherited, after: [gate] } : this.inherited;
   }
 }
 
 function copyOf(target: Operand, box: CopyBox): Work {
   return copyWork(target, box, deviceCopy(target.type, box));
-}
-
-function boxOf(source: Operand, target: Operand, options: CopyOptions): CopyBox {
-  checkKeys(options, ["from", "to", "shape"], "the block of a copy");
-  const describe = ({ name, type, shape }: Operand): string => `"${name}" (${type} [${shape.join(", ")}])`;
-  const refuse = (reason: string): MillraceError =>
-    invalid(`cannot copy ${describe(source)} to ${describe(target)}: ${reason}`);
-  const rank = source.shape.length;
-  if (source.type !== target.type || target.shape.length !== rank)
-    throw refuse("their types and ranks must be the same");
-  const from = checkIntegers(options.from ?? source.shape.map(() => 0), 0, "from", rank);
-  const to = checkIntegers(options.to ?? source.shape.map(() => 0), 0, "to", rank);
-  const shape = checkIntegers(
-    options.shape ?? source.shape.map((extent, axis) => Math.max(0, extent - from[axis])),
-    0,
-    "shape",
-    rank,
-  );
-  for (const [corner, { name, shape: extents }] of [
-    [from, source],
-    [to, target],
-  ] as const) {
-    if (shape.some((extent, axis) => corner[axis] + extent > extents[axis])) {
-      throw refuse(`a block of [${shape.join(", ")}] at [${corner.join(", ")}] does not lie inside "${name}"`);
-    }
-  }
-  return { from, to, shape };
 }

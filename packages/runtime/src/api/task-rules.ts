@@ -105,10 +105,11 @@ export function undispatchable({ name }: DefinedKernel, { reason }: RangeProblem
 /** Calls the kernel's own `validate`. It gets copies, so that it cannot change the task or reach any data. */
 export function runValidate(kernel: DefinedKernel, buffers: readonly BufferFacts[], params: EncodedParams): void {
   const copies: Record<string, BufferFacts> = {};
-  for (const [index, slot] of kernel.slots.entries()) {
+  for (let index = 0; index < kernel.slots.length; index++) {
+    const slot = kernel.slots[index];
     if (slot.access === "scratch") continue;
     const { name, type, shape } = buffers[index];
-    copies[slot.name] = { name, type, shape: [...shape] };
+    copies[slot.name] = { name, type, shape: shape.slice() };
   }
   let result: unknown;
   try {

@@ -74,7 +74,7 @@ export class UserBuffer implements TaskBuffer {
   }
 
   get length(): number {
-    return volume(this.shape);
+    return volume(this.#latest.shape);
   }
 
   get byteLength(): number {

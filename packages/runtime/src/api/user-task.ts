@@ -1,26 +1,35 @@
-import { MillraceError } from "@millrace/base";
+import { MillraceError, serialName } from "@millrace/base";
 import type { Prerequisite, Task, TaskOutcome } from "@millrace/scheduler";
 import type { Task as PublicTask } from "../types/task.js";
 import type { Context } from "./context.js";
 import type { WaitGroup } from "./wait-group.js";
 
 /** Cancels those of the tasks that have not started. True if there were any. */
-export function cancelAll({ core, engine }: Context, tasks: Iterable<Task>, error: MillraceError): boolean {
+export function cancelAll({ core, engine }: Context, tasks: readonly Task[], error: MillraceError): boolean {
   let any = false;
-  for (const task of Array.from(tasks)) any = core.cancel(task, error) || any;
+  for (const task of tasks) any = core.cancel(task, error) || any;
   engine.requestPump();
   return any;
 }
 
 /** The children of a recursive task. */
 export class ExpandedTask implements Prerequisite {
+  readonly #index: number;
   #gate: Task | undefined;
 
+  /** Without an id, it is named after its kernel and its place in the order, if anything asks. */
   constructor(
     private readonly context: Context,
-    readonly id: string,
     readonly waitGroup: WaitGroup,
-  ) {}
+    private readonly givenId: string | undefined,
+    private readonly kernelName?: string,
+  ) {
+    this.#index = context.core.graph.nextIndex;
+  }
+
+  get id(): string {
+    return this.givenId ?? serialName(`${this.kernelName}#`, this.#index);
+  }
 
   get outcome(): TaskOutcome | undefined {
     return this.waitGroup.pending === 0 ? this.waitGroup.worst : undefined;
@@ -31,7 +40,7 @@ export class ExpandedTask implements Prerequisite {
   }
 
   get gate(): Task | undefined {
-    if (this.waitGroup.pending > 0) this.#gate ??= this.context.core.graph.join([...(this.waitGroup.tasks ?? [])]);
+    if (this.waitGroup.pending > 0) this.#gate ??= this.context.core.graph.join(this.waitGroup.tasks);
     return this.#gate;
   }
 }
@@ -100,11 +109,7 @@ export class UserTask implements PublicTask {
     const subject = this.#subject;
     if (subject.outcome !== undefined) return false;
     const error = new MillraceError("CANCELLED", `task "${this.id}" was cancelled`, { task: this.id });
-    return cancelAll(
-      this.#context,
-      subject instanceof ExpandedTask ? (subject.waitGroup.tasks ?? []) : [subject],
-      error,
-    );
+    return cancelAll(this.#context, subject instanceof ExpandedTask ? subject.waitGroup.tasks : [subject], error);
   }
 
   [Symbol.for("nodejs.util.inspect.custom")](): object {

@@ -1,4 +1,4 @@
-import { ChurnMap, ChurnSet, type MillraceError, Queue } from "@millrace/base";
+import { ChurnMap, type MillraceError, Queue } from "@millrace/base";
 import type { Task, TaskCounter, TaskOutcome } from "@millrace/scheduler";
 import { combined, type UnobservedFailures } from "./failures.js";
 
@@ -23,14 +23,14 @@ export class WaitGroup implements TaskCounter {
   /** The worst outcome among its tasks, and the first error with that outcome. */
   worst: TaskOutcome = "done";
   error: MillraceError | undefined;
-  /** Its unsettled tasks. The root keeps none, because the graph has them. */
-  readonly tasks: ChurnSet<Task> | undefined;
   /** Saves that are under way. They do part of their work outside the graph, which `wait` and `close` must cover. */
   saves: Set<Promise<unknown>> | undefined;
   /** An expansion keeps all its failures, and a scope those that its `wait` has yet to report. */
   failures: MillraceError[] = [];
   onSettled: (() => void) | undefined;
   readonly #watchers: ChurnMap<Task, (task: Task) => void>;
+  /** Its tasks, of which the settled ones are swept out in bulk. The root keeps none, because the graph has them. */
+  #tasks: Task[] | undefined;
   #waiters: Queue<Waiter> | undefined;
   /** The sum of the waiters' `left`. */
   #awaited = 0;
@@ -43,15 +43,21 @@ export class WaitGroup implements TaskCounter {
     private readonly unobserved: UnobservedFailures | undefined = parent?.unobserved,
   ) {
     this.depth = (parent?.depth ?? 0) + (kind === "expansion" ? 1 : 0);
-    this.tasks = parent && new ChurnSet();
     this.#watchers = parent ? parent.#watchers : new ChurnMap();
+  }
+
+  /** A snapshot of its unsettled tasks, unless it is the root. */
+  get tasks(): Task[] {
+    return this.#tasks?.filter(({ outcome }) => outcome === undefined) ?? [];
   }
 
   added(task: Task): void {
     this.pending++;
     this.#nextIndex = task.index + 1;
-    this.tasks?.add(task);
-    this.parent?.added(task);
+    if (this.parent === undefined) return;
+    if (this.#tasks) this.#tasks.push(task);
+    else this.#tasks = [task];
+    this.parent.added(task);
   }
 
   settled(task: Task): void {
@@ -99,8 +105,8 @@ export class WaitGroup implements TaskCounter {
    * which reports the task's failure, and false above it.
    */
   #count(task: Task, recordsOutcome: boolean): void {
-    this.pending--;
-    this.tasks?.delete(task);
+    if (--this.pending === 0) this.#tasks = undefined;
+    else if (this.#tasks && this.#tasks.length > 2 * this.pending + 16) this.#tasks = this.tasks;
     if (recordsOutcome && task.outcome !== "done") this.#noteUnsuccessful(task.outcome as TaskOutcome, task.error);
     if (this.#awaited > 0) this.#release(task, this.#waiters as Queue<Waiter>);
     this.onSettled?.();

@@ -94,17 +94,18 @@ export class Hardware implements Pollable {
   }
 
   flush(): void {
-    for (const executor of this.executors) executor.flush();
+    for (let at = 0; at < this.executors.length; at++) this.executors[at].flush();
   }
 
   get hasUrgentNews(): boolean {
-    for (const executor of this.executors) if (executor.hasUrgentNews) return true;
+    for (let at = 0; at < this.executors.length; at++) if (this.executors[at].hasUrgentNews) return true;
     return false;
   }
 
   poll(isQuick = false): boolean {
+    const { executors } = this;
     let hasReported = this.host.poll();
-    for (const executor of this.executors) hasReported = executor.poll(isQuick) || hasReported;
+    for (let at = 0; at < executors.length; at++) hasReported = executors[at].poll(isQuick) || hasReported;
     return hasReported;
   }
 

@@ -54,6 +54,12 @@ const MODES: Readonly<Record<Access, number>> = {
   accumulate: UPDATE | ACCUMULATES,
 };
 
+function evaluateAll(expressions: readonly Evaluator<TaskArguments>[], task: TaskArguments): number[] {
+  const values: number[] = [];
+  for (let index = 0; index < expressions.length; index++) values.push(expressions[index](task));
+  return values;
+}
+
 /**
  * What `defineKernel` returns: a kernel that has been checked, in the form that `submit` and the scheduler work with.
  * If slots list several types, there is an instance for each combination that is used. The one that the program holds
@@ -130,11 +136,11 @@ export class DefinedKernel implements Kernel, KernelPlan {
   }
 
   workgroups(task: TaskArguments): number[] {
-    return this.#parts.workgroups.map((evaluate) => evaluate(task));
+    return evaluateAll(this.#parts.workgroups, task);
   }
 
   cudaLaunch(task: TaskArguments): number[] {
-    return this.#parts.cudaLaunch.map((evaluate) => evaluate(task));
+    return evaluateAll(this.#parts.cudaLaunch, task);
   }
 
   threads(task: TaskArguments): number {

@@ -134,15 +134,16 @@ export class Core {
   /** Starts everything that can be started. */
   pump(now: number): void {
     const { graph } = this;
+    const dispatchers = this.#dispatchers;
     this.#activity.now = now;
-    for (const dispatcher of this.#dispatchers) dispatcher.beginRound(now);
+    for (let at = 0; at < dispatchers.length; at++) dispatchers[at].beginRound(now);
     for (let fingerprint = NaN; ;) {
       do {
         for (let task; (task = graph.unblocked.shift());) this.#offer(task);
         this.#hostCopies.advance();
         this.#steps.advance();
         // Steps may have released tasks, and the policy should choose among all that are ready.
-        if (graph.unblocked.length === 0) for (const dispatcher of this.#dispatchers) dispatcher.advance(now);
+        if (graph.unblocked.length === 0) for (let at = 0; at < dispatchers.length; at++) dispatchers[at].advance(now);
       } while (graph.unblocked.length > 0);
       this.#readAhead.advance();
       if (this.isBusy || graph.tasks.count === graph.dormant) break;
@@ -154,7 +155,7 @@ export class Core {
       this.#breakStall();
       fingerprint = NaN;
     }
-    for (const dispatcher of this.#dispatchers) dispatcher.endRound();
+    for (let at = 0; at < dispatchers.length; at++) dispatchers[at].endRound();
   }
 
   /** Settles the task as cancelled; it retires after its predecessors. False if it has already started or settled. */

@@ -23,6 +23,8 @@ export class Device implements PolicyDevice {
   readonly space: Space;
   lost = false;
   backlogMs = 0;
+  /** How many jobs are on its lanes. */
+  jobsInFlight = 0;
   readonly counters = { tasks: 0, busyMs: 0, maxInFlight: 0 };
   /** The kernels that have succeeded here, which may therefore share a launch. It stays empty if `batchSize` is 1. */
   readonly proven = new WeakSet<KernelPlan>();

@@ -17,6 +17,7 @@ export class BatchDispatcher extends Dispatcher {
 
   /** Takes back batches that are stuck behind a job that has turned out to be long. */
   override beginRound(now: number): void {
+    if (this.device.jobsInFlight === 0) return;
     for (const lane of this.queue.lanes) {
       if (lane.jobs.length > 1 && now - lane.progressAt > this.#traits.stuckMs) this.stages.inFlight.recall(lane, true);
     }
@@ -34,6 +35,7 @@ export class BatchDispatcher extends Dispatcher {
       if (job === WAIT) break;
       if (job && !this.#launchIfFetched(job, lane)) this.#fetching.push(job);
     }
+    if (this.device.jobsInFlight === 0) return;
     for (const lane of queue.lanes) if (lane.followers.length > 0) this.#extendChain(lane, now);
   }
 

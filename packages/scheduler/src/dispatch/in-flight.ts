@@ -25,6 +25,7 @@ export class JobsInFlight {
     device.backlogMs += job.predictedMs;
     if (!job.sharesSlot) lane.slots++;
     if (job.timeout < Infinity) lane.isDraining = true;
+    device.jobsInFlight++;
     this.activity.jobsInFlight++;
     device.executor.launch(job, lane.index);
     this.graph.launched(job.task, lane);
@@ -82,6 +83,7 @@ export class JobsInFlight {
   #noteRemoved(job: ScheduledJob, lane: Lane): void {
     const { device } = job;
     job.phase = "reported";
+    device.jobsInFlight--;
     this.activity.jobsInFlight--;
     // Jobs that share a slot keep it until the last of them has left.
     if (!lane.jobs.first?.sharesSlot) lane.slots--;

@@ -35,7 +35,8 @@ export class Backlog {
 
   get first(): PolicyTask | undefined {
     const { share } = this;
-    const [a, b] = [this.bound.first, this.movable.first];
+    const a = this.bound.first;
+    const b = this.movable.first;
     if (a === undefined || b === undefined) return a ?? b;
     const byTurn = a.scope === b.scope || share.isSuspended ? 0 : share.dueAt(a.scope) - share.dueAt(b.scope);
     return (b.priority - a.priority || byTurn || byUrgency(a, b)) <= 0 ? a : b;
