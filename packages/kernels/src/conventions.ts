@@ -41,12 +41,3 @@ export const PRODUCT_PARAMS = {
   /** If this is 1, the product need not compute the entries above the diagonal. */
   lower: { type: "u32", default: 0 },
 } as const;
-
-/**
- * A pivot is what remains of a diagonal entry after subtractions. A pivot of at most this share of the entry counts as
- * zero, because it is within their rounding error and its sign would depend on the device.
- */
-export const SMALLEST_PIVOT_SHARE = 2 ** -19;
-
-export const NOT_POSITIVE_DEFINITE =
-  "the matrix is not positive definite: pivot {code} (counting from 1) is negative, not finite, or zero to within rounding";

@@ -1,5 +1,5 @@
 import { MillraceError } from "@millrace/runtime";
-import type { Matrix } from "./shapes.js";
+import type { Matrix } from "./block.js";
 import type { TileSide } from "./tile-size.js";
 
 /** All the children of a recursive task are submitted at once, and each takes memory until it has run. */

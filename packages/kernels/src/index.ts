@@ -1,3 +1,3 @@
-export { cholesky } from "./cholesky.js";
+export { cholesky } from "./cholesky/cholesky.js";
 export { matmul } from "./matmul.js";
-export { solve } from "./solve.js";
+export { solve } from "./cholesky/solve.js";

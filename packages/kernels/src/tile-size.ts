@@ -34,13 +34,13 @@ export function upTo(side: number): TileSide {
   return (extent) => Math.min(side, Math.ceil(extent / Math.ceil(extent / side) / SIDE_MULTIPLE) * SIDE_MULTIPLE);
 }
 
-function halveUntil(start: number, suits: (side: number) => boolean): TileSide {
+export function halveUntil(start: number, suits: (side: number) => boolean): TileSide {
   let side = start;
   while (side > 1 && !suits(side)) side /= 2;
   return upTo(side);
 }
 
-function exactly(tile: number): TileSide {
+export function exactly(tile: number): TileSide {
   return () => Math.min(tile, LONGEST_SIDE);
 }
 
@@ -69,16 +69,4 @@ export function innerTileSide(summary: DeviceSummary, size: ProductSize, outer: 
   if (tile > 0 || summary.accelerated || outer(size.inner) >= largestProduct) return outer;
   const widest = Math.max(...[size.rows, size.columns].map((extent) => Math.min(extent, outer(extent))));
   return halveUntil(largestProduct, (side) => Math.min(side, size.inner) * widest <= roomForTile(summary));
-}
-
-export function triangleTileSide(summary: DeviceSummary, size: number, tile: number): TileSide {
-  if (tile > 0) return exactly(tile);
-  const { largestTriangle, efficient } = SIDES[summary.accelerated ? "gpu" : "cpu"];
-  // This wants more tiles than a product does, because only those of the lower triangle hold work, and fewer remain
-  // after each column. Even a single GPU needs several, so that its transfers can overlap its kernels.
-  const wanted = summary.accelerated ? 32 * summary.lanes - 16 : 16 * (summary.lanes - 1);
-  return halveUntil(
-    largestTriangle,
-    (side) => side ** 2 <= roomForTile(summary) && (Math.ceil(size / side) ** 2 >= wanted || side <= efficient),
-  );
 }

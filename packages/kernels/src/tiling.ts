@@ -1,7 +1,5 @@
-import { isCut } from "./grid.js";
 import type { DeviceSummary } from "./device-summary.js";
-import type { Matrix } from "./shapes.js";
-import { roomForTile, triangleTileSide, upTo, type TileSide } from "./tile-size.js";
+import { roomForTile, upTo, type TileSide } from "./tile-size.js";
 
 // A single GPU need not share tiles with other devices, so a large product there takes wider tiles than usual, which
 // have more arithmetic to hide each upload behind. Later algorithms keep the tiling that their operands already have,
@@ -17,10 +15,4 @@ export function mayBeWide(summary: DeviceSummary, extents: readonly number[], ti
   return (
     tile === 0 && summary.isSingleDiscreteGpu && extents.every((extent) => wide(extent) ** 2 <= roomForTile(summary))
   );
-}
-
-/** The tiling depends on the triangle alone, so that `solve` uses the tiles in which `cholesky` left the factor. */
-export function triangleTiling(summary: DeviceSummary, triangle: Matrix, tile: number): TileSide {
-  const [size] = triangle.shape;
-  return mayBeWide(summary, [size], tile) && isCut(triangle, wide) ? wide : triangleTileSide(summary, size, tile);
 }

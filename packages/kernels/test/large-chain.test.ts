@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { describeGpu } from "../../../test/support/gpu.js";
-import { cholesky } from "../src/cholesky.js";
+import { cholesky } from "../src/cholesky/cholesky.js";
 import { matmul } from "../src/matmul.js";
-import { solve } from "../src/solve.js";
+import { solve } from "../src/cholesky/solve.js";
 import { GPU, useRuntime } from "./support.js";
 
 // `SIDE=16384 pnpm vitest run large-chain` reaches the wide tiles, on a real GPU.

@@ -1,6 +1,7 @@
 import { createSimulation } from "@millrace/library";
 import { describe, expect, test } from "vitest";
-import { cholesky } from "../src/cholesky.js";
+import { cholesky } from "../src/cholesky/cholesky.js";
+import { triangleTileSide } from "../src/cholesky/tiling.js";
 import { chooseVariant, SMALLEST_WIDE_RESULT, WIDE } from "../src/leaves/product.js";
 import { summariseDevices } from "../src/device-summary.js";
 import { forEachProduct } from "../src/product-order.js";
@@ -10,7 +11,6 @@ import {
   SIDE_MULTIPLE,
   SIDES,
   TILES_IN_MEMORY,
-  triangleTileSide,
 } from "../src/tile-size.js";
 import { device } from "./support.js";
 

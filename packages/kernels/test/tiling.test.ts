@@ -1,9 +1,9 @@
 import { createSimulation } from "@millrace/library";
 import { describe, expect, test } from "vitest";
-import { cholesky } from "../src/cholesky.js";
+import { cholesky } from "../src/cholesky/cholesky.js";
 import { MOST_TERMS } from "../src/leaves/product.js";
 import { matmul } from "../src/matmul.js";
-import { solve } from "../src/solve.js";
+import { solve } from "../src/cholesky/solve.js";
 import { SIDE_MULTIPLE, SIDES, TILES_IN_MEMORY } from "../src/tile-size.js";
 import { NARROWEST, WIDEST } from "../src/tiling.js";
 

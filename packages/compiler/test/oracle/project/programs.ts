@@ -6,11 +6,11 @@ import { FILL_PROGRAM, FIND_PROGRAM } from "../../../../devices/src/wgsl/builtin
 import { ROUND_PROGRAM } from "../../../../devices/src/wgsl/exact-sum.js";
 import { PRODUCT_FORMS, type ProductName } from "../../../../kernels/src/conventions.js";
 import { productKernel } from "../../../../kernels/src/leaves/product.js";
-import * as triangular from "../../../../kernels/src/leaves/triangular.js";
 import { combineDefinition } from "../../../../runtime/src/kernel/combine.js";
 import { deviceCopy } from "../../../../runtime/src/kernel/copy.js";
 import { planKernel } from "../../../../runtime/src/kernel/define-kernel.js";
 import type { DefinedKernel } from "../../../../runtime/src/kernel/defined-kernel.js";
+import { factorisations } from "./factorisations.js";
 
 /** A kernel of the project, and a task for it that stays within its buffers. */
 export interface Sample {
@@ -44,16 +44,6 @@ function products() {
       }),
     ),
   );
-}
-
-function triangles() {
-  const side = 72;
-  // A large diagonal makes the matrix positive definite, and keeps rounding errors small.
-  const value = (random: number, index: number) => (index % (side + 1) === 0 ? 400 : random - 4);
-  return Object.values(triangular).map((kernel) => {
-    const params = kernel === triangular.solveBelowPanel ? { start: 0, end: 10 } : { start: 0, end: 70, firstPivot: 1 };
-    return sampleOf(kernel, { shapes: { all: [side, side], diagonal: [side] }, params, value });
-  });
 }
 
 function reductions() {
@@ -164,7 +154,7 @@ async function scripts() {
 
 export const SAMPLES: Sample[] = [
   ...products(),
-  ...triangles(),
+  ...factorisations(),
   ...reductions(),
   ...builtIn(),
   ...graphs(),

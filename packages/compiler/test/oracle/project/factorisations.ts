@@ -1,0 +1,29 @@
+import type { Float } from "../../../../kernels/src/block.js";
+import { factorPanel, finishFactor, keepDiagonal } from "../../../../kernels/src/cholesky/leaves.js";
+import { substitute, substituteWithin } from "../../../../kernels/src/triangular/leaves.js";
+import type { DefinedKernel } from "../../../../runtime/src/kernel/defined-kernel.js";
+
+/** More than a strip of systems, and than two blocks of unknowns. */
+const SIDE = 72;
+
+/** A large diagonal makes the matrix positive definite, and keeps rounding errors small. */
+const dominant = (random: number, index: number) => (index % (SIDE + 1) === 0 ? 400 : random - 4);
+
+function samplesOf(type: Float) {
+  const sample = (kernel: unknown, params: Record<string, number>, shapes = {}, value = dominant) => {
+    const defined = kernel as DefinedKernel;
+    const { program } = defined.instanceFor(defined.slots.map(() => ({ type })));
+    return { name: `${program.name} of ${type}`, program, params, shapes: { all: [SIDE, SIDE], ...shapes }, value };
+  };
+  const system = { triangleStart: 0, triangleDown: SIDE, triangleAcross: 1, xDown: SIDE, xAcross: 1, unit: 0 };
+  return [
+    sample(substitute, { ...system, size: 38, systems: 5, xStart: 0, upper: 1 }),
+    sample(substituteWithin, { ...system, size: 35, systems: 5, xStart: 40, upper: 0 }),
+    sample(keepDiagonal, {}, { diagonal: [SIDE] }),
+    sample(factorPanel(type), { first: 1, size: 38 }),
+    sample(finishFactor(type), { firstPivot: 1 }, { diagonal: [SIDE] }),
+  ];
+}
+
+/** The leaves of Cholesky, LU and their solvers. */
+export const factorisations = () => [...samplesOf("f32"), ...samplesOf("f64")];
