@@ -8,7 +8,7 @@ function builtIn(kernel: Kernel, loopExtents: LoopExtents): [string, GraphKernel
 }
 
 export const BUILT_INS: ReadonlyMap<string, GraphKernel> = new Map([
-  builtIn(matmul, ({ a, b }) => [a[0], a[1], b[1]]),
+  builtIn(matmul, ({ a, c }, { transposeA }) => [...c, a.at(transposeA ? -2 : -1) ?? a[0]]),
   builtIn(cholesky, ({ a }) => [a[0], a[0] / 2, a[0] / 3]),
   builtIn(solve, ({ l, b }) => [l[0], l[0], b[1] ?? 1]),
 ]);

@@ -54,7 +54,7 @@ class RepetitionChecker {
     }
     const badPriority = task.priority && valueProblem(task.priority(this.#counters), "f64");
     if (badPriority) this.#report(task.location.at("priority"), badPriority);
-    if (loopExtents && problems.length === 0) this.#countTileTasks(loopExtents, buffers, Number(params.tile));
+    if (loopExtents && problems.length === 0) this.#countTileTasks(loopExtents, buffers, params);
   }
 
   /** Whether the task has been checked before, with the very same buffers and parameters. */
@@ -92,8 +92,8 @@ class RepetitionChecker {
   #locate({ about, name = "", code, message }: TaskProblem, buffers: Descriptions): void {
     const { location, kernel, bufferArguments, computedParams, hasAllParams } = this.#task;
     if (about === "task") {
-      // A built-in's rules are all about its shapes. Another kernel's may have used a default in place of a bad value.
-      if (kernel.loopExtents) this.#report(location.at("buffers"), message);
+      // A built-in's rules are all about its buffers. Another kernel's may have used a default in place of a bad value.
+      if (kernel.loopExtents) this.#report(location.at("buffers"), message + mixedFloatsAdvice(buffers));
       else if (hasAllParams) this.#report(location, message);
     } else if (about === "param") {
       if (computedParams.some((param) => param.name === name)) this.#report(location.at("params").at(name), message);
@@ -117,14 +117,22 @@ class RepetitionChecker {
     }
   }
 
-  #countTileTasks(loopExtents: LoopExtents, buffers: Descriptions, tile: number): void {
+  #countTileTasks(loopExtents: LoopExtents, buffers: Descriptions, params: Readonly<Record<string, unknown>>): void {
+    const tile = Number(params.tile);
     if (!(tile > 0)) return;
     const shapes = Object.fromEntries(Object.entries(buffers).map(([slot, buffer]) => [slot, shapeOf(buffer)]));
-    this.#tileTasks += volume(loopExtents(shapes).map((extent) => Math.ceil(extent / tile)));
+    this.#tileTasks += volume(loopExtents(shapes, params).map((extent) => Math.ceil(extent / tile)));
     if (this.#repetitions + this.#tileTasks <= LIMITS.tasks) return;
     const limit = `the limit of ${formatCount(LIMITS.tasks)} tasks`;
     this.#report(this.#task.location.at("params").at("tile"), `tiles of ${tile} take the graph over ${limit}`);
   }
+}
+
+/** A buffer's type never depends on its use, so an f64 file beside a buffer with no type is an easy mistake. */
+function mixedFloatsAdvice(buffers: Descriptions): string {
+  const types = Object.values(buffers).map(({ type }) => type);
+  if (!types.includes("f32") || !types.includes("f64")) return "";
+  return '; give its f32 and f64 buffers the same "type", which beside a "file" converts it';
 }
 
 function shapeOf({ shape, tile }: BufferDescription): Shape {

@@ -1,7 +1,10 @@
 import type { Kernel, Param, ParamType, Shape } from "@millrace/library";
 
-/** The extents of a built-in's loops for these shapes, from which the number of its tile tasks is estimated. */
-export type LoopExtents = (shapes: Readonly<Record<string, Shape>>) => readonly number[];
+/** The extents of a built-in's loops for a valid task, from which the number of its tile tasks is estimated. */
+export type LoopExtents = (
+  shapes: Readonly<Record<string, Shape>>,
+  params: Readonly<Record<string, unknown>>,
+) => readonly number[];
 
 /** A kernel that a graph's tasks may name: one of the file's own, or a built-in. */
 export interface GraphKernel {
