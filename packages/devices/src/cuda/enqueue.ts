@@ -24,22 +24,25 @@ const ORIGIN = [0, 0, 0];
 const values = new DataView(new SharedArrayBuffer(2 ** 15));
 
 export function enqueue(dispatch: Dispatch, own: OwnBlocks, driver: Driver, stream: Stream): void {
-  const { compiled, entry } = dispatch.pipeline;
+  const { compiled } = dispatch.pipeline;
   if (dispatch.workgroups.includes(0)) return;
   if (compiled) enqueueShader(dispatch, compiled, own, driver, stream);
-  else enqueueCudaBody(dispatch, entry as Entry, driver, stream);
+  else enqueueCudaBody(dispatch, driver, stream);
 }
 
 function enqueueCudaBody(
-  { workgroups, blocks, params, shapes }: Dispatch,
-  entry: Entry,
+  { pipeline, workgroups, blocks, params, shapes }: Dispatch,
   driver: Driver,
   stream: Stream,
 ): void {
+  const entry = pipeline.entry as Entry;
   for (let slot = 0; slot < blocks.length; slot++) setAddress(8 * slot, blocks[slot].address);
   setWords(8 * blocks.length, params);
   const sharedBytes = shapes[3];
-  if (sharedBytes > DEFAULT_SHARED_BYTES) driver.allowSharedBytes(entry, sharedBytes);
+  if (sharedBytes > (pipeline.allowedSharedBytes ?? DEFAULT_SHARED_BYTES)) {
+    driver.allowSharedBytes(entry, sharedBytes);
+    pipeline.allowedSharedBytes = sharedBytes;
+  }
   const shape = { grid: workgroups, block: shapes.slice(0, 3), sharedBytes };
   driver.launch(entry, shape, values, 8 * blocks.length + 4 * params.length, stream);
 }

@@ -8,17 +8,20 @@ const MAX_SHARED_BYTES = 2 ** 31 - 1;
 
 const isWithin = (count: number, least: number, most: number): boolean =>
   Number.isInteger(count) && count >= least && count <= most;
+const fitsGrid = (count: number, axis: number): boolean => isWithin(count, 0, MAX_GRID[axis]);
+const fitsBlock = (count: number): boolean => isWithin(count, 1, MAX_BLOCK_THREADS);
 
 /** Throws unless every card allows this `Job.cudaLaunch`. A grid with no blocks is allowed, and runs nothing. */
 export function checkCudaLaunch(kernel: string, launch: readonly number[]): void {
-  const [grid, block, sharedBytes] = [launch.slice(0, 3), launch.slice(3, 6), launch[6]];
-  if (!grid.every((count, axis) => isWithin(count, 0, MAX_GRID[axis]))) {
+  const grid = launch.slice(0, 3);
+  const block = launch.slice(3, 6);
+  const sharedBytes = launch[6];
+  if (!grid.every(fitsGrid)) {
     throw invalid(
       `the cuda.grid of ${kernel} came to [${grid.join(", ")}], but must be whole numbers up to [${MAX_GRID.join(", ")}]: round with ceil(), and check each shape's rank`,
     );
   }
-  const isWhole = block.every((count) => isWithin(count, 1, MAX_BLOCK_THREADS));
-  if (!isWhole || volume(block) > MAX_BLOCK_THREADS || block[2] > MAX_BLOCK_DEPTH) {
+  if (!block.every(fitsBlock) || volume(block) > MAX_BLOCK_THREADS || block[2] > MAX_BLOCK_DEPTH) {
     throw invalid(
       `the cuda.block of ${kernel} came to [${block.join(", ")}], but must be whole numbers that make 1 to ${MAX_BLOCK_THREADS} threads, at most ${MAX_BLOCK_DEPTH} deep`,
     );

@@ -17,6 +17,8 @@ export interface CudaKernel extends Loaded {
   readonly compiled?: PtxKernel;
   readonly failure?: Failure;
   readonly unsupported?: string;
+  /** The dynamic shared memory that the driver has been asked to allow its entry. */
+  allowedSharedBytes?: number;
 }
 
 type Code = Omit<CudaKernel, "program" | "paramWords" | "shapeWords">;
