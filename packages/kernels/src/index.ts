@@ -1,3 +1,5 @@
 export { cholesky } from "./cholesky/cholesky.js";
+export { lu } from "./lu/lu.js";
+export { luSolve } from "./lu/solve.js";
 export { matmul } from "./matmul.js";
 export { solve } from "./cholesky/solve.js";

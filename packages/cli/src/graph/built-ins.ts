@@ -1,4 +1,4 @@
-import { cholesky, matmul, solve } from "@millrace/kernels";
+import { cholesky, lu, luSolve, matmul, solve } from "@millrace/kernels";
 import type { Kernel } from "@millrace/library";
 import type { GraphKernel, LoopExtents } from "./graph-kernel.js";
 
@@ -11,4 +11,6 @@ export const BUILT_INS: ReadonlyMap<string, GraphKernel> = new Map([
   builtIn(matmul, ({ a, c }, { transposeA }) => [...c, a.at(transposeA ? -2 : -1) ?? a[0]]),
   builtIn(cholesky, ({ a }) => [a[0], a[0] / 2, a[0] / 3]),
   builtIn(solve, ({ l, b }) => [l[0], l[0], b[1] ?? 1]),
+  builtIn(lu, ({ a }) => [Math.min(...a), a[1]]),
+  builtIn(luSolve, ({ lu: [size], b }) => [size, b[1] ?? 1]),
 ]);
