@@ -216,6 +216,9 @@ importers:
 
   packages/kernels:
     dependencies:
+      '@millrace/devices':
+        specifier: workspace:*
+        version: link:../devices
       '@millrace/runtime':
         specifier: workspace:*
         version: link:../runtime

@@ -21,7 +21,7 @@ const DIRECTIONS = {
   runtime: { always: [...FOUNDATIONS, "memory", "scheduler", "devices"] },
   simulator: { always: ["base", "memory", "scheduler", "devices", "runtime", "runtime/engine"] },
   report: { always: ["base", "runtime"] },
-  kernels: { always: ["runtime"] },
+  kernels: { always: ["devices/native", "runtime"] },
   library: { always: ["runtime", "simulator", "report"] },
   benchmarks: { always: [...FOUNDATIONS, "devices", "library", "kernels"] },
   cli: { always: [...FOUNDATIONS, "devices", "devices/early", "library", "kernels"], lazily: ["benchmarks"] },

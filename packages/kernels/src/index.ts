@@ -3,3 +3,4 @@ export { lu } from "./lu/lu.js";
 export { luSolve } from "./lu/solve.js";
 export { matmul } from "./matmul.js";
 export { solve } from "./cholesky/solve.js";
+export { systemBlas } from "./cpu/blas-library.js";

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { cholesky } from "../src/cholesky/cholesky.js";
-import { BLOCK } from "../src/cpu/product.js";
+import { BLOCK } from "../src/cpu/packed.js";
 import { matmul } from "../src/matmul.js";
 import { SOLVE_PANEL } from "../src/triangular/solve.js";
 import { solve } from "../src/cholesky/solve.js";

@@ -1,95 +1,57 @@
-import { createMicroKernel, MICRO_ROWS, type MicroKernel } from "./micro-kernel.js";
-import type { View } from "./view.js";
+import { blasMethod } from "./blas.js";
+import { direct } from "./direct.js";
+import { assign, type Method, type Update } from "./method.js";
+import { packed } from "./packed.js";
+import { View } from "./view.js";
 
-// WebAssembly cannot reach shared memory, so blocks are packed into its own, in the order that the kernel reads them.
-export const BLOCK = 512;
-const DEPTH = 256;
+export type ProductOptions = Partial<Update>;
 
-const PACKED_A = 0;
-const PACKED_B = PACKED_A + BLOCK * DEPTH;
-const SUMS = PACKED_B + BLOCK * DEPTH;
-
-const single = createMicroKernel(Float32Array, SUMS + BLOCK * BLOCK);
-const double = createMicroKernel(Float64Array, SUMS + BLOCK * BLOCK);
-
-export interface ProductOptions {
-  readonly alpha?: number;
-  /** With 0, `c` is not read, so a NaN in it does not come through. */
-  readonly beta?: number;
-  /** Entries above the diagonal may or may not be updated. */
-  readonly lower?: boolean;
-}
-
+/** A product with no more multiply-adds than this is over before a native call, or packing, would be. */
+const FEW_TERMS = 128;
 /**
- * Packs the rows into panels of `height` rows, each stored column by column. The last panel's padding may hold
- * anything, because it affects only sums that are never read.
+ * The most terms that a method sums by itself. Rounding errors grow with a sum's length, and a thread cannot be
+ * terminated during a native call.
  */
-function pack({ heap }: MicroKernel, source: View, target: number, height: number): void {
-  const { data, rows, columns, rowStride, columnStride } = source;
-  for (let row = 0; row < rows; row += 4) {
-    let to = target + (row - (row % height)) * columns + (row % height);
-    let from = source.index(row, 0);
-    const last = rows - 1 - row;
-    const second = Math.min(1, last) * rowStride;
-    const third = Math.min(2, last) * rowStride;
-    const fourth = Math.min(3, last) * rowStride;
-    for (let column = 0; column < columns; column++, from += columnStride, to += height) {
-      heap[to] = data[from];
-      heap[to + 1] = data[from + second];
-      heap[to + 2] = data[from + third];
-      heap[to + 3] = data[from + fourth];
-    }
-  }
-}
+export const LONGEST_RUN = 4096;
 
-/** Multiplies the packed blocks, leaving out what lies wholly right of column `row + diagonalOffset`. */
-function multiplyPacked(
-  { run, heap, columns: width }: MicroKernel,
-  rows: number,
-  columns: number,
-  depth: number,
-  diagonalOffset: number,
-): void {
-  const bytes = heap.BYTES_PER_ELEMENT;
-  const height = Math.ceil(rows / MICRO_ROWS) * MICRO_ROWS;
-  for (let column = 0; column < columns; column += width) {
-    const b = PACKED_B + column * depth;
-    for (let row = 0; row < rows; row += MICRO_ROWS) {
-      if (column >= row + MICRO_ROWS + diagonalOffset) continue;
-      const a = PACKED_A + row * depth;
-      run(bytes * a, bytes * (a + MICRO_ROWS * depth), bytes * b, bytes * (SUMS + column * height + row * width));
-    }
+function multiplyInRuns({ run }: Method, c: View, a: View, b: View, update: Update): void {
+  const { rows, columns } = c;
+  const totals = new Float64Array(rows * columns);
+  const part = c.data instanceof Float32Array ? new Float32Array(totals.length) : new Float64Array(totals.length);
+  const overwrite = { alpha: 1, beta: 0, lower: update.lower };
+  for (let k = 0; k < a.columns; k += LONGEST_RUN) {
+    run(View.of(part, [rows, columns]), a.part(0, k, rows, LONGEST_RUN), b.part(k, 0, LONGEST_RUN), overwrite);
+    for (let index = 0; index < totals.length; index++) totals[index] += part[index];
   }
-}
-
-function unpack({ heap, columns: width }: MicroKernel, target: View, alpha: number, beta: number): void {
-  const { data, rows, columns, columnStride } = target;
-  const height = Math.ceil(rows / MICRO_ROWS) * MICRO_ROWS;
   for (let row = 0; row < rows; row++) {
-    let to = target.index(row, 0);
-    for (let column = 0; column < columns; column += width) {
-      let from = SUMS + column * height + row * width;
-      for (const end = from + Math.min(width, columns - column); from < end; from++, to += columnStride) {
-        data[to] = beta === 0 ? alpha * heap[from] : alpha * heap[from] + beta * data[to];
-      }
+    for (let column = 0; column < columns; column++) {
+      assign(c, c.index(row, column), totals[row * columns + column], update);
+    }
+  }
+}
+
+function multiplyInBlocks(method: Method, c: View, a: View, b: View, update: Update): void {
+  const { side } = method;
+  if (c.rows <= side && c.columns <= side) {
+    return a.columns <= LONGEST_RUN ? method.run(c, a, b, update) : multiplyInRuns(method, c, a, b, update);
+  }
+  for (let row = 0; row < c.rows; row += side) {
+    for (let column = 0; column < c.columns && !(update.lower && column > row); column += side) {
+      const [left, right] = [a.part(row, 0, side), b.part(0, column, b.rows, side)];
+      const lower = update.lower && column === row;
+      multiplyInBlocks(method, c.part(row, column, side, side), left, right, { ...update, lower });
     }
   }
 }
 
 /** Computes c = alpha·a·b + beta·c, for views of one element type. Neither `a` nor `b` may overlap `c`. */
 export function multiply(c: View, a: View, b: View, { alpha = 1, beta = 0, lower = false }: ProductOptions = {}): void {
-  const kernel = c.data instanceof Float32Array ? single : double;
-  for (let row = 0; row < c.rows; row += BLOCK) {
-    for (let column = 0; column < c.columns && !(lower && column > row); column += BLOCK) {
-      const block = c.part(row, column, BLOCK, BLOCK);
-      kernel.heap.fill(0, SUMS, SUMS + (block.rows + MICRO_ROWS) * (block.columns + kernel.columns));
-      for (let k = 0; k < a.columns; k += DEPTH) {
-        const left = a.part(row, k, BLOCK, DEPTH);
-        pack(kernel, left, PACKED_A, MICRO_ROWS);
-        pack(kernel, b.part(k, column, DEPTH, BLOCK).transposed(), PACKED_B, kernel.columns);
-        multiplyPacked(kernel, block.rows, block.columns, left.columns, lower ? row - column : BLOCK);
-      }
-      unpack(kernel, block, alpha, beta);
-    }
-  }
+  // A BLAS takes no negative strides, and reversing all three matrices leaves the product as it is.
+  if (c.rowStride < 0) return multiply(c.reversed(), a.reversed(), b.reversed(), { alpha, beta });
+  const native = blasMethod(c, a, b, alpha);
+  const isTiny = c.rows * c.columns * a.columns <= FEW_TERMS;
+  // Packing a matrix would cost more than multiplying it by one vector.
+  const isVector = c.rows === 1 || c.columns === 1;
+  const method = isTiny ? direct : (native ?? (isVector ? direct : packed));
+  multiplyInBlocks(method, c, a, b, { alpha, beta, lower });
 }
