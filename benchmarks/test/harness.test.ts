@@ -6,6 +6,7 @@ import { togetherMs } from "../src/harness/overlap.js";
 import { configurationsOf } from "../src/harness/settings.js";
 import { judge } from "../src/harness/targets.js";
 import { timeOnce } from "../src/harness/trial.js";
+import { drawShapes } from "../src/workloads/shapes.js";
 import { halfEfficiencyPoint } from "../src/workloads/metg.js";
 
 describe("a target", () => {
@@ -91,6 +92,17 @@ test("the product's check refuses a result left by an earlier run, and one with 
   await timeOnce(withTerms(side));
   await expect(timeOnce(problem.trial(() => {}))).rejects.toThrow("wrong result: c[0] is NaN");
   await expect(timeOnce(withTerms(side - 1))).rejects.toThrow("wrong result");
+});
+
+test("shapes are drawn log-uniformly, with transposes, and depend only on the seed", () => {
+  const shapes = drawShapes(1, 1000, 2 ** 14);
+  const extents = shapes.flatMap(({ rows, inner, columns }) => [rows, inner, columns]);
+  const share = (items, holds) => items.filter(holds).length / items.length;
+  expect(share(extents, (extent) => extent >= 1 && extent <= 2 ** 14)).toBe(1);
+  expect(share(extents, (extent) => extent <= 2 ** 7)).toBeCloseTo(0.5, 1);
+  expect(share(shapes, ({ transposeA, transposeB }) => transposeA && !transposeB)).toBeCloseTo(0.25, 1);
+  expect(drawShapes(1, 40, 2 ** 14)).toEqual(shapes.slice(0, 40));
+  expect(shapes).not.toContainEqual(drawShapes(2, 1, 2 ** 14)[0]);
 });
 
 test("the FFT pattern pairs columns at doubling distances", () => {

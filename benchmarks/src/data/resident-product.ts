@@ -13,6 +13,11 @@ export interface ProductShape {
   readonly transposeB?: boolean;
 }
 
+export interface ProductParams {
+  readonly tile?: number;
+  readonly tensorCores?: number;
+}
+
 type FloatType = "f32" | "f64";
 
 interface Sample {
@@ -29,23 +34,28 @@ const FIRST_KEY = { a: 0, b: 2 ** 30 };
 const LOW_SCALE = 2 ** -24;
 const ANY_GPU = { on: "gpu" } as const;
 
-function kernelsFor(type: FloatType) {
-  const low = type === "f64" ? ` + f64(random(~key)) * ${LOW_SCALE}` : "";
-  const randomize = defineKernel({
-    name: `randomize ${type}`,
-    buffers: { x: { access: "write", type } },
-    params: { firstKey: "u32" },
-    gpu: { each: "x", header: RANDOM_WGSL, wgsl: `let key = params.firstKey + i; x[i] = ${type}(random(key))${low};` },
-  });
-  const gather = defineKernel({
-    name: `gather ${type}`,
-    buffers: { x: { access: "read", type }, places: { access: "read", type: "u32" }, found: { access: "write", type } },
-    gpu: { each: "found", wgsl: "found[i] = x[places[i]];" },
-  });
-  return { randomize, gather };
-}
+const randomize = defineKernel({
+  name: "randomize",
+  buffers: { x: { access: "write", type: ["f32", "f64"] } },
+  params: { firstKey: "u32", lowScale: "f32" },
+  gpu: {
+    each: "x",
+    header: RANDOM_WGSL,
+    wgsl: `
+      let key = params.firstKey + i;
+      x[i] = x_type(random(key)) + x_type(params.lowScale * random(~key));`,
+  },
+});
 
-const KERNELS = { f32: kernelsFor("f32"), f64: kernelsFor("f64") };
+const gather = defineKernel({
+  name: "gather",
+  buffers: {
+    x: { access: "read", type: ["f32", "f64"] },
+    places: { access: "read", type: "u32" },
+    found: { access: "write", type: ["f32", "f64"] },
+  },
+  gpu: { each: "found", wgsl: "found[i] = x[places[i]];" },
+});
 
 export interface ResidentTrial extends Trial {
   /** The largest error against |A|·|B| that a check has found. */
@@ -70,28 +80,26 @@ export class ResidentProduct {
   }
 
   /** Makes `calls` products in a row, and then waits. */
-  on(runtime: Runtime, calls: number, params: Readonly<Record<string, number>> = {}): ResidentTrial {
+  on(runtime: Runtime, calls: number, params: ProductParams = {}): ResidentTrial {
     const { type } = this;
     const { rows, inner, columns, transposeA, transposeB } = this.shape;
-    const { randomize, gather } = KERNELS[type];
     const a = runtime.buffer({ name: "a", type, shape: transposeA ? [inner, rows] : [rows, inner] });
     const b = runtime.buffer({ name: "b", type, shape: transposeB ? [columns, inner] : [inner, columns] });
     const c = runtime.buffer({ name: "c", type, shape: [rows, columns] });
     const places = runtime.buffer(this.#places);
     const found = runtime.buffer({ type, shape: places.shape });
-    runtime.submit(randomize, { x: a }, { firstKey: FIRST_KEY.a }, ANY_GPU);
-    runtime.submit(randomize, { x: b }, { firstKey: FIRST_KEY.b }, ANY_GPU);
-    const allParams: Record<string, number> = { ...params };
-    if (transposeA) allParams.transposeA = 1;
-    if (transposeB) allParams.transposeB = 1;
+    const lowScale = type === "f64" ? LOW_SCALE : 0;
+    runtime.submit(randomize, { x: a }, { firstKey: FIRST_KEY.a, lowScale }, ANY_GPU);
+    runtime.submit(randomize, { x: b }, { firstKey: FIRST_KEY.b, lowScale }, ANY_GPU);
+    const allParams = { ...params, transposeA: transposeA ? 1 : 0, transposeB: transposeB ? 1 : 0 };
     const errors: number[] = [];
     return {
       prepare: () => {
-        runtime.submit(randomize, { x: c }, { firstKey: 0 }, ANY_GPU);
+        runtime.submit(randomize, { x: c }, { firstKey: 0, lowScale }, ANY_GPU);
         return runtime.wait();
       },
       run: () => {
-        for (let call = 0; call < calls; call++) runtime.submit(matmul, { a, b, c } as never, allParams, ANY_GPU);
+        for (let call = 0; call < calls; call++) runtime.submit(matmul, { a, b, c }, allParams, ANY_GPU);
         return runtime.wait();
       },
       check: async () => {

@@ -1,13 +1,16 @@
+import { systemBlas } from "@millrace/kernels";
 import type { Runtime } from "@millrace/library";
 import { ONE_WORKER } from "../data/empty-tasks.js";
 import { type Operands, Product } from "../data/product.js";
 import { sharedFloats } from "../data/random.js";
 import type { Bench } from "../harness/bench.js";
-import { rate } from "../harness/trial.js";
-import type { Workload } from "../harness/workload.js";
+import { rate, type Scale } from "../harness/trial.js";
+import { linearAlgebra, type Workload } from "../harness/workload.js";
 import { runNumPy } from "../peers/external.js";
 
-const ONE = "one worker";
+const WITH_BLAS = "BLAS, one worker";
+const WITHOUT_BLAS = "WebAssembly, one worker";
+const NUMPY = "NumPy, one thread";
 const ALL = "all workers, one product";
 const COPIES = "as many independent copies of the kernel";
 const PLAIN = "plain JavaScript loop";
@@ -50,12 +53,36 @@ async function timeCopies(bench: Bench, copies: number, side: number): Promise<v
   }
 }
 
+async function timeOneWorker(bench: Bench, problem: Product, scale: Scale): Promise<void> {
+  const time = (name: string): Promise<void> =>
+    bench.timeOn(name, ONE_WORKER, (runtime) => problem.on(runtime), { scale });
+  const blas = systemBlas();
+  if (blas === undefined) {
+    bench.send({ kind: "absent", value: "BLAS (install OpenBLAS, or name a library in MILLRACE_BLAS)" });
+  } else {
+    bench.note(`The BLAS is ${blas}.`);
+    await time(WITH_BLAS);
+  }
+  // A worker takes a copy of the environment when it starts.
+  process.env.MILLRACE_BLAS = "none";
+  await time(WITHOUT_BLAS);
+  process.env.MILLRACE_BLAS = blas ?? "none";
+}
+
 export const cpuProduct: Workload = {
   name: "cpu-product",
   summary: "the matrix product on CPU workers",
   targets: [
-    { claim: "speed of one worker, against a plain JavaScript loop", of: ONE, over: PLAIN, atLeast: 8 },
-    { claim: "speed of one worker, against NumPy on one thread", of: ONE, over: "NumPy, one thread" },
+    { claim: "speed of one worker, against a plain JavaScript loop", of: WITHOUT_BLAS, over: PLAIN, atLeast: 8 },
+    ...linearAlgebra(
+      {
+        claim: "speed of one worker with a BLAS, against NumPy on one thread",
+        of: WITH_BLAS,
+        over: NUMPY,
+        atLeast: 0.85,
+      },
+      { claim: "speed of one worker in WebAssembly, against NumPy on one thread", of: WITHOUT_BLAS, over: NUMPY },
+    ),
     { claim: "speed of all workers, against independent copies", of: ALL, over: COPIES, atLeast: 0.9 },
   ],
   async run(bench) {
@@ -64,15 +91,17 @@ export const cpuProduct: Workload = {
     const large = new Product(bench.size(workers > 4 ? 4096 : 2048, 192), bench.settings.tile);
     const scale = rate(small.operations, "GFLOP/s");
     bench.note(`${large.side}² f32 on ${workers} workers, and ${small.side}² for everything else.`);
-    await bench.timeOn(ONE, ONE_WORKER, (runtime) => small.on(runtime), { scale });
-    await bench.timeOn(ALL, { gpus: "none", workers }, (runtime) => large.on(runtime), {
-      scale: rate(large.operations, "GFLOP/s"),
-      mostRepeats: 3,
-    });
-    await bench.part(COPIES, () => timeCopies(bench, workers, small.side));
-    if (!bench.settings.peers) return;
+    await timeOneWorker(bench, small, scale);
+    await runNumPy(bench, small.side, { scale });
+    if (bench.wants(ALL)) {
+      await bench.timeOn(ALL, { gpus: "none", workers }, (runtime) => large.on(runtime), {
+        scale: rate(large.operations, "GFLOP/s"),
+        mostRepeats: 3,
+      });
+      await bench.part(COPIES, () => timeCopies(bench, workers, small.side));
+    }
+    if (!bench.settings.peers || !bench.wants(PLAIN)) return;
     const plainly = small.trial(() => multiplyPlainly(small, small.side));
     await bench.time(PLAIN, plainly, { scale, peer: true, mostRepeats: 1 });
-    await runNumPy(bench, small.side, { scale });
   },
 };

@@ -1,6 +1,6 @@
 import type { Runtime } from "@millrace/library";
 import { sum } from "d3-array";
-import { ResidentProduct } from "../data/resident-product.js";
+import { type ProductParams, ResidentProduct } from "../data/resident-product.js";
 import type { Bench } from "../harness/bench.js";
 import { againstDawn, timeThroughEachApi } from "../harness/gpu-apis.js";
 import { rate, type Scale, type Trial } from "../harness/trial.js";
@@ -62,7 +62,7 @@ export const productKernel: Workload = {
     const plain = { tile: side, tensorCores: 0 };
     bench.note(`${calls} products of ${side}² in a row. An error is against |A|·|B|, over ${SAMPLES} entries.`);
     await bench.withRuntime("product-kernel", { workers: 0 }, async (runtime) => {
-      const measure = async (name: string, problem: ResidentProduct, params: Record<string, number>): Promise<void> => {
+      const measure = async (name: string, problem: ResidentProduct, params: ProductParams): Promise<void> => {
         if (!bench.wants(name, errorOf(name))) return;
         const trial = problem.on(runtime, calls, params);
         await bench.part(name, async () => {
