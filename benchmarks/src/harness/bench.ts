@@ -3,9 +3,8 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "@millrace/base";
 import { createRuntime, record, type Runtime, type RuntimeOptions } from "@millrace/library";
-import type { Finding, Measurement, Unit } from "./findings.js";
+import { type Finding, type Measurement, medianOf, type Unit } from "./findings.js";
 import { configurationsOf, type SystemInfo, type Settings } from "./settings.js";
-import { medianOf } from "./targets.js";
 import { MILLISECONDS, type Scale, timeOnce, timeRuns, type Trial } from "./trial.js";
 
 const SETTLE_MS = 10;

@@ -1,4 +1,5 @@
 import type { Profile } from "@millrace/library";
+import { median } from "d3-array";
 
 export type Unit = "ms" | "µs" | "GB/s" | "GFLOP/s" | "TFLOP/s" | "B" | "MiB" | "%" | "×";
 
@@ -11,6 +12,10 @@ export interface Measurement {
   readonly samples: readonly number[];
   /** Whether it measures a peer, not Millrace. */
   readonly peer?: boolean;
+}
+
+export function medianOf(measurement: Measurement): number {
+  return median(measurement.samples) ?? Number.NaN;
 }
 
 /** The share of peak throughput, in percent, against the time for each task, in microseconds. */

@@ -1,6 +1,5 @@
 import type { GpuApi } from "@millrace/library";
-import { median } from "d3-array";
-import type { Findings, Measurement, Unit } from "./findings.js";
+import { type Findings, type Measurement, medianOf, type Unit } from "./findings.js";
 import { API_NAMES } from "./settings.js";
 import type { Target } from "./workload.js";
 
@@ -11,10 +10,6 @@ export interface JudgedTarget extends Target {
   /** `×` for a ratio. */
   readonly unit?: Unit;
   readonly verdict: Verdict;
-}
-
-export function medianOf(measurement: Measurement): number {
-  return median(measurement.samples) ?? Number.NaN;
 }
 
 /** How the table of targets words it. */

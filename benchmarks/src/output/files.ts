@@ -2,8 +2,8 @@ import { mkdir, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf } from "@millrace/base";
 import { MillraceError } from "@millrace/library";
+import { medianOf } from "../harness/findings.js";
 import type { Results } from "../harness/suite.js";
-import { medianOf } from "../harness/targets.js";
 import { plotsOf } from "./plots.js";
 import { headingOf, sectionOf, targetsOf } from "./tables.js";
 

@@ -1,7 +1,6 @@
 import { extent, group, max, range } from "d3-array";
-import type { Curve, Measurement } from "../harness/findings.js";
+import { type Curve, type Measurement, medianOf } from "../harness/findings.js";
 import type { Results } from "../harness/suite.js";
-import { medianOf } from "../harness/targets.js";
 import { formatFigure } from "./numbers.js";
 import { hardwareOf } from "./tables.js";
 

@@ -2,10 +2,10 @@
 import { formatBytes } from "@millrace/base";
 import { group } from "d3-array";
 import { markdownTable } from "markdown-table";
-import type { Measurement, RecordedRun } from "../harness/findings.js";
+import { type Measurement, medianOf, type RecordedRun } from "../harness/findings.js";
 import { API_NAMES, type SystemInfo } from "../harness/settings.js";
 import type { Results, WorkloadResult } from "../harness/suite.js";
-import { type JudgedTarget, medianOf, titleOf } from "../harness/targets.js";
+import { type JudgedTarget, titleOf } from "../harness/targets.js";
 import { formatFigure, formatNumber } from "./numbers.js";
 
 export function hardwareOf({ gpus, cpu, cores, memory, platform, node }: SystemInfo): string {
