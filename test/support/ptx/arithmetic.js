@@ -140,3 +140,19 @@ export function toNumber(integer) {
     throw new Error(`The 64-bit integer ${integer} is beyond the interpreter.`);
   return Number(integer);
 }
+
+/** The bits of two bf16, rounded to nearest even from the bits of two f32. The first goes in the high half. */
+export function toBf16Pair(high, low) {
+  const rounded = (bits) => ((bits & 0x7fffffff) > 0x7f800000 ? 0x7fff : (bits + 0x7fff + ((bits >> 16) & 1)) >>> 16);
+  return (rounded(high) << 16) | rounded(low);
+}
+
+/** Four of the eight bytes of two words, each chosen by a hexadecimal digit of `selector`. */
+export function permute(first, second, selector) {
+  let result = 0;
+  for (let byte = 0; byte < 4; byte++) {
+    const chosen = (selector >> (4 * byte)) & 7;
+    result |= (((chosen < 4 ? first : second) >> (8 * (chosen & 3))) & 0xff) << (8 * byte);
+  }
+  return result;
+}

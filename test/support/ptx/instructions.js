@@ -107,6 +107,28 @@ function exchange(names, to, mode, operands, types) {
   return names.set(to, `yield { at, mode: "${mode}", mask: ${mask}, operands: [${rest}] }`);
 }
 
+/** `count` is undefined for a barrier of the whole block. */
+function barrier(names, kind, [id, count], vote = "false") {
+  const [number, threads] = [id, count].map((operand) => operand && names.bits(operand, "u32"));
+  return `yield { at, mode: "barrier", kind: "${kind}", id: ${number}, count: ${threads}, vote: ${vote} }`;
+}
+
+/** Hands the scheduler this lane's share of a warp's matrix product, and sets the sums that come back. */
+function multiplyMatrices(names, mode, sums, fields) {
+  const list = (registers) => `[${registers.map((register) => names.bits(register, "b32"))}]`;
+  const request = Object.entries(fields).map(([key, value]) => `${key}: ${Array.isArray(value) ? list(value) : value}`);
+  const results = sums.map((register, i) => names.set(register, `old[${i}]`));
+  return `old = yield { at, mode: "${mode}", mask: -1, thread, ${request} }; ${results.join(" ")}`;
+}
+
+/** It takes effect at once, which is one of the orders that a card allows. */
+function copyToShared(names, [to, from, size, filled]) {
+  const source = `thread.find("global", ${names.address(from)}, ${size})`;
+  return `old = ${names.bits(filled, "u32")} ? ${source} : undefined;
+    place = thread.find("shared", ${names.address(to)}, ${size});
+    for (let i = 0; i < ${size}; i++) place.view.setInt8(place.offset + i, old ? old.view.getInt8(old.offset + i) : 0);`;
+}
+
 const RULES = [
   typed(`(add|sub).${INTEGER}`, ([a, b], name) => `${a} ${OPERATORS[name]} ${b}`),
   typed(`(add|sub|mul)(?:.rn)?.${FLOAT}`, ([a, b], name) => `${a} ${OPERATORS[name]} ${b}`),
@@ -156,7 +178,24 @@ const RULES = [
     (names, [to, ...from], [mode]) => exchange(names, to, mode, from, Array(4).fill("b32")),
   ],
   ["vote.sync.ballot.b32", (names, [to, ...from]) => exchange(names, to, "ballot", from, ["b32", "pred"])],
-  ["bar(?:rier)?.sync", () => 'yield { at, mode: "barrier" };'],
+  ["bar(?:rier)?.(sync|arrive)", (names, operands, [kind]) => `${barrier(names, kind, operands)};`],
+  [
+    "bar.red.or.pred",
+    (names, [to, id, count, vote]) => names.set(to, barrier(names, "sync", [id, count], names.bits(vote, "pred"))),
+  ],
+  ["cvt.rn.bf16x2.f32", (names, [to, ...from]) => names.set(to, `toBf16Pair(${from.map((x) => names.bits(x, "b32"))})`)],
+  typed("prmt.(b32)", (values) => `permute(${values})`),
+  ["mma.sync.aligned.m(?:8|16)n8k4.row.col.f64.f64.f64.f64", (names, [to, a, b, c]) => multiplyMatrices(names, "mma", to, { a, b, c })],
+  [
+    "wgmma.mma_async.sync.aligned.m64n\\d+k16.f32.bf16.bf16",
+    (names, [c, a, descriptor, adds, ...options]) => {
+      if (options.join() !== "1,1,0") throw new Error("operands cannot be negated or transposed");
+      return multiplyMatrices(names, "wgmma", c, { a, c, descriptor: names.bits(descriptor, "u64"), adds });
+    },
+  ],
+  ["cp.async.ca.shared.global", copyToShared],
+  ["cp.async.wait_all|wgmma.(?:fence|commit_group|wait_group).sync.aligned|fence.proxy.async.shared::cta", () => ""],
+  ["setmaxnreg.(?:inc|dec).sync.aligned.u32|prefetch.global.L2", () => ""],
   ["ret|exit", () => "return;"],
   ["trap", () => 'throw new Error("The kernel trapped.");'],
 ].map(([pattern, translate]) => [new RegExp(`^(?:${pattern.replaceAll(".", "\\.")})$`), translate]);

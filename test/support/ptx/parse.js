@@ -49,7 +49,7 @@ function parseEntry([, name, parameters = "", directives, body], globals) {
   const variables = [...pieces(parameters, ",").map(parseVariable), ...globals];
   const registers = new Map();
   const statements = [];
-  for (const statement of pieces(body, /;|(?<=:)/)) {
+  for (const statement of pieces(body, /;|(?<=[^:]:)(?!:)/)) {
     if (statement.endsWith(":")) statements.push({ label: statement.slice(0, -1) });
     else if (statement.startsWith(".reg")) parseRegisters(statement, registers);
     else if (statement.startsWith(".")) variables.push(parseVariable(statement));

@@ -1,5 +1,6 @@
 // Runs the threads of a block, which are generators. Each warp goes as far as it can before the next starts, so a missing
 // barrier shows.
+import { MATRIX_PRODUCTS } from "./tensor-cores.js";
 
 export const WARP_SIZE = 32;
 /** What a shuffle gives from a lane that takes no part. */
@@ -34,29 +35,54 @@ function isComplete(requests, { at, mask }) {
   return true;
 }
 
-/** Runs until every lane has exited or is at a barrier, and returns the barriers. */
-function runWarp(lanes) {
-  let requests = lanes.map((lane) => lane.next().value);
+/** Runs until every lane has exited or is at a barrier, and returns the barriers. `vote` is the last one's result. */
+function runWarp(lanes, vote) {
+  let requests = lanes.map((lane) => lane.next(vote).value);
   for (;;) {
     const waiting = requests.filter((request) => request && request.mode !== "barrier");
     if (waiting.length === 0) return requests.filter(Boolean);
     if (requests.some((request, lane) => request?.mask !== undefined && !isNamed(request.mask, lane))) {
       throw new Error("A lane is missing from its own .sync mask.");
     }
-    const mask = waiting.find((request) => isComplete(requests, request))?.mask;
+    const { mask, mode } = waiting.find((request) => isComplete(requests, request)) ?? {};
     if (mask === undefined) {
       throw new Error(`The .sync mask 0x${(waiting[0].mask >>> 0).toString(16)} names a lane that never comes.`);
     }
-    requests = requests.map((request, i, all) => (isNamed(mask, i) ? lanes[i].next(answer(all, i)).value : request));
+    const sums = MATRIX_PRODUCTS[mode]?.(requests);
+    requests = requests.map((request, i, all) =>
+      isNamed(mask, i) ? lanes[i].next(sums?.[i] ?? answer(all, i)).value : request,
+    );
   }
 }
 
 export function runBlock(threads) {
-  const warps = [];
-  for (let first = 0; first < threads.length; first += WARP_SIZE) warps.push(threads.slice(first, first + WARP_SIZE));
-  for (;;) {
-    const barriers = warps.flatMap(runWarp);
-    if (barriers.length === 0) return;
-    if (barriers.some(({ at }) => at !== barriers[0].at)) throw new Error("Threads wait at different barriers.");
+  const ready = [];
+  for (let first = 0; first < threads.length; first += WARP_SIZE) {
+    ready.push({ lanes: threads.slice(first, first + WARP_SIZE) });
   }
+  let running = ready.length;
+  /** By barrier, the warps that have come to it. */
+  const arrivals = new Map();
+  while (ready.length > 0) {
+    const { lanes, vote } = ready.shift();
+    const requests = runWarp(lanes, vote);
+    if (requests.length === 0) running--;
+    else {
+      const [{ id, kind }] = requests;
+      arrivals.set(id, [...(arrivals.get(id) ?? []), { lanes, requests }]);
+      if (kind === "arrive") ready.unshift({ lanes });
+    }
+    for (const [id, warps] of arrivals) {
+      const all = warps.flatMap((warp) => warp.requests);
+      const [{ at, count }] = all;
+      if (warps.length < (count === undefined ? running : count / WARP_SIZE)) continue;
+      if (all.some((other) => other.count !== count || (count === undefined && other.at !== at))) {
+        throw new Error("Threads wait at different barriers.");
+      }
+      arrivals.delete(id);
+      const waiting = warps.filter((warp) => warp.requests[0].kind === "sync");
+      ready.push(...waiting.map((warp) => ({ lanes: warp.lanes, vote: all.some((request) => request.vote) })));
+    }
+  }
+  if (arrivals.size > 0) throw new Error("Threads wait at different barriers, or at one that too few reach.");
 }
