@@ -10,6 +10,7 @@ for (let row = 0; row < 1000; row++) for (let column = 0; column < 1000; column+
 const RESULTS = {
   "saxpy.json": [3, 5, 7],
   "springs.json": [1, 2, 3, 4, 5].map((value) => expect.closeTo(value, 4)),
+  "fit.json": [2, 20, 9.8].map((value) => expect.closeTo(value, 4)),
   "heat.json": [1, 8, 28, 56, 70, 56, 28, 8, 1],
   "digits.json": lastDigits,
 };

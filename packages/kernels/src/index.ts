@@ -1,4 +1,5 @@
 export { cholesky } from "./cholesky/cholesky.js";
+export { lstsq } from "./lstsq.js";
 export { lu } from "./lu/lu.js";
 export { luSolve } from "./lu/solve.js";
 export { matmul } from "./matmul.js";

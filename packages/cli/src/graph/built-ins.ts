@@ -1,4 +1,4 @@
-import { cholesky, lu, luSolve, matmul, solve } from "@millrace/kernels";
+import { cholesky, lstsq, lu, luSolve, matmul, solve } from "@millrace/kernels";
 import type { Kernel } from "@millrace/library";
 import type { GraphKernel, LoopExtents } from "./graph-kernel.js";
 
@@ -13,4 +13,5 @@ export const BUILT_INS: ReadonlyMap<string, GraphKernel> = new Map([
   builtIn(solve, ({ l, b }) => [l[0], l[0], b[1] ?? 1]),
   builtIn(lu, ({ a }) => [Math.min(...a), a[1]]),
   builtIn(luSolve, ({ lu: [size], b }) => [size, b[1] ?? 1]),
+  builtIn(lstsq, ({ a, b }) => [a[0], a[1], Math.min(...a) / 2 + (b[1] ?? 1)]),
 ]);

@@ -11,6 +11,7 @@ import { deviceCopy } from "../../../../runtime/src/kernel/copy.js";
 import { planKernel } from "../../../../runtime/src/kernel/define-kernel.js";
 import type { DefinedKernel } from "../../../../runtime/src/kernel/defined-kernel.js";
 import { factorisations } from "./factorisations.js";
+import { leastSquares } from "./least-squares.js";
 
 /** A kernel of the project, and a task for it that stays within its buffers. */
 export interface Sample {
@@ -155,6 +156,7 @@ async function scripts() {
 export const SAMPLES: Sample[] = [
   ...products(),
   ...factorisations(),
+  ...leastSquares(),
   ...reductions(),
   ...builtIn(),
   ...graphs(),
