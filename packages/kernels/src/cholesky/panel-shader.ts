@@ -1,6 +1,16 @@
 import type { Float } from "../block.js";
 import { realDeclarations } from "../precision.js";
 import { BLOCK, MAIN, STRIP, STRIP_FUNCTIONS } from "../triangular/strip-shader.js";
+import { four, lines } from "../wgsl/text.js";
+
+/** Finishes a column of the patch `top`. What that does to the entries on and above the diagonal does not matter. */
+const factorColumn = (j: number): string => `{
+  let found = root(top[${j}][${j}]);
+  diagonal[${j}] = found.x;
+  reciprocals[${j}] = found.y;
+  top[${j}] = Four(${four((i) => `divide(top[${j}][${i}], found.x, found.y)`)});
+  ${lines(3 - j, (k) => `top[${j + 1 + k}] -= top[${j}] * top[${j}][${j + 1 + k}];`)}
+}`;
 
 /**
  * One workgroup factors the `params.size` rows and columns of `a` from `params.first` on, a block of columns at a time.
@@ -39,20 +49,10 @@ export const panelShader = (type: Float): string => `
 
   // Finishes one row of the four columns at 'step'. Each row's thread factors their top patch itself, to save a barrier.
   fn finishRow(row: u32, step: u32) -> Four {
-    var top = transpose(Patch(known[4u * step][step], known[4u * step + 1u][step], known[4u * step + 2u][step], known[4u * step + 3u][step]));
+    var top = transpose(Patch(${four((i) => `known[4u * step + ${i}u][step]`)}));
     var diagonal = Four();
     var reciprocals = Four();
-    for (var j = 0u; j < 4u; j++) {
-      let found = root(top[j][j]);
-      diagonal[j] = found.x;
-      reciprocals[j] = found.y;
-      for (var i = 1u; i < 4u; i++) {
-        if (i > j) { top[j][i] = divide(top[j][i], found.x, found.y); }
-      }
-      for (var k = 1u; k < 4u; k++) {
-        if (k > j) { top[k] -= top[j] * top[j][k]; }
-      }
-    }
+    ${lines(4, factorColumn)}
     let values = solvePatch(top, diagonal, reciprocals, known[row][step]);
     return select(values, diagonal, vec4u(row) == 4u * step + vec4u(0, 1, 2, 3));
   }

@@ -1,5 +1,6 @@
 import type { Float } from "../block.js";
 import { realDeclarations } from "../precision.js";
+import { four, lines } from "../wgsl/text.js";
 
 /** The sizes that a subpanel's shader is made for. Both widths are multiples of 4. */
 export interface PanelShape {
@@ -74,7 +75,16 @@ export const subpanelShader = (type: Float, shape: PanelShape): string => `
 
   fn loadGroup(step: u32, quad: u32) -> Group {
     let column = params.firstColumn + step;
-    return Group(panel[indexOf(column, quad)], panel[indexOf(column + 1u, quad)], panel[indexOf(column + 2u, quad)], panel[indexOf(column + 3u, quad)]);
+    return Group(${four((j) => `panel[indexOf(column + ${j}u, quad)]`)});
+  }
+
+  fn store(column: u32, quad: u32, values: Four, isOpen: vec4<bool>) {
+    let at = indexOf(column, quad);
+    if (all(isOpen)) { panel[at] = values; } else { panel[at] = select(panel[at], values, isOpen); }
+  }
+
+  fn subtract(values: Four, lower: Group, u: Four) -> Four {
+    return values - lower[0] * u.x - lower[1] * u.y - lower[2] * u.z - lower[3] * u.w;
   }
 
   // Brings the group of columns at 'step' up to date with all earlier groups, and searches its first column.
@@ -85,17 +95,11 @@ export const subpanelShader = (type: Float, shape: PanelShape): string => `
       let isOpen = openRows(step, quad);
       var values = loadGroup(step, quad);
       for (var earlier = 0u; earlier < step; earlier += 4u) {
-        var lower = loadGroup(earlier, quad);
-        if (!all(isOpen)) {
-          for (var k = 0u; k < 4u; k++) { lower[k] = select(Four(), lower[k], isOpen); }
-        }
-        for (var j = 0u; j < 4u; j++) {
-          let u = upper[column + j][earlier / 4u];
-          values[j] = values[j] - lower[0] * u.x - lower[1] * u.y - lower[2] * u.z - lower[3] * u.w;
-        }
+        let lower = loadGroup(earlier, quad);
+        values = Group(${four((j) => `subtract(values[${j}], lower, upper[column + ${j}u][earlier / 4u])`)});
       }
       if (step > 0u) {
-        for (var j = 0u; j < 4u; j++) { panel[indexOf(column + j, quad)] = values[j]; }
+        ${lines(4, (j) => `store(column + ${j}u, quad, values[${j}], isOpen);`)}
       }
       best = consider(best, values[0], quad, isOpen);
     }

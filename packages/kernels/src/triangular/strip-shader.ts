@@ -1,6 +1,7 @@
 // The WGSL that substitution and Cholesky share. A workgroup solves a strip of right-hand sides, or systems, a block of
 // unknowns at a time. Each thread has four neighbouring unknowns, in each of two systems. A patch is a 4×4 part of the
 // triangle. In f32 all of it fits the 256 threads and 16,384 bytes that every adapter has.
+import { four, lines } from "../wgsl/text.js";
 
 /** How many unknowns a block has. */
 export const BLOCK = 32;
@@ -33,7 +34,7 @@ export const STRIP_FUNCTIONS = `
   }
 
   fn stagedPatch(down: u32, across: u32) -> Patch {
-    return transpose(Patch(staged[0][down][across], staged[1][down][across], staged[2][down][across], staged[3][down][across]));
+    return transpose(Patch(${four((row) => `staged[${row}][down][across]`)}));
   }
 
   fn share(thread: vec3u, values: Pair) {
@@ -80,7 +81,7 @@ export const STRIP_FUNCTIONS = `
       values = unknownsOfPair(k + ${BLOCK}u + own, strip + thread.y);
       // Summing each block by itself keeps rounding errors small.
       var part = Pair();
-      for (var across = 0u; across < ${PATCHES}u; across++) { part = eliminate(part, across, thread); }
+      ${lines(PATCHES, (across) => `part = eliminate(part, ${across}u, thread);`)}
       total += part;
       workgroupBarrier();
     }
