@@ -62,7 +62,9 @@ function summarise(all: readonly DeviceInfo[], type: Float): DeviceSummary {
     largestBuffer: least(involved, "maxBufferBytes"),
     multiprocessors: Math.max(
       1,
-      ...hardware.map((gpu) => gpu.multiprocessors ?? ASSUMED_MULTIPROCESSORS[gpu.integrated ? "integrated" : "discrete"]),
+      ...hardware.map(
+        (gpu) => gpu.multiprocessors ?? ASSUMED_MULTIPROCESSORS[gpu.integrated ? "integrated" : "discrete"],
+      ),
     ),
     workgroupBytes: shaderLimit("workgroupBytes"),
     workgroupThreads: shaderLimit("workgroupThreads"),

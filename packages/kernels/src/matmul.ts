@@ -21,9 +21,18 @@ function tilesOf(buffer: Matrix, axes: readonly number[], sides: readonly number
   return (position) => tiles.at(...axes.map((axis, at) => (tiles.grid[at] > 1 ? position[axis] : 0)));
 }
 
-function submitTiles(scope: ExpandScope, buffers: Buffers, axes: Axes, sides: readonly number[], options: ProductOptions): void {
+function submitTiles(
+  scope: ExpandScope,
+  buffers: Buffers,
+  axes: Axes,
+  sides: readonly number[],
+  options: ProductOptions,
+): void {
   const counts = axes.extents.map((extent, axis) => Math.ceil(extent / sides[axis]) || 1);
-  requireFewTasks(NAME, counts.reduce((tasks, count) => tasks * count));
+  requireFewTasks(
+    NAME,
+    counts.reduce((tasks, count) => tasks * count),
+  );
   const [a, b, c] = (["a", "b", "c"] as const).map((role) => tilesOf(buffers[role], axes[role], sides));
   const largestTile = Math.max(...[a, b, c].map((tileAt) => tileAt(counts.map(() => 0)).length));
   const capacity = summariseDevices(scope.devices, buffers.c.type).memory / largestTile;

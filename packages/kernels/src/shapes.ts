@@ -30,6 +30,8 @@ export function requireOneType(kernel: string, buffers: Record<string, { readonl
   for (const slot in buffers) {
     if (buffers[slot].type === (first ??= buffers[slot].type)) continue;
     const types = Object.entries(buffers).map(([name, { type }]) => `${name} is ${type}`);
-    throw new MillraceError("INVALID_ARGUMENT", `${kernel} needs one element type, but ${types.join(" and ")}`, { kernel });
+    throw new MillraceError("INVALID_ARGUMENT", `${kernel} needs one element type, but ${types.join(" and ")}`, {
+      kernel,
+    });
   }
 }

@@ -5,13 +5,7 @@ import { triangleTileSide } from "../src/cholesky/tiling.js";
 import { chooseVariant, SMALLEST_WIDE_RESULT, WIDE } from "../src/leaves/product.js";
 import { summariseDevices } from "../src/device-summary.js";
 import { forEachProduct } from "../src/product-order.js";
-import {
-  innerTileSide,
-  productTileSide,
-  SIDE_MULTIPLE,
-  SIDES,
-  TILES_IN_MEMORY,
-} from "../src/tile-size.js";
+import { innerTileSide, productTileSide, SIDE_MULTIPLE, SIDES, TILES_IN_MEMORY } from "../src/tile-size.js";
 import { device } from "./support.js";
 
 const MiB = 2 ** 20;

@@ -183,9 +183,15 @@ const RULES = [
     "bar.red.or.pred",
     (names, [to, id, count, vote]) => names.set(to, barrier(names, "sync", [id, count], names.bits(vote, "pred"))),
   ],
-  ["cvt.rn.bf16x2.f32", (names, [to, ...from]) => names.set(to, `toBf16Pair(${from.map((x) => names.bits(x, "b32"))})`)],
+  [
+    "cvt.rn.bf16x2.f32",
+    (names, [to, ...from]) => names.set(to, `toBf16Pair(${from.map((x) => names.bits(x, "b32"))})`),
+  ],
   typed("prmt.(b32)", (values) => `permute(${values})`),
-  ["mma.sync.aligned.m(?:8|16)n8k4.row.col.f64.f64.f64.f64", (names, [to, a, b, c]) => multiplyMatrices(names, "mma", to, { a, b, c })],
+  [
+    "mma.sync.aligned.m(?:8|16)n8k4.row.col.f64.f64.f64.f64",
+    (names, [to, a, b, c]) => multiplyMatrices(names, "mma", to, { a, b, c }),
+  ],
   [
     "wgmma.mma_async.sync.aligned.m64n\\d+k16.f32.bf16.bf16",
     (names, [c, a, descriptor, adds, ...options]) => {

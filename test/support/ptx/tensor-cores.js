@@ -52,7 +52,9 @@ function lineOf(bitsAt) {
 /** A warp's quarter of the product, with `a` in registers, and `b` in shared memory without swizzling. */
 function wgmma(requests) {
   const [{ thread, descriptor, adds, c }] = requests;
-  const [start, toNextTerms, toNextColumns] = [0, 16, 32].map((bit) => 16 * (Math.floor(descriptor / 2 ** bit) % 2 ** 14));
+  const [start, toNextTerms, toNextColumns] = [0, 16, 32].map(
+    (bit) => 16 * (Math.floor(descriptor / 2 ** bit) % 2 ** 14),
+  );
   const shared = WINDOW * (1 + thread.launch.variables.findIndex(({ space }) => space === "shared"));
   const rows = Array.from({ length: 16 }, (_, row) =>
     lineOf((k) => requests[4 * (row & 7) + ((k >> 1) & 3)].a[2 * (k >> 3) + (row >> 3)] >> (16 * (k & 1))),
@@ -64,7 +66,9 @@ function wgmma(requests) {
       return view.getUint16(offset, true);
     }),
   );
-  return eachSum(requests, (sum, row, column) => toF32(truncatedSum(adds ? fromF32(sum) : 0, rows[row], columns[column])));
+  return eachSum(requests, (sum, row, column) =>
+    toF32(truncatedSum(adds ? fromF32(sum) : 0, rows[row], columns[column])),
+  );
 }
 
 export const MATRIX_PRODUCTS = { mma, wgmma };

@@ -1,11 +1,5 @@
 // The CPU bodies of the leaf kernels, which are defined and described in ../leaves. Workers load this module.
-import {
-  PRODUCT_FORMS,
-  type PRODUCT_PARAMS,
-  slotOf,
-  type ProductForm,
-  type Role,
-} from "../conventions.js";
+import { PRODUCT_FORMS, type PRODUCT_PARAMS, slotOf, type ProductForm, type Role } from "../conventions.js";
 import { multiply } from "./product.js";
 import { View } from "./view.js";
 

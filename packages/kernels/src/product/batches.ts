@@ -18,7 +18,14 @@ function strideAlong(buffer: Matrix, axes: readonly number[], axis: number): num
 }
 
 /** The first matrix of a buffer, or its first `repeats` as one, stacked along the axis `down`. */
-function matrixIn(buffer: Matrix, axes: readonly number[], down: number, across: number, start = 0, repeats = 1): Block {
+function matrixIn(
+  buffer: Matrix,
+  axes: readonly number[],
+  down: number,
+  across: number,
+  start = 0,
+  repeats = 1,
+): Block {
   const [rows, columns] = [repeats * extentAlong(buffer, axes, down), extentAlong(buffer, axes, across)];
   const isTransposed = axes[axes.length - 1] === down;
   return new Block(buffer, rows, columns, start, isTransposed ? rows : columns, isTransposed);
@@ -46,13 +53,19 @@ export function submitBatches(scope: ExpandScope, buffers: Buffers, axes: Axes, 
   const repeats = loops[0]?.b === 0 && axes.a.at(-2) === ROWS ? (loops.shift() as Batch).count : 1;
   const submitAt = (a: number, b: number, c: number, batchOptions: ProductOptions): void => {
     const result = matrixIn(buffers.c, axes.c, ROWS, COLUMNS, c, repeats);
-    const [left, right] = [matrixIn(buffers.a, axes.a, ROWS, INNER, a, repeats), matrixIn(buffers.b, axes.b, INNER, COLUMNS, b)];
+    const [left, right] = [
+      matrixIn(buffers.a, axes.a, ROWS, INNER, a, repeats),
+      matrixIn(buffers.b, axes.b, INNER, COLUMNS, b),
+    ];
     submitProduct(scope, result, left, right, batchOptions);
   };
   if (loops.length === 0) return submitAt(0, 0, 0, options);
 
   const [batch, ...others] = loops.toSorted((x, y) => y.count - x.count);
-  requireFewTasks("linalg.matmul", others.reduce((tasks, { count }) => tasks * count, 1));
+  requireFewTasks(
+    "linalg.matmul",
+    others.reduce((tasks, { count }) => tasks * count, 1),
+  );
   // Each task then keeps the rest of `c`, which must not be its earlier value: that may be poisoned, or far away.
   if (others.length > 0 && !options.beta) scope.fill(buffers.c, 0);
   const visit = (depth: number, a: number, b: number, c: number): void => {

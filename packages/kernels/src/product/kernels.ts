@@ -5,7 +5,10 @@ import { type Form, paramsOf, type ProductParams } from "./form.js";
 import type { Method } from "./methods.js";
 import { ENTRIES_IN_GROUP, sumSlicesShader } from "./wgsl/sum-slices.js";
 
-export type ProductKernel = Kernel<Record<string, Slot & { type: Float; access: "read" | "write" | "readwrite" }>, ProductParams>;
+export type ProductKernel = Kernel<
+  Record<string, Slot & { type: Float; access: "read" | "write" | "readwrite" }>,
+  ProductParams
+>;
 
 const BODIES = new URL("cpu.js", import.meta.url);
 
@@ -52,7 +55,15 @@ const sums = new Map<string, ProductKernel>();
 /** Kernels are defined when they are first needed, since there are hundreds. */
 export function productKernel(method: Method, form: Form, replaces: boolean, summary: DeviceSummary): ProductKernel {
   const { isAlongInner, slots } = form;
-  const traits = [isAlongInner.a, isAlongInner.b, slots.a === "c", slots.b === "c", form.isAligned, form.type === "f64", replaces];
+  const traits = [
+    isAlongInner.a,
+    isAlongInner.b,
+    slots.a === "c",
+    slots.b === "c",
+    form.isAligned,
+    form.type === "f64",
+    replaces,
+  ];
   const key = traits.reduce((bits, trait) => 2 * bits + Number(trait), summary.computeCapability);
   let byForm = products.get(method);
   if (!byForm) products.set(method, (byForm = new Map()));

@@ -108,7 +108,12 @@ function onTensorCores(
 
 export const TENSOR: readonly BlockMethod[] = [
   // Its instructions exist in this one generation.
-  onTensorCores(times(36, 36, 4000, 4000), ({ type, computeCapability }) => type === "f32" && computeCapability === 90, ring, singlesPtx),
+  onTensorCores(
+    times(36, 36, 4000, 4000),
+    ({ type, computeCapability }) => type === "f32" && computeCapability === 90,
+    ring,
+    singlesPtx,
+  ),
   onTensorCores(
     times(85, 85, 5000, 5000),
     ({ type, computeCapability }) => type === "f64" && [80, 90, 100].includes(computeCapability),

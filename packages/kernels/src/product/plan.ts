@@ -70,7 +70,8 @@ export function planDirect(problem: Problem, { multiprocessors }: DeviceSummary,
   const lanes = Math.min(Math.max(wanted, WARP / width), mostLanes, DIRECT_THREADS / width);
 
   const rounds = Math.ceil(depth / lanes / method.terms);
-  const threadNs = rounds * method.terms * (method.height + method.width) * LOAD_NS + method.height * method.width * SUM_NS;
+  const threadNs =
+    rounds * method.terms * (method.height + method.width) * LOAD_NS + method.height * method.width * SUM_NS;
   const threads = Math.ceil((patches * lanes) / DIRECT_THREADS / multiprocessors) * DIRECT_THREADS;
   const ns = 2000 + Math.max(rounds * ROUND_NS, threads * threadNs) + summingNs(problem, slices);
   return { method, depth, isFlipped, width, lanes, ns };

@@ -45,7 +45,9 @@ const SINGLE: Batch = { count: 1, a: 0, b: 0, c: 0 };
 
 function isAligned(a: Block, b: Block, c: Block, batch: Batch): boolean {
   const placeOf = ({ start, pitch, buffer }: Block): number => start | pitch | buffer.length;
-  return (placeOf(a) | placeOf(b) | placeOf(c) | c.columns | batch.a | batch.b | batch.c) % 4 === 0 && a.columns % 8 === 0;
+  return (
+    (placeOf(a) | placeOf(b) | placeOf(c) | c.columns | batch.a | batch.b | batch.c) % 4 === 0 && a.columns % 8 === 0
+  );
 }
 
 function replacesAll({ c, beta, lower, batch }: Product): boolean {
@@ -83,7 +85,13 @@ function argumentsOf(product: Product, { isFlipped, width, lanes }: Plan): Produ
   };
 }
 
-function submitTask(scope: ExpandScope, summary: DeviceSummary, product: Product, chosen: Plan, options?: TaskOptions): Task {
+function submitTask(
+  scope: ExpandScope,
+  summary: DeviceSummary,
+  product: Product,
+  chosen: Plan,
+  options?: TaskOptions,
+): Task {
   const { method, isFlipped } = chosen;
   const [a, b, c] = [product[isFlipped ? "b" : "a"].buffer, product[isFlipped ? "a" : "b"].buffer, product.c.buffer];
   const isStaged = "suits" in method;
@@ -99,11 +107,21 @@ function submitTask(scope: ExpandScope, summary: DeviceSummary, product: Product
 }
 
 /** Different workgroups sum slices of the inner dimension, as a batch, and a second task adds their results. */
-function submitInSlices(scope: ExpandScope, summary: DeviceSummary, product: Product, chosen: Plan, options?: TaskOptions): Task {
+function submitInSlices(
+  scope: ExpandScope,
+  summary: DeviceSummary,
+  product: Product,
+  chosen: Plan,
+  options?: TaskOptions,
+): Task {
   const { a, b, c } = product;
   const { depth } = chosen;
   const count = Math.ceil(a.columns / depth);
-  const parts = scope.buffer({ name: `partial sums of ${c.buffer.name}`, type: c.buffer.type, shape: [count * c.rows, c.columns] });
+  const parts = scope.buffer({
+    name: `partial sums of ${c.buffer.name}`,
+    type: c.buffer.type,
+    shape: [count * c.rows, c.columns],
+  });
   const slices: Product = {
     a: a.part(0, 0, a.rows, depth),
     b: b.part(0, 0, depth),
@@ -117,7 +135,12 @@ function submitInSlices(scope: ExpandScope, summary: DeviceSummary, product: Pro
   };
   submitTask(scope, summary, slices, chosen, options);
   const params = { ...argumentsOf(product, { ...chosen, isFlipped: false }), count };
-  const task = scope.submit(sumSlicesKernel(c.buffer.type, replacesAll(product)), { parts, c: c.buffer }, params, options);
+  const task = scope.submit(
+    sumSlicesKernel(c.buffer.type, replacesAll(product)),
+    { parts, c: c.buffer },
+    params,
+    options,
+  );
   parts.dispose();
   return task;
 }
@@ -126,7 +149,13 @@ function submitInSlices(scope: ExpandScope, summary: DeviceSummary, product: Pro
  * Submits c = alpha·a·b + beta·c, by the method that suits the shapes and the devices, and returns the last task. `a` and
  * `b` may lie in the buffer of `c` if they do not overlap it. An empty `c` needs no task.
  */
-export function submitProduct(scope: ExpandScope, c: Block, a: Block, b: Block, options: ProductOptions = {}): Task | undefined {
+export function submitProduct(
+  scope: ExpandScope,
+  c: Block,
+  a: Block,
+  b: Block,
+  options: ProductOptions = {},
+): Task | undefined {
   const { alpha = 1, beta = 0, lower = false, tensorCores = true, priority, batch = SINGLE } = options;
   const entries = batch.count * c.rows * c.columns;
   if (entries === 0) return undefined;
@@ -139,7 +168,9 @@ export function submitProduct(scope: ExpandScope, c: Block, a: Block, b: Block, 
   const summary = summariseDevices(scope.devices, c.buffer.type);
   const problem = { a, b, count: batch.count, isAligned: isAligned(a, b, c, batch), tensorCores };
   const chosen = plan(problem, summary);
-  const isTooLong = chosen.method.longestSum ? chosen.depth > chosen.method.longestSum : entries * a.columns > MOST_TERMS;
+  const isTooLong = chosen.method.longestSum
+    ? chosen.depth > chosen.method.longestSum
+    : entries * a.columns > MOST_TERMS;
   if (isTooLong && a.columns > SHORTEST_PART) {
     const half = Math.ceil(a.columns / 2 / SHORTEST_PART) * SHORTEST_PART;
     submitProduct(scope, c, a.part(0, 0, a.rows, half), b.part(0, 0, half), options);

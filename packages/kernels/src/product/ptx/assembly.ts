@@ -63,7 +63,9 @@ export class Assembly {
   toString(): string {
     const types = Object.keys(PREFIXES) as RegisterType[];
     const used = types.filter((type) => this.#counts[type] > 0);
-    return [...used.map((type) => `.reg .${type} ${PREFIXES[type]}<${this.#counts[type]}>;`), ...this.#lines].join("\n");
+    return [...used.map((type) => `.reg .${type} ${PREFIXES[type]}<${this.#counts[type]}>;`), ...this.#lines].join(
+      "\n",
+    );
   }
 
   #label(): string {

@@ -46,13 +46,21 @@ function staging(frame: Frame, factor: Factor, firstLine: string, lines: number)
         const at = code.compute("selp.b32", code.compute("add.u32", term, copy * termStep), 0, exists);
         const from = frame.advanced(frame.line(factor, code.compute("add.u32", line, copy * lineStep)), at, stride);
         const place = `[${to}+${copy * (lineStep * lineBytes + termStep * termBytes)}]`;
-        code.emit("cp.async.ca.shared.global", place, `[${from}]`, BYTES.f64, code.compute("selp.b32", BYTES.f64, 0, exists));
+        code.emit(
+          "cp.async.ca.shared.global",
+          place,
+          `[${from}]`,
+          BYTES.f64,
+          code.compute("selp.b32", BYTES.f64, 0, exists),
+        );
       }
       code.update("add.u32", term, DEPTH);
     },
     read(offset, first) {
       const from = code.compute("add.u32", source, offset);
-      return times(lines / 8, (i) => code.compute("ld.shared.f64", `[${from}+${8 * i * lineBytes + first * termBytes}]`));
+      return times(lines / 8, (i) =>
+        code.compute("ld.shared.f64", `[${from}+${8 * i * lineBytes + first * termBytes}]`),
+      );
     },
   };
 }

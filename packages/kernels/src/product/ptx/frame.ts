@@ -99,7 +99,8 @@ export class Frame {
         values.forEach((value, i) => code.emit(`fma.rn.${type}`, value, beta, old[i], value));
       }
     });
-    for (const { values, place, isInside } of accesses) code.emit(`@${isInside()} st.global.${suffix}`, place, vector(values));
+    for (const { values, place, isInside } of accesses)
+      code.emit(`@${isInside()} st.global.${suffix}`, place, vector(values));
   }
 
   /** The whole module. */

@@ -21,7 +21,10 @@ const FIRST_FREE = VOTE + 1;
 const FIRST_FILLED = FIRST_FREE + PLACES;
 
 /** Emits a loop over the stages. `body` gets the stage's number, its place in the ring, and that place's address. */
-function eachStage(frame: Frame, body: (isWithin: (ahead: number) => string, stage: string, place: string, address: string) => void): void {
+function eachStage(
+  frame: Frame,
+  body: (isWithin: (ahead: number) => string, stage: string, place: string, address: string) => void,
+): void {
   const { code } = frame;
   const stages = code.compute("div.u32", code.compute("add.u32", frame.inner, DEPTH - 1), DEPTH);
   code.repeat(stages, (stage) => {

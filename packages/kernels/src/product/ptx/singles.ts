@@ -71,7 +71,9 @@ function producePlain(frame: Frame): void {
   const fill = (stage: string): void => {
     const to = code.compute("add.u32", stage, offset);
     for (const [line, values] of reader.values.entries()) {
-      values.forEach((value, i) => code.emit("st.shared.f32", `[${to}+${terms[i] * PLAIN_PITCH + 8 * line * BYTES.f32}]`, value));
+      values.forEach((value, i) =>
+        code.emit("st.shared.f32", `[${to}+${terms[i] * PLAIN_PITCH + 8 * line * BYTES.f32}]`, value),
+      );
     }
   };
   produce(frame, fill, () => reader.loadNext());
@@ -99,7 +101,11 @@ function consumeSplit(frame: Frame, totals: readonly string[]): string {
     const issue = (sums: readonly string[], adds: boolean, [ofA, ofB]: number[], step: number, column = 0): void => {
       const fragment = [2 * step, 2 * step + 1].flatMap((strip) => a.map((row) => row[ofA][strip]));
       const bytes = ofB * PART_BYTES + 2 * step * STRIP_BYTES + column * CELL_BYTES;
-      const descriptor = code.compute("add.u64", start, (bytes + STRIP_BYTES * 2 ** 16 + 8 * CELL_BYTES * 2 ** 32) / 16);
+      const descriptor = code.compute(
+        "add.u64",
+        start,
+        (bytes + STRIP_BYTES * 2 ** 16 + 8 * CELL_BYTES * 2 ** 32) / 16,
+      );
       const opcode = `wgmma.mma_async.sync.aligned.m64n${2 * sums.length}k16.f32.bf16.bf16`;
       code.emit(opcode, sums, fragment, descriptor, Number(adds), 1, 1, 0);
     };
@@ -114,7 +120,9 @@ function consumeSplit(frame: Frame, totals: readonly string[]): string {
     };
     if (X.includes("s")) {
       code.emit("wgmma.fence.sync.aligned");
-      [...CORRECTIONS, [HIGH, HIGH]].forEach((parts, i) => times(2, (step) => issue(corrections, i + step > 0, parts, step)));
+      [...CORRECTIONS, [HIGH, HIGH]].forEach((parts, i) =>
+        times(2, (step) => issue(corrections, i + step > 0, parts, step)),
+      );
       code.emit("wgmma.commit_group.sync.aligned");
       pass();
       code.emit("wgmma.wait_group.sync.aligned", 0);
@@ -133,7 +141,12 @@ function consumeSplit(frame: Frame, totals: readonly string[]): string {
     }
     code.emit("wgmma.wait_group.sync.aligned", 0);
   };
-  consume(frame, () => reader.values.map((row) => splitter.split(row)), () => reader.loadNext(), multiply);
+  consume(
+    frame,
+    () => reader.values.map((row) => splitter.split(row)),
+    () => reader.loadNext(),
+    multiply,
+  );
 
   // Zero times a sum is NaN if that sum has overflowed, which its parts may do where the whole would not.
   const zeroOrNaN = code.compute("mov.f32", ZERO.f32);
@@ -154,7 +167,10 @@ function consumePlain(frame: Frame, totals: readonly string[]): void {
     const sums = totals.map(() => code.compute("mov.f32", ZERO.f32));
     const own = code.compute("mad.lo.u32", frame.member, 2 * BYTES.f32, stage);
     code.repeat(4, (member) => {
-      const [lane, from] = [code.compute("add.u32", firstMember, member), code.compute("mad.lo.u32", member, 4 * PLAIN_PITCH, own)];
+      const [lane, from] = [
+        code.compute("add.u32", firstMember, member),
+        code.compute("mad.lo.u32", member, 4 * PLAIN_PITCH, own),
+      ];
       for (const [i, term] of MEMBER_TERMS.entries()) {
         const rows = a.map((row) => code.compute("shfl.sync.idx.b32", row[i], lane, 31, -1));
         for (let at = 0; at < SUMS; at += 4) {
