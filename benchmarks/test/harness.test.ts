@@ -1,7 +1,11 @@
-import { describe, expect, test } from "vitest";
+import { createRuntime } from "@millrace/library";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { describeGpu, fastGpu } from "../../test/support/gpu.js";
+import { Lu } from "../src/data/lu.js";
 import { PATTERNS } from "../src/data/patterns.js";
 import { Product } from "../src/data/product.js";
 import { randomFloats } from "../src/data/random.js";
+import { ResidentProduct } from "../src/data/resident-product.js";
 import { togetherMs } from "../src/harness/overlap.js";
 import { configurationsOf } from "../src/harness/settings.js";
 import { judge } from "../src/harness/targets.js";
@@ -92,6 +96,23 @@ test("the product's check refuses a result left by an earlier run, and one with 
   await timeOnce(withTerms(side));
   await expect(timeOnce(problem.trial(() => {}))).rejects.toThrow("wrong result: c[0] is NaN");
   await expect(timeOnce(withTerms(side - 1))).rejects.toThrow("wrong result");
+});
+
+test("the check of an LU factorisation refuses a matrix that was left as it was", async () => {
+  const runtime = await createRuntime({ gpus: "none", workers: 1, costs: false });
+  const trial = new Lu(40).on(runtime);
+  await timeOnce(trial).finally(() => runtime.close());
+  await expect(timeOnce({ ...trial, run: () => {} })).rejects.toThrow("wrong result");
+});
+
+describeGpu("the check of a resident product", () => {
+  test("refuses a result left by an earlier run", async () => {
+    const runtime = await createRuntime({ gpus: [fastGpu], workers: 0, costs: false });
+    onTestFinished(() => runtime.close());
+    const trial = new ResidentProduct({ rows: 3, inner: 5, columns: 2, transposeB: true }, "f32", 8).on(runtime, 1);
+    await timeOnce(trial);
+    await expect(timeOnce({ ...trial, run: () => {} })).rejects.toThrow("wrong result");
+  });
 });
 
 test("shapes are drawn log-uniformly, with transposes, and depend only on the seed", () => {

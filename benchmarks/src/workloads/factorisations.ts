@@ -1,5 +1,6 @@
 import { Cholesky } from "../data/cholesky.js";
 import type { Factorisation } from "../data/factorisation.js";
+import { Lu } from "../data/lu.js";
 import { largeMatrix } from "../data/product.js";
 import type { Bench } from "../harness/bench.js";
 import { linearAlgebra, type Target, type Workload } from "../harness/workload.js";
@@ -30,5 +31,16 @@ export const cholesky: Workload = {
     const { side, tile } = largeMatrix(bench);
     await measure(bench, "Cholesky", new Cholesky(side, tile));
     await runPyTorch(bench, "cholesky", side, { mostRepeats: 5 });
+  },
+};
+
+export const lu: Workload = {
+  name: "lu",
+  summary: "a large LU factorisation with partial pivoting, from a host array to a host array",
+  targets: [against("ordinary"), ...linearAlgebra({ ...against("pinned"), atMost: 1.25, api: "cuda" })],
+  async run(bench) {
+    const { side, tile } = largeMatrix(bench);
+    await measure(bench, "LU", new Lu(side, tile));
+    await runPyTorch(bench, "lu", side, { mostRepeats: 5 });
   },
 };

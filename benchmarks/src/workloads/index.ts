@@ -5,7 +5,7 @@ import { commandLine } from "./command-line.js";
 import { cpuKernels } from "./cpu-kernels.js";
 import { cpuProduct } from "./cpu-product.js";
 import { emptyTasks } from "./empty-tasks.js";
-import { cholesky } from "./factorisations.js";
+import { cholesky, lu } from "./factorisations.js";
 import { fairness } from "./fairness.js";
 import { firstRun } from "./first-run.js";
 import { footprint } from "./footprint.js";
@@ -29,6 +29,7 @@ export const WORKLOADS: readonly Workload[] = [
   productKernel,
   shapes,
   cholesky,
+  lu,
   firstRun,
   commandLine,
   transfer,

@@ -9,7 +9,7 @@ const AS_STORED = 111;
 const TRANSPOSED = 112;
 
 const SIDE = 1024;
-/** A lower triangle is covered by bands of this many rows. Lower ones would waste less, but pack `b` more often. */
+/** A lower triangle is covered by bands of this many rows. Thinner ones would waste less, but pack `b` more often. */
 const BAND = 128;
 
 /** The stride of an axis with one entry means nothing. */
