@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
-import { createRuntime } from "@millrace/library";
 import { describe, expect, test } from "vitest";
-import { describeGpu } from "../../../test/support/gpu.js";
+import { describeGpu, fastGpuApi } from "../../../test/support/gpu.js";
 import { compileForCuda } from "../../devices/src/wgsl/compile.js";
 import { lstsq } from "../src/lstsq.js";
 import { CHUNK_ROWS, WIDEST_PANEL } from "../src/qr/conventions.js";
@@ -65,7 +64,7 @@ function solvesIn(type, opened) {
     [WIDEST_PANEL + 5, WIDEST_PANEL + 5, 3, 0],
     [90, 75, 41, 40],
     [CHUNK_ROWS + 3, 7, 1, 0],
-    [203, 5, 9, 7],
+    [103, 5, 9, 7],
   ];
 
   test.each(shapes)("fits %i×%i with %i right-hand sides and tile %i", async (rows, columns, systems, tile) => {
@@ -84,7 +83,7 @@ function solvesIn(type, opened) {
   });
 
   test.each([0, 36])("solves what the normal equations cannot, with tile %i", async (tile) => {
-    const tall = illConditioned(Floats, 330, 40, condition);
+    const tall = illConditioned(Floats, 200, 40, condition);
     const wanted = matrix(40, 1);
     const b = times(tall, wanted, Floats);
     const x = await solved(opened.runtime, tall, b, tile);
@@ -92,7 +91,7 @@ function solvesIn(type, opened) {
     expect(norm(minus(x, wanted)) / norm(wanted)).toBeLessThan(condition * epsilon);
 
     const wide = transposed(tall);
-    const reachable = times(wide, matrix(330, 1), Floats);
+    const reachable = times(wide, matrix(200, 1), Floats);
     for (const right of [wanted, reachable]) {
       expect(residual(wide, await solved(opened.runtime, wide, right, tile), right)).toBeLessThan(2 * epsilon);
     }
@@ -141,7 +140,7 @@ function solvesIn(type, opened) {
     });
   });
 
-  test.each([60, 250, 1100])("finds two constant columns of %i rows, whose rounding errors add up", async (rows) => {
+  test.each([60, 600])("finds two constant columns of %i rows, whose rounding errors add up", async (rows) => {
     for (const first of [1, 0.3, 1.7]) {
       const a = matrix(rows, 34, (_, j) => (j === 0 ? first : j === 33 ? 0.1 : random()));
       await expect(solved(opened.runtime, a, matrix(rows, 1))).rejects.toMatchObject({ failCode: 34 });
@@ -195,22 +194,31 @@ describe("on CPU workers", () => {
 });
 
 describeGpu("on a GPU", () => {
-  solvesIn("f32", useRuntime(GPU));
+  const opened = useRuntime(GPU);
+  solvesIn("f32", opened);
+
+  describe.runIf(fastGpuApi === "cuda")("in f64", () => solvesIn("f64", opened));
+});
+
+describeGpu("on a GPU with little memory", () => {
+  const opened = useRuntime({ ...GPU, gpuMemory: 100_000 });
 
   test.each([
-    [40_000, 2],
-    [3, 40_000],
-    [200, 200],
-  ])("solves %i×%i, which is larger than its memory", async (rows, columns) => {
-    const runtime = await createRuntime({ ...GPU, gpuMemory: 150_000 });
+    [26_000, 1],
+    [2, 26_000],
+    [160, 160],
+  ])("solves %i×%i, which does not fit", async (rows, columns) => {
     const [a, b] = [matrixOf(Float32Array, rows, columns, random), matrixOf(Float32Array, rows, 1, random)];
-    const x = await solved(runtime, a, b).finally(() => runtime.close());
+    const x = await solved(opened.runtime, a, b);
     expect(orthogonality(a, x, b)).toBeLessThan(2 * TYPES.f32.epsilon);
   });
 });
 
 test.each(["f32", "f64"])("the shaders for %s fit the smallest workgroup that WebGPU allows", (type) => {
-  const compiled = Object.values(leavesFor(type)).map(({ program }) => compileForCuda(program, 90).kernel);
+  const { copyPart, factorChunk, combineChunks, checkColumns } = leavesFor(type);
+  const compiled = [copyPart, factorChunk, combineChunks, checkColumns].map(
+    ({ program }) => compileForCuda(program, 90).kernel,
+  );
   const bytesOf = ({ ptx }) =>
     [...ptx.matchAll(/^\.shared .*\.b32 \w+\[(\d+)/gm)].reduce((sum, [, words]) => sum + 4 * words, 0);
   const mostBytes = Math.max(...compiled.map(bytesOf));

@@ -10,24 +10,30 @@
 import type { ExpandScope } from "@millrace/runtime";
 import { Block, type Matrix } from "../block.js";
 import { submitProduct } from "../product/submit.js";
+import { TILES_IN_MEMORY } from "../tile-size.js";
 import { solveTriangle, SUBTRACT } from "../triangular/solve.js";
 import { CHUNK_ROWS } from "./conventions.js";
 import { leavesFor } from "./leaves.js";
 import { spans } from "./mosaic.js";
 
 interface Reflector {
-  /** The band's column at which it starts, which is also its first row of R. */
+  /** Its first row of R. */
   readonly start: number;
   readonly q: Block;
   /** The lower triangle of QᵀQ. A single panel needs none, because its Q is orthonormal. */
   readonly gram?: Block;
 }
 
+/**
+ * Strips are updated in groups, so that each earlier reflector is fetched once for a whole group. A group fits in memory
+ * with its strips of R and two reflectors.
+ */
+const STRIPS_IN_GROUP = TILES_IN_MEMORY / 2 - 1;
+
 export class Band {
   /** R, in strips that end at the diagonal. */
-  readonly r: Matrix[] = [];
+  readonly r: Matrix[];
   readonly #reflectors: Reflector[] = [];
-  #columns = 0;
 
   /** Factors the strips, and overwrites them. */
   constructor(
@@ -35,12 +41,21 @@ export class Band {
     strips: readonly Matrix[],
     panelWidth: number,
   ) {
-    for (const strip of strips) this.#append(strip, panelWidth);
+    this.r = strips.map((strip, index) => this.#zeros(strip, index * strips[0].shape[1] + strip.shape[1]));
+    for (const { start, length } of spans(strips.length, STRIPS_IN_GROUP)) {
+      const end = start + length;
+      for (let k = 0; k < end; k++) {
+        if (k >= start) this.#reflectors.push(this.#factorStrip(strips[k], Block.of(this.r[k]), panelWidth));
+        for (let later = Math.max(start, k + 1); later < end; later++) {
+          this.#reflect(this.#reflectors[k], Block.of(strips[later]), Block.of(this.r[later]));
+        }
+      }
+    }
   }
 
   /** Returns the rows of Qᵀ·c that lie beside R. `c` is overwritten. */
-  project(c: Matrix, rows = this.#columns): Matrix {
-    const top = this.#zeros(c, rows);
+  project(c: Matrix): Matrix {
+    const top = this.#zeros(c, this.r[this.r.length - 1].shape[0]);
     for (const reflector of this.#reflectors) this.#reflect(reflector, Block.of(c), Block.of(top));
     return top;
   }
@@ -58,20 +73,19 @@ export class Band {
     return x.buffer;
   }
 
-  #append(strip: Matrix, panelWidth: number): void {
-    const [q, start] = [Block.of(strip), this.#columns];
-    const r = this.project(strip, start + q.columns);
+  /** The earlier strips' reflectors must have been applied. */
+  #factorStrip(strip: Matrix, r: Block, panelWidth: number): Reflector {
+    const [q, start] = [Block.of(strip), r.rows - r.columns];
+    const triangle = r.part(start, 0);
     for (const { start: first, length } of spans(q.columns, panelWidth)) {
-      const [end, corner] = [first + length, Block.of(r).part(start, 0)];
-      this.#factorPanel(strip, first, length, corner.part(first, first));
-      if (end === q.columns) break;
-      this.#reflect({ start: first, q: q.part(0, first, q.rows, length) }, q.part(0, end), corner.part(0, end));
+      const [panel, end] = [q.part(0, first, q.rows, length), first + length];
+      this.#factorPanel(strip, first, length, triangle.part(first, first));
+      this.#reflect({ start: first, q: panel }, q.part(0, end), triangle.part(0, end));
     }
-    const gram = q.columns > panelWidth ? Block.of(this.#zeros(strip, q.columns)) : undefined;
-    if (gram) submitProduct(this.scope, gram, q.transposed(), q, { lower: true });
-    this.#reflectors.push({ start, q, gram });
-    this.r.push(r);
-    this.#columns += q.columns;
+    if (q.columns <= panelWidth) return { start, q };
+    const gram = Block.of(this.#zeros(strip, q.columns));
+    submitProduct(this.scope, gram, q.transposed(), q, { lower: true });
+    return { start, q, gram };
   }
 
   /** Reflects `c` together with `top`, which lies above it and is zero in the reflector's rows. */
