@@ -2,6 +2,7 @@
 import type { Floats } from "../cpu/view.js";
 import { failure, precisionOf } from "../precision.js";
 import {
+  CANCELLED,
   LARGEST_TERM,
   LOST_PIVOT,
   MAGNIFICATION,
@@ -112,7 +113,7 @@ export function tracePivots(
   { shapes }: Context<"l" | "u" | "traces">,
 ): void {
   const [lPitch, uPitch, isOwnTile] = [shapes.l[1], shapes.u[1], lFirst === uFirst];
-  const { smallest } = precisionOf(u);
+  const { roundoff, smallest } = precisionOf(u);
   for (let column = 0; column < shapes.traces[0]; column++) {
     const row = uFirst + column;
     const pivot = u[row * uPitch + column];
@@ -122,10 +123,12 @@ export function tracePivots(
       const ratio = (l[row * lPitch + k] * u[(lFirst + k) * uPitch + column]) / pivot;
       if (ratio === 0) continue;
       const term = Math.max(-LARGEST_TERM, Math.min(ratio, LARGEST_TERM));
+      if (size <= CANCELLED * roundoff * Math.abs(term)) {
+        least = Math.min(least, Math.max(size * size, squares / MAGNIFICATION ** 2));
+      }
       entry += term;
       size = Math.max(Math.abs(entry), MEMORY * size);
       squares += term * term;
-      least = Math.min(least, Math.max(size * size, squares / MAGNIFICATION ** 2));
     }
     const isUsable = Math.abs(pivot) >= smallest && Math.abs(pivot) < 1 / smallest;
     trace.set(isUsable ? [entry, size, squares, least] : [0, 0, 0, 0]);

@@ -1,6 +1,6 @@
 import type { Float } from "../block.js";
 import { realDeclarations } from "../precision.js";
-import { LARGEST_TERM, LOST_PIVOT, MAGNIFICATION, MEMORY } from "./pivot-rule.js";
+import { CANCELLED, LARGEST_TERM, LOST_PIVOT, MAGNIFICATION, MEMORY } from "./pivot-rule.js";
 
 export const TRACE_THREADS = 32;
 /** A thread fetches this many terms at once, so that it waits for memory less often. */
@@ -11,11 +11,10 @@ export const traceShader = (type: Float): string => `
   ${realDeclarations(type)}
 
   fn traced(trace: vec4<Real>, term: Real) -> vec4<Real> {
+    let left = max(trace.y * trace.y, trace.z / ${MAGNIFICATION ** 2});
+    let least = select(trace.w, min(trace.w, left), trace.y <= ${CANCELLED} * ROUNDOFF * abs(term));
     let entry = trace.x + term;
-    let size = max(abs(entry), ${MEMORY} * trace.y);
-    let squares = trace.z + term * term;
-    let least = min(trace.w, max(size * size, squares / ${MAGNIFICATION ** 2}));
-    return select(vec4(entry, size, squares, least), trace, term == 0);
+    return select(vec4(entry, max(abs(entry), ${MEMORY} * trace.y), trace.z + term * term, least), trace, term == 0);
   }
 
   @compute @workgroup_size(${TRACE_THREADS})
@@ -26,14 +25,14 @@ export const traceShader = (type: Float): string => `
     let reciprocal = 1 / pivot;
     let isOwnTile = params.lFirst == params.uFirst;
     var trace = select(traces[id.x], vec4<Real>(1, 1, 0, 1), isOwnTile);
-    for (var left = select(shapes.l.y, id.x, isOwnTile); left > 0u; left -= min(left, ${BATCH}u)) {
+    for (var count = select(shapes.l.y, id.x, isOwnTile); count > 0u; count -= min(count, ${BATCH}u)) {
       var terms: array<Real, ${BATCH}>;
       for (var i = 0u; i < ${BATCH}u; i++) {
-        let k = max(left, i + 1u) - (i + 1u);
+        let k = max(count, i + 1u) - (i + 1u);
         terms[i] = l[row * shapes.l.y + k] * u[(params.lFirst + k) * shapes.u.y + id.x] * reciprocal;
       }
       for (var i = 0u; i < ${BATCH}u; i++) {
-        trace = traced(trace, select(0, clamp(terms[i], -${LARGEST_TERM}.0, ${LARGEST_TERM}.0), i < left));
+        trace = traced(trace, select(0, clamp(terms[i], -${LARGEST_TERM}.0, ${LARGEST_TERM}.0), i < count));
       }
     }
     let isUsable = isNormal(pivot) && magnitude(pivot).x < magnitude(1 / SMALLEST).x;
