@@ -1,7 +1,8 @@
 // Runs one scenario of cpu-product.test.ts, in a process that has not loaded a BLAS before.
 import { readdirSync, readFileSync } from "node:fs";
+import { loadKoffi } from "@millrace/devices/native";
 import { createRuntime } from "@millrace/runtime";
-import { matmul } from "../dist/index.js";
+import { matmul, systemBlas } from "../dist/index.js";
 import { multiply } from "../dist/cpu/product.js";
 import { View } from "../dist/cpu/view.js";
 
@@ -21,7 +22,15 @@ async function withWorkers(workers, body) {
   return body(runtime).finally(() => runtime.close());
 }
 
+const coreName = () => loadKoffi().load(systemBlas()).func("str openblas_get_corename()")();
+
 const SCENARIOS = {
+  core: coreName,
+  unknownProcessor() {
+    // Only OpenBLAS still sees the variable, so the choice seems to be its own.
+    process.env = { ...process.env, OPENBLAS_CORETYPE: "" };
+    return coreName();
+  },
   threads() {
     const [threads, allowed] = [countThreads(), processors()];
     multiply(ones(), ones(), ones());

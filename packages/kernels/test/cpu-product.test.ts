@@ -1,4 +1,5 @@
 import { spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { systemBlas } from "../src/cpu/blas-library.js";
@@ -8,6 +9,7 @@ import { View } from "../src/cpu/view.js";
 import { random } from "./support.js";
 
 const hasBlas = systemBlas() !== undefined;
+const hasOpenBlas = process.platform === "linux" && systemBlas()?.startsWith("libopenblas");
 const TYPES = [Float32Array, Float64Array];
 
 const below = (count) => Math.floor((random() + 0.5) * count);
@@ -50,7 +52,7 @@ test.runIf(process.env.CI && process.env.MILLRACE_BLAS !== "none")("CI has a BLA
 
 describe.each([["in WebAssembly", "none"], ...(hasBlas ? [["by the system's BLAS", systemBlas()]] : [])])(
   "a product %s",
-  (_, setting) => {
+  (_way, setting) => {
     let multiply;
     beforeAll(async () => {
       vi.stubEnv("MILLRACE_BLAS", setting);
@@ -132,16 +134,21 @@ describe("workers", () => {
     return stdout.trim();
   }
 
-  test.runIf(hasBlas && process.platform === "linux")(
-    "start no threads for the BLAS, and keep their processors",
-    () => {
-      expect(run("threads", { OPENBLAS_NUM_THREADS: "8" })).toBe("0 more threads, same processors");
-    },
-  );
+  test.runIf(hasOpenBlas)("start no threads for the BLAS, and keep their processors", () => {
+    expect(run("threads", { OPENBLAS_NUM_THREADS: "8" })).toBe("0 more threads, same processors");
+  });
 
   test.runIf(hasBlas)("share the BLAS, and go on after one of them is terminated in it", () => {
     expect(run("timeout")).toBe("TIMEOUT, then right, right");
   });
+
+  test.runIf(hasOpenBlas && /\bavx2\b/.test(readFileSync("/proc/cpuinfo", "utf8")))(
+    "correct an OpenBLAS that does not know the processor, but not a user's choice",
+    () => {
+      expect(run("unknownProcessor", { OPENBLAS_CORETYPE: "Prescott" })).toMatch(/^(SkylakeX|Haswell)$/);
+      expect(run("core", { OPENBLAS_CORETYPE: "Prescott" })).toBe("Prescott");
+    },
+  );
 
   test("use WebAssembly without koffi", () => {
     expect(run("product", { MILLRACE_NO_KOFFI: "1", MILLRACE_BLAS: "" })).toBe("right");

@@ -1,9 +1,6 @@
 // Finds the system's BLAS, and keeps it to the thread that calls it.
-import { type Koffi, koffiProblem, loadKoffi } from "@millrace/devices/native";
-import type { Floats } from "./view.js";
-
-type Library = ReturnType<Koffi["load"]>;
-type Routine = (...args: (number | Floats)[]) => unknown;
+import { koffiProblem, loadKoffi } from "@millrace/devices/native";
+import { find, type Library, loadLibrary, type Routine } from "./blas-loading.js";
 
 /** CBLAS's routines for one element type. */
 export interface Routines {
@@ -26,49 +23,10 @@ const USUAL_PATHS: Partial<Record<NodeJS.Platform, readonly string[]>> = {
   win32: ["libopenblas.dll", "openblas.dll"],
 };
 
-/** The builds in NumPy's and SciPy's wheels rename their symbols. */
-const PREFIXES = ["", "scipy_"];
-const SUFFIXES = ["", "64_"];
-
 /** Builds count in 32 or in 64 bits. A whole word suits both, since each argument has a register or slot of that size. */
 const COUNT = "intptr_t";
 const ARRAY = ["void *", COUNT];
-/** Room for a bit for each of Linux's 8,192 processors at most. */
-const CPU_SET_BYTES = 1024;
 const ACCELERATE_SINGLE_THREADED = 1;
-
-/**
- * As OpenBLAS loads, it starts a thread for each further processor that the loading thread may run on. Its environment
- * variable would prevent that too, but changing the environment is unsafe while other threads read it.
- */
-function loadWithoutThreads(koffi: Koffi, path: string): Library {
-  if (process.platform !== "linux") return koffi.load(path);
-  const libc = koffi.load(null);
-  const [getAffinity, setAffinity] = ["get", "set"].map((verb) =>
-    libc.func(`int sched_${verb}affinity(int, size_t, void *)`),
-  );
-  const [usual, current] = [new Uint8Array(CPU_SET_BYTES), new Uint8Array(CPU_SET_BYTES)];
-  const processor: number = libc.func("int sched_getcpu()")();
-  current[processor >> 3] = 1 << (processor & 7);
-  getAffinity(0, CPU_SET_BYTES, usual);
-  setAffinity(0, CPU_SET_BYTES, current);
-  try {
-    return koffi.load(path);
-  } finally {
-    setAffinity(0, CPU_SET_BYTES, usual);
-  }
-}
-
-function find(library: Library, name: string, result: string, parameters: string[]): Routine | undefined {
-  for (const symbol of PREFIXES.flatMap((prefix) => SUFFIXES.map((suffix) => prefix + name + suffix))) {
-    try {
-      return library.func(symbol, result, parameters);
-    } catch {
-      // The library may have it under the next name.
-    }
-  }
-  return undefined;
-}
 
 function routinesOf(library: Library, letter: "s" | "d", real: "float" | "double"): Routines {
   const routine = (name: string, ...leading: string[]): Routine => {
@@ -93,12 +51,12 @@ function open(path: string): Blas {
   const koffi = loadKoffi();
   if (koffi === undefined)
     throw new Error(`the optional package koffi is needed, and did not load (${koffiProblem()})`);
-  const library = loadWithoutThreads(koffi, path);
+  const library = loadLibrary(koffi, path);
   const [f32, f64] = [routinesOf(library, "s", "float"), routinesOf(library, "d", "double")];
   // Accelerate, and OpenBLAS built on OpenMP, keep this setting for each thread.
   find(library, "openblas_set_num_threads", "void", ["int"])?.(1);
   find(library, "BLASSetThreading", "int", ["int"])?.(ACCELERATE_SINGLE_THREADED);
-  return { path, f32, f64, isSerial: find(library, "openblas_get_parallel", "int", [])?.() === 0 };
+  return { path, f32, f64, isSerial: find(library, "openblas_get_parallel", "int")?.() === 0 };
 }
 
 function search(): Blas | undefined {
