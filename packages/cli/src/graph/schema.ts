@@ -108,7 +108,7 @@ const tile = object({
 
 const task = object({
   id: z.string().min(1).max(LIMITS.nameLength).optional().describe("A name for after, errors and reports."),
-  kernel: z.string().describe("A kernel of this file, or linalg.matmul, linalg.cholesky or linalg.solve."),
+  kernel: z.string().describe("A kernel of this file, or a built-in one such as linalg.matmul or linalg.lu."),
   buffers: z
     .record(z.string(), z.union([z.string(), tile]))
     .optional()
