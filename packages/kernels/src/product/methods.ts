@@ -3,8 +3,7 @@ import type { DeviceSummary } from "../device-summary.js";
 import type { Form } from "./form.js";
 import * as doubles from "./ptx/doubles.js";
 import { BYTES, ENTRY, SIDE } from "./ptx/frame.js";
-import * as ring from "./ptx/ring.js";
-import { singlesPtx } from "./ptx/singles.js";
+import * as singles from "./ptx/singles.js";
 import { type Blocking, stagedEntriesOf } from "./wgsl/blocking.js";
 import { DIRECT_THREADS, directShader, type Patch } from "./wgsl/direct.js";
 import { stagedShader } from "./wgsl/staged.js";
@@ -14,8 +13,6 @@ export interface Method {
   readonly name: string;
   /** Whether its code depends on `Form.isAligned`, and whether it then binds the buffers as vectors. */
   readonly alignment?: "preferred" | "required";
-  /** The most terms that a task may sum, for a method whose error grows with that number. */
-  readonly longestSum?: number;
   bodies(form: Form, summary: DeviceSummary): { gpu: GpuShader; cuda?: CudaKernel };
 }
 
@@ -97,7 +94,6 @@ function onTensorCores(
     width: SIDE,
     ...measured,
     alignment: "preferred",
-    longestSum: 4096,
     suits,
     bodies: (form, summary) => ({
       ...SMALL.bodies(form, summary),
@@ -111,8 +107,7 @@ export const TENSOR: readonly BlockMethod[] = [
   onTensorCores(
     times(36, 36, 4000, 4000),
     ({ type, computeCapability }) => type === "f32" && computeCapability === 90,
-    ring,
-    singlesPtx,
+singles, singles.singlesPtx,
   ),
   onTensorCores(
     times(85, 85, 5000, 5000),

@@ -168,10 +168,9 @@ export function submitProduct(
   const summary = summariseDevices(scope.devices, c.buffer.type);
   const problem = { a, b, count: batch.count, isAligned: isAligned(a, b, c, batch), tensorCores };
   const chosen = plan(problem, summary);
-  const isTooLong = chosen.method.longestSum
-    ? chosen.depth > chosen.method.longestSum
-    : entries * a.columns > MOST_TERMS;
-  if (isTooLong && a.columns > SHORTEST_PART) {
+  // A card with tensor cores is far from weak, and sums at its full rate only over many terms.
+  const mostTerms = chosen.method.name === "tensor" ? 64 * MOST_TERMS : MOST_TERMS;
+  if (entries * a.columns > mostTerms && a.columns > SHORTEST_PART) {
     const half = Math.ceil(a.columns / 2 / SHORTEST_PART) * SHORTEST_PART;
     submitProduct(scope, c, a.part(0, 0, a.rows, half), b.part(0, 0, half), options);
     return submitProduct(scope, c, a.part(0, half), b.part(half, 0), { ...options, beta: 1 });

@@ -14,7 +14,7 @@ export const THREADS = (CONSUMERS + 1) * WARPGROUP;
 const PLACES = 3;
 export const PART_BYTES = 2 * SIDE * DEPTH;
 const STAGE_BYTES = PARTS * PART_BYTES;
-export const SHARED_BYTES = PLACES * STAGE_BYTES;
+export const RING_BYTES = PLACES * STAGE_BYTES;
 
 const VOTE = 0;
 const FIRST_FREE = VOTE + 1;
@@ -27,15 +27,16 @@ function eachStage(
 ): void {
   const { code } = frame;
   const stages = code.compute("div.u32", code.compute("add.u32", frame.inner, DEPTH - 1), DEPTH);
+  const place = code.compute("mov.u32", 0);
   code.repeat(stages, (stage) => {
-    const place = code.compute("rem.u32", stage, PLACES);
     const address = code.compute("mad.lo.u32", place, STAGE_BYTES, code.compute("mov.u32", SHARED));
     body((ahead) => code.test(code.compute("add.u32", stage, ahead), "lt", stages), stage, place, address);
+    code.emit("selp.b32", place, 0, code.compute("add.u32", place, 1), code.test(place, "eq", PLACES - 1));
   });
 }
 
 /** The producer's loop. `fill` writes a stage at an address, and `loadNext` fetches the values of the next. */
-export function produce(frame: Frame, fill: (address: string) => void, loadNext: () => void): void {
+export function produce(frame: Frame, fill: (address: string) => void, loadNext: (isWithin: (ahead: number) => string) => void): void {
   const { code } = frame;
   eachStage(frame, (isWithin, stage, place, address) => {
     code.emit(`@${code.test(stage, "ge", PLACES)} bar.sync`, code.compute("add.u32", place, FIRST_FREE), THREADS);
@@ -45,7 +46,7 @@ export function produce(frame: Frame, fill: (address: string) => void, loadNext:
     times(CONSUMERS, (consumer) => {
       code.emit("bar.arrive", code.compute("mad.lo.u32", place, CONSUMERS, FIRST_FILLED + consumer), 2 * WARPGROUP);
     });
-    code.when(isWithin(1), loadNext);
+    loadNext(isWithin);
   });
 }
 
@@ -56,17 +57,19 @@ export function produce(frame: Frame, fill: (address: string) => void, loadNext:
 export function consume<T>(
   frame: Frame,
   prepare: () => T,
-  loadNext: () => void,
+  loadNext: (isWithin: (ahead: number) => string) => void,
   multiply: (a: T, address: string, stage: string, isWithin: (ahead: number) => string) => void,
+  endStage: (stage: string) => void,
 ): void {
   const { code } = frame;
   const filled = code.compute("add.u32", code.compute("div.u32", frame.thread, WARPGROUP), FIRST_FILLED);
   eachStage(frame, (isWithin, stage, place, address) => {
     const a = prepare();
-    code.when(isWithin(1), loadNext);
+    loadNext(isWithin);
     code.emit("bar.sync", code.compute("mad.lo.u32", place, CONSUMERS, filled), 2 * WARPGROUP);
     multiply(a, address, stage, isWithin);
     code.emit(`@${isWithin(PLACES)} bar.arrive`, code.compute("add.u32", place, FIRST_FREE), THREADS);
+    endStage(stage);
   });
 }
 

@@ -3,12 +3,14 @@ import type { Form } from "../form.js";
 import type { Operand } from "./assembly.js";
 import { BYTES, Frame, SIDE, ZERO } from "./frame.js";
 import { DEPTH, MEMBER_TERMS, Reader } from "./reader.js";
-import { anyThread, consume, CONSUMERS, PART_BYTES, produce, THREADS, WARPGROUP } from "./ring.js";
+import { anyThread, consume, CONSUMERS, PART_BYTES, produce, RING_BYTES, THREADS, WARPGROUP } from "./ring.js";
 import { HIGH, LOW, MIDDLE, Splitter } from "./split.js";
+import { SUMS, Totals, TOTALS_BYTES } from "./totals.js";
 
 const X = process.env.X ?? "";
 const [CONSUMER_REGISTERS, PRODUCER_REGISTERS] = [216, 72];
-const SUMS = (SIDE * SIDE) / (CONSUMERS * WARPGROUP);
+export { THREADS };
+export const SHARED_BYTES = RING_BYTES + TOTALS_BYTES + (/[ab]/.test(X) ? 65536 : 0);
 
 /** The products of parts, besides high times high, that reach an f32's last bit. */
 const CORRECTIONS = [
@@ -39,11 +41,30 @@ function readB(frame: Frame): { reader: Reader; column: string; member: Operand;
   return { reader, column, member: frame.member, terms: MEMBER_TERMS };
 }
 
+/** Asks for both operands' lines a few stages ahead, one for each of the producer's threads, to bring them into the cache. */
+function prefetcher(frame: Frame): (isWithin: (ahead: number) => string) => void {
+  const { code } = frame;
+  if (!X.includes("l")) return () => {};
+  const thread = code.compute("rem.u32", frame.thread, WARPGROUP);
+  const operands = (["a", "b"] as const).map((factor) => {
+    const stride = frame.innerStride(factor);
+    const [line, term] = frame.form.isAlongInner[factor] ? [thread, 0] : [code.compute("and.b32", thread, 96), code.compute("and.b32", thread, 31)];
+    return { stride, address: frame.advanced(frame.line(factor, line), code.compute("add.u32", term, 3 * DEPTH), stride) };
+  });
+  return (isWithin) => {
+    for (const { stride, address } of operands) {
+      code.emit(`@${isWithin(5)} prefetch.global.L2`, `[${address}]`);
+      code.emit("mov.u64", address, frame.advanced(address, DEPTH, stride));
+    }
+  };
+}
+
 function produceSplit(frame: Frame): string {
   const { code } = frame;
   const [splitter, { reader, column, member }] = [new Splitter(code), readB(frame)];
   const offset = code.compute("mad.lo.u32", column, CELL_BYTES, code.compute("mul.lo.u32", member, 4));
   const fill = (stage: string): void => {
+    reader.take();
     const to = code.compute("add.u32", stage, offset);
     const place = (part: number, strip: number, line: number): string =>
       `[${to}+${part * PART_BYTES + strip * STRIP_BYTES + 8 * line * CELL_BYTES}]`;
@@ -60,7 +81,8 @@ function produceSplit(frame: Frame): string {
       }
     }
   };
-  produce(frame, fill, () => reader.loadNext());
+  const prefetch = prefetcher(frame);
+  produce(frame, fill, (isWithin) => { reader.loadNext(isWithin); prefetch(isWithin); });
   return splitter.wasInexact();
 }
 
@@ -69,6 +91,7 @@ function producePlain(frame: Frame): void {
   const { reader, column, member, terms } = readB(frame);
   const offset = code.compute("mad.lo.u32", column, BYTES.f32, code.compute("mul.lo.u32", member, 4 * PLAIN_PITCH));
   const fill = (stage: string): void => {
+    reader.take();
     const to = code.compute("add.u32", stage, offset);
     for (const [line, values] of reader.values.entries()) {
       values.forEach((value, i) =>
@@ -76,7 +99,7 @@ function producePlain(frame: Frame): void {
       );
     }
   };
-  produce(frame, fill, () => reader.loadNext());
+  produce(frame, fill, (isWithin) => reader.loadNext(isWithin));
 }
 
 /** A consumer's two rows of the square. */
@@ -89,7 +112,7 @@ function readA(frame: Frame): Reader {
   return new Reader(frame, "a", rowsOf(frame), frame.code.compute("mul.lo.u32", frame.member, 4), MEMBER_TERMS);
 }
 
-function consumeSplit(frame: Frame, totals: readonly string[]): string {
+function consumeSplit(frame: Frame, totals: Totals): string {
   const { code } = frame;
   const [splitter, reader] = [new Splitter(code), readA(frame)];
   const corrections = times(SUMS, () => code.compute("mov.f32", ZERO.f32));
@@ -118,17 +141,6 @@ function consumeSplit(frame: Frame, totals: readonly string[]): string {
       const arrives = code.compute("or.pred", isWithin(1), code.test(consumer, "eq", 0));
       code.emit(`@${arrives} bar.arrive`, code.compute("sub.u32", 11, consumer), 256);
     };
-    if (X.includes("s")) {
-      code.emit("wgmma.fence.sync.aligned");
-      [...CORRECTIONS, [HIGH, HIGH]].forEach((parts, i) =>
-        times(2, (step) => issue(corrections, i + step > 0, parts, step)),
-      );
-      code.emit("wgmma.commit_group.sync.aligned");
-      pass();
-      code.emit("wgmma.wait_group.sync.aligned", 0);
-      corrections.forEach((sum, i) => code.update("add.rn.f32", totals[i], sum));
-      return;
-    }
     for (let half = 0; half < 2; half++) {
       code.emit("wgmma.fence.sync.aligned");
       times(2, (step) => issue(fresh, step > 0, [HIGH, HIGH], step, (half * SIDE) / 2));
@@ -137,34 +149,34 @@ function consumeSplit(frame: Frame, totals: readonly string[]): string {
       code.emit("wgmma.commit_group.sync.aligned");
       code.emit("wgmma.wait_group.sync.aligned", 1);
       if (half === 0) pass();
-      fresh.forEach((sum, i) => code.update("add.rn.f32", totals[half * fresh.length + i], sum));
+      fresh.forEach((sum, i) => code.update("add.rn.f32", totals.sums[half * fresh.length + i], sum));
     }
     code.emit("wgmma.wait_group.sync.aligned", 0);
   };
-  consume(
-    frame,
-    () => reader.values.map((row) => splitter.split(row)),
-    () => reader.loadNext(),
-    multiply,
-  );
+  const addCorrections = (): void => {
+    for (const [i, correction] of corrections.entries()) {
+      code.update("add.rn.f32", totals.sums[i], correction);
+      code.emit("mov.f32", correction, ZERO.f32);
+    }
+  };
+  totals.clear();
+  consume(frame, () => { reader.take(); return reader.values.map((row) => splitter.split(row)); }, (isWithin) => reader.loadNext(isWithin), multiply, (stage) => totals.endStage(stage, addCorrections));
+  addCorrections();
+  totals.addEarlierRuns();
 
   // Zero times a sum is NaN if that sum has overflowed, which its parts may do where the whole would not.
   const zeroOrNaN = code.compute("mov.f32", ZERO.f32);
-  for (const [i, total] of totals.entries()) {
-    if (!X.includes("s")) code.update("add.rn.f32", total, corrections[i]);
-    code.emit("fma.rn.f32", zeroOrNaN, total, ZERO.f32, zeroOrNaN);
-  }
+  for (const sum of totals.sums) code.emit("fma.rn.f32", zeroOrNaN, sum, ZERO.f32, zeroOrNaN);
   return code.compute("or.pred", splitter.wasInexact(), code.compute("setp.nan.f32", zeroOrNaN, zeroOrNaN));
 }
 
-function consumePlain(frame: Frame, totals: readonly string[]): void {
+function consumePlain(frame: Frame, totals: Totals): void {
   const { code } = frame;
   const reader = readA(frame);
   const firstMember = code.compute("and.b32", frame.thread, 28);
-  for (const total of totals) code.emit("mov.f32", total, ZERO.f32);
+  const { sums } = totals;
 
   const multiply = (a: string[][], stage: string): void => {
-    const sums = totals.map(() => code.compute("mov.f32", ZERO.f32));
     const own = code.compute("mad.lo.u32", frame.member, 2 * BYTES.f32, stage);
     code.repeat(4, (member) => {
       const [lane, from] = [
@@ -180,10 +192,11 @@ function consumePlain(frame: Frame, totals: readonly string[]): void {
         }
       }
     });
-    totals.forEach((total, i) => code.update("add.rn.f32", total, sums[i]));
   };
-  const copy = (): string[][] => reader.values.map((row) => row.map((value) => code.compute("mov.f32", value)));
-  consume(frame, copy, () => reader.loadNext(), multiply);
+  const copy = (): string[][] => { reader.take(); return reader.values.map((row) => row.map((value) => code.compute("mov.f32", value))); };
+  totals.clear();
+  consume(frame, copy, (isWithin) => reader.loadNext(isWithin), multiply, (stage) => totals.endStage(stage));
+  totals.addEarlierRuns();
 }
 
 export function singlesPtx(form: Form): string {
@@ -195,9 +208,9 @@ export function singlesPtx(form: Form): string {
     code.emit("ret");
   });
   code.emit("setmaxnreg.inc.sync.aligned.u32", CONSUMER_REGISTERS);
-  const totals = times(SUMS, () => code.compute("mov.f32", ZERO.f32));
+  const totals = new Totals(frame);
   code.when(anyThread(frame, consumeSplit(frame, totals)), () => consumePlain(frame, totals));
-  const rows = rowsOf(frame).map((row, i) => ({ row, sums: totals.filter((_, at) => (at >> 1) % 2 === i) }));
+  const rows = rowsOf(frame).map((row, i) => ({ row, sums: totals.sums.filter((_, at) => (at >> 1) % 2 === i) }));
   frame.store(rows, code.compute("mul.lo.u32", frame.member, 2));
   return frame.module("sm_90a", THREADS);
 }

@@ -29,9 +29,15 @@ export function stagedEntriesOf(blocking: Blocking): number {
 }
 
 /**
- * A quad is four neighbouring rows or columns. This gives the index in the block of a thread's `quad`-th quad of rows.
- * Neighbouring threads take neighbouring quads.
+ * A quad is four rows or four columns of the block, which are staged as one vector. This gives the line that is the
+ * `member`-th of a quad. With vector accesses a quad's lines are neighbours. With scalar ones they lie a quarter of the
+ * block apart, so that neighbouring threads still load and store neighbouring entries.
  */
+export function lineOf({ vector }: Blocking, side: number, quad: string, member: string | number): string {
+  return vector ? `(${quad} * 4u + ${member})` : `(${quad} + ${member} * ${side / 4}u)`;
+}
+
+/** The index in the block of a thread's `quad`-th quad of rows. Neighbouring threads take neighbouring quads. */
 export function rowQuad({ height, threadRows }: Blocking, quad: number): string {
   return `(y + ${(quad * height) / threadRows}u)`;
 }

@@ -1,6 +1,6 @@
 import { four, lines } from "../../wgsl/text.js";
 import { type Factor, type Form, STRIDES } from "../form.js";
-import { type Blocking, paddingOf, threadsOf } from "./blocking.js";
+import { type Blocking, lineOf, paddingOf, threadsOf } from "./blocking.js";
 
 /** The WGSL that brings one operand from storage, through registers, to workgroup memory. */
 interface Operand {
@@ -11,7 +11,7 @@ interface Operand {
   fetch(k: string): string;
   /** Stores what was fetched in the half of the double buffer that is not being read. */
   readonly stage: string;
-  /** Four neighbouring rows (of `a`) or columns (of `b`) at one step of the stage. */
+  /** A quad of rows (of `a`) or of columns (of `b`) at one step of the stage. */
   read(step: number, quad: string): string;
 }
 
@@ -27,25 +27,30 @@ export function operand(factor: Factor, form: Form, blocking: Blocking): Operand
   const across = (isAlongInner ? depth : side) / 4;
   const linesAtOnce = threadsOf(blocking) / across;
   const loads = (isAlongInner ? side : depth) / linesAtOnce;
-  // Which line of the operand a thread loads from, and which four neighbours in that line.
+  // Which line of the operand a thread loads from, and which quad of that line.
   const line = (load: number): string => `(thread / ${across}u + ${load * linesAtOnce}u)`;
   const quad = `(thread % ${across}u)`;
   const [at, pitch, next, staged] = ["at", "pitch", "next", "staged"].map((name) => `${name}_${factor}`);
   const unit = vector ? 4 : 1;
 
+  const outerLine = (place: string): string => lineOf(blocking, side, `${place} / 4u`, `${place} % 4u`);
+  const [lineStep, memberStep] = vector ? [linesAtOnce, 1] : isAlongInner ? [linesAtOnce / 4, 1] : [linesAtOnce, side / 4];
+
   const load = (i: number, k: string): string => {
-    const index = `${at} + ${i * linesAtOnce}u * ${pitch}`;
+    const index = `${at} + ${i * lineStep}u * ${pitch}`;
     const step = (j: number): string => `${k} + ${isAlongInner ? `${quad} * 4u + ${j}u` : line(i)}`;
     return vector
       ? `${slot}[${index}]`
-      : `Quad(${four((j) => `select(0.0, ${slot}[${index} + ${j}u], ${step(j)} < inner)`)})`;
+      : `Quad(${four((j) => `select(0.0, ${slot}[${index} + ${j * memberStep}u], ${step(j)} < inner)`)})`;
   };
-  const [firstLine, firstEntry] = isAlongInner ? [origin, "first"] : ["first", origin];
+  const [firstLine, firstEntry] = isAlongInner
+    ? [`${origin} + ${outerLine(line(0))}`, `first + ${quad} * 4u`]
+    : [`first + ${line(0)}`, `${origin} + ${lineOf(blocking, side, quad, 0)}`];
   const start = `params.${factor}Start + group.z * params.${factor}Step`;
   const loading = {
     setUp: `
       let ${pitch} = params.${STRIDES[factor][isAlongInner ? "outer" : "inner"]} / ${unit}u;
-      var ${at} = (${firstLine} + ${line(0)}) * ${pitch} + (${start} + ${firstEntry} + ${quad} * 4u) / ${unit}u;
+      var ${at} = (${firstLine}) * ${pitch} + (${start} + ${firstEntry}) / ${unit}u;
       ${lines(loads, (i) => `var ${next}${i}: Quad;`)}`,
     fetch: (k: string): string => `
       ${lines(loads, (i) => `${next}${i} = ${load(i, k)};`)}

@@ -1,31 +1,32 @@
 import { four, lines, times } from "../../wgsl/text.js";
-import { type Blocking, columnQuad, rowQuad, sumAt } from "./blocking.js";
+import { type Blocking, columnQuad, lineOf, rowQuad, sumAt } from "./blocking.js";
 
 /** The GPU cannot move a load ahead of an earlier store, so rows are loaded in batches, whose latencies overlap. */
 const ROWS_IN_BATCH = 4;
 
-/** WGSL functions that load and store four neighbouring entries of `c`. Only the stores check its bounds. */
-export function resultAccess({ vector }: Blocking): string {
+/** WGSL functions that load and store a quad of columns in one row of `c`. Only the stores check its bounds. */
+export function resultAccess({ vector, width }: Blocking): string {
+  const offset = (member: number): string => `${(member * width) / 4}u`;
   const at = "let at = start + row * params.cDown + column;";
   const guarded = (i: number, index: string, value: string): string =>
-    `if (row < params.rows && column + ${i}u < params.columns) { c[${index}] = ${value}; }`;
+    `if (row < params.rows && column + ${offset(i)} < params.columns) { c[${index}] = ${value}; }`;
   return `
     fn load(start: u32, row: u32, column: u32) -> Quad {
       ${at}
-      return ${vector ? "c[at / 4u]" : `Quad(${four((i) => `c[at + ${i}u]`)})`};
+      return ${vector ? "c[at / 4u]" : `Quad(${four((i) => `c[at + ${offset(i)}]`)})`};
     }
     fn store(start: u32, row: u32, column: u32, value: Quad) {
       ${at}
-      ${vector ? guarded(0, "at / 4u", "value") : lines(4, (i) => guarded(i, `at + ${i}u`, `value[${i}]`))}
+      ${vector ? guarded(0, "at / 4u", "value") : lines(4, (i) => guarded(i, `at + ${offset(i)}`, `value[${i}]`))}
     }`;
 }
 
 /** The statements that make `c` the thread's sums times alpha, plus `kept` times what it holds. */
 export function storeSums(blocking: Blocking, kept: string): string {
-  const { threadRows, threadColumns } = blocking;
+  const { height, width, threadRows, threadColumns } = blocking;
   const quadsIn = (row: number): { place: string; sums: string }[] =>
     times(threadColumns / 4, (quad) => ({
-      place: `start, top + ${rowQuad(blocking, row >> 2)} * 4u + ${row % 4}u, left + ${columnQuad(blocking, quad)} * 4u`,
+      place: `start, top + ${lineOf(blocking, height, rowQuad(blocking, row >> 2), row % 4)}, left + ${lineOf(blocking, width, columnQuad(blocking, quad), 0)}`,
       sums: sumAt(row, quad),
     }));
   const storeBatch = (batch: number): string => {

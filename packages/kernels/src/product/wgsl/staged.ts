@@ -21,13 +21,17 @@ function factor(role: Factor, step: number, quad: number): string {
   return `${role}${step % 2}_${quad}`;
 }
 
-/** Each 32 threads cover a patch that is about square, so that many of them read the same staged values. */
-function placeThread({ height, threadRows }: Blocking): string {
-  const down = Math.min(8, height / threadRows);
-  const patchesDown = height / threadRows / down;
+/**
+ * Each 32 threads cover a patch that is about square, so that many of them read the same staged values. A row of the
+ * patch must still cover 32 bytes of `c`, which is the least that a GPU moves.
+ */
+function placeThread({ width, threadColumns, vector }: Blocking): string {
+  const across = Math.min(vector ? 4 : 8, width / threadColumns);
+  const patchesAcross = width / threadColumns / across;
+  const down = 32 / across;
   return `
-    let y = thread / 32u % ${patchesDown}u * ${down}u + thread / 2u % ${down}u;
-    let x = thread / ${32 * patchesDown}u * ${32 / down}u + thread % 32u / ${2 * down}u * 2u + thread % 2u;`;
+    let y = thread / ${32 * patchesAcross}u * ${down}u + thread / 2u % ${down}u;
+    let x = thread / 32u % ${patchesAcross}u * ${across}u + thread % 32u / ${2 * down}u * 2u + thread % 2u;`;
 }
 
 /**
