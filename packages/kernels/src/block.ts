@@ -16,10 +16,11 @@ export class Block {
     readonly isTransposed: boolean,
   ) {}
 
-  /** All of a matrix. A vector is one column. */
-  static of(buffer: Matrix): Block {
-    const [rows, columns = 1] = buffer.shape;
-    return new Block(buffer, rows, columns, 0, columns, false);
+  /** All of a matrix, or of its transpose. A vector is one column. */
+  static of(buffer: Matrix, isTransposed = false): Block {
+    const rows = buffer.shape[0];
+    const columns = buffer.shape.length > 1 ? buffer.shape[1] : 1;
+    return new Block(buffer, isTransposed ? columns : rows, isTransposed ? rows : columns, 0, columns, isTransposed);
   }
 
   get rowStride(): number {

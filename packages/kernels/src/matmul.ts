@@ -1,12 +1,12 @@
 import { defineKernel, type ExpandScope } from "@millrace/runtime";
-import type { Matrix } from "./block.js";
+import { Block, type Matrix } from "./block.js";
 import { summariseDevices } from "./device-summary.js";
 import { requireFewTasks, TILE_PARAM } from "./grid.js";
-import { type Axes, axesOf, BATCH, COLUMNS, INNER, type Role, ROWS } from "./product/axes.js";
+import { areMatchingMatrices, type Axes, axesOf, BATCH, COLUMNS, INNER, type Role, ROWS } from "./product/axes.js";
 import { submitBatches } from "./product/batches.js";
 import { forEachProduct } from "./product/order.js";
-import type { ProductOptions } from "./product/submit.js";
-import { productSides, tileShapeOf } from "./product/tiling.js";
+import { type ProductOptions, submitProduct } from "./product/submit.js";
+import { productSides, staysWhole, tileShapeOf } from "./product/tiling.js";
 import { FLOATS, requireOneType } from "./shapes.js";
 
 const NAME = "linalg.matmul";
@@ -72,15 +72,23 @@ export const matmul = defineKernel({
   },
   validate(buffers, { transposeA, transposeB }): void {
     requireOneType(NAME, buffers);
-    axesOf(NAME, buffers, transposeA !== 0, transposeB !== 0);
+    if (!areMatchingMatrices(buffers, transposeA !== 0, transposeB !== 0))
+      axesOf(NAME, buffers, transposeA !== 0, transposeB !== 0);
   },
   expand(scope, buffers, { tile, transposeA, transposeB, alpha, beta, tensorCores }): void {
-    const { a, c } = buffers;
+    const { a, b, c } = buffers;
     if (c.length === 0 || (a.length === 0 && beta === 0)) return void scope.fill(c, 0);
-    const axes = axesOf(NAME, buffers, transposeA !== 0, transposeB !== 0);
-    const sides = productSides(summariseDevices(scope.devices, c.type), buffers, axes, tile);
+    const summary = summariseDevices(scope.devices, c.type);
     const options = { alpha, beta, tensorCores: tensorCores !== 0 };
-    if (sides) submitTiles(scope, buffers, axes, sides, options);
-    else submitBatches(scope, buffers, axes, options);
+    // The host's time is all that a small product takes, so two plain matrices go the shortest way.
+    if (a.shape.length === 2 && b.shape.length === 2) {
+      const left = Block.of(a, transposeA !== 0);
+      if (tile === 0 && staysWhole(summary, buffers, left.columns)) {
+        return void submitProduct(scope, Block.of(c), left, Block.of(b, transposeB !== 0), options);
+      }
+    }
+    const axes = axesOf(NAME, buffers, transposeA !== 0, transposeB !== 0);
+    if (tile === 0 && staysWhole(summary, buffers, axes.extents[INNER])) submitBatches(scope, buffers, axes, options);
+    else submitTiles(scope, buffers, axes, productSides(summary, buffers, axes, tile), options);
   },
 });

@@ -25,6 +25,18 @@ function factorAxes({ length }: Shape, down: number, across: number, isTranspose
   return length === 1 ? [INNER] : withBatch(length - 2, isTransposed ? [across, down] : [down, across]);
 }
 
+/** A quick test for the usual case. If it fails, `axesOf` decides. */
+export function areMatchingMatrices(
+  { a: { shape: a }, b: { shape: b }, c: { shape: c } }: Shapes,
+  transposeA: boolean,
+  transposeB: boolean,
+): boolean {
+  const rowsInA = Number(transposeA);
+  const innerInB = Number(transposeB);
+  const areMatrices = a.length === 2 && b.length === 2 && c.length === 2;
+  return areMatrices && a[1 - rowsInA] === b[innerInB] && c[0] === a[rowsInA] && c[1] === b[1 - innerInB];
+}
+
 /** The axes of NumPy's `matmul`. Throws unless the shapes go together. */
 export function axesOf(kernel: string, buffers: Shapes, transposeA: boolean, transposeB: boolean): Axes {
   const { a, b, c } = buffers;

@@ -55,16 +55,9 @@ const sums = new Map<string, ProductKernel>();
 /** Kernels are defined when they are first needed, since there are hundreds. */
 export function productKernel(method: Method, form: Form, replaces: boolean, summary: DeviceSummary): ProductKernel {
   const { isAlongInner, slots } = form;
-  const traits = [
-    isAlongInner.a,
-    isAlongInner.b,
-    slots.a === "c",
-    slots.b === "c",
-    form.isAligned,
-    form.type === "f64",
-    replaces,
-  ];
-  const key = traits.reduce((bits, trait) => 2 * bits + Number(trait), summary.computeCapability);
+  const layout = (isAlongInner.a ? 1 : 0) + (isAlongInner.b ? 2 : 0) + (form.isAligned ? 4 : 0);
+  const access = (slots.a === "c" ? 1 : 0) + (slots.b === "c" ? 2 : 0) + (replaces ? 4 : 0);
+  const key = 128 * summary.computeCapability + (form.type === "f64" ? 64 : 0) + 8 * access + layout;
   let byForm = products.get(method);
   if (!byForm) products.set(method, (byForm = new Map()));
   let kernel = byForm.get(key);

@@ -107,7 +107,8 @@ export const TENSOR: readonly BlockMethod[] = [
   onTensorCores(
     times(36, 36, 4000, 4000),
     ({ type, computeCapability }) => type === "f32" && computeCapability === 90,
-singles, singles.singlesPtx,
+    singles,
+    singles.singlesPtx,
   ),
   onTensorCores(
     times(85, 85, 5000, 5000),

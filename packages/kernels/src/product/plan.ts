@@ -96,9 +96,7 @@ export function blockMethodsFor({ a, count, isAligned, tensorCores }: Problem, s
 }
 
 /** The method, and the slices, with the least predicted time. */
-export function plan(problem: Problem, summary: DeviceSummary): Plan {
-  const forced = (globalThis as { force?: (...args: unknown[]) => Plan }).force?.(problem, summary);
-  if (forced) return forced;
+function search(problem: Problem, summary: DeviceSummary): Plan {
   let best = planDirect(problem, summary, 1);
   if (best.ns <= LAUNCH_NS) return best;
   const consider = (other: Plan): void => void (other.ns < best.ns && (best = other));
@@ -117,5 +115,26 @@ export function plan(problem: Problem, summary: DeviceSummary): Plan {
       if (slicesFor(blocks, each) > 1) consider(planBlocks(problem, summary, method, slicesFor(blocks, each)));
     }
   }
+  return best;
+}
+
+const MOST_PLANS_KEPT = 4096;
+const plans = new WeakMap<DeviceSummary, Map<string, Plan>>();
+
+/** The search takes longer than a small product does, and programs use the same shapes again and again. */
+export function plan(problem: Problem, summary: DeviceSummary): Plan {
+  const forced = (globalThis as { force?: (...args: unknown[]) => Plan }).force?.(problem, summary);
+  if (forced) return forced;
+  const { a, b } = problem;
+  const traits =
+    (a.rowStride === 1 ? 1 : 0) +
+    (b.columnStride === 1 ? 2 : 0) +
+    (problem.isAligned ? 4 : 0) +
+    (problem.tensorCores ? 8 : 0);
+  const key = `${a.rows} ${a.columns} ${b.columns} ${16 * problem.count + traits}`;
+  let known = plans.get(summary);
+  if (!known || known.size > MOST_PLANS_KEPT) plans.set(summary, (known = new Map()));
+  let best = known.get(key);
+  if (!best) known.set(key, (best = search(problem, summary)));
   return best;
 }

@@ -43,11 +43,13 @@ interface Product {
 
 const SINGLE: Batch = { count: 1, a: 0, b: 0, c: 0 };
 
+function placeOf({ start, pitch, buffer }: Block): number {
+  return start | pitch | buffer.length;
+}
+
 function isAligned(a: Block, b: Block, c: Block, batch: Batch): boolean {
-  const placeOf = ({ start, pitch, buffer }: Block): number => start | pitch | buffer.length;
-  return (
-    (placeOf(a) | placeOf(b) | placeOf(c) | c.columns | batch.a | batch.b | batch.c) % 4 === 0 && a.columns % 8 === 0
-  );
+  const anyOf = placeOf(a) | placeOf(b) | placeOf(c) | c.columns | batch.a | batch.b | batch.c;
+  return anyOf % 4 === 0 && a.columns % 8 === 0;
 }
 
 function replacesAll({ c, beta, lower, batch }: Product): boolean {
@@ -93,7 +95,9 @@ function submitTask(
   options?: TaskOptions,
 ): Task {
   const { method, isFlipped } = chosen;
-  const [a, b, c] = [product[isFlipped ? "b" : "a"].buffer, product[isFlipped ? "a" : "b"].buffer, product.c.buffer];
+  const a = (isFlipped ? product.b : product.a).buffer;
+  const b = (isFlipped ? product.a : product.b).buffer;
+  const c = product.c.buffer;
   const isStaged = "suits" in method;
   const form: Form = {
     type: c.type,

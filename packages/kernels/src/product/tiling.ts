@@ -16,15 +16,21 @@ export function tileShapeOf({ shape }: Matrix, axes: readonly number[], sides: r
   return shape.map((extent, at) => Math.min(extent, sides[axes[at]]));
 }
 
+/** Putting a small buffer together again costs less than cutting the others. */
+function isLargeAndCut(buffer: Matrix, entries: number): boolean {
+  return 8 * buffer.length > entries && buffer.tileShape !== undefined;
+}
+
 /** Whether one GPU should take the buffers in one piece: they fit, and are there already or need no overlap. */
-function staysWhole(summary: DeviceSummary, { a, b, c }: Buffers, inner: number): boolean {
-  const [entries, largest] = [a.length + b.length + c.length, Math.max(a.length, b.length, c.length)];
-  const fits = 2 * entries <= summary.tightestMemory && largest <= summary.largestBuffer;
-  if (!summary.accelerated || !fits) return false;
+export function staysWhole(summary: DeviceSummary, { a, b, c }: Buffers, inner: number): boolean {
+  const entries = a.length + b.length + c.length;
+  const largest = Math.max(a.length, b.length, c.length);
+  if (!summary.accelerated || 2 * entries > summary.tightestMemory || largest > summary.largestBuffer) return false;
   if (largest <= SIDES.gpu.efficient ** 2 / 4) return true;
-  if (summary.lanes > 1 || [a, b, c].some((buffer) => buffer.tileShape && 8 * buffer.length > entries)) return false;
-  const resident = (a.isOnGpu ? a.length : 0) + (b.isOnGpu ? b.length : 0);
-  return 2 * resident >= a.length + b.length || c.length * inner < FEWEST_TERMS_TO_OVERLAP * entries;
+  if (summary.lanes > 1 || isLargeAndCut(a, entries) || isLargeAndCut(b, entries) || isLargeAndCut(c, entries))
+    return false;
+  if (c.length * inner < FEWEST_TERMS_TO_OVERLAP * entries) return true;
+  return 2 * ((a.isOnGpu ? a.length : 0) + (b.isOnGpu ? b.length : 0)) >= a.length + b.length;
 }
 
 function matrixSides(summary: DeviceSummary, { a, b }: Buffers, axes: Axes, tile: number): number[] {
@@ -61,9 +67,8 @@ function batchSides(summary: DeviceSummary, { extents }: Axes, sides: readonly n
   });
 }
 
-/** The side of the tiles along each axis of the product, or undefined to leave the buffers whole. */
-export function productSides(summary: DeviceSummary, buffers: Buffers, axes: Axes, tile: number): number[] | undefined {
-  if (tile === 0 && staysWhole(summary, buffers, axes.extents[INNER])) return undefined;
+/** The side of the tiles along each axis of the product. */
+export function productSides(summary: DeviceSummary, buffers: Buffers, axes: Axes, tile: number): number[] {
   const sides = matrixSides(summary, buffers, axes, tile);
   return [...sides, ...batchSides(summary, axes, sides)];
 }

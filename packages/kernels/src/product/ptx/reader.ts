@@ -41,7 +41,14 @@ export class Reader {
       const base = code.compute("add.u32", code.compute("mov.u32", "staged"), 139264 + (factor === "a" ? 0 : 32768));
       this.#slot = code.compute("mad.lo.u32", code.compute("and.b32", frame.thread, 255), 4 * this.#width, base);
       this.#both = code.compute("mad.lo.u32", this.#slot, 2, 16384);
-      this.values.forEach((values, line) => { for (let i = 0; i < values.length; i += this.#width) code.emit(this.#width > 1 ? "st.shared.v4.f32" : "st.shared.f32", this.#place(line, i), this.#width > 1 ? values.slice(i, i + 4) : values[i]); });
+      this.values.forEach((values, line) => {
+        for (let i = 0; i < values.length; i += this.#width)
+          code.emit(
+            this.#width > 1 ? "st.shared.v4.f32" : "st.shared.f32",
+            this.#place(line, i),
+            this.#width > 1 ? values.slice(i, i + 4) : values[i],
+          );
+      });
     }
     this.#load(length, (term) => `@${code.test(code.compute("add.u32", firstTerm, term), "lt", length)} `);
     this.#turn();
@@ -54,7 +61,14 @@ export class Reader {
     const { code } = this.frame;
     code.emit("cp.async.wait_group", 1);
     const width = this.#width;
-    this.values.forEach((values, line) => { for (let i = 0; i < values.length; i += width) code.emit(width > 1 ? "ld.shared.v4.f32" : "ld.shared.f32", width > 1 ? values.slice(i, i + 4) : values[i], this.#place(line, i)); });
+    this.values.forEach((values, line) => {
+      for (let i = 0; i < values.length; i += width)
+        code.emit(
+          width > 1 ? "ld.shared.v4.f32" : "ld.shared.f32",
+          width > 1 ? values.slice(i, i + 4) : values[i],
+          this.#place(line, i),
+        );
+    });
   }
 
   #place(line: number, i: number): string {
@@ -88,7 +102,13 @@ export class Reader {
         const bytes = terms[i] * BYTES.f32;
         const from = isAlongInner ? `${address}+${bytes}` : code.compute("mad.wide.u32", this.#stride, bytes, address);
         const values = this.values[line].slice(i, i + width);
-        if (this.#slot) code.emit(`${guard(terms[i])}cp.async.${width > 1 ? "cg" : "ca"}.shared.global`, this.#place(line, i), `[${from}]`, 4 * width);
+        if (this.#slot)
+          code.emit(
+            `${guard(terms[i])}cp.async.${width > 1 ? "cg" : "ca"}.shared.global`,
+            this.#place(line, i),
+            `[${from}]`,
+            4 * width,
+          );
         else code.emit(guard(terms[i]) + opcode, width > 1 ? values : values[0], `[${from}]`);
       }
       code.emit("mov.u64", address, frame.advanced(address, length, this.#stride));

@@ -36,7 +36,11 @@ function eachStage(
 }
 
 /** The producer's loop. `fill` writes a stage at an address, and `loadNext` fetches the values of the next. */
-export function produce(frame: Frame, fill: (address: string) => void, loadNext: (isWithin: (ahead: number) => string) => void): void {
+export function produce(
+  frame: Frame,
+  fill: (address: string) => void,
+  loadNext: (isWithin: (ahead: number) => string) => void,
+): void {
   const { code } = frame;
   eachStage(frame, (isWithin, stage, place, address) => {
     code.emit(`@${code.test(stage, "ge", PLACES)} bar.sync`, code.compute("add.u32", place, FIRST_FREE), THREADS);

@@ -48,8 +48,13 @@ function prefetcher(frame: Frame): (isWithin: (ahead: number) => string) => void
   const thread = code.compute("rem.u32", frame.thread, WARPGROUP);
   const operands = (["a", "b"] as const).map((factor) => {
     const stride = frame.innerStride(factor);
-    const [line, term] = frame.form.isAlongInner[factor] ? [thread, 0] : [code.compute("and.b32", thread, 96), code.compute("and.b32", thread, 31)];
-    return { stride, address: frame.advanced(frame.line(factor, line), code.compute("add.u32", term, 3 * DEPTH), stride) };
+    const [line, term] = frame.form.isAlongInner[factor]
+      ? [thread, 0]
+      : [code.compute("and.b32", thread, 96), code.compute("and.b32", thread, 31)];
+    return {
+      stride,
+      address: frame.advanced(frame.line(factor, line), code.compute("add.u32", term, 3 * DEPTH), stride),
+    };
   });
   return (isWithin) => {
     for (const { stride, address } of operands) {
@@ -82,7 +87,10 @@ function produceSplit(frame: Frame): string {
     }
   };
   const prefetch = prefetcher(frame);
-  produce(frame, fill, (isWithin) => { reader.loadNext(isWithin); prefetch(isWithin); });
+  produce(frame, fill, (isWithin) => {
+    reader.loadNext(isWithin);
+    prefetch(isWithin);
+  });
   return splitter.wasInexact();
 }
 
@@ -160,7 +168,16 @@ function consumeSplit(frame: Frame, totals: Totals): string {
     }
   };
   totals.clear();
-  consume(frame, () => { reader.take(); return reader.values.map((row) => splitter.split(row)); }, (isWithin) => reader.loadNext(isWithin), multiply, (stage) => totals.endStage(stage, addCorrections));
+  consume(
+    frame,
+    () => {
+      reader.take();
+      return reader.values.map((row) => splitter.split(row));
+    },
+    (isWithin) => reader.loadNext(isWithin),
+    multiply,
+    (stage) => totals.endStage(stage, addCorrections),
+  );
   addCorrections();
   totals.addEarlierRuns();
 
@@ -193,9 +210,18 @@ function consumePlain(frame: Frame, totals: Totals): void {
       }
     });
   };
-  const copy = (): string[][] => { reader.take(); return reader.values.map((row) => row.map((value) => code.compute("mov.f32", value))); };
+  const copy = (): string[][] => {
+    reader.take();
+    return reader.values.map((row) => row.map((value) => code.compute("mov.f32", value)));
+  };
   totals.clear();
-  consume(frame, copy, (isWithin) => reader.loadNext(isWithin), multiply, (stage) => totals.endStage(stage));
+  consume(
+    frame,
+    copy,
+    (isWithin) => reader.loadNext(isWithin),
+    multiply,
+    (stage) => totals.endStage(stage),
+  );
   totals.addEarlierRuns();
 }
 

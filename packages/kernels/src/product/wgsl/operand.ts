@@ -34,7 +34,11 @@ export function operand(factor: Factor, form: Form, blocking: Blocking): Operand
   const unit = vector ? 4 : 1;
 
   const outerLine = (place: string): string => lineOf(blocking, side, `${place} / 4u`, `${place} % 4u`);
-  const [lineStep, memberStep] = vector ? [linesAtOnce, 1] : isAlongInner ? [linesAtOnce / 4, 1] : [linesAtOnce, side / 4];
+  const [lineStep, memberStep] = vector
+    ? [linesAtOnce, 1]
+    : isAlongInner
+      ? [linesAtOnce / 4, 1]
+      : [linesAtOnce, side / 4];
 
   const load = (i: number, k: string): string => {
     const index = `${at} + ${i * lineStep}u * ${pitch}`;
