@@ -3,6 +3,7 @@ export { CopyDemand } from "./copy/copy-demand.js";
 export { CopyThreads } from "./copy/copy-threads.js";
 export { trimHeap } from "./copy/libc.js";
 export { LocalHost } from "./copy/local-host.js";
+export { reserveFile, SMALLEST_MAPPED_BYTES } from "./copy/mapped-file.js";
 export { CpuExecutor } from "./cpu/cpu-executor.js";
 export { hasStarvedWorker } from "./cpu/starvation.js";
 export { cpuRefusal, cpuTraits } from "./cpu/traits.js";

@@ -102,17 +102,18 @@ export class HostCopier {
   }
 
   #open({ source, target, shape, type }: Block): CopyRequest {
-    const from = openSide(source.store as PlainStore, "source");
+    const elementBytes = bytesPerElement(type);
+    const bytes = volume(shape) * elementBytes;
+    const from = openSide(source.store as PlainStore, "source", bytes);
     let to: Side;
     try {
-      to = openSide(target.store as PlainStore, "target");
+      to = openSide(target.store as PlainStore, "target", bytes);
     } catch (error) {
       closeSide(from);
       throw error;
     }
-    const elementBytes = bytesPerElement(type);
     const layout = layoutOf(source, target, shape, elementBytes);
-    const request = { source: from, target: to, layout, begin: 0, end: volume(shape) * elementBytes };
+    const request = { source: from, target: to, layout, begin: 0, end: bytes };
     if (!isSmallCopy(request)) this.threads.start();
     return request;
   }

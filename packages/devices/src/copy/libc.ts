@@ -1,11 +1,10 @@
 import { loadKoffi } from "../native.js";
+import { ADVICE, linux } from "./linux.js";
 
 export interface Libc {
   memcpy(target: number, source: number, bytes: number): void;
   /** The address of a buffer's first byte. It holds for as long as the buffer is alive and attached. */
   addressOf(buffer: ArrayBufferLike): number;
-  /** Linux only. */
-  readonly pages?: { readonly bytes: number; madvise(address: number, bytes: number, advice: number): void };
   /** Ends the process without tearing its threads down. */
   exitNow(status: number): void;
 }
@@ -19,10 +18,6 @@ function bind(): Libc | null {
   return {
     memcpy: library.func("void memcpy(uintptr_t, uintptr_t, size_t)"),
     addressOf: (buffer) => Number(koffi.address(new Uint8Array(buffer, 0, 1))),
-    pages:
-      process.platform === "linux"
-        ? { bytes: library.func("int getpagesize()")(), madvise: library.func("int madvise(uintptr_t, size_t, int)") }
-        : undefined,
     exitNow: library.func("void _exit(int)"),
   };
 }
@@ -42,8 +37,6 @@ export function trimHeap(): void {
   }
 }
 
-const ADVICE = { huge: 14, notHuge: 15, discard: 4 };
-
 /**
  * Calls `madvise` on the whole pages within a range of a buffer. `huge` makes the first touch of the pages several
  * times cheaper. `discard` returns them to the system at once; otherwise they stay until every thread that has seen the
@@ -55,15 +48,15 @@ export function advise(
   offset = 0,
   bytes = buffer.byteLength,
 ): void {
-  const native = libc();
-  if (!native?.pages) return;
-  const { pages } = native;
-  const address = native.addressOf(buffer) + offset;
-  const first = Math.ceil(address / pages.bytes) * pages.bytes;
-  const end = Math.floor((address + bytes) / pages.bytes) * pages.bytes;
-  if (end > first) pages.madvise(first, end - first, ADVICE[advice]);
+  const system = linux();
+  if (!system) return;
+  const { pageBytes } = system;
+  const address = (libc() as Libc).addressOf(buffer) + offset;
+  const first = Math.ceil(address / pageBytes) * pageBytes;
+  const end = Math.floor((address + bytes) / pageBytes) * pageBytes;
+  if (end > first) system.madvise(first, end - first, ADVICE[advice]);
 }
 
 export function canAdvise(): boolean {
-  return libc()?.pages !== undefined;
+  return linux() !== undefined;
 }

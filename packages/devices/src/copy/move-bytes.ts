@@ -3,12 +3,14 @@ import { messageOf } from "@millrace/base";
 import { loadKoffi } from "../native.js";
 import { forEachRun, type Layout } from "./layout.js";
 import { libc } from "./libc.js";
+import { linux } from "./linux.js";
+import { type Mapping, writeMapped } from "./mapped-file.js";
 
 /** One end of a copy. Layout offsets count from `base`. An `address` needs koffi, and any thread can reach it. */
 export type Side =
   | { readonly kind: "buffer"; readonly buffer: ArrayBufferLike; readonly base: number }
   | { readonly kind: "address"; readonly base: number }
-  | { readonly kind: "file"; readonly fd: number; readonly base: number }
+  | { readonly kind: "file"; readonly fd: number; readonly base: number; readonly mapping?: Mapping }
   | { readonly kind: "fill"; readonly pattern: readonly [number, number] };
 
 /** A request to copy bytes `begin` to `end` of a block, counted as if the block were dense. */
@@ -72,7 +74,13 @@ export function moveBytes({ source, target, layout }: CopyRequest, begin: number
   if (memcpy && target.kind === "address") {
     return forEachRun(layout, begin, end, (from, to, bytes) => memcpy(target.base + to, source.base + from, bytes));
   }
+  // These two ways cannot say why they have failed, so the general one below then tries again.
+  if (source.kind === "address" && target.kind === "file" && target.mapping) {
+    if (writeMapped(target.mapping, { source: source.base, target: target.base }, layout, begin, end)) return;
+  }
+  const pread = source.kind === "file" && target.kind === "address" && linux()?.pread;
   forEachRun(layout, begin, end, (from, to, bytes) => {
+    if (pread && pread(source.fd, target.base + to, bytes, source.base + from) === bytes) return;
     if (target.kind !== "file") return readInto(view(target, to, bytes) as Buffer, source, from);
     let run = view(source, from, bytes);
     if (!run) {

@@ -2,6 +2,7 @@ import { closeSync, constants, fstatSync, openSync } from "node:fs";
 import { messageOf, MillraceError } from "@millrace/base";
 import { checkUnchanged } from "@millrace/formats";
 import type { ArrayStore, FileStore, FillStore } from "@millrace/memory";
+import { mapFile, unmapFile } from "./mapped-file.js";
 import { CopyError, type Side } from "./move-bytes.js";
 
 /** A store that a copier can reach without decoding. */
@@ -11,15 +12,18 @@ export type PlainStore =
   | FillStore
   | ArrayStore;
 
-/** Must be paired with `closeSide`. */
-export function openSide(store: PlainStore, role: "source" | "target"): Side {
+/** Opens one end of a copy of so many bytes. Must be paired with `closeSide`. */
+export function openSide(store: PlainStore, role: "source" | "target", bytes: number): Side {
   if (store.kind === "fill") return store;
   if (store.kind === "memory") return { kind: "buffer", buffer: store.arena.buffer, base: store.offset };
   if (store.kind === "array") return { kind: "buffer", buffer: store.array.buffer, base: store.array.byteOffset };
+  let fd: number | undefined;
   try {
-    const flags = role === "source" ? constants.O_RDONLY : constants.O_WRONLY;
-    return { kind: "file", fd: openSync(store.path, flags), base: store.offset };
+    fd = openSync(store.path, role === "source" ? constants.O_RDONLY : constants.O_RDWR);
+    const mapping = role === "target" ? mapFile(store.path, fd, bytes) : undefined;
+    return { kind: "file", fd, base: store.offset, mapping };
   } catch (error) {
+    if (fd !== undefined) closeSync(fd);
     throw new CopyError(role, messageOf(error));
   }
 }
@@ -36,7 +40,9 @@ export function checkSource(store: PlainStore, side: Side): void {
 }
 
 export function closeSide(side: Side | undefined): void {
-  if (side?.kind === "file") closeSync(side.fd);
+  if (side?.kind !== "file") return;
+  if (side.mapping) unmapFile(side.mapping);
+  closeSync(side.fd);
 }
 
 /** The error that a transfer finishes with, for whatever its copy threw. */

@@ -97,7 +97,7 @@ export class CardTransfers {
     try {
       side =
         other.kind === "file"
-          ? openSide(other, type === "upload" ? "source" : "target")
+          ? openSide(other, type === "upload" ? "source" : "target", bytes)
           : { kind: "address", base: other.address };
       if (type === "download") await staged.download(block.address, side, layout, bytes);
       else

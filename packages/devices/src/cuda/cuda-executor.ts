@@ -125,7 +125,7 @@ export class CudaExecutor extends GpuExecutor {
     const from = this.#earlyReads.find(source.region.store as GpuStore);
     if (!from || store.kind !== "memory") return false;
     const layout = layoutOf(source.region, target.region, shape, bytesPerElement(handle.type));
-    moveBytes({ source: from, target: openSide(store, "target"), layout, begin: 0, end: bytes }, 0, bytes);
+    moveBytes({ source: from, target: openSide(store, "target", bytes), layout, begin: 0, end: bytes }, 0, bytes);
     this.#served.push({ transfer, at: this.now() });
     return true;
   }

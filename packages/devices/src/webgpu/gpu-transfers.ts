@@ -160,9 +160,9 @@ export class GpuTransfers {
     return { kind: "buffer", buffer: staging.getMappedRange(0, paddedBytes(end - begin)), base: -begin };
   }
 
-  #open({ type, other }: TransferCommand): Side {
+  #open({ type, other, bytes }: TransferCommand): Side {
     const host = other as InArena | FileStore | FillStore;
-    if (host.kind !== "memory") return openSide(host, type === "upload" ? "source" : "target");
+    if (host.kind !== "memory") return openSide(host, type === "upload" ? "source" : "target", bytes);
     return { kind: "buffer", buffer: this.arenas.get(host.arena) as SharedArrayBuffer, base: host.offset };
   }
 

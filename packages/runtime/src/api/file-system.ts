@@ -1,6 +1,7 @@
 import { realpathSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import type { ElementType, Shape } from "@millrace/base";
+import { bytesPerElement, type ElementType, type Shape, volume } from "@millrace/base";
+import { reserveFile } from "@millrace/devices";
 import {
   type ArrayFile,
   DraftFolder,
@@ -59,16 +60,21 @@ export class RealFileSystem implements FileSystem {
     this.#swept.set(parent, true);
     const folder = new DraftFolder(parent);
     const header = npyHeader(type, shape);
+    let stopReserving: () => Promise<void>;
     try {
       writeFileSync(folder.pathOf(name), header);
+      stopReserving = reserveFile(folder.pathOf(name), header.length + volume(shape) * bytesPerElement(type));
     } catch (error) {
       folder.remove();
       throw error;
     }
     return {
       store: { kind: "file", path: folder.pathOf(name), offset: header.length },
-      publish: () => folder.publish(name),
-      remove: () => folder.remove(),
+      publish: () => stopReserving().then(() => folder.publish(name)),
+      remove(): void {
+        void stopReserving();
+        folder.remove();
+      },
     };
   }
 }

@@ -26,6 +26,10 @@ export class FileUses {
 
   constructor(readonly system: FileSystem) {}
 
+  get isSaving(): boolean {
+    return this.#saves.size > 0;
+  }
+
   checkNotSaving(path: string): void {
     if (this.#saves.size > 0 && this.#saves.has(this.system.identityOf(path)))
       throw invalid(`${path} is about to be replaced; await its save before loading it`);

@@ -1,4 +1,5 @@
 import { messageOf, MillraceError } from "@millrace/base";
+import { SMALLEST_MAPPED_BYTES } from "@millrace/devices";
 import type { Store } from "@millrace/memory";
 import { DETACH, exportTasks, loanOf, type Operand, type Work } from "@millrace/scheduler";
 import type { Draft } from "./file-system.js";
@@ -29,13 +30,15 @@ export function save(files: FileUses, operand: Operand, path: string, run: RunSt
   let draft: Draft | undefined;
   function begin(): Store | MillraceError {
     try {
-      return (draft = files.system.draft(path, operand.type, operand.shape)).store;
+      return (draft ??= files.system.draft(path, operand.type, operand.shape)).store;
     } catch (cause) {
       return unwritable(cause);
     }
   }
 
   async function write(): Promise<void> {
+    // A large draft's room is allocated while its value is computed. Saves that queue up must not all take theirs at once.
+    if (operand.bytes >= SMALLEST_MAPPED_BYTES && !files.isSaving) begin();
     try {
       await allOver(exportTasks("save", operand, begin).map((part) => run(part.work, part.operand)));
     } catch (error) {
