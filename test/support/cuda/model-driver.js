@@ -110,6 +110,8 @@ export class ModelDriver {
     this.#free("free", "card", address);
   }
 
+  async prepareHost() {}
+
   allocateHost(bytes) {
     const context = this.#context();
     this.#demandRoom(bytes, this.#options.pinnedLimit, ({ kind }) => kind === "pinned");

@@ -100,9 +100,11 @@ export interface Driver {
   allocate(bytes: number): number;
   /** Blocks until every stream of the context is idle. */
   free(address: number): void;
+  /** Does in the background what it can of the next `allocateHost` of this size. */
+  prepareHost(bytes: number): Promise<void>;
   /** Pinned host memory, for this context. */
   allocateHost(bytes: number): number;
-  /** Blocks as `free` does. */
+  /** No copy may still be using it. It may block as `free` does. */
   freeHost(address: number): void;
   /**
    * Pins a range of host memory, for every context. It must overlap no other, and must stay alive and keep its pages

@@ -14,6 +14,7 @@ import {
   Status,
   type Stream,
 } from "./driver.js";
+import { HugePages } from "./huge-pages.js";
 import {
   bindLibcuda,
   CardAttribute,
@@ -51,6 +52,9 @@ class NativeDriver implements Driver {
   readonly #view = new DataView(this.#memory);
   readonly #text = Buffer.from(this.#memory, TEXT);
   readonly #base: number;
+  readonly #preparedPages: HugePages[] = [];
+  /** By address: what `allocateHost` has given by registering it. */
+  readonly #pinnedPages = new Map<number, HugePages>();
   /** The parameters whose address the launch options hold. */
   #lastValues: DataView | undefined;
 
@@ -103,12 +107,28 @@ class NativeDriver implements Driver {
     this.#check(this.#cuda.cuMemFree_v2(address), "cuMemFree");
   }
 
+  async prepareHost(bytes: number): Promise<void> {
+    if (HugePages.suit(bytes)) this.#preparedPages.push(await new HugePages(bytes).populate());
+  }
+
   allocateHost(bytes: number): number {
+    if (HugePages.suit(bytes)) {
+      const prepared = this.#preparedPages.pop();
+      const pages = prepared?.bytes === bytes ? prepared : new HugePages(bytes);
+      if (this.#cuda.cuMemHostRegister_v2(pages.address, bytes, 0) === SUCCESS) {
+        this.#pinnedPages.set(pages.address, pages);
+        return pages.address;
+      }
+    }
     return this.#word("cuMemHostAlloc", bytes, 0);
   }
 
   freeHost(address: number): void {
-    this.#check(this.#cuda.cuMemFreeHost(address), "cuMemFreeHost");
+    const pages = this.#pinnedPages.get(address);
+    if (!pages) return this.#check(this.#cuda.cuMemFreeHost(address), "cuMemFreeHost");
+    this.unregister(address);
+    this.#pinnedPages.delete(address);
+    pages.discard();
   }
 
   register(address: number, bytes: number): void {

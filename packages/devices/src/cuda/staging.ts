@@ -5,6 +5,8 @@ import type { Card } from "./card.js";
 export class StagingPool {
   /** How many buffers it has made. */
   #count = 0;
+  /** How many more are being prepared. */
+  #coming = 0;
   /** Set once the system has refused a buffer. The ones that there are then have to do, until `trim`. */
   #wasRefused = false;
   readonly #idle: number[] = [];
@@ -34,7 +36,7 @@ export class StagingPool {
 
   /** Gives a buffer's address: at once if there is one, and otherwise in order of asking. */
   take(): number | Promise<number> {
-    return this.#idle.pop() ?? this.#create() ?? new Promise((grant) => this.#waiting.push(grant));
+    return this.#idle.pop() ?? (this.#canGrow ? this.#grow() : new Promise((grant) => this.#waiting.push(grant)));
   }
 
   giveBack(address: number): void {
@@ -54,8 +56,21 @@ export class StagingPool {
     this.changed();
   }
 
+  get #canGrow(): boolean {
+    return this.#count + this.#coming < this.most && !this.#wasRefused;
+  }
+
+  /** Fresh pages are slow to come by, and this thread has chunks to send meanwhile. */
+  async #grow(): Promise<number> {
+    this.#coming++;
+    // If this fails, so will the allocation.
+    await this.card.attempt((driver) => driver.prepareHost(this.bufferBytes))?.catch(() => {});
+    this.#coming--;
+    return this.#create() ?? this.take();
+  }
+
   #create(): number | undefined {
-    if (this.#count >= this.most || this.#wasRefused) return undefined;
+    if (!this.#canGrow) return undefined;
     try {
       const address = this.card.driver.allocateHost(this.bufferBytes);
       this.#count++;
