@@ -17,7 +17,7 @@ const DIRECTIONS = {
   compiler: { always: ["base"] },
   memory: { always: FOUNDATIONS },
   scheduler: { always: ["base", "memory"] },
-  devices: { always: [...FOUNDATIONS, "compiler", "memory", "scheduler"] },
+  devices: { always: [...FOUNDATIONS, "compiler", "compiler/folder", "memory", "scheduler"] },
   runtime: { always: [...FOUNDATIONS, "memory", "scheduler", "devices"] },
   simulator: { always: ["base", "memory", "scheduler", "devices", "runtime", "runtime/engine"] },
   report: { always: ["base", "runtime"] },

@@ -1,5 +1,5 @@
 // Discovery from end to end, with the model in place of NVIDIA's driver.
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createRuntime, listAdapters } from "@millrace/library";
@@ -82,6 +82,27 @@ test("a runtime does not start a driver that crashed its probe", async () => {
   expect(gpus).toBe(0);
   expect(warnings).toContainEqual(expect.stringContaining("CUDA cards crashed"));
 });
+
+test.runIf(process.platform === "linux")(
+  "a driver that has started before is not tried in a child, until it fails",
+  async () => {
+    const [MILLRACE_CUDA_DRIVER, starts, broken] = ["fickle.mjs", "starts", "broken"].map((name) => join(folder, name));
+    writeFileSync(
+      MILLRACE_CUDA_DRIVER,
+      `import { appendFileSync, existsSync } from "node:fs";
+    export * from ${JSON.stringify(modelEnvironment().MILLRACE_CUDA_DRIVER)};
+    appendFileSync(${JSON.stringify(starts)}, process.pid + "\\n");
+    if (existsSync(${JSON.stringify(broken)})) process.kill(process.pid, "SIGKILL");`,
+    );
+    const open = () => openAtOnce(["auto"], { MILLRACE_CUDA_DRIVER, XDG_CACHE_HOME: join(folder, "cache") });
+    const processes = () => new Set(readFileSync(starts, "utf8").trim().split("\n")).size;
+    expect([await open(), processes()]).toEqual([[[3, []]], 2]);
+    expect([await open(), processes()]).toEqual([[[3, []]], 3]);
+    writeFileSync(broken, "");
+    await expect(open()).rejects.toThrow(/JSON|SIGKILL/);
+    expect((await open())[0][1]).toContainEqual(expect.stringContaining("CUDA cards crashed"));
+  },
+);
 
 test("a run whose graph is wrong ends, although its cards have begun to open", async () => {
   const graph = join(folder, "wrong.json");

@@ -45,6 +45,8 @@ export function createProgram(finish: (status: number) => void): Command {
     "run graph.json --gpus 0,1 --workers 0 --gpu-memory 4GiB --json",
   ).action(async (file, flags) => {
     reserveStdout();
+    // The driver's default is eight queues to each card, and it takes time to make and to destroy each. Millrace uses three.
+    process.env.CUDA_DEVICE_MAX_CONNECTIONS ??= "4";
     startCudaEarly(flags.gpus ?? "auto", gpuApiOf(flags.gpuApi));
     const { run } = await import("./commands/run.js");
     finish(await run(file, flags));

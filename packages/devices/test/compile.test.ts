@@ -11,6 +11,10 @@ import { withoutComments } from "../src/wgsl/source-text.js";
 import { workgroupSizeOf } from "../src/wgsl/task-rules.js";
 
 vi.mock("@millrace/compiler", { spy: true });
+vi.mock("../src/wgsl/load-compiler.js", async () => {
+  const compiler = await import("@millrace/compiler");
+  return { loadCompiler: () => compiler };
+});
 vi.mock("../src/webgpu/dawn-verdict.js", { spy: true });
 
 const programOf = (wgsl, gpu = {}, params = []) => ({

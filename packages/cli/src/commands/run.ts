@@ -45,13 +45,16 @@ export async function run(file: string, flags: RunFlags): Promise<number> {
     cancel();
   });
   await runtime.wait().catch((error: unknown) => failures.add(error));
-  await collector.finish();
+  await collector.whenFetched();
   stopProgress?.();
   interrupt.removeEventListener("abort", cancel);
   const stats = runtime.stats();
-  // Failures are shown before closing, which can wait a long time for a kernel that timed out inside a system call.
+  // Replacing a large file takes about as long as closing a GPU, so the two overlap. Failures are shown meanwhile,
+  // because closing can wait a long time for a kernel that timed out inside a system call.
+  const closing = runtime.close().catch((error: unknown) => failures.add(error));
+  await collector.publish();
   failures.show();
-  await runtime.close().catch((error: unknown) => failures.add(error));
+  await closing;
   try {
     if (recording) await writeViews(recording);
   } catch (error) {

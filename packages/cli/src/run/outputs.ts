@@ -48,8 +48,13 @@ export class OutputCollector {
     this.#underWay.add(work);
   }
 
-  async finish(): Promise<void> {
+  /** Resolves once the runtime has no more to do for the outputs. */
+  async whenFetched(): Promise<void> {
     await Promise.all(this.#underWay);
+  }
+
+  /** Moves the files that were fetched into place. */
+  async publish(): Promise<void> {
     const drafts = this.#drafts;
     if (drafts === undefined) return;
     for (const output of this.outputs.filter(({ missing }) => !missing)) {

@@ -40,6 +40,11 @@ function explainError({ error, status, koffiProblem }: Extract<CudaReport, { err
     : `CUDA needs NVIDIA's driver, and ${error}. Install the driver, which needs no toolkit; ${CONTAINER_FIX}.`;
 }
 
+/** `version` is the driver's. */
+export function usableAmong(cards: readonly CardDescription[], version: number): CardDescription[] {
+  return cards.filter(({ capability }) => version >= OLDEST_DRIVER && capability >= OLDEST_CAPABILITY);
+}
+
 export function cudaCardsOf(outcome: ProbeOutcome<CudaReport>, visibleDevices: string | undefined): CudaCards {
   if ("failure" in outcome) {
     return { usable: [], problems: [`The search for CUDA cards ${outcome.failure}. Update NVIDIA's driver.`] };
@@ -55,7 +60,7 @@ export function cudaCardsOf(outcome: ProbeOutcome<CudaReport>, visibleDevices: s
     const needed = `${cudaVersion(OLDEST_DRIVER)} is needed. Update it to release 450 or later`;
     return { visible: cards, usable: [], problems: [`NVIDIA's driver offers ${driver}, and ${needed}.`] };
   }
-  const usable = cards.filter(({ capability }) => capability >= OLDEST_CAPABILITY);
+  const usable = usableAmong(cards, version);
   const problems = cards
     .filter((card) => !usable.includes(card))
     .map(

@@ -6,7 +6,8 @@ import type { AdapterInfo, AdapterList, GpuApi } from "./adapter-info.js";
 import { cudaCardsOf, type CudaReport } from "./cuda-cards.js";
 import { cudaAlone, type Findings, mergeFindings, webGpuAdapters } from "./merge.js";
 import { hasOtherVendor, listPciCards } from "./pci.js";
-import { type ProbeOutcome, runProbe } from "./run-probe.js";
+import { takeProof } from "./proven-driver.js";
+import { type ProbeOutcome, runProbe, runProbeInThread } from "./run-probe.js";
 
 const GPU_APIS = ["auto", "cuda", "webgpu"] as const;
 
@@ -33,8 +34,8 @@ function probeWebGpu(): Promise<ProbeOutcome<WebGpuReport>> {
   return (webGpuProbe ??= runProbe(new URL("../webgpu/adapters/probe.js", import.meta.url), TIME_LIMIT_MS));
 }
 
-function probeCuda(): Promise<ProbeOutcome<CudaReport>> {
-  return (cudaProbe ??= runProbe(new URL("./cuda-probe.js", import.meta.url), TIME_LIMIT_MS));
+function probeCuda(run = runProbe): Promise<ProbeOutcome<CudaReport>> {
+  return (cudaProbe ??= run(new URL("./cuda-probe.js", import.meta.url), TIME_LIMIT_MS));
 }
 
 function describeMachine(): Pick<Findings, "pci" | "visibleDevices"> {
@@ -53,9 +54,14 @@ export function listAdapters(api = gpuApiOf()): Promise<AdapterList<AdapterInfo>
   return (listings[api] ??= search(api));
 }
 
-/** The cards that CUDA can open. */
-export async function usableCards(): Promise<readonly CardDescription[]> {
-  return cudaCardsOf(await probeCuda(), undefined).usable;
+/**
+ * The cards that CUDA can open, for a caller that is going to open them. `isSafe` says whether the driver may be started
+ * in this process before they are known.
+ */
+export function findCardsToOpen(): { isSafe: boolean; cards: Promise<readonly CardDescription[]> } {
+  const isSafe = !cudaProbe && takeProof();
+  const probing = probeCuda(isSafe ? runProbeInThread : runProbe);
+  return { isSafe, cards: probing.then((outcome) => cudaCardsOf(outcome, undefined).usable) };
 }
 
 /** As `listAdapters`, but where CUDA opens every card there is, it saves the time that WebGPU takes to find software. */

@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { fileURLToPath } from "node:url";
+import { Worker } from "node:worker_threads";
 import { messageOf } from "@millrace/base";
 import { parseReport, type Reported } from "./probe-protocol.js";
 
@@ -52,4 +53,19 @@ export function runProbe<Report>(script: URL, timeLimitMs: number): Promise<Prob
       resolve(parsed);
     });
   }).catch((error: unknown) => failureOf(`could not start (${messageOf(error)})`));
+}
+
+/** Runs a probe whose driver is known to start, and will be needed in this process anyway. It never rejects. */
+export function runProbeInThread<Report>(script: URL, timeLimitMs: number): Promise<ProbeOutcome<Report>> {
+  let timer: NodeJS.Timeout;
+  return new Promise<ProbeOutcome<Report>>((resolve, reject) => {
+    timer = setTimeout(() => resolve(failureOf(`did not end within ${timeLimitMs / 1000} s`)), timeLimitMs);
+    new Worker(script, { execArgv: [] })
+      .on("message", (report: Report) => resolve({ report, driverOutput: "" }))
+      .on("error", reject)
+      .on("exit", (status) => resolve(failureOf(`crashed with status ${status}`)))
+      .unref();
+  })
+    .catch((error: unknown) => failureOf(`crashed (${messageOf(error)})`))
+    .finally(() => clearTimeout(timer));
 }

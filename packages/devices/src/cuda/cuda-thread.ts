@@ -2,6 +2,7 @@
 // lets the cards share registered memory, and copy from each other's blocks, with no protocol between threads.
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { messageOf } from "@millrace/base";
+import { usableAmong } from "../adapters/cuda-cards.js";
 import { clockSince } from "../clock.js";
 import { Copier } from "../copy/copier.js";
 import { Doorbell } from "../doorbell.js";
@@ -34,7 +35,10 @@ interface NewContext {
 async function openContexts(request: CardRequest): Promise<{ driver: Driver; contexts: NewContext[] }> {
   const driver = await loadDriver();
   const visible = driver.cards();
-  const descriptions = request.flatMap((asked) => visible.filter(({ uuid }) => uuid === asked));
+  const descriptions =
+    request === "usable"
+      ? usableAmong(visible, driver.version)
+      : request.flatMap((asked) => visible.filter(({ uuid }) => uuid === asked));
   const contexts = descriptions.map((description) => {
     try {
       return { description, context: driver.createContext(description.ordinal) };

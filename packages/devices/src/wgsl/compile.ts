@@ -2,21 +2,14 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { messageOf } from "@millrace/base";
-import {
-  COMPILER_FOLDER,
-  CompileError,
-  compileToJs,
-  compileToPtx,
-  type JsKernel,
-  type PtxKernel,
-} from "@millrace/compiler";
+import type { JsKernel, PtxKernel } from "@millrace/compiler";
+import { COMPILER_FOLDER } from "@millrace/compiler/folder";
 import type { Failure, Program } from "@millrace/scheduler";
 import envPaths from "env-paths";
 import { dawnVerdict } from "../webgpu/dawn-verdict.js";
 import { CodeCache, digestOf } from "./code-cache.js";
+import { loadCompiler } from "./load-compiler.js";
 import { buildShader, PARAMS_BINDING, type Shader, shaderFailure, SHAPES_BINDING } from "./shader.js";
-
-// This file loads the whole compiler, so only threads that compile import it.
 
 /** `unsupported`: why our compiler cannot take a shader that may well be right. */
 export type Compiled<K> =
@@ -29,13 +22,13 @@ export function compileForCuda(program: Program, capability: number): Compiled<P
   const byValue = [PARAMS_BINDING, SHAPES_BINDING].map((binding) => program.slots.length + binding);
   const shader = buildShader(program, { api: "cuda" });
   const options = { entryPoint: shader.entryPoint, constants: shader.constants, capability, byValue };
-  return compile(program, shader, ["ptx", options], () => compileToPtx(shader.code, options));
+  return compile(program, shader, ["ptx", options], () => loadCompiler().compileToPtx(shader.code, options));
 }
 
 export function compileForCpu(program: Program, hasLargeSums = false): Compiled<JsKernel> {
   const shader = buildShader(program, { api: "cpu", hasLargeSums });
   const options = { entryPoint: shader.entryPoint, constants: shader.constants };
-  return compile(program, shader, ["js", options], () => compileToJs(shader.code, options));
+  return compile(program, shader, ["js", options], () => loadCompiler().compileToJs(shader.code, options));
 }
 
 let compilerDigest: string | undefined;
@@ -63,7 +56,8 @@ function compile<K>(program: Program, shader: Shader, settings: unknown, make: (
 function explain(program: Program, shader: Shader, error: unknown): Compiled<never> {
   const verdict = program.gpu?.usesF64 ? undefined : dawnVerdict(program);
   if (typeof verdict === "object") return { failure: verdict };
-  if (!(error instanceof CompileError)) return { unsupported: `the compiler failed: ${messageOf(error)}` };
+  if (!(error instanceof loadCompiler().CompileError))
+    return { unsupported: `the compiler failed: ${messageOf(error)}` };
   const reason = `${error.message.replace(/\.$/, "")}, ${shader.locate(error.line)}`;
   return verdict === "accepted" || error.kind === "unsupported"
     ? { unsupported: reason }

@@ -115,10 +115,9 @@ export class Hardware implements Pollable {
   }
 
   async close(): Promise<void> {
-    await Promise.all(this.executors.map((executor) => executor.close()));
-    await this.#cuda?.close();
+    // No transfer is under way by now, so the copy threads need not outlast the GPUs.
+    await Promise.all([...this.executors, this.#cuda, this.#copyThreads].map((part) => part?.close()));
     this.#pinned.close();
-    await this.#copyThreads.close();
     const { memory } = this.topology.programHost;
     // The caller may keep the runtime and its buffers for a long time yet, so their memory is given back now.
     for (const { handle } of Replica.allIn(memory)) supersede(handle);

@@ -1,8 +1,7 @@
-import { createRequire } from "node:module";
-import { fileURLToPath } from "node:url";
 import { checkKeys, checkOneOf, invalid, messageOf } from "@millrace/base";
 import type { Reflection } from "@millrace/compiler";
 import type { GpuBody, OwnBindings, Program } from "@millrace/scheduler";
+import { loadCompiler } from "../load-compiler.js";
 import { legalName, withLegalNames } from "../reserved-words.js";
 import { withoutComments } from "../source-text.js";
 import { typeAliases } from "../type-aliases.js";
@@ -15,10 +14,6 @@ type Signature = Pick<Program, "slots" | "params">;
 const [OPEN_EACH, CLOSE_EACH] = ["\n@compute fn mr_each(i: u32) {\n", "\n}"];
 const HAS_BINDINGS = /@\s*binding\b/;
 const MAY_HAVE_F64 = /\bf64\b|\d\.?lf\b/;
-
-function loadCompiler(): typeof import("./reflection.js") {
-  return createRequire(import.meta.url)(fileURLToPath(new URL("./reflection.js", import.meta.url)));
-}
 
 /**
  * Completes a `gpu` body with what its code says: its entry point, whether it has f64, and what its own bindings stand

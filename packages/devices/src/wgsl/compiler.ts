@@ -1,0 +1,2 @@
+// Only `loadCompiler` loads this file.
+export * from "@millrace/compiler";

@@ -1,2 +1,0 @@
-// `readShader` loads this file only when it needs to, which keeps the compiler out of most programs' main thread.
-export { CompileError, reflect } from "@millrace/compiler";
