@@ -103,7 +103,7 @@ async function bench(open) {
       const replicas = reserve(residency, executor.space, [y], append.modes, 0);
       if (!executor.traits.awaitsInputs) await until(() => replicas[0].state !== "arriving");
       const job = new ScheduledJob(new Task(append.work, [y], [digit]), device, [y], replicas, 0);
-      if (executor.traits.awaitsInputs) job.options = { follows, joins, timed: !joins, wanted: [] };
+      if (executor.traits.awaitsInputs) job.options = { follows, joins, isOpen: true, timed: !joins, wanted: [] };
       const before = log.length;
       executor.launch(job, lane);
       expect(log, "nothing is reported from inside launch").toHaveLength(before);

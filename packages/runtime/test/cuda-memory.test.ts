@@ -150,7 +150,7 @@ describe("registered memory", () => {
     const [executor] = engineOf(runtime).hardware.executors;
     const launch = executor.launch.bind(executor);
     vi.spyOn(executor, "launch").mockImplementation((job) => {
-      launch(Object.assign(job, { options: { ...job.options, joins: true } }));
+      launch(Object.assign(job, { options: { ...job.options, joins: true, isOpen: true } }));
       engineOf(runtime).hardware.trim();
     });
     for (const x of buffers) runtime.submit(count, { x }, { start: 5 });

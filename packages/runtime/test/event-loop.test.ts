@@ -30,7 +30,7 @@ function idleLoop() {
     }
     return core.pump.mock.calls.length;
   };
-  return { loop, worker, clock, pumpsIn };
+  return { loop, core, worker, clock, pumpsIn };
 }
 
 describe("a submit loop", () => {
@@ -38,6 +38,15 @@ describe("a submit loop", () => {
     const { loop, pumpsIn } = idleLoop();
     expect([pumpsIn(BURST.calls - 1), pumpsIn(1), pumpsIn(3 * PUMP_EVERY.calls)]).toEqual([0, 1, 3]);
     expect(pumpsIn(3 * PUMP_EVERY.calls, () => loop.yieldIfDue())).toBeGreaterThan(3);
+  });
+
+  test("starts early if the core asks for that, and then goes on feeding the devices", () => {
+    const { core, pumpsIn } = idleLoop();
+    expect(pumpsIn(3)).toBe(0);
+    core.shouldStartEarly = true;
+    expect(pumpsIn(1)).toBe(1);
+    core.shouldStartEarly = false;
+    expect(pumpsIn(2 * PUMP_EVERY.calls)).toBe(2);
   });
 
   test("is not held back again after it has let the event loop turn", async () => {

@@ -108,7 +108,7 @@ export abstract class GpuExecutor implements PolledExecutor {
   }
 
   launch(job: Job): void {
-    const { follows, joins, timed } = job.options;
+    const { follows, joins, isOpen, timed } = job.options;
     const dispatches = this.encode(job);
     let launch = joins ? this.#openLaunch : undefined;
     if (launch) {
@@ -124,7 +124,7 @@ export abstract class GpuExecutor implements PolledExecutor {
       this.connection.send(launch.command);
     }
     this.listWanted(job, launch.command.wanted);
-    if (launch.jobs.length === TASKS_IN_PART) this.flush();
+    if (!isOpen || launch.jobs.length === TASKS_IN_PART) this.flush();
   }
 
   /** What has been submitted to a GPU cannot be taken back. */

@@ -5,7 +5,7 @@ import type { Core } from "@millrace/scheduler";
 
 /**
  * Nothing starts until a burst of submissions has ended or reached this size or age, so that the policy can order the
- * whole burst by priority.
+ * whole burst by priority. The core may ask for an earlier start.
  */
 export const BURST = { calls: 256, ms: 20 };
 /** Once a burst is past `BURST`, the loop that submits it stops this often to pump the core. */
@@ -62,7 +62,7 @@ export class EventLoop {
   #idleWaiters: (() => void)[] = [];
 
   constructor(
-    private readonly core: Pick<Core, "pump" | "isBusy" | "tickMs">,
+    private readonly core: Pick<Core, "pump" | "isBusy" | "tickMs" | "shouldStartEarly">,
     private readonly devices: Pollable,
     private readonly doorbell: Doorbell,
     private readonly now: Clock,
@@ -77,6 +77,9 @@ export class EventLoop {
     } else if (this.#isLongBurst(now)) {
       if (this.#calls - this.#callsAtPump >= PUMP_EVERY.calls || now > this.#pumpDueAt) this.#pump();
       else if (this.devices.hasUrgentNews) this.#pump(true, true);
+    } else if (this.core.shouldStartEarly) {
+      this.#calls = BURST.calls;
+      this.#pump(true, true);
     }
   }
 

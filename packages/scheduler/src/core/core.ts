@@ -26,6 +26,7 @@ import { StepRunner } from "../steps/step-runner.js";
 import { noteStepRetired, prepareViews } from "../tiles/views.js";
 import { Activity } from "./activity.js";
 import { Device, noDeviceFor } from "./device.js";
+import { shouldStartEarly } from "./early-start.js";
 import { Lifecycle } from "./lifecycle.js";
 import { MachineQueries } from "./machine-queries.js";
 import type { Observers } from "./observers.js";
@@ -122,6 +123,11 @@ export class Core {
   /** How soon it needs another pump even if nothing is reported, in milliseconds. It may be Infinity. */
   get tickMs(): number {
     return this.#dispatchers.reduce((ms, { tickMs }) => Math.min(ms, tickMs), Infinity);
+  }
+
+  /** Whether to pump it now, although the program may be in the middle of a burst of submissions. */
+  get shouldStartEarly(): boolean {
+    return shouldStartEarly(this.graph, this.devices, this.costs);
   }
 
   /** Gives a task its place in the submission order. Nothing starts before the next pump. */

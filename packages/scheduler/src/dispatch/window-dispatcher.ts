@@ -25,6 +25,7 @@ export class WindowDispatcher extends Dispatcher {
   readonly #traits = this.device.traits as WindowTraits;
   readonly #lane = this.queue.lanes[0];
   readonly #window: number;
+  readonly #sharesLaunches: boolean;
   /** How many small jobs the newest launch holds, or 0 once no more can join it. */
   #jobsInOpenLaunch = 0;
 
@@ -36,6 +37,7 @@ export class WindowDispatcher extends Dispatcher {
   ) {
     super(queue, stages, costs);
     this.#window = Math.min(options.window, this.#traits.depth);
+    this.#sharesLaunches = !options.check && (options.coalesce || this.#traits.tinyJobMs > 0);
   }
 
   advance(now: number): void {
@@ -110,7 +112,7 @@ export class WindowDispatcher extends Dispatcher {
   #canShareLaunch(task: Task): boolean {
     const { device } = this;
     const { kernel, isGrouped } = task.work;
-    if (this.options.check || !kernel || isGrouped || kernel.program.gpu?.canFail) return false;
+    if (!this.#sharesLaunches || !kernel || isGrouped || kernel.program.gpu?.canFail) return false;
     return (
       task.constraints.timeout === Infinity &&
       device.proven.has(kernel) &&
@@ -123,7 +125,8 @@ export class WindowDispatcher extends Dispatcher {
     const { task } = job;
     const timed = !joins && this.costs.wantsSample(task, device);
     this.#jobsInOpenLaunch = joins ? this.#jobsInOpenLaunch + 1 : Number(!timed && this.#canShareLaunch(task));
-    job.options = { follows: task.predecessorsLeft > 0, joins, timed, wanted: this.#wantedSlots(task) };
+    const isOpen = this.#jobsInOpenLaunch > 0;
+    job.options = { follows: task.predecessorsLeft > 0, joins, isOpen, timed, wanted: this.#wantedSlots(task) };
     this.stages.inFlight.launch(job, this.#lane);
     device.counters.maxInFlight = Math.max(device.counters.maxInFlight, this.#lane.slots);
   }

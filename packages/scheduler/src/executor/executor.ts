@@ -10,13 +10,15 @@ export interface LaunchOptions {
   readonly follows: boolean;
   /** It may share the launch of the job before it. The two then succeed or fail together. */
   readonly joins: boolean;
+  /** The next job may join its launch. If not, the executor need not wait for `flush` to start it. */
+  readonly isOpen: boolean;
   /** Measure it with the device's own clock, even if that costs a little. */
   readonly timed: boolean;
   /** The slots whose results are about to be read off the device, which may start reading them back early. */
   readonly wanted: readonly number[];
 }
 
-export const PLAIN_LAUNCH: LaunchOptions = { follows: true, joins: false, timed: true, wanted: [] };
+export const PLAIN_LAUNCH: LaunchOptions = { follows: true, joins: false, isOpen: false, timed: true, wanted: [] };
 
 /** One run of a program, on replicas that are pinned in the executor's space. */
 export interface Job {

@@ -26,7 +26,11 @@ export interface WindowTraits extends CommonTraits {
   readonly awaitsInputs: true;
   /** A job shorter than this costs less than a launch of its own, and so shares one where it can. */
   readonly smallJobMs: number;
-  /** A job shorter than this is worth holding back for a moment, so that another can share its launch. */
+  /**
+   * A job shorter than this is worth holding back for a moment, so that another can share its launch. If it is 0, launches
+   * are cheap, and are shared only with `coalesce`: jobs that start apart end apart, so the core can prepare the
+   * successor of one while the device runs the other.
+   */
   readonly tinyJobMs: number;
 }
 
