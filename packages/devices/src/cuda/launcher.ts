@@ -128,11 +128,7 @@ export class Launcher implements LaunchResources<CudaKernel, Block> {
     }
     for (let launch; (launch = this.#unsubmitted.first) && this.#canSubmit(launch);) {
       this.#unsubmitted.shift();
-      if (launch.command.first) this.#halted = false;
-      launch.outcome = this.#refusalOf(launch) ?? "done";
-      if (launch.outcome !== "done") this.#end(launch, this.#timesSince(this.card.now()));
-      else if (launch.dispatches.some(isUnsupported)) void this.#runWithFallback(launch);
-      else this.#submit(launch, launch.dispatches, launch.command.wanted, (times) => this.#end(launch, times));
+      this.#run(launch);
     }
     // A job may be reported only after the transfers into its blocks.
     for (let launch; (launch = this.#unreported.first)?.times && !launch.blocks.some(isUploading);) {
@@ -149,6 +145,15 @@ export class Launcher implements LaunchResources<CudaKernel, Block> {
         measuredMs: timed && !this.check ? ms : NaN,
       });
     }
+  }
+
+  /** It is apart from `advance`, which the thread spins on, and where its closure would leave garbage at every call. */
+  #run(launch: Launch): void {
+    if (launch.command.first) this.#halted = false;
+    launch.outcome = this.#refusalOf(launch) ?? "done";
+    if (launch.outcome !== "done") this.#end(launch, this.#timesSince(this.card.now()));
+    else if (launch.dispatches.some(isUnsupported)) void this.#runWithFallback(launch);
+    else this.#submit(launch, launch.dispatches, launch.command.wanted, (times) => this.#end(launch, times));
   }
 
   #canSubmit(launch: Launch): boolean {
