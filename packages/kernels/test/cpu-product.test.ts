@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { systemBlas } from "../src/cpu/blas-library.js";
-import { BLOCK } from "../src/cpu/packed.js";
+import { BLAS_SIDE } from "../src/cpu/blas.js";
 import { LONGEST_RUN } from "../src/cpu/product.js";
 import { View } from "../src/cpu/view.js";
 import { random } from "./support.js";
@@ -80,7 +80,7 @@ describe.each([["in WebAssembly", "none"], ...(hasBlas ? [["by the system's BLAS
     });
 
     test("is exact across its blocks and runs", () => {
-      const [wide, long] = [2 * BLOCK + 3, 2 * LONGEST_RUN + 5];
+      const [wide, long] = [BLAS_SIDE + 3, 2 * LONGEST_RUN + 5];
       const shapes = [
         [wide, 3, 5],
         [3, 2, wide],

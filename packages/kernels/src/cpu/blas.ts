@@ -8,7 +8,8 @@ const ROW_MAJOR = 101;
 const AS_STORED = 111;
 const TRANSPOSED = 112;
 
-const SIDE = 1024;
+/** Each call packs its operands anew, but a thread cannot be terminated during one. */
+export const BLAS_SIDE = 2048;
 /** A lower triangle is covered by bands of this many rows. Thinner ones would waste less, but pack `b` more often. */
 const BAND = 128;
 
@@ -88,5 +89,5 @@ export function blasMethod(c: View, a: View, b: View, alpha: number): Method | u
   const blas = loadBlas();
   // With an alpha of 0 a BLAS does not read the operands, so it would lose their NaNs.
   if (blas === undefined || Math.fround(alpha) === 0 || !(isDense(c) && isDense(a) && isDense(b))) return undefined;
-  return { side: SIDE, run: run.bind(undefined, c.data instanceof Float32Array ? blas.f32 : blas.f64) };
+  return { side: BLAS_SIDE, run: run.bind(undefined, c.data instanceof Float32Array ? blas.f32 : blas.f64) };
 }
