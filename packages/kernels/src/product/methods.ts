@@ -20,16 +20,22 @@ export interface Method {
 export interface DirectMethod extends Method, Patch {}
 
 /**
- * A workgroup computes a block of the result. The times, in nanoseconds, were measured on an H200. Only their ratios
- * matter, and those differ much less between GPUs.
+ * What a workgroup costs, in nanoseconds. These were fitted to an H200's times on some 800 random shapes. Only their
+ * ratios matter, and those differ much less between GPUs.
  */
+interface Times {
+  /** To add one term to its sums, when it has a multiprocessor to itself. */
+  readonly term: number;
+  /** What each further workgroup on that multiprocessor adds: for a term, and for the rest of its work. */
+  readonly sharedTerm: number;
+  readonly sharedRest: number;
+}
+
+/** A workgroup computes a block of the result. */
 export interface BlockMethod extends Method {
   readonly height: number;
   readonly width: number;
-  /** For a workgroup to add one term to its sums: when it is alone on a multiprocessor, and as its share of a full one. */
-  readonly termNs: { readonly alone: number; readonly shared: number };
-  /** The same for the rest of its work, which is mostly to store the result. */
-  readonly restNs: { readonly alone: number; readonly shared: number };
+  readonly ns: Times;
   suits(summary: DeviceSummary): boolean;
 }
 
@@ -44,13 +50,7 @@ export const COLUMN = direct("column", { height: 4, width: 1, terms: 4 });
 export const ROW = direct("row", { height: 1, width: 4, terms: 4 });
 export const PATCH = direct("patch", { height: 4, width: 4, terms: 4 });
 
-type Times = Pick<BlockMethod, "termNs" | "restNs">;
-
-function times(termAlone: number, termShared: number, restAlone: number, restShared: number): Times {
-  return { termNs: { alone: termAlone, shared: termShared }, restNs: { alone: restAlone, shared: restShared } };
-}
-
-function staged(name: string, blocking: Blocking, measured: Times): BlockMethod {
+function staged(name: string, blocking: Blocking, ns: Times): BlockMethod {
   const { height, width, threadRows, threadColumns, vector } = blocking;
   const workgroups = [`ceil(params.columns / ${width})`, `ceil(params.rows / ${height})`, "params.count"];
   const sums = threadRows * threadColumns;
@@ -58,7 +58,7 @@ function staged(name: string, blocking: Blocking, measured: Times): BlockMethod 
     name,
     height,
     width,
-    ...measured,
+    ns,
     alignment: vector ? "required" : undefined,
     suits: ({ type, workgroupBytes, registers }) =>
       stagedEntriesOf(blocking) * BYTES[type] <= workgroupBytes && (sums * BYTES[type]) / 4 <= registers / 2,
@@ -68,20 +68,20 @@ function staged(name: string, blocking: Blocking, measured: Times): BlockMethod 
 
 const SMALL_PATCH = { depth: 16, threadRows: 4, threadColumns: 4, vector: false };
 const WIDE = { height: 128, width: 128, depth: 8, threadRows: 16, threadColumns: 8 };
-const SMALL = staged("small", { height: 32, width: 32, ...SMALL_PATCH }, times(35, 9, 3000, 150));
+const SMALL = staged("small", { height: 32, width: 32, ...SMALL_PATCH }, { term: 28, sharedTerm: 9, sharedRest: 350 });
 
 export const STAGED: readonly BlockMethod[] = [
   SMALL,
-  staged("short", { height: 16, width: 64, ...SMALL_PATCH }, times(35, 10, 3000, 150)),
-  staged("narrow", { height: 64, width: 16, ...SMALL_PATCH }, times(35, 10, 3000, 150)),
-  staged("compact", { height: 64, width: 64, ...SMALL_PATCH }, times(45, 33, 3000, 600)),
-  staged("medium", { ...WIDE, width: 64, threadRows: 8, vector: false }, times(80, 55, 4000, 1500)),
-  staged("aligned", { ...WIDE, vector: true }, times(110, 86, 5000, 2500)),
+  staged("short", { height: 16, width: 64, ...SMALL_PATCH }, { term: 30, sharedTerm: 10, sharedRest: 360 }),
+  staged("narrow", { height: 64, width: 16, ...SMALL_PATCH }, { term: 28, sharedTerm: 10, sharedRest: 530 }),
+  staged("compact", { height: 64, width: 64, ...SMALL_PATCH }, { term: 42, sharedTerm: 29, sharedRest: 1000 }),
+  staged("medium", { ...WIDE, width: 64, threadRows: 8, vector: false }, { term: 75, sharedTerm: 47, sharedRest: 2300 }),
+  staged("aligned", { ...WIDE, vector: true }, { term: 98, sharedTerm: 75, sharedRest: 2900 }),
 ];
 
 /** Tensor cores are for CUDA. A device of another kind that takes such a task runs a shader that suits any. */
 function onTensorCores(
-  measured: Times,
+  ns: Times,
   suits: BlockMethod["suits"],
   { THREADS, SHARED_BYTES }: { THREADS: number; SHARED_BYTES: number },
   ptxOf: (form: Form, computeCapability: number) => string,
@@ -92,7 +92,7 @@ function onTensorCores(
     name: "tensor",
     height: SIDE,
     width: SIDE,
-    ...measured,
+    ns,
     alignment: "preferred",
     suits,
     bodies: (form, summary) => ({
@@ -105,13 +105,13 @@ function onTensorCores(
 export const TENSOR: readonly BlockMethod[] = [
   // Its instructions exist in this one generation.
   onTensorCores(
-    times(36, 36, 4000, 4000),
+    { term: 44, sharedTerm: 44, sharedRest: 7000 },
     ({ type, computeCapability }) => type === "f32" && computeCapability === 90,
     singles,
     singles.singlesPtx,
   ),
   onTensorCores(
-    times(85, 85, 5000, 5000),
+    { term: 80, sharedTerm: 80, sharedRest: 7000 },
     ({ type, computeCapability }) => type === "f64" && [80, 90, 100].includes(computeCapability),
     doubles,
     doubles.doublesPtx,

@@ -26,10 +26,12 @@ export interface Plan {
 
 /** Slices start at multiples of this, which keeps them aligned. */
 const SLICE_MULTIPLE = 32;
-/** The second task that adds the slices, and the time for it to read and write one partial sum. */
-const [SUMMING_NS, PARTIAL_NS] = [20_000, 0.004];
-/** Below this a GPU waits for the host anyway, so any method will do. */
-const LAUNCH_NS = 8000;
+/** What any kernel takes to start and to end. */
+const START_NS = 3700;
+/** The least time for each task of a series, which the host sets. Any method that is quicker will do. */
+const TASK_NS = 12_000;
+/** The task that adds the slices: its time for each entry of the result, and for each partial sum. */
+const [ENTRY_NS, PARTIAL_NS] = [0.04, 0.0002];
 /** Shorter sums gain nothing from tensor cores, and have too few roundings for the split product to match them. */
 export const FEWEST_TENSOR_TERMS = 128;
 /** CUDA's limit on a grid's second axis, and WebGPU's on any. */
@@ -38,8 +40,8 @@ const LONGEST_GRID = 65_535;
 const WARP = 32;
 /** How many threads keep a multiprocessor's loads going. */
 const THREADS_TO_FILL = 512;
-/** A direct method's time for one round of loads, for one load in a full multiprocessor, and for each sum's end. */
-const [ROUND_NS, LOAD_NS, SUM_NS] = [600, 0.06, 0.15];
+/** A direct method's times: for a round of loads, and in each workgroup for a load, a sum, and a level of its tree. */
+const [ROUND_NS, LOAD_NS, SUM_NS, LEVEL_NS] = [170, 15, 39, 8];
 
 function powerOfTwoFrom(least: number): number {
   return least > 1 ? 2 ** (32 - Math.clz32(Math.ceil(least) - 1)) : 1;
@@ -49,8 +51,10 @@ function depthOf(inner: number, slices: number): number {
   return slices > 1 ? Math.ceil(inner / slices / SLICE_MULTIPLE) * SLICE_MULTIPLE : inner;
 }
 
-function summingNs({ a, b }: Problem, slices: number): number {
-  return slices > 1 ? SUMMING_NS + slices * a.rows * b.columns * PARTIAL_NS : 0;
+function totalNs({ a, b }: Problem, slices: number, kernelNs: number): number {
+  if (slices === 1) return START_NS + kernelNs;
+  const summingNs = 2 * START_NS + a.rows * b.columns * (ENTRY_NS + slices * PARTIAL_NS);
+  return Math.max(START_NS + kernelNs + summingNs, 2.5 * TASK_NS);
 }
 
 export function planDirect(problem: Problem, { multiprocessors }: DeviceSummary, slices: number): Plan {
@@ -69,20 +73,21 @@ export function planDirect(problem: Problem, { multiprocessors }: DeviceSummary,
   const width = followsColumns ? Math.min(powerOfTwoFrom(across), WARP, Math.max(4, DIRECT_THREADS / wanted)) : 1;
   const lanes = Math.min(Math.max(wanted, WARP / width), mostLanes, DIRECT_THREADS / width);
 
+  const teams = (patches / across) * Math.ceil(across / width);
   const rounds = Math.ceil(depth / lanes / method.terms);
-  const threadNs =
-    rounds * method.terms * (method.height + method.width) * LOAD_NS + method.height * method.width * SUM_NS;
-  const threads = Math.ceil((patches * lanes) / DIRECT_THREADS / multiprocessors) * DIRECT_THREADS;
-  const ns = 2000 + Math.max(rounds * ROUND_NS, threads * threadNs) + summingNs(problem, slices);
+  const loadsNs = rounds * method.terms * (method.height + method.width) * LOAD_NS;
+  const sumsNs = method.height * method.width * (SUM_NS + Math.log2(lanes) * LEVEL_NS);
+  const turns = Math.ceil((teams * width * lanes) / DIRECT_THREADS / multiprocessors);
+  const ns = totalNs(problem, slices, rounds * ROUND_NS + turns * (loadsNs + sumsNs));
   return { method, depth, isFlipped, width, lanes, ns };
 }
 
 export function planBlocks(problem: Problem, summary: DeviceSummary, method: BlockMethod, slices: number): Plan {
-  const { termNs, restNs } = method;
+  const { term, sharedTerm, sharedRest } = method.ns;
   const depth = depthOf(problem.a.columns, slices);
   const turns = Math.ceil((blocksOf(problem, method) * slices) / summary.multiprocessors);
-  const kernelNs = Math.max(depth * termNs.alone + restNs.alone, turns * (depth * termNs.shared + restNs.shared));
-  return { method, depth, isFlipped: false, width: 1, lanes: 1, ns: kernelNs + summingNs(problem, slices) };
+  const ns = totalNs(problem, slices, depth * term + (turns - 1) * (depth * sharedTerm + sharedRest));
+  return { method, depth, isFlipped: false, width: 1, lanes: 1, ns };
 }
 
 function blocksOf({ a, b, count }: Problem, { height, width }: BlockMethod): number {
@@ -98,7 +103,7 @@ export function blockMethodsFor({ a, count, isAligned, tensorCores }: Problem, s
 /** The method, and the slices, with the least predicted time. */
 function search(problem: Problem, summary: DeviceSummary): Plan {
   let best = planDirect(problem, summary, 1);
-  if (best.ns <= LAUNCH_NS) return best;
+  if (best.ns <= TASK_NS / 2) return best;
   const consider = (other: Plan): void => void (other.ns < best.ns && (best = other));
   /** Enough slices for this many workgroups on each multiprocessor. A batch has its own parallelism. */
   const slicesFor = (blocks: number, each: number): number =>

@@ -9,6 +9,7 @@ export const SHARED = "staged";
 
 /** Thread blocks go down this many rows of squares before they go across, so that they share operands in the cache. */
 const BAND = 8;
+const CACHE_LINE_BYTES = 128;
 
 export const ZERO = { f32: "0f00000000", f64: "0d0000000000000000" } as const;
 export const BYTES = { f32: 4, f64: 8 } as const;
@@ -64,20 +65,33 @@ export class Frame {
     return this.advanced(this.#origin(factor), inMatrix, this.param(STRIDES[factor].outer));
   }
 
+  /** Has the block's first `threads` threads bring its square of `c` into the cache, if `store` is going to read that. */
+  prefetchResult(threads: number): void {
+    const { code, form } = this;
+    const entriesInLine = CACHE_LINE_BYTES / BYTES[form.type];
+    const linesInRow = SIDE / entriesInLine;
+    code.when(this.#readsResult(), () => {
+      const place = code.compute("rem.u32", this.thread, linesInRow);
+      const column = code.compute("mad.lo.u32", place, entriesInLine, this.#corner.b);
+      const firstRow = code.compute("add.u32", code.compute("div.u32", this.thread, linesInRow), this.#corner.a);
+      for (let down = 0; down < SIDE; down += threads / linesInRow) {
+        const { address, end } = this.#inResult(code.compute("add.u32", firstRow, down), column);
+        code.emit(`@${code.test(column, "lt", end)} prefetch.global.L2`, `[${address}]`);
+      }
+    });
+  }
+
   /** Combines the sums with `c`. Each row's first sum is for this column of the square. */
   store(rows: readonly RowOfSums[], firstColumn: Operand): void {
     const { code, form } = this;
     const { type } = form;
     const [alpha, beta] = [this.param("alpha"), this.param("beta")];
-    const readsResult = code.compute(`setp.neu.${type}`, beta, ZERO[type]);
     const column = code.compute("add.u32", this.#corner.b, firstColumn);
     const width = form.isAligned ? 2 : 1;
-    const [suffix, columns] = [form.isAligned ? `v2.${type}` : type, this.param("columns")];
+    const suffix = form.isAligned ? `v2.${type}` : type;
 
     const accesses = rows.flatMap(({ row: inSquare, sums }) => {
-      const row = code.compute("add.u32", this.#corner.a, inSquare);
-      const address = this.advanced(this.advanced(this.#origin("c"), row, this.param("cDown")), column, 1);
-      const end = code.compute("selp.b32", columns, 0, code.test(row, "lt", this.param("rows")));
+      const { address, end } = this.#inResult(code.compute("add.u32", this.#corner.a, inSquare), column);
       return Array.from({ length: sums.length / width }, (_, access) => {
         const first = access * width;
         const offset = (first >> 1) * 8 + (first & 1);
@@ -92,7 +106,7 @@ export class Frame {
 
     for (const { values } of accesses) for (const value of values) code.update(`mul.rn.${type}`, value, alpha);
     // All loads come before the first store, so that their latencies overlap.
-    code.when(readsResult, () => {
+    code.when(this.#readsResult(), () => {
       for (const { values, place, isInside } of accesses) {
         const old = values.map(() => code.compute(`mov.${type}`, ZERO[type]));
         code.emit(`@${isInside()} ld.global.${suffix}`, vector(old), place);
@@ -114,7 +128,7 @@ export class Frame {
     return `.version 8.0
 .target ${target}
 .address_size 64
-.extern .shared .align 128 .b8 ${SHARED}[];
+.extern .shared .align 1024 .b8 ${SHARED}[];
 .visible .entry ${ENTRY}(${params.join(", ")})
 .maxntid ${threads}, 1, 1
 .minnctapersm 1
@@ -123,6 +137,19 @@ ${this.code}
 ret;
 }
 `;
+  }
+
+  #readsResult(): string {
+    return this.code.compute(`setp.neu.${this.form.type}`, this.param("beta"), ZERO[this.form.type]);
+  }
+
+  /** The address of an entry of `c`, and how many columns its row has, which is none past the last row. */
+  #inResult(row: string, column: string): { address: string; end: string } {
+    const { code } = this;
+    return {
+      address: this.advanced(this.advanced(this.#origin("c"), row, this.param("cDown")), column, 1),
+      end: code.compute("selp.b32", this.param("columns"), 0, code.test(row, "lt", this.param("rows"))),
+    };
   }
 
   #origin(operand: Factor | "c"): string {

@@ -23,7 +23,8 @@ const CORRECTIONS = [
 
 /** A part of a stage of `b` is four strips, each with 16 bytes of every column: a word for each member of a quad. */
 const CELL_BYTES = 16;
-const STRIP_BYTES = SIDE * CELL_BYTES;
+const W = X.includes("w");
+const STRIP_BYTES = SIDE * CELL_BYTES + (X.includes("o") ? 64 : 0);
 /** The distance between the terms of an unsplit stage. The padding spreads the producer's writes over the banks. */
 const PLAIN_PITCH = (SIDE + 2) * BYTES.f32;
 
@@ -67,12 +68,14 @@ function prefetcher(frame: Frame): (isWithin: (ahead: number) => string) => void
 function produceSplit(frame: Frame): string {
   const { code } = frame;
   const [splitter, { reader, column, member }] = [new Splitter(code), readB(frame)];
-  const offset = code.compute("mad.lo.u32", column, CELL_BYTES, code.compute("mul.lo.u32", member, 4));
+  const offset = code.compute("mad.lo.u32", column, W ? 64 : CELL_BYTES, code.compute("mul.lo.u32", member, 4));
+  const twist = code.compute("and.b32", code.compute("shl.b32", column, 3), 48);
   const fill = (stage: string): void => {
     reader.take();
     const to = code.compute("add.u32", stage, offset);
     const place = (part: number, strip: number, line: number): string =>
-      `[${to}+${part * PART_BYTES + strip * STRIP_BYTES + 8 * line * CELL_BYTES}]`;
+      W ? `[${code.compute("add.u32", to, code.compute("xor.b32", twist, 16 * strip))}+${part * PART_BYTES + 512 * line}]` : `[${to}+${part * PART_BYTES + strip * STRIP_BYTES + 8 * line * CELL_BYTES}]`;
+    if (X.includes("n")) return;
     for (const [line, values] of reader.values.entries()) {
       for (let strip = 0; strip < 4; strip++) {
         const pair = MEMBER_TERMS[2 * strip];
@@ -88,7 +91,7 @@ function produceSplit(frame: Frame): string {
   };
   const prefetch = prefetcher(frame);
   produce(frame, fill, (isWithin) => {
-    reader.loadNext(isWithin);
+    if (!X.includes("n")) reader.loadNext(isWithin);
     prefetch(isWithin);
   });
   return splitter.wasInexact();
@@ -131,12 +134,8 @@ function consumeSplit(frame: Frame, totals: Totals): string {
     const start = code.compute("cvt.u64.u32", code.compute("shr.u32", code.compute("and.b32", stage, 0x3ffff), 4));
     const issue = (sums: readonly string[], adds: boolean, [ofA, ofB]: number[], step: number, column = 0): void => {
       const fragment = [2 * step, 2 * step + 1].flatMap((strip) => a.map((row) => row[ofA][strip]));
-      const bytes = ofB * PART_BYTES + 2 * step * STRIP_BYTES + column * CELL_BYTES;
-      const descriptor = code.compute(
-        "add.u64",
-        start,
-        (bytes + STRIP_BYTES * 2 ** 16 + 8 * CELL_BYTES * 2 ** 32) / 16,
-      );
+      const bytes = W ? ofB * PART_BYTES + 32 * step + column * 64 : ofB * PART_BYTES + 2 * step * STRIP_BYTES + column * CELL_BYTES;
+      const descriptor = code.compute("add.u64", start, W ? `0x${(BigInt(bytes / 16 + 2 ** 16 + 32 * 2 ** 32) + (2n << 62n)).toString(16)}` : (bytes + STRIP_BYTES * 2 ** 16 + 8 * CELL_BYTES * 2 ** 32) / 16);
       const opcode = `wgmma.mma_async.sync.aligned.m64n${2 * sums.length}k16.f32.bf16.bf16`;
       code.emit(opcode, sums, fragment, descriptor, Number(adds), 1, 1, 0);
     };
@@ -157,7 +156,7 @@ function consumeSplit(frame: Frame, totals: Totals): string {
       code.emit("wgmma.commit_group.sync.aligned");
       code.emit("wgmma.wait_group.sync.aligned", 1);
       if (half === 0) pass();
-      fresh.forEach((sum, i) => code.update("add.rn.f32", totals.sums[half * fresh.length + i], sum));
+      fresh.slice(0, X.includes("d") ? 1 : 32).forEach((sum, i) => code.update("add.rn.f32", totals.sums[half * fresh.length + i], sum));
     }
     code.emit("wgmma.wait_group.sync.aligned", 0);
   };
@@ -174,7 +173,7 @@ function consumeSplit(frame: Frame, totals: Totals): string {
       reader.take();
       return reader.values.map((row) => splitter.split(row));
     },
-    (isWithin) => reader.loadNext(isWithin),
+    (isWithin) => X.includes("m") || reader.loadNext(isWithin),
     multiply,
     (stage) => totals.endStage(stage, addCorrections),
   );
@@ -234,6 +233,7 @@ export function singlesPtx(form: Form): string {
     code.emit("ret");
   });
   code.emit("setmaxnreg.inc.sync.aligned.u32", CONSUMER_REGISTERS);
+  if (X.includes("c")) frame.prefetchResult(CONSUMERS * WARPGROUP);
   const totals = new Totals(frame);
   code.when(anyThread(frame, consumeSplit(frame, totals)), () => consumePlain(frame, totals));
   const rows = rowsOf(frame).map((row, i) => ({ row, sums: totals.sums.filter((_, at) => (at >> 1) % 2 === i) }));
