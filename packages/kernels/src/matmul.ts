@@ -5,7 +5,8 @@ import { requireFewTasks, TILE_PARAM } from "./grid.js";
 import { areMatchingMatrices, type Axes, axesOf, BATCH, COLUMNS, INNER, type Role, ROWS } from "./product/axes.js";
 import { submitBatches } from "./product/batches.js";
 import { forEachProduct } from "./product/order.js";
-import { type ProductOptions, submitProduct } from "./product/submit.js";
+import type { ProductOptions } from "./product/product.js";
+import { submitProduct } from "./product/submit.js";
 import { productSides, staysWhole, tileShapeOf } from "./product/tiling.js";
 import { FLOATS, requireOneType } from "./shapes.js";
 

@@ -1,17 +1,10 @@
-import { MillraceError, type Shape, type TaskBuffer } from "@millrace/runtime";
-
-export type Matrix = TaskBuffer<"f32">;
+import { MillraceError, type Shape } from "@millrace/runtime";
 
 interface Shaped {
   readonly shape: Shape;
 }
 
 export const FLOATS = ["f32", "f64"] as const;
-
-/** A vector counts as one column. */
-export function columnsOf(matrix: Matrix): number {
-  return matrix.shape[1] ?? 1;
-}
 
 /** Throws unless `holds`, saying what the kernel needs and what shapes it was given. */
 export function requireShapes(holds: boolean, kernel: string, need: string, given: Record<string, Shaped>): void {

@@ -1,18 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { describeGpu } from "../../../test/support/gpu.js";
-import { productKernel, slices } from "../src/leaves/product.js";
 import { matmul } from "../src/matmul.js";
-import {
-  CPU,
-  firstDifference,
-  GPU,
-  integers,
-  matrix,
-  onEachDevice,
-  product,
-  transpose,
-  useRuntime,
-} from "./support.js";
+import { CPU, firstDifference, GPU, integers, matrix, onEachDevice, product, useRuntime } from "./support.js";
 
 async function expectExactProduct(runtime, rows, inner, columns, tile) {
   const [a, b] = [integers(rows, inner), integers(inner, columns)];
@@ -49,21 +38,6 @@ onEachDevice((opened) => {
     expect([...(await runtime.read(c))]).toEqual([Infinity, 12]);
   });
 
-  test.each(["setProduct", "subtractTransposedA", "subtractTransposedB"])("%s can be cut into slices", async (name) => {
-    const { runtime } = opened;
-    const [a, b, c] = [integers(9, 21), integers(21, 13), integers(9, 13)];
-    const tiles = {
-      a: runtime.buffer(name.endsWith("A") ? transpose(a) : a),
-      b: runtime.buffer(name.endsWith("B") ? transpose(b) : b),
-      c: runtime.buffer(c),
-    };
-    const parts = slices(name, tiles, 8);
-    expect(parts.map(([, { inner }]) => inner)).toEqual([8, 8, 5]);
-    for (const [partName, blocks] of parts) runtime.submit(productKernel(partName, "compact"), tiles, blocks);
-    const expected = product(a, b).data.map((value, i) => (name === "setProduct" ? value : c.data[i] - value));
-    expect(firstDifference(await runtime.read(tiles.c), expected)).toBe(-1);
-  });
-
   test("squares a matrix", async () => {
     const { runtime } = opened;
     const values = integers(40, 40);
@@ -84,48 +58,15 @@ describeGpu("with a GPU budget of a tenth of the data", () => {
   });
 });
 
-// matmul picks these only for hardware, so they are submitted directly.
-describeGpu("the wide shaders", () => {
-  const opened = useRuntime(GPU);
-
-  describe.each([
-    ["aligned", 132, 24, 140],
-    ["ragged", 131, 27, 141],
-  ])("%s", (variant, rows, inner, columns) => {
-    test.each(["setProduct", "subtractTransposedA", "subtractTransposedB"])("%s", async (name) => {
-      const { runtime } = opened;
-      const [a, b, c] = [integers(rows, inner), integers(inner, columns), integers(rows, columns)];
-      const buffers = {
-        a: runtime.buffer(name.endsWith("A") ? transpose(a) : a),
-        b: runtime.buffer(name.endsWith("B") ? transpose(b) : b),
-        c: runtime.buffer(c),
-      };
-      runtime.submit(productKernel(name, variant), buffers, { rows, columns, inner });
-      const expected = product(a, b).data.map((value, i) => (name === "setProduct" ? value : c.data[i] - value));
-      expect(firstDifference(await runtime.read(buffers.c), expected)).toBe(-1);
-    });
-
-    test("a product of blocks of one tile changes nothing outside its result", async () => {
-      const { runtime } = opened;
-      const [size, start, end] = [columns + inner + 8, 8, 8 + inner];
-      const { data, shape } = integers(size, size);
-      const a = runtime.buffer({ data, shape });
-      const starts = { aStart: end * size + start, bStart: end * size + start, cStart: end * size + end };
-      runtime.submit(productKernel("updateFactor", variant), { a }, { rows, columns: columns - 4, inner, ...starts });
-      const panel = matrix(size, inner, (i, k) => data[i * size + start + k]);
-      const shares = product(panel, transpose(panel)).data;
-      const isInside = (i, j) => i >= end && i < end + rows && j >= end && j < size - 4;
-      const expected = matrix(size, size, (i, j) => data[i * size + j] - (isInside(i, j) ? shares[i * size + j] : 0));
-      expect(firstDifference(await runtime.read(a), expected.data)).toBe(-1);
-    });
-  });
-});
-
 describe("bad input", () => {
   const opened = useRuntime(CPU);
 
   test.each([
-    [[6], [6, 2], [1, 2], "matrices, with two dimensions, but a has shape [6]"],
+    [[6], [6, 2], [1, 2], "c of shape [2], but c has shape [1, 2]"],
+    [[], [2], [2], "vectors or matrices, but a has shape [] and b has shape [2]"],
+    [[3], [4], [1], "as many rows in b as columns in a, but a has shape [3] and b has shape [4]"],
+    [[2, 1, 3], [3, 3, 1], [3, 1, 1], "batch axes that are equal or 1, but a has shape [2, 1, 3]"],
+    [[2, 1, 3], [3, 4], [1, 4], "c of shape [2, 1, 4], but c has shape [1, 4]"],
     [[2, 3], [4, 2], [2, 2], "as many rows in b as columns in a, but a has shape [2, 3] and b has shape [4, 2]"],
     [[2, 3], [3, 4], [4, 2], "c of shape [2, 4], but c has shape [4, 2]"],
     [[200, 200], [200, 200], [200, 200], "about 8000000 tasks, over the limit of 4000000"],
@@ -136,5 +77,23 @@ describe("bad input", () => {
       expect.objectContaining({ code: "INVALID_ARGUMENT", message: expect.stringContaining(message) }),
     );
     expect(new Set(await runtime.read(c))).toEqual(new Set([7]));
+  });
+
+  test("a mismatch is worded for the operands as they are stored", () => {
+    const [a, b, c] = [
+      [2, 3],
+      [4, 3],
+      [3, 4],
+    ].map((shape) => opened.runtime.buffer({ type: "f32", shape }));
+    expect(() => opened.runtime.submit(matmul, { a, b, c }, { transposeA: 1, transposeB: 1 })).toThrow(
+      "needs as many columns in b as rows in a, but a has shape [2, 3] and b has shape [4, 3]",
+    );
+  });
+
+  test("element types may not be mixed", () => {
+    const [a, b, c] = ["f64", "f64", "f32"].map((type) => opened.runtime.buffer({ type, shape: [2, 2] }));
+    expect(() => opened.runtime.submit(matmul, { a, b, c })).toThrow(
+      "one element type, but a is f64 and b is f64 and c is f32",
+    );
   });
 });

@@ -2,9 +2,8 @@ import { createSimulation } from "@millrace/library";
 import { describe, expect, test } from "vitest";
 import { cholesky } from "../src/cholesky/cholesky.js";
 import { triangleTileSide } from "../src/cholesky/tiling.js";
-import { chooseVariant, SMALLEST_WIDE_RESULT, WIDE } from "../src/leaves/product.js";
 import { summariseDevices } from "../src/device-summary.js";
-import { forEachProduct } from "../src/product-order.js";
+import { forEachProduct } from "../src/product/order.js";
 import { innerTileSide, productTileSide, SIDE_MULTIPLE, SIDES, TILES_IN_MEMORY } from "../src/tile-size.js";
 import { device } from "./support.js";
 
@@ -142,27 +141,6 @@ describe("the order of tile products", () => {
     const [blocked, byRows] = [24, Infinity].map((planned) => fetches(order(cube(12), planned), 24));
     expect(blocked).toBeLessThan(0.6 * byRows);
   });
-});
-
-/** The side of a result that is well large enough for the wide shaders. */
-const LARGE = 2 * Math.sqrt(SMALLEST_WIDE_RESULT);
-
-test.each([
-  ["aligned", [gpu], LARGE, LARGE, LARGE],
-  ["aligned", [gpu], LARGE - 1, LARGE - WIDE.depth, LARGE - 4],
-  ["ragged", [gpu], LARGE, LARGE - WIDE.depth / 2, LARGE],
-  ["ragged", [gpu], LARGE, LARGE, LARGE - 1],
-  ["compact", [gpu], LARGE / 4, LARGE, LARGE / 4],
-  ["compact", [emulated, cpu(2)], LARGE, LARGE, LARGE],
-])("the %s shader is chosen (case %#)", (variant, devices, rows, inner, columns) => {
-  const tile = (...shape) => ({ shape, length: shape[0] * shape[1] });
-  const operands = { a: tile(rows, inner), b: tile(inner, columns), c: tile(rows, columns) };
-  expect(chooseVariant(devices, operands, { rows, columns, inner })).toBe(variant);
-});
-
-test("a block that begins inside a vector takes the ragged shader", () => {
-  const blocks = { rows: LARGE, columns: LARGE, inner: 256, cStart: 2 };
-  expect(chooseVariant([gpu], { a: { shape: [2 * LARGE, 2 * LARGE] } }, blocks)).toBe("ragged");
 });
 
 test("on one simulated GPU, cholesky uploads each lower tile once, with no pause between them", () => {

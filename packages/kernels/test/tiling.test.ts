@@ -1,7 +1,7 @@
 import { createSimulation } from "@millrace/library";
 import { describe, expect, test } from "vitest";
 import { cholesky } from "../src/cholesky/cholesky.js";
-import { MOST_TERMS } from "../src/leaves/product.js";
+import { MOST_TERMS } from "../src/product/submit.js";
 import { matmul } from "../src/matmul.js";
 import { solve } from "../src/cholesky/solve.js";
 import { SIDE_MULTIPLE, SIDES, TILES_IN_MEMORY } from "../src/tile-size.js";
@@ -37,7 +37,8 @@ test.each([
   ["a single GPU", {}, cube(LARGE), [WIDEST, NARROWEST], square(WIDEST)],
   ["a middling product", {}, cube(WIDEST), square(WIDEST / 2), square(WIDEST / 2)],
   ["a small product", {}, cube(2 * EFFICIENT), square(EFFICIENT), square(EFFICIENT)],
-  ["a short sum", {}, [LARGE, SIDE_MULTIPLE, LARGE], [USUAL, SIDE_MULTIPLE], square(USUAL)],
+  ["a short sum", {}, [LARGE, NARROWEST, LARGE], [USUAL, NARROWEST], square(USUAL)],
+  ["four CPU workers", { machine: { version: 1, gpus: [] }, workers: 4 }, cube(1024), [256, 1024], [256, 1024]],
   ["little memory", { gpuMemory: 2 * TILES_IN_MEMORY * 4 * USUAL ** 2 }, cube(LARGE), square(USUAL), square(USUAL)],
   ["an integrated GPU", machineOf({ integrated: true }), cube(2 * LARGE), square(USUAL), square(USUAL)],
   ["two GPUs", machineOf({ count: 2 }), cube(2 * LARGE), square(USUAL), square(USUAL)],
@@ -64,7 +65,7 @@ test("a tile that is asked for is kept, and its products are cut into short task
   const { simulation, input, multiply } = simulate();
   const tile = 2 ** Math.floor(Math.log2(MOST_TERMS) / 3 + 1);
   const a = input(2 * tile);
-  multiply(a, input(2 * tile), { tile });
+  multiply(a, input(2 * tile), { tile, tensorCores: 0 });
   expect(a.tileShape).toEqual(square(tile));
   expect(simulation.run().tasks).toBe((2 * tile) ** 3 / MOST_TERMS);
 });
@@ -111,3 +112,29 @@ describe.each([Math.round(0.73 * WIDEST), 1.5 * WIDEST, LARGE])(
     });
   },
 );
+
+describe("on one GPU, buffers stay whole", () => {
+  test.each([
+    ["a small product", cube(100)],
+    ["a matrix times a vector", [LARGE, LARGE, 1]],
+    ["an outer product", [LARGE, 2, LARGE]],
+  ])("for %s, which is one task", (_, [rows, inner, columns]) => {
+    const { simulation, input, multiply } = simulate();
+    const a = input(rows, inner);
+    expect([multiply(a, input(inner, columns)).tileShape, a.tileShape]).toEqual([undefined, undefined]);
+    expect(simulation.run().tasks).toBe(1);
+  });
+
+  test("if they are there already, since tiles would travel through the host", () => {
+    const { simulation, input, multiply } = simulate();
+    const [a, b] = [input(WIDEST), input(WIDEST)];
+    for (const buffer of [a, b]) simulation.stage(buffer);
+    multiply(multiply(a, b), b);
+    expect(simulation.run().devices[0]).toMatchObject({ bytesIn: 2 * a.byteLength, bytesOut: 0 });
+  });
+
+  test("unless they do not fit", () => {
+    const [tile] = tilesOfProduct({ gpuMemory: 2 * LARGE ** 2 }, [LARGE, LARGE, 1]);
+    expect(tile[0] * tile[1]).toBeLessThan(LARGE ** 2 / TILES_IN_MEMORY);
+  });
+});

@@ -110,7 +110,8 @@ function isModerate(value) {
 export function fma(a, b, c) {
   if (!Number.isFinite(a) || !Number.isFinite(b) || a === 0 || b === 0) return a * b + c;
   if (!Number.isFinite(c)) return c;
-  if (c === 0) return a * b;
+  // The product of two f32 is exact.
+  if (c === 0 || (Math.fround(a) === a && Math.fround(b) === b)) return c === 0 ? a * b : a * b + c;
   if (!(isModerate(a) && isModerate(b) && isModerate(c))) return fmaInIntegers(a, b, c);
   const [product, aHigh, bHigh] = [a * b, upperHalf(a), upperHalf(b)];
   const error = aHigh * bHigh - product + aHigh * (b - bHigh) + (a - aHigh) * bHigh + (a - aHigh) * (b - bHigh);

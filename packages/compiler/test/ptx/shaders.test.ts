@@ -1,7 +1,4 @@
 import { describe, expect, it } from "vitest";
-import { compileForCuda } from "../../../devices/src/wgsl/compile.js";
-import { productKernel } from "../../../kernels/src/leaves/product.js";
-import type { DefinedKernel } from "../../../runtime/src/kernel/defined-kernel.js";
 import { compileToPtx } from "../../src/index.js";
 import { PROJECT_SHADERS } from "../oracle/project/shaders.js";
 import { randomProgram } from "../oracle/random/program.js";
@@ -32,15 +29,6 @@ describe("ptxas", () => {
     ),
   ])("assembles %s, from number %i", async (_what, _first, dispatches) => {
     expect(await assemble(dispatches.map(ptxOf))).toHaveLength(dispatches.length);
-  });
-
-  itWithPtxas("keeps the sums of an aligned product in registers", async () => {
-    const kernels = (["setProduct", "addProduct"] as const).map((name) => {
-      const compiled = compileForCuda((productKernel(name, "aligned") as DefinedKernel).program, 90);
-      if (!("kernel" in compiled)) throw new Error(JSON.stringify(compiled));
-      return compiled.kernel.ptx;
-    });
-    expect(await assemble(kernels)).toMatchObject(kernels.map(() => ({ stackBytes: 0 })));
   });
 });
 

@@ -2,7 +2,8 @@ import type { ExpandScope } from "@millrace/runtime";
 import { Block, type Matrix } from "../block.js";
 import { requireFewTasks } from "../grid.js";
 import { type Axes, BATCH, COLUMNS, INNER, type Role, ROWS } from "./axes.js";
-import { type Batch, type ProductOptions, submitProduct } from "./submit.js";
+import type { Batch, ProductOptions } from "./product.js";
+import { submitProduct } from "./submit.js";
 
 type Buffers = Readonly<Record<Role, Matrix>>;
 

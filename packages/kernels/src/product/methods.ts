@@ -75,7 +75,11 @@ export const STAGED: readonly BlockMethod[] = [
   staged("short", { height: 16, width: 64, ...SMALL_PATCH }, { term: 30, sharedTerm: 10, sharedRest: 360 }),
   staged("narrow", { height: 64, width: 16, ...SMALL_PATCH }, { term: 28, sharedTerm: 10, sharedRest: 530 }),
   staged("compact", { height: 64, width: 64, ...SMALL_PATCH }, { term: 42, sharedTerm: 29, sharedRest: 1000 }),
-  staged("medium", { ...WIDE, width: 64, threadRows: 8, vector: false }, { term: 75, sharedTerm: 47, sharedRest: 2300 }),
+  staged(
+    "medium",
+    { ...WIDE, width: 64, threadRows: 8, vector: false },
+    { term: 75, sharedTerm: 47, sharedRest: 2300 },
+  ),
   staged("aligned", { ...WIDE, vector: true }, { term: 98, sharedTerm: 75, sharedRest: 2900 }),
 ];
 

@@ -1,16 +1,7 @@
-import type { Block } from "../block.js";
 import type { DeviceSummary } from "../device-summary.js";
 import { type BlockMethod, COLUMN, DOT, type Method, PATCH, ROW, STAGED, TENSOR } from "./methods.js";
+import type { Product } from "./product.js";
 import { DIRECT_THREADS } from "./wgsl/direct.js";
-
-/** `count` products of this shape. */
-export interface Problem {
-  readonly a: Block;
-  readonly b: Block;
-  readonly count: number;
-  readonly isAligned: boolean;
-  readonly tensorCores: boolean;
-}
 
 export interface Plan {
   readonly method: Method;
@@ -51,14 +42,14 @@ function depthOf(inner: number, slices: number): number {
   return slices > 1 ? Math.ceil(inner / slices / SLICE_MULTIPLE) * SLICE_MULTIPLE : inner;
 }
 
-function totalNs({ a, b }: Problem, slices: number, kernelNs: number): number {
+function totalNs({ a, b }: Product, slices: number, kernelNs: number): number {
   if (slices === 1) return START_NS + kernelNs;
   const summingNs = 2 * START_NS + a.rows * b.columns * (ENTRY_NS + slices * PARTIAL_NS);
   return Math.max(START_NS + kernelNs + summingNs, 2.5 * TASK_NS);
 }
 
-export function planDirect(problem: Problem, { multiprocessors }: DeviceSummary, slices: number): Plan {
-  const { a, b } = problem;
+export function planDirect(product: Product, { multiprocessors }: DeviceSummary, slices: number): Plan {
+  const { a, b } = product;
   const depth = depthOf(a.columns, slices);
   // Neighbouring threads must read neighbouring entries of the largest matrix, and they do that along the result's rows.
   const isFlipped = a.rowStride === 1 && a.rows > b.columns && depth >= b.columns;
@@ -67,7 +58,7 @@ export function planDirect(problem: Problem, { multiprocessors }: DeviceSummary,
   const method = rows > 1 ? (columns > 1 ? PATCH : COLUMN) : columns > 1 ? ROW : DOT;
 
   const across = Math.ceil(columns / method.width);
-  const patches = problem.count * slices * Math.ceil(rows / method.height) * across;
+  const patches = product.batch.count * slices * Math.ceil(rows / method.height) * across;
   const mostLanes = Math.min(powerOfTwoFrom(depth / method.terms), DIRECT_THREADS);
   const wanted = Math.min(powerOfTwoFrom((multiprocessors * THREADS_TO_FILL) / patches), mostLanes);
   const width = followsColumns ? Math.min(powerOfTwoFrom(across), WARP, Math.max(4, DIRECT_THREADS / wanted)) : 1;
@@ -78,46 +69,49 @@ export function planDirect(problem: Problem, { multiprocessors }: DeviceSummary,
   const loadsNs = rounds * method.terms * (method.height + method.width) * LOAD_NS;
   const sumsNs = method.height * method.width * (SUM_NS + Math.log2(lanes) * LEVEL_NS);
   const turns = Math.ceil((teams * width * lanes) / DIRECT_THREADS / multiprocessors);
-  const ns = totalNs(problem, slices, rounds * ROUND_NS + turns * (loadsNs + sumsNs));
+  const ns = totalNs(product, slices, rounds * ROUND_NS + turns * (loadsNs + sumsNs));
   return { method, depth, isFlipped, width, lanes, ns };
 }
 
-export function planBlocks(problem: Problem, summary: DeviceSummary, method: BlockMethod, slices: number): Plan {
+export function planBlocks(product: Product, summary: DeviceSummary, method: BlockMethod, slices: number): Plan {
   const { term, sharedTerm, sharedRest } = method.ns;
-  const depth = depthOf(problem.a.columns, slices);
-  const turns = Math.ceil((blocksOf(problem, method) * slices) / summary.multiprocessors);
-  const ns = totalNs(problem, slices, depth * term + (turns - 1) * (depth * sharedTerm + sharedRest));
+  const depth = depthOf(product.a.columns, slices);
+  const turns = Math.ceil((blocksOf(product, method) * slices) / summary.multiprocessors);
+  const ns = totalNs(product, slices, depth * term + (turns - 1) * (depth * sharedTerm + sharedRest));
   return { method, depth, isFlipped: false, width: 1, lanes: 1, ns };
 }
 
-function blocksOf({ a, b, count }: Problem, { height, width }: BlockMethod): number {
+function blocksOf({ a, b, batch: { count } }: Product, { height, width }: BlockMethod): number {
   return count * Math.ceil(a.rows / height) * Math.ceil(b.columns / width);
 }
 
-export function blockMethodsFor({ a, count, isAligned, tensorCores }: Problem, summary: DeviceSummary): BlockMethod[] {
+export function blockMethodsFor(
+  { a, batch: { count }, isAligned, tensorCores }: Product,
+  summary: DeviceSummary,
+): BlockMethod[] {
   if (count > LONGEST_GRID || a.columns === 0) return [];
   const methods = tensorCores && a.columns >= FEWEST_TENSOR_TERMS ? [...STAGED, ...TENSOR] : STAGED;
   return methods.filter((method) => method.suits(summary) && (isAligned || method.alignment !== "required"));
 }
 
 /** The method, and the slices, with the least predicted time. */
-function search(problem: Problem, summary: DeviceSummary): Plan {
-  let best = planDirect(problem, summary, 1);
+function search(product: Product, summary: DeviceSummary): Plan {
+  let best = planDirect(product, summary, 1);
   if (best.ns <= TASK_NS / 2) return best;
   const consider = (other: Plan): void => void (other.ns < best.ns && (best = other));
   /** Enough slices for this many workgroups on each multiprocessor. A batch has its own parallelism. */
   const slicesFor = (blocks: number, each: number): number =>
-    problem.count > 1 || !summary.accelerated
+    product.batch.count > 1 || !summary.accelerated
       ? 1
-      : Math.floor(Math.min((each * summary.multiprocessors) / blocks, problem.a.columns / FEWEST_TENSOR_TERMS));
+      : Math.floor(Math.min((each * summary.multiprocessors) / blocks, product.a.columns / FEWEST_TENSOR_TERMS));
 
-  const slices = slicesFor(Math.ceil((problem.a.rows * problem.b.columns) / 16), 4);
-  if (slices > 1) consider(planDirect(problem, summary, slices));
-  for (const method of blockMethodsFor(problem, summary)) {
-    consider(planBlocks(problem, summary, method, 1));
-    const blocks = blocksOf(problem, method);
+  const slices = slicesFor(Math.ceil((product.a.rows * product.b.columns) / 16), 4);
+  if (slices > 1) consider(planDirect(product, summary, slices));
+  for (const method of blockMethodsFor(product, summary)) {
+    consider(planBlocks(product, summary, method, 1));
+    const blocks = blocksOf(product, method);
     for (let each = 1; each <= 8; each *= 2) {
-      if (slicesFor(blocks, each) > 1) consider(planBlocks(problem, summary, method, slicesFor(blocks, each)));
+      if (slicesFor(blocks, each) > 1) consider(planBlocks(product, summary, method, slicesFor(blocks, each)));
     }
   }
   return best;
@@ -127,19 +121,19 @@ const MOST_PLANS_KEPT = 4096;
 const plans = new WeakMap<DeviceSummary, Map<string, Plan>>();
 
 /** The search takes longer than a small product does, and programs use the same shapes again and again. */
-export function plan(problem: Problem, summary: DeviceSummary): Plan {
-  const forced = (globalThis as { force?: (...args: unknown[]) => Plan }).force?.(problem, summary);
+export function plan(product: Product, summary: DeviceSummary): Plan {
+  const forced = (globalThis as { force?: (...args: unknown[]) => Plan }).force?.(product, summary);
   if (forced) return forced;
-  const { a, b } = problem;
+  const { a, b } = product;
   const traits =
     (a.rowStride === 1 ? 1 : 0) +
     (b.columnStride === 1 ? 2 : 0) +
-    (problem.isAligned ? 4 : 0) +
-    (problem.tensorCores ? 8 : 0);
-  const key = `${a.rows} ${a.columns} ${b.columns} ${16 * problem.count + traits}`;
+    (product.isAligned ? 4 : 0) +
+    (product.tensorCores ? 8 : 0);
+  const key = `${a.rows} ${a.columns} ${b.columns} ${16 * product.batch.count + traits}`;
   let known = plans.get(summary);
   if (!known || known.size > MOST_PLANS_KEPT) plans.set(summary, (known = new Map()));
   let best = known.get(key);
-  if (!best) known.set(key, (best = search(problem, summary)));
+  if (!best) known.set(key, (best = search(product, summary)));
   return best;
 }

@@ -21,20 +21,42 @@ function isLargeAndCut(buffer: Matrix, entries: number): boolean {
   return 8 * buffer.length > entries && buffer.tileShape !== undefined;
 }
 
-/** Whether one GPU should take the buffers in one piece: they fit, and are there already or need no overlap. */
-export function staysWhole(summary: DeviceSummary, { a, b, c }: Buffers, inner: number): boolean {
-  const entries = a.length + b.length + c.length;
+function fitsWhole(summary: DeviceSummary, { a, b, c }: Buffers): boolean {
   const largest = Math.max(a.length, b.length, c.length);
-  if (!summary.accelerated || 2 * entries > summary.tightestMemory || largest > summary.largestBuffer) return false;
-  if (largest <= SIDES.gpu.efficient ** 2 / 4) return true;
-  if (summary.lanes > 1 || isLargeAndCut(a, entries) || isLargeAndCut(b, entries) || isLargeAndCut(c, entries))
-    return false;
+  return 2 * (a.length + b.length + c.length) <= summary.tightestMemory && largest <= summary.largestBuffer;
+}
+
+/** Whether one device should take the buffers in one piece: they fit, and are there already or need no overlap. */
+export function staysWhole(summary: DeviceSummary, buffers: Buffers, inner: number): boolean {
+  const { a, b, c } = buffers;
+  const entries = a.length + b.length + c.length;
+  if (!fitsWhole(summary, buffers)) return false;
+  if (entries <= SIDES[summary.accelerated ? "gpu" : "cpu"].efficient ** 2) return true;
+  if (summary.lanes > 1) return false;
+  if (!summary.accelerated) return true;
+  if (isLargeAndCut(a, entries) || isLargeAndCut(b, entries) || isLargeAndCut(c, entries)) return false;
   if (c.length * inner < FEWEST_TERMS_TO_OVERLAP * entries) return true;
   return 2 * ((a.isOnGpu ? a.length : 0) + (b.isOnGpu ? b.length : 0)) >= a.length + b.length;
 }
 
-function matrixSides(summary: DeviceSummary, { a, b }: Buffers, axes: Axes, tile: number): number[] {
+/**
+ * How high CPU workers' bands of rows should be, if bands suit the product. They use a band where it lies, whereas other
+ * tiles are copied. But each band passes over all of `b`, so they must not be thin.
+ */
+function bandHeight(summary: DeviceSummary, buffers: Buffers, axes: Axes): number | undefined {
+  const rowsEach = axes.extents[ROWS] / summary.lanes;
+  const { efficient } = SIDES.cpu;
+  if (summary.accelerated || axes.a[0] !== ROWS || rowsEach < efficient || !fitsWhole(summary, buffers))
+    return undefined;
+  return Math.ceil(rowsEach / Math.min(Math.ceil(rowsEach / (4 * efficient)), 4));
+}
+
+function matrixSides(summary: DeviceSummary, buffers: Buffers, axes: Axes, tile: number): number[] {
   const [rows, columns, inner] = [axes.extents[ROWS], axes.extents[COLUMNS], Math.max(1, axes.extents[INNER])];
+  const { a, b } = buffers;
+  const band = tile === 0 && bandHeight(summary, buffers, axes);
+  if (band) return [band, columns, inner];
+
   const sidesOf = (side: TileSide, depth: TileSide): number[] => [side(rows), side(columns), depth(inner)];
   const outer = productTileSide(summary, { rows, columns, inner }, tile);
   const usual = sidesOf(outer, innerTileSide(summary, { rows, columns, inner }, outer, tile));

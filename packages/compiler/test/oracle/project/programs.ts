@@ -4,14 +4,13 @@ import type { Program } from "@millrace/scheduler";
 import { vi } from "vitest";
 import { FILL_PROGRAM, FIND_PROGRAM } from "../../../../devices/src/wgsl/builtin-programs.js";
 import { ROUND_PROGRAM } from "../../../../devices/src/wgsl/exact-sum.js";
-import { PRODUCT_FORMS, type ProductName } from "../../../../kernels/src/conventions.js";
-import { productKernel } from "../../../../kernels/src/leaves/product.js";
 import { combineDefinition } from "../../../../runtime/src/kernel/combine.js";
 import { deviceCopy } from "../../../../runtime/src/kernel/copy.js";
 import { planKernel } from "../../../../runtime/src/kernel/define-kernel.js";
 import type { DefinedKernel } from "../../../../runtime/src/kernel/defined-kernel.js";
 import { factorisations } from "./factorisations.js";
 import { leastSquares } from "./least-squares.js";
+import { products } from "./products.js";
 
 /** A kernel of the project, and a task for it that stays within its buffers. */
 export interface Sample {
@@ -32,20 +31,6 @@ const sampleOf = (kernel: unknown, rest: Partial<Sample> = {}): Sample => {
   const { program } = kernel as DefinedKernel;
   return { name: program.name, program, ...rest };
 };
-
-function products() {
-  // The blocks of one tile do not overlap, and both edges of the result are partial. So is the last stage, where it may be.
-  const blocks = { rows: 37, columns: 20, aStart: 40, bStart: 40 * 80 + 40, cStart: 4, lower: 0 };
-  return (Object.keys(PRODUCT_FORMS) as ProductName[]).flatMap((name) =>
-    (["aligned", "ragged", "compact"] as const).map((variant) =>
-      sampleOf(productKernel(name, variant), {
-        shapes: { all: [80, 80] },
-        params: { ...blocks, inner: variant === "aligned" ? 24 : 19 },
-        twin: sampleOf(productKernel(name, "compact")).program,
-      }),
-    ),
-  );
-}
 
 function reductions() {
   return (["f32", "i32", "u32", "f64"] as const).flatMap((type) =>

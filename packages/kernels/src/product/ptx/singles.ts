@@ -74,7 +74,9 @@ function produceSplit(frame: Frame): string {
     reader.take();
     const to = code.compute("add.u32", stage, offset);
     const place = (part: number, strip: number, line: number): string =>
-      W ? `[${code.compute("add.u32", to, code.compute("xor.b32", twist, 16 * strip))}+${part * PART_BYTES + 512 * line}]` : `[${to}+${part * PART_BYTES + strip * STRIP_BYTES + 8 * line * CELL_BYTES}]`;
+      W
+        ? `[${code.compute("add.u32", to, code.compute("xor.b32", twist, 16 * strip))}+${part * PART_BYTES + 512 * line}]`
+        : `[${to}+${part * PART_BYTES + strip * STRIP_BYTES + 8 * line * CELL_BYTES}]`;
     if (X.includes("n")) return;
     for (const [line, values] of reader.values.entries()) {
       for (let strip = 0; strip < 4; strip++) {
@@ -134,8 +136,16 @@ function consumeSplit(frame: Frame, totals: Totals): string {
     const start = code.compute("cvt.u64.u32", code.compute("shr.u32", code.compute("and.b32", stage, 0x3ffff), 4));
     const issue = (sums: readonly string[], adds: boolean, [ofA, ofB]: number[], step: number, column = 0): void => {
       const fragment = [2 * step, 2 * step + 1].flatMap((strip) => a.map((row) => row[ofA][strip]));
-      const bytes = W ? ofB * PART_BYTES + 32 * step + column * 64 : ofB * PART_BYTES + 2 * step * STRIP_BYTES + column * CELL_BYTES;
-      const descriptor = code.compute("add.u64", start, W ? `0x${(BigInt(bytes / 16 + 2 ** 16 + 32 * 2 ** 32) + (2n << 62n)).toString(16)}` : (bytes + STRIP_BYTES * 2 ** 16 + 8 * CELL_BYTES * 2 ** 32) / 16);
+      const bytes = W
+        ? ofB * PART_BYTES + 32 * step + column * 64
+        : ofB * PART_BYTES + 2 * step * STRIP_BYTES + column * CELL_BYTES;
+      const descriptor = code.compute(
+        "add.u64",
+        start,
+        W
+          ? `0x${(BigInt(bytes / 16 + 2 ** 16 + 32 * 2 ** 32) + (2n << 62n)).toString(16)}`
+          : (bytes + STRIP_BYTES * 2 ** 16 + 8 * CELL_BYTES * 2 ** 32) / 16,
+      );
       const opcode = `wgmma.mma_async.sync.aligned.m64n${2 * sums.length}k16.f32.bf16.bf16`;
       code.emit(opcode, sums, fragment, descriptor, Number(adds), 1, 1, 0);
     };
@@ -156,7 +166,9 @@ function consumeSplit(frame: Frame, totals: Totals): string {
       code.emit("wgmma.commit_group.sync.aligned");
       code.emit("wgmma.wait_group.sync.aligned", 1);
       if (half === 0) pass();
-      fresh.slice(0, X.includes("d") ? 1 : 32).forEach((sum, i) => code.update("add.rn.f32", totals.sums[half * fresh.length + i], sum));
+      fresh
+        .slice(0, X.includes("d") ? 1 : 32)
+        .forEach((sum, i) => code.update("add.rn.f32", totals.sums[half * fresh.length + i], sum));
     }
     code.emit("wgmma.wait_group.sync.aligned", 0);
   };

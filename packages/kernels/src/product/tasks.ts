@@ -1,0 +1,115 @@
+import type { ExpandScope, Task, TaskOptions } from "@millrace/runtime";
+import { Block, type Matrix } from "../block.js";
+import type { DeviceSummary } from "../device-summary.js";
+import type { Form, ProductArguments } from "./form.js";
+import { productKernel, sumSlicesKernel } from "./kernels.js";
+import type { Plan } from "./plan.js";
+import type { Product } from "./product.js";
+
+function replacesAll({ c, beta, lower, batch }: Product): boolean {
+  return beta === 0 && !lower && batch.count * c.rows * c.columns === c.buffer.length;
+}
+
+function argumentsOf(product: Product, { isFlipped, width, lanes }: Plan): ProductArguments {
+  const { batch } = product;
+  const a = isFlipped ? product.b.transposed() : product.a;
+  const b = isFlipped ? product.a.transposed() : product.b;
+  const c = isFlipped ? product.c.transposed() : product.c;
+  return {
+    alpha: product.alpha,
+    beta: product.beta,
+    rows: c.rows,
+    columns: c.columns,
+    inner: a.columns,
+    lastInner: product.lastInner,
+    count: batch.count,
+    aStart: a.start,
+    aStep: isFlipped ? batch.b : batch.a,
+    aDown: a.rowStride,
+    aAcross: a.columnStride,
+    bStart: b.start,
+    bStep: isFlipped ? batch.a : batch.b,
+    bDown: b.rowStride,
+    bAcross: b.columnStride,
+    cStart: c.start,
+    cStep: batch.c,
+    cDown: c.rowStride,
+    cAcross: c.columnStride,
+    lower: Number(product.lower && !isFlipped),
+    width,
+    lanes,
+  };
+}
+
+function submitTask(
+  scope: ExpandScope,
+  summary: DeviceSummary,
+  product: Product,
+  chosen: Plan,
+  options?: TaskOptions,
+): Task {
+  const { method, isFlipped } = chosen;
+  const a = (isFlipped ? product.b : product.a).buffer;
+  const b = (isFlipped ? product.a : product.b).buffer;
+  const c = product.c.buffer;
+  const isStaged = "suits" in method;
+  const form: Form = {
+    type: c.type,
+    isAlongInner: { a: isStaged && !product.a.isTransposed, b: isStaged && product.b.isTransposed },
+    slots: { a: a === c ? "c" : "a", b: b === c ? "c" : "b" },
+    isAligned: product.isAligned && method.alignment !== undefined,
+  };
+  const buffers: Record<string, Matrix> = a === c ? (b === c ? { c } : { b, c }) : b === c ? { a, c } : { a, b, c };
+  const kernel = productKernel(method, form, replacesAll(product), summary);
+  return scope.submit(kernel, buffers, argumentsOf(product, chosen), options);
+}
+
+/** Different workgroups sum slices of the inner dimension, as a batch, and a second task adds their results. */
+function submitInSlices(
+  scope: ExpandScope,
+  summary: DeviceSummary,
+  product: Product,
+  chosen: Plan,
+  options?: TaskOptions,
+): Task {
+  const { a, b, c } = product;
+  const { depth } = chosen;
+  const count = Math.ceil(a.columns / depth);
+  const parts = scope.buffer({
+    name: `partial sums of ${c.buffer.name}`,
+    type: c.buffer.type,
+    shape: [count * c.rows, c.columns],
+  });
+  const slices: Product = {
+    ...product,
+    a: a.part(0, 0, a.rows, depth),
+    b: b.part(0, 0, depth),
+    c: Block.of(parts).part(0, 0, c.rows),
+    alpha: 1,
+    beta: 0,
+    lower: false,
+    batch: { count, a: depth * a.columnStride, b: depth * b.rowStride, c: c.rows * c.columns },
+    lastInner: a.columns - (count - 1) * depth,
+  };
+  submitTask(scope, summary, slices, chosen, options);
+  const params = { ...argumentsOf(product, { ...chosen, isFlipped: false }), count };
+  const task = scope.submit(
+    sumSlicesKernel(c.buffer.type, replacesAll(product)),
+    { parts, c: c.buffer },
+    params,
+    options,
+  );
+  parts.dispose();
+  return task;
+}
+
+/** Submits a product as the plan says, and returns its last task. */
+export function submitPlanned(
+  scope: ExpandScope,
+  summary: DeviceSummary,
+  product: Product,
+  chosen: Plan,
+  options?: TaskOptions,
+): Task {
+  return (chosen.depth < product.a.columns ? submitInSlices : submitTask)(scope, summary, product, chosen, options);
+}
