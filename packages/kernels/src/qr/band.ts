@@ -14,14 +14,14 @@ import { TILES_IN_MEMORY } from "../tile-size.js";
 import { solveTriangle, SUBTRACT } from "../triangular/solve.js";
 import { CHUNK_ROWS } from "./conventions.js";
 import { leavesFor } from "./leaves.js";
-import { spans } from "./mosaic.js";
+import { spans, submitCopy } from "./mosaic.js";
 
 interface Reflector {
   /** Its first row of R. */
   readonly start: number;
   readonly q: Block;
-  /** The lower triangle of QᵀQ. A single panel needs none, because its Q is orthonormal. */
-  readonly gram?: Block;
+  /** For a single panel it is the identity, and is left out. */
+  readonly t?: Block;
 }
 
 /**
@@ -60,15 +60,13 @@ export class Band {
     return top;
   }
 
-  /** Returns Q·z, where `z` has a row for each of R's. */
+  /** Returns Q·z, where `z` has a row for each of R's. `z` is overwritten. */
   combine(z: Matrix): Matrix {
     const x = Block.of(this.#zeros(z, this.#reflectors[0].q.rows));
-    for (const { start, q, gram } of this.#reflectors.toReversed()) {
-      // The reflector's own rows of z are not needed again, so they become the weights of its columns.
-      const weights = Block.of(z).part(start, 0, q.columns);
-      submitProduct(this.scope, weights, q.transposed(), x, SUBTRACT);
-      if (gram) solveTriangle(this.scope, gram.transposed(), weights, { upper: true, unit: true });
-      submitProduct(this.scope, x, q, weights, { beta: 1 });
+    for (const { start, q, t } of this.#reflectors.toReversed()) {
+      const rest = Block.of(z).part(start, 0, q.columns);
+      submitProduct(this.scope, rest, q.transposed(), x, SUBTRACT);
+      submitProduct(this.scope, x, q, t ? this.#product(t, rest) : rest, { beta: 1 });
     }
     return x.buffer;
   }
@@ -82,17 +80,24 @@ export class Band {
       this.#factorPanel(strip, first, length, triangle.part(first, first));
       this.#reflect({ start: first, q: panel }, q.part(0, end), triangle.part(0, end));
     }
-    if (q.columns <= panelWidth) return { start, q };
-    const gram = Block.of(this.#zeros(strip, q.columns));
-    submitProduct(this.scope, gram, q.transposed(), q, { lower: true });
-    return { start, q, gram };
+    return { start, q, t: q.columns > panelWidth ? this.#triangularFactor(q) : undefined };
+  }
+
+  /** Inverting is safe here, because the T of a product of reflections is always well conditioned. */
+  #triangularFactor(q: Block): Block {
+    const size = q.columns;
+    const t = this.#zeros(q.buffer, size);
+    const ones = this.scope.buffer({ name: "ones", type: t.type, shape: [size], fill: 1 });
+    submitCopy(this.scope, Block.of(ones), new Block(t, size, 1, 0, size + 1, false));
+    solveTriangle(this.scope, this.#product(q.transposed(), q), Block.of(t), { upper: true, unit: true });
+    return Block.of(t);
   }
 
   /** Reflects `c` together with `top`, which lies above it and is zero in the reflector's rows. */
-  #reflect({ start, q, gram }: Reflector, c: Block, top: Block): void {
+  #reflect({ start, q, t }: Reflector, c: Block, top: Block): void {
     const weights = top.part(start, 0, q.columns);
-    submitProduct(this.scope, weights, q.transposed(), c);
-    if (gram) solveTriangle(this.scope, gram, weights, { unit: true });
+    if (t) submitProduct(this.scope, weights, t.transposed(), this.#product(q.transposed(), c));
+    else submitProduct(this.scope, weights, q.transposed(), c);
     submitProduct(this.scope, c, q, weights, SUBTRACT);
   }
 
@@ -108,6 +113,12 @@ export class Band {
     this.scope.submit(factorChunks, { a, r: stack }, { start, width, rStart: 0 });
     this.#factorPanel(stack, 0, width, r);
     this.scope.submit(combineChunks, { a, q: stack }, { start, width });
+  }
+
+  #product(a: Block, b: Block): Block {
+    const c = Block.of(this.#zeros(a.buffer, a.rows, b.columns));
+    submitProduct(this.scope, c, a, b);
+    return c;
   }
 
   #zeros(like: Matrix, rows: number, columns = like.shape[1]): Matrix {

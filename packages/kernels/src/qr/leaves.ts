@@ -3,7 +3,7 @@ import type { Float } from "../block.js";
 import { forEachFloat } from "../precision.js";
 import type * as bodies from "./bodies.js";
 import { CHECK_PARAMS, CHUNK_ROWS, COPY_PARAMS, FACTOR_PARAMS, PANEL_PARAMS, rankDeficient } from "./conventions.js";
-import { checkShader, combineShader, COPY_SHADER, COPY_THREADS, factorShader, LAYER_ROWS } from "./shaders.js";
+import { checkShader, combineShader, COPY_SHADER, COPY_THREADS, factorShader, LANES } from "./shaders.js";
 
 /** A task that sets all of a buffer declares it as `write`, so that the buffer is not cleared or fetched first. */
 type Output = "write" | "readwrite";
@@ -41,7 +41,7 @@ function defineCombine(type: Float): Kernel {
     params: PANEL_PARAMS,
     cost: "2 * a.shape[0] * params.width * params.width",
     cpu: cpuBody("combineChunks"),
-    gpu: { wgsl: combineShader(type), workgroups: [`ceil(a.shape[0] / ${LAYER_ROWS})`] },
+    gpu: { wgsl: combineShader(type), workgroups: [`ceil(a.shape[0] / ${LANES})`] },
   });
 }
 

@@ -76,7 +76,7 @@ export class Mosaic {
   }
 }
 
-function submitCopy(scope: ExpandScope, source: Block, into: Block): void {
+export function submitCopy(scope: ExpandScope, source: Block, into: Block): void {
   const { rows, columns, buffer } = source;
   const kernel = leavesFor(buffer.type)[rows * columns === into.buffer.length ? "copyWhole" : "copyPart"];
   const params = { rows, columns, ...placementOf("source", source), ...placementOf("into", into) };

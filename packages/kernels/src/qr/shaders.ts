@@ -1,15 +1,14 @@
 import type { Float } from "../block.js";
 import { placedIndex } from "../placement.js";
 import { PRECISIONS, realDeclarations } from "../precision.js";
+import { four } from "../wgsl/text.js";
 import { CHUNK_ROWS, negligibleSquares, WIDEST_PANEL } from "./conventions.js";
 
-// A workgroup has GROUPS threads for each column of a panel. A quad is four consecutive rows of one column, and the
-// threads of a column take its quads in turn.
-const GROUPS = 8;
-const QUADS = CHUNK_ROWS / 4 / GROUPS;
-
-/** The rows in which each thread has one quad. A panel's diagonal lies within the first such layer of a chunk. */
-export const LAYER_ROWS = 4 * GROUPS;
+// A quad is four neighbouring entries of a row. A layer is as many rows as a panel has columns, so the diagonal lies in a
+// chunk's first layer. A workgroup has a thread for each quad of a layer, and a lane is the threads of one row.
+export const LANES = WIDEST_PANEL;
+const QUADS = WIDEST_PANEL / 4;
+const LAYERS = CHUNK_ROWS / LANES;
 
 const FORMATS = {
   f32: { fromHighWord: "bitcast<f32>(word)", fractionBits: 23, bias: 127 },
@@ -20,7 +19,6 @@ function floats(type: Float): string {
   const { fromHighWord, fractionBits, bias } = FORMATS[type];
   return `
     ${realDeclarations(type)}
-    alias Quad = vec4<Real>;
     const BIAS = ${bias}u;
     const NOT_FINITE = ${2 * bias + 1}u;
 
@@ -34,173 +32,182 @@ function floats(type: Float): string {
 }
 
 const PANEL_ACCESS = `
+  alias Quad = vec4<Real>;
+  alias Layer = array<array<Quad, ${QUADS}>, ${LANES}>;
+
   fn indexOf(row: u32, column: u32) -> u32 { return row * shapes.a.y + params.start + column; }
 
   fn isInside(row: u32, column: u32) -> bool { return row < shapes.a.x && column < params.width; }
 
-  fn loadQuad(row: u32, column: u32) -> Quad {
-    var quad = Quad();
+  fn loadQuad(row: u32, quad: u32) -> Quad {
+    var values = Quad();
     for (var i = 0u; i < 4u; i++) {
-      if (isInside(row + i, column)) { quad[i] = a[indexOf(row + i, column)]; }
+      if (isInside(row, 4u * quad + i)) { values[i] = a[indexOf(row, 4u * quad + i)]; }
     }
-    return quad;
+    return values;
   }
 
-  fn storeQuad(row: u32, column: u32, quad: Quad) {
+  fn storeQuad(row: u32, quad: u32, values: Quad) {
     for (var i = 0u; i < 4u; i++) {
-      if (isInside(row + i, column)) { a[indexOf(row + i, column)] = quad[i]; }
+      if (isInside(row, 4u * quad + i)) { a[indexOf(row, 4u * quad + i)] = values[i]; }
     }
   }`;
 
 const PANEL_MAIN = `
-  @compute @workgroup_size(${WIDEST_PANEL}, ${GROUPS})
+  @compute @workgroup_size(${QUADS}, ${LANES})
   fn main(@builtin(local_invocation_id) thread: vec3u, @builtin(workgroup_id) workgroup: vec3u)`;
+
+const EACH_LAYER = `for (var k = 0u; k < ${LAYERS}u; k++)`;
 
 /**
  * Each workgroup factors one chunk by Householder reflections, and then applies them in reverse to the identity to form
- * Q. Reflection j is I + v·vᵀ / divisors[j], where v has heads[j] on the diagonal and the column's own tail below it.
+ * Q. Reflection j is I + v·vᵀ / divisors[j], and v is kept in column j, from the diagonal down. Every thread adds up a
+ * part of v's products with the columns, and then lane j works out the multiple of v that each column gets.
  */
 export const factorShader = (type: Float): string => `
   ${floats(type)}
   ${PANEL_ACCESS}
 
-  alias Share = array<Quad, ${QUADS}>;
-  alias Row = array<Real, ${WIDEST_PANEL}>;
+  alias Quads = array<Quad, ${LAYERS}>;
+  alias Entries = array<Real, ${LAYERS}>;
 
-  // Steps use the two tails in turn, so that one may be written while slower threads still read the other.
-  var<workgroup> tails: array<array<Share, ${GROUPS}>, 2>;
-  var<workgroup> dots: array<Row, ${GROUPS}>;
-  var<workgroup> pivotRow: Row;
-  var<workgroup> heads: Row;
-  var<workgroup> divisors: Row;
   var<workgroup> exponents: array<atomic<u32>, ${WIDEST_PANEL}>;
+  var<workgroup> column: array<array<Real, ${LANES}>, ${LAYERS}>;
+  var<workgroup> dots: Layer;
+  var<workgroup> multiples: array<Quad, ${QUADS}>;
+  var<workgroup> divisors: array<Real, ${WIDEST_PANEL}>;
 
-  fn topRows(group: u32) -> vec4u { return 4u * group + vec4u(0u, 1u, 2u, 3u); }
-
-  // The thread's first quad of column j of the identity.
-  fn unit(j: u32, group: u32) -> Quad { return select(Quad(), Quad(1), topRows(group) == vec4u(j)); }
-
-  fn shareTail(own: ptr<function, Share>, j: u32, group: u32) {
-    tails[j % 2u][group][0] = select(Quad(), (*own)[0], topRows(group) > vec4u(j));
-    for (var k = 1u; k < ${QUADS}u; k++) { tails[j % 2u][group][k] = (*own)[k]; }
+  fn shareColumn(own: ptr<function, Quads>, j: u32, thread: vec3u) {
+    if (thread.x != j / 4u) { return; }
+    let choice = select(Quad(), Quad(1), vec4u(0u, 1u, 2u, 3u) == vec4u(j % 4u));
+    ${EACH_LAYER} { column[k][thread.y] = dot((*own)[k], choice); }
   }
 
-  fn dotWithTail(own: ptr<function, Share>, j: u32, group: u32) -> Real {
+  // Leaves in dots the products of the shared column, from row top down, with all columns. Returns this lane's part of it.
+  fn multiplyColumn(own: ptr<function, Quads>, top: u32, thread: vec3u) -> Entries {
+    workgroupBarrier();
+    var v: Entries;
+    ${EACH_LAYER} { v[k] = column[k][thread.y]; }
+    if (thread.y < top) { v[0] = 0; }
     var sums = Quad();
-    for (var k = 0u; k < ${QUADS}u; k++) { sums += (*own)[k] * tails[j % 2u][group][k]; }
-    return (sums.x + sums.y) + (sums.z + sums.w);
+    ${EACH_LAYER} { sums += v[k] * (*own)[k]; }
+    dots[thread.y][thread.x] = sums;
+    workgroupBarrier();
+    return v;
   }
 
-  fn wholeDot(column: u32) -> Real {
-    var sum = Real();
-    for (var group = 0u; group < ${GROUPS}u; group += 2u) { sum += dots[group][column] + dots[group + 1u][column]; }
-    return sum;
+  fn wholeDots(quad: u32) -> Quad {
+    var sums = Quad();
+    for (var lane = 0u; lane < ${LANES}u; lane += 4u) {
+      sums += (dots[lane][quad] + dots[lane + 1u][quad]) + (dots[lane + 2u][quad] + dots[lane + 3u][quad]);
+    }
+    return sums;
   }
 
-  fn addTail(own: ptr<function, Share>, j: u32, group: u32, multiple: Real) {
-    for (var k = 0u; k < ${QUADS}u; k++) { (*own)[k] += multiple * tails[j % 2u][group][k]; }
+  fn addMultiples(own: ptr<function, Quads>, v: Entries, quad: u32) {
+    workgroupBarrier();
+    let multiple = multiples[quad];
+    ${EACH_LAYER} { (*own)[k] += v[k] * multiple; }
   }
 
-  // WGSL's square root and division may be several units in the last place out. A Newton step mends each.
+  // WGSL's roots and quotients may be several units in the last place out. A Newton step mends each.
   fn root(square: Real) -> Real {
-    let rough = sqrt(square);
-    return rough + fma(-rough, rough, square) / (2 * rough);
+    let inverse = inverseSqrt(square);
+    let rough = square * inverse;
+    return rough + fma(-rough, rough, square) * (inverse / 2);
   }
 
-  fn divide(top: Real, bottom: Real) -> Real {
-    let rough = top / bottom;
-    return rough + fma(-rough, bottom, top) / bottom;
+  // A divisor of zero stands for no reflection, and gives zeros.
+  fn divide(top: Quad, divisor: Real) -> Quad {
+    let inverse = select(1 / divisor, 0, divisor == 0);
+    let rough = top * inverse;
+    return rough + fma(-rough, Quad(divisor), top) * inverse;
   }
 
   ${PANEL_MAIN} {
-    let column = thread.x;
-    let group = thread.y;
-    let firstRow = workgroup.x * ${CHUNK_ROWS}u + 4u * group;
-    var own: Share;
-    var largest = 0u;
-    for (var k = 0u; k < ${QUADS}u; k++) {
-      own[k] = loadQuad(firstRow + k * ${LAYER_ROWS}u, column);
-      for (var i = 0u; i < 4u; i++) { largest = max(largest, exponentOf(own[k][i])); }
+    let quad = thread.x;
+    let lane = thread.y;
+    let columns = 4u * quad + vec4u(0u, 1u, 2u, 3u);
+    let firstRow = workgroup.x * ${CHUNK_ROWS}u + lane;
+    var own: Quads;
+    var largest = vec4u();
+    ${EACH_LAYER} {
+      own[k] = loadQuad(firstRow + k * ${LANES}u, quad);
+      largest = max(largest, vec4u(${four((i) => `exponentOf(own[k][${i}])`)}));
     }
-    atomicMax(&exponents[column], largest);
+    for (var i = 0u; i < 4u; i++) { atomicMax(&exponents[columns[i]], largest[i]); }
     workgroupBarrier();
 
-    // Each column is scaled to about 1, so that its squares are in range. One that is not finite is factored as
-    // zeros, which keeps it from spoiling the others, and is marked in R by infinities.
-    largest = atomicLoad(&exponents[column]);
-    let exponent = clamp(largest, 1u, 2u * BIAS - 1u);
-    let shrink = withExponent(2u * BIAS - exponent);
-    for (var k = 0u; k < ${QUADS}u; k++) { own[k] = select(own[k] * shrink, Quad(), largest == NOT_FINITE); }
+    // Each column is scaled to about 1, so that its squares are in range. One that is not finite is factored as zeros,
+    // which keeps it from spoiling the others, and is marked in R by infinities.
+    largest = vec4u(${four((i) => `atomicLoad(&exponents[columns[${i}]])`)});
+    let isBad = largest == vec4u(NOT_FINITE);
+    let exponent = clamp(largest, vec4u(1u), vec4u(2u * BIAS - 1u));
+    let shrink = Quad(${four((i) => `withExponent(2u * BIAS - exponent[${i}])`)});
+    ${EACH_LAYER} { own[k] = select(own[k] * shrink, Quad(), isBad); }
 
+    var rowOfR = Quad();
     for (var j = 0u; j < params.width; j++) {
-      if (column == j) { shareTail(&own, j, group); }
-      if (group == j / 4u) { pivotRow[column] = dot(own[0], unit(j, group)); }
-      workgroupBarrier();
-      dots[group][column] = dotWithTail(&own, j, group);
-      let pivot = pivotRow[j];
-      var entry = pivotRow[column];
-      workgroupBarrier();
-
-      let squares = wholeDot(j);
-      var head = Real();
-      var divisor = Real();
-      if (squares >= ${negligibleSquares(PRECISIONS[type])}) {
-        let norm = root(fma(pivot, pivot, squares));
-        let diagonal = select(norm, -norm, pivot > 0);
-        head = pivot - diagonal;
-        divisor = head * diagonal;
-        if (column == j) { entry = diagonal; }
-        if (column > j) {
-          let multiple = divide(fma(head, entry, wholeDot(column)), divisor);
-          addTail(&own, j, group, multiple);
-          entry = fma(multiple, head, entry);
+      shareColumn(&own, j, thread);
+      let v = multiplyColumn(&own, j + 1u, thread);
+      if (lane == j) {
+        let pivot = column[0][j];
+        let squares = wholeDots(j / 4u)[j % 4u];
+        var diagonal = pivot;
+        if (squares >= ${negligibleSquares(PRECISIONS[type])}) {
+          let norm = root(fma(pivot, pivot, squares));
+          diagonal = select(norm, -norm, pivot > 0);
         }
+        let head = pivot - diagonal;
+        let isLater = columns > vec4u(j);
+        let multiple = select(Quad(), divide(head * own[0] + wholeDots(quad), head * diagonal), isLater);
+        multiples[quad] = multiple;
+        if (quad == 0u) { divisors[j] = head * diagonal; }
+        rowOfR = select(select(Quad(), own[0] + head * multiple, isLater), Quad(diagonal), columns == vec4u(j));
+        own[0] = select(own[0], Quad(head), columns == vec4u(j));
       }
-      if (group == 0u && column < params.width) {
-        if (column == j) { heads[j] = head; divisors[j] = divisor; }
-        let stored = select(entry * withExponent(exponent), withExponent(largest), largest == NOT_FINITE);
-        r[params.rStart + (workgroup.x * params.width + j) * shapes.r.y + column] = select(stored, Real(), column < j);
+      addMultiples(&own, v, quad);
+    }
+    for (var i = 0u; i < 4u; i++) {
+      let entry = select(rowOfR[i] * withExponent(exponent[i]), withExponent(largest[i]), isBad[i] && columns[i] >= lane);
+      if (max(lane, columns[i]) < params.width) {
+        r[params.rStart + (workgroup.x * params.width + lane) * shapes.r.y + columns[i]] = entry;
       }
     }
-    workgroupBarrier();
 
     for (var left = params.width; left > 0u; left--) {
       let j = left - 1u;
-      if (column == j) {
-        shareTail(&own, j, group);
-        for (var k = 1u; k < ${QUADS}u; k++) { own[k] = Quad(); }
-        own[0] = unit(j, group);
-      }
-      workgroupBarrier();
-      dots[group][column] = dotWithTail(&own, j, group);
-      workgroupBarrier();
-      if (column >= j && divisors[j] != 0) {
-        // The later columns are still zero in row j.
-        let multiple = divide(select(wholeDot(column), heads[j], column == j), divisors[j]);
-        addTail(&own, j, group, multiple);
-        own[0] += multiple * heads[j] * unit(j, group);
-      }
+      shareColumn(&own, j, thread);
+      let isPivot = columns == vec4u(j);
+      own[0] = select(own[0], Quad(Real(lane == j)), isPivot);
+      for (var k = 1u; k < ${LAYERS}u; k++) { own[k] = select(own[k], Quad(), isPivot); }
+      let v = multiplyColumn(&own, j, thread);
+      if (lane == j) { multiples[quad] = select(Quad(), divide(wholeDots(quad), divisors[j]), columns >= vec4u(j)); }
+      addMultiples(&own, v, quad);
     }
-    for (var k = 0u; k < ${QUADS}u; k++) { storeQuad(firstRow + k * ${LAYER_ROWS}u, column, own[k]); }
+    ${EACH_LAYER} { storeQuad(firstRow + k * ${LANES}u, quad, own[k]); }
   }`;
 
 /** Each workgroup multiplies one layer of a chunk by that chunk's square of `q`. */
 export const combineShader = (type: Float): string => `
-  ${floats(type)}
+  alias Real = ${type};
   ${PANEL_ACCESS}
 
-  var<workgroup> layer: array<array<Quad, ${WIDEST_PANEL}>, ${GROUPS}>;
+  var<workgroup> layer: Layer;
+  var<workgroup> square: Layer;
 
   ${PANEL_MAIN} {
-    let column = thread.x;
-    let row = workgroup.x * ${LAYER_ROWS}u + 4u * thread.y;
-    layer[thread.y][column] = loadQuad(row, column);
+    let quad = thread.x;
+    let lane = thread.y;
+    let row = workgroup.x * ${LANES}u + lane;
+    let first = (row / ${CHUNK_ROWS}u * params.width + lane) * params.width + 4u * quad;
+    layer[lane][quad] = loadQuad(row, quad);
+    // What is read past the edge of the square reaches no entry that is stored.
+    square[lane][quad] = Quad(${four((i) => `q[min(first + ${i}u, arrayLength(&q) - 1u)]`)});
     workgroupBarrier();
-    if (!isInside(row, column)) { return; }
-    let square = row / ${CHUNK_ROWS}u * params.width * params.width;
     var sums = Quad();
-    for (var k = 0u; k < params.width; k++) { sums += layer[thread.y][k] * q[square + k * params.width + column]; }
-    storeQuad(row, column, sums);
+    for (var k = 0u; k < params.width; k++) { sums += layer[lane][k / 4u][k % 4u] * square[k][quad]; }
+    storeQuad(row, quad, sums);
   }`;
 
 const CHECKERS = 64;
