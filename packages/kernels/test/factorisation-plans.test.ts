@@ -35,7 +35,8 @@ describe("shaders", () => {
       substitute,
       substituteWithin,
       factorPanel(type),
-      panels.kernel(type),
+      panels.factor(type),
+      panels.update,
       swapRows,
       transposePanel,
       tracePivots(type),
@@ -53,7 +54,7 @@ describe("shaders", () => {
     const chosen = [[discrete], [integrated], [discrete, integrated]].map((devices) =>
       choosePanels(summariseDevices(devices)),
     );
-    expect(chosen).toEqual([PANELS.f32, PANELS.small, PANELS.small]);
+    expect(chosen).toEqual([PANELS.large, PANELS.small, PANELS.small]);
   });
 });
 

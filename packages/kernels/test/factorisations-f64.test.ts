@@ -44,7 +44,7 @@ describe("Cholesky in f64 under CUDA", () => choleskyTests(openCard, 9, 6));
 
 describe("LU under CUDA", () => {
   test.each(["f32", "f64"])("has the textbook's pivots in %s", async (type) => {
-    const size = PANELS[type].subpanel + 2;
+    const size = PANELS.large.subpanel + 2;
     // The first column's entries differ only in their last bits.
     const step = type === "f32" ? 2 ** -23 : 2 ** -52;
     const source = matrixOf(type, size, size, (i, j) => (j === 0 ? 1 + step * (i % 5) : random()));

@@ -4,13 +4,10 @@ import { BLOCK, MAIN, STRIP, STRIP_FUNCTIONS } from "../triangular/strip-shader.
 import { four, lines } from "../wgsl/text.js";
 
 /** Finishes a column of the patch `top`. What that does to the entries on and above the diagonal does not matter. */
-const factorColumn = (j: number): string => `{
-  let found = root(top[${j}][${j}]);
-  diagonal[${j}] = found.x;
-  reciprocals[${j}] = found.y;
-  top[${j}] = Four(${four((i) => `divide(top[${j}][${i}], found.x, found.y)`)});
-  ${lines(3 - j, (k) => `top[${j + 1 + k}] -= top[${j}] * top[${j}][${j + 1 + k}];`)}
-}`;
+const factorColumn = (j: number): string => `
+  roots[${j}] = root(top[${j}][${j}]);
+  top[${j}] = Four(${four((i) => `divide(top[${j}][${i}], roots[${j}])`)});
+  ${lines(3 - j, (k) => `top[${j + 1 + k}] -= top[${j}] * top[${j}][${j + 1 + k}];`)}`;
 
 /**
  * One workgroup factors the `params.size` rows and columns of `a` from `params.first` on, a block of columns at a time.
@@ -26,7 +23,7 @@ export const panelShader = (type: Float): string => `
   }
 
   fn entry(i: u32, j: u32) -> Real {
-    return a[indexOf(min(i, params.size - 1u), min(j, params.size - 1u))];
+    return a[indexOf(i, j)];
   }
 
   fn unknown(i: u32, system: u32) -> Real {
@@ -34,55 +31,53 @@ export const panelShader = (type: Float): string => `
   }
 
   fn store(row: u32, first: u32, values: Four) {
-    for (var j = 0u; j < 4u; j++) {
-      if (row < params.size && first + j <= row) { a[indexOf(row, first + j)] = values[j]; }
-    }
+    if (row >= params.size) { return; }
+    ${lines(4, (j) => `if (first + ${j}u <= row) { a[indexOf(row, first + ${j}u)] = values[${j}]; }`)}
   }
 
   // The square root and its reciprocal, or zeros for a bad pivot. One Newton step makes exact roots exact.
   fn root(pivot: Real) -> vec2<Real> {
-    if (!isNormal(pivot) || pivot < 0) { return vec2<Real>(); }
     let reciprocal = inverseSqrt(pivot);
     let rough = pivot * reciprocal;
-    return vec2(fma(fma(-rough, rough, pivot), reciprocal / 2, rough), reciprocal);
+    let found = vec2(fma(fma(-rough, rough, pivot), 0.5 * reciprocal, rough), reciprocal);
+    return select(vec2<Real>(), found, isNormal(pivot) && pivot > 0);
   }
 
   // Finishes one row of the four columns at 'step'. Each row's thread factors their top patch itself, to save a barrier.
   fn finishRow(row: u32, step: u32) -> Four {
     var top = transpose(Patch(${four((i) => `known[4u * step + ${i}u][step]`)}));
-    var diagonal = Four();
-    var reciprocals = Four();
+    var roots = Divisors();
     ${lines(4, factorColumn)}
-    let values = solvePatch(top, diagonal, reciprocals, known[row][step]);
-    return select(values, diagonal, vec4u(row) == 4u * step + vec4u(0, 1, 2, 3));
+    let values = solvePatch(top, roots, known[row][step]);
+    return select(values, transpose(roots)[0], vec4u(row) == 4u * step + vec4u(0, 1, 2, 3));
   }
 
   // Factors the diagonal block, of which each thread has four entries of a row, and leaves it staged.
-  fn factorBlock(start: u32, updated: Four, thread: vec3u) {
+  fn factorBlock(start: u32, updated: Four, thread: u32) {
+    let place = placeOf(thread);
     var values = updated;
-    for (var step = 0u; step < patchesFrom(start); step++) {
-      if (thread.x == step) { known[thread.y][step] = values; }
+    for (var step = 0u; 4u * step < min(${BLOCK}u, params.size - start); step++) {
+      if (place.x == step) { known[place.y][step] = values; }
       workgroupBarrier();
-      // The first threads take a row each, so that the others, whole subgroups of them, can wait.
-      let row = thread.y * ${BLOCK / 4}u + thread.x;
-      if (row < ${BLOCK}u) { stage(row, step, finishRow(row, step)); }
+      if (thread < ${BLOCK}u) { stage(thread, step, finishRow(thread, step)); }
       workgroupBarrier();
-      let finished = staged[thread.y % 4u][thread.y / 4u][step];
-      if (thread.x == step) { values = finished; }
-      if (thread.x > step) { values = subtract(values, stagedPatch(thread.x, step), finished); }
+      let finished = staged[place.y % 4u][place.y / 4u][step];
+      if (place.x == step) { values = finished; }
+      if (place.x > step) { values = subtract(values, stagedPatch(place.x, step), finished); }
     }
-    store(start + thread.y, start + 4u * thread.x, values);
+    store(start + place.y, start + 4u * place.x, values);
   }
 
   ${MAIN} {
+    let place = placeOf(thread);
     for (var start = 0u; start < params.size; start += ${BLOCK}u) {
       for (var strip = start; strip < params.size; strip += ${STRIP}u) {
-        let updated = eliminateEarlier(start, strip, thread);
+        let updated = eliminateEarlier(start, strip, place);
         storageBarrier();
         if (strip == start) { factorBlock(start, updated[0], thread); }
         let values = solveBlock(start, false, updated, thread);
-        if (strip > start) { store(strip + thread.y, start + 4u * thread.x, values[0]); }
-        store(strip + thread.y + ${BLOCK}u, start + 4u * thread.x, values[1]);
+        if (strip > start) { store(strip + place.y, start + 4u * place.x, values[0]); }
+        store(strip + place.y + ${BLOCK}u, start + 4u * place.x, values[1]);
         storageBarrier();
       }
     }

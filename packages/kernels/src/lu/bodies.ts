@@ -1,6 +1,8 @@
 // The CPU bodies of the kernels that leaves.ts defines and describes. Workers load this module.
-import type { Floats } from "../cpu/view.js";
+import { multiply } from "../cpu/product.js";
+import { type Floats, View } from "../cpu/view.js";
 import { failure, precisionOf } from "../precision.js";
+import { substitute } from "../triangular/bodies.js";
 import {
   CANCELLED,
   LARGEST_TERM,
@@ -55,44 +57,48 @@ function largestAt(data: Floats, start: number, end: number): number {
   return found;
 }
 
-/** Subtracts from the column at `own` its products with `count` columns of L, from `lower` on, in the rows `top` to `end`. */
-function eliminate(
-  panel: Floats,
-  pitch: number,
-  own: number,
-  lower: number,
-  count: number,
-  top: number,
-  end: number,
-): void {
-  for (let row = top + 1; row < end; row++) {
-    let value = panel[own + row];
-    const terms = Math.min(count, row - top);
-    for (let k = 0, at = lower + row; k < terms; k++, at += pitch) value -= panel[at] * panel[own + top + k];
-    panel[own + row] = value;
+interface PanelArrays {
+  readonly panel: Floats;
+  readonly pivots: Int32Array;
+}
+
+type Subpanel = Numbers<"rows" | "columns" | "firstRow" | "firstColumn" | "firstPivot" | "steps">;
+
+export function factorSubpanel({ panel, pivots }: PanelArrays, params: Subpanel, { shapes }: Context<"panel">): void {
+  const { rows, firstRow, firstColumn, firstPivot, steps } = params;
+  const pitch = shapes.panel[1];
+  const [corner, height] = [firstColumn * pitch + firstRow, rows - firstRow];
+  for (let step = 0; step < steps; step++) {
+    const own = corner + step * pitch;
+    for (let row = 1; row < height; row++) {
+      let value = panel[own + row];
+      const terms = Math.min(step, row);
+      for (let k = 0, at = corner + row; k < terms; k++, at += pitch) value -= panel[at] * panel[own + k];
+      panel[own + row] = value;
+    }
+    const found = largestAt(panel, own + step, own + height) - own;
+    pivots[firstPivot + step] = firstRow + found;
+    for (let k = 0, at = corner; k < steps; k++, at += pitch) swap(panel, at + step, at + found);
+    const pivot = panel[own + step];
+    for (let row = step + 1; row < height; row++) panel[own + row] /= pivot;
   }
 }
 
-export function factorSubpanel(
-  { panel, pivots }: { panel: Floats; pivots: Int32Array },
-  params: Numbers<"rows" | "columns" | "firstRow" | "firstColumn" | "firstPivot" | "steps">,
-  { shapes }: Context<"panel">,
-): void {
+export function updatePanel({ panel, pivots }: PanelArrays, params: Subpanel, { shapes }: Context<"panel">): void {
   const { rows, columns, firstRow, firstColumn, firstPivot, steps } = params;
-  const pitch = shapes.panel[1];
-  const lower = firstColumn * pitch;
-  for (let step = 0; step < steps; step++) {
-    const [own, top] = [lower + step * pitch, firstRow + step];
-    eliminate(panel, pitch, own, lower, step, firstRow, rows);
-    const row = largestAt(panel, own + top, own + rows) - own;
-    pivots[firstPivot + step] = row;
-    for (let column = 0; column < columns; column++) swap(panel, column * pitch + top, column * pitch + row);
-    const pivot = panel[own + top];
-    for (let at = own + top + 1; at < own + rows; at++) panel[at] /= pivot;
+  const whole = View.of(panel, shapes.panel).transposed().part(0, 0, rows, columns);
+  for (let column = 0; column < columns; column++) {
+    if (column >= firstColumn && column < firstColumn + steps) continue;
+    const top = whole.index(0, column);
+    for (let step = 0; step < steps; step++) swap(panel, top + firstRow + step, top + pivots[firstPivot + step]);
   }
-  for (let column = firstColumn + steps; column < columns; column++) {
-    eliminate(panel, pitch, column * pitch, lower, steps, firstRow, firstRow + steps);
-  }
+  const [lower, right] = [whole.part(firstRow, firstColumn, rows, steps), whole.part(firstRow, firstColumn + steps)];
+  const upper = right.part(0, 0, steps);
+  substitute(lower.part(0, 0, steps), upper, { unit: true });
+  multiply(right.part(steps, 0).transposed(), upper.transposed(), lower.part(steps, 0).transposed(), {
+    alpha: -1,
+    beta: 1,
+  });
 }
 
 export function swapRows(

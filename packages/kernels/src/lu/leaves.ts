@@ -6,6 +6,7 @@ import { SQUARE, SWAP_SHADER, SWAPPED_COLUMNS, TRANSPOSE_SHADER } from "./moving
 import { PIVOT_OUT_OF_RANGE, SINGULAR } from "./pivot-rule.js";
 import { type PanelShape, subpanelShader } from "./subpanel-shader.js";
 import { JUDGE_STATEMENTS, TRACE_THREADS, traceShader } from "./trace-shader.js";
+import { updateShader } from "./update-shader.js";
 
 function cpuBody(name: keyof typeof bodies): CpuModule {
   return { module: new URL("./bodies.js", import.meta.url), export: name };
@@ -25,20 +26,41 @@ export const transposePanel = defineKernel({
 });
 
 /**
- * Factors `steps` columns of a transposed panel of `rows` by `columns`. The first pivot belongs at `firstRow` and
- * `firstColumn`, and its row is noted at `firstPivot`. A bad pivot does not fail the task, but is left for `judgePivots`.
+ * A subpanel is `steps` columns of a transposed panel of `rows` by `columns`. Its first pivot belongs at `firstRow` and
+ * `firstColumn`, and is noted at `firstPivot`.
  */
+const SUBPANEL = {
+  rows: "u32",
+  columns: "u32",
+  firstRow: "u32",
+  firstColumn: "u32",
+  firstPivot: "u32",
+  steps: "u32",
+} as const;
+
+/** Factors a subpanel. A bad pivot does not fail the task, but is left for `judgePivots`. */
 export const factorSubpanel = (shape: PanelShape) =>
   forEachFloat((type) =>
     defineKernel({
       name: "linalg.factorSubpanel",
       buffers: { panel: { access: "readwrite", type, vector: 4 }, pivots: { access: "readwrite", type: "i32" } },
-      params: { rows: "u32", columns: "u32", firstRow: "u32", firstColumn: "u32", firstPivot: "u32", steps: "u32" },
-      cost: "(params.rows - params.firstRow + params.columns) * params.steps * params.steps",
+      params: SUBPANEL,
+      cost: "(params.rows - params.firstRow) * params.steps * params.steps",
       cpu: cpuBody("factorSubpanel"),
       gpu: { wgsl: subpanelShader(type, shape), workgroups: [1] },
     }),
   );
+
+/** Applies a factored subpanel to the other columns of its panel. */
+export const updatePanel = (shape: PanelShape) =>
+  defineKernel({
+    name: "linalg.updatePanel",
+    buffers: { panel: { access: "readwrite", type: FLOATS }, pivots: { access: "read", type: "i32" } },
+    params: SUBPANEL,
+    cost: "2 * (params.rows - params.firstRow) * (params.columns - params.firstColumn) * params.steps",
+    cpu: cpuBody("updatePanel"),
+    gpu: { wgsl: updateShader(shape), workgroups: ["ceil(params.columns / 4)"] },
+  });
 
 /** Interchanges `count` rows of `x` in turn, from `firstRow` on, with those that `pivots` names from `firstPivot` on. */
 export const swapRows = defineKernel({

@@ -24,28 +24,20 @@ export const TRANSPOSE_SHADER = `
     }
   }`;
 
-/** How many columns a workgroup interchanges. */
-export const SWAPPED_COLUMNS = 16;
-const THREADS = 256;
-/** The interchanges of one round. Each touches two rows, and a thread follows each of those. */
-const ROUND = THREADS / 2;
-const ROWS_AT_ONCE = THREADS / SWAPPED_COLUMNS;
-
 /**
- * Interchanges depend on each other, so each round of them is first composed into one permutation. Its rows are then all
- * read before any is written.
+ * Interchanges depend on each other, so a round of up to `round` is composed into one permutation, whose rows can all be
+ * read before any is written. The shader first puts the round's pivots in `partners`. Each interchange touches two rows,
+ * so `slot` goes up to twice `round`.
  */
-export const SWAP_SHADER = `
-  var<workgroup> partners: array<u32, ${ROUND}>;
-  // Each move's source and destination. They are equal if there is nothing to do.
-  var<workgroup> moves: array<vec2u, ${THREADS}>;
+export const composing = (round: number): string => `
+  var<workgroup> partners: array<u32, ${round}>;
 
-  // Follows one row of an interchange back through the round, to find what ends up in it.
-  fn moveOf(thread: u32, top: u32, count: u32) -> vec2u {
-    let own = thread % ${ROUND}u;
-    let isPartner = thread >= ${ROUND}u;
+  // Follows a row back through the round. Gives what ends up in it, and the row. They are equal if there is nothing to do.
+  fn moveOf(slot: u32, top: u32, count: u32) -> vec2u {
+    let own = slot % ${round}u;
+    let isPartner = slot >= ${round}u;
     let destination = select(top + own, partners[own], isPartner);
-    // A row that several interchanges touch is moved by only one thread.
+    // A row that several interchanges touch is moved for only one slot.
     var isIdle = own >= count || (isPartner && destination - top < count);
     var row = destination;
     for (var i = count - 1u; i < count; i--) {
@@ -54,7 +46,17 @@ export const SWAP_SHADER = `
       row = select(select(row, top + i, row == partner), partner, row == top + i);
     }
     return vec2u(select(row, destination, isIdle), destination);
-  }
+  }`;
+
+/** How many columns a workgroup interchanges. */
+export const SWAPPED_COLUMNS = 16;
+const THREADS = 256;
+const ROUND = THREADS / 2;
+const ROWS_AT_ONCE = THREADS / SWAPPED_COLUMNS;
+
+export const SWAP_SHADER = `
+  ${composing(ROUND)}
+  var<workgroup> moves: array<vec2u, ${THREADS}>;
 
   @compute @workgroup_size(${THREADS})
   fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) group: vec3u) {

@@ -4,40 +4,33 @@ import { Block, type Matrix } from "../block.js";
 import type { DeviceSummary } from "../device-summary.js";
 import { submitProduct } from "../product/submit.js";
 import { solveTriangle, SUBTRACT } from "../triangular/solve.js";
-import { factorSubpanel, swapRows, transposePanel } from "./leaves.js";
+import { factorSubpanel, swapRows, transposePanel, updatePanel } from "./leaves.js";
 import type { PanelShape } from "./subpanel-shader.js";
 
 export type Pivots = TaskBuffer<"i32">;
 
 export interface PanelMethod extends PanelShape {
-  readonly kernel: ReturnType<typeof factorSubpanel>;
+  /** The most columns in a panel. */
+  readonly width: number;
+  readonly factor: ReturnType<typeof factorSubpanel>;
+  readonly update: ReturnType<typeof updatePanel>;
 }
 
-export function panelMethod(shape: PanelShape): PanelMethod {
-  return { ...shape, kernel: factorSubpanel(shape) };
+export function panelMethod(width: number, shape: PanelShape): PanelMethod {
+  return { ...shape, width, factor: factorSubpanel(shape), update: updatePanel(shape) };
 }
 
 /**
  * The search for a pivot involves a whole column, and workgroups cannot wait for each other. So one workgroup factors a
- * subpanel, and it should be as large as the GPU allows. Wider subpanels read more, and narrower ones need more tasks.
+ * subpanel, and a discrete GPU gets a large one. Wider subpanels read more, and narrower ones need more tasks.
  */
 export const PANELS = {
-  small: panelMethod({ width: 128, subpanel: 16, threads: 256 }),
-  f32: panelMethod({ width: 256, subpanel: 32, threads: 1024 }),
-  f64: panelMethod({ width: 256, subpanel: 16, threads: 512 }),
+  small: panelMethod(128, { subpanel: 16, threads: 256 }),
+  large: panelMethod(256, { subpanel: 32, threads: 512 }),
 };
-/** The large shaders need no more workgroup memory than this. */
-const LARGE_BYTES = 48 * 1024;
 
-export function choosePanels({
-  type,
-  accelerated,
-  registers,
-  workgroupBytes,
-  workgroupThreads,
-}: DeviceSummary): PanelMethod {
-  const fits = workgroupBytes >= LARGE_BYTES && workgroupThreads >= PANELS[type].threads;
-  return accelerated && registers > 128 && fits ? PANELS[type] : PANELS.small;
+export function choosePanels({ registers, workgroupThreads }: DeviceSummary): PanelMethod {
+  return registers > 128 && workgroupThreads >= PANELS.large.threads ? PANELS.large : PANELS.small;
 }
 
 /**
@@ -70,16 +63,9 @@ function factorPanel(
   const { rows, columns, buffer } = panel;
   for (let done = 0; done < columns; done += method.subpanel) {
     const steps = Math.min(method.subpanel, columns - done);
-    const place = { firstRow: top + done, firstColumn: done, firstPivot: firstPivot + done };
-    scope.submit(method.kernel(buffer.type), { panel: buffer, pivots }, { rows, columns, steps, ...place });
-    const rest = panel.part(top + done, done);
-    submitProduct(
-      scope,
-      rest.part(steps, steps),
-      rest.part(steps, 0, rows, steps),
-      rest.part(0, steps, steps),
-      SUBTRACT,
-    );
+    const params = { rows, columns, steps, firstRow: top + done, firstColumn: done, firstPivot: firstPivot + done };
+    scope.submit(method.factor(buffer.type), { panel: buffer, pivots }, params);
+    if (steps < columns) scope.submit(method.update, { panel: buffer, pivots }, params);
   }
 }
 

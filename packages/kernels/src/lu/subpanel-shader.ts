@@ -2,11 +2,9 @@ import type { Float } from "../block.js";
 import { realDeclarations } from "../precision.js";
 import { four, lines } from "../wgsl/text.js";
 
-/** The sizes that a subpanel's shader is made for. Both widths are multiples of 4. */
+/** The sizes that the shaders for a panel are made for. */
 export interface PanelShape {
-  /** The most columns in a panel. There must be a thread for each. */
-  readonly width: number;
-  /** The most columns in a subpanel. */
+  /** The most columns in a subpanel: a multiple of 4, and at most an eighth of the threads. */
   readonly subpanel: number;
   readonly threads: number;
 }
@@ -45,8 +43,7 @@ const search = (type: Float, { subpanel }: PanelShape): string => `
   }`;
 
 /**
- * One workgroup factors `params.steps` columns of a panel, from `params.firstColumn` on. It also interchanges the rows of
- * the whole panel, and finishes the pivots' rows of U in it, so that only a product is left to do.
+ * One workgroup factors `params.steps` columns of a panel, from `params.firstColumn` on.
  *
  * The panel is stored transposed, and a thread takes four rows, a quad, at a time. The time goes into reading columns
  * through one multiprocessor's cache. So the order is left-looking, and earlier columns are read once for each group of
@@ -58,13 +55,13 @@ export const subpanelShader = (type: Float, shape: PanelShape): string => `
   alias Group = mat4x4<Real>;
   ${search(type, shape)}
 
-  // For each column of the panel, its entries of U so far, and zeros after them. The padding spreads the memory banks.
-  var<workgroup> upper: array<array<Four, ${shape.subpanel / 4 + 1}>, ${shape.width}>;
+  // For each column, its entries of U so far, and zeros after them. The padding spreads the memory banks.
+  var<workgroup> upper: array<array<Four, ${shape.subpanel / 4 + 1}>, ${shape.subpanel}>;
   // The entries of L in the pivot's row, and zeros after them.
   var<workgroup> multipliers: array<Real, ${shape.subpanel}>;
 
   fn indexOf(column: u32, quad: u32) -> u32 {
-    return column * (shapes.panel.y / 4u) + quad;
+    return (params.firstColumn + column) * (shapes.panel.y / 4u) + quad;
   }
 
   // Which rows of the quad have not been a pivot before this step.
@@ -73,8 +70,7 @@ export const subpanelShader = (type: Float, shape: PanelShape): string => `
     return vec4u(0, 1, 2, 3) + (4u * quad - top) < vec4u(params.rows - top);
   }
 
-  fn loadGroup(step: u32, quad: u32) -> Group {
-    let column = params.firstColumn + step;
+  fn loadGroup(column: u32, quad: u32) -> Group {
     return Group(${four((j) => `panel[indexOf(column + ${j}u, quad)]`)});
   }
 
@@ -89,17 +85,16 @@ export const subpanelShader = (type: Float, shape: PanelShape): string => `
 
   // Brings the group of columns at 'step' up to date with all earlier groups, and searches its first column.
   fn updateGroup(step: u32, thread: u32) -> Candidate {
-    let column = params.firstColumn + step;
     var best = Candidate(vec2u(), params.firstRow + step);
     for (var quad = params.firstRow / 4u + thread; 4u * quad < params.rows; quad += ${shape.threads}u) {
       let isOpen = openRows(step, quad);
       var values = loadGroup(step, quad);
       for (var earlier = 0u; earlier < step; earlier += 4u) {
         let lower = loadGroup(earlier, quad);
-        values = Group(${four((j) => `subtract(values[${j}], lower, upper[column + ${j}u][earlier / 4u])`)});
+        values = Group(${four((j) => `subtract(values[${j}], lower, upper[step + ${j}u][earlier / 4u])`)});
       }
       if (step > 0u) {
-        ${lines(4, (j) => `store(column + ${j}u, quad, values[${j}], isOpen);`)}
+        ${lines(4, (j) => `store(step + ${j}u, quad, values[${j}], isOpen);`)}
       }
       best = consider(best, values[0], quad, isOpen);
     }
@@ -109,19 +104,19 @@ export const subpanelShader = (type: Float, shape: PanelShape): string => `
   // A thread for each column moves the pivot's row up. Right of the pivot it subtracts what that row is still owed.
   fn interchange(step: u32, row: u32, column: u32) {
     let top = params.firstRow + step;
-    let own = column - params.firstColumn;
     var value = Real();
-    if (column < params.columns) {
+    if (column < params.steps) {
       value = panel[indexOf(column, row / 4u)][row % 4u];
       panel[indexOf(column, row / 4u)][row % 4u] = panel[indexOf(column, top / 4u)][top % 4u];
-      if (own < step) { multipliers[own] = value; }
+      if (column < step) { multipliers[column] = value; }
+      if (column == step) { pivots[params.firstPivot + step] = i32(row); }
     }
     workgroupBarrier();
-    if (column < params.columns) {
-      if (column > params.firstColumn + step) {
-        for (var k = select(0u, step & ~3u, own / 4u == step / 4u); k < step; k += 4u) {
+    if (column < params.steps) {
+      if (column > step) {
+        for (var k = select(0u, step & ~3u, column / 4u == step / 4u); k < step; k += 4u) {
           let u = upper[column][k / 4u];
-          value = value - multipliers[k] * u.x - multipliers[k + 1u] * u.y - multipliers[k + 2u] * u.z - multipliers[k + 3u] * u.w;
+          value = value ${lines(4, (i) => `- multipliers[k + ${i}u] * u[${i}]`)};
         }
       }
       upper[column][step / 4u][step % 4u] = value;
@@ -133,29 +128,28 @@ export const subpanelShader = (type: Float, shape: PanelShape): string => `
 
   // Divides the column by its pivot. If the next column is in the same group, brings that up to date and searches it.
   fn finishColumn(step: u32, thread: u32) -> Candidate {
-    let column = params.firstColumn + step;
     let place = step % 4u;
-    let pivot = upper[column][step / 4u][place];
+    let pivot = upper[step][step / 4u][place];
     let reciprocal = 1 / pivot;
-    let u = upper[min(column + 1u, ${shape.width - 1}u)][step / 4u];
+    let u = upper[min(step + 1u, ${shape.subpanel - 1}u)][step / 4u];
     let last = u[place];
     var best = Candidate(vec2u(), params.firstRow + step + 1u);
     for (var quad = params.firstRow / 4u + thread; 4u * quad < params.rows; quad += ${shape.threads}u) {
       let isOpen = openRows(step + 1u, quad);
-      let entries = panel[indexOf(column, quad)];
+      let entries = panel[indexOf(step, quad)];
       var next = Four();
       var first = Four();
       var second = Four();
-      if (place < 3u) { next = panel[indexOf(column + 1u, quad)]; }
-      if (place == 1u || place == 2u) { first = panel[indexOf(column - place, quad)]; }
-      if (place == 2u) { second = panel[indexOf(column - 1u, quad)]; }
+      if (place < 3u) { next = panel[indexOf(step + 1u, quad)]; }
+      if (place == 1u || place == 2u) { first = panel[indexOf(step - place, quad)]; }
+      if (place == 2u) { second = panel[indexOf(step - 1u, quad)]; }
       // One Newton step makes exact quotients exact.
       let rough = entries * reciprocal;
       let lower = fma(fma(-rough, Four(pivot), entries), Four(reciprocal), rough);
-      panel[indexOf(column, quad)] = select(entries, lower, isOpen);
+      panel[indexOf(step, quad)] = select(entries, lower, isOpen);
       if (place < 3u) {
         let values = next - first * u.x - second * u.y - lower * last;
-        panel[indexOf(column + 1u, quad)] = select(next, values, isOpen);
+        panel[indexOf(step + 1u, quad)] = select(next, values, isOpen);
         best = consider(best, values, quad, isOpen);
       }
     }
@@ -167,9 +161,7 @@ export const subpanelShader = (type: Float, shape: PanelShape): string => `
     var best = Candidate();
     for (var step = 0u; step < params.steps; step++) {
       if (step % 4u == 0u) { best = updateGroup(step, thread); }
-      let row = elect(step, best);
-      if (thread == 0u) { pivots[params.firstPivot + step] = i32(row); }
-      interchange(step, row, thread);
+      interchange(step, elect(step, best), thread);
       best = finishColumn(step, thread);
     }
   }`;

@@ -1,6 +1,7 @@
 import { defineKernel } from "@millrace/runtime";
-import { placedIndex, placementParams } from "../placement.js";
+import { placementParams } from "../placement.js";
 import { FLOATS } from "../shapes.js";
+import { lines } from "../wgsl/text.js";
 import { BLOCK, MAIN, STRIP, STRIP_FUNCTIONS } from "./strip-shader.js";
 
 const PARAMS = {
@@ -17,34 +18,36 @@ const shader = (slot: string): string => `
   alias Real = x_type;
   ${STRIP_FUNCTIONS}
 
-  // An upper triangle is a lower one whose unknowns are numbered from the end.
-  fn place(i: u32) -> u32 {
-    let last = params.size - 1u;
-    return select(min(i, last), last - min(i, last), params.upper == 1u);
+  // An upper triangle is a lower one whose unknowns are numbered from the end. Its strides wrap round to negative ones.
+  fn along(i: u32, stride: u32) -> u32 {
+    let isUpper = params.upper == 1u;
+    return select(0u, (params.size - 1u) * stride, isUpper) + i * select(stride, 0u - stride, isUpper);
   }
 
   fn entry(i: u32, j: u32) -> Real {
-    return ${slot}[${placedIndex("triangle", "place(i)", "place(j)")}];
+    return ${slot}[params.triangleStart + along(i, params.triangleDown) + along(j, params.triangleAcross)];
+  }
+
+  fn indexOf(i: u32, system: u32) -> u32 {
+    return params.xStart + along(i, params.xDown) + system * params.xAcross;
   }
 
   fn unknown(i: u32, system: u32) -> Real {
-    return x[${placedIndex("x", "place(i)", "min(system, params.systems - 1u)")}];
+    return x[indexOf(i, system)];
   }
 
   fn store(first: u32, system: u32, values: Four) {
-    for (var i = 0u; i < 4u; i++) {
-      if (first + i < params.size && system < params.systems) {
-        x[${placedIndex("x", "place(first + i)", "system")}] = values[i];
-      }
-    }
+    if (system >= params.systems) { return; }
+    ${lines(4, (i) => `if (first + ${i}u < params.size) { x[indexOf(first + ${i}u, system)] = values[${i}]; }`)}
   }
 
   ${MAIN} {
+    let place = placeOf(thread);
     let strip = group.x * ${STRIP}u;
     for (var start = 0u; start < params.size; start += ${BLOCK}u) {
-      let values = solveBlock(start, params.unit == 1u, eliminateEarlier(start, strip, thread), thread);
-      store(start + 4u * thread.x, strip + thread.y, values[0]);
-      store(start + 4u * thread.x, strip + thread.y + ${BLOCK}u, values[1]);
+      let values = solveBlock(start, params.unit == 1u, eliminateEarlier(start, strip, place), thread);
+      store(start + 4u * place.x, strip + place.y, values[0]);
+      store(start + 4u * place.x, strip + place.y + ${BLOCK}u, values[1]);
     }
   }`;
 

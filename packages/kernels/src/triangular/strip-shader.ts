@@ -1,33 +1,48 @@
 // The WGSL that substitution and Cholesky share. A workgroup solves a strip of right-hand sides, or systems, a block of
-// unknowns at a time. Each thread has four neighbouring unknowns, in each of two systems. A patch is a 4×4 part of the
-// triangle. In f32 all of it fits the 256 threads and 16,384 bytes that every adapter has.
+// unknowns at a time. A patch is a 4×4 part of the triangle. In f32 all of it fits the 256 threads and 16,384 bytes that
+// every adapter has.
 import { four, lines } from "../wgsl/text.js";
 
 /** How many unknowns a block has. */
 export const BLOCK = 32;
 /** How many systems a strip has. */
 export const STRIP = 2 * BLOCK;
-export const PATCHES = BLOCK / 4;
+const PATCHES = BLOCK / 4;
 
-/** `thread.x` numbers the patches of a block, and `thread.y` the systems in half a strip. */
 export const MAIN = `
-  @compute @workgroup_size(${PATCHES}, ${BLOCK})
-  fn main(@builtin(local_invocation_id) thread: vec3u, @builtin(workgroup_id) group: vec3u)`;
+  @compute @workgroup_size(${PATCHES * BLOCK})
+  fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) group: vec3u)`;
+
+/** Solves for one patch's unknowns of a system that is all in registers, and subtracts their part from the later ones. */
+const solveStep = (step: number): string => `
+  if (start + ${4 * step}u >= params.size) { return; }
+  x${step} = solvePatch(stagedPatch(${step}u, ${step}u), divisors(${step}u), x${step});
+  known[system][${step}] = x${step};
+  ${lines(PATCHES - 1 - step, (i) => `x${step + 1 + i} = subtract(x${step + 1 + i}, stagedPatch(${step + 1 + i}u, ${step}u), x${step});`)}`;
 
 /**
  * The shader must add the type `Real`, the parameter `size`, and the functions `entry(i, j)` for the lower triangle and
  * `unknown(i, system)`. They are also asked for places above the diagonal and past the edges. Any value will do there,
- * because it reaches no unknown that exists.
+ * even one from outside the buffer, because it reaches no unknown that exists.
  */
 export const STRIP_FUNCTIONS = `
   alias Four = vec4<Real>;
   alias Patch = mat4x4<Real>;
   // A column for each of a thread's systems.
   alias Pair = mat2x4<Real>;
+  // Four diagonal entries, each with its reciprocal.
+  alias Divisors = mat4x2<Real>;
 
   // A block of the triangle. Rows are split by their place in a patch, and padded, to spread reads over the memory banks.
   var<workgroup> staged: array<array<array<Four, ${PATCHES + 1}>, ${PATCHES}>, 4>;
   var<workgroup> known: array<array<Four, ${PATCHES + 1}>, ${STRIP}>;
+  var<workgroup> diagonal: array<vec2<Real>, ${BLOCK}>;
+
+  // A thread has the four unknowns of patch x, in the systems y and y + ${BLOCK}. Neighbouring threads share one or the
+  // other in pairs, because a GPU serves a pair's read of workgroup memory at once.
+  fn placeOf(thread: u32) -> vec2u {
+    return vec2u(thread / 2u % ${PATCHES}u, thread / ${2 * PATCHES}u * 2u + thread % 2u);
+  }
 
   fn stage(row: u32, across: u32, entries: Four) {
     staged[row % 4u][row / 4u][across] = entries;
@@ -37,9 +52,9 @@ export const STRIP_FUNCTIONS = `
     return transpose(Patch(${four((row) => `staged[${row}][down][across]`)}));
   }
 
-  fn share(thread: vec3u, values: Pair) {
-    known[thread.y][thread.x] = values[0];
-    known[thread.y + ${BLOCK}u][thread.x] = values[1];
+  fn share(place: vec2u, values: Pair) {
+    known[place.y][place.x] = values[0];
+    known[place.y + ${BLOCK}u][place.x] = values[1];
   }
 
   fn entries(i: u32, j: u32) -> Four {
@@ -59,71 +74,74 @@ export const STRIP_FUNCTIONS = `
   }
 
   // Subtracts what the four known unknowns at 'across' contribute to the thread's own.
-  fn eliminate(values: Pair, across: u32, thread: vec3u) -> Pair {
-    let cell = stagedPatch(thread.x, across);
+  fn eliminate(values: Pair, across: u32, place: vec2u) -> Pair {
+    let cell = stagedPatch(place.x, across);
     return Pair(
-      subtract(values[0], cell, known[thread.y][across]),
-      subtract(values[1], cell, known[thread.y + ${BLOCK}u][across]));
+      subtract(values[0], cell, known[place.y][across]),
+      subtract(values[1], cell, known[place.y + ${BLOCK}u][across]));
   }
 
   // Gives the right-hand sides of the block at 'start', less the part of all earlier blocks, and stages the diagonal
   // block. A thread reads only unknowns that it stored itself, so storage needs no barrier.
-  fn eliminateEarlier(start: u32, strip: u32, thread: vec3u) -> Pair {
-    let own = 4u * thread.x;
+  fn eliminateEarlier(start: u32, strip: u32, place: vec2u) -> Pair {
+    let own = 4u * place.x;
     var total = Pair();
-    var row = entries(start + thread.y, own);
-    var values = unknownsOfPair(own, strip + thread.y);
+    var row = entries(start + place.y, own);
+    var values = unknownsOfPair(own, strip + place.y);
     for (var k = 0u; k < start; k += ${BLOCK}u) {
-      stage(thread.y, thread.x, row);
-      share(thread, values);
+      stage(place.y, place.x, row);
+      share(place, values);
       workgroupBarrier();
-      row = entries(start + thread.y, k + ${BLOCK}u + own);
-      values = unknownsOfPair(k + ${BLOCK}u + own, strip + thread.y);
+      row = entries(start + place.y, k + ${BLOCK}u + own);
+      values = unknownsOfPair(k + ${BLOCK}u + own, strip + place.y);
       // Summing each block by itself keeps rounding errors small.
       var part = Pair();
-      ${lines(PATCHES, (across) => `part = eliminate(part, ${across}u, thread);`)}
+      // If this were all unrolled, NVIDIA's assembler would move the fetches above to the end of it.
+      for (var across = 0u; across < ${PATCHES}u; across += 4u) {
+        ${lines(4, (i) => `part = eliminate(part, across + ${i}u, place);`)}
+      }
       total += part;
       workgroupBarrier();
     }
     // The last fetch ahead was of the diagonal block and its right-hand sides.
-    stage(thread.y, thread.x, row);
+    stage(place.y, place.x, row);
     workgroupBarrier();
     return values + total;
   }
 
   // Much quicker than a division, and one Newton step makes exact quotients exact.
-  fn divide(top: Real, bottom: Real, reciprocal: Real) -> Real {
-    let rough = top * reciprocal;
-    return fma(fma(-rough, bottom, top), reciprocal, rough);
+  fn divide(top: Real, divisor: vec2<Real>) -> Real {
+    let rough = top * divisor.y;
+    return fma(fma(-rough, divisor.x, top), divisor.y, rough);
   }
 
-  fn solvePatch(cell: Patch, diagonal: Four, reciprocals: Four, values: Four) -> Four {
-    let x = divide(values.x, diagonal.x, reciprocals.x);
-    let y = divide(values.y - cell[0].y * x, diagonal.y, reciprocals.y);
-    let z = divide(values.z - cell[0].z * x - cell[1].z * y, diagonal.z, reciprocals.z);
-    let w = divide(values.w - cell[0].w * x - cell[1].w * y - cell[2].w * z, diagonal.w, reciprocals.w);
+  fn divisors(down: u32) -> Divisors {
+    return Divisors(${four((i) => `diagonal[4u * down + ${i}u]`)});
+  }
+
+  fn solvePatch(cell: Patch, by: Divisors, values: Four) -> Four {
+    let x = divide(values.x, by[0]);
+    let y = divide(values.y - cell[0].y * x, by[1]);
+    let z = divide(values.z - cell[0].z * x - cell[1].z * y, by[2]);
+    let w = divide(values.w - cell[0].w * x - cell[1].w * y - cell[2].w * z, by[3]);
     return Four(x, y, z, w);
   }
 
-  // How many patches of the block at 'start' lie inside the triangle.
-  fn patchesFrom(start: u32) -> u32 {
-    return min(${PATCHES}u, (params.size - start + 3u) / 4u);
+  fn solveSystem(start: u32, system: u32) {
+    ${lines(PATCHES, (step) => `var x${step} = known[system][${step}];`)}
+    ${lines(PATCHES, solveStep)}
   }
 
-  // Solves with the staged diagonal block.
-  fn solveBlock(start: u32, isUnit: bool, rightSides: Pair, thread: vec3u) -> Pair {
-    let cell = stagedPatch(thread.x, thread.x);
-    let diagonal = select(Four(cell[0].x, cell[1].y, cell[2].z, cell[3].w), Four(1), isUnit);
-    let reciprocals = 1 / diagonal;
-    var values = rightSides;
-    for (var step = 0u; step < patchesFrom(start); step++) {
-      if (thread.x == step) {
-        values = Pair(solvePatch(cell, diagonal, reciprocals, values[0]), solvePatch(cell, diagonal, reciprocals, values[1]));
-        share(thread, values);
-      }
-      workgroupBarrier();
-      if (thread.x > step) { values = eliminate(values, step, thread); }
+  // Solves with the staged diagonal block. One thread takes a whole system, which is quicker than a barrier at each step.
+  fn solveBlock(start: u32, isUnit: bool, rightSides: Pair, thread: u32) -> Pair {
+    let place = placeOf(thread);
+    share(place, rightSides);
+    if (thread < ${BLOCK}u) {
+      let divisor = select(staged[thread % 4u][thread / 4u][thread / 4u][thread % 4u], 1, isUnit);
+      diagonal[thread] = vec2(divisor, 1 / divisor);
     }
     workgroupBarrier();
-    return values;
+    if (thread < ${STRIP}u) { solveSystem(start, thread); }
+    workgroupBarrier();
+    return Pair(known[place.y][place.x], known[place.y + ${BLOCK}u][place.x]);
   }`;
