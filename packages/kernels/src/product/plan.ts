@@ -122,8 +122,6 @@ const plans = new WeakMap<DeviceSummary, Map<string, Plan>>();
 
 /** The search takes longer than a small product does, and programs use the same shapes again and again. */
 export function plan(product: Product, summary: DeviceSummary): Plan {
-  const forced = (globalThis as { force?: (...args: unknown[]) => Plan }).force?.(product, summary);
-  if (forced) return forced;
   const { a, b } = product;
   const traits =
     (a.rowStride === 1 ? 1 : 0) +

@@ -9,7 +9,6 @@ export const SHARED = "staged";
 
 /** Thread blocks go down this many rows of squares before they go across, so that they share operands in the cache. */
 const BAND = 8;
-const CACHE_LINE_BYTES = 128;
 
 export const ZERO = { f32: "0f00000000", f64: "0d0000000000000000" } as const;
 export const BYTES = { f32: 4, f64: 8 } as const;
@@ -65,22 +64,6 @@ export class Frame {
     return this.advanced(this.#origin(factor), inMatrix, this.param(STRIDES[factor].outer));
   }
 
-  /** Has the block's first `threads` threads bring its square of `c` into the cache, if `store` is going to read that. */
-  prefetchResult(threads: number): void {
-    const { code, form } = this;
-    const entriesInLine = CACHE_LINE_BYTES / BYTES[form.type];
-    const linesInRow = SIDE / entriesInLine;
-    code.when(this.#readsResult(), () => {
-      const place = code.compute("rem.u32", this.thread, linesInRow);
-      const column = code.compute("mad.lo.u32", place, entriesInLine, this.#corner.b);
-      const firstRow = code.compute("add.u32", code.compute("div.u32", this.thread, linesInRow), this.#corner.a);
-      for (let down = 0; down < SIDE; down += threads / linesInRow) {
-        const { address, end } = this.#inResult(code.compute("add.u32", firstRow, down), column);
-        code.emit(`@${code.test(column, "lt", end)} prefetch.global.L2`, `[${address}]`);
-      }
-    });
-  }
-
   /** Combines the sums with `c`. Each row's first sum is for this column of the square. */
   store(rows: readonly RowOfSums[], firstColumn: Operand): void {
     const { code, form } = this;
@@ -106,7 +89,7 @@ export class Frame {
 
     for (const { values } of accesses) for (const value of values) code.update(`mul.rn.${type}`, value, alpha);
     // All loads come before the first store, so that their latencies overlap.
-    code.when(this.#readsResult(), () => {
+    code.when(code.compute(`setp.neu.${type}`, beta, ZERO[type]), () => {
       for (const { values, place, isInside } of accesses) {
         const old = values.map(() => code.compute(`mov.${type}`, ZERO[type]));
         code.emit(`@${isInside()} ld.global.${suffix}`, vector(old), place);
@@ -137,10 +120,6 @@ ${this.code}
 ret;
 }
 `;
-  }
-
-  #readsResult(): string {
-    return this.code.compute(`setp.neu.${this.form.type}`, this.param("beta"), ZERO[this.form.type]);
   }
 
   /** The address of an entry of `c`, and how many columns its row has, which is none past the last row. */

@@ -18,8 +18,6 @@ export class Reader {
   readonly values: readonly string[][];
   readonly #addresses: readonly string[];
   readonly #stride: Operand;
-  readonly #slot: string | undefined;
-  readonly #both: string = "";
 
   /**
    * Loads the first stage: for each of these lines of the square, the terms that lie at `terms` from `firstTerm`. If
@@ -37,58 +35,12 @@ export class Reader {
     this.#addresses = lines.map((line) => frame.advanced(frame.line(factor, line), firstTerm, this.#stride));
     this.values = lines.map(() => times(terms.length, () => code.compute("mov.f32", ZERO.f32)));
     const length = code.compute("add.u32", code.compute("rem.u32", code.compute("sub.u32", frame.inner, 1), DEPTH), 1);
-    if ((process.env.X ?? "").includes(factor)) {
-      const base = code.compute("add.u32", code.compute("mov.u32", "staged"), 139264 + (factor === "a" ? 0 : 32768));
-      this.#slot = code.compute("mad.lo.u32", code.compute("and.b32", frame.thread, 255), 4 * this.#width, base);
-      this.#both = code.compute("mad.lo.u32", this.#slot, 2, 16384);
-      this.values.forEach((values, line) => {
-        for (let i = 0; i < values.length; i += this.#width)
-          code.emit(
-            this.#width > 1 ? "st.shared.v4.f32" : "st.shared.f32",
-            this.#place(line, i),
-            this.#width > 1 ? values.slice(i, i + 4) : values[i],
-          );
-      });
-    }
     this.#load(length, (term) => `@${code.test(code.compute("add.u32", firstTerm, term), "lt", length)} `);
-    this.#turn();
-    if (this.#slot) code.when(code.test(frame.inner, "ge", DEPTH + 1), () => this.#load(DEPTH, () => ""));
-    this.#turn();
   }
 
-  take(): void {
-    if (!this.#slot) return;
-    const { code } = this.frame;
-    code.emit("cp.async.wait_group", 1);
-    const width = this.#width;
-    this.values.forEach((values, line) => {
-      for (let i = 0; i < values.length; i += width)
-        code.emit(
-          width > 1 ? "ld.shared.v4.f32" : "ld.shared.f32",
-          width > 1 ? values.slice(i, i + 4) : values[i],
-          this.#place(line, i),
-        );
-    });
-  }
-
-  #place(line: number, i: number): string {
-    return `[${this.#slot}+${(line * this.terms.length + i) * 4 * (this.factor === "a" ? 256 : 128)}]`;
-  }
-
-  get #width(): number {
-    return this.frame.form.isAlongInner[this.factor] && this.frame.form.isAligned ? 4 : 1;
-  }
-
-  loadNext(isWithin: (ahead: number) => string): void {
-    const { code } = this.frame;
-    code.when(isWithin(this.#slot ? 2 : 1), () => this.#load(DEPTH, () => ""));
-    this.#turn();
-  }
-
-  #turn(): void {
-    if (!this.#slot) return;
-    this.frame.code.emit("cp.async.commit_group");
-    this.frame.code.emit("sub.u32", this.#slot, this.#both, this.#slot);
+  /** Replaces `values` with those of the next stage. */
+  loadNext(): void {
+    this.#load(DEPTH, () => "");
   }
 
   #load(length: Operand, guard: (term: number) => string): void {
@@ -96,20 +48,14 @@ export class Reader {
     const { code, form } = frame;
     const isAlongInner = form.isAlongInner[this.factor];
     const width = isAlongInner && form.isAligned ? 4 : 1;
+    // With `.nc` the assembler would be free to move the loads down to their first use, where nothing hides their latency.
     const opcode = `ld.global${width > 1 ? ".v4" : ""}.f32`;
     for (const [line, address] of this.#addresses.entries()) {
       for (let i = 0; i < terms.length; i += width) {
         const bytes = terms[i] * BYTES.f32;
         const from = isAlongInner ? `${address}+${bytes}` : code.compute("mad.wide.u32", this.#stride, bytes, address);
         const values = this.values[line].slice(i, i + width);
-        if (this.#slot)
-          code.emit(
-            `${guard(terms[i])}cp.async.${width > 1 ? "cg" : "ca"}.shared.global`,
-            this.#place(line, i),
-            `[${from}]`,
-            4 * width,
-          );
-        else code.emit(guard(terms[i]) + opcode, width > 1 ? values : values[0], `[${from}]`);
+        code.emit(guard(terms[i]) + opcode, width > 1 ? values : values[0], `[${from}]`);
       }
       code.emit("mov.u64", address, frame.advanced(address, length, this.#stride));
     }

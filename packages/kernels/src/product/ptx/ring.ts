@@ -1,6 +1,6 @@
 import { times } from "../../wgsl/text.js";
 import { type Frame, SHARED, SIDE } from "./frame.js";
-import { DEPTH } from "./reader.js";
+import { DEPTH, type Reader } from "./reader.js";
 import { PARTS } from "./split.js";
 
 // One warpgroup, the producer, puts stages of `b` into a ring in shared memory, and two consumers take each of them.
@@ -12,7 +12,7 @@ export const CONSUMERS = 2;
 export const THREADS = (CONSUMERS + 1) * WARPGROUP;
 
 const PLACES = 3;
-export const PART_BYTES = 2 * SIDE * DEPTH + ((process.env.X ?? "").includes("o") ? 256 : 0);
+export const PART_BYTES = 2 * SIDE * DEPTH;
 const STAGE_BYTES = PARTS * PART_BYTES;
 export const RING_BYTES = PLACES * STAGE_BYTES;
 
@@ -20,7 +20,10 @@ const VOTE = 0;
 const FIRST_FREE = VOTE + 1;
 const FIRST_FILLED = FIRST_FREE + PLACES;
 
-/** Emits a loop over the stages. `body` gets the stage's number, its place in the ring, and that place's address. */
+/**
+ * Emits a loop over the stages. `body` gets a test of whether a stage so far ahead exists, the stage's number, its place
+ * in the ring, and that place's address.
+ */
 function eachStage(
   frame: Frame,
   body: (isWithin: (ahead: number) => string, stage: string, place: string, address: string) => void,
@@ -35,45 +38,39 @@ function eachStage(
   });
 }
 
-/** The producer's loop. `fill` writes a stage at an address, and `loadNext` fetches the values of the next. */
-export function produce(
-  frame: Frame,
-  fill: (address: string) => void,
-  loadNext: (isWithin: (ahead: number) => string) => void,
-): void {
+/** The producer's loop. `fill` writes the reader's values to the stage at an address. */
+export function produce(frame: Frame, reader: Reader, fill: (address: string) => void): void {
   const { code } = frame;
   eachStage(frame, (isWithin, stage, place, address) => {
     code.emit(`@${code.test(stage, "ge", PLACES)} bar.sync`, code.compute("add.u32", place, FIRST_FREE), THREADS);
     fill(address);
     // Tensor cores read shared memory by a path of their own, which a barrier alone does not order.
-    if (!process.env.X?.includes("f")) code.emit("fence.proxy.async.shared::cta");
+    code.emit("fence.proxy.async.shared::cta");
     times(CONSUMERS, (consumer) => {
       code.emit("bar.arrive", code.compute("mad.lo.u32", place, CONSUMERS, FIRST_FILLED + consumer), 2 * WARPGROUP);
     });
-    loadNext(isWithin);
+    code.when(isWithin(1), () => reader.loadNext());
   });
 }
 
-/**
- * A consumer's loop. `prepare` takes this stage's values of `a` out of the registers into which `loadNext` then fetches
- * the next, and `multiply` gets them with the address of the stage of `b`.
- */
-export function consume<T>(
-  frame: Frame,
-  prepare: () => T,
-  loadNext: (isWithin: (ahead: number) => string) => void,
-  multiply: (a: T, address: string, stage: string, isWithin: (ahead: number) => string) => void,
-  endStage: (stage: string) => void,
-): void {
+/** What a consumer does in each stage, in this order. */
+export interface Consumer<T> {
+  /** Takes the values of `a` out of the reader's registers, into which the next stage's are then loaded. */
+  prepare(values: Reader["values"]): T;
+  multiply(a: T, addressOfB: string): void;
+  endStage(stage: string): void;
+}
+
+export function consume<T>(frame: Frame, reader: Reader, consumer: Consumer<T>): void {
   const { code } = frame;
   const filled = code.compute("add.u32", code.compute("div.u32", frame.thread, WARPGROUP), FIRST_FILLED);
   eachStage(frame, (isWithin, stage, place, address) => {
-    const a = prepare();
-    loadNext(isWithin);
+    const a = consumer.prepare(reader.values);
+    code.when(isWithin(1), () => reader.loadNext());
     code.emit("bar.sync", code.compute("mad.lo.u32", place, CONSUMERS, filled), 2 * WARPGROUP);
-    multiply(a, address, stage, isWithin);
+    consumer.multiply(a, address);
     code.emit(`@${isWithin(PLACES)} bar.arrive`, code.compute("add.u32", place, FIRST_FREE), THREADS);
-    endStage(stage);
+    consumer.endStage(stage);
   });
 }
 
