@@ -60,13 +60,13 @@ export function productTileSide(summary: DeviceSummary, { rows, columns, inner }
 }
 
 /**
- * The side along the inner dimension, given `outer` for the other two. Cutting that dimension adds no parallelism, and
- * a CPU task passes over its whole result however few terms it adds. So on CPU workers it stays as long as memory
- * allows.
+ * The side along the inner dimension, given `outer` for the other two. Cutting that dimension adds no parallelism, and a
+ * CPU task passes over its whole result, and rounds it, however few terms it adds. So on CPU workers it stays as long as
+ * a tile's size allows.
  */
 export function innerTileSide(summary: DeviceSummary, size: ProductSize, outer: TileSide, tile: number): TileSide {
-  const { largestProduct } = SIDES.cpu;
-  if (tile > 0 || summary.accelerated || outer(size.inner) >= largestProduct) return outer;
+  if (tile > 0 || summary.accelerated) return outer;
   const widest = Math.max(...[size.rows, size.columns].map((extent) => Math.min(extent, outer(extent))));
-  return halveUntil(largestProduct, (side) => Math.min(side, size.inner) * widest <= roomForTile(summary));
+  const room = Math.min(roomForTile(summary), SIDES.cpu.largestProduct ** 2);
+  return halveUntil(LONGEST_SIDE, (side) => Math.min(side, size.inner) * widest <= room);
 }

@@ -175,7 +175,8 @@ function solvesIn(type, opened) {
       matrix(100_000, 1, () => 1),
       matrix(100_000, 1, () => 0.1),
     );
-    expect(Math.abs(mean.data[0] / 0.1 - 1)).toBeLessThan(16 * epsilon);
+    // Equal terms all round the same way. That may cost 96 in a run of 512, and costs over 1,000 in one long sum.
+    expect(Math.abs(mean.data[0] / 0.1 - 1)).toBeLessThan(100 * epsilon);
   });
 }
 

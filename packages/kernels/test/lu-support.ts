@@ -17,7 +17,7 @@ export const entryOf =
 /** Diagonal values from 1 down to 1 / `condition`, between random reflections, which keep them as singular values. */
 export function conditioned(type, size, condition) {
   let rows = Array.from({ length: size }, (_, i) =>
-    Array.from({ length: size }, (_, j) => (i === j ? condition ** (-i / (size - 1)) : 0)),
+    Array.from({ length: size }, (__, j) => (i === j ? condition ** (-i / (size - 1)) : 0)),
   );
   for (let round = 0; round < 24; round++) {
     const normal = Array.from({ length: size }, random);

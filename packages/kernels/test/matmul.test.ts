@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { describeGpu } from "../../../test/support/gpu.js";
 import { matmul } from "../src/matmul.js";
-import { CPU, firstDifference, GPU, integers, matrix, onEachDevice, product, useRuntime } from "./support.js";
+import { CPU, firstDifference, GPU, integers, onEachDevice, product, useRuntime } from "./support.js";
 
 async function expectExactProduct(runtime, rows, inner, columns, tile) {
   const [a, b] = [integers(rows, inner), integers(inner, columns)];

@@ -51,12 +51,14 @@ export async function multiplyBlocks(runtime, method, [rows, inner, columns], se
   const indexIn = (at, item, i, j) =>
     blocks[at].start + item * step + i * blocks[at].rowStride + j * blocks[at].columnStride;
 
-  const expected = arrays[0].slice();
+  const [expected, a, b] = [arrays[0].slice(), arrays[1], arrays[2]];
+  const [aStride, bStride] = [blocks[1].columnStride, blocks[2].rowStride];
   for (let item = 0; item < count; item++) {
     for (let i = 0; i < rows; i++) {
       for (let j = 0; j < columns; j++) {
+        const [inA, inB] = [indexIn(1, item, i, 0), indexIn(2, item, 0, j)];
         let sum = 0;
-        for (let k = 0; k < inner; k++) sum += arrays[1][indexIn(1, item, i, k)] * arrays[2][indexIn(2, item, k, j)];
+        for (let k = 0; k < inner; k++) sum += a[inA + k * aStride] * b[inB + k * bStride];
         expected[indexIn(0, item, i, j)] = alpha * sum + beta * expected[indexIn(0, item, i, j)];
       }
     }

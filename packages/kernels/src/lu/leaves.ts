@@ -1,4 +1,5 @@
-import { type CpuModule, defineKernel } from "@millrace/runtime";
+import { type CpuModule, defineKernel, type Kernel } from "@millrace/runtime";
+import type { Float } from "../block.js";
 import { forEachFloat, realDeclarations } from "../precision.js";
 import { FLOATS } from "../shapes.js";
 import type * as bodies from "./bodies.js";
@@ -39,7 +40,7 @@ const SUBPANEL = {
 } as const;
 
 /** Factors a subpanel. A bad pivot does not fail the task, but is left for `judgePivots`. */
-export const factorSubpanel = (shape: PanelShape) =>
+export const factorSubpanel = (shape: PanelShape): ((type: Float) => Kernel) =>
   forEachFloat((type) =>
     defineKernel({
       name: "linalg.factorSubpanel",
@@ -52,7 +53,7 @@ export const factorSubpanel = (shape: PanelShape) =>
   );
 
 /** Applies a factored subpanel to the other columns of its panel. */
-export const updatePanel = (shape: PanelShape) =>
+export const updatePanel = (shape: PanelShape): Kernel =>
   defineKernel({
     name: "linalg.updatePanel",
     buffers: { panel: { access: "readwrite", type: FLOATS }, pivots: { access: "read", type: "i32" } },
