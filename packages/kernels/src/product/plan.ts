@@ -21,6 +21,8 @@ const SLICE_MULTIPLE = 32;
 const START_NS = 3700;
 /** The least time for each task of a series, which the host sets. Any method that is quicker will do. */
 const TASK_NS = 12_000;
+/** What slices add besides: a second task, a temporary buffer, and a window that holds only one product at a time. */
+const SLICING_NS = 3 * TASK_NS;
 /** The task that adds the slices: its time for each entry of the result, and for each partial sum. */
 const [ENTRY_NS, PARTIAL_NS] = [0.04, 0.0002];
 /** Shorter sums gain nothing from tensor cores, and have too few roundings for the split product to match them. */
@@ -43,9 +45,8 @@ function depthOf(inner: number, slices: number): number {
 }
 
 function totalNs({ a, b }: Product, slices: number, kernelNs: number): number {
-  if (slices === 1) return START_NS + kernelNs;
-  const summingNs = 2 * START_NS + a.rows * b.columns * (ENTRY_NS + slices * PARTIAL_NS);
-  return Math.max(START_NS + kernelNs + summingNs, 2.5 * TASK_NS);
+  const summingNs = slices > 1 ? SLICING_NS + a.rows * b.columns * (ENTRY_NS + slices * PARTIAL_NS) : 0;
+  return START_NS + kernelNs + summingNs;
 }
 
 export function planDirect(product: Product, { multiprocessors }: DeviceSummary, slices: number): Plan {
