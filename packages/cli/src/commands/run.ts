@@ -13,7 +13,7 @@ import { showProgress } from "../terminal/progress.js";
 import { print, printJson } from "../terminal/stdout.js";
 import { formatSummary } from "../terminal/summary.js";
 
-export interface RunFlags extends Omit<RuntimeOptions, "spill">, ViewFlags {
+export interface RunFlags extends Omit<RuntimeOptions, "spill" | "lazyWorkers">, ViewFlags {
   readonly spill: boolean;
   readonly spillDir?: string;
   readonly spillLimit?: number;
@@ -29,7 +29,11 @@ export async function run(file: string, flags: RunFlags): Promise<number> {
   const writeViews = prepareViews(file, { trace, report });
   const interrupt = watchInterrupts();
 
-  const runtime = await createRuntime({ ...options, spill: spill && { dir: spillDir, limit: spillLimit } });
+  const runtime = await createRuntime({
+    ...options,
+    lazyWorkers: true,
+    spill: spill && { dir: spillDir, limit: spillLimit },
+  });
   const startUpMs = runtime.stats().wallMs;
   relayWarnings(runtime);
   const recording = writeViews && record(runtime);

@@ -32,6 +32,7 @@ export class CpuExecutor implements PolledExecutor {
   readonly #unsupported = new Map<number, string>();
   /** No worker has a job. The tasks of a GPU then do not pay for a look at each worker. */
   #isIdle = true;
+  #starting: Promise<unknown> | undefined;
   #listener!: ExecutorListener;
 
   constructor(
@@ -42,9 +43,10 @@ export class CpuExecutor implements PolledExecutor {
     this.#workers = Array.from({ length: options.workers }, () => new CpuWorker(options, this.#decline));
   }
 
+  /** If this is not called, the first launch starts the workers. */
   async start(): Promise<void> {
     try {
-      await Promise.all(this.#workers.map((worker) => worker.start()));
+      await (this.#starting = Promise.all(this.#workers.map((worker) => worker.start())));
     } catch (cause) {
       throw new MillraceError("WORKER_CRASHED", `cannot start a CPU worker: ${messageOf(cause)}`, { cause });
     }
@@ -61,6 +63,8 @@ export class CpuExecutor implements PolledExecutor {
   }
 
   launch(job: Job, lane: number): void {
+    // A worker that cannot start fails its job with the reason.
+    if (!this.#starting) this.start().catch(() => {});
     this.#isIdle = false;
     this.#workers[lane].launch(job);
   }
@@ -100,6 +104,8 @@ export class CpuExecutor implements PolledExecutor {
   }
 
   async close(): Promise<void> {
+    // A thread that is terminated while it loads leaks its open files.
+    await Promise.allSettled([this.#starting]);
     await Promise.all(this.#workers.map((worker) => worker.close()));
   }
 

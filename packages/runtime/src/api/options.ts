@@ -16,7 +16,7 @@ import { POLICIES, type PolicyFactory, type PolicyName } from "@millrace/schedul
 import type { RuntimeOptions } from "../types/runtime.js";
 import type { ContextOptions } from "./context.js";
 
-const FLAGS = ["coalesce", "deterministic", "hostCopies", "check"] as const;
+const FLAGS = ["coalesce", "deterministic", "hostCopies", "check", "lazyWorkers"] as const;
 const KEYS = [
   "gpus",
   "gpuApi",
@@ -48,6 +48,7 @@ export interface Settings extends ContextOptions {
   readonly coalesce: boolean;
   readonly hostCopies: boolean;
   readonly check: boolean;
+  readonly lazyWorkers: boolean;
   readonly costs: string | false | undefined;
 }
 
@@ -87,6 +88,7 @@ export function settingsOf(options: RuntimeOptions): Settings {
     coalesce: (options.coalesce ?? false) && !check,
     hostCopies,
     check,
+    lazyWorkers: options.lazyWorkers ?? false,
     costs,
   };
 }

@@ -52,7 +52,7 @@ export class Hardware implements Pollable {
     const hardware = new Hardware(settings, copyThreads, cores.leavesCore, warnings);
     try {
       if (hardwareGpus > 0) copyThreads.start();
-      await hardware.#openDevices(adapters, cores);
+      await hardware.#openDevices(adapters, cores, settings.lazyWorkers && hardwareGpus > 0);
       return hardware;
     } catch (error) {
       await hardware.close();
@@ -126,7 +126,11 @@ export class Hardware implements Pollable {
     trimHeap();
   }
 
-  async #openDevices(adapters: readonly ChosenAdapter[], { workers, yieldingWorkers }: CoreBudget): Promise<void> {
+  async #openDevices(
+    adapters: readonly ChosenAdapter[],
+    { workers, yieldingWorkers }: CoreBudget,
+    isLazy: boolean,
+  ): Promise<void> {
     const { doorbell, settings } = this;
     const cpu = new CpuExecutor(this.topology.programHost.memory, {
       workers,
@@ -137,7 +141,7 @@ export class Hardware implements Pollable {
       check: settings.check,
     });
     // The workers start while the GPUs open. Both must be over before anything is closed.
-    const results = await Promise.allSettled([this.#openGpus(adapters), cpu.start()]);
+    const results = await Promise.allSettled([this.#openGpus(adapters), isLazy || cpu.start()]);
     this.executors.push(cpu);
     for (const result of results) if (result.status === "rejected") throw result.reason;
   }

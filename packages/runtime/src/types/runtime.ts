@@ -31,6 +31,8 @@ export interface RuntimeOptions {
   readonly maxPending?: number;
   /** `"planned"` (default) evicts what submitted tasks need last. `"lru"` ignores them, as a baseline. */
   readonly eviction?: "planned" | "lru";
+  /** Beside a hardware GPU, starts the CPU workers only when a task first goes to one. That suits a short program. */
+  readonly lazyWorkers?: boolean;
   /** Sends small tasks whose data is resident to a GPU as one launch, which counts as one in the window. */
   readonly coalesce?: boolean;
   /** Runs `commute` and `accumulate` groups in submission order. */
