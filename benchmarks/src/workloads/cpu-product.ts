@@ -8,8 +8,8 @@ import { rate, type Scale } from "../harness/trial.js";
 import { linearAlgebra, type Workload } from "../harness/workload.js";
 import { runNumPy } from "../peers/external.js";
 
-const WITH_BLAS = "BLAS, one worker";
-const WITHOUT_BLAS = "WebAssembly, one worker";
+const WITH_BLAS = "one worker, with a BLAS";
+const WITHOUT_BLAS = "one worker";
 const NUMPY = "NumPy, one thread";
 const ALL = "all workers, one product";
 const COPIES = "as many independent copies of the kernel";
@@ -81,7 +81,7 @@ export const cpuProduct: Workload = {
         over: NUMPY,
         atLeast: 0.85,
       },
-      { claim: "speed of one worker in WebAssembly, against NumPy on one thread", of: WITHOUT_BLAS, over: NUMPY },
+      { claim: "speed of one worker, against NumPy on one thread", of: WITHOUT_BLAS, over: NUMPY },
     ),
     { claim: "speed of all workers, against independent copies", of: ALL, over: COPIES, atLeast: 0.9 },
   ],
@@ -91,6 +91,7 @@ export const cpuProduct: Workload = {
     const large = new Product(bench.size(workers > 4 ? 4096 : 2048, 192), bench.settings.tile);
     const scale = rate(small.operations, "GFLOP/s");
     bench.note(`${large.side}² f32 on ${workers} workers, and ${small.side}² for everything else.`);
+    bench.note("One worker uses WebAssembly, unless its row says otherwise.");
     await timeOneWorker(bench, small, scale);
     await runNumPy(bench, small.side, { scale });
     if (bench.wants(ALL)) {

@@ -8,12 +8,13 @@ import { linearAlgebra, type Workload } from "../harness/workload.js";
 import { runPyTorch } from "../peers/external.js";
 
 const DEFAULT = "f32";
-const PLAIN = "f32 without tensor cores";
+const PLAIN = "WGSL";
 const DOUBLE = "f64";
 const CUBLAS = "PyTorch, cuBLAS";
 const CUBLAS_DOUBLE = "PyTorch, cuBLAS f64";
 const SAMPLES = 256;
 
+const speedOf = (kernel: string): string => `${kernel}, by the caller's clock`;
 const errorOf = (figure: string): string => `${figure}, largest error`;
 
 async function timeByBothClocks(
@@ -34,7 +35,7 @@ async function timeByBothClocks(
     kernelTimes.push(busyMs() - busyBefore);
     return trial.check();
   };
-  await bench.time(name, { prepare, run: trial.run, check }, { scale });
+  await bench.time(speedOf(name), { prepare, run: trial.run, check }, { scale });
   bench.times(`${name}, by the GPU's clock`, kernelTimes, { scale });
 }
 
@@ -45,11 +46,17 @@ export const productKernel: Workload = {
   targets: [
     againstDawn("product"),
     ...linearAlgebra(
-      { claim: "speed on a 4096 tile, against cuBLAS f32", of: DEFAULT, over: CUBLAS },
+      { claim: "speed on a 4096 tile, against cuBLAS f32", of: speedOf(DEFAULT), over: CUBLAS },
       { claim: "largest error in f32, against cuBLAS's", of: errorOf(DEFAULT), over: errorOf(CUBLAS) },
-      { claim: "speed without tensor cores, against cuBLAS f32", of: PLAIN, over: CUBLAS, atLeast: 0.7 },
+      { claim: "speed without tensor cores, against cuBLAS f32", of: speedOf(PLAIN), over: CUBLAS, atLeast: 0.7 },
       { claim: "largest error without tensor cores, against cuBLAS's", of: errorOf(PLAIN), over: errorOf(CUBLAS) },
-      { claim: "speed in f64, against cuBLAS f64", of: DOUBLE, over: CUBLAS_DOUBLE, atLeast: 0.6, api: "cuda" },
+      {
+        claim: "speed in f64, against cuBLAS f64",
+        of: speedOf(DOUBLE),
+        over: CUBLAS_DOUBLE,
+        atLeast: 0.6,
+        api: "cuda",
+      },
       { claim: "largest error in f64, against cuBLAS's", of: errorOf(DOUBLE), over: errorOf(CUBLAS_DOUBLE) },
     ),
   ],
@@ -60,10 +67,12 @@ export const productKernel: Workload = {
     const single = new ResidentProduct(shape, "f32", SAMPLES);
     const scale = rate(calls * single.operations, "TFLOP/s");
     const plain = { tile: side, tensorCores: 0 };
-    bench.note(`${calls} products of ${side}² in a row. An error is against |A|·|B|, over ${SAMPLES} entries.`);
+    bench.note(
+      `${calls} products of ${side}² in a row. WGSL is f32 without tensor cores. An error is against |A|·|B|, over ${SAMPLES} entries.`,
+    );
     await bench.withRuntime("product-kernel", { workers: 0 }, async (runtime) => {
       const measure = async (name: string, problem: ResidentProduct, params: ProductParams): Promise<void> => {
-        if (!bench.wants(name, errorOf(name))) return;
+        if (!bench.wants(speedOf(name), errorOf(name))) return;
         const trial = problem.on(runtime, calls, params);
         await bench.part(name, async () => {
           await timeByBothClocks(bench, name, runtime, trial, scale);
