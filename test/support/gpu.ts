@@ -28,6 +28,9 @@ export const fastGpuApi = bestOf(adapters)?.api;
 /** Whether CUDA is the model, whose kernels are interpreted, and so are slow and cannot be timed out. */
 export const isOnModel = fastGpuApi === "cuda" && Boolean(process.env.MILLRACE_CUDA_DRIVER);
 
+/** Whether `fastGpu` is real hardware, and so can take problems of a real size. */
+export const isOnHardware = adapters.some(({ kind }) => kind !== "software") && !isOnModel;
+
 /** `describe` for tests that need an adapter. Without one they are skipped and say so; in CI the run fails instead. */
 export const describeGpu = describeIf(adapters.length > 0, "an adapter");
 
