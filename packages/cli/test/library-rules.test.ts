@@ -141,6 +141,7 @@ test("a loop is refused at the first repetition that the library refuses", async
 
 describe.each([...BUILT_INS.values()])("$name", ({ name, kernel }) => {
   const slots = Object.keys(kernel.buffers);
+  const typeOf = (each) => [kernel.buffers[each].type].flat()[0];
 
   test("is refused for the shapes that submit refuses", async () => {
     const shapes = [[], [0], [2], [3], [0, 0], [2, 0], [2, 2], [2, 3], [3, 2], [2, 2, 2]];
@@ -149,10 +150,10 @@ describe.each([...BUILT_INS.values()])("$name", ({ name, kernel }) => {
     const [declared, tasks, refused] = [{}, [], []];
     for (const [index, list] of combinations.entries()) {
       const buffers = Object.fromEntries(
-        slots.map((each, at) => [each, simulation.buffer({ type: "f32", shape: list[at] })]),
+        slots.map((each, at) => [each, simulation.buffer({ type: typeOf(each), shape: list[at] })]),
       );
       if (isRefused(() => simulation.submit(kernel, buffers))) refused.push(`tasks[${index}].buffers`);
-      for (const [at, each] of slots.entries()) declared[`${each}${index}`] = { shape: list[at] };
+      for (const [at, each] of slots.entries()) declared[`${each}${index}`] = { type: typeOf(each), shape: list[at] };
       tasks.push({ kernel: name, buffers: Object.fromEntries(slots.map((each) => [each, `${each}${index}`])) });
     }
     const mistakes = await mistakesOf(tasks, { buffers: declared });
@@ -161,11 +162,14 @@ describe.each([...BUILT_INS.values()])("$name", ({ name, kernel }) => {
 
   test("is checked without being expanded", async () => {
     using expand = vi.spyOn(kernel, "expand");
-    const given = Object.fromEntries(slots.map((each, at) => [each, `f[${at}]`]));
-    const check = (type) =>
-      mistakesOf([{ kernel: name, buffers: given }], { buffers: { f: { type, count: 3, shape: [2, 2] } } });
-    expect(await check("f32")).toEqual([]);
-    expect(await check("u32")).toEqual(slots.map(() => expect.stringContaining(`of ${name} must be f32`)));
+    const given = Object.fromEntries(slots.map((each) => [each, each]));
+    const declare = (type) => (each) => [each, { type: type ?? typeOf(each), shape: each === "pivots" ? [2] : [2, 2] }];
+    const check = (type?) =>
+      mistakesOf([{ kernel: name, buffers: given }], { buffers: Object.fromEntries(slots.map(declare(type))) });
+    expect(await check()).toEqual([]);
+    expect(await check("u32")).toEqual(
+      slots.map((each) => expect.stringContaining(`of ${name} must be ${typeOf(each)}`)),
+    );
     expect(expand).not.toHaveBeenCalled();
   });
 });

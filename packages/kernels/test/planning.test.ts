@@ -90,7 +90,7 @@ describe("automatic tiles", () => {
     test("stay long on workers when the others shrink, unless memory is short", () => {
       const [side, depth] = sideAndDepth([cpu(16)], 4 * largestProduct);
       expect(side).toBeLessThan(largestProduct);
-      expect(depth).toBe(largestProduct);
+      expect(side * depth).toBe(largestProduct ** 2);
       expect(sideAndDepth([cpu(16, { budget: budgetFor(side) })], 4 * largestProduct)).toEqual([side, side]);
     });
 

@@ -107,7 +107,12 @@ describe("a kernel that has only WGSL", () => {
   let index = 0;
 
   function taskOf(bodies, threads = 1e7) {
-    const kernel = { name: "k", program: { slots: [], ...bodies }, size: () => 8 * threads, threads: () => threads };
+    const kernel = {
+      costName: "k",
+      program: { slots: [], ...bodies },
+      size: () => 8 * threads,
+      threads: () => threads,
+    };
     return { index: index++, work: { kernel } };
   }
 

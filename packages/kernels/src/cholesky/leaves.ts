@@ -13,7 +13,8 @@ function cpuBody(name: keyof typeof bodies): CpuModule {
 export const keepDiagonal = defineKernel({
   name: "linalg.keepDiagonal",
   buffers: { a: { access: "read", type: FLOATS }, diagonal: { access: "write", type: FLOATS } },
-  cost: "diagonal.length",
+  // A task that looked tiny would be tried on a CPU worker, which must fetch the whole tile while the GPU waits.
+  cost: "a.length",
   cpu: cpuBody("keepDiagonal"),
   gpu: { each: "diagonal", wgsl: "diagonal[i] = a[i * (shapes.a.x + 1u)];" },
 });

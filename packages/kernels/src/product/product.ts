@@ -15,12 +15,11 @@ export interface ProductOptions {
   /** Whether entries above the diagonal may be left as they are. */
   readonly lower?: boolean;
   readonly tensorCores?: boolean;
-  readonly priority?: number;
   readonly batch?: Batch;
 }
 
 /** c = alpha·a·b + beta·c, for each product of a batch. The blocks are those of the first, and `c` is not transposed. */
-export interface Product extends Required<Omit<ProductOptions, "priority">> {
+export interface Product extends Required<ProductOptions> {
   readonly a: Block;
   readonly b: Block;
   readonly c: Block;

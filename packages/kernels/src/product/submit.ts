@@ -34,6 +34,5 @@ export function submitProduct(
     submitProduct(scope, c, a.part(0, 0, a.rows, half), b.part(0, 0, half), options);
     return submitProduct(scope, c, a.part(0, half), b.part(half, 0), { ...options, beta: 1 });
   }
-  const { priority } = options;
-  return submitPlanned(scope, summary, product, chosen, priority === undefined ? undefined : { priority });
+  return submitPlanned(scope, summary, product, chosen);
 }

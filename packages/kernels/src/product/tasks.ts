@@ -1,4 +1,4 @@
-import type { ExpandScope, Task, TaskOptions } from "@millrace/runtime";
+import type { ExpandScope, Task } from "@millrace/runtime";
 import { Block, type Matrix } from "../block.js";
 import type { DeviceSummary } from "../device-summary.js";
 import type { Form, ProductArguments } from "./form.js";
@@ -41,13 +41,7 @@ function argumentsOf(product: Product, { isFlipped, width, lanes }: Plan): Produ
   };
 }
 
-function submitTask(
-  scope: ExpandScope,
-  summary: DeviceSummary,
-  product: Product,
-  chosen: Plan,
-  options?: TaskOptions,
-): Task {
+function submitTask(scope: ExpandScope, summary: DeviceSummary, product: Product, chosen: Plan): Task {
   const { method, isFlipped } = chosen;
   const a = (isFlipped ? product.b : product.a).buffer;
   const b = (isFlipped ? product.a : product.b).buffer;
@@ -61,17 +55,11 @@ function submitTask(
   };
   const buffers: Record<string, Matrix> = a === c ? (b === c ? { c } : { b, c }) : b === c ? { a, c } : { a, b, c };
   const kernel = productKernel(method, form, replacesAll(product), summary);
-  return scope.submit(kernel, buffers, argumentsOf(product, chosen), options);
+  return scope.submit(kernel, buffers, argumentsOf(product, chosen));
 }
 
 /** Different workgroups sum slices of the inner dimension, as a batch, and a second task adds their results. */
-function submitInSlices(
-  scope: ExpandScope,
-  summary: DeviceSummary,
-  product: Product,
-  chosen: Plan,
-  options?: TaskOptions,
-): Task {
+function submitInSlices(scope: ExpandScope, summary: DeviceSummary, product: Product, chosen: Plan): Task {
   const { a, b, c } = product;
   const { depth } = chosen;
   const count = Math.ceil(a.columns / depth);
@@ -91,25 +79,14 @@ function submitInSlices(
     batch: { count, a: depth * a.columnStride, b: depth * b.rowStride, c: c.rows * c.columns },
     lastInner: a.columns - (count - 1) * depth,
   };
-  submitTask(scope, summary, slices, chosen, options);
+  submitTask(scope, summary, slices, chosen);
   const params = { ...argumentsOf(product, { ...chosen, isFlipped: false }), count };
-  const task = scope.submit(
-    sumSlicesKernel(c.buffer.type, replacesAll(product)),
-    { parts, c: c.buffer },
-    params,
-    options,
-  );
+  const task = scope.submit(sumSlicesKernel(c.buffer.type, replacesAll(product)), { parts, c: c.buffer }, params);
   parts.dispose();
   return task;
 }
 
 /** Submits a product as the plan says, and returns its last task. */
-export function submitPlanned(
-  scope: ExpandScope,
-  summary: DeviceSummary,
-  product: Product,
-  chosen: Plan,
-  options?: TaskOptions,
-): Task {
-  return (chosen.depth < product.a.columns ? submitInSlices : submitTask)(scope, summary, product, chosen, options);
+export function submitPlanned(scope: ExpandScope, summary: DeviceSummary, product: Product, chosen: Plan): Task {
+  return (chosen.depth < product.a.columns ? submitInSlices : submitTask)(scope, summary, product, chosen);
 }
