@@ -1,6 +1,7 @@
 import { createSimulation } from "@millrace/library";
 import { describe, expect, test } from "vitest";
 import { cholesky } from "../src/cholesky/cholesky.js";
+import { LONGEST_SUM } from "../src/product/ptx/doubles.js";
 import { MOST_TERMS } from "../src/product/submit.js";
 import { matmul } from "../src/matmul.js";
 import { solve } from "../src/cholesky/solve.js";
@@ -68,6 +69,17 @@ test("a tile that is asked for is kept, and its products are cut into short task
   multiply(a, input(2 * tile), { tile, tensorCores: 0 });
   expect(a.tileShape).toEqual(square(tile));
   expect(simulation.run().tasks).toBe((2 * tile) ** 3 / MOST_TERMS);
+});
+
+test("a long sum on f64 tensor cores is cut into runs", () => {
+  const simulation = createSimulation({ workers: 0, machine: { version: 1, gpus: [{ api: "cuda" }] } });
+  const kernels = [];
+  simulation.on("task", ({ kernel, device }) => device && kernels.push(kernel));
+  const side = 4 * LONGEST_SUM;
+  const [a, c] = [0, 1].map(() => simulation.hostArray({ type: "f64", shape: [side, side] }));
+  simulation.submit(matmul, { a, b: a, c }, { tile: side });
+  simulation.run();
+  expect(kernels).toEqual(["set", "add", "add", "add"].map((verb) => `linalg.${verb}Product.tensor.f64`));
 });
 
 test("an operand that is used again is uploaded once", () => {

@@ -13,6 +13,10 @@ export interface Method {
   readonly name: string;
   /** Whether its code depends on `Form.isAligned`, and whether it then binds the buffers as vectors. */
   readonly alignment?: "preferred" | "required";
+  /** The most multiply-adds in one task, if that is not the usual limit. */
+  readonly mostTerms?: number;
+  /** For a kernel that does not start its sums afresh: the most terms that it may add in a row. */
+  readonly longestSum?: number;
   bodies(form: Form, summary: DeviceSummary): { gpu: GpuShader; cuda?: CudaKernel };
 }
 
@@ -89,6 +93,7 @@ function onTensorCores(
   suits: BlockMethod["suits"],
   { THREADS, SHARED_BYTES }: { THREADS: number; SHARED_BYTES: number },
   ptxOf: (form: Form, computeCapability: number) => string,
+  longestSum?: number,
 ): BlockMethod {
   const grid = [`ceil(params.rows / ${SIDE}) * ceil(params.columns / ${SIDE})`, "params.count"];
   const launch = { entry: ENTRY, grid, block: [THREADS], sharedBytes: SHARED_BYTES };
@@ -98,6 +103,9 @@ function onTensorCores(
     width: SIDE,
     ns,
     alignment: "preferred",
+    // Only fast cards have tensor cores, which reach their full rate only over long sums.
+    mostTerms: 2 ** 43,
+    longestSum,
     suits,
     bodies: (form, summary) => ({
       ...SMALL.bodies(form, summary),
@@ -119,5 +127,6 @@ export const TENSOR: readonly BlockMethod[] = [
     ({ type, computeCapability }) => type === "f64" && [80, 90, 100].includes(computeCapability),
     doubles,
     doubles.doublesPtx,
+    doubles.LONGEST_SUM,
   ),
 ];

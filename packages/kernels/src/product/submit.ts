@@ -7,8 +7,6 @@ import { submitPlanned } from "./tasks.js";
 
 /** The most multiply-adds in one task. That is a second's work for a weak GPU, which the system may reset after two. */
 export const MOST_TERMS = 2 ** 37;
-/** The same on tensor cores, which only fast cards have, and which reach their full rate only over long sums. */
-const MOST_TENSOR_TERMS = 2 ** 43;
 /** A sum that is too long for one task is cut at a multiple of this. */
 const SHORTEST_PART = 128;
 
@@ -29,7 +27,8 @@ export function submitProduct(
   const summary = summariseDevices(scope.devices, c.buffer.type);
   const chosen = plan(product, summary);
   const inner = product.a.columns;
-  if (inner > SHORTEST_PART && entries * inner > (chosen.method.name === "tensor" ? MOST_TENSOR_TERMS : MOST_TERMS)) {
+  const { mostTerms = MOST_TERMS, longestSum = Infinity } = chosen.method;
+  if (inner > SHORTEST_PART && (entries * inner > mostTerms || chosen.depth > longestSum)) {
     const half = Math.ceil(inner / 2 / SHORTEST_PART) * SHORTEST_PART;
     submitProduct(scope, c, a.part(0, 0, a.rows, half), b.part(0, 0, half), options);
     return submitProduct(scope, c, a.part(0, half), b.part(half, 0), { ...options, beta: 1 });

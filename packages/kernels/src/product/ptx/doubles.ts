@@ -6,6 +6,8 @@ import { BYTES, Frame, SHARED, SIDE, ZERO } from "./frame.js";
 // and 32 columns. While they multiply one stage, the next is copied into the other half of shared memory.
 
 export const THREADS = 256;
+/** There is no room for a second level of sums, so a longer one is left to several tasks. */
+export const LONGEST_SUM = 2048;
 const [WARP_ROWS, WARP_COLUMNS] = [64, 32];
 const DEPTH = 16;
 /** The entries after each staged line, which spread a fragment's reads over the memory banks. */
