@@ -35,11 +35,12 @@ export const panelShader = (type: Float): string => `
     ${lines(4, (j) => `if (first + ${j}u <= row) { a[indexOf(row, first + ${j}u)] = values[${j}]; }`)}
   }
 
-  // The square root and its reciprocal, or zeros for a bad pivot. One Newton step makes exact roots exact.
+  // The square root and its reciprocal, or zeros for a bad pivot. One Newton step makes exact roots exact. Starting from
+  // inverseSqrt would be quicker, but under NVIDIA's Vulkan driver that gives an inexact root of 9.
   fn root(pivot: Real) -> vec2<Real> {
-    let reciprocal = inverseSqrt(pivot);
-    let rough = pivot * reciprocal;
-    let found = vec2(fma(fma(-rough, rough, pivot), 0.5 * reciprocal, rough), reciprocal);
+    let rough = sqrt(pivot);
+    let refined = rough + fma(-rough, rough, pivot) / (2 * rough);
+    let found = vec2(refined, 1 / refined);
     return select(vec2<Real>(), found, isNormal(pivot) && pivot > 0);
   }
 
