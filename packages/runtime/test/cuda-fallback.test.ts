@@ -14,7 +14,9 @@ vi.mock("../../devices/src/adapters/list-adapters.js", async (importOriginal) =>
   async function listAdapters(api) {
     const { adapters, problems } = await original.listAdapters(api);
     const twin = (await original.listAdapters("webgpu")).adapters.find(({ index }) => index === webGpu.opens);
-    const asTwin = (adapter) => ({ ...adapter, name: twin?.name ?? adapter.name, selector: twin?.selector });
+    // Without a selector, the CUDA thread looks a real card up by its UUID.
+    const changes = twin ? { name: twin.name, selector: twin.selector } : { selector: undefined, uuid: "unknown" };
+    const asTwin = (adapter) => ({ ...adapter, ...changes });
     return { adapters: adapters.map(asTwin), problems };
   }
   return { ...original, listAdapters };
