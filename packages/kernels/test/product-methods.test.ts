@@ -49,7 +49,7 @@ describeGpu("the staged shaders", () => {
 
     test("multiplies transposed blocks of one buffer over several runs, and changes nothing else", () => {
       const settings = { transposeA: true, transposeB: true, shares: true, alpha: -1, beta: 3 };
-      return expectExact(opened.runtime, method, [rows, TERMS_IN_RUN + 8 + odd, columns], settings);
+      return expectExact(opened.runtime, method, [rows, 3 * TERMS_IN_RUN + 8 + odd, columns], settings);
     });
 
     test("computes the lower triangle when it is asked for no more", async () => {

@@ -70,12 +70,14 @@ function staged(name: string, blocking: Blocking, ns: Times): BlockMethod {
   };
 }
 
-const SMALL_PATCH = { depth: 16, threadRows: 4, threadColumns: 4, vector: false };
-const WIDE = { height: 128, width: 128, depth: 8, threadRows: 16, threadColumns: 8 };
+const SMALL_PATCH = { depth: 16, threadRows: 4, threadColumns: 4, vector: false, lanes: 1 };
+const WIDE = { height: 128, width: 128, depth: 8, threadRows: 16, threadColumns: 8, lanes: 1 };
 const SMALL = staged("small", { height: 32, width: 32, ...SMALL_PATCH }, { term: 28, sharedTerm: 9, sharedRest: 350 });
 
 export const STAGED: readonly BlockMethod[] = [
   SMALL,
+  // Each lane costs about what a workgroup of the one above does, and its times are worked out from those.
+  staged("deep", { height: 32, width: 32, ...SMALL_PATCH, lanes: 3 }, { term: 15, sharedTerm: 10, sharedRest: 1500 }),
   staged("short", { height: 16, width: 64, ...SMALL_PATCH }, { term: 30, sharedTerm: 10, sharedRest: 360 }),
   staged("narrow", { height: 64, width: 16, ...SMALL_PATCH }, { term: 28, sharedTerm: 10, sharedRest: 530 }),
   staged("compact", { height: 64, width: 64, ...SMALL_PATCH }, { term: 42, sharedTerm: 29, sharedRest: 1000 }),

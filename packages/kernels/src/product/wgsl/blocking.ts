@@ -12,8 +12,11 @@ export interface Blocking {
    * `depth`.
    */
   readonly vector: boolean;
+  /** How many groups of threads work on the block, each on its own terms. More than one needs scalar accesses. */
+  readonly lanes: number;
 }
 
+/** The threads of one lane. */
 export function threadsOf({ height, width, threadRows, threadColumns }: Blocking): number {
   return (height * width) / threadRows / threadColumns;
 }
@@ -23,9 +26,10 @@ export function paddingOf({ depth }: Blocking): number {
   return 32 / depth;
 }
 
-/** The most entries of workgroup memory that a form needs: two banks of each operand. */
+/** The most entries of workgroup memory that a form needs: two banks of each operand for each lane, and `parts`. */
 export function stagedEntriesOf(blocking: Blocking): number {
-  return 2 * blocking.depth * (blocking.height + blocking.width + 8 * paddingOf(blocking));
+  const { depth, height, width, lanes } = blocking;
+  return 2 * lanes * depth * (height + width + 8 * paddingOf(blocking)) + 4 * (lanes - 1) * threadsOf(blocking);
 }
 
 /**

@@ -34,6 +34,15 @@ function placeThread({ width, threadColumns, vector }: Blocking): string {
     let x = thread / 32u % ${patchesAcross}u * ${across}u + thread % 32u / ${2 * down}u * 2u + thread % 2u;`;
 }
 
+/** The first lane's sums become those of all the lanes. They pass through `parts` one at a time. */
+function joinLanes({ lanes }: Blocking, sum: string): string {
+  return `
+    if (lane > 0u) { parts[lane - 1u][thread] = ${sum}; }
+    workgroupBarrier();
+    ${lines(lanes - 1, (other) => `${sum} += parts[${other}][thread];`)}
+    workgroupBarrier();`;
+}
+
 /**
  * The product through workgroup memory. While a workgroup multiplies one stage it fetches the next into the other half
  * (`bank`) of a double buffer, so each stage costs one barrier. A stage is `depth` steps along the inner dimension. Each
@@ -43,7 +52,7 @@ function placeThread({ width, threadColumns, vector }: Blocking): string {
  * With NVIDIA's compiler, equivalent code can differ in speed by a tenth, so measure any change to the order of lines.
  */
 export function stagedShader(form: Form, blocking: Blocking): string {
-  const { height, width, depth, threadRows, threadColumns } = blocking;
+  const { height, width, depth, threadRows, threadColumns, lanes } = blocking;
   const [a, b] = [operand("a", form, blocking), operand("b", form, blocking)];
 
   const eachFactor = (step: number, line: (name: string, staged: string) => string): string => `
@@ -69,23 +78,31 @@ export function stagedShader(form: Form, blocking: Blocking): string {
     ${readFactors((step + 1) % depth)}
     ${multiply(step)}`;
 
+  const store = storeSums(blocking, "select(1.0, params.beta, run == 0u)");
+
   return `
     alias Quad = vec4<${form.type}>;
     ${a.declaration}
     ${b.declaration}
+    ${lanes > 1 ? `var<workgroup> parts: array<array<Quad, ${threadsOf(blocking)}>, ${lanes - 1}>;` : ""}
     ${resultAccess(blocking)}
 
-    @compute @workgroup_size(${threadsOf(blocking)})
-    fn main(@builtin(local_invocation_index) thread: u32, @builtin(workgroup_id) group: vec3u) {
+    @compute @workgroup_size(${threadsOf(blocking)}, ${lanes})
+    fn main(@builtin(local_invocation_id) id: vec3u, @builtin(workgroup_id) group: vec3u) {
+      let thread = id.x;
+      let lane = ${lanes > 1 ? "id.y" : "0u"};
       let firstRow = group.y * ${height}u;
       let firstColumn = group.x * ${width}u;
       if (params.lower != 0u && firstColumn >= firstRow + ${height}u) { return; }
       ${placeThread(blocking)}
       let terms = select(params.inner, params.lastInner, group.z + 1u == params.count);
-      var bank = 1u;
-      for (var first = 0u; first < terms; first += ${TERMS_IN_RUN}u) {
-        let inner = min(terms - first, ${TERMS_IN_RUN}u);
-        let stages = (inner + ${depth - 1}u) / ${depth}u;
+      var bank = 2u * lane + 1u;
+      for (var run = 0u; run < terms; run += ${lanes * TERMS_IN_RUN}u) {
+        let length = min(terms - run, ${lanes * TERMS_IN_RUN}u);
+        let stages = (length + ${lanes * depth - 1}u) / ${lanes * depth}u;
+        let skipped = lane * stages * ${depth}u;
+        let first = run + skipped;
+        let inner = ${lanes > 1 ? "length - min(length, skipped)" : "length"};
         ${a.setUp}
         ${b.setUp}
         ${eachSum((sum) => `var ${sum} = Quad();`)}
@@ -99,7 +116,7 @@ export function stagedShader(form: Form, blocking: Blocking): string {
           ${fetchAhead}
           ${lines(depth, runStep)}
         }
-        ${storeSums(blocking, "select(1.0, params.beta, first == 0u)")}
+        ${lanes > 1 ? `${eachSum((sum) => joinLanes(blocking, sum))} if (lane == 0u) { ${store} }` : store}
       }
     }`;
 }
