@@ -51,6 +51,8 @@ export interface FillSource<T extends ElementType = ElementType> extends Named {
 export interface FileSource<T extends ElementType = ElementType> extends Named {
   /** An `.npy` or `.mtx` file. Its header is read at once, and its values when they are needed. */
   readonly file: string | URL;
+  /** One array of an `.npz` or `.safetensors` file. For an `.mtx` file, `indptr`, `indices` and `data` give CSR. */
+  readonly key?: string;
   /** Converts the values. */
   readonly type?: T;
 }
