@@ -17,6 +17,8 @@ export interface CpuWorkerOptions {
   readonly doorbell: Doorbell;
   readonly epoch: bigint;
   readonly check: boolean;
+  /** The absolute URLs of modules that every thread imports, in order, before it takes a job. */
+  readonly imports?: readonly string[];
 }
 
 /** One life of a worker's thread. A replacement starts afresh. */
@@ -40,7 +42,7 @@ class Thread {
   readonly #worker: Worker;
 
   constructor(private readonly options: CpuWorkerOptions) {
-    const { doorbell, epoch, check } = options;
+    const { doorbell, epoch, check, imports = [] } = options;
     const { port1, port2 } = new MessageChannel();
     this.port = port1;
     // A pool for each thread ties the thread to its ring, and lets it be stopped alone.
@@ -60,7 +62,14 @@ class Thread {
       this.gone = true;
       doorbell.ring();
     });
-    const setup: WorkerSetup = { ring: this.ring.memory, doorbell: doorbell.memory, port: port2, epoch, check };
+    const setup: WorkerSetup = {
+      ring: this.ring.memory,
+      doorbell: doorbell.memory,
+      port: port2,
+      epoch,
+      check,
+      imports,
+    };
     this.started = this.#pool.run(setup, { transferList: [port2] as never });
     this.started.catch((cause: unknown) => this.#crashed(cause));
   }

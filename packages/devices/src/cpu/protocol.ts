@@ -9,6 +9,7 @@ export interface WorkerSetup {
   readonly port: MessagePort;
   readonly epoch: bigint;
   readonly check: boolean;
+  readonly imports: readonly string[];
 }
 
 /** For each buffer its arena, byte offset, rank and extents; then the parameters; then, for WGSL, three workgroup counts. */

@@ -250,8 +250,15 @@ function failureOf(program: Program, thrown: unknown): WorkerFailure | WorkerRef
   return { code: "KERNEL_FAILED", message, failCode: failCodeOf(thrown), thrown: packThrown(thrown) };
 }
 
-/** The one task that piscina runs. It returns at once, so that an idle worker does not keep the process alive. */
-export default function startWorker(setup: WorkerSetup): void {
+/** The one task that piscina runs. It ends before the first job, so that an idle worker does not keep the process alive. */
+export default async function startWorker(setup: WorkerSetup): Promise<void> {
+  for (const url of setup.imports) {
+    try {
+      await import(url);
+    } catch (cause) {
+      throw new Error(`cannot import ${url}: ${describeThrown(cause)}`, { cause });
+    }
+  }
   const worker = new RingWorker(setup);
   setImmediate(() => void worker.serve());
 }
