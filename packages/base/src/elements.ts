@@ -6,6 +6,9 @@ export interface ElementArrays {
   f16: Uint16Array;
   u8: Uint8Array;
   f64: Float64Array;
+  i16: Int16Array;
+  u16: Uint16Array;
+  i8: Int8Array;
 }
 
 export type ElementType = keyof ElementArrays;
@@ -25,6 +28,9 @@ export const ARRAY_TYPES: { readonly [T in ElementType]: ArrayConstructorOf<T> }
   f16: Uint16Array,
   u8: Uint8Array,
   f64: Float64Array,
+  i16: Int16Array,
+  u16: Uint16Array,
+  i8: Int8Array,
 };
 
 export const ELEMENT_TYPES = Object.keys(ARRAY_TYPES) as readonly ElementType[];
@@ -33,11 +39,19 @@ export function bytesPerElement(type: ElementType): number {
   return ARRAY_TYPES[type].BYTES_PER_ELEMENT;
 }
 
-/** The element type of a typed array. It checks the tag, because `instanceof` fails on arrays from another realm. */
+/** WGSL has no integers narrower than 32 bits, so it sees these as words that each hold several. */
+export function isPacked(type: ElementType): boolean {
+  return type !== "f16" && bytesPerElement(type) < 4;
+}
+
+/** Whether this is the typed array of that element type. `instanceof` would fail on an array from another realm. */
+export function isArrayOf(value: unknown, type: ElementType): boolean {
+  return ArrayBuffer.isView(value) && (value as Uint8Array)[Symbol.toStringTag] === ARRAY_TYPES[type].name;
+}
+
+/** The element type that a typed array stands for by itself, which for a `Uint16Array` is `f16`. */
 export function elementTypeOf(value: unknown): ElementType | undefined {
-  if (!ArrayBuffer.isView(value)) return undefined;
-  const tag = (value as Uint8Array)[Symbol.toStringTag];
-  return ELEMENT_TYPES.find((type) => ARRAY_TYPES[type].name === tag);
+  return ELEMENT_TYPES.find((type) => isArrayOf(value, type));
 }
 
 export function bytesOf(array: ArrayBufferView): Uint8Array {
@@ -48,6 +62,9 @@ const INTEGER_RANGES: Partial<Record<ElementType, readonly [number, number]>> = 
   i32: [-(2 ** 31), 2 ** 31 - 1],
   u32: [0, 2 ** 32 - 1],
   u8: [0, 255],
+  i16: [-(2 ** 15), 2 ** 15 - 1],
+  u16: [0, 2 ** 16 - 1],
+  i8: [-128, 127],
 };
 
 /** The smallest and largest value of a type. */

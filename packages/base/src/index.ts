@@ -33,6 +33,8 @@ export {
   type ElementArrays,
   type ElementType,
   elementTypeOf,
+  isArrayOf,
+  isPacked,
   fillPattern,
   fitsType,
   fromHalfBits,

@@ -1,4 +1,4 @@
-import { bytesPerElement } from "@millrace/base";
+import { bytesPerElement, isPacked } from "@millrace/base";
 import type { GpuStore } from "@millrace/memory";
 import type { Job, Program, ProgramSlot } from "@millrace/scheduler";
 import { MAX_WORKGROUPS } from "./protocol.js";
@@ -40,7 +40,7 @@ export function eachWorkgroups(count: number): number[] {
 
 /** The length of a buffer's array as WGSL sees it. */
 export function elementCount({ type, vector }: ProgramSlot, bytes: number): number {
-  return Math.ceil(bytes / (type === "u8" ? 4 : bytesPerElement(type)) / (vector ? 4 : 1));
+  return Math.ceil(bytes / (isPacked(type) ? 4 : bytesPerElement(type)) / (vector ? 4 : 1));
 }
 
 /** `workgroups` is a job's `workgroups`, or its `cudaLaunch` if the program has no `gpu` body. */

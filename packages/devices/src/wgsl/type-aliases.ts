@@ -1,9 +1,10 @@
+import { isPacked } from "@millrace/base";
 import type { GpuBody, ProgramSlot } from "@millrace/scheduler";
 import { withoutComments } from "./source-text.js";
 
-/** What WGSL sees of a slot's elements. Bytes are packed into words. */
+/** What WGSL sees of a slot's elements. Narrow integers are packed into words. */
 export function scalarOf({ type }: ProgramSlot): string {
-  return type === "u8" ? "u32" : type;
+  return isPacked(type) ? "u32" : type;
 }
 
 /**

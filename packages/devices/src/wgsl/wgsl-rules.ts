@@ -1,4 +1,4 @@
-import { invalid, WGSL_KEYWORDS } from "@millrace/base";
+import { invalid, isPacked, WGSL_KEYWORDS } from "@millrace/base";
 import type { GpuBody, ProgramParam, ProgramSlot } from "@millrace/scheduler";
 import { withoutComments } from "./source-text.js";
 
@@ -43,13 +43,15 @@ function checkGpuSlot({ name, type, use, atomic, vector, reduce }: ProgramSlot, 
     throw invalid(`buffer "${name}" is atomic, so it must be i32 or u32, and writable`);
   }
   const isBuiltInReduction = reduce !== undefined;
-  if (isBuiltInReduction && (type === "u8" || type === "f16")) {
+  if (isBuiltInReduction && (isPacked(type) || type === "f16")) {
     throw invalid(
       `buffer "${name}" is ${type}, but a gpu body can accumulate only f32, i32 and u32, or f64 outside WebGPU`,
     );
   }
-  if (vector && (atomic || isBuiltInReduction || type === "u8")) {
-    throw invalid(`buffer "${name}" cannot be a vector and also atomic, accumulated or u8`);
+  if (vector && (atomic || isBuiltInReduction || isPacked(type))) {
+    throw invalid(
+      `buffer "${name}" cannot be a vector and also atomic, accumulated or ${isPacked(type) ? type : "u8"}`,
+    );
   }
 }
 

@@ -1,4 +1,4 @@
-import { bytesPerElement, invalid } from "@millrace/base";
+import { bytesPerElement, isPacked, invalid } from "@millrace/base";
 import type { ReflectedVariable, Reflection } from "@millrace/compiler";
 import type { OwnBindings, Program, ProgramSlot } from "@millrace/scheduler";
 import { legalName } from "../reserved-words.js";
@@ -24,7 +24,7 @@ function checkVariable({ name, use, type, vector }: ProgramSlot, variable: Refle
     throw invalid(`the shader's "${variable.name}" is declared read-only, but buffer "${name}" has access "write"`);
   }
   // The runtime starts an invocation for each of the slot's own elements, so the variable may not have more.
-  const leastStride = (type === "u8" ? 4 : bytesPerElement(type)) * (vector ? 4 : 1);
+  const leastStride = (isPacked(type) ? 4 : bytesPerElement(type)) * (vector ? 4 : 1);
   if (isEach && (variable.isStruct || (variable.array?.stride ?? 0) < leastStride)) {
     throw invalid(
       `gpu.each is "${name}", so "${variable.name}" must be a runtime-sized array whose elements have at least ${leastStride} bytes`,
