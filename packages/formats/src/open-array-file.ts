@@ -23,9 +23,10 @@ const LOOKALIKES: readonly (readonly [signature: string, problem: string])[] = [
  * Reads the header of an `.npy` or Matrix Market file, told apart by content. `type` converts the values. Throws
  * `FILE_INVALID`, with the file and the cause.
  */
-export function openArrayFile(path: string, type?: ElementType): ArrayFile {
+export function openArrayFile(path: string, type?: ElementType, key?: string): ArrayFile {
   const file = new SourceFile(path);
   if (file.size === 0) file.refuse("it is empty");
+  if (key !== undefined) file.refuse(`it has no array with the key ${excerpt(key)}`);
   const signature = file.peek(0, SIGNATURE_BYTES).toString("latin1");
   if (NPY_MAGIC.startsWith(signature.slice(0, NPY_MAGIC.length))) return new NpyFile(file, type);
 
