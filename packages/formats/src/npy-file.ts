@@ -22,8 +22,6 @@ export const SLAB_ELEMENTS = 1 << 17;
 /** How many slabs of one block are read at once. */
 const CONCURRENT_SLABS = 3;
 
-type Numbers = ArrayOf | Int8Array | Int16Array;
-
 let halves: Float32Array | undefined;
 
 function widenHalves(bits: Uint16Array): Float32Array {
@@ -40,7 +38,7 @@ function joinWords(words: Int32Array | Uint32Array): Float64Array {
   return values;
 }
 
-const DECODERS: Readonly<Record<NpyCode, (bytes: ArrayBuffer) => Numbers>> = {
+const DECODERS: Readonly<Record<NpyCode, (bytes: ArrayBuffer) => ArrayOf>> = {
   b1: (bytes) => new Uint8Array(bytes).map((byte) => (byte === 0 ? 0 : 1)),
   i1: (bytes) => new Int8Array(bytes),
   u1: (bytes) => new Uint8Array(bytes),

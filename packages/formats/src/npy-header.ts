@@ -1,4 +1,4 @@
-import { type ElementType, type Shape, volume } from "@millrace/base";
+import { bytesPerElement, type ElementType, type Shape, volume } from "@millrace/base";
 import { excerpt, type SourceFile } from "./source-file.js";
 
 export const NPY_MAGIC = "\x93NUMPY";
@@ -6,8 +6,18 @@ const MAX_HEADER_BYTES = 1 << 20;
 const MAX_AXES = 32;
 
 /** NumPy's code for each element type: a kind and a size in bytes. */
-export const NPY_CODES = { f32: "f4", i32: "i4", u32: "u4", f16: "f2", u8: "u1", f64: "f8" } as const;
-const STORED_CODES = [...Object.values(NPY_CODES), "b1", "i1", "i2", "u2", "i8", "u8"] as const;
+export const NPY_CODES = {
+  f32: "f4",
+  i32: "i4",
+  u32: "u4",
+  f16: "f2",
+  u8: "u1",
+  f64: "f8",
+  i16: "i2",
+  u16: "u2",
+  i8: "i1",
+} as const;
+const STORED_CODES = [...Object.values(NPY_CODES), "b1", "i8", "u8"] as const;
 export type NpyCode = (typeof STORED_CODES)[number];
 
 const UNSUPPORTED_KINDS: Readonly<Record<string, string>> = {
@@ -33,7 +43,7 @@ export interface NpyLayout {
 
 /** The bytes that come before row-major, little-endian values in an `.npy` file. */
 export function npyHeader(type: ElementType, shape: Shape): Uint8Array {
-  const descr = (type === "u8" ? "|" : "<") + NPY_CODES[type];
+  const descr = (bytesPerElement(type) === 1 ? "|" : "<") + NPY_CODES[type];
   const tuple = shape.length === 1 ? `${shape[0]},` : shape.join(", ");
   const dictionary = `{'descr': '${descr}', 'fortran_order': False, 'shape': (${tuple}), }`;
   const start = `${NPY_MAGIC}\x01\x00..${dictionary}`;

@@ -65,7 +65,7 @@ describe("reading .npy", () => {
       order: fc.constantFrom("<", ">"),
       fortran: fc.boolean(),
       version: fc.constantFrom(1, 2, 3),
-      type: fc.constantFrom("f32", "i32", "u32", "f16", "u8", "f64"),
+      type: fc.constantFrom("f32", "i32", "u32", "f16", "u8", "f64", "i16", "u16", "i8"),
       block: fc
         .array(fc.integer({ min: 1, max: 7 }), { maxLength: 4 })
         .chain((shape) => fc.tuple(fc.constant(shape), boxIn(shape))),
@@ -100,6 +100,9 @@ describe("reading .npy", () => {
     expect(await load(npy("<f8", [], [0.1]))).toEqual({ type: "f64", shape: [], values: [0.1] });
     expect(await load(npy(">f2", [1], [1]))).toEqual({ type: "f16", shape: [1], values: [0x3c00] });
     expect(await load(npy("|u1", [0, 3], []))).toEqual({ type: "u8", shape: [0, 3], values: [] });
+    expect(await load(npy(">i2", [1], [-300]))).toEqual({ type: "i16", shape: [1], values: [-300] });
+    expect(await load(npy("<u2", [1], [65535]))).toEqual({ type: "u16", shape: [1], values: [65535] });
+    expect(await load(npy("|i1", [1], [-128]))).toEqual({ type: "i8", shape: [1], values: [-128] });
   });
 
   test("converts what fits", async () => {
@@ -195,6 +198,7 @@ test("npyHeader writes what NumPy writes", () => {
   const dictionary = "{'descr': '<f4', 'fortran_order': False, 'shape': (3,), }";
   expect(text("f32", [3])).toBe(`\x93NUMPY\x01\x00v\x00${dictionary.padEnd(117)}\n`);
   expect(text("u8", [])).toContain("'|u1', 'fortran_order': False, 'shape': (), }");
+  expect(["i8", "i16", "u16"].map((type) => text(type, [1]).slice(21, 24))).toEqual(["|i1", "<i2", "<u2"]);
 });
 
 test("files from other projects", async ({ skip }) => {

@@ -11,6 +11,7 @@ import {
   fillPattern,
   fitsType,
   invalid,
+  isArrayOf,
   isRecord,
   type Shape,
   show,
@@ -22,7 +23,8 @@ import type { DataSource, FileSource, FillSource } from "../types/buffer.js";
 import type { Context } from "./context.js";
 import { checkBufferShape } from "./shape-rules.js";
 
-const ARRAYS = "a Float32Array, Int32Array, Uint32Array, Uint8Array, Float64Array or (for f16 bits) Uint16Array";
+const ARRAYS =
+  "a Float32Array, Int32Array, Uint32Array, Int16Array, Int8Array, Uint8Array, Float64Array or (for f16 bits) Uint16Array";
 /** Nearly every buffer starts with this fill, and working out a pattern allocates. */
 const ZEROS: FillStore = { kind: "fill", pattern: [0, 0] };
 
@@ -50,7 +52,7 @@ export function checkFill(type: ElementType, value: unknown, name: string): Fill
 
 /** Checks that an array can stand for all of a buffer's values. */
 export function checkArray(array: unknown, { name, type, shape }: Operand, what: string): ArrayBufferView {
-  if (elementTypeOf(array) !== type) throw invalid(`"${name}" is ${type}, so ${what} cannot be ${show(array)}`);
+  if (!isArrayOf(array, type)) throw invalid(`"${name}" is ${type}, so ${what} cannot be ${show(array)}`);
   const { length } = array as Uint8Array;
   if (length !== volume(shape)) {
     throw invalid(
