@@ -43,6 +43,7 @@ export {
 } from "./elements.js";
 export { type ErrorCode, messageOf, MillraceError } from "./errors.js";
 export { compileExpression, type Evaluator } from "./expression.js";
+export { OPENING_LENGTH, wrongFormat } from "./format-names.js";
 export { Heap } from "./heap.js";
 export { Queue } from "./queue.js";
 export { serialName } from "./serial-name.js";

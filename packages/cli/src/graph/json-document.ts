@@ -44,7 +44,7 @@ export class JsonDocument {
 
   constructor(file: string) {
     this.file = file;
-    this.#text = readTextFile(file);
+    this.#text = readTextFile(file, "JSON");
     this.value = this.#parse();
   }
 

@@ -1,10 +1,10 @@
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
-import { formatBytes, messageOf } from "@millrace/base";
+import { formatBytes, messageOf, OPENING_LENGTH, wrongFormat } from "@millrace/base";
 import { InputError } from "../input-error.js";
 import { LIMITS } from "./limits.js";
 
-const NOT_TEXT = "it is neither UTF-8 nor UTF-16 with a byte-order mark; save it as UTF-8";
+const NOT_TEXT = "it is binary, or neither UTF-8 nor UTF-16 with a byte-order mark; save it as UTF-8";
 
 const REASONS: Readonly<Record<string, string>> = {
   ENOENT: "there is no such file",
@@ -20,12 +20,16 @@ export function reasonOf(error: unknown): string {
   return REASONS[(error as NodeJS.ErrnoException).code ?? ""] ?? messageOf(error);
 }
 
-/** Reads UTF-8, or UTF-16 that starts with a byte-order mark. */
-export function readTextFile(path: string): string {
+/** Reads UTF-8, or UTF-16 that starts with a byte-order mark. With `format`, a file of a well-known other one is refused. */
+export function readTextFile(path: string, format?: "JSON"): string {
   try {
-    const text = legacyHookDecode(readBounded(path));
+    const bytes = readBounded(path);
+    const text = legacyHookDecode(bytes);
+    const mismatch =
+      format && (wrongFormat(bytes.toString("latin1", 0, OPENING_LENGTH), format) ?? wrongFormat(text, format));
+    if (mismatch) throw new Error(mismatch);
     // Without this, the user would be shown a syntax error at a character that no editor displays.
-    if (text.slice(0, 2).includes("\0")) throw new Error(NOT_TEXT);
+    if (text.slice(0, OPENING_LENGTH).includes("\0")) throw new Error(NOT_TEXT);
     // Some tools add a second mark, and appending a line end to UTF-16 from a shell leaves half a character.
     return text.replace(/^\ufeff+/, "").replace(/\ufffd$/, "");
   } catch (error) {
