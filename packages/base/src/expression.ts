@@ -85,3 +85,16 @@ export function compileExpression<C>(
   const result = operation();
   return position === tokens.length ? result : unexpected();
 }
+
+/** Puts numbers in place of the names that `valueOf` knows, so that a compiler which lacks those names can take the text. */
+export function substituteNames(source: string, valueOf: (name: string) => number | undefined): string {
+  return source
+    .replaceAll(TOKEN, (token: string, _digits, name: string | undefined, _symbol, offset: number) => {
+      const isCall = /^\s*\(/.test(source.slice(offset + token.length));
+      const value = name === undefined || isCall ? undefined : valueOf(name.replaceAll(/\s/g, ""));
+      if (value === undefined) return token;
+      // The grammar has no words for NaN and the infinities. The space keeps a number apart from one before it.
+      return ` ${Number.isFinite(value) ? value : `(${Math.sign(value) || 0} / 0)`}`;
+    })
+    .trim();
+}

@@ -24,6 +24,7 @@ export {
   show,
 } from "./checks.js";
 export { ChurnMap, ChurnSet } from "./churn.js";
+export { copyBoxOf } from "./copy-box.js";
 export {
   ARRAY_TYPES,
   type ArrayOf,
@@ -42,7 +43,7 @@ export {
   toHalfBits,
 } from "./elements.js";
 export { type ErrorCode, messageOf, MillraceError } from "./errors.js";
-export { compileExpression, type Evaluator } from "./expression.js";
+export { compileExpression, type Evaluator, substituteNames } from "./expression.js";
 export { OPENING_LENGTH, wrongFormat } from "./format-names.js";
 export { Heap } from "./heap.js";
 export { Queue } from "./queue.js";
