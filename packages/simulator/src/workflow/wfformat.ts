@@ -1,8 +1,9 @@
-import { invalid, show } from "@millrace/base";
+import { invalid, isRecord, show } from "@millrace/base";
 import type { DeviceInfo } from "@millrace/scheduler";
 import { completeMachine, gpusOf } from "../machine-description.js";
 import { parserOf } from "../parse.js";
 import type { MachineDescription } from "../types.js";
+import { readFlatWfFormat, type WfInstance } from "./flat-wfformat.js";
 import { indexNames, MAX_AMOUNT, type Workflow, type WorkflowEdge } from "./workflow.js";
 
 /** For a task that has no recorded run. */
@@ -23,14 +24,19 @@ const parseWfFormat = parserOf("the WfFormat workflow", (z) => {
           ),
           files: z.array(z.object({ id: z.string(), sizeInBytes: amount })).default([]),
         },
-        "expected an object, as in WfFormat 1.5",
+        'expected an object, as in WfFormat 1.5, or in its place the list "tasks" or "jobs" of an earlier version',
       ),
       execution: z.object({ tasks: z.array(z.object({ id: z.string(), runtimeInSeconds: amount })) }).optional(),
     }),
   });
 });
 
-type Specification = ReturnType<typeof parseWfFormat>["workflow"]["specification"];
+/** The layout decides, so that a file whose `schemaVersion` is missing or wrong still reads. */
+function instanceOf(json: Record<string, unknown>): WfInstance {
+  const { workflow } = json;
+  const isFlat = isRecord(workflow) && !workflow.specification && (workflow.tasks ?? workflow.jobs) !== undefined;
+  return isFlat ? readFlatWfFormat(json) : parseWfFormat(json).workflow;
+}
 
 interface Node extends Pick<DeviceInfo, "name" | "kind"> {
   readonly speed: number;
@@ -61,7 +67,7 @@ function nodesOf(description: MachineDescription | undefined): Node[] {
 }
 
 /** An edge carries the files that its parent writes and its child reads. */
-function edgesOf({ tasks, files }: Specification): WorkflowEdge[] {
+function edgesOf({ tasks, files }: WfInstance["specification"]): WorkflowEdge[] {
   const fileAt = indexNames(
     files.map(({ id }) => id),
     "file",
@@ -87,8 +93,8 @@ function edgesOf({ tasks, files }: Specification): WorkflowEdge[] {
   return [...sizesInto].flatMap(([to, sizes]) => [...sizes].map(([from, size]) => ({ from, to, size })));
 }
 
-export function readWfFormat(json: unknown, machine: MachineDescription | undefined): Workflow {
-  const { specification, execution } = parseWfFormat(json).workflow;
+export function readWfFormat(json: Record<string, unknown>, machine: MachineDescription | undefined): Workflow {
+  const { specification, execution } = instanceOf(json);
   const nodes = nodesOf(machine);
   const tasks = specification.tasks.map(({ id }) => id);
   const taskAt = indexNames(tasks, "task");
