@@ -3,6 +3,7 @@ import {
   BoxIndex,
   bytesPerElement,
   type ElementType,
+  isContiguous,
   type MillraceError,
   type Shape,
   subtract,
@@ -168,6 +169,11 @@ export class DataHandle {
   /** When the value is next needed: lower is sooner, Infinity is unknown, and DEAD is never. */
   get nextUse(): number {
     return Infinity;
+  }
+
+  /** Whether it is one unbroken run of its root's memory. */
+  get isContiguous(): boolean {
+    return this.root === undefined || isContiguous(this.shape, this.root.shape);
   }
 
   /** Whether this is a tile whose root holds its current value. */

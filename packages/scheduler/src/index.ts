@@ -56,5 +56,6 @@ export { type CopyBox, copyWork, type DeviceCopy } from "./steps/copy.js";
 export { DETACH, releaseRoot } from "./steps/loans.js";
 export { exportTasks, fillWork, REFRESH, stageWork, WRITE_SNAPSHOT } from "./steps/operations.js";
 export { stepWork } from "./steps/step.js";
+export { type Edge, piecesOf, withBorder } from "./tiles/borders.js";
 export { fullestTiling, Tiling, viewOf } from "./tiles/tiling.js";
 export { releaseTile } from "./tiles/views.js";

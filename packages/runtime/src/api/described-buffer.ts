@@ -14,11 +14,13 @@ import {
   volume,
   wholeBox,
 } from "@millrace/base";
+import { piecesOf, withBorder } from "@millrace/scheduler";
+import type { TileOptions } from "../types/buffer.js";
 import type { BufferDescription } from "../types/check.js";
-import { checkBufferShape } from "./shape-rules.js";
+import { checkBufferShape, widthsOf } from "./shape-rules.js";
 
 /**
- * Checks all but the tile's shape and index, which are problems of their own kinds. A long loop of tasks calls this
+ * Checks all but the tile's shape, index, halo and edge, which are problems of their own kinds. A long loop of tasks calls this
  * millions of times, so the general checks run only where a plain comparison has failed.
  */
 export function checkDescription(value: unknown, usualType: ElementType): asserts value is BufferDescription {
@@ -40,15 +42,18 @@ export function checkDescription(value: unknown, usualType: ElementType): assert
 export class DescribedBuffer {
   readonly type: ElementType;
   readonly shape: Shape;
+  readonly isReadOnly: boolean;
 
-  constructor(readonly whole: BufferDescription) {
+  constructor(readonly whole: BufferDescription & { readonly tile?: TileOptions }) {
     const { type, shape, tile } = whole;
     this.type = type;
-    this.shape = tile ? tileShapeAt(shape, tile.shape, tile.at) : shape;
+    this.isReadOnly = tile?.halo !== undefined;
+    this.shape = this.isReadOnly ? this.#box.shape : tile ? tileShapeAt(shape, tile.shape, tile.at) : shape;
   }
 
   get name(): string {
     const { name, shape, tile } = this.whole;
+    if (this.isReadOnly) return `${name}[${tile?.at.join(",")}]+halo`;
     // The only tile of a buffer is that buffer.
     return tile && volume(this.shape) < volume(shape) ? `${name}[${tile.at.join(",")}]` : name;
   }
@@ -66,13 +71,20 @@ export class DescribedBuffer {
         `"${a.name}" is described as ${b.type} ${show(b.shape)} and as ${a.type} ${show(a.shape)}, but equal names mean one buffer`,
       );
     }
-    return (!a.tile && !b.tile) || overlaps(this.#box, other.#box);
+    if (!this.isReadOnly && !other.isReadOnly) return (!a.tile && !b.tile) || overlaps(this.#box, other.#box);
+    const theirs = other.#pieces;
+    return this.#pieces.some((ours) => theirs.some((piece) => overlaps(ours, piece)));
+  }
+
+  get #pieces(): Box[] {
+    return piecesOf(this.#box, this.whole.shape, this.whole.tile?.edge ?? "zero");
   }
 
   get #box(): Box {
-    const { tile } = this.whole;
-    return tile
-      ? { start: tile.at.map((index, axis) => index * tile.shape[axis]), shape: this.shape }
-      : wholeBox(this.shape);
+    const { shape, tile } = this.whole;
+    if (!tile) return wholeBox(shape);
+    const start = tile.at.map((index, axis) => index * tile.shape[axis]);
+    const box = { start, shape: tileShapeAt(shape, tile.shape, tile.at) };
+    return tile.halo === undefined ? box : withBorder(box, widthsOf(this.whole, tile.halo));
   }
 }

@@ -20,13 +20,27 @@ export interface TaskBuffer<T extends ElementType = ElementType> extends Disposa
   dispose(): void;
 }
 
+/** What a halo holds beyond the buffer's ends: zeros, the nearest element, or the elements of the other end. */
+export type Edge = "zero" | "clamp" | "wrap";
+
+export interface TileOptions {
+  /** Gives each tile a border this wide on both sides of every axis, or of each axis. Such tiles are read-only. */
+  readonly halo?: number | readonly number[];
+  /** Default `zero`. */
+  readonly edge?: Edge;
+}
+
 export interface Tiles<T extends ElementType = ElementType> {
   /** How many tiles there are along each axis. */
   readonly grid: Shape;
   at(...index: number[]): TaskBuffer<T>;
 }
 
-export type ElementTypeOf<A> = { [T in ElementType]: A extends ElementArrays[T] ? T : never }[ElementType];
+/** A bare `Uint16Array` means `f16`. */
+export type ElementTypeOf<A> = { [T in ElementType]: A extends ElementArrays[T] ? T : never }[Exclude<
+  ElementType,
+  "u16"
+>];
 
 interface Named {
   /** Shown in errors, events and reports. */

@@ -29,6 +29,11 @@ export class Operand extends DataHandle {
   /** No more uses will be submitted. It is freed when the last one retires. */
   disposed = false;
 
+  /** Whether no task may write it. That is so for a tile with a halo, and for any view of one. */
+  get isReadOnly(): boolean {
+    return false;
+  }
+
   override get nextUse(): number {
     const use = this.uses.first;
     if (!this.isTiled && (this.poison || use?.overwrites(this))) return DEAD;
