@@ -6,7 +6,7 @@ import { MOST_TERMS } from "../src/product/submit.js";
 import { matmul } from "../src/matmul.js";
 import { solve } from "../src/cholesky/solve.js";
 import { SIDE_MULTIPLE, SIDES, TILES_IN_MEMORY } from "../src/tile-size.js";
-import { NARROWEST, WIDEST } from "../src/tiling.js";
+import { NARROWEST, WIDEST } from "../src/wide-tiles.js";
 
 /** On simulated devices, which need no memory for matrices large enough to get wide tiles. */
 function simulate(options) {

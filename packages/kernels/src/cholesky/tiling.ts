@@ -2,7 +2,7 @@ import type { Matrix } from "../block.js";
 import type { DeviceSummary } from "../device-summary.js";
 import { isCut } from "../grid.js";
 import { exactly, halveUntil, roomForTile, SIDES, type TileSide } from "../tile-size.js";
-import { mayBeWide, wide } from "../tiling.js";
+import { mayBeWide, wide } from "../wide-tiles.js";
 
 export function triangleTileSide(summary: DeviceSummary, size: number, tile: number): TileSide {
   if (tile > 0) return exactly(tile);

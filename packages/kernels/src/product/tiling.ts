@@ -1,7 +1,7 @@
 import type { Matrix } from "../block.js";
 import type { DeviceSummary } from "../device-summary.js";
 import { innerTileSide, productTileSide, roomForTile, SIDES, type TileSide, upTo } from "../tile-size.js";
-import { mayBeWide, NARROWEST, wide, WIDEST } from "../tiling.js";
+import { mayBeWide, NARROWEST, wide, WIDEST } from "../wide-tiles.js";
 import { type Axes, BATCH, COLUMNS, INNER, type Role, ROWS } from "./axes.js";
 
 type Buffers = Readonly<Record<Role, Matrix>>;
