@@ -8,6 +8,10 @@ const RETRY_MS = 1;
 export const stdoutIsTerminal = isatty(STDOUT);
 export const stdoutColumns = (stdoutIsTerminal && process.stdout.columns) || Infinity;
 
+/** A Windows console reads bytes in its own code page. Node's stream gives it UTF-16, before the call returns. */
+const writeToConsole =
+  process.platform === "win32" && stdoutIsTerminal ? process.stdout.write.bind(process.stdout) : undefined;
+
 /** Where the real standard output is; undefined once its reader has gone, as after `| head`. */
 let descriptor: number | undefined = STDOUT;
 
@@ -27,13 +31,15 @@ export function reserveStdout(): void {
 
 /** Writes lines to standard output, all of them before it returns. */
 export function print(text: string): void {
+  if (writeToConsole) return void writeToConsole(`${text}\n`);
   const bytes = Buffer.from(`${text}\n`);
   for (let written = 0; descriptor !== undefined && written < bytes.length;) {
     try {
       written += writeSync(descriptor, bytes, written);
     } catch (error) {
       const { code } = error as NodeJS.ErrnoException;
-      if (code === "EPIPE") descriptor = undefined;
+      // Windows has a second name for a pipe that has lost its reader.
+      if (code === "EPIPE" || code === "EOF") descriptor = undefined;
       else if (code === "EAGAIN") Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, RETRY_MS);
       else throw error;
     }
