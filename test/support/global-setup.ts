@@ -100,15 +100,15 @@ function findPtxas(cache: string): string | undefined {
 
 export default function setup(project: TestProject): () => void {
   const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "millrace-tests");
-  provideAdapters(project, cache);
   project.provide("ptxas", findPtxas(cache));
 
-  // Tests must neither read nor change the user's stored costs. Compiled shaders are worth keeping between runs.
+  // Neither the tests nor the search for adapters may touch the user's cache. Mesa's shaders are worth keeping between runs.
   const scratch = mkdtempSync(join(tmpdir(), "millrace-tests-"));
   process.env.XDG_CACHE_HOME = scratch;
   process.env.XDG_RUNTIME_DIR = scratch;
   process.env.MESA_SHADER_CACHE_DIR ??= join(cache, "shaders");
   const brokenRules = (process.env.MILLRACE_CUDA_BROKEN_RULES = join(scratch, "broken-rules.txt"));
+  provideAdapters(project, cache);
   return () => {
     if (existsSync(brokenRules)) {
       console.error(readFileSync(brokenRules, "utf8"));

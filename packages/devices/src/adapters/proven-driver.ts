@@ -4,10 +4,10 @@
 import { mkdirSync, readFileSync, unlinkSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { dirname, join } from "node:path";
-import envPaths from "env-paths";
+import { cacheFolder } from "../cache-folder.js";
 
 function notePath(): string {
-  return join(envPaths("millrace", { suffix: "" }).cache, "proven-driver");
+  return join(cacheFolder(), "proven-driver");
 }
 
 /** Throws where there is no telling one driver from another. */
