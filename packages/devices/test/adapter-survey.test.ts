@@ -21,7 +21,10 @@ const lavapipe = card("llvmpipe (LLVM 23)", 0, {
  * A machine that behaves as Dawn, the Vulkan loader and Mesa's layer do: the first name that contains the one asked for
  * wins, and a tag that matches nothing leaves the default. `layer` is "new", "old" (no "!" after a tag) or "none".
  */
-function machine(cards, { koffi = true, layer = "new", loaderSorts = true, backends = ["vulkan"], bus = cards } = {}) {
+function machine(
+  cards,
+  { koffi = true, layer = "new", loaderSorts = true, direct3d = false, backends = ["vulkan"], bus = cards } = {},
+) {
   function visible({ DRI_PRIME = "", VK_LOADER_DEVICE_SELECT, MESA_VK_DEVICE_SELECT_FORCE_DEFAULT_DEVICE: force }) {
     const bang = layer === "new" && DRI_PRIME.endsWith("!");
     const tag = bang ? DRI_PRIME.slice(0, -1) : DRI_PRIME;
@@ -39,6 +42,7 @@ function machine(cards, { koffi = true, layer = "new", loaderSorts = true, backe
     listNames: async () =>
       backends.flatMap((backend) => cards.filter((c) => !c.refused).map(({ name }) => ({ backend, name }))),
     listVulkan: (environment) => (koffi ? visible(environment) : undefined),
+    listDirect3d: () => (direct3d ? cards : []),
     listPci: () => bus.filter((c) => c.pciAddress).map((c) => ({ ...c, address: c.pciAddress })),
     async inspect(selector) {
       const opened = open(selector);
@@ -129,6 +133,52 @@ describe("one card counts once", () => {
   test("when two backends show it", async () => {
     const { adapters } = await machine([radv], { koffi: false, backends: ["null", "d3d11", "d3d12"] })();
     expect(adapters).toMatchObject([{ backend: "d3d12", kind: "unknown" }]);
+  });
+});
+
+describe("without Vulkan", () => {
+  const intel = card("Intel(R) UHD Graphics 770", 1, { kind: "integrated", vendor: "intel" });
+  const rtx = card("NVIDIA GeForce RTX 4090", 24);
+  const warp = card("Microsoft Basic Render Driver", 2, { kind: "software", vendor: "microsoft" });
+  const windows = { koffi: false, backends: ["vulkan", "d3d11", "d3d12"], bus: [] };
+
+  test("Windows gives kinds and memory, and Direct3D 12 is preferred", async () => {
+    const { adapters, problems } = await machine([warp, intel, rtx], { ...windows, direct3d: true })({
+      platform: "win32",
+    });
+    expect(adapters).toMatchObject([
+      { index: 0, name: rtx.name, kind: "discrete", backend: "d3d12", memoryBytes: 24 * 2 ** 30 },
+      { index: 1, name: intel.name, kind: "integrated" },
+      { index: 2, name: warp.name, kind: "software" },
+    ]);
+    expect(problems).toEqual([]);
+  });
+
+  test("Dawn's order holds where Windows cannot be asked", async () => {
+    const { adapters } = await machine([rtx, intel, warp], windows)();
+    expect(adapters).toMatchObject([
+      { name: rtx.name, kind: "unknown", memoryBytes: undefined },
+      { name: intel.name, kind: "unknown" },
+      { name: warp.name, kind: "software" },
+    ]);
+  });
+
+  test.each([
+    ["apple", "integrated"],
+    ["intel", "integrated"],
+    ["amd", "discrete"],
+  ])("a Mac's GPU from %s is %s", async (vendor, kind) => {
+    const { adapters } = await machine([card("GPU", 1, { vendor })], { koffi: false, backends: ["metal"], bus: [] })();
+    expect(adapters).toMatchObject([{ kind, backend: "metal" }]);
+  });
+
+  test.each([
+    ["win32", /update the graphics driver/],
+    ["darwin", /Metal offers no GPU/],
+  ])("%s is not told to mend Vulkan", async (platform, fix) => {
+    const driverOutput = "Warning: Couldn't load Vulkan\r\nWarning: Too old.\r\n - While initializing adapter\r\n";
+    const { problems } = await machine([], windows)({ platform, driverOutput });
+    expect(problems).toEqual([expect.stringMatching(fix)]);
   });
 });
 

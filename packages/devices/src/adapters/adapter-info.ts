@@ -40,6 +40,8 @@ export interface AdapterSelector {
   readonly environment: Environment;
   /** Set for one of several identical cards: the only address that `environment` may leave visible. */
   readonly soleAddress?: string;
+  /** Under Direct3D and Metal, its place in Dawn's list, which puts the faster kinds first. */
+  readonly rank?: number;
 }
 
 export interface AdapterInfo extends AdapterDescription {
@@ -59,9 +61,10 @@ export interface AdapterList<Adapter = AdapterDescription> {
 const KIND_ORDER: readonly AdapterKind[] = ["discrete", "unknown", "integrated", "software"];
 
 /** The order of the list. */
-export function compareAdapters(a: Omit<AdapterDescription, "index">, b: Omit<AdapterDescription, "index">): number {
+export function compareAdapters(a: Omit<AdapterInfo, "index">, b: Omit<AdapterInfo, "index">): number {
   return (
     KIND_ORDER.indexOf(a.kind) - KIND_ORDER.indexOf(b.kind) ||
+    (a.selector?.rank ?? 0) - (b.selector?.rank ?? 0) ||
     (a.pciAddress ?? a.name).localeCompare(b.pciAddress ?? b.name, "en")
   );
 }

@@ -44,10 +44,12 @@ export function parseAdapterNames(message: string): ListedAdapter[] {
   }));
 }
 
-/** Dawn has no call that lists adapters, but its error for a name that matches none lists them all. */
+/** Dawn has no call that lists adapters, but its error for a name that matches none lists them all, discrete ones first. */
 export async function listAdapterNames(dawn: Dawn): Promise<ListedAdapter[]> {
   try {
-    await withDriverEnvironment({}, () => createInstance(dawn, ["adapter=NO-MATCH"]).requestAdapter());
+    await withDriverEnvironment({}, () =>
+      createInstance(dawn, ["adapter=NO-MATCH"]).requestAdapter({ powerPreference: "high-performance" }),
+    );
     return [];
   } catch (error) {
     return parseAdapterNames(String(error));

@@ -1,6 +1,7 @@
 // The entry point of the short-lived process that looks for WebGPU's adapters.
 import { koffiProblem } from "../../native.js";
 import { type Dawn, listAdapterNames, loadDawn, requestAdapter } from "./dawn.js";
+import { listDirect3dCards } from "./direct3d.js";
 import { listPciCards } from "../../adapters/pci.js";
 import { sendReport } from "../../adapters/probe-protocol.js";
 import type { WebGpuReport } from "./problems.js";
@@ -28,6 +29,7 @@ async function probe(dawn: Dawn): Promise<WebGpuReport> {
   const survey = await surveyAdapters({
     listNames: () => listAdapterNames(dawn),
     listVulkan: (environment) => listVulkanDevices(environment, "keep"),
+    listDirect3d: listDirect3dCards,
     listPci: listPciCards,
     async inspect(selector) {
       const opened = await requestAdapter(dawn, selector);

@@ -1,6 +1,7 @@
 // Says why an adapter is missing, and what to do about it.
 import type { CardVendor } from "../../adapters/pci.js";
 import type { ProbeOutcome } from "../../adapters/run-probe.js";
+import { explainLoadError } from "./load-problem.js";
 import type { Omission, Survey } from "./survey.js";
 
 export type WebGpuReport = { readonly survey: Survey; readonly koffiProblem?: string } | { readonly loadError: string };
@@ -24,17 +25,6 @@ const DRIVER_FIXES: Readonly<Record<CardVendor, string>> = {
   intel: MESA_FIX,
 };
 
-function firstLine(text: string): string {
-  return text.trim().split("\n")[0];
-}
-
-function explainLoadError(message: string): string {
-  return (
-    `The WebGPU binary did not load: ${firstLine(message)}. ` +
-    "It needs macOS, Windows, or Linux with glibc 2.34 or later, on x64 or arm64; there, reinstall the webgpu package."
-  );
-}
-
 function explainProbeFailure(failure: string): string {
   return (
     `The search for WebGPU adapters ${failure}. ` +
@@ -44,7 +34,7 @@ function explainProbeFailure(failure: string): string {
 
 /** Dawn prints why it turns a driver down, but not which one. */
 function refusalReasons(driverOutput: string): string[] {
-  const matches = driverOutput.matchAll(/^Warning: (.*?)\.?\r?\n(?: - .*\n)*? - While initializing adapter/gm);
+  const matches = driverOutput.matchAll(/^Warning: (.*?)\.?\r?\n(?: - .*\r?\n)*? - While initializing adapter/gm);
   return [...new Set(Array.from(matches, ([, reason]) => reason))];
 }
 
@@ -85,17 +75,20 @@ function overrideNote({ driverOverride }: SurveyContext): string {
 }
 
 function explainNoAdapters(context: SurveyContext): string {
+  if (context.platform === "darwin") return "Metal offers no GPU, as in some virtual machines.";
   if (context.platform !== "linux") return "No GPU was found. Install or update the graphics driver.";
   return `No Vulkan driver found a device. Install the Vulkan driver for your GPU. ${SOFTWARE_FIX}${overrideNote(context)}`;
 }
 
 export function explainSurvey({ adapters, omissions, askedVulkan }: Survey, context: SurveyContext): string[] {
   const { driverOutput } = context;
-  if (adapters.length === 0 && !askedVulkan && /Couldn't load Vulkan|libvulkan\.so/.test(driverOutput)) {
+  // Elsewhere Dawn also complains of Vulkan, which is not needed there.
+  const reliesOnDawnsVulkan = context.platform === "linux" && !askedVulkan;
+  if (adapters.length === 0 && reliesOnDawnsVulkan && /Couldn't load Vulkan|libvulkan\.so/.test(driverOutput)) {
     return ["The Vulkan loader, libvulkan.so.1, is missing. Install it (Debian and Ubuntu: libvulkan1)."];
   }
   const problems = omissions.map((omission) => explainOmission(omission, context));
-  if (!askedVulkan && refusalReasons(driverOutput).length > 0) {
+  if (reliesOnDawnsVulkan && refusalReasons(driverOutput).length > 0) {
     const fix = `Update the driver; Debian 12's lavapipe, for one, is too old. ${SOFTWARE_FIX}`;
     problems.push(explainRefusal("a driver", fix, driverOutput));
   }
@@ -109,7 +102,7 @@ export function explainWebGpu(
 ): string[] {
   if ("failure" in outcome) return [explainProbeFailure(outcome.failure)];
   const { report, driverOutput } = outcome;
-  if ("loadError" in report) return [explainLoadError(report.loadError)];
+  if ("loadError" in report) return [explainLoadError(report.loadError, process)];
   const { survey, koffiProblem } = report;
   const driverOverride = ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"].find((name) => process.env[name]);
   const context = { platform: process.platform, driverOutput, koffiProblem, driverOverride };

@@ -7,6 +7,7 @@ import {
   type Environment,
 } from "../../adapters/adapter-info.js";
 import { isSameName, type ListedAdapter } from "./dawn.js";
+import type { Direct3dCard } from "./direct3d.js";
 import { CARD_VENDORS, type CardVendor, type PciCard } from "../../adapters/pci.js";
 import { isOnlyCard, type VulkanDevice } from "./vulkan.js";
 
@@ -20,6 +21,7 @@ export interface Platform {
   listNames(): Promise<ListedAdapter[]>;
   /** Undefined if Vulkan cannot be called directly. */
   listVulkan(environment: Environment): VulkanDevice[] | undefined;
+  listDirect3d(): Direct3dCard[];
   listPci(): PciCard[];
   /** Opens the adapter that the selector picks, and describes it. Undefined if none opens. */
   inspect(selector: AdapterSelector): Promise<Inspection | undefined>;
@@ -39,7 +41,8 @@ export interface Survey {
 
 type UnnumberedAdapter = Omit<AdapterInfo, "index">;
 
-const BACKENDS = ["vulkan", "metal", "d3d12", "d3d11", "opengl", "opengles"];
+/** Best first. Windows may have Vulkan too, but Direct3D 12 is what every driver there offers. */
+const BACKENDS = ["metal", "d3d12", "vulkan", "d3d11", "opengl", "opengles"];
 const SOFTWARE_NAME = /llvmpipe|swiftshader|basic render/i;
 
 /** One entry for each card, however many drivers offer it. */
@@ -63,15 +66,22 @@ function promotingEnvironments(models: readonly Pick<PciCard, "vendorId" | "devi
   return Array.from(ids, (id) => ({ VK_LOADER_DEVICE_SELECT: id }));
 }
 
-function kindOf({ name, isFallback, vendor }: Inspection): AdapterKind {
+/** Macs have had GPUs of three vendors, and only AMD's are discrete. */
+const KINDS_ON_MACS: Readonly<Record<string, AdapterKind>> = {
+  apple: "integrated",
+  intel: "integrated",
+  amd: "discrete",
+};
+
+function kindOf({ name, isFallback, vendor }: Inspection, backend: string): AdapterKind {
   if (isFallback || SOFTWARE_NAME.test(name)) return "software";
-  return vendor === "apple" ? "integrated" : "unknown";
+  return ((backend === "metal" || vendor === "apple") && KINDS_ON_MACS[vendor]) || "unknown";
 }
 
 function describe(selector: AdapterSelector, inspection: Inspection, card?: Partial<VulkanDevice>): UnnumberedAdapter {
   const { vendor, driver, limits, features } = inspection;
   const { name, backend } = selector;
-  const { kind = kindOf(inspection), uuid, pciAddress, memoryBytes } = card ?? {};
+  const { kind = kindOf(inspection, backend), uuid, pciAddress, memoryBytes } = card ?? {};
   return {
     name,
     kind,
@@ -179,10 +189,20 @@ function cardsWithoutDriver(
   });
 }
 
+/** Without Vulkan there are no addresses to sort by, so Dawn's order is kept. Windows can say more of each card. */
+function withoutVulkan(found: readonly UnnumberedAdapter[], cards: readonly Direct3dCard[]): UnnumberedAdapter[] {
+  return found.map((adapter, rank) => {
+    const card = cards.find(({ name }) => isSameName(name, adapter.name));
+    const kind = adapter.kind === "unknown" && card ? card.kind : adapter.kind;
+    const selector = adapter.selector && { ...adapter.selector, rank };
+    return { ...adapter, kind, memoryBytes: card?.memoryBytes, selector };
+  });
+}
+
 /** The adapters of the best backend alone, since every other backend shows the same cards again. */
 async function namesFromDawn(platform: Platform): Promise<{ backend: string; names: string[] }> {
   const listed = await platform.listNames();
-  const backend = BACKENDS.find((best) => listed.some((adapter) => adapter.backend === best)) ?? BACKENDS[0];
+  const backend = BACKENDS.find((best) => listed.some((adapter) => adapter.backend === best)) ?? "vulkan";
   return { backend, names: listed.filter((adapter) => adapter.backend === backend).map(({ name }) => name) };
 }
 
@@ -203,7 +223,9 @@ export async function surveyAdapters(platform: Platform): Promise<Survey> {
     );
   }
 
-  const { found, omissions } = surveyor;
+  const { omissions } = surveyor;
+  const direct3dCards = backend.startsWith("d3d") ? platform.listDirect3d() : [];
+  const found = backend === "vulkan" ? surveyor.found : withoutVulkan(surveyor.found, direct3dCards);
   const possibleDuplicates = vulkan ? [] : found.filter((adapter) => isSecondDriver(adapter, found));
   for (const { name } of possibleDuplicates) omissions.push({ reason: "second-driver", name });
   omissions.push(...cardsWithoutDriver(platform, found, cards));
