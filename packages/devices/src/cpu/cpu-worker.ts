@@ -157,7 +157,7 @@ export class CpuWorker {
   /** Queues a job, which the thread sees after `flush`. A job with a time limit must be the only one. */
   launch(job: Job): void {
     const thread = this.#thread ?? this.#startThread();
-    const { program, operands, params } = job;
+    const { program, operands, shapes, params } = job;
     const { entries } = thread.ring;
     const position = this.#oldest + this.#count++;
     const entry = Ring.entryAt(position);
@@ -165,7 +165,7 @@ export class CpuWorker {
     this.#unpublished++;
     if (!thread.knownPrograms.has(program.id)) thread.sendProgram(program);
     let words = Ring.ARGUMENTS + params.length + (program.cpu ? 0 : AXES);
-    for (let slot = 0; slot < operands.length; slot++) words += 3 + operands[slot].shape.length;
+    for (let slot = 0; slot < operands.length; slot++) words += 3 + (shapes?.[slot] ?? operands[slot].shape).length;
     const fits = words <= Ring.ENTRY_WORDS && params.every(isNumber);
     entries[entry + Ring.PROGRAM] = program.id;
     entries[entry + Ring.STATUS] = fits ? Ring.INLINE : Ring.BY_MESSAGE;
@@ -315,11 +315,11 @@ function writeArguments<T extends { [index: number]: number | string }>(
   into: T,
   start: number,
 ): T {
-  const { operands, replicas, params } = job;
+  const { operands, shapes, replicas, params } = job;
   let at = start;
   for (let slot = 0; slot < operands.length; slot++) {
     const { arena } = replicas[slot].store as MemoryStore;
-    const { shape } = operands[slot];
+    const shape = shapes?.[slot] ?? operands[slot].shape;
     if (arena.id !== thread.latestArena) thread.sendArena(arena);
     into[at++] = arena.id;
     into[at++] = byteOffsetIn(replicas[slot], operands[slot]);

@@ -6,7 +6,7 @@ import { encodeParam } from "../kernel/params.js";
 import type { BufferDescription, TaskProblem } from "../types/check.js";
 import type { Kernel } from "../types/kernel.js";
 import { checkDescription, DescribedBuffer } from "./described-buffer.js";
-import { checkTileIndex, checkTileShape } from "./shape-rules.js";
+import { checkEdge, checkHalo, checkTileIndex, checkTileShape } from "./shape-rules.js";
 import {
   checkKernel,
   checkMayOverlap,
@@ -127,6 +127,10 @@ class TaskCheck {
         checkTileShape(value, value.tile.shape);
         about = "tile.at";
         checkTileIndex(value, value.tile.shape, value.tile.at);
+        about = "tile.halo";
+        checkHalo(value, value.tile.shape, value.tile.halo, value.tile.edge);
+        about = "tile.edge";
+        checkEdge(value, value.tile.halo, value.tile.edge);
       }
       return new DescribedBuffer(value);
     } catch (error) {

@@ -4,6 +4,7 @@ import type { Operand, Work } from "@millrace/scheduler";
 import type { DefinedKernel } from "../kernel/defined-kernel.js";
 import type { TaskOptions } from "../types/task.js";
 import { shareMemory } from "./overlap.js";
+import { readOnlyError } from "./task-rules.js";
 
 /** One call of a kernel's `expand`, as the scope that it is given sees it. */
 export interface Expansion {
@@ -23,14 +24,16 @@ export function namedAsChild(expansion: Expansion, options: TaskOptions | undefi
   return { ...options, id: `${expansion.id}/${options?.id ?? expansion.numbered++}` };
 }
 
-/** Throws if a child would change what one of its ancestors declares that it only reads. */
+/** Throws if a task would change a read-only buffer, or what one of its ancestors declares that it only reads. */
 export function checkWritable(
   parent: Expansion | undefined,
   { name, modes }: Work,
   operands: readonly Operand[],
 ): void {
-  for (let slot = 0; parent !== undefined && slot < operands.length; slot++) {
-    if (modes[slot] & WRITE && isReadOnly(parent, operands[slot])) {
+  for (let slot = 0; slot < operands.length; slot++) {
+    if (!(modes[slot] & WRITE)) continue;
+    if (operands[slot].isReadOnly) throw readOnlyError(name, operands[slot]);
+    if (parent !== undefined && isReadOnly(parent, operands[slot])) {
       throw invalid(`${name} would change "${operands[slot].name}", which its parent task declares as read`);
     }
   }

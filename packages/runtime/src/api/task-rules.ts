@@ -24,6 +24,7 @@ export interface BufferFacts {
   readonly name: string;
   readonly type: ElementType;
   readonly shape: Shape;
+  readonly isReadOnly?: boolean;
 }
 
 export function checkKernel(kernel: unknown, caller: string): asserts kernel is DefinedKernel {
@@ -63,7 +64,13 @@ export function missingBuffer(kernel: DefinedKernel, slot: string): string {
   return `${kernel.name} needs the buffer "${slot}"`;
 }
 
+export function readOnlyError(writer: string, { name }: BufferFacts): MillraceError {
+  return invalid(`${writer} would change "${name}", but a tile with a halo is read-only; write to a tile without one`);
+}
+
 export function checkType(kernel: DefinedKernel, slot: SlotPlan, buffer: BufferFacts): void {
+  if (buffer.isReadOnly && slot.access !== "read")
+    throw readOnlyError(`buffer "${slot.name}" of ${kernel.name}`, buffer);
   if (buffer.type === slot.type || slot.types.includes(buffer.type)) return;
   const types = slot.types.join(" or ");
   throw invalid(`buffer "${slot.name}" of ${kernel.name} must be ${types}, but "${buffer.name}" is ${buffer.type}`);

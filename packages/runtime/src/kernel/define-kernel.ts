@@ -168,7 +168,9 @@ function resolveName(
   if (slot < 0) return undefined;
   if (member === "length" && axis === undefined) return (task) => volume(task.operands[slot].shape);
   const index = Number(axis);
-  return member === "shape" && axis !== undefined ? (task) => task.operands[slot].shape[index] ?? NaN : undefined;
+  return member === "shape" && axis !== undefined
+    ? (task) => (task.shapes?.[slot] ?? task.operands[slot].shape)[index] ?? NaN
+    : undefined;
 }
 
 function identityOf(operation: (typeof OPERATIONS)[number], type: ElementType): number {

@@ -1,4 +1,4 @@
-import { formatBytes, isContiguous } from "@millrace/base";
+import { formatBytes } from "@millrace/base";
 import type { Host, Space, Topology } from "@millrace/memory";
 import { type DeviceInfo, type DeviceLabel, exactBytes, sizeRefusal } from "../executor/device-info.js";
 import type { Executor, Failure } from "../executor/executor.js";
@@ -99,7 +99,7 @@ export class Device implements PolicyDevice {
     let bytes = 0;
     for (const operand of new Set(operands)) {
       const { root = operand } = operand;
-      const isInPlace = root === operand || (operand.isInRoot && !isGrouped && isContiguous(operand.shape, root.shape));
+      const isInPlace = root === operand || (operand.isInRoot && !isGrouped && operand.isContiguous);
       const isFree = isInPlace && root.replicas[this.space.index]?.borrowed;
       if (!isFree) bytes += this.space.pool.sizeFor(operand.bytes, true);
     }

@@ -1,4 +1,4 @@
-import { Queue } from "@millrace/base";
+import { Queue, type Shape } from "@millrace/base";
 import type { Replica } from "@millrace/memory";
 import type { Device } from "../core/device.js";
 import { type Job, PLAIN_LAUNCH } from "../executor/executor.js";
@@ -47,6 +47,10 @@ export class ScheduledJob implements Job, TaskJob {
 
   get params(): EncodedParams {
     return this.task.params;
+  }
+
+  get shapes(): readonly Shape[] | undefined {
+    return this.task.shapes;
   }
 
   get workgroups(): readonly number[] {

@@ -1,4 +1,4 @@
-import type { ErrorCode } from "@millrace/base";
+import type { ErrorCode, Shape } from "@millrace/base";
 import type { DataHandle, Replica, Space } from "@millrace/memory";
 import type { DeviceLabel } from "./device-info.js";
 import type { EncodedParams, Program } from "./program.js";
@@ -24,6 +24,8 @@ export const PLAIN_LAUNCH: LaunchOptions = { follows: true, joins: false, isOpen
 export interface Job {
   readonly program: Program;
   readonly operands: readonly DataHandle[];
+  /** By slot, the shapes that the program must see, if they are not the operands' own. */
+  readonly shapes?: readonly Shape[];
   /** By slot. For an operand that is used in place, this is its backing handle's replica: see `byteOffsetIn`. */
   readonly replicas: readonly Replica[];
   readonly params: EncodedParams;

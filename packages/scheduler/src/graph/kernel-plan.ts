@@ -4,6 +4,8 @@ import type { EncodedParams, Program } from "../executor/program.js";
 /** What a kernel's expressions are evaluated on. */
 export interface TaskArguments {
   readonly operands: readonly { readonly shape: Shape; readonly bytes: number }[];
+  /** See `Task.shapes`. */
+  readonly shapes?: readonly Shape[];
   readonly params: EncodedParams;
 }
 

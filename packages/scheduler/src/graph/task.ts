@@ -1,4 +1,4 @@
-import { type MillraceError, serialName } from "@millrace/base";
+import { type MillraceError, serialName, type Shape } from "@millrace/base";
 import { READ, WRITE } from "@millrace/memory";
 import type { EncodedParams } from "../executor/program.js";
 import type { PolicyDevice, PolicyTask } from "../policies/policy.js";
@@ -83,6 +83,8 @@ export class Task implements PolicyTask, Prerequisite, Use {
   successors = NO_TASKS;
   rank = 0;
   job: TaskJob | undefined = undefined;
+  /** By slot, the shapes that it sees. It is set only if one differs from its operand's own, through a reshape. */
+  shapes: readonly Shape[] | undefined = undefined;
 
   constructor(
     public work: Work,
