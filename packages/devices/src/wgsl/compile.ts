@@ -5,8 +5,8 @@ import { messageOf } from "@millrace/base";
 import type { JsKernel, PtxKernel } from "@millrace/compiler";
 import { COMPILER_FOLDER } from "@millrace/compiler/folder";
 import type { Failure, Program } from "@millrace/scheduler";
-import envPaths from "env-paths";
 import { dawnVerdict } from "../webgpu/dawn-verdict.js";
+import { cacheFolder } from "../cache-folder.js";
 import { CodeCache, digestOf } from "./code-cache.js";
 import { loadCompiler } from "./load-compiler.js";
 import { buildShader, PARAMS_BINDING, type Shader, shaderFailure, SHAPES_BINDING } from "./shader.js";
@@ -42,7 +42,7 @@ function digestOfCompiler(): string {
 
 function compile<K>(program: Program, shader: Shader, settings: unknown, make: () => K): Compiled<K> {
   try {
-    const cache = new CodeCache(join(envPaths("millrace", { suffix: "" }).cache, "compiled"));
+    const cache = new CodeCache(join(cacheFolder(), "compiled"));
     // JSON would write -0 as 0.
     const exactly = (_: string, value: unknown): unknown => (Object.is(value, -0) ? "-0" : value);
     const key = JSON.stringify([(compilerDigest ??= digestOfCompiler()), settings, shader.code], exactly);
