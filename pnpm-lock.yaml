@@ -53,9 +53,9 @@ importers:
       piscina:
         specifier: ^5.4.0
         version: 5.4.0
-      stubborn-fs:
-        specifier: ^2.0.0
-        version: 2.0.0
+      stubborn-utils:
+        specifier: ^1.0.2
+        version: 1.0.2
       webgpu:
         specifier: 0.6.2
         version: 0.6.2
@@ -237,9 +237,9 @@ importers:
       minizlib:
         specifier: ^3.1.0
         version: 3.1.0
-      stubborn-fs:
-        specifier: ^2.0.0
-        version: 2.0.0
+      stubborn-utils:
+        specifier: ^1.0.2
+        version: 1.0.2
       yauzl:
         specifier: 3.4.0
         version: 3.4.0
@@ -1627,9 +1627,6 @@ packages:
     resolution: {integrity: sha512-yDPMNjp4WyfYBkHnjIRLfca1i6KMyGCtsVgoKe/z1+6vukgaENdgGBZt+ZmKPc4gavvEZ5OgHfHdrazhgNyG7w==}
     engines: {node: '>=12'}
 
-  stubborn-fs@2.0.0:
-    resolution: {integrity: sha512-Y0AvSwDw8y+nlSNFXMm2g6L51rBGdAQT20J3YSOqxC53Lo3bjWRtr2BKcfYoAf352WYpsZSTURrA0tqhfgudPA==}
-
   stubborn-utils@1.0.2:
     resolution: {integrity: sha512-zOh9jPYI+xrNOyisSelgym4tolKTJCQd5GBhK0+0xJvcYDcwlOoxF/rnFKQ2KRZknXSG9jWAp66fwP6AxN9STg==}
 
@@ -2653,10 +2650,6 @@ snapshots:
   strip-ansi@7.2.0:
     dependencies:
       ansi-regex: 6.6.0
-
-  stubborn-fs@2.0.0:
-    dependencies:
-      stubborn-utils: 1.0.2
 
   stubborn-utils@1.0.2: {}
 
