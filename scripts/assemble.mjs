@@ -9,6 +9,8 @@ const NOT_SHIPPED = /^(src|test|scripts|node_modules|package\.json|tsconfig\.jso
 const SIBLING_IMPORT = new RegExp(`(?<=\\b(?:from |import |import\\())"(${SCOPE}[^"]+)"`, "g");
 /** What the public declarations build on, so that they check under any tsconfig. */
 const TYPE_REFERENCES = '/// <reference lib="esnext.disposable" />\n/// <reference types="node" />\n';
+/** Each entry point of the root loads this first, since in a bundle any other module might fail before it. */
+const BUNDLE_CHECK = join(OUT, "library/dist/bundle-check.js");
 
 const packages = listPackages();
 const entryPoints = new Map(
@@ -37,6 +39,10 @@ function collect() {
       const bytes = readFileSync(source);
       files.set(path, /\.(js|d\.ts)$/.test(path) ? Buffer.from(withRelativeImports(String(bytes), path)) : bytes);
     }
+  }
+  for (const file of [exports["."], exports["./kernels"]]) {
+    const path = join(ROOT, file);
+    files.set(path, Buffer.from(`import "./${portablePath(dirname(path), BUNDLE_CHECK)}";\n${files.get(path)}`));
   }
   const declarations = join(ROOT, exports["."].replace(/\.js$/, ".d.ts"));
   return files.set(declarations, Buffer.from(TYPE_REFERENCES + files.get(declarations)));

@@ -9,6 +9,7 @@ import { allWebGpus, describeWebGpu, fastWebGpu } from "./support/gpu.js";
 import { ROOT, run } from "./support/run.js";
 
 const INSTALL_TIMEOUT = 300_000;
+const TOOLS = ["tsx@4", "esbuild@0.28", "vitest@4", "@vitest/coverage-istanbul@4", "nyc@18", "jest@30"];
 const PRODUCT = [14, 20, 30, 44];
 const { version } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
 
@@ -29,8 +30,9 @@ async function outputOf(cwd, command, ...args) {
 }
 
 async function tarball() {
-  await outputOf(ROOT, "npm", "pack", "--pack-destination", scratch);
-  return join(scratch, `millrace-${version}.tgz`);
+  const path = join(scratch, `millrace-${version}.tgz`);
+  if (!existsSync(path)) await outputOf(ROOT, "npm", "pack", "--pack-destination", scratch);
+  return path;
 }
 
 /** A repository of the working tree as it is now, committed or not, without anything built. */
@@ -118,5 +120,80 @@ describe.each([
     expect(report).toMatchObject({ result: PRODUCT, busy: ["cpu"], adapters: 0 });
     expect(report.warnings.join()).toContain("The WebGPU binary did not load");
     expect(await millrace("devices")).toContain("The WebGPU binary did not load");
+  });
+});
+
+describe("with a user's tools", () => {
+  const project = mkdtempSync(join(scratch, "tools "));
+  const node = (...args) => outputOf(project, process.execPath, ...args);
+  const tool = (name, ...args) => outputOf(project, join(project, "node_modules/.bin", name), ...args);
+  const bundle = (outfile, ...flags) =>
+    tool("esbuild", "--bundle", "--platform=node", `--outfile=${outfile}`, ...flags);
+  const reportIn = (output, name) => JSON.parse(output.match(new RegExp(`^${name}: (.*)`, "m"))[1]);
+  const FORMATS = [
+    ["esm", "mjs"],
+    ["cjs", "cjs"],
+  ];
+
+  beforeAll(async () => {
+    cpSync(join(ROOT, "test/consumer/tools"), project, { recursive: true });
+    writeFileSync(join(project, "package.json"), '{ "type": "module", "private": true }');
+    await outputOf(project, "npm", "install", "--no-audit", "--no-fund", "--prefer-offline", await tarball(), ...TOOLS);
+  }, INSTALL_TIMEOUT);
+
+  function expectModulesLoaded(output) {
+    expect(reportIn(output, "typescript")).toEqual({ "erasable.ts": [2, 4], "erasable.js": [2, 4], "full.ts": [3, 6] });
+  }
+
+  /** `rewritten` is the tool's mark on the source, which shows that there was something to survive. */
+  function expectInlineBodiesRan(output, rewritten) {
+    const advice = expect.stringMatching(/is not defined.*cannot use outer variables.*as a parameter/);
+    expect(reportIn(output, "inline")).toEqual({
+      source: expect.stringMatching(rewritten),
+      method: [4, 7],
+      names: [7, 7],
+      imports: [4, 4],
+      outerVariable: advice,
+      outerFunction: advice,
+    });
+  }
+
+  test("TypeScript modules load under tsx", async () => {
+    expectModulesLoaded(await tool("tsx", "typescript/main.ts"));
+  });
+
+  test("they load through tsx itself once workerImports registers it", async () => {
+    expectModulesLoaded(await node("--import", "tsx", "typescript/main.ts", "./register-tsx.mjs"));
+  });
+
+  test("they load under vitest, whose coverage inline bodies survive", async () => {
+    const output = await tool("vitest", "run", "vitest.test", "--coverage.enabled", "--coverage.provider=istanbul");
+    expectModulesLoaded(output);
+    expectInlineBodiesRan(output, /cov_/);
+  });
+
+  test("inline bodies survive nyc", async () => {
+    expectInlineBodiesRan(await tool("nyc", process.execPath, "inline-main.mjs"), /cov_/);
+  });
+
+  test("inline bodies survive jest's coverage", async () => {
+    const jest = ["node_modules/jest/bin/jest.js", "--coverage", "--no-cache", "jest.test"];
+    expectInlineBodiesRan(await node("--experimental-vm-modules", ...jest), /cov_/);
+  });
+
+  test.each(FORMATS)("inline bodies survive --minify --keep-names, as %s", async (format, extension) => {
+    const file = `minified.${extension}`;
+    await bundle(file, "inline-main.mjs", `--format=${format}`, "--external:millrace", "--minify", "--keep-names");
+    expectInlineBodiesRan(await node(file), /\b\w\(\w,"one"\)/);
+  });
+
+  describe.each(["millrace", "millrace/kernels"])("a bundle that swallowed %s", (entry) => {
+    test.each(FORMATS)("says to mark it external, as %s", async (format, extension) => {
+      writeFileSync(join(project, "entry.mjs"), `export * from "${entry}";`);
+      await bundle(`swallowed.${extension}`, "entry.mjs", `--format=${format}`);
+      const { status, stderr } = await run(process.execPath, [`swallowed.${extension}`], { cwd: project, env });
+      expect(status).toBe(1);
+      expect(stderr).toMatch(/^Error: millrace cannot be bundled.*--external:millrace/m);
+    });
   });
 });

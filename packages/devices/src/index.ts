@@ -5,6 +5,7 @@ export { trimHeap } from "./copy/libc.js";
 export { LocalHost } from "./copy/local-host.js";
 export { reserveFile, SMALLEST_MAPPED_BYTES } from "./copy/mapped-file.js";
 export { CpuExecutor } from "./cpu/cpu-executor.js";
+export { resolveModule } from "./cpu/import-module.js";
 export { hasStarvedWorker } from "./cpu/starvation.js";
 export { cpuRefusal, cpuTraits } from "./cpu/traits.js";
 export { checkCudaLaunch } from "./cuda/launch-rules.js";

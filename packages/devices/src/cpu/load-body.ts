@@ -1,5 +1,6 @@
 import type { ArrayOf, Shape } from "@millrace/base";
 import type { CpuBody } from "@millrace/scheduler";
+import { importModule } from "./import-module.js";
 
 export type Arrays = Record<string, ArrayOf>;
 export type Body = (
@@ -10,38 +11,28 @@ export type Body = (
   workgroups?: Shape,
 ) => unknown;
 
-/**
- * Evaluates the source of an inline body. The wrapper adds no line before it, so that line numbers in stack traces are
- * the body's own. It defines `__name`, because compilers that keep function names wrap nested functions in calls to
- * that helper.
- */
-function evaluate(expression: string): unknown {
-  const source = `"use strict"; (__name) => (${expression}\n)\n//# sourceURL=inline-cpu-body`;
-  // oxlint-disable-next-line no-eval -- a function reaches another thread only as its source
-  return (0, eval)(source)((named: unknown) => named);
-}
-
 export async function loadBody(body: CpuBody): Promise<Body> {
-  if ("source" in body) {
-    try {
-      return evaluate(body.source) as Body;
-    } catch {
-      // The source of a method, such as `cpu() {}`, parses only inside an object literal.
-      return Object.values(evaluate(`{ ${body.source} }`) as object)[0] as Body;
-    }
-  }
-  const exports = (await import(body.url)) as Record<string, unknown>;
+  // oxlint-disable-next-line no-eval -- a function reaches another thread only as its source
+  if ("source" in body) return (0, eval)(`"use strict"; (${body.source}\n)\n//# sourceURL=inline-cpu-body`) as Body;
+  const exports = await importModule(body.url);
   const found = exports[body.export];
   if (typeof found === "function") return found as Body;
   const names = Object.keys(exports).join(", ") || "nothing";
   throw new Error(`${body.url} exports no function "${body.export}"; it exports ${names}`);
 }
 
+/** Such as esbuild's `__async` and tsc's `__awaiter`, which stand in for syntax that an older target lacks. */
+const COMPILER_HELPER = /^__(?!dirname|filename)[a-z][a-zA-Z]*\d* /;
+
 /** Advice to append to the error of an inline body that used a variable from outside itself; otherwise "". */
 export function outerVariableAdvice(body: CpuBody | undefined, thrown: unknown): string {
   const usedOuterVariable = thrown instanceof ReferenceError && thrown.message.endsWith("is not defined");
-  return body && "source" in body && usedOuterVariable
-    ? ". An inline cpu body is sent to a worker thread as source text, so it cannot use outer variables or imports." +
-        " Pass the value as a parameter, or put the body in a file and use { module, export }"
-    : "";
+  if (!(body && "source" in body && usedOuterVariable)) return "";
+  const fix = COMPILER_HELPER.test(thrown.message)
+    ? "If a compiler added that name, raise its target to ES2022 or later"
+    : "Pass the value as a parameter";
+  return (
+    ". An inline cpu body is sent to a worker thread as source text, so it cannot use outer variables or imports." +
+    ` ${fix}, or put the body in a file and use { module, export }`
+  );
 }

@@ -21,6 +21,7 @@ const KEYS = [
   "gpus",
   "gpuApi",
   "workers",
+  "workerImports",
   "window",
   "policy",
   "gpuMemory",
@@ -39,6 +40,7 @@ export interface Settings extends ContextOptions {
   readonly gpus: NonNullable<RuntimeOptions["gpus"]>;
   readonly gpuApi: NonNullable<RuntimeOptions["gpuApi"]>;
   readonly workers: number | undefined;
+  readonly workerImports: readonly string[];
   readonly window: number;
   readonly policy: PolicyFactory;
   readonly gpuMemory: number | undefined;
@@ -71,6 +73,7 @@ export function settingsOf(options: RuntimeOptions): Settings {
     gpus: gpusOf(options.gpus ?? "auto"),
     gpuApi: gpuApiOf(options.gpuApi),
     workers: workers === undefined ? undefined : checkInteger(workers, 0, MAX_WORKERS, "workers"),
+    workerImports: workerImportsOf(options.workerImports ?? []),
     window: checkInteger(options.window ?? 2, 1, MAX_WINDOW, "window"),
     policy: policyOf(options.policy),
     gpuMemory: gpuMemory === undefined ? undefined : parseByteSize(gpuMemory, "gpuMemory"),
@@ -98,6 +101,14 @@ function gpusOf(gpus: unknown): Settings["gpus"] {
   if (Array.isArray(gpus)) return checkIntegers(gpus, 0, "gpus");
   if (typeof gpus === "string" && /^\d+(,\d+)*$/.test(gpus)) return gpus.split(",").map(Number);
   throw invalid(`gpus must be "auto", "all", "none" or a list of adapter indices, not ${show(gpus)}`);
+}
+
+function workerImportsOf(imports: unknown): string[] {
+  if (!Array.isArray(imports)) throw invalid(`workerImports must be a list of modules, not ${show(imports)}`);
+  return Array.from(imports, (module: unknown, at) => {
+    if (module instanceof URL || (typeof module === "string" && module !== "")) return String(module);
+    throw invalid(`workerImports[${at}] must be a package name, a path or a URL, not ${show(module)}`);
+  });
 }
 
 function spillOf(spill: NonNullable<RuntimeOptions["spill"]>): Settings["spill"] {

@@ -21,6 +21,7 @@ import { type Settings, usableMemory } from "../api/options.js";
 import { chooseAdapters, type ChosenAdapter } from "./choose-adapters.js";
 import { budgetCores, type CoreBudget } from "./core-budget.js";
 import type { Pollable } from "./event-loop.js";
+import { resolveWorkerImports } from "./worker-imports.js";
 
 /** The share of the machine's memory that may be registered with CUDA, and so cannot be paged out. */
 const PINNED_SHARE = 0.25;
@@ -41,6 +42,7 @@ export class Hardware implements Pollable {
 
   static async open(settings: Settings): Promise<Hardware> {
     const warnings: string[] = [];
+    const imports = await resolveWorkerImports(settings.workerImports);
     startCudaEarly(settings.gpus, settings.gpuApi);
     const adapters = await chooseAdapters(settings, warnings);
     const hardwareGpus = adapters.filter(({ adapter }) => adapter.kind !== "software").length;
@@ -52,7 +54,7 @@ export class Hardware implements Pollable {
     const hardware = new Hardware(settings, copyThreads, cores.leavesCore, warnings);
     try {
       if (hardwareGpus > 0) copyThreads.start();
-      await hardware.#openDevices(adapters, cores, settings.lazyWorkers && hardwareGpus > 0);
+      await hardware.#openDevices(adapters, cores, imports, settings.lazyWorkers && hardwareGpus > 0);
       return hardware;
     } catch (error) {
       await hardware.close();
@@ -129,6 +131,7 @@ export class Hardware implements Pollable {
   async #openDevices(
     adapters: readonly ChosenAdapter[],
     { workers, yieldingWorkers }: CoreBudget,
+    imports: readonly string[],
     isLazy: boolean,
   ): Promise<void> {
     const { doorbell, settings } = this;
@@ -139,6 +142,7 @@ export class Hardware implements Pollable {
       doorbell,
       epoch: this.#epoch,
       check: settings.check,
+      imports,
     });
     // The workers start while the GPUs open. Both must be over before anything is closed.
     const results = await Promise.allSettled([this.#openGpus(adapters), isLazy || cpu.start()]);

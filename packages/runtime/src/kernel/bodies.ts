@@ -5,6 +5,7 @@ import { checkIntegers, checkKeys, checkOneOf, checkOptional, invalid, isRecord,
 import { checkGpuBody, normalized, readShader } from "@millrace/devices";
 import type { CpuBody, GpuBody, ProgramParam, ProgramSlot } from "@millrace/scheduler";
 import type { GpuEach, GpuOptions, GpuShader, KernelDefinition } from "../types/kernel-definition.js";
+import { standaloneSource } from "./inline-source.js";
 
 export function planCpuBody({ cpu }: KernelDefinition): CpuBody | undefined {
   if (cpu === undefined) return undefined;
@@ -13,7 +14,7 @@ export function planCpuBody({ cpu }: KernelDefinition): CpuBody | undefined {
     if (/\{\s*\[native code\]\s*\}$/.test(source))
       throw invalid("cpu is a bound or native function, which has no source to send to a worker");
     if (types.isGeneratorFunction(cpu)) throw invalid("cpu is a generator function, which calling would not run");
-    return { source };
+    return { source: standaloneSource(cpu, source) };
   }
   checkKeys(cpu, ["module", "export"], "cpu, unless it is a function,");
   checkOptional(cpu.export, "string", "cpu.export");

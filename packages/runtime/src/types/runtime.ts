@@ -18,6 +18,11 @@ export interface RuntimeOptions {
   readonly gpuApi?: "auto" | "cuda" | "webgpu";
   /** CPU worker threads; 0 is allowed. Default: the cores that the GPUs' threads leave. */
   readonly workers?: number;
+  /**
+   * Modules that each CPU worker imports, in order, before its first task: a loader, say. As with Node's `--import`,
+   * package names and relative paths are resolved from the working directory.
+   */
+  readonly workerImports?: readonly (string | URL)[];
   /** How many tasks may be in flight on a GPU. Default 2. */
   readonly window?: number;
   readonly policy?: PolicyName | PolicyFactory;

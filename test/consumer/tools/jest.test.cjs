@@ -1,0 +1,3 @@
+const { report } = require("./inline.cjs");
+
+test("inline bodies", async () => report(await import("millrace")), 60_000);

@@ -1,0 +1,3 @@
+import { report } from "./report.ts";
+
+void report(process.argv.slice(2));
