@@ -38,7 +38,24 @@ function path(text: string): string {
   return text === "" ? refuse("a path") : text;
 }
 
-function flag<T>(syntax: string, description: string, parse?: (text: string) => T): Option {
+function setting(text: string): number {
+  if (/^(?:NaN|-?Infinity)$/.test(text)) return Number(text);
+  const isDecimal = /^[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?$/i.test(text) && Number.isFinite(Number(text));
+  return isDecimal ? Number(text) : refuse("a number such as 8, -0.5, 1e-6, NaN or Infinity");
+}
+
+/** Collects a flag that may be repeated. The last value for a name counts. */
+function assignments<T>(
+  example: string,
+  parse: (text: string) => T,
+): (text: string, earlier?: ReadonlyMap<string, T>) => ReadonlyMap<string, T> {
+  return (text, earlier) => {
+    const [, name, value] = /^([^=]+)=(.*)$/s.exec(text) ?? refuse(`a name, "=" and a value, such as ${example}`);
+    return new Map(earlier).set(name, parse(value));
+  };
+}
+
+function flag<T>(syntax: string, description: string, parse?: (text: string, earlier?: T) => T): Option {
   const option = new Option(syntax, description);
   return parse ? option.argParser(parse) : option;
 }
@@ -49,6 +66,14 @@ export const jsonFlag = (): Option => flag("--json", "print a JSON report, and n
 
 export const gpuApiFlag = (): Option =>
   flag("--gpu-api <api>", "how GPUs are opened; by default, CUDA where it is offered").choices(GPU_APIS);
+
+/** For every command that takes a graph file. */
+export const overrideFlags = (): Option[] =>
+  grouped("Graph (each may be repeated):", [
+    flag("--set <name=number>", "replace the value of a setting", assignments("n=8", setting)),
+    flag("--input <name=file>", "read a buffer from this array file", assignments("x=data.npy", path)),
+    flag("--key <name=key>", "choose a buffer's array, in a file of several", assignments("x=weights", String)),
+  ]);
 
 // The groups below are shared by `run` and `simulate`.
 
@@ -71,6 +96,7 @@ const viewFlags = (): Option[] => [
 ];
 
 export const runFlags = (): Option[] => [
+  ...overrideFlags(),
   ...grouped("Results:", [
     flag("-o, --out <dir>", "write each output as DIR/NAME.npy (default: print the small ones)", path),
     ...viewFlags(),
@@ -100,6 +126,7 @@ export const runFlags = (): Option[] => [
 ];
 
 export const simulateFlags = (): Option[] => [
+  ...overrideFlags(),
   ...grouped("Results:", [...viewFlags(), jsonFlag()]),
   ...grouped("Machine:", [
     flag("--machine <file>", "a JSON description (default: one GPU like an H100, and 14 CPU workers)", path),
@@ -112,4 +139,5 @@ export const simulateFlags = (): Option[] => [
 export const graphFlags = (): Option[] => [
   flag("-f, --format <name>", "the language to print").choices(["dot", "mermaid"]).default("dot"),
   flag("--expand", "show a built-in as its tile tasks"),
+  ...overrideFlags(),
 ];

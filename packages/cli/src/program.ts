@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import { gpuApiOf, startCudaEarly } from "@millrace/devices/early";
 import { Command, type Option } from "commander";
-import { gpuApiFlag, graphFlags, jsonFlag, runFlags, simulateFlags } from "./flags.js";
+import { gpuApiFlag, graphFlags, jsonFlag, overrideFlags, runFlags, simulateFlags } from "./flags.js";
 import { reserveStdout } from "./terminal/stdout.js";
 import { plain } from "./terminal/text.js";
 
@@ -41,6 +41,7 @@ export function createProgram(finish: (status: number) => void): Command {
     "This runs the code that the file names. Ctrl-C waits for running tasks; a second one exits at once.",
     runFlags(),
     "run graph.json",
+    "run graph.json --input points=measured.npy --set k=8",
     "run graph.json --out results --report run.html",
     "run graph.json --gpus 0,1 --workers 0 --gpu-memory 4GiB --json",
   ).action(async (file, flags) => {
@@ -56,8 +57,9 @@ export function createProgram(finish: (status: number) => void): Command {
     "validate <graph>",
     "report every mistake in a graph file",
     "It reads the array files to the end, and loads none of the graph's code.",
-    [jsonFlag()],
+    [jsonFlag(), ...overrideFlags()],
     "validate graph.json",
+    "validate graph.json --input points=measured.npy --set k=8",
   ).action(async (file, flags) => {
     const { validate } = await import("./commands/validate.js");
     finish(await validate(file, flags));

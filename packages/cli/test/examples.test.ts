@@ -13,6 +13,7 @@ const RESULTS = {
   "fit.json": [2, 20, 9.8].map((value) => expect.closeTo(value, 4)),
   "heat.json": [1, 8, 28, 56, 70, 56, 28, 8, 1],
   "digits.json": lastDigits,
+  "kmeans.json": [1, 1, 10, 2, 5, 8],
 };
 
 function testExamples(flags, device) {
@@ -20,8 +21,28 @@ function testExamples(flags, device) {
     const { status, stdout, stderr } = await millrace(EXAMPLES, "run", name, "--json", ...flags);
     expect(status, stderr).toBe(0);
     const { outputs, tasks, devices } = JSON.parse(stdout);
-    expect(outputs[0].values).toEqual(expected);
+    expect(outputs.at(-1).values).toEqual(expected);
     expect(devices.find(({ id }) => id === device).tasks).toBe(tasks.done);
+  });
+
+  test.concurrent("kmeans.json takes its sizes from its input", async () => {
+    // Point p is near corner p % 4 of a box. Within a cluster, the offsets cancel out.
+    const corners = [0, 1, 2, 3].map((corner) => [0, 1, 2].map((axis) => (axis === corner ? 100 : 0)));
+    const points = Array.from({ length: 60 }, (_, p) => corners[p % 4].map((value) => value + (p % 5) - 2));
+    const folder = folderWith({ "p.npy": npy("<f8", [60, 3], Float64Array.from(points.flat())) });
+    const changes = ["--input", "points=p.npy", "--set", "k=4", "--set", "rows=25", "--set", "steps=2"];
+    const { stdout, stderr } = await millrace(
+      folder,
+      "run",
+      join(EXAMPLES, "kmeans.json"),
+      "--json",
+      ...changes,
+      ...flags,
+    );
+    expect(stdout, stderr).not.toBe("");
+    const { centres, labels } = Object.fromEntries(JSON.parse(stdout).outputs.map((output) => [output.name, output]));
+    expect(centres).toMatchObject({ shape: [4, 3], values: corners.flat().map((value) => expect.closeTo(value, 4)) });
+    expect(labels.values).toEqual(points.map((_, p) => p % 4));
   });
 }
 

@@ -1,12 +1,9 @@
-import { join } from "node:path";
 import { createSimulation, defineKernel, MillraceError } from "@millrace/library";
 import fc from "fast-check";
 import { describe, expect, test, vi } from "vitest";
 import { BUILT_INS } from "../src/graph/built-ins.js";
-import { JsonDocument } from "../src/graph/json-document.js";
-import { loadGraph } from "../src/graph/load-graph.js";
-import { InputError } from "../src/input-error.js";
-import { body, folderWith, npy, slot } from "./support/command.js";
+import { body, npy, slot } from "./support/command.js";
+import { mistakesOf as mistakesOfGraph } from "./support/mistakes.js";
 
 const SLOTS = { x: slot("read"), y: slot("readwrite") };
 const VECTOR = { buffers: { ...SLOTS, x: { ...slot("read"), vector: 4 } }, gpu: { each: "y", wgsl: "" } };
@@ -26,20 +23,9 @@ const task = (kernel, x, y, more = {}) => ({ kernel, buffers: { x, y }, ...more 
 const loop = (end, ...tasks) => ({ for: { i: [0, end] }, tasks });
 const tile = (side, at) => ({ buffer: "m", tile: [side], at: [at] });
 
-/** Each mistake as "path: message". */
-async function mistakesOf(tasks, changes = {}) {
-  const folder = folderWith({
-    "graph.json": { version: 1, buffers: BUFFERS, kernels: KERNELS, tasks, ...changes },
-    "kernels.mjs": "",
-    "whole.npy": npy("<i4", [1], Int32Array.of(1)),
-  });
-  try {
-    await loadGraph(new JsonDocument(join(folder, "graph.json")));
-    return [];
-  } catch (error) {
-    if (!(error instanceof InputError)) throw error;
-    return error.problems.map(({ path, message }) => `${path}: ${message}`);
-  }
+function mistakesOf(tasks, changes = {}) {
+  const files = { "kernels.mjs": "", "whole.npy": npy("<i4", [1], Int32Array.of(1)) };
+  return mistakesOfGraph({ buffers: BUFFERS, kernels: KERNELS, tasks, ...changes }, files);
 }
 
 function isRefused(submit) {

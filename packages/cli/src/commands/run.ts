@@ -2,6 +2,7 @@ import { createRuntime, record, type Runtime, type RuntimeOptions } from "@millr
 import { EXIT } from "../exit-status.js";
 import { JsonDocument } from "../graph/json-document.js";
 import { loadGraph } from "../graph/load-graph.js";
+import type { Overrides } from "../graph/overrides.js";
 import { GraphFeeder } from "../graph/feeder.js";
 import { Failures } from "../run/failures.js";
 import { watchInterrupts } from "../run/interrupt.js";
@@ -13,7 +14,7 @@ import { showProgress } from "../terminal/progress.js";
 import { print, printJson } from "../terminal/stdout.js";
 import { formatSummary } from "../terminal/summary.js";
 
-export interface RunFlags extends Omit<RuntimeOptions, "spill" | "lazyWorkers">, ViewFlags {
+export interface RunFlags extends Omit<RuntimeOptions, "spill" | "lazyWorkers">, ViewFlags, Overrides {
   readonly spill: boolean;
   readonly spillDir?: string;
   readonly spillLimit?: number;
@@ -23,8 +24,8 @@ export interface RunFlags extends Omit<RuntimeOptions, "spill" | "lazyWorkers">,
 }
 
 export async function run(file: string, flags: RunFlags): Promise<number> {
-  const { spill, spillDir, spillLimit, out, trace, report, json, quiet, ...options } = flags;
-  const graph = await loadGraph(new JsonDocument(file));
+  const { spill, spillDir, spillLimit, out, trace, report, json, quiet, set, input, key, ...options } = flags;
+  const graph = await loadGraph(new JsonDocument(file), { set, input, key });
   const drafts = out === undefined ? undefined : openDraftFolder(out);
   const writeViews = prepareViews(file, { trace, report });
   const interrupt = watchInterrupts();

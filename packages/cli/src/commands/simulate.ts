@@ -13,13 +13,14 @@ import {
 import { EXIT } from "../exit-status.js";
 import { JsonDocument } from "../graph/json-document.js";
 import { loadGraph } from "../graph/load-graph.js";
+import type { Overrides } from "../graph/overrides.js";
 import { GraphFeeder } from "../graph/feeder.js";
 import { InputError } from "../input-error.js";
 import { prepareViews, type ViewFlags } from "../run/views.js";
 import { print, printJson } from "../terminal/stdout.js";
 import { formatSimulation } from "../terminal/summary.js";
 
-export interface SimulateFlags extends Omit<SimulationOptions, "machine">, ViewFlags {
+export interface SimulateFlags extends Omit<SimulationOptions, "machine">, ViewFlags, Overrides {
   readonly machine?: string;
   readonly firstRun?: boolean;
   readonly json?: boolean;
@@ -40,18 +41,25 @@ function interpret<T>(document: JsonDocument, use: (json: unknown) => T): T {
 
 async function playGraph(
   document: JsonDocument,
-  options: SimulationOptions,
+  { set, input, key, ...options }: SimulationOptions & Overrides,
   observe: Observer,
 ): Promise<SimulationResult> {
-  const graph = await loadGraph(document);
+  const graph = await loadGraph(document, { set, input, key });
   const simulation = createSimulation(options);
   observe(simulation);
   new GraphFeeder(graph, simulation, (buffer) => simulation.output(buffer)).submitAll();
   return simulation.run();
 }
 
-function playWorkflow(document: JsonDocument, options: SimulationOptions, observe: Observer): SimulationResult {
-  const { machine, policy, window, ...others } = options;
+function playWorkflow(
+  document: JsonDocument,
+  options: SimulationOptions & Overrides,
+  observe: Observer,
+): SimulationResult {
+  const { machine, policy, window, set, input, key, ...others } = options;
+  if (set ?? input ?? key) {
+    throw new InputError(`${document.file} is a workflow, and --set, --input and --key are for graph files`);
+  }
   if (Object.values(others).some((value) => value !== undefined)) {
     throw new InputError(
       `${document.file} is a workflow, which takes its devices from the file or --machine, not from flags`,

@@ -1,96 +1,75 @@
 import { resolve } from "node:path";
 import { bytesPerElement, formatBytes, messageOf, volume } from "@millrace/base";
-import { type FileStamp, openArrayFile } from "@millrace/formats";
-import type { DataSource, ElementType, FileSource, FillSource, Shape } from "@millrace/library";
-import { readInlineData, valueProblem } from "./inline-data.js";
+import { openArrayFile } from "@millrace/formats";
+import type { ElementType, Shape } from "@millrace/library";
+import { BufferDeclaration, type Contents } from "./buffer-declaration.js";
+import type { NameScope } from "./formulas.js";
+import { readInlineData } from "./inline-data.js";
 import { LIMITS } from "./limits.js";
 import type { JsonLocation } from "./json-location.js";
+import type { Overrides } from "./overrides.js";
 import type { BufferEntry } from "./schema.js";
-import { formatCount, formatShape, quote } from "./wording.js";
+import { formatCount, formatShape } from "./wording.js";
 
 /** `{i}`, or `{i:04}` for an index padded to four digits. */
 const MEMBER_INDEX = /\{i(?::0?(\d{1,2})d?)?\}/g;
 
-export type BufferSource = DataSource | FillSource | FileSource;
+/** A buffer's entry, with its sizes worked out. */
+type SizedEntry = Omit<BufferEntry, "shape" | "count"> & { readonly shape?: Shape; readonly count?: number };
 
-/** What one buffer holds at the start. */
-export interface Contents {
-  readonly type: ElementType;
-  readonly shape: Shape;
-  readonly source: BufferSource;
-  /** The file's state when the graph was checked, so that a later change to it can be refused. */
-  readonly file?: { readonly path: string; readonly stamp: FileStamp };
-}
+/** Turns the entries of `buffers` into declarations. It reads the headers of their files. */
+export class BufferReader {
+  readonly #folder: string;
+  readonly #overrides: Overrides;
+  #total = 0;
 
-/** A buffer, or a family of them. A plain buffer has the one member 0. */
-export class BufferDeclaration {
-  readonly name: string;
-  readonly location: JsonLocation;
-  readonly isFamily: boolean;
-  readonly count: number;
-  /** For each member, the number (from 1) of the last task that names it, or 0. */
-  readonly lastUse: Uint32Array;
-  /** For each member, 1 if it is an output. */
-  readonly isOutput: Uint8Array;
-  /** One entry for each member if each has its own file, and otherwise one entry that all members share. */
-  readonly contents: readonly Contents[];
-
-  constructor(name: string, location: JsonLocation, count: number | undefined, contents: readonly Contents[]) {
-    this.name = name;
-    this.location = location;
-    this.isFamily = count !== undefined;
-    this.count = count ?? 1;
-    this.lastUse = new Uint32Array(this.count);
-    this.isOutput = new Uint8Array(this.count);
-    this.contents = contents;
+  constructor(folder: string, overrides: Overrides) {
+    this.#folder = folder;
+    this.#overrides = overrides;
   }
 
-  contentsOf(member: number): Contents {
-    return this.contents[this.contents.length === 1 ? 0 : member];
-  }
-
-  nameOf(member: number): string {
-    return this.isFamily ? `${this.name}[${member}]` : this.name;
-  }
-}
-
-export function memberProblem({ name, count }: BufferDeclaration, member: number): string | undefined {
-  if (Number.isInteger(member) && member >= 0 && member < count) return undefined;
-  const members = count === 0 ? "no members" : `the members 0 to ${count - 1}`;
-  return `the index ${member} is out of range: ${quote(name)} has ${members}`;
-}
-
-/** A name whose entry has a mistake maps to undefined, so that its uses are not reported as well. */
-export type BufferDeclarations = ReadonlyMap<string, BufferDeclaration | undefined>;
-
-export function declareBuffers(
-  entries: Record<string, BufferEntry>,
-  location: JsonLocation,
-  folder: string,
-): BufferDeclarations {
-  const declarations = new Map<string, BufferDeclaration | undefined>();
-  let total = 0;
-  for (const [name, entry] of Object.entries(entries)) {
-    const at = location.at(name);
-    declarations.set(name, undefined);
-    if (!at.isWellFormed) continue;
-    total += entry.count ?? 1;
-    if (total > LIMITS.buffers) {
-      at.report(`this takes the graph over the limit of ${formatCount(LIMITS.buffers)} buffers`);
-      continue;
+  declare(name: string, entry: BufferEntry, location: JsonLocation, scope: NameScope): BufferDeclaration | undefined {
+    const sized = location.isWellFormed ? withSizes(entry, location, scope) : undefined;
+    if (sized === undefined) return undefined;
+    this.#total += sized.count ?? 1;
+    if (this.#total > LIMITS.buffers) {
+      return location.report(`this takes the graph over the limit of ${formatCount(LIMITS.buffers)} buffers`);
     }
-    const contents = readContents(entry, at, folder);
-    if (contents) declarations.set(name, new BufferDeclaration(name, at, entry.count, contents));
+    const contents = this.#readContents(name, sized, location, scope);
+    return contents && new BufferDeclaration(name, location, sized.count, contents);
   }
-  return declarations;
+
+  #readContents(name: string, entry: SizedEntry, location: JsonLocation, scope: NameScope): Contents[] | undefined {
+    const [first, second] = (["file", "data", "fill"] as const).filter((key) => entry[key] !== undefined);
+    if (second) return location.at(second).reportAtKey(`a buffer takes "${first}" or "${second}", not both`);
+    const input = this.#overrides.input?.get(name);
+    // An .npy file holds one array, so the key for the file that it replaces does not apply to it.
+    const ownKey = input?.toLowerCase().endsWith(".npy") ? undefined : entry.key;
+    const key = this.#overrides.key?.has(name) ? this.#overrides.key.get(name) || undefined : ownKey;
+    const at = location.at("file");
+    if (input !== undefined) {
+      // Tasks were written for the type that the buffer has without --input, so the file is converted to that.
+      const hasOwnValues = entry.file === undefined && (first ?? entry.shape) !== undefined;
+      const type = entry.type ?? (hasOwnValues ? "f32" : undefined);
+      return openFiles({ ...entry, type, key }, input, ".", (problem) => at.report(`--input ${name}: ${problem}`));
+    }
+    if (entry.file !== undefined) {
+      return openFiles({ ...entry, key }, entry.file, this.#folder, (problem) => at.report(problem));
+    }
+    if (entry.data === undefined && entry.shape === undefined) {
+      return location.report(`a buffer needs "shape", "data" or "file", or else --input ${name}=FILE`);
+    }
+    if (key !== undefined) return location.at("key").reportAtKey('a key goes with "file" or --input only');
+    const contents = (entry.data === undefined ? filled : inline)(entry, location, scope);
+    return contents && [contents];
+  }
 }
 
-function readContents(entry: BufferEntry, location: JsonLocation, folder: string): Contents[] | undefined {
-  const [first, second] = (["file", "data", "fill"] as const).filter((key) => entry[key] !== undefined);
-  if (second) return location.at(second).reportAtKey(`a buffer takes "${first}" or "${second}", not both`);
-  if (entry.file !== undefined) return openFiles(entry, entry.file, location.at("file"), folder);
-  const contents = entry.data === undefined ? filled(entry, location) : inline(entry, location);
-  return contents && [contents];
+function withSizes(entry: BufferEntry, location: JsonLocation, scope: NameScope): SizedEntry | undefined {
+  const count = entry.count === undefined ? undefined : scope.count(entry.count, location.at("count"), LIMITS.buffers);
+  const shape = entry.shape?.map((extent, axis) => scope.count(extent, location.at("shape").at(axis)));
+  if (shape?.includes(undefined) || (count === undefined && entry.count !== undefined)) return undefined;
+  return { ...entry, count, shape: shape as Shape | undefined };
 }
 
 function sizeProblem(type: ElementType, shape: Shape): string | undefined {
@@ -99,60 +78,63 @@ function sizeProblem(type: ElementType, shape: Shape): string | undefined {
   return `${type} of shape ${formatShape(shape)} is over the limit of ${formatBytes(LIMITS.bufferBytes)} for a buffer`;
 }
 
-function filled({ type = "f32", shape, fill = 0 }: BufferEntry, location: JsonLocation): Contents | undefined {
-  if (shape === undefined) return location.report('a buffer needs "shape", "data" or "file"');
-  const [tooLarge, badFill] = [sizeProblem(type, shape), valueProblem(fill, type)];
-  if (badFill) location.at("fill").report(badFill);
+function filled(entry: SizedEntry, location: JsonLocation, scope: NameScope): Contents | undefined {
+  const { type = "f32", shape = [] } = entry;
+  // A bad value is replaced, so that the tasks which use the buffer are still checked.
+  const fill = scope.value(entry.fill ?? 0, type, location.at("fill")) ?? 0;
+  const tooLarge = sizeProblem(type, shape);
   return tooLarge ? location.at("shape").report(tooLarge) : { type, shape, source: { type, shape, fill } };
 }
 
-function inline(entry: BufferEntry, location: JsonLocation): Contents | undefined {
+function inline(entry: SizedEntry, location: JsonLocation, scope: NameScope): Contents | undefined {
   const { type = "f32" } = entry;
-  const found = readInlineData(entry.data, type, location.at("data"));
+  const found = readInlineData(entry.data, type, location.at("data"), scope);
   if (found === undefined) return undefined;
   const { shape = found.shape } = entry;
   if (found.shape.length > 1 ? String(shape) !== String(found.shape) : volume(shape) !== found.data.length) {
     const actual = found.shape.length > 1 ? `the shape ${formatShape(found.shape)}` : `${found.data.length} values`;
     return location.at("shape").report(`the shape ${formatShape(shape)} does not match "data", which has ${actual}`);
   }
-  return { type, shape, source: { data: found.data, shape } };
+  return { type, shape, source: { data: found.data, type, shape } };
 }
 
 /** Stops at a family's first bad file: a wrong pattern would otherwise be reported for every member. */
 function openFiles(
-  entry: BufferEntry,
+  entry: SizedEntry,
   pattern: string,
-  location: JsonLocation,
   folder: string,
+  report: (problem: string) => undefined,
 ): Contents[] | undefined {
-  const varies = entry.count !== undefined && pattern.search(MEMBER_INDEX) >= 0;
+  const varies = entry.count !== undefined && [pattern, entry.key ?? ""].some((text) => text.search(MEMBER_INDEX) >= 0);
   const contents: Contents[] = [];
   for (let member = 0; member < (varies ? entry.count! : 1); member++) {
-    const name = varies ? pattern.replaceAll(MEMBER_INDEX, (_, width) => `${member}`.padStart(width, "0")) : pattern;
+    const numbered = (text: string): string =>
+      varies ? text.replaceAll(MEMBER_INDEX, (_, width) => `${member}`.padStart(width, "0")) : text;
+    const [name, key] = [numbered(pattern), entry.key && numbered(entry.key)];
     try {
-      const { path, stamp, type, shape } = openArrayFile(resolve(folder, name), entry.type);
+      const { path, stamp, type, shape } = openArrayFile(resolve(folder, name), entry.type, key);
       const tooLarge = sizeProblem(type, shape);
-      if (tooLarge) return location.report(`${name}: ${tooLarge}`);
+      if (tooLarge) return report(`${name}: ${tooLarge}`);
       if (entry.shape && String(entry.shape) !== String(shape)) {
-        return location.report(`${name} has the shape ${formatShape(shape)}, not ${formatShape(entry.shape)}`);
+        return report(`${name} has the shape ${formatShape(shape)}, not ${formatShape(entry.shape)}`);
       }
-      contents.push({ type, shape, source: { file: path, type }, file: { path, stamp } });
+      contents.push({ type, shape, source: { file: path, type, ...(key && { key }) }, file: { path, stamp } });
     } catch (error) {
-      return location.report(messageOf(error));
+      return report(messageOf(error));
     }
   }
   return contents;
 }
 
 /** Decodes every file to the end, to find the bad values that a run would meet only when it needs them. */
-export async function verifyFiles(declarations: BufferDeclarations): Promise<void> {
-  for (const declaration of declarations.values()) {
+export async function verifyFiles(declarations: readonly BufferDeclaration[]): Promise<void> {
+  for (const { contents, location } of declarations) {
     try {
-      for (const { source } of declaration?.contents ?? []) {
-        if ("file" in source) await openArrayFile(String(source.file), source.type).verify();
+      for (const { source } of contents) {
+        if ("file" in source) await openArrayFile(String(source.file), source.type, source.key).verify();
       }
     } catch (error) {
-      declaration?.location.at("file").report(messageOf(error));
+      location.at("file").report(messageOf(error));
     }
   }
 }

@@ -1,11 +1,11 @@
 import { tileGrid, tileShapeAt, volume } from "@millrace/base";
 import { type BufferDescription, checkTask, type Shape, type TaskProblem } from "@millrace/library";
-import { memberProblem } from "./buffers.js";
-import type { LoopExtents } from "./graph-kernel.js";
-import { overflowProblem, valueProblem } from "./inline-data.js";
+import { memberProblem } from "./buffer-declaration.js";
+import type { LibraryCall, LoopExtents } from "./graph-kernel.js";
 import type { JsonLocation } from "./json-location.js";
 import { LIMITS } from "./limits.js";
 import { checkLoops, unroll } from "./loops.js";
+import { overflowProblem, valueProblem } from "./numbers.js";
 import { describeTurn, paramsAt, type Statement, type TaskTemplate } from "./plan.js";
 import { formatCount, formatShape, quote } from "./wording.js";
 
@@ -43,18 +43,34 @@ class RepetitionChecker {
   }
 
   #check(task: TaskTemplate): void {
-    const { kernel, loopExtents } = task.kernel;
+    const { kernel, loopExtents, call } = task.kernel;
     const buffers = this.#describeBuffers(task);
     const params = paramsAt(task, this.#counters);
-    const problems = kernel && !this.#isRepeat(task) ? checkTask(kernel, buffers, params) : [];
+    const isNew = !this.#isRepeat(task);
+    const problems = kernel && isNew ? checkTask(kernel, buffers, params) : [];
     for (const problem of problems) this.#locate(problem, buffers);
-    for (const { name, type } of task.computedParams) {
-      const problem = overflowProblem(params[name], type);
+    for (const { name, type, formula } of task.computedParams) {
+      const problem = overflowProblem(params[name], type, formula.namesNonFinite);
       if (problem) this.#report(task.location.at("params").at(name), problem);
     }
+    const isWhole = problems.length === 0 && task.hasAllParams && !this.#faulty.has(task);
+    if (call && isNew && isWhole) this.#checkCall(call, buffers, params);
+    const timeout = task.timeout?.(this.#counters) ?? Infinity;
+    if (!(timeout > 0)) this.#report(task.location.at("timeout"), `expected more than 0, not ${timeout}`);
     const badPriority = task.priority && valueProblem(task.priority(this.#counters), "f64");
     if (badPriority) this.#report(task.location.at("priority"), badPriority);
     if (loopExtents && problems.length === 0) this.#countTileTasks(loopExtents, buffers, params);
+  }
+
+  #checkCall(call: LibraryCall, buffers: Descriptions, params: Readonly<Record<string, unknown>>): void {
+    const given = Object.entries(buffers).map(([slot, buffer]) => {
+      const name = buffer.tile ? `${buffer.name}[${buffer.tile.at.join()}]` : buffer.name;
+      return [slot, { name, type: buffer.type, shape: shapeOf(buffer) }];
+    });
+    const refusal = call.refusal(Object.fromEntries(given), params);
+    if (refusal === undefined) return;
+    const location = refusal.path.reduce((outer, key) => outer.at(key), this.#task.location);
+    this.#report(location, refusal.message);
   }
 
   /** Whether the task has been checked before, with the very same buffers and parameters. */

@@ -78,6 +78,7 @@ class TaskCompiler {
         return at.reportAtKey(`loops are nested deeper than the limit of ${LIMITS.loopDepth}`);
       }
       if (scope.variables.includes(variable)) at.reportAtKey(`an outer loop already uses ${quote(variable)}`);
+      if (scope.settings.names.has(variable)) at.reportAtKey(`a setting already has the name ${quote(variable)}`);
       const range = at.isWellFormed ? scope.formulas(bounds, at, (used) => (used.boundsInnerLoops = true)) : undefined;
       // A bad range is replaced by an empty one, so that the names in the loop's body are still checked.
       const [start, end, increment = ONE] = range ?? [ZERO, ZERO];
@@ -99,13 +100,15 @@ class TaskCompiler {
   #addTask(entry: TaskEntry, location: JsonLocation, scope: NameScope, statements: Statement[]): void {
     const field = <Key extends keyof TaskEntry>(key: Key): TaskEntry[Key] | undefined =>
       location.at(key).isWellFormed ? entry[key] : undefined;
-    const [id, name, on, priorityEntry] = [field("id"), field("kernel"), field("on"), field("priority")];
+    const [id, name, on] = [field("id"), field("kernel"), field("on")];
     const kernel = name === undefined ? undefined : this.#kernels.find(name, location.at("kernel"));
     const bufferArguments = compileBufferArguments(entry, kernel, location.at("buffers"), scope);
     const after = (field("after") ?? []).flatMap((other, index) =>
       this.#dependencyOn(other, location.at("after").at(index), scope),
     );
-    const priority = priorityEntry === undefined ? undefined : scope.formula(priorityEntry, location.at("priority"));
+    const [priority, timeout] = (["priority", "timeout"] as const).map((key) =>
+      field(key) === undefined ? undefined : scope.formula(entry[key]!, location.at(key)),
+    );
     const awaitedBy = id === undefined ? [] : this.#register(id, location, scope);
     const number = this.#taskCount++;
     if (kernel === undefined) return;
@@ -126,7 +129,7 @@ class TaskCompiler {
       hasAllParams,
       priority,
       on,
-      timeout: entry.timeout,
+      timeout,
       after,
       awaitedBy,
     };

@@ -1,13 +1,15 @@
-import { createSimulation, type ExpandScope, MillraceError, type TaskEvent } from "@millrace/library";
+import { createSimulation, type ExpandScope, MillraceError, type Task, type TaskEvent } from "@millrace/library";
 import type { Diagram, DiagramNode } from "../terminal/diagram.js";
 import type { Graph } from "./load-graph.js";
 import { GraphFeeder } from "./feeder.js";
+
+type Leaf = Pick<TaskEvent, "index" | "id" | "kernel">;
 
 interface Observed {
   /** The graph's own tasks. */
   readonly tasks: readonly DiagramNode[];
   /** The tasks that run, with built-ins expanded. Each id starts with the position of its origin in `tasks`. */
-  readonly leaves: readonly TaskEvent[];
+  readonly leaves: readonly Leaf[];
   readonly waitsFor: ReadonlyMap<number, readonly number[]>;
 }
 
@@ -15,7 +17,7 @@ interface Observed {
 function observe(graph: Graph): Observed {
   const simulation = createSimulation({ policy: "eager" });
   const tasks: DiagramNode[] = [];
-  const leaves: TaskEvent[] = [];
+  const leaves: Leaf[] = [];
   const waitsFor = new Map<number, number[]>();
   simulation.on("task", (leaf) => leaves.push(leaf));
   simulation.on("dependency", ({ from, to }) => waitsFor.get(to)?.push(from) ?? waitsFor.set(to, [from]));
@@ -24,7 +26,13 @@ function observe(graph: Graph): Observed {
     const position = tasks.push({ id: options?.id ?? kernel.name, kernel: kernel.name }) - 1;
     return simulation.submit(kernel, buffers, ...([params, { id: String(position), after: options?.after }] as never));
   };
-  new GraphFeeder(graph, { submit, buffer: simulation.buffer.bind(simulation) }).submitAll();
+  const onCall = (kernel: string, { id }: Task): void => {
+    const position = tasks.length - 1;
+    tasks[position] = { ...tasks[position], kernel };
+    // A step is named after its place in the order, as in "copy#12".
+    leaves.push({ index: Number(id.split("#")[1]), id: String(position), kernel });
+  };
+  new GraphFeeder(graph, { submit, onCall, buffer: simulation.buffer.bind(simulation) }).submitAll();
   try {
     simulation.run();
   } catch (error) {
@@ -37,7 +45,7 @@ function observe(graph: Graph): Observed {
 /** With `expand`, a built-in is shown as its tile tasks. */
 export function inferDependencies(graph: Graph, expand: boolean): Diagram {
   const { tasks, leaves, waitsFor } = observe(graph);
-  const taskOf = ({ id }: TaskEvent): number => Number.parseInt(id);
+  const taskOf = ({ id }: Leaf): number => Number.parseInt(id);
   const nodes = expand
     ? leaves.map((leaf) => ({ id: tasks[taskOf(leaf)].id + leaf.id.replace(/^\d+/, ""), kernel: leaf.kernel }))
     : tasks;

@@ -9,7 +9,8 @@ import {
   type Tiles,
 } from "@millrace/library";
 import { InputError } from "../input-error.js";
-import type { BufferDeclaration } from "./buffers.js";
+import type { BufferDeclaration } from "./buffer-declaration.js";
+import { submitCall } from "./library-calls.js";
 import { LIMITS } from "./limits.js";
 import type { Graph } from "./load-graph.js";
 import { unroll } from "./loops.js";
@@ -29,7 +30,11 @@ interface AwaitedTasks {
   pruneAt: number;
 }
 
-type FeedTarget = Pick<ExpandScope, "buffer" | "submit">;
+interface FeedTarget extends Pick<ExpandScope, "buffer" | "submit"> {
+  /** Is told of each copy and fill while it is being submitted, because no event reports those. */
+  onCall?(name: string, step: Task): void;
+}
+
 /** Gets each output once every task that names it is submitted. The buffer is disposed when this returns. */
 type OutputListener = (buffer: TaskBuffer) => void;
 
@@ -86,7 +91,7 @@ export class GraphFeeder {
     for (const argument of template.bufferArguments) buffers[argument.name] = this.#bufferFor(argument);
     const params = paramsAt(template, counters);
 
-    const submitted = this.#scope.submit(template.kernel.kernel!, buffers, params as never, {
+    const options = {
       id: template.variables.length === 0 ? template.id : `${template.id}[${this.#turn(template.variables.length)}]`,
       priority: template.priority?.(counters),
       after:
@@ -94,8 +99,12 @@ export class GraphFeeder {
           ? undefined
           : template.after.flatMap((dependency) => this.#current(dependency).tasks),
       on: template.on,
-      timeout: template.timeout,
-    });
+      timeout: template.timeout?.(counters),
+    };
+    const { name, kernel, call } = template.kernel;
+    const submitted = call
+      ? submitCall(this.#scope, (scope) => this.#noteCall(name, call.make(scope, buffers, params)), options)
+      : this.#scope.submit(kernel!, buffers, params as never, options);
     this.submitted++;
     for (const dependency of template.awaitedBy) this.#remember(submitted, this.#current(dependency));
     for (const argument of template.bufferArguments) {
@@ -105,6 +114,10 @@ export class GraphFeeder {
       const isLast = declaration.lastUse[member] === this.submitted && this.#live.get(declaration)!.has(member);
       if (isLast) this.#release(declaration, member);
     }
+  }
+
+  #noteCall(name: string, step: Task): void {
+    this.#scope.onCall?.(name, step);
   }
 
   #turn(depth: number): string {

@@ -1,30 +1,17 @@
 import { ARRAY_TYPES, toHalfBits, volume } from "@millrace/base";
-import { fitTest, misfit } from "@millrace/formats";
-import type { ArrayOf, ElementType, ParamType, Shape } from "@millrace/library";
+import type { ArrayOf, ElementType, Shape } from "@millrace/library";
+import { expressionIn, type NameScope } from "./formulas.js";
 import { LIMITS } from "./limits.js";
 import type { JsonLocation } from "./json-location.js";
+import { valueProblem } from "./numbers.js";
 import { quote } from "./wording.js";
-
-/** Why `type` cannot hold a value from a graph file, if it cannot. JSON has no infinity, so one is an overflow. */
-export function valueProblem(value: unknown, type: ElementType): string | undefined {
-  if (typeof value !== "number") return `expected a number, not ${quote(value)}`;
-  if (!Number.isFinite(value)) return `expected a finite number, not ${value}`;
-  return fitTest(type)(value) ? undefined : `${value} ${misfit(type)}`;
-}
-
-/**
- * The library takes any number for a float parameter. In a graph file, one that is not finite as that type comes from
- * an overflow or a division by zero, so it is a mistake.
- */
-export function overflowProblem(value: unknown, type: ParamType): string | undefined {
-  return typeof value === "number" && (type === "f32" || type === "f64") ? valueProblem(value, type) : undefined;
-}
 
 /** Flattens a number, a list or nested lists. It reports the first bad value only, since the rest tend to be alike. */
 export function readInlineData(
   data: unknown,
   type: ElementType,
   location: JsonLocation,
+  scope: NameScope,
 ): { data: ArrayOf; shape: Shape } | undefined {
   const shape: number[] = [];
   for (let first = data; Array.isArray(first); first = first[0]) shape.push(first.length);
@@ -33,24 +20,29 @@ export function readInlineData(
   // The shape comes from the first rows alone. Allocating by it now would let a small ragged list ask for terabytes.
   const values: number[] = [];
   const index: number[] = [];
-  const collect = (item: unknown): string | undefined => {
+  const here = (): JsonLocation => index.reduce((outer, at) => outer.at(at), location);
+  const valueOf = (item: unknown): number | undefined => {
+    const expression = typeof item === "string" ? item : expressionIn(item);
+    if (expression !== undefined) return scope.value(expression, type, here());
+    const problem = valueProblem(item, type);
+    return problem ? here().report(problem) : (item as number);
+  };
+  const collect = (item: unknown): boolean => {
     const axis = index.length;
     if (axis === shape.length) {
-      values.push(item as number);
-      return valueProblem(item, type);
+      const value = valueOf(item);
+      if (value !== undefined) values.push(value);
+      return value !== undefined;
     }
     if (!Array.isArray(item) || item.length !== shape[axis]) {
-      return `expected a list of ${shape[axis]} items, as long as the first, not ${quote(item)}`;
+      here().report(`expected a list of ${shape[axis]} items, as long as the first, not ${quote(item)}`);
+      return false;
     }
-    for (index.push(0); index[axis] < item.length; index[axis]++) {
-      const problem = collect(item[index[axis]]);
-      if (problem) return problem;
-    }
+    for (index.push(0); index[axis] < item.length; index[axis]++) if (!collect(item[index[axis]])) return false;
     index.pop();
-    return undefined;
+    return true;
   };
-  const problem = collect(data);
-  if (problem) return index.reduce((outer, at) => outer.at(at), location).report(problem);
+  if (!collect(data)) return undefined;
 
   const array = new ARRAY_TYPES[type](volume(shape));
   array.set(type === "f16" ? values.map(toHalfBits) : values);

@@ -122,6 +122,8 @@ export class JsonDocument {
     if (offset >= this.#text.length) return "the file ends too early; it is truncated, or a bracket is not closed";
     const token = this.#text.slice(offset, offset + length);
     if (/^['‘’“”]/.test(token)) return 'JSON takes only straight double quotes (")';
+    const [word] = /^-?(?:NaN|Infinity)/.exec(this.#text.slice(offset, offset + 9)) ?? [];
+    if (word) return `unexpected "${word}", which JSON has no number for; put it in double quotes`;
     if (/^\s/.test(token)) return `unexpected space character U+${token.charCodeAt(0).toString(16).padStart(4, "0")}`;
     return (
       SYNTAX_ERRORS[kind] ?? `unexpected ${quote(token)}, which is not valid JSON; keys and text take double quotes`

@@ -8,14 +8,20 @@ import {
   type KernelDefinition,
   MillraceError,
   type Param,
+  type ParamType,
   type Slot,
 } from "@millrace/library";
 import { BUILT_INS } from "./built-ins.js";
+import { expressionIn, type NameScope } from "./formulas.js";
 import { type GraphKernel, typeOfParam } from "./graph-kernel.js";
 import type { JsonLocation } from "./json-location.js";
-import type { KernelEntry } from "./schema.js";
+import { LIBRARY_CALLS } from "./library-calls.js";
+import { literalParam } from "./numbers.js";
+import type { Expression, KernelEntry } from "./schema.js";
 import { readTextFile, reasonOf } from "./text-file.js";
 import { unknownName } from "./wording.js";
+
+const PREDEFINED = new Map([...BUILT_INS, ...LIBRARY_CALLS]);
 
 function joinLines(text: string | string[]): string {
   return Array.isArray(text) ? text.join("\n") : text;
@@ -46,12 +52,16 @@ export class KernelTable {
   readonly #entries: ReadonlyMap<string, KernelEntry>;
   readonly #location: JsonLocation;
   readonly #folder: string;
-  readonly #defined = new Map<string, GraphKernel | undefined>(BUILT_INS);
+  readonly #scope: NameScope;
+  readonly #defined = new Map<string, GraphKernel | undefined>(PREDEFINED);
+  /** How many expressions have had no value so far. Each has been reported, here or at a setting. */
+  #badExpressions = 0;
 
-  constructor(entries: Record<string, KernelEntry>, location: JsonLocation, folder: string) {
+  constructor(entries: Record<string, KernelEntry>, location: JsonLocation, folder: string, scope: NameScope) {
     this.#entries = new Map(Object.entries(entries));
     this.#location = location;
     this.#folder = folder;
+    this.#scope = scope;
     for (const name of this.#entries.keys()) this.find(name, location);
   }
 
@@ -60,7 +70,7 @@ export class KernelTable {
     if (this.#defined.has(name)) return this.#defined.get(name);
     const entry = this.#entries.get(name);
     if (entry === undefined) {
-      return use.report(unknownName("kernel", name, [...this.#entries.keys(), ...BUILT_INS.keys()]));
+      return use.report(unknownName("kernel", name, [...this.#entries.keys(), ...PREDEFINED.keys()]));
     }
     const kernel = this.#define(name, entry, this.#location.at(name));
     this.#defined.set(name, kernel);
@@ -69,6 +79,7 @@ export class KernelTable {
 
   #define(name: string, entry: KernelEntry, location: JsonLocation): GraphKernel | undefined {
     if (!location.hasRightKind) return undefined;
+    const badBefore = this.#badExpressions;
     const cpu = entry.cpu && location.at("cpu").isWellFormed ? this.#cpuBody(entry.cpu, location.at("cpu")) : undefined;
     if (!location.at("buffers").isWellFormed || !location.at("params").isWellFormed) return undefined;
     const gpu =
@@ -79,21 +90,33 @@ export class KernelTable {
     const buffers: Record<string, Slot> = {};
     let complete = location.isWellFormed && !cpu === !entry.cpu && !gpu === !entry.gpu && !cuda === !entry.cuda;
     for (const [slot, { access, type, atomic, vector, shape, reduce }] of Object.entries(entry.buffers)) {
-      const at = location.at("buffers").at(slot).at("reduce");
-      const reducer = typeof reduce === "object" ? this.#reducer(reduce, at) : reduce;
+      const at = location.at("buffers").at(slot);
+      const reducer = typeof reduce === "object" ? this.#reducer(reduce, at.at("reduce")) : reduce;
       if (reduce && !reducer) complete = false;
-      buffers[slot] = { access, type, atomic, vector, shape, reduce: reducer };
+      buffers[slot] = {
+        access,
+        type,
+        atomic,
+        vector,
+        shape: shape && this.#expressions(shape, at.at("shape")),
+        reduce: reducer,
+      };
     }
     const params: Record<string, Param> = {};
     for (const [key, param] of Object.entries(entry.params ?? {})) {
       if (typeof param === "string") params[key] = param;
-      else params[key] = param.default === undefined ? param.type : { type: param.type, default: param.default };
+      else
+        params[key] =
+          param.default === undefined
+            ? param.type
+            : this.#withDefault(param.type, param.default, location.at("params").at(key).at("default"));
     }
 
-    const { canFail, failMessage, cost, recompute } = entry;
+    const { canFail, failMessage, recompute } = entry;
+    const cost = location.at("cost").isWellFormed ? this.#optional(entry.cost, location.at("cost")) : undefined;
     let kernel: Kernel | undefined;
     try {
-      if (complete)
+      if (complete && this.#badExpressions === badBefore)
         kernel = defineKernel({ name, buffers, params, cpu, gpu, cuda, canFail, failMessage, cost, recompute });
     } catch (error) {
       location.reportAtKey(messageOf(error));
@@ -102,6 +125,32 @@ export class KernelTable {
       return { name, buffers, params, bodies: { cpu: Boolean(cpu ?? gpu), gpu: Boolean(gpu ?? cuda) }, kernel };
     const bodies = { cpu: true, gpu: true };
     return { name, buffers, params, bodies, kernel: withoutBodies(name, buffers, params), hasMistake: true };
+  }
+
+  /** Counts a missing value, and gives one that will never be used in its place. */
+  #known<T>(value: T | undefined): T | 0 {
+    if (value === undefined) this.#badExpressions++;
+    return value ?? 0;
+  }
+
+  #optional(expression: Expression | undefined, location: JsonLocation): string | number | undefined {
+    return expression === undefined ? undefined : this.#known(this.#scope.withSettings(expression, location));
+  }
+
+  #expressions(expressions: readonly Expression[], location: JsonLocation): (string | number)[] {
+    return expressions.map((each, index) => this.#known(this.#scope.withSettings(each, location.at(index))));
+  }
+
+  #withDefault(type: ParamType, given: unknown, location: JsonLocation): Param {
+    const expression = expressionIn(given);
+    if (expression === undefined || type === "string" || type === "json") {
+      return { type, default: literalParam(given, type) };
+    }
+    return { type, default: this.#known(this.#scope.value(expression, type, location.at("expr"))) };
+  }
+
+  #constant(given: Expression | boolean, location: JsonLocation): number | boolean {
+    return typeof given === "boolean" ? given : this.#known(this.#scope.value(given, "f64", location));
   }
 
   #reducer(names: { init: string; combine: string }, location: JsonLocation): Slot["reduce"] {
@@ -127,7 +176,16 @@ export class KernelTable {
   }
 
   #gpuBody(entry: KernelEntry, body: NonNullable<KernelEntry["gpu"]>, location: JsonLocation): KernelDefinition["gpu"] {
-    const { each, workgroups, header, canFail, entryPoint, constants } = body;
+    const { each, header, canFail, entryPoint } = body;
+    const workgroups = body.workgroups && this.#expressions(body.workgroups, location.at("workgroups"));
+    const constants =
+      body.constants &&
+      Object.fromEntries(
+        Object.entries(body.constants).map(([key, value]) => [
+          key,
+          this.#constant(value, location.at("constants").at(key)),
+        ]),
+      );
     const bindings = body.bindings as Record<string, [number, number]> | undefined;
     const wgsl = this.#code(body, location);
     if ((each === undefined) === (workgroups === undefined)) {
@@ -158,7 +216,9 @@ export class KernelTable {
   }
 
   #cudaBody(body: NonNullable<KernelEntry["cuda"]>, location: JsonLocation): KernelDefinition["cuda"] {
-    const { source, ptx, file, entry, grid, block, sharedBytes } = body;
+    const { source, ptx, file, entry } = body;
+    const [grid, block] = (["grid", "block"] as const).map((key) => this.#expressions(body[key], location.at(key)));
+    const sharedBytes = this.#optional(body.sharedBytes, location.at("sharedBytes"));
     const given = [source, ptx, file].filter((each) => each !== undefined);
     if (given.length !== 1) return location.report('a CUDA body takes one of "source", "ptx" and "file"');
     const code = file === undefined ? joinLines(given[0]) : this.#read(file, location);

@@ -9,6 +9,8 @@ export const LIMITS = {
   nesting: 100,
   /** Loop variables in scope at once. */
   loopDepth: 32,
+  /** Settings, or buffers, that each wait for the next one further down the file. */
+  forwardReferences: 100,
   /** Tasks, with loops unrolled and built-ins cut into tiles. Also the turns of all loops together. */
   tasks: 50_000_000,
   /** Buffers, with every member of a family. */

@@ -1,6 +1,5 @@
-import type { Evaluator } from "@millrace/base";
 import type { ParamType, Slot } from "@millrace/library";
-import type { BufferDeclaration } from "./buffers.js";
+import type { BufferDeclaration } from "./buffer-declaration.js";
 import type { GraphKernel } from "./graph-kernel.js";
 import type { JsonLocation } from "./json-location.js";
 
@@ -8,7 +7,11 @@ import type { JsonLocation } from "./json-location.js";
 
 /** The values of the loop variables in scope, outermost first. */
 export type Counters = readonly number[];
-export type Formula = Evaluator<Counters>;
+export interface Formula<Value = number> {
+  (counters: Counters): Value;
+  /** It uses NaN or an infinity by name or through a setting, so that such a result is no accident. */
+  readonly namesNonFinite?: boolean;
+}
 
 export interface Loop {
   readonly kind: "loop";
@@ -35,7 +38,7 @@ export interface BufferArgument {
 export interface ComputedParam {
   readonly name: string;
   readonly type: ParamType;
-  readonly formula: Formula;
+  readonly formula: Formula<number | number[]>;
 }
 
 /** An entry of `after`. It means the repetitions of one task within the current turn of its outermost `depth` loops. */
@@ -59,7 +62,7 @@ export interface TaskTemplate {
   readonly hasAllParams: boolean;
   readonly priority: Formula | undefined;
   readonly on: string | undefined;
-  readonly timeout: number | undefined;
+  readonly timeout: Formula | undefined;
   readonly after: readonly AfterDependency[];
   /** The entries of later tasks' `after` that name this task. */
   readonly awaitedBy: readonly AfterDependency[];

@@ -4,6 +4,8 @@ import { LIMITS } from "./limits.js";
 
 export const NAME_PATTERN = "[A-Za-z_][A-Za-z0-9_-]*";
 
+export type Expression = number | string | { readonly expr: string };
+
 const description = z.string().optional().describe("A note for people. It has no effect.");
 
 /** An object that refuses unknown keys. The issue's message is the list of known keys, from which `checkForm` suggests one. */
@@ -23,28 +25,43 @@ const name = z
     new RegExp(`^${NAME_PATTERN}$`),
     'a name starts with a letter or "_", and has only letters, digits, "_" and "-"',
   );
-const variable = z.string().regex(/^[A-Za-z_]\w*$/, 'a loop variable has only letters, digits and "_"');
+const identifier = (what: string): z.ZodString =>
+  z.string().regex(/^[A-Za-z_]\w*$/, `${what} has only letters, digits and "_"`);
 const path = z.string().min(1);
 const elementType = z.enum(ELEMENT_TYPES);
 const paramType = z.enum(["f32", "i32", "u32", "f64", "string", "json"]);
 const code = z.union([z.string(), z.array(z.string())]);
-const sizeExpression = z
-  .union([z.number(), z.string()])
-  .meta({ id: "sizeExpression", description: 'A number, or arithmetic such as "ceil(c.shape[1] / 16)".' });
-const loopExpression = z
-  .union([z.number(), z.string(), object({ expr: z.string() })])
-  .meta({ id: "loopExpression", description: 'A number, or arithmetic over loop variables such as "i + 1".' });
+const longExpression = object({ expr: z.string() }).meta({ id: "longExpression" });
+const numberOrText = (number: z.ZodNumber): z.ZodType<Expression> => z.union([number, z.string(), longExpression]);
+const expression = numberOrText(z.number()).meta({
+  id: "expression",
+  description: 'A number, or arithmetic over settings, sizes and loop variables, such as "n * x.shape[0] + i".',
+});
+const float = numberOrText(z.number()).meta({
+  id: "float",
+  description: 'A number, an expression, "NaN", "Infinity" or "-Infinity".',
+});
+// The bounds are only for editors. They are checked after evaluation, where numbers and expressions are alike.
+const size = numberOrText(z.number().meta({ type: "integer", minimum: 0 })).meta({
+  id: "size",
+  description: 'A whole number, or arithmetic over settings and sizes, such as "2 * x.shape[0]".',
+});
+const kernelExpression = numberOrText(z.number()).meta({
+  id: "kernelExpression",
+  description: 'A number, or arithmetic over settings, slots and parameters, such as "ceil(c.shape[1] / 16)".',
+});
 
 const buffer = object({
   type: elementType.optional().describe("The element type. Default: the file's own, or else f32."),
-  shape: z.array(z.int().min(0)).max(LIMITS.axes).optional().describe("The extent of each axis; row-major."),
+  shape: z.array(size).max(LIMITS.axes).optional().describe("The extent of each axis; row-major."),
   data: z
-    .union([z.array(z.unknown()), z.number()])
+    .union([z.array(z.unknown()), z.number(), z.string(), longExpression])
     .optional()
     .describe("The values: a flat list, or lists nested by axis."),
-  fill: z.number().optional().describe("The value of every element. Default 0."),
-  file: path.optional().describe("An .npy or .mtx file, relative to this one. In a family, {i} is the member's index."),
-  count: z.int().min(0).max(LIMITS.buffers).optional().describe('Makes a family of buffers, used as "x[i]".'),
+  fill: float.optional().describe("The value of every element. Default 0."),
+  file: path.optional().describe("An array file, relative to this one. In a family, {i} is the member's index."),
+  key: z.string().min(1).optional().describe("Which array of the file, if it has several. It may hold {i} too."),
+  count: size.optional().describe('Makes a family of buffers, used as "x[i]".'),
 });
 
 const slot = object({
@@ -58,7 +75,7 @@ const slot = object({
     .union([z.enum(["sum", "min", "max"]), object({ init: z.string(), combine: z.string() })])
     .optional()
     .describe("How an accumulate buffer is merged: by name, or by two kernels of this file."),
-  shape: z.array(sizeExpression).max(LIMITS.axes).optional().describe("The size of a scratch buffer."),
+  shape: z.array(kernelExpression).max(LIMITS.axes).optional().describe("The size of a scratch buffer."),
 });
 
 const kernel = object({
@@ -70,14 +87,14 @@ const kernel = object({
   }).optional(),
   gpu: object({
     each: z.string().optional().describe("Runs the statements once for each index i of this buffer."),
-    workgroups: z.array(sizeExpression).min(1).max(3).optional().describe("Runs a whole shader on this grid."),
+    workgroups: z.array(kernelExpression).min(1).max(3).optional().describe("Runs a whole shader on this grid."),
     wgsl: code.optional().describe("The code, as one string or a list of lines."),
     file: path.optional().describe("A file that holds the code, in place of wgsl."),
     header: code.optional().describe("Functions and constants for the statements to use."),
     canFail: z.boolean().optional(),
     entryPoint: z.string().optional().describe('The function of a whole shader to run. Default "main".'),
     constants: z
-      .record(z.string(), z.union([z.number(), z.boolean()]))
+      .record(z.string(), z.union([z.number(), z.boolean(), z.string(), longExpression]))
       .optional()
       .describe("Values for override declarations, by name or by id."),
     bindings: z
@@ -90,54 +107,53 @@ const kernel = object({
     ptx: code.optional().describe("PTX, as one string or a list of lines."),
     file: path.optional().describe("A file that holds the code: PTX if its name ends in .ptx, and otherwise CUDA C++."),
     entry: z.string().min(1).describe("The name of the kernel's function."),
-    grid: z.array(sizeExpression).min(1).max(3).describe("The number of blocks along each axis."),
-    block: z.array(sizeExpression).min(1).max(3).describe("The number of threads in a block, along each axis."),
-    sharedBytes: sizeExpression.optional(),
+    grid: z.array(kernelExpression).min(1).max(3).describe("The number of blocks along each axis."),
+    block: z.array(kernelExpression).min(1).max(3).describe("The number of threads in a block, along each axis."),
+    sharedBytes: kernelExpression.optional(),
   }).optional(),
   canFail: z.boolean().optional().describe("Declares fail(code) in WGSL."),
   failMessage: z.string().optional().describe("What fail(code) reports; {code} stands for the code."),
-  cost: sizeExpression.optional(),
+  cost: kernelExpression.optional(),
   recompute: z.boolean().optional().describe("Lets the runtime drop the result and run the task again."),
 });
 
 const tile = object({
   buffer: z.string(),
-  tile: z.array(loopExpression).describe("The shape of a tile."),
-  at: z.array(loopExpression).describe("Which tile, counted from 0 along each axis."),
+  tile: z.array(expression).describe("The shape of a tile."),
+  at: z.array(expression).describe("Which tile, counted from 0 along each axis."),
 });
 
 const task = object({
   id: z.string().min(1).max(LIMITS.nameLength).optional().describe("A name for after, errors and reports."),
-  kernel: z.string().describe("A kernel of this file, or a built-in one such as linalg.matmul or linalg.lu."),
+  kernel: z.string().describe("A kernel of this file, or a built-in one such as linalg.matmul or array.copy."),
   buffers: z
     .record(z.string(), z.union([z.string(), tile]))
     .optional()
     .describe('For each buffer of the kernel: a name, a member such as "x[i + 1]", or a tile.'),
   params: z.record(z.string(), z.unknown()).optional().describe('For each parameter: a value, or { "expr": "i * 2" }.'),
-  priority: loopExpression.optional(),
+  priority: expression.optional(),
   on: z
     .string()
     .regex(/^(?:cpu|gpu\d*)$/, 'expected "cpu", "gpu" or a device id such as "gpu0"')
     .optional()
     .describe('"cpu", "gpu" or a device id.'),
   after: z.array(z.string()).optional().describe("The ids of earlier tasks that must succeed first."),
-  timeout: z.number().positive().optional().describe("A time limit, in milliseconds."),
+  timeout: numberOrText(z.number().positive()).optional().describe("A time limit, in milliseconds."),
 }).meta({ id: "task" });
 
 export type BufferEntry = z.infer<typeof buffer>;
 export type KernelEntry = z.infer<typeof kernel>;
 export type TileEntry = z.infer<typeof tile>;
 export type TaskEntry = z.infer<typeof task>;
-export type LoopExpression = z.infer<typeof loopExpression>;
 export type StatementEntry = TaskEntry | LoopEntry;
 export interface LoopEntry {
-  for: Record<string, LoopExpression[]>;
+  for: Record<string, Expression[]>;
   tasks: StatementEntry[];
 }
 
 const loop: z.ZodType<LoopEntry> = object({
   for: z
-    .record(variable, z.array(loopExpression).min(2).max(3))
+    .record(identifier("a loop variable"), z.array(expression).min(2).max(3))
     .describe("For each variable, outermost first: [start, end] or [start, end, step]. The end is excluded."),
   tasks: z.lazy(() => statements),
 }).meta({ id: "loop" });
@@ -147,6 +163,10 @@ const statements: z.ZodType<StatementEntry[]> = z.array(z.union([task, loop])).m
 export const graphSchema = object({
   $schema: z.string().optional(),
   version: z.literal(1),
+  settings: z
+    .record(identifier("a setting's name").max(LIMITS.nameLength), float)
+    .optional()
+    .describe("Numbers that any expression may use, and that --set NAME=VALUE replaces."),
   buffers: z.record(name, buffer).optional(),
   kernels: z.record(name, kernel).optional(),
   tasks: statements.optional(),

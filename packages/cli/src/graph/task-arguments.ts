@@ -1,9 +1,9 @@
 import { suggest } from "@millrace/base";
 import { checkTask, type ParamType } from "@millrace/library";
-import type { NameScope, Reference } from "./formulas.js";
-import { overflowProblem } from "./inline-data.js";
+import { expressionIn, type NameScope, type Reference } from "./formulas.js";
 import { type GraphKernel, typeOfParam } from "./graph-kernel.js";
 import type { JsonLocation } from "./json-location.js";
+import { literalParam, overflowProblem } from "./numbers.js";
 import type { ComputedParam, BufferArgument, TaskTemplate } from "./plan.js";
 import type { TaskEntry, TileEntry } from "./schema.js";
 import { quote, unknownName } from "./wording.js";
@@ -70,16 +70,22 @@ export function compileBufferArguments(
     : bufferArguments.filter((argument) => argument !== undefined);
 }
 
-function expressionIn(value: unknown): string | undefined {
-  if (typeof value !== "object" || value === null || !("expr" in value)) return undefined;
-  const alone = Object.keys(value).every((key) => key === "expr" || key === "description");
-  return alone && typeof value.expr === "string" ? value.expr : undefined;
+/** A corner or a shape, for `array.copy`. */
+function compileList(value: unknown, location: JsonLocation, scope: NameScope): ComputedParam["formula"] | undefined {
+  const isExpression = (item: unknown): boolean =>
+    typeof item === "number" || typeof item === "string" || expressionIn(item) !== undefined;
+  if (!Array.isArray(value) || !value.every(isExpression)) {
+    return location.report(`expected a list with a number or an expression for each axis, not ${quote(value)}`);
+  }
+  const formulas = scope.formulas(value, location);
+  return formulas && ((counters) => formulas.map((formula) => formula(counters)));
 }
 
-function literalProblem({ kernel }: GraphKernel, name: string, type: ParamType, value: unknown): string | undefined {
+function literalProblem({ kernel }: GraphKernel, name: string, type: ParamType, given: unknown): string | undefined {
+  const value = literalParam(given, type);
   const problems = kernel ? checkTask(kernel, {}, { [name]: value }) : [];
   const refusal = problems.find((each) => each.about === "param" && each.name === name);
-  const problem = refusal?.message ?? overflowProblem(value, type);
+  const problem = refusal?.message ?? (type === "json" ? undefined : overflowProblem(given, type));
   const mayBeExpression = problem && typeof value !== "number" && type !== "string";
   return mayBeExpression ? `${problem}; an expression is written { "expr": "i * 2" }` : problem;
 }
@@ -103,14 +109,16 @@ export function compileParams(
   for (const name of names) {
     const type = typeOfParam(kernel.params[name]);
     const expression = expressionIn(given[name]);
-    if (expression !== undefined && type !== "string") {
-      const formula = scope.formula(expression, location.at(name).at("expr"));
-      if (formula) computedParams.push({ name, type: type === "json" ? "f64" : type, formula });
+    const isList = kernel.call !== undefined && type === "json";
+    if (isList || (expression !== undefined && type !== "string")) {
+      const at = location.at(name);
+      const formula = isList ? compileList(given[name], at, scope) : scope.formula(expression!, at.at("expr"));
+      if (formula) computedParams.push({ name, type, formula });
       continue;
     }
     const problem = literalProblem(kernel, name, type, given[name]);
     if (problem) location.at(name).report(problem);
-    else fixedParams[name] = given[name];
+    else fixedParams[name] = literalParam(given[name], type);
   }
   const hasAllParams = Object.keys(fixedParams).length + computedParams.length === names.length;
   return { fixedParams, computedParams, hasAllParams };
