@@ -14,6 +14,8 @@ export interface ArrayFile {
   readonly rawOffset: number | undefined;
   /** Decodes one block into `target`, dense and row-major. Rejects with `FILE_INVALID` for a bad value. */
   read(box: Box, target: Uint8Array): Promise<void>;
-  /** Looks for bad values in the whole file, and keeps none of it. */
+  /** Looks for bad values and damage in the whole array, and keeps none of it. */
   verify(): Promise<void>;
+  /** Frees the memory and scratch files that reading has taken. No read may be under way. */
+  release?(): void;
 }

@@ -5,3 +5,4 @@ export { checkUnchanged, type FileStamp } from "./file-stamp.js";
 export { npyHeader } from "./npy-header.js";
 export { openArrayFile } from "./open-array-file.js";
 export { PrivateFolder } from "./private-folder.js";
+export { defaultScratchFolder } from "./scratch-folder.js";

@@ -1,7 +1,8 @@
 import type { Box, ElementType } from "@millrace/base";
+import type { ByteSource } from "./byte-source.js";
 import { fitTest, misfit } from "./conversion.js";
 import { type MatrixMarketHeader, parseNumber, wordsOf } from "./matrix-market-syntax.js";
-import { excerpt, type SourceFile } from "./source-file.js";
+import { excerpt } from "./source-file.js";
 
 /** What parsing must know of the entries before a page. */
 export interface ParserState {
@@ -29,13 +30,13 @@ export function boundsOf({ rows, columns }: Entries): Box {
 
 /** Turns lines into entries, and refuses whatever the header does not allow. */
 export class EntryParser {
-  readonly #file: SourceFile;
+  readonly #file: ByteSource;
   readonly #header: MatrixMarketHeader;
   readonly #type: ElementType;
   readonly #fits: (value: number) => boolean;
   #line = 0;
 
-  constructor(file: SourceFile, header: MatrixMarketHeader, type: ElementType) {
+  constructor(file: ByteSource, header: MatrixMarketHeader, type: ElementType) {
     this.#file = file;
     this.#header = header;
     this.#type = type;
@@ -71,6 +72,12 @@ export class EntryParser {
       values[count++] = value;
     }
     return { rows: rows.subarray(0, count), columns: columns.subarray(0, count), values: values.subarray(0, count) };
+  }
+
+  /** Refuses a file that has ended before all of its entries. */
+  finish({ count }: ParserState): void {
+    const { entries } = this.#header;
+    if (count < entries) this.#file.refuse(`it is truncated: it declares ${entries} entries, and has ${count}`);
   }
 
   /** Array form goes down each column, and lists only the lower triangle of a symmetric matrix. */

@@ -12,11 +12,11 @@ import {
 } from "@millrace/base";
 import { LRUCache } from "lru-cache";
 import type { ArrayFile } from "./array-file.js";
+import type { ByteSource, ReadRuns } from "./byte-source.js";
 import { fitTest, misfit } from "./conversion.js";
 import type { FileStamp } from "./file-stamp.js";
 import { boundsOf, type ParserState, type Entries, EntryParser } from "./matrix-market-entries.js";
-import { type MatrixMarketHeader, readMatrixMarketHeader } from "./matrix-market-syntax.js";
-import type { ReadRuns, SourceFile } from "./source-file.js";
+import { defaultTypeOf, type MatrixMarketHeader, readMatrixMarketHeader } from "./matrix-market-syntax.js";
 import type { TextPages, PageStart } from "./text-pages.js";
 
 const CLEAR_ELEMENTS = 1 << 19;
@@ -44,18 +44,22 @@ export class MatrixMarketFile implements ArrayFile {
   readonly type: ElementType;
   readonly shape: Shape;
   readonly rawOffset = undefined;
-  readonly #file: SourceFile;
+  readonly #file: ByteSource;
   readonly #pages: TextPages;
   readonly #header: MatrixMarketHeader;
   readonly #parser: EntryParser;
   #index: Promise<IndexedPage[]> | undefined;
 
-  constructor(file: SourceFile, pages: TextPages, type?: ElementType) {
+  constructor(file: ByteSource, pages: TextPages, type?: ElementType) {
     const header = readMatrixMarketHeader(file, pages);
+    if (!Number.isSafeInteger(header.rows * header.columns * 8)) {
+      file.refuse(
+        `its size, ${header.rows} by ${header.columns}, is too large for a dense matrix; give a "key" to read it as CSR`,
+      );
+    }
     this.path = file.path;
     this.stamp = file.stamp;
-    // Text has no precision of its own, and f32 is the float that every device and every built-in kernel takes.
-    this.type = type ?? (header.field === "integer" ? "i32" : header.field === "unsigned-integer" ? "u32" : "f32");
+    this.type = type ?? defaultTypeOf(header);
     this.shape = [header.rows, header.columns];
     this.#file = file;
     this.#pages = pages;
@@ -64,7 +68,11 @@ export class MatrixMarketFile implements ArrayFile {
   }
 
   async verify(): Promise<void> {
-    await this.#indexed();
+    await this.#indexed().finally(() => this.release());
+  }
+
+  release(): void {
+    this.#file.release?.();
   }
 
   async read(box: Box, target: Uint8Array): Promise<void> {
@@ -112,9 +120,7 @@ export class MatrixMarketFile implements ArrayFile {
       }
       position = next;
     }
-    if (state.count < this.#header.entries) {
-      this.#file.refuse(`it is truncated: it declares ${this.#header.entries} entries, and has ${state.count}`);
-    }
+    this.#parser.finish(state);
     return index;
   }
 

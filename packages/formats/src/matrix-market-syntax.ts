@@ -1,4 +1,6 @@
-import { excerpt, type SourceFile } from "./source-file.js";
+import type { ElementType } from "@millrace/base";
+import type { ByteSource } from "./byte-source.js";
+import { excerpt } from "./source-file.js";
 import type { TextPages } from "./text-pages.js";
 
 export const MATRIX_MARKET_BANNER = /^\s*%%?\s*MatrixMarket/i;
@@ -26,6 +28,16 @@ export interface MatrixMarketHeader {
 
 type Banner = Pick<MatrixMarketHeader, "format" | "field" | "mirror">;
 
+/** Text has no precision of its own, and f32 is the float that every device and every built-in kernel takes. */
+export function defaultTypeOf({ field }: MatrixMarketHeader): ElementType {
+  return field === "integer" ? "i32" : field === "unsigned-integer" ? "u32" : "f32";
+}
+
+/** The shortest text that could hold the entries: each part takes at least a digit and a separator. */
+export function leastBytesOf({ entries, parts }: MatrixMarketHeader): number {
+  return entries * parts.length * 2;
+}
+
 /** The words of a line, without its comment. */
 export function wordsOf(line: string): string[] {
   const comment = line.indexOf("%");
@@ -42,7 +54,7 @@ export function parseNumber(word: string): number | undefined {
   return /^[+-]?nan$/i.test(word) ? NaN : undefined;
 }
 
-export function readMatrixMarketHeader(file: SourceFile, pages: TextPages): MatrixMarketHeader {
+export function readMatrixMarketHeader(file: ByteSource, pages: TextPages): MatrixMarketHeader {
   let banner: Banner | undefined;
   for (let position = pages.start; !pages.isEnd(position);) {
     const { lines, next } = pages.readSync(position);
@@ -55,7 +67,7 @@ export function readMatrixMarketHeader(file: SourceFile, pages: TextPages): Matr
   return file.refuse("it is truncated: the line that gives the matrix's size is missing");
 }
 
-function parseBanner(file: SourceFile, line: string): Banner {
+function parseBanner(file: ByteSource, line: string): Banner {
   const words = wordsOf(line.replace(MATRIX_MARKET_BANNER, "").toLowerCase());
   const choose = <T extends string>(index: number, what: string, choices: readonly T[]): T =>
     choices.find((choice) => choice === words[index]) ??
@@ -71,7 +83,7 @@ function parseBanner(file: SourceFile, line: string): Banner {
   return { format, field, mirror: symmetry === "general" ? 0 : symmetry === "skew-symmetric" ? -1 : 1 };
 }
 
-function parseSize(file: SourceFile, banner: Banner, line: string, sizeLine: number): MatrixMarketHeader {
+function parseSize(file: ByteSource, banner: Banner, line: string, sizeLine: number): MatrixMarketHeader {
   const { format, field, mirror } = banner;
   const words = wordsOf(line);
   const expected = format === "array" ? ["rows", "columns"] : ["rows", "columns", "entries"];
@@ -79,16 +91,16 @@ function parseSize(file: SourceFile, banner: Banner, line: string, sizeLine: num
     file.refuse(`line ${sizeLine} should give the size as "${expected.join(" ")}", but is ${excerpt(line)}`);
   }
   const [rows, columns, listed] = words.map(Number);
-  if (Math.max(rows, columns) > MAX_EXTENT || !Number.isSafeInteger(rows * columns * 8)) {
-    file.refuse(`its size, ${rows} by ${columns}, is too large for a dense matrix`);
+  if (Math.max(rows, columns) > MAX_EXTENT) {
+    file.refuse(`its size, ${rows} by ${columns}, is too large: the limit for each is ${MAX_EXTENT}`);
   }
   if (mirror !== 0 && rows !== columns) file.refuse(`it is symmetric but not square: ${rows} by ${columns}`);
 
   const entries = listed ?? (mirror === 0 ? rows * columns : (rows * (rows + mirror)) / 2);
   const parts = [...(format === "array" ? [] : ["row", "column"]), ...(field === "pattern" ? [] : ["value"])];
-  // Each part takes at least a digit and a separator.
-  if (entries * parts.length * 2 > file.size) {
+  const header = { ...banner, rows, columns, entries, parts, sizeLine };
+  if (leastBytesOf(header) > file.size) {
     file.refuse(`it is truncated: ${file.size} bytes cannot hold the ${entries} entries that it declares`);
   }
-  return { ...banner, rows, columns, entries, parts, sizeLine };
+  return header;
 }

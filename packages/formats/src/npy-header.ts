@@ -1,24 +1,10 @@
 import { bytesPerElement, type ElementType, type Shape, volume } from "@millrace/base";
-import { excerpt, type SourceFile } from "./source-file.js";
+import { type BinaryLayout, checkBinaryShape, itemBytesOf, NPY_CODES, STORED_NPY_CODES } from "./binary-layout.js";
+import type { ByteSource } from "./byte-source.js";
+import { excerpt } from "./source-file.js";
 
 export const NPY_MAGIC = "\x93NUMPY";
 const MAX_HEADER_BYTES = 1 << 20;
-const MAX_AXES = 32;
-
-/** NumPy's code for each element type: a kind and a size in bytes. */
-export const NPY_CODES = {
-  f32: "f4",
-  i32: "i4",
-  u32: "u4",
-  f16: "f2",
-  u8: "u1",
-  f64: "f8",
-  i16: "i2",
-  u16: "u2",
-  i8: "i1",
-} as const;
-const STORED_CODES = [...Object.values(NPY_CODES), "b1", "i8", "u8"] as const;
-export type NpyCode = (typeof STORED_CODES)[number];
 
 const UNSUPPORTED_KINDS: Readonly<Record<string, string>> = {
   c: "complex numbers",
@@ -31,16 +17,6 @@ const UNSUPPORTED_KINDS: Readonly<Record<string, string>> = {
   f: "extended-precision floats",
 };
 
-export interface NpyLayout {
-  readonly code: NpyCode;
-  readonly itemBytes: number;
-  readonly bigEndian: boolean;
-  /** The first axis varies fastest. False where that makes no difference. */
-  readonly fortranOrder: boolean;
-  readonly shape: Shape;
-  readonly dataOffset: number;
-}
-
 /** The bytes that come before row-major, little-endian values in an `.npy` file. */
 export function npyHeader(type: ElementType, shape: Shape): Uint8Array {
   const descr = (bytesPerElement(type) === 1 ? "|" : "<") + NPY_CODES[type];
@@ -52,7 +28,7 @@ export function npyHeader(type: ElementType, shape: Shape): Uint8Array {
   return new Uint8Array(header);
 }
 
-export function readNpyLayout(file: SourceFile): NpyLayout {
+export function readNpyLayout(file: ByteSource): BinaryLayout {
   const { text, dataOffset } = readHeaderText(file);
   const entries = parseDictionary(file, text);
   const entry = (key: string, form: RegExp): string => {
@@ -63,10 +39,7 @@ export function readNpyLayout(file: SourceFile): NpyLayout {
   const { code, itemBytes, bigEndian } = parseDescr(file, entry("descr", /^['"]/).slice(1, -1));
   const tuple = entry("shape", /^\(\s*(?:\d+L?\s*(?:,\s*|(?=\))))*\)$/);
   const shape = (tuple.match(/\d+/g) ?? []).map(Number);
-  if (shape.length > MAX_AXES) file.refuse(`it has ${shape.length} axes, and the limit is ${MAX_AXES}`);
-  if (!Number.isSafeInteger(volume(shape.filter(Boolean)) * itemBytes)) {
-    file.refuse(`its shape ${excerpt(tuple)} is too large`);
-  }
+  checkBinaryShape(file, shape, itemBytes);
   const fortranOrder =
     entry("fortran_order", /^(?:True|False)$/) === "True" && shape.filter((extent) => extent > 1).length > 1;
 
@@ -77,9 +50,10 @@ export function readNpyLayout(file: SourceFile): NpyLayout {
   return { code, itemBytes, bigEndian, fortranOrder, shape, dataOffset };
 }
 
-function readHeaderText(file: SourceFile): { text: string; dataOffset: number } {
+function readHeaderText(file: ByteSource): { text: string; dataOffset: number } {
   const truncated = (): never => file.refuse("it is truncated: the file ends inside its .npy header");
   const preamble = file.peek(0, 12);
+  if (!NPY_MAGIC.startsWith(preamble.toString("latin1", 0, NPY_MAGIC.length))) file.refuse("it is not an .npy file");
   if (preamble.length < 12) truncated();
   const [major, minor] = preamble.subarray(NPY_MAGIC.length);
   if (major < 1 || major > 3 || minor !== 0) {
@@ -92,7 +66,7 @@ function readHeaderText(file: SourceFile): { text: string; dataOffset: number } 
 }
 
 /** The header is a Python dictionary. This gives the source text of each of its values. */
-function parseDictionary(file: SourceFile, text: string): Map<string, string> {
+function parseDictionary(file: ByteSource, text: string): Map<string, string> {
   if (/['"]descr['"]\s*:\s*\[/.test(text)) {
     file.refuse("it has a structured type (records with named fields); save each field as an array of its own");
   }
@@ -108,13 +82,13 @@ function parseDictionary(file: SourceFile, text: string): Map<string, string> {
   return entries;
 }
 
-function parseDescr(file: SourceFile, descr: string): Pick<NpyLayout, "code" | "itemBytes" | "bigEndian"> {
+function parseDescr(file: ByteSource, descr: string): Pick<BinaryLayout, "code" | "itemBytes" | "bigEndian"> {
   const name = descr.replace(/^[<>|=]/, "").replace(/^\?$/, "b1");
-  const code = STORED_CODES.find((known) => known === name);
+  const code = STORED_NPY_CODES.find((known) => known === name);
   if (code === undefined) {
     const what = UNSUPPORTED_KINDS[name[0]] ?? "an unknown type";
     file.refuse(`it holds ${what} (dtype ${excerpt(descr)}); only float16 to float64, integers and bool are supported`);
   }
-  const itemBytes = Number(code[1]);
+  const itemBytes = itemBytesOf(code);
   return { code, itemBytes, bigEndian: descr[0] === ">" && itemBytes > 1 };
 }

@@ -1,40 +1,59 @@
-import type { ElementType } from "@millrace/base";
+import { type ElementType, OPENING_LENGTH, wrongFormat } from "@millrace/base";
 import type { ArrayFile } from "./array-file.js";
+import { BinaryArray } from "./binary-array.js";
+import type { ByteSource } from "./byte-source.js";
+import { quoteKey } from "./keys.js";
+import { CsrArray } from "./matrix-market-csr.js";
 import { MatrixMarketFile } from "./matrix-market-file.js";
+import { gunzipMatrixMarket, GZIP_SIGNATURE } from "./matrix-market-gzip.js";
 import { MATRIX_MARKET_BANNER } from "./matrix-market-syntax.js";
-import { NpyFile } from "./npy-file.js";
-import { NPY_MAGIC } from "./npy-header.js";
+import { NPY_MAGIC, readNpyLayout } from "./npy-header.js";
+import { openNpzMember, ZIP_SIGNATURES } from "./npz-member.js";
+import { isSafetensors, openTensor } from "./safetensors.js";
 import { excerpt, SourceFile } from "./source-file.js";
 import { TextPages } from "./text-pages.js";
 
-const SIGNATURE_BYTES = 32;
-
-/** Files that are often found where an array was meant, by their first bytes. */
-const LOOKALIKES: readonly (readonly [signature: string, problem: string])[] = [
-  ["PK\x03\x04", "it is a zip archive, such as an .npz file; unzip it and name one of the .npy files inside"],
-  ["\x1f\x8b", "it is compressed with gzip; unpack it first"],
-  ["\x89HDF", "it is an HDF5 file; save the array with numpy.save"],
-  ["MATLAB", "it is a MATLAB file; save the array as .npy or Matrix Market"],
-  ["\x80", "it looks like a Python pickle; save the array with numpy.save"],
-  ["version https://git-lfs", 'it is a Git LFS pointer; fetch the data with "git lfs pull"'],
-];
+const FORMATS = "an .npy, .npz, .safetensors or Matrix Market file";
 
 /**
- * Reads the header of an `.npy` or Matrix Market file, told apart by content. `type` converts the values. Throws
+ * Reads the header of an array file, whose format is told by content. `type` converts the values, and `key` chooses
+ * one array of several. Large compressed arrays are unpacked under `scratchFolder` when they are first read. Throws
  * `FILE_INVALID`, with the file and the cause.
  */
-export function openArrayFile(path: string, type?: ElementType, key?: string): ArrayFile {
+export function openArrayFile(path: string, type?: ElementType, key?: string, scratchFolder?: string): ArrayFile {
   const file = new SourceFile(path);
   if (file.size === 0) file.refuse("it is empty");
-  if (key !== undefined) file.refuse(`it has no array with the key ${excerpt(key)}`);
-  const signature = file.peek(0, SIGNATURE_BYTES).toString("latin1");
-  if (NPY_MAGIC.startsWith(signature.slice(0, NPY_MAGIC.length))) return new NpyFile(file, type);
+  const signature = file.peek(0, OPENING_LENGTH).toString("latin1");
+  if (NPY_MAGIC.startsWith(signature.slice(0, NPY_MAGIC.length))) {
+    if (key !== undefined) file.refuse(`it is an .npy file, whose one array has no key; leave out ${quoteKey(key)}`);
+    return new BinaryArray(file, readNpyLayout(file), type);
+  }
+  // This comes before the shorter signatures, which the length at the start of such a file can match by chance.
+  if (isSafetensors(signature)) return openTensor(file, type, key);
+  if (ZIP_SIGNATURES.some((start) => signature.startsWith(start))) {
+    const member = openNpzMember(file, key, scratchFolder);
+    return thenRelease(member, () => new BinaryArray(member, readNpyLayout(member), type));
+  }
 
-  const pages = new TextPages(file);
-  const opening = pages.opening();
-  if (MATRIX_MARKET_BANNER.test(opening)) return new MatrixMarketFile(file, pages, type);
-  return file.refuse(
-    LOOKALIKES.find(([start]) => signature.startsWith(start))?.[1] ??
-      `it has neither the magic string of an .npy file nor a "%%MatrixMarket" banner; it starts ${excerpt(opening)}`,
-  );
+  const text = signature.startsWith(GZIP_SIGNATURE) ? gunzipMatrixMarket(file, scratchFolder) : file;
+  return thenRelease(text, () => {
+    const pages = new TextPages(text);
+    const opening = pages.opening();
+    if (!MATRIX_MARKET_BANNER.test(opening)) {
+      file.refuse(
+        wrongFormat(signature, FORMATS) ??
+          `it is neither an .npy, .npz or .safetensors file, nor has it a "%%MatrixMarket" banner; it starts ${excerpt(opening)}`,
+      );
+    }
+    return key === undefined ? new MatrixMarketFile(text, pages, type) : new CsrArray(file, text, pages, type, key);
+  });
+}
+
+/** A graph may open thousands of files, so none keeps what it unpacked to reach its header. */
+function thenRelease(source: ByteSource, open: () => ArrayFile): ArrayFile {
+  try {
+    return open();
+  } finally {
+    source.release?.();
+  }
 }

@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { promisify } from "node:util";
 import { messageOf, MillraceError } from "@millrace/base";
+import type { ByteSource, ReadRuns } from "./byte-source.js";
 import { checkUnchanged, type FileStamp, stampOf } from "./file-stamp.js";
 
 const openAsync = promisify(open);
@@ -23,23 +24,16 @@ const NOT_READABLE: Readonly<Record<string, string>> = {
   ERR_INVALID_ARG_VALUE: "it is not a valid path",
 };
 
-/** Fills `target` with runs of equal length, which start at these positions in the file. */
-export type ReadRuns = (target: Uint8Array, positions: ArrayLike<number>) => Promise<void>;
-
 /** A file as it was when first seen. It holds no descriptor between reads, so a graph may name thousands. */
-export class SourceFile {
+export class SourceFile implements ByteSource {
   readonly path: string;
   readonly size: number;
   readonly stamp: FileStamp;
+  readonly rawOffset = 0;
 
   constructor(path: string) {
     this.path = resolve(path);
-    let seen: Stats;
-    try {
-      seen = statSync(this.path);
-    } catch (error) {
-      throw this.#explain(error);
-    }
+    const seen = this.#stat();
     // Only regular files are read, because opening a pipe would block.
     if (!seen.isFile()) this.refuse(seen.isDirectory() ? "it is a folder" : "it is not a regular file");
     this.size = seen.size;
@@ -50,9 +44,14 @@ export class SourceFile {
     throw this.#invalid(problem);
   }
 
-  /** Up to `length` bytes, fewer at the end of the file. */
+  /** For a reader that has relied on `peek` alone. */
+  checkUnchanged(): void {
+    checkUnchanged(this.path, this.stamp, this.#stat());
+  }
+
   peek(position: number, length: number): Buffer {
     const bytes = Buffer.alloc(Math.max(0, Math.min(length, this.size - position)));
+    if (bytes.length === 0) return bytes;
     try {
       const descriptor = openSync(this.path, "r");
       try {
@@ -65,7 +64,7 @@ export class SourceFile {
     }
   }
 
-  /** Keeps the file open while `work` runs. `work` must not settle with a read under way. */
+  /** Keeps the file open while `work` runs. */
   async use<T>(work: (read: ReadRuns) => Promise<T>): Promise<T> {
     const fail = (error: unknown): never => {
       throw this.#explain(error);
@@ -102,6 +101,14 @@ export class SourceFile {
     }
     // Short reads are synchronous, so a series of small blocks would otherwise never let the event loop turn.
     if (runBytes < MIN_ASYNC_BYTES) await nextTurn();
+  }
+
+  #stat(): Stats {
+    try {
+      return statSync(this.path);
+    } catch (error) {
+      throw this.#explain(error);
+    }
   }
 
   #invalid(problem: string): MillraceError {

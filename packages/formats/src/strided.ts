@@ -1,5 +1,5 @@
 import { type ArrayOf, type Box, type Shape, volume } from "@millrace/base";
-import type { ReadRuns } from "./source-file.js";
+import type { ReadRuns } from "./byte-source.js";
 
 /** The distance between neighbours along each axis of a row-major array, in elements. */
 export function stridesOf(shape: Shape): number[] {

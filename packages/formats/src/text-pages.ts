@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import type * as Encoding from "@exodus/bytes/encoding-lite.js";
-import type { ReadRuns, SourceFile } from "./source-file.js";
+import type { ByteSource, ReadRuns } from "./byte-source.js";
 
 /** A page is small enough to parse in a few milliseconds, and even, so that none starts inside a UTF-16 unit. */
 export const PAGE_BYTES = 64 << 10;
@@ -34,10 +34,10 @@ export interface TextPage {
  */
 export class TextPages {
   readonly start: PageStart = { offset: 0, line: 1 };
-  readonly #file: SourceFile;
+  readonly #file: ByteSource;
   readonly #encoding: string;
 
-  constructor(file: SourceFile) {
+  constructor(file: ByteSource) {
     this.#file = file;
     // Numbers are ASCII, and Windows-1252 accepts every byte, whatever the comments are written in.
     this.#encoding = decoders().getBOMEncoding(file.peek(0, 3)) ?? "windows-1252";

@@ -3,7 +3,7 @@ import { gzipSync } from "node:zlib";
 import { toHalfBits, wholeBox } from "@millrace/base";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { SLAB_ELEMENTS } from "../src/npy-file.js";
+import { SLAB_ELEMENTS } from "../src/binary-array.js";
 import { npyHeader } from "../src/npy-header.js";
 import { openArrayFile } from "../src/open-array-file.js";
 import { boxIn, expectRefusal, folder, fuzz, indicesOf, load, readBox, save } from "./support/array-files.js";

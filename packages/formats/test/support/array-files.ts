@@ -26,13 +26,13 @@ export async function readBox(file, box = wholeBox(file.shape)) {
   return [...new ARRAY_TYPES[file.type](memory.buffer, 8, length)];
 }
 
-export async function load(content, type?) {
-  const file = openArrayFile(save(content), type);
+export async function load(content, type?, key?) {
+  const file = openArrayFile(save(content), type, key);
   return { type: file.type, shape: file.shape, values: await readBox(file) };
 }
 
-export async function expectRefusal(content, cause, type?) {
-  const error = await load(content, type).catch((thrown) => thrown);
+export async function expectRefusal(content, cause, type?, key?) {
+  const error = await load(content, type, key).catch((thrown) => thrown);
   expect(error).toMatchObject({ code: "FILE_INVALID", message: expect.stringContaining(folder) });
   expect(error.message).toMatch(cause);
 }
@@ -54,15 +54,22 @@ export function indicesOf({ start, shape }) {
   );
 }
 
-/** Damaged copies of good files must load or be refused in one printable line: no other error, and no hang. */
-export function fuzz(samples, seed) {
+/**
+ * Damaged copies of good files must load or be refused in one printable line: no other error, and no hang. `check` is
+ * given the values of each that loads, and `wrap` packs the damaged bytes.
+ */
+export function fuzz(
+  samples,
+  seed,
+  { key = undefined, reach = 150, numRuns = 1500, check = (values) => values, wrap = (bytes) => bytes } = {},
+) {
   const insertion = fc.oneof(
     fc.uint8Array({ maxLength: 3 }),
     fc
       .constantFrom(..."0 9 -1 , ( ) ' % \n \r e . 99999999999 1e999 True".split(" "), " ")
       .map((text) => Buffer.from(text)),
   );
-  const edits = fc.array(fc.tuple(fc.nat(150), fc.nat(3), insertion, fc.boolean()), { minLength: 1, maxLength: 3 });
+  const edits = fc.array(fc.tuple(fc.nat(reach), fc.nat(3), insertion, fc.boolean()), { minLength: 1, maxLength: 3 });
   const outcomes = { loaded: 0, refused: 0 };
   const property = fc.asyncProperty(fc.constantFrom(...samples), edits, async (sample, changes) => {
     let bytes = Buffer.from(sample);
@@ -74,13 +81,15 @@ export function fuzz(samples, seed) {
       ]);
     }
     try {
-      const file = openArrayFile(save(bytes), "f32");
-      await readBox(file, wholeBox(file.shape.map((extent) => Math.min(extent, 20))));
+      const file = openArrayFile(save(wrap(bytes)), "f32", key);
+      check(await readBox(file, wholeBox(file.shape.map((extent) => Math.min(extent, 20)))));
       outcomes.loaded++;
     } catch (error) {
-      expect(error).toMatchObject({ code: "FILE_INVALID", message: expect.stringMatching(/^[ -~]+$/) });
+      // Only keys are quoted with their letters as they are.
+      const printable = key === undefined ? /^[ -~]+$/ : /^\P{C}+$/u;
+      expect(error).toMatchObject({ code: "FILE_INVALID", message: expect.stringMatching(printable) });
       outcomes.refused++;
     }
   });
-  return fc.assert(property, { seed, numRuns: 1500 }).then(() => outcomes);
+  return fc.assert(property, { seed, numRuns }).then(() => outcomes);
 }

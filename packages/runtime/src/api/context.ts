@@ -27,6 +27,7 @@ export interface ContextOptions {
   readonly grouping: Grouping;
   readonly timeout: number;
   readonly maxPending: number;
+  readonly spill?: { readonly dir?: string };
 }
 
 /** What all the scopes of one runtime share. */
@@ -50,7 +51,7 @@ export class Context {
     readonly core: ApiCore,
     readonly engine: Engine,
     readonly options: ContextOptions,
-    fileSystem: FileSystem = new RealFileSystem(),
+    fileSystem: FileSystem = new RealFileSystem(options.spill?.dir),
   ) {
     this.files = new FileUses(fileSystem);
     this.hostRoom = new HostRoom(core.graph, core.residency, () => this.root.whenSettled());

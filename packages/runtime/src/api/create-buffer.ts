@@ -121,16 +121,18 @@ function fromData(context: Context, source: DataSource): Operand {
 }
 
 function fromFile(context: Context, source: FileSource): Operand {
-  checkKeys(source, ["file", "type", "name"], "a buffer with a file");
+  checkKeys(source, ["file", "key", "type", "name"], "a buffer with a file");
+  checkOptional(source.key, "string", "a buffer's key");
   const type = source.type === undefined ? undefined : checkOneOf(source.type, ELEMENT_TYPES, "a buffer's type");
   const { files } = context;
   const path = resolve(checkPath(source.file, "a buffer's file"));
   files.checkNotSaving(path);
-  const file = files.system.open(path, type);
+  const file = files.system.open(path, type, source.key);
   const { stamp, rawOffset: offset } = file;
-  const operand = new Operand(source.name ?? basename(path), file.type, checkShape(file.shape));
+  const name = source.name ?? (source.key === undefined ? basename(path) : `${basename(path)}:${source.key}`);
+  const operand = new Operand(name, file.type, checkShape(file.shape));
   const origin: Store = offset === undefined ? { kind: "encoded", file } : { kind: "file", path, offset, stamp };
   operand.origin = origin;
-  setLoan(operand, { file: origin, onReturned: files.addReader(stamp, operand) });
+  setLoan(operand, { file: origin, onReturned: files.addReader(file, operand) });
   return operand;
 }

@@ -25,7 +25,7 @@ export interface Draft {
 
 /** What the API does to users' files, apart from the transfers of their values. Paths are absolute. */
 export interface FileSystem {
-  open(path: string, type: ElementType | undefined): ArrayFile;
+  open(path: string, type: ElementType | undefined, key: string | undefined): ArrayFile;
   /** One name for a file, however it is reached, and whether or not it exists yet. */
   identityOf(path: string): string;
   /** Undefined if there is no such file. */
@@ -34,13 +34,20 @@ export interface FileSystem {
 }
 
 export class RealFileSystem implements FileSystem {
-  readonly open = openArrayFile;
   /** The folders whose stale drafts have been removed. Listing a folder for every save would take quadratic time. */
   readonly #swept = new LRUCache<string, true>({ max: 256 });
 
+  /** Large compressed arrays are unpacked under `scratchFolder`. */
+  constructor(private readonly scratchFolder?: string) {}
+
+  open(path: string, type: ElementType | undefined, key: string | undefined): ArrayFile {
+    return openArrayFile(path, type, key, this.scratchFolder);
+  }
+
   identityOf(path: string): string {
     try {
-      return realpathSync(path);
+      // The native call also gives the file's own letter case, where the file system ignores case.
+      return realpathSync.native(path);
     } catch {
       return dirname(path) === path ? path : join(this.identityOf(dirname(path)), basename(path));
     }

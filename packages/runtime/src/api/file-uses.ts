@@ -1,11 +1,12 @@
 import { invalid } from "@millrace/base";
-import type { FileStamp } from "@millrace/formats";
+import type { ArrayFile, FileStamp } from "@millrace/formats";
 import type { Operand } from "@millrace/scheduler";
 import type { FileSystem } from "./file-system.js";
 
 /** A buffer that may still read a file. */
 export interface Reader {
   readonly operand: Operand;
+  readonly file: ArrayFile;
   /** Resolves once it has been disposed, and has given the file back. */
   readonly returned: Promise<void>;
 }
@@ -36,17 +37,23 @@ export class FileUses {
   }
 
   /** Returns the function to call when the buffer has given the file back. */
-  addReader(stamp: FileStamp, operand: Operand): () => void {
-    const key = keyOf(stamp);
+  addReader(file: ArrayFile, operand: Operand): () => void {
+    const key = keyOf(file.stamp);
     let resolve!: () => void;
-    const reader = { operand, returned: new Promise<void>((done) => (resolve = done)) };
+    const reader = { operand, file, returned: new Promise<void>((done) => (resolve = done)) };
     const readers = this.#readers.get(key) ?? new Set();
     this.#readers.set(key, readers.add(reader));
     return () => {
+      file.release?.();
       readers.delete(reader);
       if (readers.size === 0) this.#readers.delete(key);
       resolve();
     };
+  }
+
+  /** Frees what was unpacked for the buffers that were never disposed. Call it once nothing can read them. */
+  close(): void {
+    for (const readers of this.#readers.values()) for (const { file } of readers) file.release?.();
   }
 
   readersOf(path: string): Reader[] {

@@ -6,15 +6,14 @@ import {
   type ElementType,
   fromHalfBits,
   type Shape,
-  toHalfBits,
   volume,
   wholeBox,
 } from "@millrace/base";
 import type { ArrayFile } from "./array-file.js";
-import { fitTest, misfit } from "./conversion.js";
+import { type BinaryCode, type BinaryLayout, NPY_CODES } from "./binary-layout.js";
+import type { ByteSource } from "./byte-source.js";
+import { convert, misfit } from "./conversion.js";
 import type { FileStamp } from "./file-stamp.js";
-import { NPY_CODES, type NpyCode, type NpyLayout, readNpyLayout } from "./npy-header.js";
-import type { SourceFile } from "./source-file.js";
 import { gather, indexAt, offsetOf, scatterTransposed, slabsOf, type StoredArray, stridesOf } from "./strided.js";
 
 /** A block is read in slabs, each small enough to convert in about a millisecond. */
@@ -31,6 +30,13 @@ function widenHalves(bits: Uint16Array): Float32Array {
   return values;
 }
 
+/** A bfloat16 is the upper half of an f32. */
+function widenBfloats(bits: Uint16Array): Float32Array {
+  const words = new Uint32Array(bits.length);
+  for (let i = 0; i < bits.length; i++) words[i] = bits[i] << 16;
+  return new Float32Array(words.buffer);
+}
+
 /** Rounds 64-bit integers to doubles, which are exact throughout the range of every integer element type. */
 function joinWords(words: Int32Array | Uint32Array): Float64Array {
   const values = new Float64Array(words.length / 2);
@@ -38,7 +44,7 @@ function joinWords(words: Int32Array | Uint32Array): Float64Array {
   return values;
 }
 
-const DECODERS: Readonly<Record<NpyCode, (bytes: ArrayBuffer) => ArrayOf>> = {
+const DECODERS: Readonly<Record<BinaryCode, (bytes: ArrayBuffer) => ArrayOf>> = {
   b1: (bytes) => new Uint8Array(bytes).map((byte) => (byte === 0 ? 0 : 1)),
   i1: (bytes) => new Int8Array(bytes),
   u1: (bytes) => new Uint8Array(bytes),
@@ -49,13 +55,18 @@ const DECODERS: Readonly<Record<NpyCode, (bytes: ArrayBuffer) => ArrayOf>> = {
   i8: (bytes) => joinWords(new Int32Array(bytes)),
   u8: (bytes) => joinWords(new Uint32Array(bytes)),
   f2: (bytes) => widenHalves(new Uint16Array(bytes)),
+  bf2: (bytes) => widenBfloats(new Uint16Array(bytes)),
   f4: (bytes) => new Float32Array(bytes),
   f8: (bytes) => new Float64Array(bytes),
 };
 
-function numpyName(code: NpyCode): string {
-  return code === "b1" ? "bool" : `${code[0] === "u" ? "uint" : "int"}${8 * Number(code[1])}`;
-}
+/** The codes that are no element type: what users call each, and a type to convert it to. */
+const FOREIGN_CODES: Partial<Record<BinaryCode, readonly [name: string, example: ElementType]>> = {
+  b1: ["bool", "u8"],
+  i8: ["int64", "i32"],
+  u8: ["uint64", "i32"],
+  bf2: ["bfloat16", "f32"],
+};
 
 function swapBytes(bytes: Buffer, itemBytes: number): void {
   if (itemBytes === 2) bytes.swap16();
@@ -63,34 +74,34 @@ function swapBytes(bytes: Buffer, itemBytes: number): void {
   else bytes.swap64();
 }
 
-/** NumPy's `.npy`. A file in Fortran order is treated as the row-major array with its axes reversed. */
-export class NpyFile implements ArrayFile {
+/** A dense array of binary numbers, as in `.npy` and `.safetensors`. One in Fortran order is treated as the row-major array with its axes reversed. */
+export class BinaryArray implements ArrayFile {
   readonly path: string;
   readonly stamp: FileStamp;
   readonly type: ElementType;
   readonly shape: Shape;
   readonly rawOffset: number | undefined;
-  readonly #file: SourceFile;
-  readonly #layout: NpyLayout;
+  readonly #file: ByteSource;
+  readonly #layout: BinaryLayout;
   readonly #stored: StoredArray;
   readonly #converts: boolean;
+  /** Whether the source holds the values just as memory does. */
+  readonly #isPlain: boolean;
 
-  constructor(file: SourceFile, type?: ElementType) {
-    const layout = readNpyLayout(file);
+  constructor(file: ByteSource, layout: BinaryLayout, type?: ElementType) {
     const ownType = ELEMENT_TYPES.find((known) => NPY_CODES[known] === layout.code);
-    const example = layout.code === "b1" ? "u8" : "i32";
+    const [name, example] = FOREIGN_CODES[layout.code] ?? [];
     this.path = file.path;
     this.stamp = file.stamp;
     this.type =
-      type ??
-      ownType ??
-      file.refuse(`it holds ${numpyName(layout.code)} values; give a "type", such as "${example}", to convert them`);
+      type ?? ownType ?? file.refuse(`it holds ${name} values; give a "type", such as "${example}", to convert them`);
     this.shape = layout.shape;
     this.#file = file;
     this.#layout = layout;
     this.#stored = { ...layout, shape: this.#flip(layout.shape) };
     this.#converts = this.type !== ownType;
-    this.rawOffset = this.#converts || layout.bigEndian || layout.fortranOrder ? undefined : layout.dataOffset;
+    this.#isPlain = !this.#converts && !layout.bigEndian && !layout.fortranOrder;
+    this.rawOffset = this.#isPlain && file.rawOffset !== undefined ? file.rawOffset + layout.dataOffset : undefined;
   }
 
   read(box: Box, target: Uint8Array): Promise<void> {
@@ -99,7 +110,16 @@ export class NpyFile implements ArrayFile {
   }
 
   async verify(): Promise<void> {
-    if (this.#converts) await this.#decode(wholeBox(this.shape));
+    try {
+      await this.#file.verify?.();
+      if (this.#converts) await this.#decode(wholeBox(this.shape));
+    } finally {
+      this.release();
+    }
+  }
+
+  release(): void {
+    this.#file.release?.();
   }
 
   /** Turns an index or a shape from the array's order of axes to the file's, or back. */
@@ -118,7 +138,7 @@ export class NpyFile implements ArrayFile {
         for (const slab of slabs) {
           const base = offsetOf(this.#flip(slab.start), strides) - offsetOf(box.start, strides);
           const length = volume(slab.shape) * itemBytes;
-          if (target && this.rawOffset !== undefined) {
+          if (target && this.#isPlain) {
             const destination = new Uint8Array(target.buffer, target.byteOffset + base * itemBytes, length);
             await gather(read, this.#stored, slab, destination);
             continue;
@@ -143,17 +163,11 @@ export class NpyFile implements ArrayFile {
     if (!this.#converts) return new ARRAY_TYPES[this.type](bytes.buffer, 0, count);
 
     const values = DECODERS[code](bytes.buffer);
-    const fits = fitTest(this.type);
-    for (let i = 0; i < count; i++) {
-      if (fits(values[i])) continue;
+    return convert(values, this.type, (i) => {
       const index = this.#flip(indexAt(i, slab.shape).map((at, axis) => at + slab.start[axis]));
       const exact =
         code === "i8" ? bytes.readBigInt64LE(8 * i) : code === "u8" ? bytes.readBigUInt64LE(8 * i) : values[i];
-      this.#file.refuse(`the value ${exact} at [${index.join(", ")}] ${misfit(this.type)}`);
-    }
-    const converted = new ARRAY_TYPES[this.type](count);
-    if (this.type === "f16") for (let i = 0; i < count; i++) converted[i] = toHalfBits(values[i]);
-    else converted.set(values);
-    return converted;
+      return this.#file.refuse(`the value ${exact} at [${index.join(", ")}] ${misfit(this.type)}`);
+    });
   }
 }
