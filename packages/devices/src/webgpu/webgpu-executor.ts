@@ -58,7 +58,7 @@ export class WebGpuExecutor extends GpuExecutor {
   }
 
   protected encode(job: Job): number[] {
-    const { operands, replicas, workgroups } = job;
+    const { operands, shapes, replicas, workgroups } = job;
     const isSplit = isTooLong(workgroups);
     const program = isSplit ? (splitProgram(job.program) as Program) : job.program;
     // The thread has to wait for this program's compilation anyway, so it is also given others that will soon be needed.
@@ -66,8 +66,9 @@ export class WebGpuExecutor extends GpuExecutor {
     if (this.define(program) && !this.label.software)
       for (const upcoming of this.listener.upcomingPrograms(MOST_COMPILED_AHEAD)) this.define(upcoming);
     if (!isSplit) return dispatchOf(program, job, workgroups);
+    const buffers = { operands, shapes, replicas };
     return partsOf(workgroups).flatMap((part) =>
-      dispatchOf(program, { operands, replicas, params: [...job.params, ...part.params] }, part.workgroups),
+      dispatchOf(program, { ...buffers, params: [...job.params, ...part.params] }, part.workgroups),
     );
   }
 
