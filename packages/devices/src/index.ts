@@ -1,3 +1,4 @@
+export { cacheFolder } from "./cache-folder.js";
 export { type Clock, clockSince } from "./clock.js";
 export { CopyDemand } from "./copy/copy-demand.js";
 export { CopyThreads } from "./copy/copy-threads.js";

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
-import { rename } from "node:fs/promises";
 import { join, parse } from "node:path";
+import { moveFile } from "./move-file.js";
 import { PrivateFolder } from "./private-folder.js";
 
 const LABEL = ".millrace";
@@ -32,7 +32,7 @@ export class DraftFolder {
   /** Moves a file into place, replacing a link of that name rather than following it. If it cannot, the file is kept. */
   async publish(name: string): Promise<PublishFailure | undefined> {
     try {
-      await rename(this.pathOf(name), join(this.parent, name));
+      await moveFile(this.pathOf(name), join(this.parent, name));
       return undefined;
     } catch (cause) {
       return { cause, keptAs: existsSync(this.pathOf(name)) ? await this.#keep(name) : undefined };
@@ -48,7 +48,7 @@ export class DraftFolder {
     const { name, ext } = parse(file);
     const beside = join(this.parent, `${name.slice(0, 64)}.kept-${randomUUID().slice(0, 8)}${ext}`);
     try {
-      await rename(this.pathOf(file), beside);
+      await moveFile(this.pathOf(file), beside);
       return beside;
     } catch {
       this.#hidden.keep();

@@ -1,9 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { isRecord, messageOf } from "@millrace/base";
+import { cacheFolder } from "@millrace/devices";
+import { moveFileSync } from "@millrace/formats";
 import { COSTS_VERSION, CostTable, isStoredCosts, NO_COSTS, type StoredCosts } from "@millrace/scheduler";
-import envPaths from "env-paths";
 
 const MAX_FILE_BYTES = 16 * 2 ** 20;
 
@@ -46,7 +47,7 @@ export function openCostFile(option: string | false | undefined, warn: (message:
 function pathOf(option: string | false | undefined): string | undefined {
   if (option !== undefined) return option === false ? undefined : resolve(option);
   if (process.env.MILLRACE_COSTS === "off") return undefined;
-  return join(envPaths("millrace", { suffix: "" }).cache, "costs.json");
+  return join(cacheFolder(), "costs.json");
 }
 
 function saveAll(): void {
@@ -80,7 +81,7 @@ function write(table: CostTable, path: string): string | undefined {
     mkdirSync(dirname(path), { recursive: true });
     try {
       writeFileSync(draft, JSON.stringify(table.mergedInto(costs, Date.now())), { flag: "wx" });
-      renameSync(draft, path);
+      moveFileSync(draft, path);
     } finally {
       rmSync(draft, { force: true });
     }
