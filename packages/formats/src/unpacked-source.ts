@@ -37,9 +37,11 @@ export class UnpackedSource implements ByteSource {
   readonly stamp: FileStamp;
   readonly rawOffset = undefined;
   #cursor: Cursor | undefined;
-  /** Kept while unpacking is under way, and afterwards if it made a scratch file or found damage. */
+  /** Kept while unpacking is under way, and afterwards if it found damage. */
   #unpacking: Promise<Buffer | SourceFile> | undefined;
   #folder: PrivateFolder | undefined;
+  /** Set once it is complete. */
+  #scratchFile: SourceFile | undefined;
 
   constructor(
     private readonly packed: ByteSource,
@@ -84,7 +86,8 @@ export class UnpackedSource implements ByteSource {
 
   use<T>(work: (read: ReadRuns) => Promise<T>): Promise<T> {
     return this.packed.use(async () => {
-      const copy = inMemory.get(this) ?? (await this.#unpacked());
+      this.#forgetLostCopy();
+      const copy = this.#scratchFile ?? inMemory.get(this) ?? (await this.#unpacked());
       return copy instanceof SourceFile
         ? copy.use(work)
         : work((target, positions) => copyRuns(copy, target, positions));
@@ -98,15 +101,24 @@ export class UnpackedSource implements ByteSource {
   release(): void {
     this.#cursor?.chunks.return(undefined);
     this.#folder?.remove();
-    this.#cursor = this.#folder = this.#unpacking = undefined;
+    this.#cursor = this.#folder = this.#scratchFile = this.#unpacking = undefined;
     inMemory.delete(this);
+  }
+
+  /** A cleaner of temporary files may remove the copy during a long run. The user's file still has the values. */
+  #forgetLostCopy(): void {
+    try {
+      this.#scratchFile?.checkUnchanged();
+    } catch {
+      this.release();
+    }
   }
 
   #unpacked(): Promise<Buffer | SourceFile> {
     return (this.#unpacking ??= this.#makeCopy().then(
       (copy) => {
-        if (copy instanceof SourceFile) return copy;
-        inMemory.set(this, copy);
+        if (copy instanceof SourceFile) this.#scratchFile = copy;
+        else inMemory.set(this, copy);
         this.#unpacking = undefined;
         return copy;
       },

@@ -1,4 +1,4 @@
-import { mkdtempSync, readdirSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { deflateRawSync } from "node:zlib";
 import { wholeBox } from "@millrace/base";
@@ -57,13 +57,15 @@ describe("a member too large to keep in memory", () => {
     await openArrayFile(archive({}, {}), undefined, "large").verify();
   });
 
-  test("is unpacked once, on the first read, and leaves nothing behind", async () => {
+  test("is unpacked on the first read, again only if its copy is lost, and leaves nothing behind", async () => {
     const scratch = mkdtempSync(join(folder, "scratch-"));
     const file = openArrayFile(archive({}, { deflate: true }), undefined, "large", scratch);
     expect(readdirSync(scratch)).toEqual([]);
     expect(await Promise.all([readBox(file, corner), readBox(file, corner)])).toEqual([expected, expected]);
     expect(await readBox(file, wholeBox([1, 2]))).toEqual([0, 0]);
     expect(readdirSync(scratch)).toHaveLength(1);
+    rmSync(scratch, { recursive: true });
+    expect(await readBox(file, corner)).toEqual(expected);
     file.release();
     expect(readdirSync(scratch)).toEqual([]);
     await file.verify();
