@@ -28,7 +28,7 @@ export async function checkedCall(
   slots: readonly ProgramSlot[],
   arrays: Arrays,
   call: (arrays: Arrays) => unknown,
-): Promise<void> {
+): Promise<unknown> {
   const namesOf = (use: ProgramSlot["use"]): string[] =>
     slots.filter((slot) => slot.use === use).map(({ name }) => name);
   const copies = Object.fromEntries(namesOf("read").map((name) => [name, arrays[name].slice()]));
@@ -38,7 +38,7 @@ export async function checkedCall(
   for (const mark of [0xa5, 0x5b]) {
     for (const { name, bytes } of before) bytesOf(arrays[name]).set(bytes);
     for (const name of unwritten.keys()) bytesOf(arrays[name]).fill(mark);
-    await call({ ...arrays, ...copies });
+    const returned = await call({ ...arrays, ...copies });
     for (const [name, copy] of Object.entries(copies)) {
       const original = bytesOf(arrays[name]);
       const changed = bytesOf(copy).findIndex((byte, at) => byte !== original[at]);
@@ -49,7 +49,7 @@ export async function checkedCall(
     for (const [name, candidates] of unwritten) {
       unwritten.set(name, stillMarked(bytesOf(arrays[name]), arrays[name].BYTES_PER_ELEMENT, mark, candidates));
     }
-    if ([...unwritten.values()].every((elements) => elements?.length === 0)) return;
+    if ([...unwritten.values()].every((elements) => elements?.length === 0)) return returned;
   }
   for (const [name, elements = []] of unwritten) {
     if (elements.length === 0) continue;
@@ -58,4 +58,5 @@ export async function checkedCall(
       `it left ${count} of "${name}" unwritten, from ${elements[0]}; declare it readwrite to keep them`,
     );
   }
+  return undefined;
 }

@@ -4,7 +4,9 @@ import type { Arena, DataHandle, Space } from "@millrace/memory";
 import type { DeviceLabel, ExecutorListener, Job, Program, Traits } from "@millrace/scheduler";
 import type { CopyDemand } from "../copy/copy-demand.js";
 import type { PolledExecutor } from "../polled-executor.js";
-import { CpuWorker, type CpuWorkerOptions } from "./cpu-worker.js";
+import { CallThread, limitClassOf } from "./call-thread.js";
+import { CpuWorker } from "./cpu-worker.js";
+import type { CpuWorkerOptions } from "./thread.js";
 import { cpuRefusal, cpuTraits } from "./traits.js";
 
 export interface CpuOptions extends CpuWorkerOptions {
@@ -28,6 +30,8 @@ export class CpuExecutor implements PolledExecutor {
   };
   readonly traits: Traits;
   readonly #workers: CpuWorker[];
+  #callThreads: CallThread[] = [];
+  readonly #closing = new Set<Promise<void>>();
   /** By program id: why the compiler cannot take its WGSL. */
   readonly #unsupported = new Map<number, string>();
   /** No worker has a job. The tasks of a GPU then do not pay for a look at each worker. */
@@ -69,6 +73,16 @@ export class CpuExecutor implements PolledExecutor {
     this.#workers[lane].launch(job);
   }
 
+  launchBeside(job: Job, lane: number): void {
+    const limitClass = limitClassOf(job);
+    let calls = this.#callThreads.find(
+      (each) => each.lane === lane && each.limitClass === limitClass && !each.isRetired,
+    );
+    if (!calls) this.#callThreads.push((calls = new CallThread(this.options, this.#listener, lane, limitClass)));
+    this.#isIdle = false;
+    calls.launch(job);
+  }
+
   recall(lane: number): number {
     return this.#workers[lane].recall();
   }
@@ -76,6 +90,7 @@ export class CpuExecutor implements PolledExecutor {
   release(program: Program): void {
     this.#unsupported.delete(program.id);
     for (const worker of this.#workers) worker.release(program);
+    for (const { thread } of this.#callThreads) thread.release(program);
   }
 
   usableLanes(now: number): number {
@@ -96,17 +111,31 @@ export class CpuExecutor implements PolledExecutor {
       if (!(isQuick && workers[at].isIdle)) heard = workers[at].poll() || heard;
       if (!workers[at].isIdle) this.#isIdle = false;
     }
-    return heard;
+    return (this.#callThreads.length > 0 && this.#pollCalls()) || heard;
   }
 
   forget(arena: Arena): void {
     for (const worker of this.#workers) worker.forget(arena);
+    for (const { thread } of this.#callThreads) thread.forget(arena);
   }
 
   async close(): Promise<void> {
     // A thread that is terminated while it loads leaks its open files.
     await Promise.allSettled([this.#starting]);
-    await Promise.all(this.#workers.map((worker) => worker.close()));
+    await Promise.all([...[...this.#workers, ...this.#callThreads].map((each) => each.close()), ...this.#closing]);
+  }
+
+  #pollCalls(): boolean {
+    let heard = false;
+    for (const calls of this.#callThreads) {
+      heard = calls.poll() || heard;
+      if (!calls.isIdle) this.#isIdle = false;
+      if (!calls.thread.gone) continue;
+      this.#callThreads = this.#callThreads.filter((each) => each !== calls);
+      const closing = calls.close().finally(() => this.#closing.delete(closing));
+      this.#closing.add(closing);
+    }
+    return heard;
   }
 
   readonly #decline = (program: Program, reason: string): void => {

@@ -29,7 +29,7 @@ export class JobRing {
   publish(count: number): void {
     // The published count is the word's high half, so adding to it cannot change the claimed count in the low half.
     Atomics.add(this.#control, CURSORS, count << 16);
-    this.#wake();
+    this.wake();
   }
 
   /** Takes back every job that has not been claimed, and says how many that was. */
@@ -61,7 +61,7 @@ export class JobRing {
     Atomics.store(this.#control, HALTED, 0);
   }
 
-  #wake(): void {
+  wake(): void {
     if (Atomics.load(this.#control, ASLEEP) === 0) return;
     Atomics.store(this.#control, ASLEEP, 0);
     Atomics.add(this.#control, WAKES, 1);

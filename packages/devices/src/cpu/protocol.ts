@@ -19,7 +19,16 @@ export type WorkerMessage =
   | { readonly type: "program"; readonly program: Program }
   | { readonly type: "arena"; readonly arena: Arena }
   | { readonly type: "forget-arena" | "forget-program"; readonly id: number }
-  | { readonly type: "arguments"; readonly entry: number; readonly values: Arguments };
+  | { readonly type: "arguments"; readonly entry: number; readonly values: Arguments }
+  | CallMessage;
+
+/** Starts a job of a kernel that has `concurrency`. */
+export interface CallMessage {
+  readonly type: "call";
+  readonly id: number;
+  readonly program: number;
+  readonly values: Arguments;
+}
 
 /** Whatever was thrown, in a form that survives cloning, which drops an error's name and own properties. */
 export type Thrown =
@@ -43,7 +52,19 @@ export interface WorkerRefusal {
   readonly unsupported: string;
 }
 
-export type WorkerReport = WorkerOutput | WorkerWarning | WorkerFailure | WorkerRefusal;
+/** What the body of a ring's job has returned, serialised. */
+export interface WorkerReturn {
+  readonly returned: Uint8Array;
+}
+
+/** A `fault` fails a call whose body has not settled. If it does settle, `endedAt` follows. */
+export type CallReport = { readonly call: number } & (
+  | { readonly startedAt: number }
+  | { readonly fault: WorkerFailure }
+  | { readonly endedAt: number; readonly returned?: Uint8Array; readonly failure?: WorkerFailure }
+);
+
+export type WorkerReport = WorkerOutput | WorkerWarning | WorkerFailure | WorkerRefusal | WorkerReturn | CallReport;
 
 export interface WorkerFailure {
   readonly code: ErrorCode;

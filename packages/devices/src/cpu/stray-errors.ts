@@ -28,11 +28,7 @@ export class StrayErrors {
           throw thrown;
         });
       }
-      const source = origin ? `a finished task of ${origin.kernel}` : "a task";
-      warn({
-        warning: `something that ${source} left running failed: ${describeThrown(thrown)}`,
-        thrown: packThrown(thrown),
-      });
+      warn(strayWarning(origin?.kernel, thrown));
     };
     process.on("uncaughtException", onError);
 
@@ -53,14 +49,23 @@ export class StrayErrors {
     this.#running = undefined;
   }
 
-  /**
-   * Whether an error should fail the running job. A kernel may keep a connection open from one job to the next, and its
-   * callbacks are then traced to the job that opened it. So an exception from an earlier job of the same kernel counts
-   * too, unless a timer threw it.
-   */
   #concernsRunningJob(origin: RunningJob, how: NodeJS.UncaughtExceptionOrigin): boolean {
-    if (origin === this.#running) return true;
-    const isTimer = ["Timeout", "Immediate"].includes(executionAsyncResource().constructor?.name);
-    return origin.kernel === this.#running?.kernel && how === "uncaughtException" && !isTimer;
+    return origin === this.#running || (origin.kernel === this.#running?.kernel && mayBeFromKeptConnection(how));
   }
+}
+
+/**
+ * A kernel may keep a connection open from one job to the next, and its callbacks are then traced to the job that opened
+ * it. So an exception from an earlier job concerns the kernel's running job too, unless a timer threw it.
+ */
+export function mayBeFromKeptConnection(how: NodeJS.UncaughtExceptionOrigin): boolean {
+  return how === "uncaughtException" && !["Timeout", "Immediate"].includes(executionAsyncResource().constructor?.name);
+}
+
+export function strayWarning(kernel: string | undefined, thrown: unknown): WorkerWarning {
+  const source = kernel === undefined ? "a task" : `a finished task of ${kernel}`;
+  return {
+    warning: `something that ${source} left running failed: ${describeThrown(thrown)}`,
+    thrown: packThrown(thrown),
+  };
 }

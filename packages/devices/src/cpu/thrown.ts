@@ -1,4 +1,5 @@
 import { inspect, types } from "node:util";
+import type { Failure } from "@millrace/scheduler";
 import type { Thrown, WorkerFailure, WorkerRefusal } from "./protocol.js";
 
 /** The most errors to pack for one throw, counting those nested as causes or properties. */
@@ -48,6 +49,10 @@ function cloneable(value: unknown): unknown {
   } catch {
     return inspect(value);
   }
+}
+
+export function unpackFailure({ thrown, ...failure }: WorkerFailure): Failure {
+  return thrown ? { ...failure, cause: unpackThrown(thrown) } : failure;
 }
 
 export function unpackThrown(thrown: Thrown): unknown {

@@ -13,8 +13,11 @@ import {
 } from "@millrace/scheduler";
 import type { DefinedKernel } from "../kernel/defined-kernel.js";
 import { encodeParam } from "../kernel/params.js";
+import { isOutput } from "../kernel/slots.js";
 import type { TaskOptions } from "../types/task.js";
 import type { Context } from "./context.js";
+import { createOperand } from "./create-buffer.js";
+import { DeclaredShapes } from "./declared-shapes.js";
 import { shareMemory } from "./overlap.js";
 import {
   checkMayOverlap,
@@ -58,7 +61,7 @@ export function paramsOf(kernel: DefinedKernel, given: unknown): EncodedParams {
   return params.length === 0 ? NO_PARAMS : params;
 }
 
-/** The operands for all the kernel's slots. Scratch ones are new, and freed with the task. */
+/** The operands for all the kernel's slots. Those of scratch, and of outputs that were left out, are new. */
 export function operandsOf(
   context: Context,
   kernel: DefinedKernel,
@@ -70,6 +73,7 @@ export function operandsOf(
   // oxlint-disable-next-line unicorn/no-new-array -- the fastest way to an array of exactly this length
   const operands = new Array<Operand>(slots.length);
   let scratchCount = 0;
+  let leftOut = 0;
   for (let index = 0; index < slots.length; index++) {
     const slot = slots[index];
     if (slot.scratchShape !== undefined) {
@@ -77,6 +81,10 @@ export function operandsOf(
       continue;
     }
     const value = (buffers as Record<string, unknown>)[slot.name];
+    if (value === undefined && isOutput(slot)) {
+      leftOut++;
+      continue;
+    }
     const operand = UserBuffer.operandOf(value, context) ?? refuseBuffer(context, kernel, buffers, slot.name);
     checkType(kernel, slot, operand);
     operands[index] = operand;
@@ -85,7 +93,8 @@ export function operandsOf(
         checkMayOverlap(kernel, operands, other, index);
     }
   }
-  if (keyCount(buffers as object) + scratchCount !== slots.length) checkSlotNames(kernel, buffers);
+  if (keyCount(buffers as object) + scratchCount + leftOut !== slots.length) checkSlotNames(kernel, buffers);
+  if (kernel.shapes) applyShapes(context, kernel, operands, params);
   if (scratchCount > 0) addScratch(kernel.instanceFor(operands), operands, params);
   return operands;
 }
@@ -95,6 +104,13 @@ function refuseBuffer(context: Context, kernel: DefinedKernel, buffers: unknown,
   const value = (buffers as Record<string, unknown>)[slot];
   if (value === undefined) throw invalid(missingBuffer(kernel, slot));
   return UserBuffer.require(value, context, `buffer "${slot}" of ${kernel.name}`);
+}
+
+function applyShapes(context: Context, kernel: DefinedKernel, operands: Operand[], params: EncodedParams): void {
+  const problems = new DeclaredShapes(kernel, operands, params).apply((slot, type, shape) =>
+    createOperand(context, { type, shape, name: `${kernel.name}.${slot} (${context.nextBufferName()})` }),
+  );
+  if (problems.length > 0) throw problems[0].error;
 }
 
 function addScratch(kernel: DefinedKernel, operands: Operand[], params: EncodedParams): void {

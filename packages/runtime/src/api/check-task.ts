@@ -3,10 +3,12 @@ import { gpuShapeProblem } from "@millrace/devices";
 import type { EncodedParams } from "@millrace/scheduler";
 import type { DefinedKernel, SlotPlan } from "../kernel/defined-kernel.js";
 import { encodeParam } from "../kernel/params.js";
+import { isOutput } from "../kernel/slots.js";
 import type { BufferDescription, TaskProblem } from "../types/check.js";
 import type { Kernel } from "../types/kernel.js";
+import { DeclaredShapes } from "./declared-shapes.js";
 import { checkDescription, DescribedBuffer } from "./described-buffer.js";
-import { checkEdge, checkHalo, checkTileIndex, checkTileShape } from "./shape-rules.js";
+import { checkBufferShape, checkEdge, checkHalo, checkTileIndex, checkTileShape } from "./shape-rules.js";
 import {
   checkKernel,
   checkMayOverlap,
@@ -25,7 +27,7 @@ type Given = Readonly<Record<string, unknown>>;
 
 /**
  * Lists the problems for which `submit` would refuse a task, given descriptions of its buffers. It needs no runtime,
- * and of the kernel's code it calls only `validate`.
+ * and of the kernel's code it calls only `outputs` and `validate`.
  */
 export function checkTask(
   kernel: Kernel,
@@ -57,6 +59,7 @@ class TaskCheck {
   run(buffers: Given, values: Given): TaskProblem[] {
     const params = this.#checkParams(values);
     this.#checkBuffers(buffers);
+    if (this.#isComplete && this.#kernel.shapes) this.#applyShapes(params);
     if (this.#isComplete) this.#addScratch(params);
     const kernel = this.#kernel;
     try {
@@ -101,7 +104,7 @@ class TaskCheck {
       if (slot.scratchShape) continue;
       const value = given[slot.name];
       if (value === undefined) {
-        this.#addMissing(missingBuffer(this.#kernel, slot.name), "buffer", slot.name);
+        if (!isOutput(slot)) this.#addMissing(missingBuffer(this.#kernel, slot.name), "buffer", slot.name);
         continue;
       }
       used++;
@@ -159,6 +162,21 @@ class TaskCheck {
         this.#add(error, about, key);
       }
     }
+  }
+
+  #applyShapes(params: EncodedParams): void {
+    const kernel = this.#kernel;
+    const problemsBefore = this.#problems.length;
+    try {
+      const problems = new DeclaredShapes(kernel, this.#buffers, params).apply((slot, type, shape) => {
+        checkBufferShape(shape);
+        return new DescribedBuffer({ name: `${kernel.name}.${slot}`, type, shape });
+      });
+      for (const { slot, error } of problems) this.#add(error, "buffer", kernel.slots[slot].name);
+    } catch (error) {
+      this.#add(error, "task");
+    }
+    this.#isComplete = this.#problems.length === problemsBefore;
   }
 
   #addScratch(params: EncodedParams): void {

@@ -1,4 +1,12 @@
-import { type ArrayOf, checkOneOf, ChurnSet, type ElementType, invalid, MillraceError } from "@millrace/base";
+import {
+  type ArrayOf,
+  checkOneOf,
+  ChurnSet,
+  copyBoxOf,
+  type ElementType,
+  invalid,
+  MillraceError,
+} from "@millrace/base";
 import { WRITE } from "@millrace/memory";
 import {
   type Constraints,
@@ -26,7 +34,6 @@ import type { BuffersOf, Slots } from "../types/kernel.js";
 import type { ExpandScope, TaskOptions } from "../types/task.js";
 import { constraintsOf, operandsOf, paramsOf, workOf } from "./arguments.js";
 import type { Context } from "./context.js";
-import { boxOf } from "./copy-box.js";
 import { checkArray, checkFill, createOperand, storeCopy } from "./create-buffer.js";
 import { checkWritable, type Expansion, namedAsChild } from "./expansion.js";
 import { shareMemory } from "./overlap.js";
@@ -69,10 +76,7 @@ export class Submitter implements ExpandScope {
 
   buffer<T extends ElementType>(source: unknown): TaskBuffer<T> {
     this.checkOpen();
-    this.#requester ??= { scope: this.inherited.scope, counter: this.waitGroup };
-    const buffer = new UserBuffer(this.context, createOperand(this.context, source), this.#requester);
-    if (this.waitGroup.parent) buffer.registerIn((this.#owned ??= new ChurnSet()));
-    return buffer as TaskBuffer as TaskBuffer<T>;
+    return this.#own(createOperand(this.context, source)) as TaskBuffer as TaskBuffer<T>;
   }
 
   submit(kernel: unknown, buffers: unknown, params?: unknown, options?: TaskOptions): UserTask {
@@ -88,7 +92,9 @@ export class Submitter implements ExpandScope {
     const instance = kernel.instanceFor(operands);
     const task = new Task(instance.work, operands, values, constraints, this.waitGroup);
     task.work = workOf(context, instance, task);
-    return this.enter(task);
+    const entered = this.enter(task);
+    if (kernel.shapes) UserTask.setOutputs(entered, this.#outputsOf(kernel, buffers as BuffersOf<Slots>, operands));
+    return entered;
   }
 
   write(buffer: TaskBuffer, data: ArrayOf): UserTask {
@@ -107,7 +113,7 @@ export class Submitter implements ExpandScope {
   copy(sourceBuffer: TaskBuffer, targetBuffer: TaskBuffer, options: CopyOptions = {}): UserTask {
     const source = this.operand(sourceBuffer, "the source of a copy");
     const target = this.operand(targetBuffer, "the target of a copy");
-    const box = boxOf(source, target, options);
+    const box = copyBoxOf(source, target, options);
     if (!shareMemory(source, target)) return this.step(copyOf(target, box), [source, target]);
     const between = new Operand(`${source.name} (copy)`, source.type, box.shape);
     const corner = box.shape.map(() => 0);
@@ -166,6 +172,25 @@ export class Submitter implements ExpandScope {
     if (this.#owned) for (const buffer of this.#owned) buffer.dispose();
   }
 
+  #own(operand: Operand): UserBuffer {
+    this.#requester ??= { scope: this.inherited.scope, counter: this.waitGroup };
+    const buffer = new UserBuffer(this.context, operand, this.#requester);
+    if (this.waitGroup.parent) buffer.registerIn((this.#owned ??= new ChurnSet()));
+    return buffer;
+  }
+
+  /** The task's outputs by slot. Those that were left out become buffers of this scope. */
+  #outputsOf(
+    { slots, shapes }: DefinedKernel,
+    given: BuffersOf<Slots>,
+    operands: readonly Operand[],
+  ): BuffersOf<Slots> {
+    const outputs: Record<string, TaskBuffer> = {};
+    for (const slot of shapes?.outputs ?? [])
+      outputs[slots[slot].name] = given[slots[slot].name] ?? this.#own(operands[slot]);
+    return outputs;
+  }
+
   #poisonResults({ name, work }: DefinedKernel, operands: readonly Operand[], error: MillraceError): void {
     const results = operands.filter((_, slot) => work.modes[slot] & WRITE);
     const failing = stepWork(
@@ -199,8 +224,13 @@ export class Submitter implements ExpandScope {
     if (after) inherited = new Submitter(context, waitGroup, inherited).#awaitPrerequisites(after.length);
     const scope = new Submitter(context, waitGroup, inherited, expansion);
     const firstChild = context.core.graph.nextIndex;
+    const outputs = kernel.shapes && this.#outputsOf(kernel, buffers, operands);
     try {
-      const result: unknown = kernel.expand?.(scope, { ...buffers }, decodeParams(kernel.program.params, params));
+      const result: unknown = kernel.expand?.(
+        scope,
+        { ...buffers, ...outputs },
+        decodeParams(kernel.program.params, params),
+      );
       if (result instanceof Promise) {
         result.catch(() => {});
         throw invalid(
@@ -213,12 +243,15 @@ export class Submitter implements ExpandScope {
       cancelAll(context, waitGroup.tasks, error);
       // Some children may have run already, and half a result must not pass for a whole one.
       if (context.core.graph.nextIndex > firstChild) this.#poisonResults(kernel, operands, error);
+      for (const name in outputs) if (buffers[name] === undefined) outputs[name].dispose();
       throw cause;
     } finally {
       expansion.hasReturned = true;
       scope.disposeOwned();
     }
-    return new UserTask(context, task);
+    const expanded = new UserTask(context, task);
+    if (outputs) UserTask.setOutputs(expanded, outputs);
+    return expanded;
   }
 
   /**

@@ -109,27 +109,40 @@ export function undispatchable({ name }: DefinedKernel, { reason }: RangeProblem
   return invalid(`${name} cannot be dispatched: ${reason}`);
 }
 
-/** Calls the kernel's own `validate`. It gets copies, so that it cannot change the task or reach any data. */
 export function runValidate(kernel: DefinedKernel, buffers: readonly BufferFacts[], params: EncodedParams): void {
+  if (callOnDescriptions(kernel, "validate", buffers, params) === undefined) return;
+  // Ignoring `false` or a message would let through a task that the author meant to refuse.
+  throw misused(kernel, "validate");
+}
+
+/** Calls one of the kernel's own functions. It gets copies, so that it cannot change the task or reach any data. */
+export function callOnDescriptions(
+  kernel: DefinedKernel,
+  role: "validate" | "outputs",
+  buffers: readonly (BufferFacts | undefined)[],
+  params: EncodedParams,
+): unknown {
   const copies: Record<string, BufferFacts> = {};
   for (let index = 0; index < kernel.slots.length; index++) {
-    const slot = kernel.slots[index];
-    if (slot.access === "scratch") continue;
-    const { name, type, shape } = buffers[index];
-    copies[slot.name] = { name, type, shape: shape.slice() };
+    const [slot, buffer] = [kernel.slots[index], buffers[index]];
+    if (slot.access === "scratch" || buffer === undefined) continue;
+    copies[slot.name] = { name: buffer.name, type: buffer.type, shape: buffer.shape.slice() };
   }
   let result: unknown;
   try {
-    result = kernel.validate?.(copies, decodeParams(kernel.program.params, params));
+    const call = role === "validate" ? kernel.validate : kernel.shapes?.compute;
+    result = call?.call(kernel, copies, decodeParams(kernel.program.params, params));
   } catch (cause) {
     if (cause instanceof MillraceError) throw cause;
     throw new MillraceError("INVALID_ARGUMENT", `${kernel.name}: ${messageOf(cause)}`, { kernel: kernel.name, cause });
   }
-  if (result === undefined) return;
-  if (result instanceof Promise) result.catch(() => {});
-  // Ignoring `false`, a message or a promise would let through a task that the author meant to refuse.
-  throw invalid(
-    `validate of ${kernel.name} must not be async or return a value: it throws to refuse a task`,
-    "INVALID_KERNEL",
-  );
+  if (!(result instanceof Promise)) return result;
+  result.catch(() => {});
+  throw misused(kernel, role);
+}
+
+function misused({ name }: DefinedKernel, role: "validate" | "outputs"): MillraceError {
+  const rule =
+    role === "validate" ? " or return a value: it throws to refuse a task" : ": submit needs its answer at once";
+  return invalid(`${role} of ${name} must not be async${rule}`, "INVALID_KERNEL");
 }

@@ -1,5 +1,5 @@
-import { MillraceError, serialName } from "@millrace/base";
-import type { Prerequisite, Task, TaskOutcome } from "@millrace/scheduler";
+import { invalid, MillraceError, serialName } from "@millrace/base";
+import { type Prerequisite, Task, type TaskOutcome } from "@millrace/scheduler";
 import type { Task as PublicTask } from "../types/task.js";
 import type { Context } from "./context.js";
 import type { WaitGroup } from "./wait-group.js";
@@ -46,7 +46,7 @@ export class ExpandedTask implements Prerequisite {
 }
 
 /** A promise that knows whether anything has waited for it. `await` calls `then` only on a promise of a subclass. */
-class WatchedPromise extends Promise<void> {
+class WatchedPromise<T> extends Promise<T> {
   static override readonly [Symbol.species] = Promise;
   #isAwaited = false;
   #onAwaited: (() => void) | undefined;
@@ -59,8 +59,8 @@ class WatchedPromise extends Promise<void> {
   }
 
   // oxlint-disable-next-line unicorn/no-thenable -- it is a promise
-  override then<A = void, B = never>(
-    onFulfilled?: ((value: void) => A | PromiseLike<A>) | null,
+  override then<A = T, B = never>(
+    onFulfilled?: ((value: T) => A | PromiseLike<A>) | null,
     onRejected?: ((reason: unknown) => B | PromiseLike<B>) | null,
   ): Promise<A | B> {
     this.#isAwaited = true;
@@ -69,14 +69,32 @@ class WatchedPromise extends Promise<void> {
   }
 }
 
-/** What `submit` returns. Its promise is made only if it is asked for. */
+const NO_OUTPUTS = Object.freeze({});
+
+/** What only some tasks need. */
+interface Extras {
+  done?: Promise<void>;
+  result?: Promise<unknown>;
+  outputs?: object;
+  /** What to call when the task settles. They share one watcher, because a task can have no more. */
+  waiting?: (() => void)[];
+}
+
+/**
+ * What `submit` returns. Its promises are made only if they are asked for. `outputs` and `result` have the type `never`
+ * so that it can stand for the task of any kernel.
+ */
 export class UserTask implements PublicTask {
   readonly #context: Context;
   readonly #subject: Task | ExpandedTask;
-  #done: WatchedPromise | undefined;
+  #extras: Extras | undefined;
 
   static prerequisiteOf(value: unknown, context: Context): Prerequisite | undefined {
     return value instanceof UserTask && value.#context === context ? value.#subject : undefined;
+  }
+
+  static setOutputs(task: UserTask, outputs: object): void {
+    (task.#extras ??= {}).outputs = outputs;
   }
 
   constructor(context: Context, subject: Task | ExpandedTask) {
@@ -93,16 +111,15 @@ export class UserTask implements PublicTask {
   }
 
   get done(): Promise<void> {
-    if (this.#done) return this.#done;
-    let resolve!: () => void;
-    let reject!: (error: unknown) => void;
-    const done = (this.#done = new WatchedPromise((...ends) => ([resolve, reject] = ends)));
-    this.#whenSettled(() => {
-      if (this.status === "done") return resolve();
-      done.markHandled(() => this.#observeFailures());
-      reject(this.#rejection());
-    });
-    return done;
+    return ((this.#extras ??= {}).done ??= this.#promiseOf(() => {}));
+  }
+
+  get result(): Promise<never> {
+    return ((this.#extras ??= {}).result ??= this.#promiseOf(() => this.#returnedValue())) as Promise<never>;
+  }
+
+  get outputs(): never {
+    return (this.#extras?.outputs ?? NO_OUTPUTS) as never;
   }
 
   cancel(): boolean {
@@ -116,11 +133,36 @@ export class UserTask implements PublicTask {
     return { id: this.id, status: this.status };
   }
 
+  /** A promise of `value()` once the task has succeeded. */
+  #promiseOf<T>(value: () => T): Promise<T> {
+    let resolve!: (value: T) => void;
+    let reject!: (error: unknown) => void;
+    const promise = new WatchedPromise<T>((...ends) => ([resolve, reject] = ends));
+    this.#whenSettled(() => {
+      try {
+        if (this.status !== "done") throw this.#rejection();
+        resolve(value());
+      } catch (error) {
+        promise.markHandled(() => this.#observeFailures());
+        reject(error);
+      }
+    });
+    return promise;
+  }
+
+  #returnedValue(): unknown {
+    const subject = this.#subject;
+    if (subject instanceof ExpandedTask || !subject.work.program?.returns)
+      throw invalid(`task "${this.id}" has no result, which takes a kernel with a cpu body and returns: true`);
+    return Task.returnedValues.get(subject);
+  }
+
   #whenSettled(then: () => void): void {
     const subject = this.#subject;
-    if (subject.outcome !== undefined) then();
-    else if (subject instanceof ExpandedTask) void subject.waitGroup.whenSettled().then(then);
-    else this.#context.root.watch(subject, then);
+    if (subject.outcome !== undefined) return then();
+    if (subject instanceof ExpandedTask) return void subject.waitGroup.whenSettled().then(then);
+    const waiting = ((this.#extras ??= {}).waiting ??= []);
+    if (waiting.push(then) === 1) this.#context.root.watch(subject, () => waiting.forEach((each) => each()));
   }
 
   #observeFailures(): void {

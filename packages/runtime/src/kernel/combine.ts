@@ -1,4 +1,4 @@
-import type { ElementType } from "@millrace/base";
+import { type ElementType, isPacked } from "@millrace/base";
 import { floatOrderKey, prefersF64 } from "@millrace/devices";
 import type { CpuFunction, KernelDefinition } from "../types/kernel-definition.js";
 
@@ -30,6 +30,6 @@ export function combineDefinition(operation: Operation, type: ElementType): Kern
     name: `merge-${operation}`,
     buffers: { total: { access: "readwrite", type }, part: { access: "read", type } },
     cpu: ON_CPU[operation],
-    gpu: type === "u8" ? undefined : { each: "total", wgsl: inWgsl(operation, type) },
+    gpu: isPacked(type) ? undefined : { each: "total", wgsl: inWgsl(operation, type) },
   };
 }

@@ -1,8 +1,8 @@
 import {
+  checkInteger,
   checkKeys,
   checkOneOf,
   checkOptional,
-  compileExpression,
   type ElementType,
   type Evaluator,
   invalid,
@@ -10,7 +10,6 @@ import {
   MillraceError,
   rangeOf,
   show,
-  volume,
 } from "@millrace/base";
 import { checkGpuBody } from "@millrace/devices";
 import type { Program, ProgramParam, Reduction, TaskArguments } from "@millrace/scheduler";
@@ -20,7 +19,9 @@ import { planCpuBody, planGpuBody } from "./bodies.js";
 import { combineDefinition } from "./combine.js";
 import { cudaLaunchExpressions, planCudaBody } from "./cuda-body.js";
 import { DefinedKernel, type KernelParts } from "./defined-kernel.js";
+import { Expressions } from "./expressions.js";
 import { encodeParam } from "./params.js";
+import { planShapes } from "./shape-plan.js";
 import { type CheckedSlot, checkSlot, programSlot, withEachType } from "./slots.js";
 
 const KEYS = [
@@ -32,6 +33,9 @@ const KEYS = [
   "cuda",
   "expand",
   "validate",
+  "outputs",
+  "returns",
+  "concurrency",
   "canFail",
   "failMessage",
   "cost",
@@ -44,11 +48,16 @@ let programCount = 0;
 
 /** Checks a kernel and prepares it for `submit`. No code is loaded or compiled until a task needs it. */
 // oxlint-disable-next-line typescript/no-empty-object-type -- a kernel without parameters has no parameter names
-export function defineKernel<const S extends Slots, const P extends Params = {}>(
-  definition: KernelDefinition<S, P>,
-): Kernel<S, P> {
+export function defineKernel<
+  const S extends Slots,
+  const P extends Params = {},
+  R = unknown,
+  Returns extends boolean = false,
+>(
+  definition: KernelDefinition<S, P, R> & { readonly returns?: Returns },
+): Kernel<S, P, Returns extends true ? Awaited<R> : unknown> {
   const general = definition as unknown as KernelDefinition;
-  return blamingKernel(general, () => planKernel(general)) as Kernel as Kernel<S, P>;
+  return blamingKernel(general, () => planKernel(general)) as Kernel as Kernel<S, P, never>;
 }
 
 function blamingKernel(definition: KernelDefinition, plan: () => DefinedKernel): DefinedKernel {
@@ -65,11 +74,12 @@ function blamingKernel(definition: KernelDefinition, plan: () => DefinedKernel):
 
 export function planKernel(definition: KernelDefinition): DefinedKernel {
   checkKeys(definition, KEYS, "it");
-  const { name, expand, gpu, cuda } = definition;
+  const { name, expand, gpu, cuda, returns, concurrency } = definition;
   if (typeof name !== "string" || name === "")
     throw invalid(`name must be a string that is not empty, not ${show(name)}`);
   checkOptional(expand, "function", "expand");
   checkOptional(definition.validate, "function", "validate");
+  checkOptional(definition.outputs, "function", "outputs");
   checkOptional(definition.canFail, "boolean", "canFail");
   checkOptional(definition.recompute, "boolean", "recompute");
   checkOptional(definition.failMessage, "string", "failMessage");
@@ -77,18 +87,20 @@ export function planKernel(definition: KernelDefinition): DefinedKernel {
   if (hasBody === (expand !== undefined)) {
     throw invalid("it needs a cpu body, a gpu body or both, or else expand. A cuda body can stand in for a gpu body");
   }
+  checkCpuOptions(definition);
 
   const declared = namedEntries(definition.params ?? {}, "params").map(([key, param]) => planParam(key, param));
   const params = declared.map(({ param }) => param);
   const given = namedEntries(definition.buffers, "buffers").map(([key, slot]) => checkSlot(key, slot));
-  const compile = (source: unknown, what: string): Evaluator<TaskArguments> => {
-    if (typeof source !== "string" && typeof source !== "number")
-      throw invalid(`${what} must be an expression, not ${show(source)}`);
-    return compileExpression(source, (word) => resolveName(word, given, params, what.startsWith("the shape")));
-  };
+  const expressions = new Expressions(given, params);
+  const compile = (source: unknown, what: string, isShape = false): Evaluator<TaskArguments> =>
+    expressions.compile(source, what, isShape).evaluate;
   const slots = given.map((slot) => ({
     ...slot,
-    scratchShape: slot.shape?.map((each) => compile(each, `the shape of "${slot.name}"`)),
+    scratchShape:
+      slot.access === "scratch" && typeof slot.shape === "object"
+        ? slot.shape.map((each) => compile(each, `the shape of "${slot.name}"`, true))
+        : undefined,
   }));
   if (expand && slots.some(({ access }) => access === "scratch"))
     throw invalid("expand takes no scratch buffers; use scope.buffer");
@@ -108,12 +120,14 @@ export function planKernel(definition: KernelDefinition): DefinedKernel {
   const partsFor = (typed: KernelParts["slots"]): Pick<KernelParts, "program" | "slots" | "reductions"> => {
     const programSlots = typed.map(programSlot);
     const bodies = { cpu, gpu: planGpuBody(gpuDefinition, programSlots, params), cuda: planCudaBody(cuda, params) };
-    const program = { id: programCount++, name, slots: programSlots, params, ...bodies };
+    const program = { id: programCount++, name, slots: programSlots, params, ...bodies, ...(returns && { returns }) };
     return { program, slots: typed, reductions: typed.map(reductionOf) };
   };
   const parts: KernelParts = {
     definition,
     ...partsFor(slots),
+    shapes: planShapes(given, expressions, definition.outputs),
+    concurrency: concurrency === undefined ? undefined : { limit: concurrency },
     instantiate(types) {
       const typed = slots.map((slot, index) => ({ ...slot, type: types[index] }));
       return blamingKernel(definition, () => new DefinedKernel({ ...parts, ...partsFor(typed) }));
@@ -155,22 +169,14 @@ function planParam(name: string, declared: unknown): { param: ProgramParam; fall
   return { param: { name, type: checkOneOf(long.type, PARAM_TYPES, `the type of ${what}`) }, fallback: long.default };
 }
 
-function resolveName(
-  word: string,
-  slots: readonly CheckedSlot[],
-  params: readonly ProgramParam[],
-  isScratchShape: boolean,
-): Evaluator<TaskArguments> | undefined {
-  const [, owner, member, axis] = /^(\w+)\.(\w+)(?:\[(\d+)\])?$/.exec(word) ?? [];
-  const param = params.findIndex(({ name, type }) => name === member && type !== "string" && type !== "json");
-  if (owner === "params" && axis === undefined && param >= 0) return (task) => task.params[param] as number;
-  const slot = slots.findIndex(({ name, access }) => name === owner && !(isScratchShape && access === "scratch"));
-  if (slot < 0) return undefined;
-  if (member === "length" && axis === undefined) return (task) => volume(task.operands[slot].shape);
-  const index = Number(axis);
-  return member === "shape" && axis !== undefined
-    ? (task) => (task.shapes?.[slot] ?? task.operands[slot].shape)[index] ?? NaN
-    : undefined;
+/** `returns` and `concurrency` describe a `cpu` body. */
+function checkCpuOptions({ cpu, gpu, cuda, returns, concurrency }: KernelDefinition): void {
+  checkOptional(returns, "boolean", "returns");
+  if (returns && (cpu === undefined || gpu !== undefined || cuda !== undefined))
+    throw invalid("returns needs a cpu body and no other, since only that can return a value");
+  if (concurrency === undefined) return;
+  checkInteger(concurrency, 1, Number.MAX_SAFE_INTEGER, "concurrency");
+  if (cpu === undefined) throw invalid("concurrency needs a cpu body, since only that can wait");
 }
 
 function identityOf(operation: (typeof OPERATIONS)[number], type: ElementType): number {

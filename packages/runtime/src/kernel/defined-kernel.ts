@@ -16,6 +16,7 @@ import {
 import type { Access, Kernel, Params, Slots } from "../types/kernel.js";
 import type { KernelDefinition } from "../types/kernel-definition.js";
 import { watchForCollection } from "./collected.js";
+import type { ShapePlan } from "./shape-plan.js";
 import { type CheckedSlot, decidingSlot } from "./slots.js";
 
 export interface SlotPlan extends CheckedSlot {
@@ -33,6 +34,8 @@ export interface KernelParts {
   readonly workgroups: readonly Evaluator<TaskArguments>[];
   readonly cudaLaunch: readonly Evaluator<TaskArguments>[];
   readonly cost: Evaluator<TaskArguments> | undefined;
+  readonly shapes?: ShapePlan;
+  readonly concurrency?: KernelPlan["concurrency"];
   /** Makes the same kernel with these types, by slot. It is needed only if a slot has several. */
   instantiate?(types: readonly ElementType[]): DefinedKernel;
 }
@@ -77,6 +80,8 @@ export class DefinedKernel implements Kernel, KernelPlan {
   readonly defaults: KernelParts["defaults"];
   readonly expand: KernelDefinition["expand"];
   readonly validate: KernelDefinition["validate"];
+  readonly shapes: ShapePlan | undefined;
+  readonly concurrency: KernelPlan["concurrency"];
   readonly failMessage: string | undefined;
   readonly isRecomputable: boolean;
   /** What its tasks ordinarily share. */
@@ -97,6 +102,7 @@ export class DefinedKernel implements Kernel, KernelPlan {
     ({ program: this.program, slots: this.slots, reductions: this.reductions, defaults: this.defaults } = parts);
     ({ name: this.name, buffers: this.buffers, expand: this.expand, failMessage: this.failMessage } = definition);
     this.validate = definition.validate;
+    ({ shapes: this.shapes, concurrency: this.concurrency } = parts);
     this.params = definition.params ?? {};
     this.isRecomputable = definition.recompute === true;
     this.modes = this.slots.map(({ access }) => MODES[access]);

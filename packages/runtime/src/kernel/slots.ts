@@ -34,10 +34,19 @@ export function checkSlot(name: string, value: unknown): CheckedSlot {
   if (slot.vector !== undefined && slot.vector !== 4) throw invalid(`vector on ${what} can only be 4`);
   if (slot.reduce !== undefined && slot.access !== "accumulate")
     throw invalid(`${what} has reduce, which needs access "accumulate"`);
-  if (slot.access === "scratch" ? !Array.isArray(slot.shape) : slot.shape !== undefined) {
-    throw invalid(`${what} must have a shape, as a list of expressions, if and only if it is scratch`);
+  const { access, shape } = slot;
+  if (access === "scratch" && !Array.isArray(shape))
+    throw invalid(`${what} is scratch, so it must have a shape, as a list of expressions`);
+  if (shape !== undefined && !Array.isArray(shape) && !(access === "write" && shape === "computed")) {
+    const computed = access === "write" ? ', or "computed"' : "";
+    throw invalid(`the shape of ${what} must be a list of names and expressions${computed}, not ${show(shape)}`);
   }
   return { ...slot, name, type: types[0], types };
+}
+
+/** Whether `submit` makes the slot's buffer if it is left out. */
+export function isOutput({ access, shape }: Slot): boolean {
+  return access === "write" && shape !== undefined;
 }
 
 /**

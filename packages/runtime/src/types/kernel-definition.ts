@@ -1,6 +1,6 @@
-import type { Shape } from "@millrace/base";
+import type { ElementType, Shape } from "@millrace/base";
 import type { BufferDescription } from "./check.js";
-import type { ArraysOf, BuffersOf, Expression, Params, Slots, ValuesOf } from "./kernel.js";
+import type { ArraysOf, BuffersOf, Expression, Kernel, OutputsOf, Params, Slots, ValuesOf } from "./kernel.js";
 import type { ExpandScope } from "./task.js";
 
 export interface CpuContext<S extends Slots = Slots> {
@@ -8,13 +8,20 @@ export interface CpuContext<S extends Slots = Slots> {
 }
 
 /** Runs on a worker thread. The arrays are valid until it returns or its promise settles. */
-export type CpuFunction<S extends Slots = Slots, P extends Params = Params> = (
+export type CpuFunction<S extends Slots = Slots, P extends Params = Params, R = unknown> = (
   buffers: ArraysOf<S>,
   params: ValuesOf<P>,
   context: CpuContext<S>,
-) => unknown;
+) => R;
 
-export interface CpuModule {
+/** The type of a kernel's `cpu` body, for one that is in a module: `const decode: BodyOf<typeof kernel> = …`. */
+export type BodyOf<K extends Kernel> =
+  K extends Kernel<infer S, infer P, infer R> ? CpuFunction<S, P, R | Promise<R>> : never;
+
+/** `R` is what the body returns, which only a cast can tell: `{ module } as CpuModule<number>`. */
+export interface CpuModule<R = unknown> {
+  /** It exists only in the type, to carry `R`. */
+  readonly "~result"?: [R];
   /** A URL or an absolute path. */
   readonly module: string | URL;
   /** Default `"default"`. */
@@ -65,21 +72,45 @@ export type CudaKernel = {
   | { readonly ptx: string; readonly source?: undefined }
 );
 
-export interface KernelDefinition<S extends Slots = Slots, P extends Params = Params> {
+/** What a kernel's `outputs` says of one slot. */
+export interface OutputDescription<T extends ElementType = ElementType> {
+  readonly shape: Shape;
+  /** By default any that the slot takes, and for a buffer that is made, the type that a declared shape would give it. */
+  readonly type?: T;
+}
+
+type Described = Omit<BufferDescription, "tile">;
+
+export interface KernelDefinition<S extends Slots = Slots, P extends Params = Params, R = unknown> {
   readonly name: string;
   readonly buffers: S;
   readonly params?: P;
-  readonly cpu?: CpuFunction<S, P> | CpuModule;
+  readonly cpu?: CpuFunction<S, P, R> | CpuModule<R>;
+  /** Makes what the `cpu` body returns the task's `result`. */
+  readonly returns?: boolean;
+  /** Lets this many calls of an async `cpu` body wait at once for each worker, which meanwhile runs other tasks. */
+  readonly concurrency?: number;
   readonly gpu?: GpuEach<NoInfer<S>> | GpuShader<NoInfer<S>>;
   /** Runs only on a CUDA device, where it is preferred to `gpu`. */
   readonly cuda?: CudaKernel;
   /** Makes a recursive task: called during `submit`, it submits children in the task's place. */
   readonly expand?: (scope: ExpandScope, buffers: BuffersOf<S>, params: ValuesOf<P>) => void;
-  /** Throws to refuse a task. `submit` and `checkTask` call it, with no data and no scratch buffers. */
-  readonly validate?: (
-    buffers: { readonly [Name in keyof BuffersOf<S>]: Omit<BufferDescription, "tile"> },
+  /**
+   * Describes each buffer whose shape is `"computed"`, or throws to refuse the task. It is called as `validate` is, but
+   * before it, and so without the outputs that were left out.
+   */
+  readonly outputs?: (
+    buffers: {
+      readonly [Name in keyof BuffersOf<S>]: Name extends keyof OutputsOf<S> ? Described | undefined : Described;
+    },
     params: ValuesOf<P>,
-  ) => void;
+  ) => NoInfer<{
+    readonly [Name in keyof S as S[Name] extends { readonly shape: "computed" } ? Name : never]: OutputDescription<
+      Extract<S[Name]["type"] | S[Name]["type"][number], ElementType>
+    >;
+  }>;
+  /** Throws to refuse a task. `submit` and `checkTask` call it, with no data and no scratch buffers. */
+  readonly validate?: (buffers: { readonly [Name in keyof BuffersOf<S>]: Described }, params: ValuesOf<P>) => void;
   /** Declares `fail(code)` in WGSL. It may also be set on the `gpu` body. */
   readonly canFail?: boolean;
   /** What `fail(code)` reports, with `{code}` standing for the code. */

@@ -3,7 +3,10 @@ import type { TaskBuffer } from "./buffer.js";
 
 export type Access = "read" | "write" | "readwrite" | "commute" | "accumulate" | "scratch";
 
-/** A number, or arithmetic over `params.NAME`, `NAME.shape[k]` and `NAME.length`, such as `"ceil(c.shape[1] / 16)"`. */
+/**
+ * A number, or arithmetic over `params.NAME`, `NAME.shape[k]`, `NAME.length` and the names in declared shapes, such as
+ * `"ceil(c.shape[1] / 16)"`.
+ */
 export type Expression = number | string;
 
 export interface CustomReducer {
@@ -25,8 +28,12 @@ export interface Slot {
   readonly vector?: 4;
   /** For `accumulate`. Default `"sum"`. */
   readonly reduce?: Reducer;
-  /** For `scratch`, which needs it. */
-  readonly shape?: readonly Expression[];
+  /**
+   * The extents that its buffer must have, such as `["m", "k + 1"]`. A name has one value in all of a task's buffers,
+   * and so has `"..."`, which is any number of axes. `scratch` needs a shape, and a `write` slot that has one may be left
+   * out of `submit`. `"computed"` leaves that of a `write` slot to the kernel's `outputs`.
+   */
+  readonly shape?: readonly Expression[] | "computed";
 }
 
 export interface ParamValues {
@@ -49,10 +56,23 @@ type ValueOf<P extends Param> = ParamValues[P extends { type: infer T extends Pa
 
 type TypeOf<T extends Slot["type"]> = T extends readonly ElementType[] ? T[number] : T;
 
-/** The buffers that `submit` takes: one for each slot that is not scratch. */
+/** A buffer for each slot that is not scratch. */
 export type BuffersOf<S extends Slots> = {
   readonly [Name in keyof S as S[Name]["access"] extends "scratch" ? never : Name]: TaskBuffer<TypeOf<S[Name]["type"]>>;
 };
+type Output = { readonly access: "write"; readonly shape: NonNullable<Slot["shape"]> };
+/** A task's `outputs`: a buffer for each `write` slot that has a shape. */
+export type OutputsOf<S extends Slots> = {
+  readonly [Name in keyof S as S[Name] extends Output ? Name : never]: TaskBuffer<TypeOf<S[Name]["type"]>>;
+};
+/** The buffers that `submit` takes, among which the outputs are optional. */
+export type GivenBuffersOf<S extends Slots> =
+  | BuffersOf<S>
+  | ({
+      readonly [Name in keyof S as S[Name] extends Output | { readonly access: "scratch" } ? never : Name]: TaskBuffer<
+        TypeOf<S[Name]["type"]>
+      >;
+    } & Partial<OutputsOf<S>>);
 export type ArraysOf<S extends Slots> = { readonly [Name in keyof S]: ArrayOf<TypeOf<S[Name]["type"]>> };
 /** The parameters as a body sees them, with defaults filled in. */
 export type ValuesOf<P extends Params> = { readonly [Name in keyof P]: ValueOf<P[Name]> };
@@ -61,9 +81,11 @@ export type ArgumentsOf<P extends Params> = {
   readonly [Name in keyof P as P[Name] extends ParamType ? Name : never]: ValueOf<P[Name]>;
 } & { readonly [Name in keyof P as P[Name] extends ParamType ? never : Name]?: ValueOf<P[Name]> };
 
-/** What `defineKernel` returns. One kernel serves any number of runtimes. */
-export interface Kernel<S extends Slots = Slots, P extends Params = Params> {
+/** What `defineKernel` returns. One kernel serves any number of runtimes. `R` is the result of its tasks. */
+export interface Kernel<S extends Slots = Slots, P extends Params = Params, R = unknown> {
   readonly name: string;
   readonly buffers: S;
   readonly params: P;
+  /** It exists only in the type, to carry `R`. */
+  readonly "~result"?: [R];
 }

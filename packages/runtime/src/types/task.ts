@@ -1,7 +1,7 @@
 import type { ArrayOf, ElementType } from "@millrace/base";
 import type { DeviceInfo, TaskOutcome } from "@millrace/scheduler";
 import type { CopyOptions, DataSource, ElementTypeOf, FileSource, FillSource, TaskBuffer } from "./buffer.js";
-import type { ArgumentsOf, BuffersOf, Kernel, Params, Slots } from "./kernel.js";
+import type { ArgumentsOf, GivenBuffersOf, Kernel, OutputsOf, Params, Slots } from "./kernel.js";
 
 export interface TaskOptions {
   /** A name for errors, events and reports. */
@@ -16,11 +16,15 @@ export interface TaskOptions {
   readonly timeout?: number;
 }
 
-export interface Task {
+export interface Task<Outputs = unknown, Result = unknown> {
   readonly id: string;
   readonly status: "pending" | TaskOutcome;
   /** Rejects unless the task succeeds. Safe to ignore. */
   readonly done: Promise<void>;
+  /** A copy of what the body returned, if the kernel has `returns: true`. It rejects as `done` does, and is safe to ignore. */
+  readonly result: Promise<Result>;
+  /** The buffers of the `write` slots that have shapes, whether they were given or made. */
+  readonly outputs: Outputs;
   /** Returns false once the task runs. */
   cancel(): boolean;
 }
@@ -35,13 +39,15 @@ type SubmitRest<P extends Params> = keyof P extends never
 export interface ExpandScope {
   /** The devices that the work may run on. */
   readonly devices: readonly DeviceInfo[];
+  /** A Uint16Array holds `f16` unless it is said to be `u16`. */
+  buffer(source: Omit<DataSource<Uint16Array>, "type"> & { readonly type: "u16" }): TaskBuffer<"u16">;
   buffer<A extends ArrayOf>(source: A | DataSource<A>): TaskBuffer<ElementTypeOf<A>>;
   buffer<T extends ElementType>(source: FillSource<T> | FileSource<T>): TaskBuffer<T>;
-  submit<S extends Slots, P extends Params>(
-    kernel: Kernel<S, P>,
-    buffers: NoInfer<BuffersOf<S>>,
+  submit<S extends Slots, P extends Params, R = unknown>(
+    kernel: Kernel<S, P, R>,
+    buffers: NoInfer<GivenBuffersOf<S>>,
     ...rest: NoInfer<SubmitRest<P>>
-  ): Task;
+  ): Task<OutputsOf<S>, R>;
   write<T extends ElementType>(buffer: TaskBuffer<T>, data: ArrayOf<T>): Task;
   fill(buffer: TaskBuffer, value: number): Task;
   copy<T extends ElementType>(source: TaskBuffer<T>, target: TaskBuffer<NoInfer<T>>, block?: CopyOptions): Task;

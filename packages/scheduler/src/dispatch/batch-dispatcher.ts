@@ -1,13 +1,18 @@
 import { WAIT } from "@millrace/memory";
 import type { BatchTraits } from "../executor/traits.js";
+import type { Task } from "../graph/task.js";
 import { Dispatcher } from "./dispatcher.js";
 import type { Lane, ScheduledJob } from "./job.js";
+import { Seats } from "./seats.js";
 
 /** Feeds a device's lanes, such as the CPU workers, in ordered batches. A job is launched once its inputs are in. */
 export class BatchDispatcher extends Dispatcher {
   readonly #traits = this.device.traits as BatchTraits;
   /** Jobs that have their memory, and wait for their inputs or for a lane. */
   #fetching: ScheduledJob[] = [];
+  /** Jobs that have their memory and a seat, and wait for their inputs. */
+  #seated: ScheduledJob[] = [];
+  readonly #seats = new Seats(this.device);
   /** The lane that was last given a job. */
   #current: Lane = this.queue.lanes[0];
 
@@ -26,10 +31,20 @@ export class BatchDispatcher extends Dispatcher {
   advance(now: number): void {
     const { queue, stages } = this;
     if (this.#fetching.length > 0) this.#fetching = this.#fetching.filter((job) => !this.#launchIfFetched(job));
-    while (queue.head !== undefined || stages.placement.offered > 0) {
+    if (this.#seated.length > 0) this.#seated = this.#seated.filter((job) => !this.#launchIfFetched(job));
+    while (queue.head !== undefined || stages.placement.offered > 0 || this.#seats.hasParked) {
+      if (this.#seats.hasParked && !queue.waitingTask) {
+        queue.head = this.#seats.unpark();
+        queue.headSince = NaN;
+      }
       const laneWithRoom = this.#laneWithRoom(now);
-      const task = laneWithRoom && this.nextReady();
+      const task = laneWithRoom ? this.nextReady() : queue.waitingTask;
       if (!task) break;
+      if (task.work.kernel?.concurrency && this.device.executor.launchBeside) {
+        if (this.#seat(task, now) === WAIT) break;
+        continue;
+      }
+      if (!laneWithRoom) break;
       const lane = (task.constraints.timeout < Infinity && this.#idleLane()) || laneWithRoom;
       const job = this.reserveHead(task, lane, now);
       if (job === WAIT) break;
@@ -37,6 +52,21 @@ export class BatchDispatcher extends Dispatcher {
     }
     if (this.device.jobsInFlight === 0) return;
     for (const lane of queue.lanes) if (lane.followers.length > 0) this.#extendChain(lane, now);
+  }
+
+  /** Gives the task at the head of the queue a seat, or parks it. */
+  #seat(task: Task, now: number): typeof WAIT | void {
+    const seat = this.#seats.freeSeat(task);
+    if (!seat) {
+      this.queue.head = undefined;
+      return this.#seats.park(task);
+    }
+    const job = this.reserveHead(task, seat, now);
+    if (job === WAIT || !job) return job;
+    job.lane = seat;
+    job.predictedMs = 0;
+    seat.isReserved = true;
+    if (!this.#launchIfFetched(job)) this.#seated.push(job);
   }
 
   #laneWithRoom(now: number): Lane | undefined {
@@ -68,10 +98,15 @@ export class BatchDispatcher extends Dispatcher {
       if (state === "arriving") return false;
       hasInputs &&= state === "valid" || !task.reads(slot);
     }
+    if (job.lane?.isSeat) job.lane.isReserved = false;
     // While a member of a group waited, another may have timed out, and may still be writing the partial that they
     // share.
     if (!hasInputs || task.outcome !== undefined || (task.work.isGrouped && !lifecycle.wouldAdmit(task))) {
       lifecycle.putBack(task);
+      return true;
+    }
+    if (job.lane?.isSeat) {
+      this.stages.inFlight.launch(job, job.lane);
       return true;
     }
     const lane = this.#laneFor(job, free);

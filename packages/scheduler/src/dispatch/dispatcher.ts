@@ -92,7 +92,7 @@ export abstract class Dispatcher {
 
   /** A follower skips the checks that a ready task goes through, so it must be one that none of them would stop. */
   #mayFollow(task: Task): boolean {
-    if (task.work.isGrouped || task.constraints.timeout < Infinity) return false;
+    if (task.work.isGrouped || task.constraints.timeout < Infinity || task.work.kernel?.concurrency) return false;
     return this.stages.lifecycle.wouldAdmit(task) && this.device.accepts(task);
   }
 }

@@ -27,7 +27,8 @@ export class JobsInFlight {
     if (job.timeout < Infinity) lane.isDraining = true;
     device.jobsInFlight++;
     this.activity.jobsInFlight++;
-    device.executor.launch(job, lane.index);
+    if (lane.isSeat) device.executor.launchBeside?.(job, lane.index);
+    else device.executor.launch(job, lane.index);
     this.graph.launched(job.task, lane);
   }
 
@@ -41,7 +42,7 @@ export class JobsInFlight {
     else {
       job.startedAt = startedAt;
       job.endedAt = endedAt;
-      device.counters.busyMs += endedAt - startedAt;
+      if (!lane.isSeat) device.counters.busyMs += endedAt - startedAt;
       if (task.work.isLeaf) device.counters.tasks++;
       if (outcome === "done") return this.onDone(job, measuredMs);
       this.lifecycle.fail(task, outcome);
@@ -65,7 +66,7 @@ export class JobsInFlight {
   /** Takes back a lane's unstarted jobs. With `drain`, it gets no more until the rest have been reported. */
   recall(lane: Lane, drain: boolean): void {
     const { executor, traits } = lane.device;
-    for (let count = traits.canRecall ? executor.recall(lane.index) : 0; count > 0; count--) {
+    for (let count = traits.canRecall && !lane.isSeat ? executor.recall(lane.index) : 0; count > 0; count--) {
       const job = lane.jobs.pop() as ScheduledJob;
       this.#noteRemoved(job, lane);
       this.lifecycle.putBack(job.task);

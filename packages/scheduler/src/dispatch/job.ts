@@ -5,7 +5,7 @@ import { type Job, PLAIN_LAUNCH } from "../executor/executor.js";
 import type { EncodedParams, Program } from "../executor/program.js";
 import type { KernelPlan } from "../graph/kernel-plan.js";
 import type { Operand } from "../graph/operand.js";
-import type { Task, TaskJob, TaskLane } from "../graph/task.js";
+import { Task, type TaskJob, type TaskLane } from "../graph/task.js";
 import { WAITING } from "../graph/task-state.js";
 
 const MAX_FOLLOWERS = 8;
@@ -64,13 +64,17 @@ export class ScheduledJob implements Job, TaskJob {
   get timeout(): number {
     return this.task.constraints.timeout;
   }
+
+  keepReturned(value: unknown): void {
+    Task.returnedValues.set(this.task, value);
+  }
 }
 
 export function jobOf(task: Task): ScheduledJob | undefined {
   return task.job as ScheduledJob | undefined;
 }
 
-/** Something that runs its jobs in order: a GPU's queue, or one CPU worker. */
+/** Something that runs its jobs in order: a GPU's queue, one CPU worker, or a seat beside one. */
 export class Lane implements TaskLane {
   /** Launched and not yet reported, oldest first. */
   readonly jobs = new Queue<ScheduledJob>();
@@ -86,11 +90,15 @@ export class Lane implements TaskLane {
   progressAt = 0;
   /** Candidates to be followers here. Some may no longer qualify, so each is checked with `canBeFollowedBy`. */
   followers: Task[] = [];
+  /** For a seat: a job that waits for its inputs has it. */
+  isReserved = false;
   readonly isOnlyLane: boolean;
 
   constructor(
     readonly device: Device,
     readonly index: number,
+    /** See `Seats`. A seat has the index of the lane that it is beside. */
+    readonly isSeat = false,
   ) {
     this.isOnlyLane = device.workers === 1;
   }
@@ -101,6 +109,7 @@ export class Lane implements TaskLane {
   }
 
   noteFollower(task: Task): void {
+    if (this.isSeat) return;
     // On a device with several lanes, only the newest job's first successor may follow it. Its other successors should
     // run in parallel on other lanes.
     if (!this.isOnlyLane && this.last?.task.successors[0] !== task) return;

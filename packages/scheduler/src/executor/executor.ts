@@ -36,6 +36,8 @@ export interface Job {
   /** In milliseconds, or Infinity. A job with a limit is the last on its lane, and on a batch lane the only one. */
   readonly timeout: number;
   readonly options: LaunchOptions;
+  /** If its program `returns`, this is given the value before the job is reported `done`. */
+  keepReturned?(value: unknown): void;
 }
 
 export interface Failure {
@@ -55,7 +57,7 @@ export interface ExecutorListener {
   /** The job has passed its time limit and cannot be stopped. It keeps its place in its lane until `finished`. */
   overdue(job: Job): void;
   /**
-   * A lane's oldest job has failed, but its code cannot be stopped and may still use its memory. The lane goes on
+   * A lane's oldest job, or one beside it, has failed, but its code cannot be stopped and may still use its memory. The lane goes on
    * without it, and `finished` follows at any later time.
    */
   abandoned(job: Job, failure: Failure, startedAt: number, now: number): void;
@@ -99,6 +101,11 @@ export interface Executor {
    */
   refusal(program: Program, operands: readonly DataHandle[]): string | undefined;
   launch(job: Job, lane: number): void;
+  /**
+   * Starts a job of a kernel that has `concurrency` beside a lane, which goes on with its own. Such jobs are reported in
+   * any order, and never recalled. Without this method they are launched like any others.
+   */
+  launchBeside?(job: Job, lane: number): void;
   /**
    * Takes back the lane's unstarted jobs, which are its newest, and says how many. It is called after every job that is
    * not `done`, if the executor `canRecall`.

@@ -87,6 +87,8 @@ export interface Program {
   readonly cpu?: CpuBody;
   readonly gpu?: GpuBody;
   readonly cuda?: CudaBody;
+  /** What its `cpu` body returns is wanted: see `Job.keepReturned`. */
+  readonly returns?: true;
   /** Set on the copy of a program that is given to tasks which are beyond this limit. */
   readonly exceeds?: RangeLimit;
 }

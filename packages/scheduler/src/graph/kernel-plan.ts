@@ -30,6 +30,8 @@ export interface KernelPlan {
   readonly defaultParams: EncodedParams;
   readonly failMessage: string | undefined;
   readonly isRecomputable: boolean;
+  /** How many calls may be waiting for each lane. The instances of one kernel share this object, and so the limit. */
+  readonly concurrency?: { readonly limit: number };
   readonly hasCostHint: boolean;
   /** What a task's time is expected to grow with: its cost hint, or else the bytes of its buffers. */
   size(task: TaskArguments): number;

@@ -69,6 +69,8 @@ export interface TaskJob {
 
 /** A node of the graph. A million may be waiting, so it has few fields; what it needs on a device is in its job. */
 export class Task implements PolicyTask, Prerequisite, Use {
+  /** What the bodies of `returns` kernels have returned. Few tasks have such a value, so it is not a field. */
+  static readonly returnedValues = new WeakMap<Task, unknown>();
   index = -1;
   #state: TaskState = WAITING;
   /** Set once, when the task settles. A cancelled task settles at once, and retires only after its predecessors. */
