@@ -16,6 +16,8 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { CodeCache, digestOf } from "../src/wgsl/code-cache.js";
 
+const hasModes = process.platform !== "win32";
+
 /** `isKept` asks for a key's value, and says whether that came from the disk. */
 function newCache(limits?) {
   const parent = mkdtempSync(join(tmpdir(), "millrace-test-"));
@@ -33,7 +35,7 @@ function newCache(limits?) {
 test("code is made once, and only its user can read it", () => {
   const { folder, isKept, pathOf } = newCache();
   expect(["a", "b", "a", "b"].map(isKept)).toEqual([false, false, true, true]);
-  expect([folder, pathOf("a")].map((path) => statSync(path).mode & 0o777)).toEqual([0o700, 0o600]);
+  if (hasModes) expect([folder, pathOf("a")].map((path) => statSync(path).mode & 0o777)).toEqual([0o700, 0o600]);
 });
 
 test.for([
@@ -41,7 +43,7 @@ test.for([
   ["is cut short", (path) => truncateSync(path, 70)],
   ["has been changed", (path) => writeFileSync(path, readFileSync(path, "utf8").replace('"a"', '"z"'))],
   ["holds another entry", (path, other) => copyFileSync(other, path)],
-  ["can be written by others", (path) => chmodSync(path, 0o666)],
+  ...(hasModes ? [["can be written by others", (path) => chmodSync(path, 0o666)]] : []),
 ])("an entry that %s is made again, and replaced", ([, damage]) => {
   const { isKept, pathOf } = newCache();
   ["a", "b"].forEach(isKept);
@@ -52,7 +54,7 @@ test.for([
 test.for([
   ["a file is in the folder's place", (folder) => writeFileSync(folder, "")],
   ["a folder is in the entry's place", (_, path) => mkdirSync(path, { recursive: true, mode: 0o700 })],
-  ["others can write to the folder", (folder) => (mkdirSync(folder), chmodSync(folder, 0o777))],
+  ...(hasModes ? [["others can write to the folder", (folder) => (mkdirSync(folder), chmodSync(folder, 0o777))]] : []),
 ])("nothing is kept, and nothing fails, if %s", ([, spoil]) => {
   const { folder, isKept, pathOf } = newCache();
   spoil(folder, pathOf("a"));

@@ -33,21 +33,18 @@ beforeEach(() => {
   return () => rmSync(cache, { recursive: true });
 });
 
-test.runIf(process.platform === "linux")(
-  "code comes from the cache, unless its constants differ or it is damaged",
-  () => {
-    const kernelOf = (N) =>
-      compileForCpu(programOf("x[i] = N;", { header: "override N: i32;", constants: { N } })).kernel;
-    const first = kernelOf(1);
-    expect(kernelOf(1)).toEqual(first);
-    expect(compileToJs).toHaveBeenCalledTimes(1);
-    expect(kernelOf(2)).not.toEqual(first);
-    const folder = join(cache, "millrace", "compiled");
-    for (const file of readdirSync(folder)) writeFileSync(join(folder, file), "{}");
-    expect(kernelOf(1)).toEqual(first);
-    expect(compileToJs).toHaveBeenCalledTimes(3);
-  },
-);
+test("code comes from the cache, unless its constants differ or it is damaged", () => {
+  const kernelOf = (N) =>
+    compileForCpu(programOf("x[i] = N;", { header: "override N: i32;", constants: { N } })).kernel;
+  const first = kernelOf(1);
+  expect(kernelOf(1)).toEqual(first);
+  expect(compileToJs).toHaveBeenCalledTimes(1);
+  expect(kernelOf(2)).not.toEqual(first);
+  const folder = join(cache, "millrace", "compiled");
+  for (const file of readdirSync(folder)) writeFileSync(join(folder, file), "{}");
+  expect(kernelOf(1)).toEqual(first);
+  expect(compileToJs).toHaveBeenCalledTimes(3);
+});
 
 test("a CUDA kernel takes exactly the parameters' words", () => {
   const params = [

@@ -87,7 +87,7 @@ describe("the cost file", () => {
     expect(await finish(await start(folder))).toEqual([expect.stringContaining("not a cost file")]);
   });
 
-  test.runIf(process.platform === "linux").each([
+  test.each([
     [true, {}, {}],
     [false, { costs: false }, {}],
     [false, {}, { MILLRACE_COSTS: "off" }],
