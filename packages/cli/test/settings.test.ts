@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { safetensors, zip } from "../../formats/test/support/archives.js";
 import { JsonDocument } from "../src/graph/json-document.js";
 import { loadGraph } from "../src/graph/load-graph.js";
 import { body, folderWith, millrace, npy, runJson, slot } from "./support/command.js";
@@ -9,6 +10,12 @@ const FILES = {
   "a0.npy": npy("<f4", [2, 3], new Float32Array(6)),
   "a1.npy": npy("<f4", [5, 3], new Float32Array(15)),
   "wide.npy": npy("<f8", [4], Float64Array.of(1, 2, 3, 4)),
+  "both.npz": zip(
+    [0, 1].map((i) => [`v${i}.npy`, npy("<i4", [1], Int32Array.of(i + 7))]),
+    { deflate: true },
+  ),
+  "model.safetensors": safetensors([["fc.bias", "BF16", [2], Uint16Array.of(0x3f80, 0xc000)]]),
+  "sparse.mtx": "%%MatrixMarket matrix coordinate real general\n3 3 2\n1 2 5\n3 1 6\n",
   "kernels.mjs": "export function put({ y }, { a, b, text, any }) { y.set([a, b, text.length, any.length]); }",
 };
 const PUT = {
@@ -81,6 +88,8 @@ describe("expressions", () => {
     [/^tasks\[0\].params.any: expected a finite number/, put({ any: { expr: "huge" } })],
     [/^buffers.b: .* or else --input b=FILE$/, buffer({ type: "f32" })],
     [/^buffers.b.key: a key goes with "file"/, buffer({ shape: [1], key: "a" })],
+    [/^buffers.b.file: .*"v0", "v1"/, buffer({ file: "both.npz" })],
+    [/^buffers.b.file: .*"v2".*"v0", "v1"/, buffer({ file: "both.npz", key: "v2" })],
   ])("%s", async (mistake, graph) => {
     expect(await mistakesOf(graph, FILES)).toEqual([expect.stringMatching(mistake)]);
   });
@@ -133,6 +142,24 @@ describe.concurrent("the command", () => {
       half: ["NaN", "Infinity", "-Infinity", 1],
       filled: ["-Infinity"],
       narrow: [65535, 1],
+    });
+  });
+
+  test("key chooses an array: in the file, for each member, for an input, and by --key", async () => {
+    const buffers = {
+      members: { count: 2, file: "both.npz", key: "v{i}" },
+      indptr: { file: "absent.npz", key: "indptr" },
+      bias: { type: "f32" },
+      dense: { file: "sparse.mtx", key: "data" },
+    };
+    const inputs = ["--input", "indptr=sparse.mtx", "--input", "bias=model.safetensors"];
+    const folder = project({ buffers, outputs: Object.keys(buffers) });
+    expect((await runJson(folder, ...inputs, "--key", "bias=fc.bias", "--key", "dense=")).values).toEqual({
+      "members[0]": [7],
+      "members[1]": [8],
+      indptr: [0, 1, 1, 2],
+      bias: [1, -2],
+      dense: [0, 5, 0, 0, 0, 0, 6, 0, 0],
     });
   });
 

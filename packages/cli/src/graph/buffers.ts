@@ -118,7 +118,7 @@ function openFiles(
       if (entry.shape && String(entry.shape) !== String(shape)) {
         return report(`${name} has the shape ${formatShape(shape)}, not ${formatShape(entry.shape)}`);
       }
-      contents.push({ type, shape, source: { file: path, type, ...(key && { key }) }, file: { path, stamp } });
+      contents.push({ type, shape, source: { file: path, type, key }, file: { path, stamp } });
     } catch (error) {
       return report(messageOf(error));
     }

@@ -1,7 +1,7 @@
 import { compileExpression, isRecord, messageOf, substituteNames, volume } from "@millrace/base";
 import type { ElementType } from "@millrace/library";
 import { type BufferDeclaration, memberProblem } from "./buffer-declaration.js";
-import type { Definitions } from "./definitions.js";
+import { Definitions } from "./definitions.js";
 import type { JsonLocation } from "./json-location.js";
 import { countProblem, NON_FINITE, NON_FINITE_SPELLING, valueProblem } from "./numbers.js";
 import type { Formula, Loop } from "./plan.js";
@@ -11,6 +11,7 @@ import { formatShape, quote, unknownName } from "./wording.js";
 const REFERENCE = new RegExp(`^(${NAME_PATTERN})\\s*(?:\\[(.*)\\])?$`, "s");
 /** The start of a name in an expression: a buffer, and perhaps one member of it. */
 const OWNER = /^(\w+)(?:\[(\d+)\])?/;
+const NONE = new Definitions<never>([], () => undefined);
 
 export interface Reference {
   readonly declaration: BufferDeclaration;
@@ -67,7 +68,11 @@ export class NameScope {
   readonly variables: readonly string[];
   readonly #buffers: Definitions<BufferDeclaration>;
 
-  constructor(settings: Definitions<number>, buffers: Definitions<BufferDeclaration>, loops: readonly Loop[] = []) {
+  constructor(
+    settings: Definitions<number> = NONE,
+    buffers: Definitions<BufferDeclaration> = NONE,
+    loops: readonly Loop[] = [],
+  ) {
     this.settings = settings;
     this.#buffers = buffers;
     this.loops = loops;
