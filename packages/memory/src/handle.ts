@@ -2,14 +2,17 @@ import {
   type Box,
   BoxIndex,
   bytesPerElement,
+  contains,
   type ElementType,
   isContiguous,
   type MillraceError,
+  overlaps,
   type Shape,
   subtract,
   volume,
   wholeBox,
 } from "@millrace/base";
+import { boundsOf, boxesOf, type Footprint, isSameFrame, isSameShape, meet, runAt } from "./footprint.js";
 import type { Store } from "./region.js";
 import { REPLICA_TRANSITIONS, type ReplicaState } from "./replica-state.js";
 import type { Allocation, Space } from "./space.js";
@@ -145,7 +148,9 @@ export class DataHandle {
   fetchError: MillraceError | undefined = undefined;
   /** The poisoned parts. Only a root can be poisoned in part. */
   #poisoned: BoxIndex<MillraceError> | undefined = undefined;
-  #box: Box | undefined;
+  #footprint: Footprint | undefined;
+  /** Set for a tile of a reshape, which is no box of its root. */
+  readonly #bounds: Box | undefined;
 
   constructor(
     readonly name: string,
@@ -153,17 +158,39 @@ export class DataHandle {
     shape: Shape,
     /** For a tile, the outermost buffer that it was cut from. */
     readonly root?: DataHandle,
-    start?: readonly number[],
+    footprint?: Footprint,
   ) {
     this.shape = copyOfShape(shape);
     this.bytes = volume(shape) * bytesPerElement(type);
-    this.#box = start && { start, shape: this.shape };
+    this.#footprint = footprint;
+    if (root && footprint && (footprint.outer || !isSameShape(footprint.extent, root.shape)))
+      this.#bounds = boundsOf(footprint, root.shape);
     this.backing = root;
   }
 
   /** Where it lies in its root. */
+  get footprint(): Footprint {
+    return (this.#footprint ??= { ...wholeBox(this.shape), extent: this.shape });
+  }
+
+  /** A box of its root that holds it. Unless `isBox`, that has other elements too. */
   get box(): Box {
-    return (this.#box ??= wholeBox(this.shape));
+    return this.#bounds ?? this.footprint;
+  }
+
+  get isBox(): boolean {
+    return this.#bounds === undefined;
+  }
+
+  /** For two handles of one root: whether they have an element in common. */
+  meets(other: DataHandle): boolean {
+    return overlaps(this.box, other.box) && ((this.isBox && other.isBox) || meet(this.footprint, other.footprint));
+  }
+
+  /** For two handles of one root: whether it has all of the other's elements. It may say no where that is hard to tell. */
+  covers(other: DataHandle): boolean {
+    if (this.isBox) return contains(this.box, other.box);
+    return isSameFrame(this.footprint, other.footprint) && contains(this.footprint, other.footprint);
   }
 
   /** When the value is next needed: lower is sooner, Infinity is unknown, and DEAD is never. */
@@ -173,7 +200,8 @@ export class DataHandle {
 
   /** Whether it is one unbroken run of its root's memory. */
   get isContiguous(): boolean {
-    return this.root === undefined || isContiguous(this.shape, this.root.shape);
+    const { footprint, shape } = this;
+    return footprint.outer ? runAt(footprint, 0).length === volume(shape) : isContiguous(shape, footprint.extent);
   }
 
   /** Whether this is a tile whose root holds its current value. */
@@ -190,26 +218,36 @@ export class DataHandle {
   get poison(): MillraceError | undefined {
     if (this.#poisoned) return this.#poisoned.highest();
     if (this.root === undefined || this.backing !== this.root) return undefined;
-    return this.root.#poisoned?.highest(this.box);
+    const poisoned = this.root.#poisoned;
+    if (!poisoned || this.isBox) return poisoned?.highest(this.box);
+    const { shape: extent } = this.root;
+    const parts = poisoned.overlapping(this.box).toSorted((a, b) => b.stamp - a.stamp);
+    return parts.find(({ box }) => meet(this.footprint, { start: box.start, shape: box.shape, extent }))?.value;
   }
 
-  poisonPart(error: MillraceError, box = this.box): void {
-    this.heal(box);
-    (this.#poisoned ??= new BoxIndex()).add(box, error, --poisonStamp);
+  /** Poisons the elements of one of its tiles, or without one all of the array. */
+  poisonPart(error: MillraceError, tile?: DataHandle): void {
+    this.heal(tile);
+    const poisoned = (this.#poisoned ??= new BoxIndex());
+    const stamp = --poisonStamp;
+    for (const box of tile ? this.#boxesOf(tile) : [this.box]) poisoned.add(box, error, stamp);
   }
 
-  /** Removes the poison from a box, or without one from all of the array. */
-  heal(box?: Box): void {
+  /** Removes the poison from the elements of one of its tiles, or without one from all of the array. */
+  heal(tile?: DataHandle): void {
     const poisoned = this.#poisoned;
     if (!poisoned) return;
-    if (box !== undefined && box !== this.box) {
+    for (const box of tile ? this.#boxesOf(tile) : []) {
       for (const part of poisoned.overlapping(box)) {
         poisoned.delete(part);
         for (const piece of subtract(part.box, box)) poisoned.add(piece, part.value, part.stamp);
       }
-      if (!poisoned.isEmpty) return;
     }
-    this.#poisoned = undefined;
+    if (!tile || poisoned.isEmpty) this.#poisoned = undefined;
+  }
+
+  #boxesOf(tile: DataHandle): Iterable<Box> {
+    return tile.isBox ? [tile.box] : boxesOf(tile.footprint, this.shape);
   }
 
   validIn(space: Space): Replica | undefined {

@@ -1,7 +1,17 @@
 export { type Attempt, isPending, WAIT } from "./attempt.js";
+export { type Footprint, footprintIn, isSameFrame, isSameShape, meet, runAt } from "./footprint.js";
 export { DataHandle, DEAD, READ, Replica, WRITE } from "./handle.js";
 export { type HostSpec, LinkGraph } from "./link-graph.js";
-export { type Endpoint, endpointOf, type Link, type LinkSpeed, type Transfer, within } from "./link.js";
+export {
+  type Endpoint,
+  endpointOf,
+  type Link,
+  type LinkSpeed,
+  reshaped,
+  tileIn,
+  type Transfer,
+  within,
+} from "./link.js";
 export { DiskPool } from "./pools/disk-pool.js";
 export { GpuPool } from "./pools/gpu-pool.js";
 export { HostPool, type Span } from "./pools/host-pool.js";

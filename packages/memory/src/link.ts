@@ -1,4 +1,5 @@
 import type { MillraceError, Shape } from "@millrace/base";
+import type { Footprint } from "./footprint.js";
 import type { DataHandle, Replica } from "./handle.js";
 import { type Region, shifted, wholeRegion } from "./region.js";
 import type { Space } from "./space.js";
@@ -13,6 +14,11 @@ export interface Endpoint {
    * arrives, finishes after `filledBy`, and fails with `DEVICE_LOST` if `filledBy` fails.
    */
   readonly filledBy?: Transfer;
+  /**
+   * Set if it is a tile that no strided copy reaches, in the root that `region` holds. `Transfers` copies that run by
+   * run, to or from an endpoint that is strided and holds nothing else, so a link never sees this.
+   */
+  readonly scattered?: Footprint;
 }
 
 /** A copy of one box of an array. In a space that is not strided, the endpoint is always a whole replica. */
@@ -57,4 +63,16 @@ export function endpointOf(replica: Replica): Endpoint {
 
 export function within(endpoint: Endpoint, start: readonly number[]): Endpoint {
   return { ...endpoint, region: shifted(endpoint.region, start) };
+}
+
+/** A tile's part of an endpoint that holds all of its root. */
+export function tileIn(whole: Endpoint, { footprint }: DataHandle): Endpoint {
+  const { store } = whole.region;
+  if (!footprint.outer) return { ...whole, region: { store, extent: footprint.extent, start: footprint.start } };
+  return store.kind === "fill" ? reshaped(whole, footprint.shape) : { ...whole, scattered: footprint };
+}
+
+/** An endpoint that is all of a stored array, in another shape. */
+export function reshaped(whole: Endpoint, shape: Shape): Endpoint {
+  return { ...whole, region: wholeRegion(whole.region.store, shape) };
 }

@@ -1,5 +1,6 @@
-import { bytesPerElement, isContiguous } from "@millrace/base";
+import { bytesPerElement } from "@millrace/base";
 import { type Attempt, isPending, WAIT } from "./attempt.js";
+import { runAt } from "./footprint.js";
 import { type DataHandle, READ, type Replica, WRITE } from "./handle.js";
 import type { Endpoint } from "./link.js";
 import { flatIndex, type MemoryStore } from "./region.js";
@@ -121,7 +122,9 @@ export function release(handles: readonly DataHandle[], modes: readonly number[]
 export function byteOffsetIn(replica: Replica, handle: DataHandle): number {
   const { offset } = replica.store as MemoryStore;
   if (replica.handle !== handle.root) return offset;
-  return offset + flatIndex(handle.box.start, replica.handle.shape) * bytesPerElement(handle.type);
+  const { footprint } = handle;
+  const first = footprint.outer ? runAt(footprint, 0).inRoot : flatIndex(footprint.start, footprint.extent);
+  return offset + first * bytesPerElement(handle.type);
 }
 
 function pinAll(handles: readonly DataHandle[], modes: readonly number[], replicas: readonly Replica[]): void {
@@ -164,7 +167,7 @@ function isBusy(handle: DataHandle, replica: Replica, mode: number): boolean {
 function enclosing(handle: DataHandle, space: Space): Replica | undefined {
   const { backing } = handle;
   const replica = backing?.validIn(space);
-  return replica && isContiguous(handle.shape, replica.handle.shape) ? replica : undefined;
+  return replica && (backing !== handle.root || handle.isContiguous) ? replica : undefined;
 }
 
 /**

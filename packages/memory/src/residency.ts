@@ -1,8 +1,8 @@
-import { formatBytes, MillraceError } from "@millrace/base";
+import { formatBytes, MillraceError, type Shape, volume } from "@millrace/base";
 import { type Attempt, isPending, WAIT } from "./attempt.js";
 import { Eviction, type EvictionOptions, type Purpose } from "./eviction.js";
 import { type DataHandle, Replica } from "./handle.js";
-import type { Endpoint } from "./link.js";
+import { type Endpoint, endpointOf, reshaped } from "./link.js";
 import { RouteSummaries } from "./route-summaries.js";
 import { Sources } from "./sources.js";
 import type { Space } from "./space.js";
@@ -48,6 +48,21 @@ export class Residency {
    */
   stridedSourceFor(handle: DataHandle, to: Space, task?: number): Attempt<Endpoint> {
     return this.#findOrMoveNearer(handle, to, task, true);
+  }
+
+  /**
+   * Like `stridedSourceFor` the program's memory, but the endpoint holds nothing else, and has this shape. A value that
+   * is only in its root or in an encoded file gets a replica of its own first.
+   */
+  reshapedSourceFor(handle: DataHandle, shape: Shape, task?: number): Attempt<Endpoint> {
+    const { memory } = this.programHost;
+    const own = this.#validOnHost(handle, memory);
+    const source = own ? endpointOf(own) : this.stridedSourceFor(handle, memory, task);
+    if (isPending(source)) return source;
+    const { store, extent } = source.region;
+    if (store.kind === "fill" || (store.kind !== "encoded" && volume(extent) === volume(shape)))
+      return reshaped(source, shape);
+    return this.#copyTo(memory, handle, source, "fetch", task);
   }
 
   /** A replica in `memory` or on its disk, for a value that replaces all of the handle's. The caller commits it. */
@@ -143,16 +158,20 @@ export class Residency {
     if (fetchError) return fetchError;
     const source = this.sources.nearest(handle, to);
     if (!source) {
-      // The backing handle is only in a device's memory, from which no part can be read. So it is moved to a host
-      // first.
-      const whole = handle.backing && this.stridedSourceFor(handle.backing, hostOf(to, this.topology), task);
-      return whole instanceof MillraceError ? whole : WAIT;
+      // The backing handle is only in a device's memory or an encoded file, from which this part cannot be read. So
+      // it is moved to a host first.
+      const { backing } = handle;
+      const whole = backing && this.stridedSourceFor(backing, hostOf(to, this.topology), task);
+      const isInFile = backing && whole && !isPending(whole) && whole.region.store.kind === "encoded";
+      const moved = isInFile ? this.detach(backing, task) : whole;
+      return moved instanceof MillraceError ? moved : WAIT;
     }
     const { traits } = source.space;
     if (this.sources.isDirect(source, to) && (traits.isStrided || !isStrided)) return source;
     const isEncoded = source.region.store.kind === "encoded";
     const next = isEncoded ? this.programHost.memory : this.#routes.between(source.space, to).link.to;
-    return this.#copyTo(next, handle, source, traits.isStrided ? "fetch" : "write-back", task);
+    const stop = source.scattered && !next.traits.isStrided ? hostOf(next, this.topology) : next;
+    return this.#copyTo(stop, handle, source, traits.isStrided ? "fetch" : "write-back", task);
   }
 
   #bringToProgramHost(

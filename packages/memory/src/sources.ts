@@ -1,5 +1,5 @@
 import type { DataHandle, Replica } from "./handle.js";
-import { type Endpoint, endpointOf, within } from "./link.js";
+import { type Endpoint, endpointOf, reshaped, tileIn } from "./link.js";
 import { wholeRegion } from "./region.js";
 import type { RouteSummaries } from "./route-summaries.js";
 import type { Space } from "./space.js";
@@ -26,6 +26,7 @@ export class Sources {
     }
     const other = this.#inBacking(handle, to) ?? this.#origin(handle, to);
     if (!best || !other) return best ? endpointOf(best) : other;
+    if (other.scattered) return endpointOf(best);
     const order = this.#compare(best.space, other.space, to, other.replica === undefined);
     return order <= 0 ? endpointOf(best) : other;
   }
@@ -36,7 +37,8 @@ export class Sources {
     return source && this.isDirect(source, to) ? source : undefined;
   }
 
-  isDirect({ space, region }: Endpoint, to: Space): boolean {
+  isDirect({ space, region, scattered }: Endpoint, to: Space): boolean {
+    if (scattered && !to.traits.isStrided) return false;
     // Only the program's thread can decode a file, so it has to pass through the program's memory.
     if (region.store.kind === "encoded")
       return to === this.topology.programHost.memory || to === this.topology.programHost.disk;
@@ -56,7 +58,9 @@ export class Sources {
 
   #inBacking(handle: DataHandle, to: Space): Endpoint | undefined {
     const whole = handle.backing && this.nearest(handle.backing, to, true);
-    return whole && handle.isInRoot ? within(whole, handle.box.start) : whole;
+    if (!whole || !handle.isInRoot) return whole && reshaped(whole, handle.shape);
+    // A file decodes only boxes of its own shape.
+    return handle.isBox || whole.region.store.kind !== "encoded" ? tileIn(whole, handle) : undefined;
   }
 
   /** Any host can make a fill, so it counts as lying on the one that needs it. */

@@ -1,10 +1,14 @@
 import { bytesPerElement, ChurnMap, type MillraceError, type Shape, volume } from "@millrace/base";
 import type { DataHandle, Replica } from "./handle.js";
 import { type Endpoint, endpointOf, type Transfer } from "./link.js";
+import { type Part, repeatedParts, scatteredParts } from "./parts.js";
 import type { Store } from "./region.js";
 import type { RouteSummaries } from "./route-summaries.js";
 
 export type TransferObserver = (transfer: Transfer, startedAt: number, endedAt: number) => void;
+
+/** How many parts of one copy may be in flight at once. */
+const PARTS_AT_ONCE = 32;
 
 /** Starts transfers on their links, and keeps both of their ends pinned until they finish. */
 export class Transfers {
@@ -27,12 +31,42 @@ export class Transfers {
     return this.#relayable.get(replica);
   }
 
-  /** Copies a box of `handle` between endpoints that are one transfer apart. `done` is called while both are pinned. */
+  /**
+   * Copies a box of `handle` between endpoints that are one transfer apart, `repeats` times along each axis. `done` is
+   * called while both are pinned. Returns the transfer, unless the copy is made in parts.
+   */
   copy(
     handle: DataHandle,
     source: Endpoint,
     target: Endpoint,
     shape: Shape,
+    task: number | undefined,
+    done: (error?: MillraceError) => void,
+    repeats?: readonly number[],
+  ): Transfer | undefined {
+    const whole = { source, target, shape };
+    if (!repeats && !source.scattered && !target.scattered) return this.#start(handle, whole, task, done);
+    const parts = repeats ? repeatedParts(whole, repeats) : scatteredParts(whole);
+    let running = 0;
+    let failure: MillraceError | undefined;
+    // Each part starts the next before it lets go, so both ends stay pinned throughout.
+    const startNext = (): void => {
+      const next = parts.next();
+      if (next.done) return;
+      running++;
+      this.#start(handle, next.value, task, (error) => {
+        failure ??= error;
+        if (!failure) startNext();
+        if (--running === 0) done(failure);
+      });
+    };
+    for (let count = 0; count < PARTS_AT_ONCE; count++) startNext();
+    return undefined;
+  }
+
+  #start(
+    handle: DataHandle,
+    { source, target, shape }: Part,
     task: number | undefined,
     done: (error?: MillraceError) => void,
   ): Transfer {
@@ -72,7 +106,7 @@ export class Transfers {
       else if (replica.state !== "broken") replica.moveTo(replica.state === "arriving" ? "valid" : "blank");
       done?.(error);
     });
-    if (isRelayable) this.#relayable.set(replica, transfer);
+    if (isRelayable && transfer) this.#relayable.set(replica, transfer);
   }
 
   #countFileRead({ region: { store }, replica }: Endpoint, change: number): void {

@@ -32,7 +32,7 @@ export function commit(handle: DataHandle, replica: Replica): void {
   }
   supersede(holder, replica);
   handle.backing = holder;
-  if (holder === handle.root) holder.heal(handle.box);
+  if (holder === handle.root) holder.heal(handle);
 }
 
 /** Gives the handle a new value that a fill or a file holds. */

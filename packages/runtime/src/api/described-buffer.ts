@@ -14,8 +14,7 @@ import {
   volume,
   wholeBox,
 } from "@millrace/base";
-import { piecesOf, withBorder } from "@millrace/scheduler";
-import type { TileOptions } from "../types/buffer.js";
+import { piecesOf, tileBox, withBorder } from "@millrace/scheduler";
 import type { BufferDescription } from "../types/check.js";
 import { checkBufferShape, widthsOf } from "./shape-rules.js";
 
@@ -44,7 +43,7 @@ export class DescribedBuffer {
   readonly shape: Shape;
   readonly isReadOnly: boolean;
 
-  constructor(readonly whole: BufferDescription & { readonly tile?: TileOptions }) {
+  constructor(readonly whole: BufferDescription) {
     const { type, shape, tile } = whole;
     this.type = type;
     this.isReadOnly = tile?.halo !== undefined;
@@ -83,8 +82,7 @@ export class DescribedBuffer {
   get #box(): Box {
     const { shape, tile } = this.whole;
     if (!tile) return wholeBox(shape);
-    const start = tile.at.map((index, axis) => index * tile.shape[axis]);
-    const box = { start, shape: tileShapeAt(shape, tile.shape, tile.at) };
+    const box = tileBox(shape, tile.shape, tile.at);
     return tile.halo === undefined ? box : withBorder(box, widthsOf(this.whole, tile.halo));
   }
 }

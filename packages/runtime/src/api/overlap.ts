@@ -1,13 +1,18 @@
-import { bytesPerElement, overlaps } from "@millrace/base";
-import { flatIndex } from "@millrace/memory";
-import { loanOf, type Operand } from "@millrace/scheduler";
+import { bytesPerElement, volume } from "@millrace/base";
+import { type Footprint, isSameShape, meet, runAt } from "@millrace/memory";
+import { Alias, footprintsOf, loanOf, type Operand } from "@millrace/scheduler";
 
 /** Whether two buffers have an element in common: as parts of one buffer, or by borrowing the same memory. */
 export function shareMemory(a: Operand, b: Operand): boolean {
   const rootA = a.root ?? a;
   const rootB = b.root ?? b;
-  if (rootA === rootB) return a === b || overlaps(a.box, b.box);
-  return rootA.isBorrowed && rootB.isBorrowed && borrowSameMemory(a, b);
+  if (rootA !== rootB) return rootA.isBorrowed && rootB.isBorrowed && borrowSameMemory(a, b);
+  return a === b || (a instanceof Alias || b instanceof Alias ? someParts(a, b, meet) : a.meets(b));
+}
+
+function someParts(a: Operand, b: Operand, test: (ofA: Footprint, ofB: Footprint) => boolean): boolean {
+  const partsOfB = footprintsOf(b);
+  return footprintsOf(a).some((ofA) => partsOfB.some((ofB) => test(ofA, ofB)));
 }
 
 function borrowSameMemory(a: Operand, b: Operand): boolean {
@@ -15,18 +20,22 @@ function borrowSameMemory(a: Operand, b: Operand): boolean {
   const [arrayA, arrayB] = [loanOf(a)?.array, loanOf(b)?.array];
   if (arrayA === undefined || arrayA.buffer !== arrayB?.buffer || a.bytes === 0 || b.bytes === 0) return false;
   const isSameLayout =
-    arrayA.byteOffset === arrayB.byteOffset && a.type === b.type && String(rootA.shape) === String(rootB.shape);
-  if (isSameLayout) return overlaps(a.box, b.box);
-  const [spanA, spanB] = [byteSpanOf(a, arrayA), byteSpanOf(b, arrayB)];
-  return spanA.begin < spanB.end && spanB.begin < spanA.end;
+    arrayA.byteOffset === arrayB.byteOffset && a.type === b.type && isSameShape(rootA.shape, rootB.shape);
+  if (isSameLayout) return someParts(a, b, meet);
+  return someParts(a, b, (ofA, ofB) => {
+    const [spanA, spanB] = [byteSpanOf(a, ofA, arrayA), byteSpanOf(b, ofB, arrayB)];
+    return spanA.begin < spanB.end && spanB.begin < spanA.end;
+  });
 }
 
 /** From its first byte to its last, with whatever lies between its rows. */
-function byteSpanOf(operand: Operand, { byteOffset }: ArrayBufferView): { begin: number; end: number } {
-  const { box, type, root = operand } = operand;
-  const last = box.start.map((start, axis) => start + box.shape[axis] - 1);
+function byteSpanOf(
+  { type }: Operand,
+  part: Footprint,
+  { byteOffset }: ArrayBufferView,
+): { begin: number; end: number } {
   return {
-    begin: byteOffset + flatIndex(box.start, root.shape) * bytesPerElement(type),
-    end: byteOffset + (flatIndex(last, root.shape) + 1) * bytesPerElement(type),
+    begin: byteOffset + runAt(part, 0).inRoot * bytesPerElement(type),
+    end: byteOffset + (runAt(part, volume(part.shape) - 1).inRoot + 1) * bytesPerElement(type),
   };
 }

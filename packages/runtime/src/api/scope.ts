@@ -13,7 +13,16 @@ import {
   volume,
 } from "@millrace/base";
 import type { MemoryStore, Store } from "@millrace/memory";
-import { exportTasks, inScopeOf, NO_PARAMS, type Operand, REFRESH, Task, type Work } from "@millrace/scheduler";
+import {
+  exportTasks,
+  inScopeOf,
+  NO_PARAMS,
+  type Operand,
+  REFRESH,
+  Task,
+  unshaped,
+  type Work,
+} from "@millrace/scheduler";
 import type { TaskBuffer } from "../types/buffer.js";
 import type { Scope } from "../types/runtime.js";
 import type { Context } from "./context.js";
@@ -57,11 +66,12 @@ export class TaskScope extends Submitter implements Scope {
     const target: Store = shared
       ? { kind: "memory", arena: shared.arena, offset: array.byteOffset }
       : { kind: "array", array };
-    const replica = operand.replicas[this.context.core.residency.programHost.memory.index];
+    const base = unshaped(operand);
+    const replica = base.replicas[this.context.core.residency.programHost.memory.index];
     const borrowed = replica?.borrowed ? (replica.store as MemoryStore) : undefined;
     const isInPlace = shared !== undefined && borrowed?.arena === shared.arena && borrowed.offset === array.byteOffset;
     try {
-      const refreshed = borrowed && this.#deliver(REFRESH, operand);
+      const refreshed = borrowed && this.#deliver(REFRESH, base);
       const parts = isInPlace ? [] : exportTasks("read", operand, () => target);
       await allOver([refreshed, ...parts.map((part) => this.#deliver(part.work, part.operand))]);
     } finally {
@@ -161,7 +171,7 @@ export class TaskScope extends Submitter implements Scope {
       const task = new Task(work, [operand], NO_PARAMS, inScopeOf(this.inherited), waitGroup);
       waitGroup.watch(task, ({ outcome, error }) => {
         if (outcome === "done") return done();
-        const cause = outcome === "cancelled" || work.step?.ignoresPoison ? undefined : operand.poison;
+        const cause = outcome === "cancelled" || work.step?.ignoresPoison ? undefined : task.operands[0].poison;
         if (!cause) return reject(error);
         this.context.unobserved.observe(cause);
         reject(new MillraceError("POISONED", `"${operand.name}" has no value, because ${cause.message}`, { cause }));

@@ -1,4 +1,4 @@
-import { checkInteger, checkIntegers, checkOneOf, invalid, type Shape, show, volume } from "@millrace/base";
+import { type Box, checkInteger, checkIntegers, checkOneOf, invalid, type Shape, show, volume } from "@millrace/base";
 
 // The rules for the shapes of buffers and tiles, which real buffers and `checkTask` share. They are applied to millions
 // of tasks, so they allocate nothing unless they throw.
@@ -72,4 +72,21 @@ export function checkHalo(whole: Whole, tileShape: Shape, halo: unknown, edge: u
       `a halo of ${show(halo)} wraps over ${images} images of "${name}", and ${MAX_WRAPPED_IMAGES} is the most`,
     );
   }
+}
+
+export function checkReshape({ name, shape }: Whole, given: unknown): asserts given is Shape {
+  checkIntegers(given, 0, `the new shape of "${name}"`);
+  checkBufferShape(given);
+  if (volume(given) === volume(shape)) return;
+  const sizes = `[${shape.join(", ")}] has ${volume(shape)} elements, and [${given.join(", ")}] has ${volume(given)}`;
+  throw invalid(`cannot reshape "${name}": ${sizes}`);
+}
+
+export function checkSlice({ name, shape: extents }: Whole, from: unknown, given: unknown): Box {
+  const start = [...checkIntegers(from, 0, `the start of a slice of "${name}"`, extents.length)];
+  const shape = [...checkIntegers(given, 0, `the shape of a slice of "${name}"`, extents.length)];
+  if (shape.every((length, axis) => start[axis] + length <= extents[axis])) return { start, shape };
+  throw invalid(
+    `a slice of [${shape.join(", ")}] at [${start.join(", ")}] does not lie inside "${name}", which is [${extents.join(", ")}]`,
+  );
 }

@@ -1,4 +1,6 @@
 import {
+  type Box,
+  checkKeys,
   ChurnMap,
   type ChurnSet,
   type ElementType,
@@ -6,34 +8,54 @@ import {
   MillraceError,
   type Shape,
   show,
+  tileGrid,
   volume,
 } from "@millrace/base";
 import { flatIndex } from "@millrace/memory";
 import {
+  Alias,
+  EmptySlice,
   fullestTiling,
+  HaloTile,
   isExpectedOnGpu,
+  isStale,
   type Operand,
   releaseRoot,
   releaseTile,
   type Requester,
+  reshape,
+  sliceOf,
+  tileBox,
   Tiling,
-  viewOf,
+  unshaped,
+  viewNames,
+  withBorder,
 } from "@millrace/scheduler";
-import type { TaskBuffer, Tiles } from "../types/buffer.js";
+import { deviceCopy } from "../kernel/copy.js";
+import type { Edge, TaskBuffer, TileOptions, Tiles } from "../types/buffer.js";
 import type { Context } from "./context.js";
-import { checkTileIndex, checkTileShape } from "./shape-rules.js";
+import {
+  checkEdge,
+  checkHalo,
+  checkReshape,
+  checkSlice,
+  checkTileIndex,
+  checkTileShape,
+  widthsOf,
+} from "./shape-rules.js";
 
-/** How deep tiles may nest. It is far below what the call stack allows, even inside the deepest recursive task. */
-const MAX_TILE_DEPTH = 1024;
+/** How deep views may nest. It is far below what the call stack allows, even inside the deepest recursive task. */
+const MAX_VIEW_DEPTH = 1024;
 
-/** How a tile was cut, which is enough to find its operand again. */
+/** How a view was cut, which is enough to find its operand again. */
 interface Cut {
   readonly parent: UserBuffer;
-  readonly shape: Shape;
-  readonly at: readonly number[];
+  readonly from: (whole: Operand) => Operand;
   readonly depth: number;
-  readonly onDisposed: () => void;
+  readonly onDisposed: (() => void) | undefined;
 }
+
+type TileAt = (whole: Operand, at: readonly number[]) => Operand;
 
 /** What users hold in place of an operand. */
 export class UserBuffer implements TaskBuffer {
@@ -82,24 +104,42 @@ export class UserBuffer implements TaskBuffer {
   }
 
   get tileShape(): Shape | undefined {
-    return fullestTiling(this.#operand)?.shape.map((side, axis) => Math.min(side, this.shape[axis]));
+    const tiling = fullestTiling(unshaped(this.#operand), this.shape);
+    return tiling?.shape.map((side, axis) => Math.min(side, this.shape[axis]));
   }
 
   get isOnGpu(): boolean {
-    return this.#isLive() && isExpectedOnGpu(this.#operand, this.#context.core.devices);
+    return this.#isLive() && isExpectedOnGpu(unshaped(this.#operand), this.#context.core.devices);
   }
 
-  tiles(given: Shape): Tiles {
-    const operand = UserBuffer.require(this, this.#context, "the buffer to cut into tiles");
+  reshape(given: Shape): TaskBuffer {
+    this.#checkCanCut("the buffer to reshape");
+    checkReshape(this, given);
+    const shape = [...given];
+    return this.#view((whole) => reshape(whole, shape));
+  }
+
+  slice(from: readonly number[], shape: Shape): TaskBuffer {
+    this.#checkCanCut("the buffer to slice");
+    const box = checkSlice(this, from, shape);
+    return this.#view((whole) => {
+      if (volume(box.shape) > 0 && !whole.isReadOnly) return sliceOf(whole, box);
+      const name = viewNames.slice(whole.name, box);
+      return volume(box.shape) > 0 ? this.#haloTile(name, whole, box) : new EmptySlice(name, box.shape, whole);
+    });
+  }
+
+  tiles(given: Shape, options?: TileOptions): Tiles {
+    this.#checkCanCut("the buffer to cut into tiles");
     checkTileShape(this, given);
     const shape = [...given];
-    const depth = (this.#cut?.depth ?? 0) + 1;
-    if (depth > MAX_TILE_DEPTH) {
-      const { name } = operand.root ?? operand;
-      throw invalid(`tiles of "${name}" nest at most ${MAX_TILE_DEPTH} deep; cut them from an outer buffer instead`);
-    }
-    let tiling = Tiling.of(operand, shape);
-    const { grid } = tiling;
+    if (options !== undefined) checkKeys(options, ["halo", "edge"], `the options of the tiles of "${this.name}"`);
+    const { halo, edge } = options ?? {};
+    checkHalo(this, shape, halo, edge);
+    checkEdge(this, halo, edge);
+    const widths = halo === undefined ? undefined : widthsOf(this, halo);
+    const tileAt = widths || this.#operand.isReadOnly ? this.#haloTiles(shape, widths, edge) : this.#plainTiles(shape);
+    const grid = Object.freeze(tileGrid(this.shape, shape));
     const tiles = new ChurnMap<number, UserBuffer>();
     return {
       grid,
@@ -108,9 +148,11 @@ export class UserBuffer implements TaskBuffer {
         const key = flatIndex(at, grid);
         let tile = tiles.get(key);
         if (tile) return tile;
-        if (tiling.isStale) tiling = Tiling.of(this.#operand, shape);
-        const cut = { parent: this, shape, at, depth, onDisposed: () => void tiles.delete(key) };
-        tiles.set(key, (tile = new UserBuffer(this.#context, tiling.at(at), this.#requester, cut)));
+        tile = this.#view(
+          (whole) => tileAt(whole, at),
+          () => void tiles.delete(key),
+        );
+        tiles.set(key, tile);
         return tile;
       },
     };
@@ -121,12 +163,14 @@ export class UserBuffer implements TaskBuffer {
     const wasLive = this.#isLive();
     this.#isDisposed = true;
     this.#registry?.delete(this);
-    this.#cut?.onDisposed();
+    this.#cut?.onDisposed?.();
     if (!wasLive || this.#context.isStopped) return;
     const { core, engine, hostRoom } = this.#context;
-    if (!this.#cut) releaseRoot(core.graph, this.#operand, this.#requester);
-    // The only tile of a buffer is the same operand as that buffer, and must not free it.
-    else if (this.#cut.parent.#operand !== this.#operand) releaseTile(core.graph, this.#operand, this.#requester);
+    const operand = this.#operand;
+    if (!this.#cut) releaseRoot(core.graph, operand, this.#requester);
+    // A view of all of a buffer shares that buffer's memory, and must not free it. An alias has none to free.
+    else if (!(operand instanceof Alias) && operand !== unshaped(this.#cut.parent.#operand))
+      releaseTile(core.graph, operand, this.#requester);
     hostRoom.recheck();
     engine.requestPump();
   }
@@ -147,8 +191,46 @@ export class UserBuffer implements TaskBuffer {
    */
   get #operand(): Operand {
     const cut = this.#cut;
-    if (cut && viewOf(this.#latest)?.isForgotten) this.#latest = Tiling.of(cut.parent.#operand, cut.shape).at(cut.at);
+    if (cut && isStale(this.#latest)) this.#latest = cut.from(cut.parent.#operand);
     return this.#latest;
+  }
+
+  #checkCanCut(what: string): void {
+    const operand = UserBuffer.require(this, this.#context, what);
+    if ((this.#cut?.depth ?? 0) < MAX_VIEW_DEPTH) return;
+    const { name } = operand.root ?? operand;
+    throw invalid(`tiles of "${name}" nest at most ${MAX_VIEW_DEPTH} deep; cut them from an outer buffer instead`);
+  }
+
+  #view(from: Cut["from"], onDisposed?: () => void): UserBuffer {
+    const cut = { parent: this, from, depth: (this.#cut?.depth ?? 0) + 1, onDisposed };
+    return new UserBuffer(this.#context, from(this.#operand), this.#requester, cut);
+  }
+
+  #plainTiles(shape: Shape): TileAt {
+    // The tiles of an empty buffer cannot be asked for.
+    if (this.length === 0) return (whole) => whole;
+    const tilingOf = (whole: Operand): Tiling => Tiling.of(unshaped(whole), shape, whole.shape);
+    let tiling = tilingOf(this.#operand);
+    return (whole, at) => {
+      if (tiling.isStale) tiling = tilingOf(whole);
+      const tile = tiling.at(at);
+      return tile.bytes === whole.bytes ? whole : tile;
+    };
+  }
+
+  /** Without `widths`, these are the plain tiles of a tile that has a halo. */
+  #haloTiles(shape: Shape, widths: readonly number[] | undefined, edge: Edge | undefined): TileAt {
+    return (whole, at) => {
+      const [name, box] = [viewNames.tile(whole.name, at), tileBox(whole.shape, shape, at)];
+      return widths
+        ? this.#haloTile(`${name}+halo`, whole, withBorder(box, widths), edge)
+        : this.#haloTile(name, whole, box);
+    };
+  }
+
+  #haloTile(name: string, whole: Operand, block: Box, edge: Edge = "zero"): Operand {
+    return HaloTile.of(name, whole, block, edge, { devices: this.#context.core.devices, deviceCopy });
   }
 
   #isLive(): boolean {

@@ -15,7 +15,11 @@ export interface TaskBuffer<T extends ElementType = ElementType> extends Disposa
    */
   readonly isOnGpu: boolean;
   /** Cuts the buffer into tiles of this shape, smaller at the edges. Copies nothing. */
-  tiles(shape: Shape): Tiles<T>;
+  tiles(shape: Shape, options?: TileOptions): Tiles<T>;
+  /** A view of the same elements, in the same order, with another shape. It shares the buffer's memory on every device. */
+  reshape(shape: Shape): TaskBuffer<T>;
+  /** A view of the block of this shape that starts at `from`. Copies nothing. */
+  slice(from: readonly number[], shape: Shape): TaskBuffer<T>;
   /** Returns at once. The memory goes back to its pool after the last submitted use. */
   dispose(): void;
 }

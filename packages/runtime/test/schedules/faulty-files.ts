@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { volume } from "./random-graph.js";
+import { volume } from "./views.js";
 
 /** Users' files in memory, as the API and the program see them. Their values are among the machine's `files`. */
 export class FaultyFiles {

@@ -1,9 +1,8 @@
 import assert from "node:assert/strict";
 import { MillraceError } from "@millrace/library";
 import { byteOffsetIn } from "@millrace/memory";
-import { indicesOf } from "./interpreter.js";
 import type { Random } from "./random.js";
-import { volume } from "./random-graph.js";
+import { indicesOf, volume } from "./views.js";
 
 const GARBAGE = 0xdeadbeef;
 const STUCK = { code: "TIMEOUT", message: "injected" };
@@ -16,10 +15,14 @@ function bodyOf({ id, cpu }) {
 }
 
 /** Stands in for the WGSL behind `copy`. */
-function copyBlock({ operands, params }, [source, into]) {
-  const part = (from) => params.slice(from, from + operands[0].shape.length);
-  const to = indicesOf(part(4), part(8), operands[1].shape);
-  indicesOf(part(0), part(8), operands[0].shape).forEach((from, at) => (into[to[at]] = source[from]));
+function copyBlock({ params: [skip, land, ...axes] }, [source, into]) {
+  const rank = axes.length / 3;
+  const copyFrom = (axis, from, to) => {
+    if (axis === rank) return void (into[to] = source[from]);
+    for (let at = 0; at < axes[axis]; at++)
+      copyFrom(axis + 1, from + at * axes[rank + axis], to + at * axes[2 * rank + axis]);
+  };
+  copyFrom(0, skip, land);
 }
 
 /**
@@ -95,6 +98,9 @@ export class FaultyMachine {
       source.region.store.kind !== "encoded" || ["host", "disk"].includes(target.space.id),
       "only the program decodes",
     );
+    const { store, extent } = source.region;
+    assert(store.kind !== "encoded" || String(extent) === String(store.file.shape), "a file decodes in its own shape");
+    assert(!source.scattered && !target.scattered, "a link copies only boxes");
     const download = this.#unreported(source.filledBy);
     assert(!source.filledBy || download, "only a download that is under way is relayed");
     const values = download?.values ?? this.#load(source, shape);

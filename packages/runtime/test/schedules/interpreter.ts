@@ -1,25 +1,6 @@
 import assert from "node:assert/strict";
 import { FAILING } from "./kernels.js";
-import { volume } from "./random-graph.js";
-
-/** Where each element of a box lies in its row-major parent. */
-export function indicesOf(start, shape, extent) {
-  let indices = [0];
-  for (const [axis, length] of shape.entries()) {
-    const inner = [];
-    for (const outer of indices)
-      for (let at = 0; at < length; at++) inner.push(outer * extent[axis] + start[axis] + at);
-    indices = inner;
-  }
-  return indices;
-}
-
-const placesOf = ({ root, start, shape }) => indicesOf(start, shape, root.shape);
-const boxIn = (view, corner, shape) => ({
-  ...view,
-  start: view.start.map((start, axis) => start + corner[axis]),
-  shape,
-});
+import { boxIn, volume } from "./views.js";
 
 /**
  * Runs a graph's operations one by one on plain arrays, and holds the runtime's results against that. Which tasks a
@@ -34,10 +15,11 @@ export async function checkAgainstInterpreter(graph, player, isInjected = (_erro
   const saved = new Map(graph.operations.flatMap(({ root }) => (root?.isSavedOver ? [[root, root.values]] : [])));
   const values = graph.roots.map((root) => root.values.slice());
   const poisoned = graph.roots.map((root) => new Uint8Array(root.values.length));
-  const load = (view) => Uint32Array.from(placesOf(view), (at) => values[view.root.index][at]);
-  const store = (view, array) => placesOf(view).forEach((at, i) => (values[view.root.index][at] = array[i]));
-  const isPoisoned = (view) => placesOf(view).some((at) => poisoned[view.root.index][at]);
-  const mark = (view, flag) => placesOf(view).forEach((at) => (poisoned[view.root.index][at] = flag));
+  const load = (view) => Uint32Array.from(view.places, (at) => values[view.root.index][at] ?? 0);
+  const store = (view, array) => view.places.forEach((at, i) => (values[view.root.index][at] = array[i]));
+  const isPoisoned = (view) => view.places.some((at) => poisoned[view.root.index][at]);
+  const mayBePoisoned = (view) => view.needs.some((at) => poisoned[view.root.index][at]);
+  const mark = (view, flag) => view.places.forEach((at) => (poisoned[view.root.index][at] = flag));
   const operations = graph.operations.flatMap((operation) => operation.children ?? [operation]);
 
   for (const [position, operation] of operations.entries()) {
@@ -46,7 +28,7 @@ export async function checkAgainstInterpreter(graph, player, isInjected = (_erro
     if (result === undefined) continue;
     if (operation.type === "read" || operation.type === "save") {
       if (result.error)
-        assert(isPoisoned(operation.view) || excuses(result.error), `${where}: ${result.error.message}`);
+        assert(mayBePoisoned(operation.view) || excuses(result.error), `${where}: ${result.error.message}`);
       else {
         assert(!isPoisoned(operation.view), `${where} returned a poisoned value`);
         if (operation.type === "save") saved.set(operation.root, load(operation.view));
@@ -58,11 +40,11 @@ export async function checkAgainstInterpreter(graph, player, isInjected = (_erro
     assert.notEqual(result.status, "pending", `${where} never settled`);
     const uses = usesOf(operation);
     const isGrouped = ({ access }) => access === "commute" || access === "accumulate";
-    const isBlocked =
-      uses.some((use) => use.access !== "write" && !isGrouped(use) && isPoisoned(use.view)) ||
+    const isBlockedBy = (hasPoison) =>
+      uses.some((use) => use.access !== "write" && !isGrouped(use) && hasPoison(use.view)) ||
       operation.after?.some((earlier) => results.get(earlier).status !== "done");
     if (result.status === "done") {
-      assert(!isBlocked, `${where} ran on a poisoned value, or after a task that did not succeed`);
+      assert(!isBlockedBy(isPoisoned), `${where} ran on a poisoned value, or after a task that did not succeed`);
       assert(operation.k !== FAILING, `${where} should have failed`);
       run(operation, load, store);
       for (const { view, access } of uses) if (access === "write") mark(view, 0);
@@ -70,7 +52,10 @@ export async function checkAgainstInterpreter(graph, player, isInjected = (_erro
       const error = await result.done.catch((thrown) => thrown);
       // The members of a group run in any order, so a later one may be what poisoned it.
       const isSharedFate = result.status === "skipped" && uses.some(isGrouped);
-      assert(isBlocked || isSharedFate || operation.k === FAILING || excuses(error), `${where}: ${error.message}`);
+      assert(
+        isBlockedBy(mayBePoisoned) || isSharedFate || operation.k === FAILING || excuses(error),
+        `${where}: ${error.message}`,
+      );
       for (const { view, access } of uses) if (access !== "read") mark(view, 1);
     }
   }

@@ -1,5 +1,4 @@
 import { fail } from "node:assert/strict";
-import { overlaps } from "@millrace/base";
 import { loanOf, viewOf } from "@millrace/scheduler";
 import { DORMANT, OFFERED } from "../../../scheduler/src/graph/task-state.js";
 
@@ -90,7 +89,7 @@ function checkViews(operands) {
     const { operand, dirty } = view;
     assert(view.loaded || !dirty, "a dirty view is loaded");
     for (const other of dirty ? loaded : []) {
-      const isApart = other === view || other.index !== view.index || !overlaps(operand.box, other.operand.box);
+      const isApart = other === view || other.index !== view.index || !operand.meets(other.operand);
       assert(isApart, "a dirty view overlaps no loaded one");
     }
     if (!operand.root || !isIdle(operand)) continue;

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { defineKernel } from "@millrace/library";
 import { KERNELS } from "./kernels.js";
+import { cutBuffer } from "./views.js";
 
 /** What a program puts in an array or a file once it has it back. */
 const REUSED = 0xfeedface;
@@ -62,7 +63,7 @@ export class Player {
   }
 
   #buffer({ root, cuts }) {
-    return cuts.reduce((buffer, { tile, at }) => buffer.tiles(tile).at(...at), this.#buffers[root.index]);
+    return cuts.reduce(cutBuffer, this.#buffers[root.index]);
   }
 
   #create(root) {

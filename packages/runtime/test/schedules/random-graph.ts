@@ -1,11 +1,6 @@
 import { DEFINITIONS, FAILING } from "./kernels.js";
 import type { Random } from "./random.js";
-
-export const volume = (shape) => shape.reduce((count, extent) => count * extent, 1);
-
-const meet = (a, b) =>
-  a.root === b.root &&
-  a.start.every((start, axis) => start < b.start[axis] + b.shape[axis] && b.start[axis] < start + a.shape[axis]);
+import { cutView, meet, randomCut, randomHalo, randomTile, randomTileShape, volume, wholeView } from "./views.js";
 
 const DERIVE = DEFINITIONS.find(({ recompute }) => recompute);
 
@@ -19,13 +14,15 @@ export interface GraphOptions {
   readonly places: readonly string[];
   /** Whether tasks may fail, and files be replaced by another program. */
   readonly failures: boolean;
+  /** Whether to keep to buffers and plain tiles, without reshapes, slices and halos. */
+  readonly onlyTiles?: boolean;
 }
 
 /**
- * A program as plain data. A view is a box of a root, with the `cuts` that lead to it. `largestTask` is what the most
+ * A program as plain data. views.ts says what a view is. `largestTask` is what the most
  * demanding task needs, in bytes.
  */
-export function randomGraph(random: Random, { operations: count, extents, places, failures }: GraphOptions) {
+export function randomGraph(random: Random, { operations: count, extents, places, failures, onlyTiles }: GraphOptions) {
   const roots = [];
   const operations = [];
   let live = [];
@@ -42,26 +39,41 @@ export function randomGraph(random: Random, { operations: count, extents, places
     const values =
       source === "fill" ? new Uint32Array(volume(shape)).fill(random.pick([0, 7])) : random.words(volume(shape));
     const root = { index: roots.length, shape, source, values, isSavedOver: source === "file" && random.chance(0.6) };
-    const views = [{ root, start: shape.map(() => 0), shape, cuts: [] }];
+    const views = [wholeView(root)];
     for (let tilings = favoursRecomputation ? 0 : random.between(0, 3); tilings > 0; tilings--) {
       const parent = random.pick(views);
-      const tile = parent.shape.map((extent) => random.between(Math.ceil(extent / 3), extent));
-      for (let tiles = random.between(1, 4); tiles > 0; tiles--) views.push(cut(parent, tile));
+      const tile = randomTileShape(random, parent);
+      for (let tiles = random.between(1, 4); tiles > 0; tiles--)
+        views.push(cutView(parent, randomTile(random, parent, tile)));
     }
+    if (!onlyTiles && !favoursRecomputation) addOtherViews(views);
     roots.push(root);
     live.push(...views);
     operations.push({ type: "create", root });
   }
 
-  function cut(parent, tile) {
-    const at = tile.map((extent, axis) => random.between(0, Math.ceil(parent.shape[axis] / extent) - 1));
-    return {
-      root: parent.root,
-      start: at.map((index, axis) => parent.start[axis] + index * tile[axis]),
-      shape: at.map((index, axis) => Math.min(tile[axis], parent.shape[axis] - index * tile[axis])),
-      cuts: [...parent.cuts, { tile, at }],
-    };
+  /** Views of views, and halos over the tiles that tasks write. */
+  function addOtherViews(views) {
+    for (const { cuts, root } of views.filter((view) => view.cuts.length > 0 && random.chance(0.3))) {
+      const parent = cuts.slice(0, -1).reduce(cutView, wholeView(root));
+      views.push(cutView(parent, randomHalo(random, parent, cuts.at(-1).tile)));
+    }
+    // Halos of halos would otherwise grow without bound.
+    const largest = 2 * Math.max(...extents.map((extent, axis) => extent ** (axis + 1)));
+    for (let chains = random.between(1, 3); chains > 0; chains--) {
+      let view = random.pick(views);
+      for (let depth = random.between(1, 4); depth > 0 && volume(view.shape) <= largest; depth--) {
+        const isTile = random.chance(0.2);
+        view = cutView(
+          view,
+          isTile ? randomTile(random, view, randomTileShape(random, view)) : randomCut(random, view),
+        );
+        views.push(view);
+      }
+    }
   }
+
+  const writable = () => live.filter(({ isReadOnly }) => !isReadOnly);
 
   /** Often like the last one, because groups and chains are where the difficulties are. */
   function kernelTask() {
@@ -73,10 +85,10 @@ export function randomGraph(random: Random, { operations: count, extents, places
     const views = slots.map(([name, { access }]) => {
       if (derives && access === "read") return constant;
       const isRepeated = repeats && live.includes(previous.views[name]) && random.chance(0.7);
-      return isRepeated ? previous.views[name] : random.pick(live);
+      return isRepeated ? previous.views[name] : random.pick(access === "read" ? live : writable());
     });
     const clashes = views.some((a, i) => views.some((b, j) => i !== j && slots[i][1].access !== "read" && meet(a, b)));
-    if (clashes) return undefined;
+    if (clashes || views.some((view, at) => view.isReadOnly && slots[at][1].access !== "read")) return undefined;
     const named = Object.fromEntries(slots.map(([name], at) => [name, views[at]]));
     const scratch = definition.buffers.spare ? volume(named.z.shape) : 0;
     largestTask = Math.max(largestTask, 4 * views.reduce((sum, { shape }) => sum + volume(shape), scratch));
@@ -95,7 +107,8 @@ export function randomGraph(random: Random, { operations: count, extents, places
 
   function copy() {
     const source = random.pick(live);
-    const target = random.pick(live.filter(({ shape }) => shape.length === source.shape.length));
+    const target = random.pick(writable().filter(({ shape }) => shape.length === source.shape.length));
+    if (!target) return undefined;
     const shape = source.shape.map((extent, axis) => Math.min(extent, target.shape[axis]));
     if (random.chance(0.6)) shape.forEach((extent, axis) => (shape[axis] = random.between(1, extent)));
     const [from, to] = [source, target].map((view) =>
@@ -116,6 +129,7 @@ export function randomGraph(random: Random, { operations: count, extents, places
     const type = random.pick(OTHER_OPERATIONS);
     if (type === "save" || type === "replace") return onFile(type, view);
     if (type === "copy") return copy();
+    if (view.isReadOnly && (type === "fill" || type === "write")) return undefined;
     if (type === "group") return { type, children: [kernelTask(), kernelTask()].filter(Boolean) };
     if (type === "dispose" && view.cuts.length === 0) live = live.filter(({ root }) => root !== view.root);
     const values =
@@ -138,7 +152,7 @@ export function randomGraph(random: Random, { operations: count, extents, places
   }
   for (let initial = random.between(2, 5); initial > 0; initial--) addRoot();
   while (operations.length < count) {
-    if (live.length < 3 || random.chance(0.03)) addRoot();
+    if (writable().length < 3 || random.chance(0.03)) addRoot();
     const operation = random.chance(0.62) ? kernelTask() : other();
     if (operation) operations.push({ ...operation, scope: random.between(0, scopes - 1) });
   }

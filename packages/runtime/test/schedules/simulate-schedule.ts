@@ -59,6 +59,8 @@ export async function simulateSchedule(seed: number, kind: keyof typeof TOPOLOGI
     extents: [40, 7, 4],
     places,
     failures: hasFaults,
+    // Fewer views make longer chains and larger groups.
+    onlyTiles: seed % 2 === 0,
   });
   const isDiskSmall = hasFaults && random.chance(0.15);
   const diskBudget = isDiskSmall ? random.pick([0, 300, 1000]) : 2 ** 30;

@@ -1,5 +1,5 @@
 import { ChurnMap, fillPattern } from "@millrace/base";
-import { poison, WRITE } from "@millrace/memory";
+import { isSameShape, poison, WRITE } from "@millrace/memory";
 import type { Graph } from "../graph/graph.js";
 import type { KernelPlan, Reduction } from "../graph/kernel-plan.js";
 import { ACCUMULATES, UNLISTED, UPDATE } from "../graph/modes.js";
@@ -71,7 +71,8 @@ export class Reductions {
   }
 
   #newPartial(task: Task, slot: number): Operand {
-    const { name, type, shape } = task.operands[slot];
+    const { name, type } = task.operands[slot];
+    const shape = task.shapes?.[slot] ?? task.operands[slot].shape;
     const { identity } = (task.work.kernel as KernelPlan).reductions[slot] as Reduction;
     const partial = new Operand(`${name} (partial)`, type, shape);
     if (typeof identity === "number") partial.origin = { kind: "fill", pattern: fillPattern(type, identity) };
@@ -83,6 +84,9 @@ export class Reductions {
     const modes = kernel.modes.map((mode) => mode | UNLISTED);
     const operands = modes.map((mode) => (mode & WRITE ? written : (read as Operand)));
     const work = new Work(kernel.name, modes, { kernel });
-    return this.graph.add(new Task(work, operands, kernel.defaultParams, inScopeOf(requester)), [after]);
+    const task = new Task(work, operands, kernel.defaultParams, inScopeOf(requester));
+    // A partial has the shape that its group's tasks saw, and the result must be seen in the same.
+    if (read && !isSameShape(read.shape, written.shape)) task.shapes = operands.map(() => read.shape);
+    return this.graph.add(task, [after]);
   }
 }

@@ -1,4 +1,4 @@
-import { ChurnMap } from "@millrace/base";
+import { ChurnMap, type Shape } from "@millrace/base";
 import { DEAD, READ, type Replica, type Space, WRITE } from "@millrace/memory";
 import type { Device } from "../core/device.js";
 import type { CostModel } from "../costs/cost-model.js";
@@ -16,6 +16,7 @@ import { Work } from "../graph/work.js";
 interface Recipe {
   readonly work: Work;
   readonly operands: readonly Operand[];
+  readonly shapes: readonly Shape[] | undefined;
   /** The version of each of `operands` when the task finished. */
   readonly versions: readonly number[];
   readonly params: EncodedParams;
@@ -52,13 +53,13 @@ export class Recomputations {
 
   #updateRecipes({ task, kernel, device, operands }: ScheduledJob): void {
     this.#hasRecipes = true;
-    const { work, params } = task;
+    const { work, params, shapes } = task;
     for (const [slot, operand] of operands.entries()) {
       if (kernel.isRecomputable && task.writes(slot)) {
         const versions = operands.map(({ version }) => version);
         const constraints = { ...UNCONSTRAINED, scope: task.scope, on: task.constraints.on };
         const mayDrop = this.#pending.get(operand) !== task;
-        this.#recipes.set(operand, { work, operands, versions, params, constraints, device, mayDrop });
+        this.#recipes.set(operand, { work, operands, shapes, versions, params, constraints, device, mayDrop });
       } else {
         const recipe = this.#recipes.get(operand);
         if (recipe) recipe.mayDrop = true;
@@ -133,7 +134,10 @@ export class Recomputations {
     if (!isIntact) return undefined;
     const { name, modes, kernel, program } = recipe.work;
     const unlisted = modes.map((mode) => (mode & WRITE ? mode | UNLISTED : mode));
-    return new Task(new Work(name, unlisted, { kernel, program }), recipe.operands, recipe.params, recipe.constraints);
+    const work = new Work(name, unlisted, { kernel, program });
+    const task = new Task(work, recipe.operands, recipe.params, recipe.constraints);
+    task.shapes = recipe.shapes;
+    return task;
   }
 
   /**

@@ -1,4 +1,3 @@
-import { overlaps } from "@millrace/base";
 import type { ScheduledJob } from "../dispatch/job.js";
 import type { Graph } from "../graph/graph.js";
 import { UNLISTED, UPDATE } from "../graph/modes.js";
@@ -53,5 +52,5 @@ function writtenBy(task: Task): Operand[] {
 }
 
 function overlap(a: Operand, b: Operand): boolean {
-  return a === b || ((a.root ?? a) === (b.root ?? b) && overlaps(a.box, b.box));
+  return a === b || ((a.root ?? a) === (b.root ?? b) && a.meets(b));
 }

@@ -1,5 +1,16 @@
 import { type Shape, volume } from "@millrace/base";
-import { type Attempt, commit, type Endpoint, endpointOf, isPending, READ, within, WRITE } from "@millrace/memory";
+import {
+  type Attempt,
+  commit,
+  type Endpoint,
+  endpointOf,
+  isPending,
+  isSameShape,
+  READ,
+  reshaped,
+  within,
+  WRITE,
+} from "@millrace/memory";
 import type { Device } from "../core/device.js";
 import type { EncodedParams } from "../executor/program.js";
 import type { KernelPlan } from "../graph/kernel-plan.js";
@@ -13,23 +24,37 @@ export interface CopyBox {
   readonly from: readonly number[];
   readonly to: readonly number[];
   readonly shape: Shape;
+  /** Lays the block down this often along each axis. It must be one element thick wherever this is above 1. */
+  readonly repeats?: readonly number[];
 }
 
 /** A kernel that makes the copy within a device's own memory. */
 export interface DeviceCopy {
   readonly kernel: KernelPlan;
-  readonly params: EncodedParams;
+  /** Undefined if the kernel cannot index arrays of these shapes. */
+  paramsFor(source: Shape, target: Shape): EncodedParams | undefined;
 }
 
-/** The device that a copy should run on, because its data would otherwise have to leave that device for it. */
-function deviceFor(task: Task, { program }: KernelPlan, { devices, residency }: StepContext): Device | undefined {
+type Run = (task: Task, context: StepContext) => Attempt<"started">;
+
+function shapesOf({ shapes, operands }: Task): readonly Shape[] {
+  return shapes ?? operands.map(({ shape }) => shape);
+}
+
+/**
+ * The device that a copy should run on, because its data would otherwise have to leave that device for it, or be sent
+ * there for `reader`.
+ */
+function deviceFor(task: Task, { program }: KernelPlan, context: StepContext, reader?: Task): Device | undefined {
+  const { devices, residency } = context;
   const [source, target] = task.operands;
   const isOnlyOnDevices = (operand: Operand): boolean =>
     !residency.sources.nearest(operand, residency.programHost.memory, true);
   const keepsTarget = task.work.modes[1] === UPDATE && target.origin?.kind !== "fill";
   return devices.find((device) => {
-    if (!device.canRun(program)) return false;
-    const keepsSourceThere = source.validIn(device.space) && isOnlyOnDevices(source);
+    if (device.space.traits.isStrided || !device.canRun(program)) return false;
+    const keepsSourceThere =
+      source.validIn(device.space) && (isOnlyOnDevices(source) || (reader && device.accepts(reader)));
     return keepsTarget
       ? target.validIn(device.space) && (isOnlyOnDevices(target) || keepsSourceThere)
       : keepsSourceThere;
@@ -37,27 +62,38 @@ function deviceFor(task: Task, { program }: KernelPlan, { devices, residency }: 
 }
 
 /** Copies a box from the first operand to the second, which must not overlap it. */
-export function copyWork(target: Operand, box: CopyBox, onDevice: DeviceCopy | undefined): Work {
+export function copyWork(target: Operand, box: CopyBox, onDevice: DeviceCopy): Work {
   const isWhole = volume(box.shape) === volume(target.shape);
-  let hasTriedDevice = false;
-  return stepWork("copy", [READ, isWhole ? WRITE : UPDATE], {
-    run(task, context) {
-      const device = onDevice && !hasTriedDevice ? deviceFor(task, onDevice.kernel, context) : undefined;
-      if (!onDevice || !device?.fits(task.operands)) return copyByTransfer(task, box, isWhole, context);
-      hasTriedDevice = true;
-      return context.runAsKernel(task, onDevice.kernel, onDevice.params, device);
-    },
-  });
+  return stepWork("copy", [READ, isWhole ? WRITE : UPDATE], { run: copyRun(box, onDevice) });
 }
 
-function copyByTransfer(task: Task, box: CopyBox, isWhole: boolean, context: StepContext): Attempt<"started"> {
+/** The `run` of such a step. `reader` is the task that the copy is made for, if that is known. */
+export function copyRun(box: CopyBox, onDevice: DeviceCopy, reader?: Task): Run {
+  let hasTriedDevice = false;
+  return (task, context) => {
+    const mayTry = !hasTriedDevice && !task.operands[0].poison;
+    const device = mayTry ? deviceFor(task, onDevice.kernel, context, reader) : undefined;
+    const [source, target] = shapesOf(task);
+    const params = device?.fits(task.operands) && onDevice.paramsFor(source, target);
+    if (!device || !params) return copyByTransfer(task, box, context);
+    hasTriedDevice = true;
+    return context.runAsKernel(task, onDevice.kernel, params, device);
+  };
+}
+
+function copyByTransfer(task: Task, box: CopyBox, context: StepContext): Attempt<"started"> {
   const { residency } = context;
   const { memory } = residency.programHost;
   const [source, target] = task.operands;
-  const findSource = (): Attempt<Endpoint> =>
-    volume(box.shape) === volume(source.shape)
+  const [sourceShape, targetShape] = shapesOf(task);
+  const isWhole = task.work.modes[1] === WRITE;
+  const findSource = (): Attempt<Endpoint> => {
+    if (source.footprint.outer || !isSameShape(sourceShape, source.shape))
+      return residency.reshapedSourceFor(source, sourceShape, task.index);
+    return volume(box.shape) === volume(source.shape) && !box.repeats
       ? residency.sourceFor(source, memory, task.index)
       : residency.stridedSourceFor(source, memory, task.index);
+  };
   const early = findSource();
   if (isPending(early)) return early;
   const into = isWhole ? residency.blockToOverwrite(target) : residency.blockToPatch(target, task.index);
@@ -65,13 +101,14 @@ function copyByTransfer(task: Task, box: CopyBox, isWhole: boolean, context: Ste
   // Making room for the target may have moved the source, so it is looked for again.
   into.pin();
   const from = findSource();
+  const to = within(reshaped(endpointOf(into), targetShape), box.to);
   const succeed = (): void => {
     commit(target, into);
     if (isWhole) target.heal();
   };
   const result = isPending(from)
     ? from
-    : context.copy(task, source, within(from, box.from), within(endpointOf(into), box.to), box.shape, succeed);
+    : context.copy(task, source, within(from, box.from), to, box.shape, succeed, box.repeats);
   into.unpin();
   return result;
 }

@@ -15,6 +15,7 @@ import {
 import { UNLISTED } from "../graph/modes.js";
 import type { Operand } from "../graph/operand.js";
 import type { Work } from "../graph/work.js";
+import { unshaped } from "../tiles/alias.js";
 import { dirtyCover } from "../tiles/views.js";
 import { stepWork } from "./step.js";
 
@@ -49,9 +50,13 @@ const LONG_ROW_BYTES = 4096;
  */
 export function exportTasks(
   name: string,
-  whole: Operand,
+  given: Operand,
   open: () => Store | MillraceError,
 ): { work: Work; operand: Operand }[] {
+  const whole = unshaped(given);
+  // Reading a borrowed buffer also updates its array, so there the tiles have to be gathered anyway.
+  const tiles = whole.isBorrowed ? undefined : dirtyCover(whole);
+  const isByTile = tiles?.some(({ shape, type }) => (shape.at(-1) ?? 0) * bytesPerElement(type) >= LONG_ROW_BYTES);
   let store: Store | MillraceError | undefined;
   const work = stepWork(name, [READ], {
     readsBack: true,
@@ -68,19 +73,10 @@ export function exportTasks(
           : residency.sourceFor(operand, memory, task.index);
       if (isPending(source)) return source;
       const target = { space: store.kind === "file" ? disk : memory, region: wholeRegion(store, whole.shape) };
-      return context.copy(
-        task,
-        operand,
-        source,
-        operand === whole ? target : within(target, operand.box.start),
-        operand.shape,
-      );
+      return context.copy(task, operand, source, isByTile ? within(target, operand.box.start) : target, operand.shape);
     },
   });
-  // Reading a borrowed buffer also updates its array, so there the tiles have to be gathered anyway.
-  const tiles = whole.isBorrowed ? undefined : dirtyCover(whole);
-  const hasLongRows = tiles?.some(({ shape, type }) => (shape.at(-1) ?? 0) * bytesPerElement(type) >= LONG_ROW_BYTES);
-  return (tiles && hasLongRows ? tiles : [whole]).map((operand) => ({ work, operand }));
+  return (tiles && isByTile ? tiles : [whole]).map((operand) => ({ work, operand }));
 }
 
 /** Brings a borrowed array up to date. */

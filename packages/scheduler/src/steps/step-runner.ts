@@ -61,23 +61,26 @@ export class StepRunner implements StepContext {
     target: Endpoint,
     shape: Shape,
     succeed?: () => void,
+    repeats?: readonly number[],
   ): "started" {
     const { residency, lifecycle } = this;
     task.moveTo(ACTIVE);
     this.#copying++;
-    residency.transfers.copy(handle, source, target, shape, task.index, (error) => {
+    const done = (error?: MillraceError): void => {
       this.#copying--;
       if (error?.code === "DEVICE_LOST") return lifecycle.putBack(task);
       if (error) return lifecycle.fail(task, error);
       succeed?.();
       lifecycle.succeed(task);
-    });
+    };
+    residency.transfers.copy(handle, source, target, shape, task.index, done, repeats);
     return "started";
   }
 
   runAsKernel(task: Task, kernel: KernelPlan, params: EncodedParams, device: Device): "started" {
     const { name, modes, step } = task.work;
-    task.work = new Work(name, modes, { kernel, step });
+    // A kernel needs all of its operands' values, whatever the step could do without.
+    task.work = new Work(name, modes, { kernel, step: { ...step, ignoresPoison: false } });
     task.params = params;
     task.constraints = { ...task.constraints, on: device.id };
     this.lifecycle.putBack(task);

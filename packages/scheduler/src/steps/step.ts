@@ -10,7 +10,7 @@ import { type StepTraits, Work } from "../graph/work.js";
 export interface StepContext {
   readonly residency: Residency;
   readonly devices: readonly Device[];
-  /** Ends the step with one transfer. `succeed` runs while both ends are still pinned. */
+  /** Ends the step with one copy: see `Transfers.copy`. `succeed` runs while both ends are still pinned. */
   copy(
     task: Task,
     handle: DataHandle,
@@ -18,6 +18,7 @@ export interface StepContext {
     target: Endpoint,
     shape: Shape,
     succeed?: () => void,
+    repeats?: readonly number[],
   ): "started";
   /** Has a kernel on one device do the step's work. If the device turns it down, the task becomes a step again. */
   runAsKernel(task: Task, kernel: KernelPlan, params: EncodedParams, device: Device): "started";

@@ -1,4 +1,4 @@
-import type { Box, Shape } from "@millrace/base";
+import { type Box, overlaps, type Shape } from "@millrace/base";
 
 /** What lies beyond an array's ends: zeros, the nearest element, or the array again. */
 export type Edge = "zero" | "clamp" | "wrap";
@@ -37,6 +37,42 @@ export function piecesOf(block: Box, array: Shape, edge: Edge): Piece[] {
     to: spans.map(({ to }) => to),
     repeats: spans.map(({ repeats }) => repeats),
   }));
+}
+
+/** What a piece fills of its block. */
+export function targetOf({ to, shape, repeats }: Piece): Box {
+  return { start: to, shape: shape.map((length, axis) => length * repeats[axis]) };
+}
+
+/** The common part of two boxes that overlap. */
+function intersection(a: Box, b: Box): Box {
+  const start = a.start.map((first, axis) => Math.max(first, b.start[axis]));
+  const ends = a.start.map((first, axis) => Math.min(first + a.shape[axis], b.start[axis] + b.shape[axis]));
+  return { start, shape: ends.map((end, axis) => end - start[axis]) };
+}
+
+/** The part of a piece that comes from within `box`, which must overlap it. */
+export function clipped(piece: Piece, box: Box): Piece {
+  const { start, shape } = intersection(piece, box);
+  return { ...piece, start, shape, to: piece.to.map((first, axis) => first + start[axis] - piece.start[axis]) };
+}
+
+/** For a block whose pieces come from another block: its pieces of the array that this other is made from. */
+export function composed(pieces: readonly Piece[], ofOther: readonly Piece[]): Piece[] {
+  return pieces.flatMap((outer) =>
+    ofOther
+      .filter((inner) => overlaps(outer, targetOf(inner)))
+      .map((inner) => {
+        const { start, shape, to, repeats } = clipped(outer, targetOf(inner));
+        const isRepeated = (axis: number): boolean => inner.repeats[axis] > 1;
+        return {
+          start: inner.start.map((first, axis) => (isRepeated(axis) ? first : first + start[axis] - inner.to[axis])),
+          shape: shape.map((length, axis) => (isRepeated(axis) ? 1 : length)),
+          to,
+          repeats: repeats.map((count, axis) => (isRepeated(axis) ? count * shape[axis] : count)),
+        };
+      }),
+  );
 }
 
 function spansOf(first: number, length: number, extent: number, edge: Edge): Span[] {

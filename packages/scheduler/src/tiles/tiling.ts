@@ -1,5 +1,14 @@
-import { type BoxEntry, BoxIndex, ChurnMap, serialName, type Shape, tileGrid, tileShapeAt } from "@millrace/base";
-import { flatIndex } from "@millrace/memory";
+import {
+  type Box,
+  type BoxEntry,
+  BoxIndex,
+  ChurnMap,
+  serialName,
+  type Shape,
+  tileGrid,
+  tileShapeAt,
+} from "@millrace/base";
+import { flatIndex, type Footprint, footprintIn, isSameShape } from "@millrace/memory";
 import { Operand } from "../graph/operand.js";
 import type { Task } from "../graph/task.js";
 
@@ -30,7 +39,7 @@ export class View {
   lastStep: Task | undefined = undefined;
   /** Its uses already wait for every overlapping view's step that has a lower index than this. */
   awaitsStepsBefore = 0;
-  /** By tile shape. */
+  /** By tile shape, with the corner of a slice and the shape of a reshape. */
   tilings: Map<string, Tiling> | undefined = undefined;
   /** Its tiling has dropped it, and will make a new tile when the same index is asked for. */
   isForgotten = false;
@@ -111,9 +120,9 @@ export class View {
 class Tile extends Operand {
   readonly view: View;
 
-  constructor(name: string, shape: Shape, start: readonly number[], cut: Cut) {
+  constructor(name: string, footprint: Footprint, cut: Cut) {
     const { operand: parent } = cut.tiling.parent;
-    super(name, parent.type, shape, parent.root ?? parent, start);
+    super(name, parent.type, footprint.shape, parent.root ?? parent, footprint);
     this.view = new View(this, cut);
   }
 }
@@ -133,32 +142,44 @@ function addRootView(root: Operand): View {
   return view;
 }
 
-/** One way of cutting an operand. Tiles are made when they are asked for. */
+/** The name of a view, for messages. */
+export const viewNames = {
+  tile: (whole: string, at: readonly number[]): string =>
+    `${whole}[${at.map((position) => serialName("", position)).join(",")}]`,
+  slice: (whole: string, { start, shape }: Box): string =>
+    `${whole}[${start.map((first, axis) => `${first}:${first + shape[axis]}`).join(",")}]`,
+  reshape: (whole: string, shape: Shape): string => `${whole}.reshape(${shape.join(",")})`,
+};
+
+/** One way of cutting an operand. Tiles are made when they are asked for. A slice is a tiling with one tile. */
 export class Tiling {
   readonly grid: Shape;
   loadedBytes = 0;
   readonly #tiles = new ChurnMap<number, Operand>();
   #isDropped = false;
 
-  static of(operand: Operand, shape: Shape): Tiling {
+  /** `extent` is the shape that the operand is reshaped to first. With `from`, the only tile is the one that starts there. */
+  static of(operand: Operand, shape: Shape, extent = operand.shape, from?: readonly number[]): Tiling {
     const parent = viewOf(operand) ?? addRootView(operand);
     const tilings = (parent.tilings ??= new Map<string, Tiling>());
-    const key = shape.join();
+    const key = from || extent !== operand.shape ? keyOf(operand, shape, extent, from) : shape.join();
     let tiling = tilings.get(key);
     if (tiling) return tiling;
     // Each tiling that stays has a tile, so a sweep removes at least half, and costs each new tiling constant time.
     if (tilings.size > 2 * parent.tileCount + IDLE_TILINGS) {
       for (const [other, each] of tilings) each.#isDropped = each.#tiles.size === 0 && tilings.delete(other);
     }
-    tilings.set(key, (tiling = new Tiling(parent, shape)));
+    tilings.set(key, (tiling = new Tiling(parent, shape, extent, from)));
     return tiling;
   }
 
   private constructor(
     readonly parent: View,
     readonly shape: Shape,
+    readonly extent: Shape,
+    readonly from: readonly number[] | undefined,
   ) {
-    this.grid = Object.freeze(tileGrid(parent.operand.shape, shape));
+    this.grid = Object.freeze(tileGrid(from ? shape : extent, shape));
   }
 
   /** Whether `Tiling.of` would now give another for the same buffer and shape. */
@@ -166,16 +187,18 @@ export class Tiling {
     return this.#isDropped || this.parent.isForgotten;
   }
 
+  /** A tile that is all of the operand is that operand. */
   at(at: readonly number[]): Operand {
+    const { extent, from } = this;
     const { operand: whole } = this.parent;
-    if (this.grid.every((count) => count === 1)) return whole;
+    if (extent.every((length, axis) => length <= this.shape[axis])) return whole;
     const key = flatIndex(at, this.grid);
     let tile = this.#tiles.get(key);
     if (!tile) {
-      const shape = tileShapeAt(whole.shape, this.shape, at);
-      const start = at.map((position, axis) => whole.box.start[axis] + position * this.shape[axis]);
-      const name = `${whole.name}[${at.map((position) => serialName("", position)).join(",")}]`;
-      tile = new Tile(name, shape, start, { tiling: this, at });
+      const box = from ? { start: from, shape: this.shape } : tileBox(extent, this.shape, at);
+      const outer = isSameShape(extent, whole.shape) ? whole.name : viewNames.reshape(whole.name, extent);
+      const name = from ? viewNames.slice(outer, box) : viewNames.tile(outer, at);
+      tile = new Tile(name, footprintIn(whole.footprint, extent, box), { tiling: this, at });
       this.#tiles.set(key, tile);
       this.parent.tileCount++;
     }
@@ -189,10 +212,20 @@ export class Tiling {
   }
 }
 
-/** The tiling whose loaded tiles hold the most of an operand. */
-export function fullestTiling(operand: Operand): Tiling | undefined {
+function keyOf(operand: Operand, shape: Shape, extent: Shape, from: readonly number[] | undefined): string {
+  const reshape = isSameShape(extent, operand.shape) ? "" : ` of ${extent.join()}`;
+  return `${shape.join()}${from ? ` at ${from.join()}` : ""}${reshape}`;
+}
+
+export function tileBox(whole: Shape, tile: Shape, at: readonly number[]): Box {
+  return { start: at.map((position, axis) => position * tile[axis]), shape: tileShapeAt(whole, tile, at) };
+}
+
+/** The tiling whose loaded tiles hold the most of an operand, in this shape. Slices do not count. */
+export function fullestTiling(operand: Operand, extent: Shape): Tiling | undefined {
   let fullest: Tiling | undefined;
   for (const tiling of viewOf(operand)?.tilings?.values() ?? []) {
+    if (tiling.from || !isSameShape(tiling.extent, extent)) continue;
     if (tiling.loadedBytes > (fullest?.loadedBytes ?? 0)) fullest = tiling;
   }
   return fullest;

@@ -1,5 +1,4 @@
-import { contains } from "@millrace/base";
-import { assignBacking, endpointOf, isPending, READ, within, WRITE } from "@millrace/memory";
+import { assignBacking, endpointOf, isPending, READ, tileIn, WRITE } from "@millrace/memory";
 import type { Graph } from "../graph/graph.js";
 import { loanOf } from "../graph/loan.js";
 import { ORDER, overwrites, UNLISTED } from "../graph/modes.js";
@@ -7,6 +6,7 @@ import type { Operand } from "../graph/operand.js";
 import { inScopeOf, NO_PARAMS, type Requester, Task, type TaskCounter } from "../graph/task.js";
 import { NO_OP, type Work } from "../graph/work.js";
 import { type Step, stepWork } from "../steps/step.js";
+import { Alias, resolveAliases } from "./alias.js";
 import { type View, viewOf } from "./tiling.js";
 
 // Tiles are write-back caches over their root. The steps that keep them coherent are decided here, at submission, and
@@ -27,22 +27,25 @@ const GATHER = viewWork("gather", READ, {
     const [tile] = task.operands;
     const root = tile.root as Operand;
     if (tile.poison) {
-      root.poisonPart(tile.poison, tile.box);
+      root.poisonPart(tile.poison, tile);
       assignBacking(tile, root);
     }
     if (tile.isInRoot) return "done";
     const block = residency.blockToPatch(root, task.index);
     if (isPending(block)) return block;
-    const source = residency.sourceFor(tile, residency.programHost.memory, task.index);
+    const { memory } = residency.programHost;
+    const source = tile.footprint.outer
+      ? residency.stridedSourceFor(tile, memory, task.index)
+      : residency.sourceFor(tile, memory, task.index);
     if (isPending(source)) return source;
-    return context.copy(task, tile, source, within(endpointOf(block), tile.box.start), tile.shape, () => {
+    return context.copy(task, tile, source, tileIn(endpointOf(block), tile), tile.shape, () => {
       if (tile.backing) assignBacking(tile, root);
       tile.backing = root;
       tile.origin = undefined;
-      root.heal(tile.box);
+      root.heal(tile);
     });
   },
-  abandon: ({ operands: [tile] }, error) => tile.root?.poisonPart(error, tile.box),
+  abandon: ({ operands: [tile] }, error) => tile.root?.poisonPart(error, tile),
 });
 
 /** Frees a tile's replicas. Its value is in its root. */
@@ -74,13 +77,25 @@ function unload(graph: Graph, view: View, counter?: TaskCounter): void {
   view.loaded = view.dirty = false;
 }
 
-/** Adds the steps that reconcile the task's tiles with their roots. They go before the task in the graph. */
+/**
+ * Replaces the task's aliases, and adds the steps that reconcile its tiles with their roots. They go before the task in
+ * the graph.
+ */
 export function prepareViews(graph: Graph, task: Task): void {
+  // An alias's steps may unload other views, so they all come before any of the task's own views is prepared.
+  if (hasAlias(task)) resolveAliases(graph, task);
   const { operands, work } = task;
   for (let slot = 0; slot < operands.length; slot++) {
     const view = viewOf(operands[slot]);
     if (view !== undefined && !(work.modes[slot] & UNLISTED)) prepareView(graph, view, work.modes[slot], task);
   }
+}
+
+function hasAlias({ operands }: Task): boolean {
+  for (let slot = 0; slot < operands.length; slot++) {
+    if (operands[slot].root !== undefined && operands[slot] instanceof Alias) return true;
+  }
+  return false;
 }
 
 /** To be called as any step retires. */
@@ -95,17 +110,17 @@ export function prepareView(graph: Graph, view: View, mode: number, requester: R
   const { index, operand } = view;
   const { box, root = operand } = operand;
   for (const { value: other } of (writes ? index.loaded : index.dirty).overlapping(box)) {
-    if (other === view) continue;
-    const isReplaced = overwrites(mode) && other.operand !== root && contains(box, other.operand.box);
+    if (other === view || !operand.meets(other.operand)) continue;
+    const isReplaced = overwrites(mode) && other.operand !== root && operand.covers(other.operand);
     if (!isReplaced) clean(graph, other, requester);
     if (writes) unload(graph, other);
   }
   const steps: Task[] = [];
   for (const { value: other } of index.busy.overlapping(box, view.awaitsStepsBefore)) {
-    if (other === view) continue;
+    if (other === view || !operand.meets(other.operand)) continue;
     steps.push(other.lastStep as Task);
     // Whatever overlaps the other view later overlaps this one too, and will wait for this write.
-    if (writes && contains(box, other.operand.box)) other.hideStep();
+    if (writes && operand.covers(other.operand)) other.hideStep();
   }
   if (steps.length > 0) graph.barrier(operand, steps);
   view.awaitsStepsBefore = graph.nextIndex;
@@ -113,12 +128,13 @@ export function prepareView(graph: Graph, view: View, mode: number, requester: R
   view.dirty = writes;
 }
 
-/** The dirty tiles of a root, if between them they hold all of it. Dirty tiles never overlap. */
+/** The dirty tiles of a root, if they are boxes that between them hold all of it. Dirty tiles never overlap. */
 export function dirtyCover(whole: Operand): Operand[] | undefined {
   const { root, box, bytes } = whole;
   const view = viewOf(whole);
   if (!view || root || view.loaded) return undefined;
   const tiles = view.index.dirty.overlapping(box).map(({ value }) => value.operand);
+  if (!tiles.every(({ isBox }) => isBox)) return undefined;
   return tiles.reduce((covered, tile) => covered + tile.bytes, 0) === bytes ? tiles : undefined;
 }
 

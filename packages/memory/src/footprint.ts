@@ -1,0 +1,116 @@
+import { type Box, contains, isContiguous, overlaps, type Shape, volume } from "@millrace/base";
+import { flatIndex } from "./region.js";
+
+/**
+ * Which of a root's elements a view has: a box of an array of shape `extent`. That array is `outer`, reshaped, or
+ * without `outer` the whole root, reshaped. A view's elements are always in the order that they have in the root.
+ */
+export interface Footprint extends Box {
+  readonly extent: Shape;
+  readonly outer?: Footprint;
+}
+
+/** Neighbouring elements of a root, and how many of the view's elements come before them. */
+export interface Run {
+  readonly inView: number;
+  readonly inRoot: number;
+  readonly length: number;
+}
+
+export function isSameShape(a: Shape, b: Shape): boolean {
+  return a.length === b.length && a.every((extent, axis) => extent === b[axis]);
+}
+
+/** Whether the two are boxes of one array, so that their coordinates can be compared. */
+export function isSameFrame({ extent, outer }: Footprint, other: Footprint): boolean {
+  if (!isSameShape(extent, other.extent)) return false;
+  if (!outer || !other.outer) return outer === other.outer;
+  return contains(outer, other.outer) && contains(other.outer, outer) && isSameFrame(outer, other.outer);
+}
+
+/** The footprint of a box of `parent`, once that is reshaped to `extent`. */
+export function footprintIn(parent: Footprint, extent: Shape, { start, shape }: Box): Footprint {
+  if (isSameShape(extent, parent.shape))
+    return { ...parent, start: start.map((first, axis) => first + parent.start[axis]), shape };
+  // If the parent is whole rows of the root in another shape, then one strided copy reaches the box.
+  const row = volume(extent.slice(1));
+  const [rowsBefore, rows] = [flatIndex(parent.start, parent.extent) / row, volume(parent.extent) / row];
+  if (isContiguous(parent.shape, parent.extent) && Number.isInteger(rowsBefore) && Number.isInteger(rows))
+    return { extent: extent.with(0, rows), start: start.with(0, start[0] + rowsBefore), shape, outer: parent.outer };
+  return { extent, start, shape, outer: parent };
+}
+
+function coordinatesOf(index: number, shape: Shape): number[] {
+  const at = [...shape];
+  for (let axis = shape.length - 1; axis >= 0; axis--) {
+    at[axis] = index % shape[axis];
+    index = (index - at[axis]) / shape[axis];
+  }
+  return at;
+}
+
+/** The run that starts with the view's element at this index. */
+export function runAt({ start, shape, extent, outer }: Footprint, inView: number): Run {
+  const at = coordinatesOf(inView, shape).map((position, axis) => start[axis] + position);
+  const lastCut = shape.findLastIndex((length, axis) => length < extent[axis]);
+  const whole = volume(shape.slice(Math.max(0, lastCut)));
+  const [inExtent, length] = [flatIndex(at, extent), whole - (inView % whole)];
+  const run = outer && runAt(outer, inExtent);
+  return { inView, inRoot: run?.inRoot ?? inExtent, length: Math.min(length, run?.length ?? length) };
+}
+
+export function* runsOf(footprint: Footprint): Generator<Run> {
+  for (let inView = 0, run; inView < volume(footprint.shape); inView += run.length)
+    yield (run = runAt(footprint, inView));
+}
+
+/** How many of the view's elements come before this index of the root. */
+function countBefore({ start, shape, extent, outer }: Footprint, inRoot: number): number {
+  const index = outer ? countBefore(outer, inRoot) : inRoot;
+  if (index >= volume(extent)) return volume(shape);
+  let count = 0;
+  for (const [axis, position] of coordinatesOf(index, extent).entries()) {
+    const offset = position - start[axis];
+    count += Math.max(0, Math.min(offset, shape[axis])) * volume(shape.slice(axis + 1));
+    if (offset < 0 || offset >= shape[axis]) break;
+  }
+  return count;
+}
+
+/** Whether two views of one root have an element in common. */
+export function meet(a: Footprint, b: Footprint): boolean {
+  if (isSameFrame(a, b)) return overlaps(a, b);
+  // In turn, each skips to its first element that is not before the other's. That passes at least one run each time.
+  for (let [turn, other, inRoot] = [a, b, -1]; ; [turn, other] = [other, turn]) {
+    const skipped = countBefore(turn, Math.max(0, inRoot));
+    if (skipped === volume(turn.shape)) return false;
+    const next = runAt(turn, skipped).inRoot;
+    if (next === inRoot) return true;
+    inRoot = next;
+  }
+}
+
+/** A box of the root that holds everything from the view's first element to its last. */
+export function boundsOf(footprint: Footprint, root: Shape): Box {
+  const [first, last] = [0, volume(footprint.shape) - 1].map((at) => coordinatesOf(runAt(footprint, at).inRoot, root));
+  const split = first.findIndex((position, axis) => position !== last[axis]);
+  const isInner = (axis: number): boolean => split >= 0 && axis > split;
+  return {
+    start: first.map((position, axis) => (isInner(axis) ? 0 : position)),
+    shape: root.map((extent, axis) => (isInner(axis) ? extent : last[axis] - first[axis] + 1)),
+  };
+}
+
+/** Disjoint boxes of the root that hold exactly the view's elements. */
+export function* boxesOf(footprint: Footprint, root: Shape): Generator<Box> {
+  const strides = root.map((_, axis) => volume(root.slice(axis + 1)));
+  for (const { inRoot, length } of runsOf(footprint)) {
+    for (let at = inRoot, end = inRoot + length; at < end;) {
+      const start = coordinatesOf(at, root);
+      const cut = strides.findIndex((stride) => at % stride === 0 && at + stride <= end);
+      const count = Math.min(root[cut] - start[cut], Math.floor((end - at) / strides[cut]));
+      yield { start, shape: root.map((extent, axis) => (axis < cut ? 1 : axis === cut ? count : extent)) };
+      at += count * strides[cut];
+    }
+  }
+}
