@@ -34,20 +34,12 @@ const diffuse = defineKernel({
 /** Submits one time step, and returns the new volume. */
 function step(runtime, volume, on) {
   const next = runtime.buffer({ type: "f32", shape });
-  const blocks = next.tiles([BLOCK, BLOCK, BLOCK]);
+  const size = [BLOCK, BLOCK, BLOCK];
+  const [halos, blocks] = [volume.tiles(size, { halo: 1, edge: "zero" }), next.tiles(size)];
   const n = SIDE / BLOCK;
   for (let count = 0; count < n ** 3; count++) {
     const index = [Math.floor(count / n / n), Math.floor(count / n) % n, count % n];
-    // The halo starts as zeros, which is what stays in the part of it that lies outside the volume.
-    const halo = runtime.buffer({ type: "f32", shape: index.map(() => BLOCK + 2) });
-    const from = index.map((at) => Math.max(0, at * BLOCK - 1));
-    runtime.copy(volume, halo, {
-      from,
-      to: index.map((at) => (at === 0 ? 1 : 0)),
-      shape: index.map((at, axis) => Math.min(SIDE, (at + 1) * BLOCK + 1) - from[axis]),
-    });
-    runtime.submit(diffuse, { halo, block: blocks.at(...index) }, {}, { on });
-    halo.dispose();
+    runtime.submit(diffuse, { halo: halos.at(...index), block: blocks.at(...index) }, {}, { on });
   }
   volume.dispose();
   return next;
