@@ -123,7 +123,7 @@ describe("a tile with a halo", () => {
 
   test.for([
     [{ halo: -1 }, "tile.halo", 'the halo of the tiles of "x" must be a whole number that is not negative'],
-    [{ halo: [1] }, "tile.halo", "or a list of 2, one for each axis, not [1]"],
+    [{ halo: [1] }, "tile.halo", "or a list of 2, one for each axis, not [ 1 ]"],
     [{ halo: 1e12 }, "tile.halo", "more than 2^47 elements"],
     [{ halo: 1000, edge: "wrap" }, "tile.halo", 'images of "x"'],
     [{ halo: 1, edge: "mirror" }, "tile.edge", 'the edge of the tiles of "x"'],
@@ -146,19 +146,20 @@ describeGpu("halos on a GPU", () => {
   ])("stay on it, when it holds %s", async ([, held]) => {
     const runtime = await open(GPU);
     const [x, y] = [runtime.buffer({ data: start, shape: [SIDE, SIDE] }), blank(runtime, [SIDE, SIDE])];
+    const z = blank(runtime, [SIDE, SIDE]);
     const tiles = x.tiles(held);
     for (const at of indicesIn(tiles.grid)) runtime.submit(affine, { x: tiles.at(...at) });
     await runtime.wait();
     const transfers = listen(runtime, "transfer");
     submitSmooth(runtime, x, y, [16, 16]);
-    submitSmooth(runtime, y, x, [16, 16]);
+    submitSmooth(runtime, y, z, [16, 16]);
     await runtime.wait();
     expect(transfers).toEqual([]);
-    expect(await runtime.read(x)).toEqual(smoothed(smoothed(start, SIDE), SIDE));
+    expect(await runtime.read(z)).toEqual(smoothed(smoothed(start, SIDE), SIDE));
 
     // The host now has a copy too, which is no reason to go through it.
     transfers.length = 0;
-    submitSmooth(runtime, x, y, [16, 16]);
+    submitSmooth(runtime, z, y, [16, 16]);
     await runtime.wait();
     expect(transfers).toEqual([]);
   });
@@ -174,7 +175,11 @@ describeGpu("halos on a GPU", () => {
     const x = runtime.buffer({ data, shape, type });
     const [plain, bordered] = [x.tiles(tile), x.tiles(tile, { halo, edge })];
     const kernel = (buffers, wgsl) =>
-      defineKernel({ name: "move", buffers, gpu: { workgroups: [1], wgsl: `@compute @workgroup_size(1) fn main() { ${wgsl} }` } });
+      defineKernel({
+        name: "move",
+        buffers,
+        gpu: { workgroups: [1], wgsl: `@compute @workgroup_size(1) fn main() { ${wgsl} }` },
+      });
     const touch = kernel({ y: slot("readwrite", type) }, "y[0] = y[0];");
     const move = kernel(
       { x: slot("read", type), y: slot("write", type) },
@@ -209,7 +214,7 @@ describeGpu("halos on a GPU", () => {
 
 test("halo tiles are not put together so far ahead of their tasks that they are spilled", () => {
   const MB = 1e6;
-  const machine = { gpus: [], cpu: { workers: 1, gflops: 0.1 }, host: { memory: 100 * MB } };
+  const machine = { version: 1, gpus: [], cpu: { workers: 1, gflops: 0.1 }, host: { memory: 100 * MB } };
   const simulation = createSimulation({ machine });
   const x = simulation.hostArray({ type: "i32", shape: [10 * MB] });
   const look = defineKernel({ name: "look", buffers: { x: slot("read") }, cpu() {}, cost: "1e9" });

@@ -125,7 +125,10 @@ describe("a view", () => {
     const scope = newScope();
     const x = numbered(scope, [12]);
     const matrix = x.reshape([3, 4]);
-    scope.write(matrix, ints(12, (i) => 10 * i));
+    scope.write(
+      matrix,
+      ints(12, (i) => 10 * i),
+    );
     scope.fill(matrix.slice([0, 0], [3, 1]), -1);
     scope.copy(matrix, x.reshape([6, 2]), { from: [1, 1], to: [0, 0], shape: [2, 2] });
     expect(await list(scope, x)).toEqual([50, 60, 90, 100, -1, 50, 60, 70, -1, 90, 100, 110]);

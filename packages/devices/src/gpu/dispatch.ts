@@ -46,7 +46,7 @@ export function elementCount({ type, vector }: ProgramSlot, bytes: number): numb
 /** `workgroups` is a job's `workgroups`, or its `cudaLaunch` if the program has no `gpu` body. */
 export function dispatchOf(
   program: Program,
-  { operands, replicas, params }: Pick<Job, "operands" | "replicas" | "params">,
+  { operands, shapes, replicas, params }: Pick<Job, "operands" | "shapes" | "replicas" | "params">,
   workgroups: readonly number[],
 ): number[] {
   const each = program.gpu?.each;
@@ -61,7 +61,7 @@ export function dispatchOf(
   if (!program.gpu) list.push(...workgroups.slice(-CUDA_BLOCK_WORDS));
   else if (shapeWordCount(program) > 0) {
     for (let slot = 0; slot < operands.length; slot++) {
-      const { shape } = operands[slot];
+      const shape = shapes?.[slot] ?? operands[slot].shape;
       list.push(shape[0] ?? 1, shape[1] ?? 1, shape[2] ?? 1, shape[3] ?? 1);
     }
     list.push(count);
