@@ -19,12 +19,12 @@ export async function nextMessage<T>(): Promise<T> {
  */
 export async function runThread<T>(setup: ThreadSetup, open: (stop: () => void) => Promise<T>): Promise<void> {
   const stopped = new Int32Array(setup.stopped);
-  // Waiting on a doorbell does not keep a thread alive.
-  parentPort?.ref();
+  // Waiting on a doorbell does not keep a thread alive. Nor, under Deno, does a port that has no listener.
+  const keepAlive = setInterval(() => {}, 2 ** 30);
   function stop(): void {
     Atomics.store(stopped, 0, 1);
     Atomics.notify(stopped, 0);
-    parentPort?.unref();
+    clearInterval(keepAlive);
   }
   process.on("exit", stop);
   const answer: Opened<T> = await open(stop).then(
