@@ -53,6 +53,12 @@ describe("a TypeScript module", () => {
     expect(await load("body.js", { ...SEVEN, "body.js": body })).toBe(7);
   });
 
+  test("that was built as CommonJS keeps its default export", async () => {
+    const body =
+      'Object.defineProperty(exports, "__esModule", { value: true }); exports.default = ({ x }) => x.fill(7);';
+    expect(await load("body.cjs", { "body.cjs": body })).toBe(7);
+  });
+
   test("runs once for all of its kernels", async () => {
     const body = "enum E {}\nlet calls = 0; export const a = ({ x }) => x.fill(++calls); export const b = a;";
     const [scope, module] = [newScope(), join(folderOf({ "body.ts": body }), "body.ts")];

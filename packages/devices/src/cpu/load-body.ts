@@ -1,4 +1,4 @@
-import type { ArrayOf, Shape } from "@millrace/base";
+import { type ArrayOf, isRecord, type Shape } from "@millrace/base";
 import type { CpuBody } from "@millrace/scheduler";
 import { importModule } from "./import-module.js";
 
@@ -14,7 +14,9 @@ export type Body = (
 export async function loadBody(body: CpuBody): Promise<Body> {
   // oxlint-disable-next-line no-eval -- a function reaches another thread only as its source
   if ("source" in body) return (0, eval)(`"use strict"; (${body.source}\n)\n//# sourceURL=inline-cpu-body`) as Body;
-  const exports = await importModule(body.url);
+  const loaded = await importModule(body.url);
+  // To `import`, the exports of an ES module that was compiled to CommonJS are the properties of its default export.
+  const exports = isRecord(loaded.default) && loaded.default["__esModule"] ? loaded.default : loaded;
   const found = exports[body.export];
   if (typeof found === "function") return found as Body;
   const names = Object.keys(exports).join(", ") || "nothing";
