@@ -68,6 +68,7 @@ class RealRuntime extends TaskScope implements Runtime {
       await this.#engine.whenIdle();
     } while (context.root.pending > 0 || context.core.isBusy);
     context.isStopped = true;
+    context.files.close();
     this.#stopWatching();
     this.#closedAt = this.#engine.now();
     await Promise.all([this.warnOfUnobserved(), this.#engine.close()]);
