@@ -163,7 +163,10 @@ describe("with a user's tools", () => {
   });
 
   test("they load through tsx itself once workerImports registers it", async () => {
-    expectModulesLoaded(await node("--import", "tsx", "typescript/main.ts", "./register-tsx.mjs"));
+    const args = ["--import", "tsx", "typescript/main.ts", "./register-tsx.mjs"];
+    const { stdout } = await run(process.execPath, args, { cwd: project, env: { ...env, JITI_DEBUG: "1" } });
+    expectModulesLoaded(stdout);
+    expect(stdout).not.toContain("[jiti]");
   });
 
   test("they load under vitest, whose coverage inline bodies survive", async () => {

@@ -129,12 +129,12 @@ describe("workerImports", () => {
       "node_modules/only-esm/1.js": appending(1),
       "2 #%.js": appending(2),
       "3.js": appending(3),
-      "4.js": appending(4),
+      "4.ts": `enum E {} ${appending(4)}`,
     });
     const before = process.cwd();
     onTestFinished(() => process.chdir(before));
     process.chdir(folder);
-    const workerImports = ["only-esm/setup", "./2 #%.js", join(folder, "3.js"), pathToFileURL("4.js"), "node:os"];
+    const workerImports = ["only-esm/setup", "./2 #%.js", join(folder, "3.js"), pathToFileURL("4.ts"), "node:os"];
     const runtime = await open({ ...ONE_WORKER, workerImports });
     process.chdir(before);
     expect(await valueOf(runtime, readDigits)).toBe(1234);
