@@ -308,9 +308,6 @@ importers:
       '@millrace/scheduler':
         specifier: workspace:*
         version: link:../scheduler
-      env-paths:
-        specifier: ^4.0.0
-        version: 4.0.0
       eventemitter3:
         specifier: ^5.0.4
         version: 5.0.4
