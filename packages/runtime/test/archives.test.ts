@@ -91,7 +91,7 @@ test("a member larger than the budget is read by tile, and its unpacked copy goe
   const file = written("large.npz", zip([["x.npy", npyOf("i32", [rows, 1024], numbers)]], { deflate: true }));
   const runtime = await open({ ...CPU, hostMemory: "1MiB", spill: { dir } });
   const unpacked = () => readdirSync(dir).filter((name) => name.includes("unpacked"));
-  for (const end of [(x) => (x.dispose(), runtime.wait())]) {
+  for (const end of [(x) => (x.dispose(), runtime.wait()), () => runtime.close()]) {
     const x = runtime.buffer({ file, key: "x" });
     expect([...(await runtime.read(x.tiles([1, 2]).at(rows - 1, 511)))]).toEqual([0, 7]);
     expect(unpacked()).toHaveLength(1);
