@@ -1,4 +1,4 @@
-import { DefaultDeserializer, serialize } from "node:v8";
+import { DefaultDeserializer, deserialize, serialize } from "node:v8";
 import type { Failure, Job } from "@millrace/scheduler";
 import { describeThrown, JobFailure } from "./thrown.js";
 
@@ -33,12 +33,19 @@ class OwningDeserializer extends Deserializer {
   }
 }
 
+function unpackReturned(bytes: Uint8Array): unknown {
+  // Bun has no Deserializer class.
+  if (process.versions.bun) return deserialize(bytes);
+  const deserializer = new OwningDeserializer(bytes);
+  deserializer.readHeader();
+  return deserializer.readValue();
+}
+
 /** Hands a job its value, and says how the job has ended. A value may be too deep or too large for this thread. */
 export function deliverReturned(job: Job, bytes: Uint8Array): "done" | Failure {
   try {
-    const deserializer = new OwningDeserializer(bytes);
-    deserializer.readHeader();
-    job.keepReturned?.(deserializer.readValue());
+    const value = unpackReturned(bytes);
+    job.keepReturned?.(value);
     return "done";
   } catch (cause) {
     return { ...uncopyable(cause), cause };
