@@ -208,6 +208,15 @@ describe("a call fails alone", () => {
   });
 });
 
+test("a call that times out because another has blocked their thread says so", async () => {
+  const { calls } = await start(2);
+  const tasks = [calls.submit(0, { timeout: 600 }), calls.submit(1, { act: "spin", timeout: 600 })];
+  calls.release(1);
+  const [blocked, spinning] = await Promise.all(tasks.map(({ done }) => rejection(done)));
+  expect(blocked.message).toMatch(/time limit of 600 ms, while another task, of call, held its thread$/);
+  expect(spinning.message).toMatch(/time limit of 600 ms$/);
+});
+
 test("an ordinary task that is stopped, or that crashes, leaves the waiting calls alone", async () => {
   const { runtime, calls } = await start(1);
   const waiting = calls.submit(0);

@@ -34,12 +34,12 @@ const sumAlong = defineKernel({
 });
 
 onEachDevice((newScope) => {
-  test("an output that is left out is made, and names size the dispatch", async () => {
+  test("an output that is left out is made, and names size the dispatch, through a reshape too", async () => {
     const scope = newScope();
     const a = scope.buffer({ data: ints(6), shape: [2, 3] });
-    const { c } = scope.submit(product, { a, b: scope.buffer({ data: ints(3), shape: [3, 1] }) }).outputs;
+    const { c } = scope.submit(product, { a, b: scope.buffer(ints(3)).reshape([3, 1]) }).outputs;
     expect([c.type, c.shape, await list(scope, c)]).toEqual(["i32", [2, 1], [5, 14]]);
-    const wide = scope.submit(product, { a: c, b: scope.buffer({ data: ints(6), shape: [1, 6] }) }).outputs.c;
+    const wide = scope.submit(product, { a: c, b: a.reshape([1, 6]) }).outputs.c;
     expect(await list(scope, wide)).toEqual([0, 5, 10, 15, 20, 25, 0, 14, 28, 42, 56, 70]);
   });
 });

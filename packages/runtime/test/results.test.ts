@@ -1,4 +1,4 @@
-import { defineKernel } from "@millrace/library";
+import { createSimulation, defineKernel } from "@millrace/library";
 import { describe, expect, test } from "vitest";
 import { affine, blank, broken, count, Gate, ints, open, rejection, share, slot, times } from "./support.js";
 
@@ -102,4 +102,12 @@ test.each([
   [{ concurrency: 2, expand() {} }, "concurrency needs a cpu body"],
 ])("defineKernel refuses %o", (more, text) => {
   expect(() => defineKernel({ name: "k", buffers: { x: slot("write") }, ...more })).toThrow(text);
+});
+
+test("a simulation makes outputs, runs calls as ordinary tasks, and gives no values", async () => {
+  const simulation = createSimulation({ workers: 1 });
+  const buffers = { y: slot("write", "i32", { shape: [8] }) };
+  const kernel = defineKernel({ name: "k", buffers, returns: true, concurrency: 2, cpu: () => 1 });
+  const tasks = times(5, () => simulation.submit(kernel, {}));
+  expect([simulation.run().tasks, tasks[4].outputs.y.shape, await tasks[4].result]).toEqual([5, [8], undefined]);
 });

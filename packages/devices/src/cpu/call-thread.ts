@@ -1,6 +1,6 @@
 import type { ExecutorListener, Failure, Job, JobOutcome } from "@millrace/scheduler";
 import { type Clock, clockSince } from "../clock.js";
-import type { CallReport } from "./protocol.js";
+import { type CallReport, RUNNING_CALL } from "./protocol.js";
 import { deliverReturned } from "./returned-value.js";
 import { type CpuWorkerOptions, Thread, writeArguments } from "./thread.js";
 import { unpackFailure } from "./thrown.js";
@@ -56,9 +56,9 @@ export class CallThread {
     this.#calls.set(id, { job, startedAt: undefined, timer: undefined, isOverdue: false, abandoned: undefined });
     if (!thread.knownPrograms.has(job.program.id)) thread.sendProgram(job.program);
     const values = writeArguments(thread, job, [], 0);
-    // The ring carries no entries here. Its counters settle whether a call was started or taken back.
+    // The ring carries no jobs here. Its counters settle whether a call was started or taken back.
     thread.ring.publish(1);
-    thread.send({ type: "call", id, program: job.program.id, values });
+    thread.send({ type: "call", id, program: job.program.id, values, hasTimeLimit: job.timeout < Infinity });
   }
 
   /** Reports the calls that have ended or failed. True if there were any. */
@@ -110,9 +110,12 @@ export class CallThread {
 
   #failOverdue(): void {
     this.#hasOverdue = false;
+    const running = this.#calls.get(this.thread.ring.entries[RUNNING_CALL]);
     for (const call of this.#calls.values()) {
-      if (call.isOverdue)
-        this.#abandon(call, { code: "TIMEOUT", message: `it passed its time limit of ${call.job.timeout} ms` });
+      if (!call.isOverdue) continue;
+      const blocked =
+        running && running !== call ? `, while another task, of ${running.job.program.name}, held its thread` : "";
+      this.#abandon(call, { code: "TIMEOUT", message: `it passed its time limit of ${call.job.timeout} ms${blocked}` });
     }
   }
 

@@ -1,6 +1,12 @@
-import { AsyncLocalStorage } from "node:async_hooks";
+import { AsyncLocalStorage, createHook } from "node:async_hooks";
 import { BodyRunner, failureOf, importAll } from "./body-runner.js";
-import type { CallMessage, WorkerFailure, WorkerMessage, WorkerSetup } from "./protocol.js";
+import {
+  type CallMessage,
+  RUNNING_CALL,
+  type WorkerFailure,
+  type WorkerMessage,
+  type WorkerSetup,
+} from "./protocol.js";
 import { packReturned } from "./returned-value.js";
 import { mayBeFromKeptConnection, strayWarning } from "./stray-errors.js";
 import { describeThrown, packThrown } from "./thrown.js";
@@ -20,6 +26,11 @@ class CallWorker extends BodyRunner {
   /** The call whose timer, promise or callback is running. */
   readonly #origin = new AsyncLocalStorage<Call>();
   readonly #waiting = new Set<Call>();
+  /** Lets the runtime tell a call that is slow from one that another has blocked. It slows promises, so it starts off. */
+  readonly #tracker = createHook({
+    before: () => this.#noteRunning(this.#origin.getStore()),
+    after: () => this.#noteRunning(undefined),
+  });
 
   constructor(setup: WorkerSetup) {
     super(setup);
@@ -40,8 +51,15 @@ class CallWorker extends BodyRunner {
     // The claim fails if the runtime has taken the call back.
     else if (this.ring.claim() >= 0) {
       const call = { id: message.id, kernel: this.loaded(message.program).program.name, isFaulted: false };
+      if (message.hasTimeLimit) this.#tracker.enable();
+      this.#noteRunning(call);
       void this.#origin.run(call, () => this.#run(call, message));
+      this.#noteRunning(undefined);
     }
+  }
+
+  #noteRunning(call: Call | undefined): void {
+    this.ring.entries[RUNNING_CALL] = call?.id ?? -1;
   }
 
   async #run(call: Call, { id, program: programId, values }: CallMessage): Promise<void> {

@@ -15,6 +15,9 @@ export interface WorkerSetup {
 /** For each buffer its arena, byte offset, rank and extents; then the parameters; then, for WGSL, three workgroup counts. */
 export type Arguments = ArrayLike<number | string>;
 
+/** In the ring of a thread for calls, this entry has the id of the call whose code is running, or else -1. */
+export const RUNNING_CALL = 0;
+
 export type WorkerMessage =
   | { readonly type: "program"; readonly program: Program }
   | { readonly type: "arena"; readonly arena: Arena }
@@ -27,6 +30,7 @@ export interface CallMessage {
   readonly type: "call";
   readonly id: number;
   readonly program: number;
+  readonly hasTimeLimit: boolean;
   readonly values: Arguments;
 }
 

@@ -142,3 +142,11 @@ defineKernel({
 checkTask(saxpy, { x, y: { name: "y", type: "f32", shape: [4], tile: { shape: [2], at: [1] } } }, { a: 2 });
 // @ts-expect-error -- a description needs a name
 checkTask(saxpy, { x: { type: "f32", shape: [4] } });
+
+ints
+  .reshape([4])
+  .slice([0], [1])
+  .tiles([1], { halo: [1], edge: "wrap" })
+  .at(0) satisfies TaskBuffer<"i32">;
+// @ts-expect-error -- no such edge
+ints.tiles([1, 1], { halo: 1, edge: "mirror" });
