@@ -23,6 +23,11 @@ export class KernelExpressions {
     return expressions.map((each, index) => this.#known(this.#scope.withSettings(each, location.at(index))));
   }
 
+  count(expression: Expression | undefined, location: JsonLocation): number | undefined {
+    if (expression === undefined || !location.isWellFormed) return undefined;
+    return this.#known(this.#scope.count(expression, location));
+  }
+
   param(entry: NonNullable<KernelEntry["params"]>[string], location: JsonLocation): Param {
     if (typeof entry === "string") return entry;
     const { type, default: given } = entry;

@@ -93,10 +93,12 @@ export class KernelTable {
 
     const { canFail, failMessage, recompute } = entry;
     const cost = expressions.optional(entry.cost, location.at("cost"));
+    const concurrency = expressions.count(entry.concurrency, location.at("concurrency"));
+    const options = { canFail, failMessage, cost, concurrency, recompute };
     let kernel: Kernel | undefined;
     try {
       if (complete && !expressions.hasMistake)
-        kernel = defineKernel({ name, buffers, params, cpu, gpu, cuda, canFail, failMessage, cost, recompute });
+        kernel = defineKernel({ name, buffers, params, cpu, gpu, cuda, ...options });
     } catch (error) {
       location.reportAtKey(messageOf(error));
     }

@@ -75,7 +75,11 @@ const slot = object({
     .union([z.enum(["sum", "min", "max"]), object({ init: z.string(), combine: z.string() })])
     .optional()
     .describe("How an accumulate buffer is merged: by name, or by two kernels of this file."),
-  shape: z.array(kernelExpression).max(LIMITS.axes).optional().describe("The size of a scratch buffer."),
+  shape: z
+    .array(kernelExpression)
+    .max(LIMITS.axes)
+    .optional()
+    .describe('The extents that its buffer must have, such as ["m", "k + 1"]; or the size of a scratch buffer.'),
 });
 
 const kernel = object({
@@ -114,6 +118,7 @@ const kernel = object({
   canFail: z.boolean().optional().describe("Declares fail(code) in WGSL."),
   failMessage: z.string().optional().describe("What fail(code) reports; {code} stands for the code."),
   cost: kernelExpression.optional(),
+  concurrency: size.optional().describe("How many calls of an async cpu body may wait at once for each worker."),
   recompute: z.boolean().optional().describe("Lets the runtime drop the result and run the task again."),
 });
 
