@@ -7,12 +7,27 @@ import { CPU_ONLY, EXAMPLES, folderWith, millrace, npy, readNpy } from "./suppor
 const lastDigits = Array(10).fill(0);
 for (let row = 0; row < 1000; row++) for (let column = 0; column < 1000; column++) lastDigits[(row * column) % 10]++;
 
+const PLATE = Array.from({ length: 5 }, (_, row) => [0, 0, row === 1 ? 4096 : 0, 0, 0, row === 4 ? 8192 : 0]);
+
+/** The stencil of stencil.json, on a whole plate. With eighths of whole numbers, a few steps are exact in f32. */
+function diffused(plate, steps) {
+  if (steps === 0) return plate;
+  const next = plate.map((values, row) =>
+    values.map((value, column) => {
+      const around = [plate[row - 1]?.[column], plate[row + 1]?.[column], values[column - 1], values[column + 1]];
+      return value / 2 + around.reduce((sum, other) => sum + (other ?? value), 0) / 8;
+    }),
+  );
+  return diffused(next, steps - 1);
+}
+
 const RESULTS = {
   "saxpy.json": [3, 5, 7],
   "springs.json": [1, 2, 3, 4, 5].map((value) => expect.closeTo(value, 4)),
   "fit.json": [2, 20, 9.8].map((value) => expect.closeTo(value, 4)),
   "heat.json": [1, 8, 28, 56, 70, 56, 28, 8, 1],
   "digits.json": lastDigits,
+  "stencil.json": diffused(PLATE, 4).flat(),
   "kmeans.json": [1, 1, 10, 2, 5, 8],
 };
 
@@ -23,6 +38,17 @@ function testExamples(flags, device) {
     const { outputs, tasks, devices } = JSON.parse(stdout);
     expect(outputs.at(-1).values).toEqual(expected);
     expect(devices.find(({ id }) => id === device).tasks).toBe(tasks.done);
+  });
+
+  test.concurrent("stencil.json takes its sizes from its input", async () => {
+    const plate = Array.from({ length: 23 }, (_, row) =>
+      Array.from({ length: 9 }, (__, column) => (row * column) % 11),
+    );
+    const folder = folderWith({ "p.npy": npy("<f4", [23, 9], Float32Array.from(plate.flat())) });
+    const changes = ["--input", "plate=p.npy", "--set", "side=4", "--set", "steps=3", "--out", "."];
+    const { status, stderr } = await millrace(folder, "run", join(EXAMPLES, "stencil.json"), ...changes, ...flags);
+    expect(status, stderr).toBe(0);
+    expect(readNpy(join(folder, "result.npy")).values).toEqual(diffused(plate, 3).flat());
   });
 
   test.concurrent("kmeans.json takes its sizes from its input", async () => {

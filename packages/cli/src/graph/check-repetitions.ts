@@ -6,7 +6,7 @@ import type { JsonLocation } from "./json-location.js";
 import { LIMITS } from "./limits.js";
 import { checkLoops, unroll } from "./loops.js";
 import { overflowProblem, valueProblem } from "./numbers.js";
-import { describeTurn, paramsAt, type Statement, type TaskTemplate } from "./plan.js";
+import { describeTurn, paramsAt, type Statement, type TaskTemplate, tileAt } from "./plan.js";
 import { formatCount, formatShape, quote } from "./wording.js";
 
 type Descriptions = Readonly<Record<string, BufferDescription>>;
@@ -63,9 +63,13 @@ class RepetitionChecker {
   }
 
   #checkCall(call: LibraryCall, buffers: Descriptions, params: Readonly<Record<string, unknown>>): void {
+    // The library has checked every slot as one that is read.
+    const misused = this.#task.bufferArguments.find(({ slot, tile }) => tile?.halo && slot.access !== "read");
+    if (misused) return this.#report(misused.location, "a tile with a halo is read-only");
     const given = Object.entries(buffers).map(([slot, buffer]) => {
-      const name = buffer.tile ? `${buffer.name}[${buffer.tile.at.join()}]` : buffer.name;
-      return [slot, { name, type: buffer.type, shape: shapeOf(buffer) }];
+      const { name, type, tile } = buffer;
+      const suffix = tile ? `[${tile.at.join()}]${tile.halo === undefined ? "" : "+halo"}` : "";
+      return [slot, { name: name + suffix, type, shape: shapeOf(buffer) }];
     });
     const refusal = call.refusal(Object.fromEntries(given), params);
     if (refusal === undefined) return;
@@ -95,10 +99,7 @@ class RepetitionChecker {
       }
       declaration.lastUse[member] = this.#repetitions;
       const { type, shape } = declaration.contentsOf(member);
-      const tile = argument.tile && {
-        shape: argument.tile.shape.map((formula) => formula(counters)),
-        at: argument.tile.at.map((formula) => formula(counters)),
-      };
+      const tile = argument.tile && tileAt(argument.tile, counters);
       buffers[argument.name] = { name: declaration.nameOf(member), type, shape, tile };
     }
     return buffers;
@@ -125,6 +126,8 @@ class RepetitionChecker {
       } else if (about === "tile.at") {
         const grid = tileGrid(shape, tile!.shape);
         this.#report(at.at("at"), `${message}; the grid of ${buffer} is ${formatShape(grid)}`);
+      } else if (about === "tile.halo" || about === "tile.edge") {
+        this.#report(at.at(about.slice("tile.".length)), message);
       } else {
         const types = [slot.type].flat();
         const isConvertible = !types.includes(type) && declaration.contentsOf(0).file && code !== "OVERLAPPING_BUFFERS";
@@ -152,5 +155,9 @@ function mixedFloatsAdvice(buffers: Descriptions): string {
 }
 
 function shapeOf({ shape, tile }: BufferDescription): Shape {
-  return tile ? tileShapeAt(shape, tile.shape, tile.at) : shape;
+  if (tile === undefined) return shape;
+  const { halo = 0 } = tile;
+  return tileShapeAt(shape, tile.shape, tile.at).map(
+    (extent, axis) => extent + 2 * (typeof halo === "number" ? halo : halo[axis]),
+  );
 }

@@ -14,7 +14,14 @@ import { submitCall } from "./library-calls.js";
 import { LIMITS } from "./limits.js";
 import type { Graph } from "./load-graph.js";
 import { unroll } from "./loops.js";
-import { type AfterDependency, type BufferArgument, type TaskTemplate, describeTurn, paramsAt } from "./plan.js";
+import {
+  type AfterDependency,
+  type BufferArgument,
+  type TaskTemplate,
+  describeTurn,
+  paramsAt,
+  tileAt,
+} from "./plan.js";
 import { formatCount } from "./wording.js";
 
 /** A buffer that has been made and has uses to come. */
@@ -145,11 +152,11 @@ export class GraphFeeder {
   #bufferFor(argument: BufferArgument): TaskBuffer {
     const live = this.#open(argument.declaration, this.#memberOf(argument));
     if (argument.tile === undefined) return live.buffer;
-    const shape = argument.tile.shape.map((formula) => formula(this.#counters));
-    const key = shape.join();
+    const { shape, at, halo, edge } = tileAt(argument.tile, this.#counters);
+    const key = halo === undefined ? shape.join() : `${shape} ${halo} ${edge}`;
     live.tilings ??= new Map();
-    if (!live.tilings.has(key)) live.tilings.set(key, live.buffer.tiles(shape));
-    return live.tilings.get(key)!.at(...argument.tile.at.map((formula) => formula(this.#counters)));
+    if (!live.tilings.has(key)) live.tilings.set(key, live.buffer.tiles(shape, { halo, edge }));
+    return live.tilings.get(key)!.at(...at);
   }
 
   #open(declaration: BufferDeclaration, member: number): LiveBuffer {

@@ -1,4 +1,4 @@
-import type { ParamType, Slot } from "@millrace/library";
+import type { BufferDescription, Edge, ParamType, Slot } from "@millrace/library";
 import type { BufferDeclaration } from "./buffer-declaration.js";
 import type { GraphKernel } from "./graph-kernel.js";
 import type { JsonLocation } from "./json-location.js";
@@ -32,7 +32,14 @@ export interface BufferArgument {
   readonly location: JsonLocation;
   readonly declaration: BufferDeclaration;
   readonly member: Formula | undefined;
-  readonly tile: { readonly shape: readonly Formula[]; readonly at: readonly Formula[] } | undefined;
+  readonly tile: TileTemplate | undefined;
+}
+
+export interface TileTemplate {
+  readonly shape: readonly Formula[];
+  readonly at: readonly Formula[];
+  readonly halo: Formula<number | number[]> | undefined;
+  readonly edge: Edge | undefined;
 }
 
 export interface ComputedParam {
@@ -79,6 +86,18 @@ export function paramsAt(
   const params = { ...fixedParams };
   for (const { name, formula } of computedParams) params[name] = formula(counters);
   return params;
+}
+
+export function tileAt(
+  { shape, at, halo, edge }: TileTemplate,
+  counters: Counters,
+): NonNullable<BufferDescription["tile"]> {
+  return {
+    shape: shape.map((formula) => formula(counters)),
+    at: at.map((formula) => formula(counters)),
+    halo: halo?.(counters),
+    edge,
+  };
 }
 
 /** Ends a message about one turn of a loop: " (at i = 3, j = 0)". */

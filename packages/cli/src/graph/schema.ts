@@ -126,6 +126,14 @@ const tile = object({
   buffer: z.string(),
   tile: z.array(expression).describe("The shape of a tile."),
   at: z.array(expression).describe("Which tile, counted from 0 along each axis."),
+  halo: z
+    .union([z.number(), z.string(), longExpression, z.array(expression)])
+    .optional()
+    .describe("The width of a border around the tile, for every axis or for each. Such a tile can only be read."),
+  edge: z
+    .enum(["zero", "clamp", "wrap"])
+    .optional()
+    .describe("What a halo holds beyond the buffer's ends. Default zero."),
 });
 
 const task = object({

@@ -4,11 +4,11 @@ import { expressionIn, type NameScope, type Reference } from "./formulas.js";
 import { type GraphKernel, typeOfParam } from "./graph-kernel.js";
 import type { JsonLocation } from "./json-location.js";
 import { literalParam, overflowProblem } from "./numbers.js";
-import type { ComputedParam, BufferArgument, TaskTemplate } from "./plan.js";
+import type { ComputedParam, BufferArgument, TaskTemplate, TileTemplate } from "./plan.js";
 import type { TaskEntry, TileEntry } from "./schema.js";
 import { quote, unknownName } from "./wording.js";
 
-type Target = Reference & { readonly tile?: BufferArgument["tile"] };
+type Target = Reference & { readonly tile?: TileTemplate };
 
 /** Reports unknown and missing names. A misspelt name is one mistake, so the name that it resembles is not missing. */
 function matchNames(
@@ -40,7 +40,13 @@ function compileTarget(entry: string | TileEntry, location: JsonLocation, scope:
   }
   if (typeof entry === "string") return reference;
   const [shape, at] = [scope.formulas(entry.tile, location.at("tile")), scope.formulas(entry.at, location.at("at"))];
-  return reference && shape && at && { ...reference, tile: { shape, at } };
+  let halo: TileTemplate["halo"];
+  if (entry.halo !== undefined) {
+    const place = location.at("halo");
+    halo = Array.isArray(entry.halo) ? compileList(entry.halo, place, scope) : scope.formula(entry.halo, place);
+    if (halo === undefined) return undefined;
+  }
+  return reference && shape && at && { ...reference, tile: { shape, at, halo, edge: entry.edge } };
 }
 
 /** Returns the arguments that have no mistake. Buffer names are checked even where the kernel is unknown. */
@@ -70,7 +76,7 @@ export function compileBufferArguments(
     : bufferArguments.filter((argument) => argument !== undefined);
 }
 
-/** A corner or a shape, for `array.copy`. */
+/** A value for each axis. */
 function compileList(value: unknown, location: JsonLocation, scope: NameScope): ComputedParam["formula"] | undefined {
   const isExpression = (item: unknown): boolean =>
     typeof item === "number" || typeof item === "string" || expressionIn(item) !== undefined;
