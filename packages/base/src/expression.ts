@@ -2,7 +2,7 @@ import { MillraceError } from "./errors.js";
 
 export type Evaluator<C> = (context: C) => number;
 
-const TOKEN = /\s*(?:((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)|([a-z_]\w*(?:\.[a-z_]\w*|\[\s*\d+\s*\])*)|(\S))/giy;
+const TOKEN = /\s*(?:((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)|([a-z_]\w*(?:\.[a-z_]\w*|\[[^[\]]+\])*)|(\S))/giy;
 const MAX_TOKENS = 512;
 
 type Combine = <C>(left: Evaluator<C>, right: Evaluator<C>) => Evaluator<C>;
@@ -28,9 +28,14 @@ const FUNCTIONS_OF_MANY = new Map<string, Combine>([
   ["max", (left, right) => (context) => Math.max(left(context), right(context))],
 ]);
 
+/** A space between two words stays, so that `f[1 2]` does not become `f[12]`. */
+function withoutSpaces(name: string): string {
+  return name.replaceAll(/\s+/g, " ").replaceAll(/(?<![\w.]) | (?![\w.])/g, "");
+}
+
 /**
  * Parses arithmetic into a function; the text is never run as JavaScript. `resolve` is asked for each name, such as
- * `i` or `c.shape[1]`, and returns undefined for one it does not know.
+ * `i`, `c.shape[1]` or `f[i+1].length`, and returns undefined for one it does not know.
  */
 export function compileExpression<C>(
   source: string | number,
@@ -68,7 +73,7 @@ export function compileExpression<C>(
     if (!digits && !name) unexpected();
     position++;
     if (digits) return compileExpression(Number(digits), resolve);
-    return accept("(") ? call(name) : (resolve(name.replaceAll(/\s/g, "")) ?? refuse(`unknown name "${name}"`));
+    return accept("(") ? call(name) : (resolve(withoutSpaces(name)) ?? refuse(`unknown name "${name}"`));
   }
 
   function call(name: string): Evaluator<C> {
@@ -91,7 +96,7 @@ export function substituteNames(source: string, valueOf: (name: string) => numbe
   return source
     .replaceAll(TOKEN, (token: string, _digits, name: string | undefined, _symbol, offset: number) => {
       const isCall = /^\s*\(/.test(source.slice(offset + token.length));
-      const value = name === undefined || isCall ? undefined : valueOf(name.replaceAll(/\s/g, ""));
+      const value = name === undefined || isCall ? undefined : valueOf(name);
       if (value === undefined) return token;
       // The grammar has no words for NaN and the infinities. The space keeps a number apart from one before it.
       return ` ${Number.isFinite(value) ? value : `(${Math.sign(value) || 0} / 0)`}`;

@@ -187,7 +187,7 @@ test("a damaged graph is accepted or refused, and never crashes the checks", asy
   const reduce = { init: "add", combine: "add" };
   const whole = graphWith({
     settings: { n: 2, last: { expr: "f[0].length - 1" } },
-    buffers: { s: { count: "n", shape: ["n", "x.length"], fill: "NaN" }, d: { data: ["n", "-Infinity"] } },
+    buffers: { s: { count: "n", shape: ["n + i", "f[i].length"], fill: "NaN" }, d: { data: ["n", "-Infinity"] } },
     kernels: { sum: { buffers: { t: { ...slot("accumulate"), reduce } }, gpu: { each: "t", wgsl: ["a", "b"] } } },
     tasks: [
       add("x", "y", { id: "one", on: "cpu", priority: 1 }),
@@ -196,7 +196,12 @@ test("a damaged graph is accepted or refused, and never crashes the checks", asy
         add("f[i]", tile(["i", "j"]), { after: ["one"], params: { a: { expr: "j" } } }),
       ),
       { kernel: "linalg.solve", buffers: { l: tile([0, 0]), b: "y" }, params: { tile: 1 } },
-      { kernel: "array.copy", buffers: { source: "d", target: "y" }, params: { from: ["last"] }, timeout: "n" },
+      {
+        kernel: "array.copy",
+        buffers: { source: { buffer: "d", tile: [1], at: [0], halo: [1], edge: "wrap" }, target: "y" },
+        params: { from: ["last"] },
+        timeout: "n",
+      },
       { kernel: "array.fill", buffers: { buffer: "s[last]" }, params: { value: "Infinity" } },
     ],
     outputs: ["y", "f[1]"],

@@ -87,11 +87,24 @@ describe("expressions", () => {
     [/^buffers.b.data\[0\]: -129 does not fit i8/, buffer({ type: "i8", data: [-129] })],
     [/^tasks\[0\].params.any: expected a finite number/, put({ any: { expr: "huge" } })],
     [/^buffers.b: .* or else --input b=FILE$/, buffer({ type: "f32" })],
+    [/^buffers.b.shape\[0\]: .* not 2.5 .* \(at i = 1\)$/, buffer({ count: 2, shape: ["a[i].shape[0] / 2"] })],
+    [/^buffers.b.shape\[0\]: unexpected "1"/, buffer({ shape: ["a[0 1].length"] })],
+    [
+      /^buffers.b.file: a1.npy has the shape \[5, 3\], not \[3, 3\]/,
+      buffer({ count: 2, file: "a{i}.npy", shape: ["2 + i", 3] }),
+    ],
     [/^buffers.b.key: a key goes with "file"/, buffer({ shape: [1], key: "a" })],
     [/^buffers.b.file: .*"v0", "v1"/, buffer({ file: "both.npz" })],
     [/^buffers.b.file: .*"v2".*"v0", "v1"/, buffer({ file: "both.npz", key: "v2" })],
   ])("%s", async (mistake, graph) => {
     expect(await mistakesOf(graph, FILES)).toEqual([expect.stringMatching(mistake)]);
+  });
+
+  test("a computed index that is out of range is reported, and so is the turn", async () => {
+    expect(await mistakesOf(buffer({ count: 3, shape: ["a[i].length"] }), FILES)).toEqual([
+      expect.stringMatching(/^buffers.b.shape\[0\]: the index 2 is out of range/),
+      expect.stringMatching(/^buffers.b.shape\[0\]: .* \(at i = 2\)$/),
+    ]);
   });
 
   test("a bare NaN is told how to be written", () => {
@@ -161,6 +174,21 @@ describe.concurrent("the command", () => {
       bias: [1, -2],
       dense: [0, 5, 0, 0, 0, 0, 6, 0, 0],
     });
+  });
+
+  test("results and loops follow members of differing sizes", async () => {
+    const row = { buffer: "y[j]", tile: [1], at: ["row"] };
+    const fill = {
+      kernel: "array.fill",
+      buffers: { buffer: row },
+      params: { value: { expr: "a[ 1 - j ].length + row" } },
+    };
+    const folder = project({
+      buffers: { a: { count: 2, file: "a{i}.npy" }, y: { count: "a.count", shape: ["a[i].shape[0]"] } },
+      tasks: [{ for: { j: [0, "a.count"], row: [0, "y[j].length"] }, tasks: [fill] }],
+      outputs: ["y"],
+    });
+    expect((await runJson(folder)).values).toEqual({ "y[0]": [15, 16], "y[1]": [6, 7, 8, 9, 10] });
   });
 
   const SCALE = {

@@ -24,7 +24,7 @@ export class BufferDeclaration {
   readonly lastUse: Uint32Array;
   /** For each member, 1 if it is an output. */
   readonly isOutput: Uint8Array;
-  /** One entry for each member if each has its own file, and otherwise one entry that all members share. */
+  /** One entry for each member if each has its own file or shape, and otherwise one entry that all members share. */
   readonly contents: readonly Contents[];
   /** The shape of some member that differs from the first. */
   readonly otherShape: Shape | undefined;

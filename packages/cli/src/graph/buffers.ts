@@ -15,7 +15,11 @@ import { formatCount, formatShape } from "./wording.js";
 const MEMBER_INDEX = /\{i(?::0?(\d{1,2})d?)?\}/g;
 
 /** A buffer's entry, with its sizes worked out. */
-type SizedEntry = Omit<BufferEntry, "shape" | "count"> & { readonly shape?: Shape; readonly count?: number };
+type SizedEntry = Omit<BufferEntry, "shape" | "count"> & {
+  /** One for each member, or one that all share. */
+  readonly shapes?: readonly Shape[];
+  readonly count?: number;
+};
 
 /** Turns the entries of `buffers` into declarations. It reads the headers of their files. */
 export class BufferReader {
@@ -49,27 +53,26 @@ export class BufferReader {
     const at = location.at("file");
     if (input !== undefined) {
       // Tasks were written for the type that the buffer has without --input, so the file is converted to that.
-      const hasOwnValues = entry.file === undefined && (first ?? entry.shape) !== undefined;
+      const hasOwnValues = entry.file === undefined && (first ?? entry.shapes) !== undefined;
       const type = entry.type ?? (hasOwnValues ? "f32" : undefined);
       return openFiles({ ...entry, type, key }, input, ".", (problem) => at.report(`--input ${name}: ${problem}`));
     }
     if (entry.file !== undefined) {
       return openFiles({ ...entry, key }, entry.file, this.#folder, (problem) => at.report(problem));
     }
-    if (entry.data === undefined && entry.shape === undefined) {
+    if (entry.data === undefined && entry.shapes === undefined) {
       return location.report(`a buffer needs "shape", "data" or "file", or else --input ${name}=FILE`);
     }
     if (key !== undefined) return location.at("key").reportAtKey('a key goes with "file" or --input only');
-    const contents = (entry.data === undefined ? filled : inline)(entry, location, scope);
-    return contents && [contents];
+    return (entry.data === undefined ? filled : inline)(entry, location, scope);
   }
 }
 
 function withSizes(entry: BufferEntry, location: JsonLocation, scope: NameScope): SizedEntry | undefined {
   const count = entry.count === undefined ? undefined : scope.count(entry.count, location.at("count"), LIMITS.buffers);
-  const shape = entry.shape?.map((extent, axis) => scope.count(extent, location.at("shape").at(axis)));
-  if (shape?.includes(undefined) || (count === undefined && entry.count !== undefined)) return undefined;
-  return { ...entry, count, shape: shape as Shape | undefined };
+  if (count === undefined && entry.count !== undefined) return undefined;
+  const shapes = entry.shape && scope.shapes(entry.shape, count, location.at("shape"));
+  return entry.shape && !shapes ? undefined : { ...entry, count, shapes };
 }
 
 function sizeProblem(type: ElementType, shape: Shape): string | undefined {
@@ -78,24 +81,29 @@ function sizeProblem(type: ElementType, shape: Shape): string | undefined {
   return `${type} of shape ${formatShape(shape)} is over the limit of ${formatBytes(LIMITS.bufferBytes)} for a buffer`;
 }
 
-function filled(entry: SizedEntry, location: JsonLocation, scope: NameScope): Contents | undefined {
-  const { type = "f32", shape = [] } = entry;
+function filled(entry: SizedEntry, location: JsonLocation, scope: NameScope): Contents[] | undefined {
+  const { type = "f32", shapes = [] } = entry;
   // A bad value is replaced, so that the tasks which use the buffer are still checked.
   const fill = scope.value(entry.fill ?? 0, type, location.at("fill")) ?? 0;
-  const tooLarge = sizeProblem(type, shape);
-  return tooLarge ? location.at("shape").report(tooLarge) : { type, shape, source: { type, shape, fill } };
+  const tooLarge = shapes.find((shape) => sizeProblem(type, shape));
+  if (tooLarge) return location.at("shape").report(sizeProblem(type, tooLarge)!);
+  return shapes.map((shape) => ({ type, shape, source: { type, shape, fill } }));
 }
 
-function inline(entry: SizedEntry, location: JsonLocation, scope: NameScope): Contents | undefined {
+function inline(entry: SizedEntry, location: JsonLocation, scope: NameScope): Contents[] | undefined {
   const { type = "f32" } = entry;
   const found = readInlineData(entry.data, type, location.at("data"), scope);
   if (found === undefined) return undefined;
-  const { shape = found.shape } = entry;
-  if (found.shape.length > 1 ? String(shape) !== String(found.shape) : volume(shape) !== found.data.length) {
-    const actual = found.shape.length > 1 ? `the shape ${formatShape(found.shape)}` : `${found.data.length} values`;
-    return location.at("shape").report(`the shape ${formatShape(shape)} does not match "data", which has ${actual}`);
+  const { shapes = [found.shape] } = entry;
+  const isNested = found.shape.length > 1;
+  const misfit = shapes.find((shape) =>
+    isNested ? String(shape) !== String(found.shape) : volume(shape) !== found.data.length,
+  );
+  if (misfit) {
+    const actual = isNested ? `the shape ${formatShape(found.shape)}` : `${found.data.length} values`;
+    return location.at("shape").report(`the shape ${formatShape(misfit)} does not match "data", which has ${actual}`);
   }
-  return { type, shape, source: { data: found.data, type, shape } };
+  return shapes.map((shape) => ({ type, shape, source: { data: found.data, type, shape } }));
 }
 
 /** Stops at a family's first bad file: a wrong pattern would otherwise be reported for every member. */
@@ -106,6 +114,7 @@ function openFiles(
   report: (problem: string) => undefined,
 ): Contents[] | undefined {
   const varies = entry.count !== undefined && [pattern, entry.key ?? ""].some((text) => text.search(MEMBER_INDEX) >= 0);
+  const { shapes = [] } = entry;
   const contents: Contents[] = [];
   for (let member = 0; member < (varies ? entry.count! : 1); member++) {
     const numbered = (text: string): string =>
@@ -115,9 +124,9 @@ function openFiles(
       const { path, stamp, type, shape } = openArrayFile(resolve(folder, name), entry.type, key);
       const tooLarge = sizeProblem(type, shape);
       if (tooLarge) return report(`${name}: ${tooLarge}`);
-      if (entry.shape && String(entry.shape) !== String(shape)) {
-        return report(`${name} has the shape ${formatShape(shape)}, not ${formatShape(entry.shape)}`);
-      }
+      const declared = varies && shapes.length > 1 ? [shapes[member]] : shapes;
+      const other = declared.find((each) => String(each) !== String(shape));
+      if (other) return report(`${name} has the shape ${formatShape(shape)}, not ${formatShape(other)}`);
       contents.push({ type, shape, source: { file: path, type, key }, file: { path, stamp } });
     } catch (error) {
       return report(messageOf(error));

@@ -1,16 +1,17 @@
-import { compileExpression, isRecord, messageOf, substituteNames, volume } from "@millrace/base";
-import type { ElementType } from "@millrace/library";
-import { type BufferDeclaration, memberProblem } from "./buffer-declaration.js";
+import { compileExpression, isRecord, messageOf, substituteNames } from "@millrace/base";
+import type { ElementType, Shape } from "@millrace/library";
+import type { BufferDeclaration } from "./buffer-declaration.js";
+import { bufferFact, memberFact } from "./buffer-facts.js";
 import { Definitions } from "./definitions.js";
 import type { JsonLocation } from "./json-location.js";
 import { countProblem, NON_FINITE, NON_FINITE_SPELLING, valueProblem } from "./numbers.js";
-import type { Formula, Loop } from "./plan.js";
+import { describeTurn, type Formula, type Loop } from "./plan.js";
 import { type Expression, NAME_PATTERN } from "./schema.js";
-import { formatShape, quote, unknownName } from "./wording.js";
+import { quote, unknownName } from "./wording.js";
 
 const REFERENCE = new RegExp(`^(${NAME_PATTERN})\\s*(?:\\[(.*)\\])?$`, "s");
-/** The start of a name in an expression: a buffer, and perhaps one member of it. */
-const OWNER = /^(\w+)(?:\[(\d+)\])?/;
+/** A name in an expression: a word, perhaps the index of a member, and perhaps a fact such as `.length`. */
+const NAME_PARTS = /^(\w+)(?:\[(.+?)\])?(.*)$/;
 const NONE = new Definitions<never>([], () => undefined);
 
 export interface Reference {
@@ -29,32 +30,9 @@ function sourceOf(expression: Expression): string | number {
   return typeof expression === "object" ? expression.expr : expression;
 }
 
-/** Looks up a name such as `x.shape[0]`, `f.count` or `f[2].length`. */
-function factOf(declaration: BufferDeclaration, name: string, location: JsonLocation): number | undefined {
-  const [owner, , index] = OWNER.exec(name)!;
-  const { isFamily, count, otherShape } = declaration;
-  const facts = new Map<string, number>();
-  if (index !== undefined) {
-    const problem = isFamily ? memberProblem(declaration, Number(index)) : noIndex(declaration);
-    if (problem) return location.report(problem);
-  } else if (isFamily) {
-    if (name === `${owner}.count`) return count;
-    facts.set(`${owner}.count`, count);
-    if (otherShape) {
-      const shapes = `${formatShape(declaration.contentsOf(0).shape)} and ${formatShape(otherShape)}`;
-      return location.report(`${quote(owner)} has members of ${shapes}; name one, as in "${owner}[0].length"`);
-    }
-  }
-  const shape = declaration.contentsOf(Number(index ?? 0))?.shape;
-  if (shape) facts.set(`${owner}.length`, volume(shape));
-  for (const [axis, extent] of shape?.entries() ?? []) facts.set(`${owner}.shape[${axis}]`, extent);
-  if (facts.has(name)) return facts.get(name);
-  const isMissingAxis = shape && name.startsWith(`${owner}.shape[`);
-  return location.report(
-    isMissingAxis
-      ? `there is no ${name}: ${quote(owner)} has the shape ${formatShape(shape)}`
-      : unknownName("name", name, facts.keys()),
-  );
+function withSource(problem: string, expression: Expression, value: number): string {
+  const source = sourceOf(expression);
+  return String(source) === String(value) ? problem : `${problem} (from ${quote(source)})`;
 }
 
 function noIndex({ name }: BufferDeclaration): string {
@@ -72,11 +50,12 @@ export class NameScope {
     settings: Definitions<number> = NONE,
     buffers: Definitions<BufferDeclaration> = NONE,
     loops: readonly Loop[] = [],
+    variables = loops.at(-1)?.variables ?? [],
   ) {
     this.settings = settings;
     this.#buffers = buffers;
     this.loops = loops;
-    this.variables = loops.at(-1)?.variables ?? [];
+    this.variables = variables;
   }
 
   inside(loop: Loop): NameScope {
@@ -86,7 +65,7 @@ export class NameScope {
   /** `onUse` is told of each loop whose variable the expression uses. */
   formula(expression: Expression, location: JsonLocation, onUse?: (loop: Loop) => void): Formula | undefined {
     const names: string[] = [];
-    let values: (number | undefined)[] = [];
+    let values: (Formula | undefined)[] = [];
     let formula: Formula | undefined;
     try {
       formula = compileExpression(sourceOf(expression), (name): Formula => {
@@ -96,15 +75,15 @@ export class NameScope {
           return (counters) => counters[depth];
         }
         const position = names.push(name) - 1;
-        return () => values[position]!;
+        return (counters) => values[position]!(counters);
       });
     } catch (error) {
       location.report(messageOf(error));
     }
     // Looking a name up may compile other expressions. Doing so after the parser has returned keeps the stack shallow.
-    values = names.map((name) => this.#valueOf(name, location));
+    values = names.map((name) => this.#resolve(name, location, onUse));
     if (formula === undefined || values.includes(undefined)) return undefined;
-    return values.every(Number.isFinite) ? formula : Object.assign(formula, { namesNonFinite: true });
+    return values.some((value) => value!.namesNonFinite) ? Object.assign(formula, { namesNonFinite: true }) : formula;
   }
 
   formulas(
@@ -126,6 +105,27 @@ export class NameScope {
     return this.#evaluate(expression, location, (value) => countProblem(value, most));
   }
 
+  /** Evaluates a buffer's shape. If it is a family's and uses `i`, there is a shape for each member. */
+  shapes(extents: readonly Expression[], members: number | undefined, location: JsonLocation): Shape[] | undefined {
+    const variables = members === undefined || this.settings.names.has("i") ? [] : ["i"];
+    const scope = new NameScope(this.settings, this.#buffers, [], variables);
+    let varies = false;
+    const formulas = extents.map((extent, axis) => scope.formula(extent, location.at(axis), () => (varies = true)));
+    const shapes: Shape[] = [];
+    for (let member = 0; member < (varies ? members! : 1); member++) {
+      const turn = varies ? describeTurn(variables, [member]) : "";
+      const shape = formulas.map((formula, axis) => {
+        const value = formula?.([member]);
+        if (value === undefined) return undefined;
+        const problem = countProblem(value, Number.MAX_SAFE_INTEGER);
+        return problem ? location.at(axis).report(withSource(problem, extents[axis], value) + turn) : value;
+      });
+      if (shape.includes(undefined)) return undefined;
+      shapes.push(shape as Shape);
+    }
+    return shapes;
+  }
+
   /** A kernel's expression with the settings put in. Its other names are slots and parameters, for the library to resolve. */
   withSettings(expression: Expression, location: JsonLocation): string | number | undefined {
     const source = sourceOf(expression);
@@ -143,11 +143,9 @@ export class NameScope {
   /** Resolves `"x"` or `"x[i + 1]"`. */
   reference(text: string, location: JsonLocation): Reference | undefined {
     const [, name = text, index] = REFERENCE.exec(text) ?? [];
+    if (index !== undefined) return this.#member(name, index, location);
     const declaration = this.#buffer(name, location);
-    if (index === undefined || !this.#buffers.names.has(name)) return declaration && { declaration, member: undefined };
-    const member = this.formula(index, location);
-    if (declaration?.isFamily === false) return location.report(noIndex(declaration));
-    return declaration && member && { declaration, member };
+    return declaration && { declaration, member: undefined };
   }
 
   #evaluate(
@@ -157,10 +155,10 @@ export class NameScope {
   ): number | undefined {
     const formula = this.formula(expression, location);
     if (formula === undefined) return undefined;
-    const [source, value] = [sourceOf(expression), formula([])];
+    const value = formula([]);
     const problem = problemOf(value, formula);
     if (problem === undefined) return value;
-    return location.report(String(source) === String(value) ? problem : `${problem} (from ${quote(source)})`);
+    return location.report(withSource(problem, expression, value));
   }
 
   #buffer(name: string, location: JsonLocation): BufferDeclaration | undefined {
@@ -168,14 +166,36 @@ export class NameScope {
     return names.has(name) ? this.#buffers.get(name, location) : location.report(unknownName("buffer", name, names));
   }
 
-  #valueOf(name: string, location: JsonLocation): number | undefined {
+  /** A fact about a member with a literal index is checked at once, and any other when it is evaluated. */
+  #resolve(name: string, location: JsonLocation, onUse?: (loop: Loop) => void): Formula | undefined {
+    const [, owner, index, fact] = NAME_PARTS.exec(name)!;
+    if (index === undefined) {
+      const value = this.#valueOf(name, owner, location);
+      return value === undefined ? undefined : Object.assign(() => value, { namesNonFinite: !Number.isFinite(value) });
+    }
+    const { declaration, member } = this.#member(owner, index, location, onUse) ?? {};
+    if (!declaration || !member) return undefined;
+    const factOf = memberFact(declaration, fact, location);
+    if (!/^\d+$/.test(index)) return (counters) => factOf(member(counters));
+    const value = factOf(Number(index));
+    return Number.isNaN(value) ? undefined : () => value;
+  }
+
+  #member(name: string, index: string, location: JsonLocation, onUse?: (loop: Loop) => void): Reference | undefined {
+    const declaration = this.#buffer(name, location);
+    if (!this.#buffers.names.has(name)) return undefined;
+    const member = this.formula(index, location, onUse);
+    if (declaration?.isFamily === false) return location.report(noIndex(declaration));
+    return declaration && member && { declaration, member };
+  }
+
+  #valueOf(name: string, owner: string, location: JsonLocation): number | undefined {
     const { settings, variables } = this;
     if (settings.names.has(name)) return settings.get(name, location);
     if (NON_FINITE.has(name)) return NON_FINITE.get(name);
-    const [, owner] = OWNER.exec(name)!;
     if (owner !== name || this.#buffers.names.has(name)) {
       const declaration = this.#buffer(owner, location);
-      return declaration && factOf(declaration, name, location);
+      return declaration && bufferFact(declaration, name, location);
     }
     if (/^(?:nan|inf|infinity)$/i.test(name))
       return location.report(`unknown name ${quote(name)}; ${NON_FINITE_SPELLING}`);
