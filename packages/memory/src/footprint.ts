@@ -21,6 +21,11 @@ export function isSameShape(a: Shape, b: Shape): boolean {
   return a.length === b.length && a.every((extent, axis) => extent === b[axis]);
 }
 
+/** Whether its coordinates are those of a root of this shape. */
+export function isBoxOf({ extent, outer }: Footprint, root: Shape): boolean {
+  return outer === undefined && isSameShape(extent, root);
+}
+
 /** Whether the two are boxes of one array, so that their coordinates can be compared. */
 export function isSameFrame({ extent, outer }: Footprint, other: Footprint): boolean {
   if (!isSameShape(extent, other.extent)) return false;
@@ -30,8 +35,10 @@ export function isSameFrame({ extent, outer }: Footprint, other: Footprint): boo
 
 /** The footprint of a box of `parent`, once that is reshaped to `extent`. */
 export function footprintIn(parent: Footprint, extent: Shape, { start, shape }: Box): Footprint {
-  if (isSameShape(extent, parent.shape))
-    return { ...parent, start: start.map((first, axis) => first + parent.start[axis]), shape };
+  if (isSameShape(extent, parent.shape)) {
+    const corner = start.map((first, axis) => first + parent.start[axis]);
+    return { extent: parent.extent, start: corner, shape, outer: parent.outer };
+  }
   // If the parent is whole rows of the root in another shape, then one strided copy reaches the box.
   const row = volume(extent.slice(1));
   const [rowsBefore, rows] = [flatIndex(parent.start, parent.extent) / row, volume(parent.extent) / row];
@@ -102,14 +109,18 @@ export function boundsOf(footprint: Footprint, root: Shape): Box {
 }
 
 /** Disjoint boxes of the root that hold exactly the view's elements. */
-export function* boxesOf(footprint: Footprint, root: Shape): Generator<Box> {
+export function* boxesOf(footprint: Footprint, root: Shape): Generator<Footprint> {
   const strides = root.map((_, axis) => volume(root.slice(axis + 1)));
   for (const { inRoot, length } of runsOf(footprint)) {
     for (let at = inRoot, end = inRoot + length; at < end;) {
       const start = coordinatesOf(at, root);
       const cut = strides.findIndex((stride) => at % stride === 0 && at + stride <= end);
       const count = Math.min(root[cut] - start[cut], Math.floor((end - at) / strides[cut]));
-      yield { start, shape: root.map((extent, axis) => (axis < cut ? 1 : axis === cut ? count : extent)) };
+      yield {
+        start,
+        shape: root.map((extent, axis) => (axis < cut ? 1 : axis === cut ? count : extent)),
+        extent: root,
+      };
       at += count * strides[cut];
     }
   }

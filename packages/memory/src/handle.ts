@@ -1,6 +1,5 @@
 import {
   type Box,
-  BoxIndex,
   bytesPerElement,
   contains,
   type ElementType,
@@ -8,11 +7,11 @@ import {
   type MillraceError,
   overlaps,
   type Shape,
-  subtract,
   volume,
   wholeBox,
 } from "@millrace/base";
-import { boundsOf, boxesOf, type Footprint, isSameFrame, isSameShape, meet, runAt } from "./footprint.js";
+import { boundsOf, type Footprint, isBoxOf, isSameFrame, meet, runAt } from "./footprint.js";
+import { PoisonedParts } from "./poisoned-parts.js";
 import type { Store } from "./region.js";
 import { REPLICA_TRANSITIONS, type ReplicaState } from "./replica-state.js";
 import type { Allocation, Space } from "./space.js";
@@ -118,9 +117,6 @@ function copyOfShape(shape: Shape): Shape {
   return isSame ? latestShape : (latestShape = [...shape]);
 }
 
-/** Each newly poisoned part gets a lower stamp, so the highest stamp in any box belongs to its earliest error. */
-let poisonStamp = 0;
-
 /**
  * An array's identity, and whatever holds its current version. A version that is not poisoned is always in a valid
  * replica, its origin or its backing handle, unless it is dead or was dropped to be recomputed.
@@ -147,7 +143,7 @@ export class DataHandle {
   /** Why the last transfer of its value failed. It is kept until a task that needs the value fails with this error. */
   fetchError: MillraceError | undefined = undefined;
   /** The poisoned parts. Only a root can be poisoned in part. */
-  #poisoned: BoxIndex<MillraceError> | undefined = undefined;
+  #poisoned: PoisonedParts | undefined = undefined;
   #footprint: Footprint | undefined;
   /** Set for a tile of a reshape, which is no box of its root. */
   readonly #bounds: Box | undefined;
@@ -163,8 +159,7 @@ export class DataHandle {
     this.shape = copyOfShape(shape);
     this.bytes = volume(shape) * bytesPerElement(type);
     this.#footprint = footprint;
-    if (root && footprint && (footprint.outer || !isSameShape(footprint.extent, root.shape)))
-      this.#bounds = boundsOf(footprint, root.shape);
+    if (root && footprint && !isBoxOf(footprint, root.shape)) this.#bounds = boundsOf(footprint, root.shape);
     this.backing = root;
   }
 
@@ -216,38 +211,27 @@ export class DataHandle {
 
   /** The earliest error that poisons any part of the current version. */
   get poison(): MillraceError | undefined {
-    if (this.#poisoned) return this.#poisoned.highest();
+    if (this.#poisoned) return this.#poisoned.earliest();
     if (this.root === undefined || this.backing !== this.root) return undefined;
-    const poisoned = this.root.#poisoned;
-    if (!poisoned || this.isBox) return poisoned?.highest(this.box);
-    const { shape: extent } = this.root;
-    const parts = poisoned.overlapping(this.box).toSorted((a, b) => b.stamp - a.stamp);
-    return parts.find(({ box }) => meet(this.footprint, { start: box.start, shape: box.shape, extent }))?.value;
+    return this.root.#poisoned?.earliest(this.footprint);
   }
 
   /** Poisons the elements of one of its tiles, or without one all of the array. */
   poisonPart(error: MillraceError, tile?: DataHandle): void {
-    this.heal(tile);
-    const poisoned = (this.#poisoned ??= new BoxIndex());
-    const stamp = --poisonStamp;
-    for (const box of tile ? this.#boxesOf(tile) : [this.box]) poisoned.add(box, error, stamp);
+    const { shape } = this;
+    if (!tile) this.heal();
+    (this.#poisoned ??= new PoisonedParts(shape)).poison(
+      tile?.footprint ?? { ...wholeBox(shape), extent: shape },
+      error,
+    );
   }
 
   /** Removes the poison from the elements of one of its tiles, or without one from all of the array. */
   heal(tile?: DataHandle): void {
     const poisoned = this.#poisoned;
     if (!poisoned) return;
-    for (const box of tile ? this.#boxesOf(tile) : []) {
-      for (const part of poisoned.overlapping(box)) {
-        poisoned.delete(part);
-        for (const piece of subtract(part.box, box)) poisoned.add(piece, part.value, part.stamp);
-      }
-    }
+    if (tile) poisoned.heal(tile.footprint);
     if (!tile || poisoned.isEmpty) this.#poisoned = undefined;
-  }
-
-  #boxesOf(tile: DataHandle): Iterable<Box> {
-    return tile.isBox ? [tile.box] : boxesOf(tile.footprint, this.shape);
   }
 
   validIn(space: Space): Replica | undefined {

@@ -199,15 +199,26 @@ describeGpu("halos on a GPU", () => {
     }
   });
 
-  test.for([
-    ["budgets that hold a few tiles", { ...GPU, gpuMemory: start.byteLength / 2, hostMemory: start.byteLength / 2 }],
-    ["two GPUs", { gpus: [fastGpu, fastGpu], workers: 0 }],
-  ])("are right with %s", async ([, options]) => {
-    const runtime = await open(options);
+  test("take only their borders from another GPU", async () => {
+    const runtime = await open({ gpus: [fastGpu, fastGpu], workers: 0 });
     const [x, y] = [runtime.buffer({ data: start, shape: [SIDE, SIDE] }), blank(runtime, [SIDE, SIDE])];
-    const optionsAt = ([row]) => ({ on: `gpu${row % options.gpus.length}` });
-    submitSmooth(runtime, x, y, [16, 16], optionsAt);
-    submitSmooth(runtime, y, x, [16, 16], optionsAt);
+    const band = [SIDE / 2, SIDE];
+    for (const row of [0, 1]) runtime.submit(affine, { x: x.tiles(band).at(row, 0) }, {}, { on: `gpu${row}` });
+    await runtime.wait();
+    const transfers = listen(runtime, "transfer");
+    submitSmooth(runtime, x, y, band, ([row]) => ({ on: `gpu${row}` }));
+    await runtime.wait();
+    const arrived = transfers.filter(({ to }) => to !== "host").reduce((sum, { bytes }) => sum + bytes, 0);
+    // Each band gets two rows, and their corners.
+    expect(arrived).toBe(2 * 2 * (SIDE + 2) * 4);
+    expect(await runtime.read(y)).toEqual(smoothed(start, SIDE));
+  });
+
+  test("are right for buffers that are larger than every budget", async () => {
+    const runtime = await open({ ...GPU, gpuMemory: start.byteLength / 2, hostMemory: start.byteLength / 2 });
+    const [x, y] = [runtime.buffer({ data: start, shape: [SIDE, SIDE] }), blank(runtime, [SIDE, SIDE])];
+    submitSmooth(runtime, x, y, [16, 16]);
+    submitSmooth(runtime, y, x, [16, 16]);
     expect(await runtime.read(x)).toEqual(smoothed(smoothed(start, SIDE), SIDE));
   });
 });

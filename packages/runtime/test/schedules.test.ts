@@ -46,6 +46,7 @@ test.for(Object.keys(TOPOLOGIES))(TITLE, { timeout: 0 }, async (kind) => {
       if (error?.code === "FILE_INVALID") seen.add("a replaced file");
     }
     for (const lent of player.returned) seen.add(typeof lent === "string" ? "a reused file" : "a reused array");
+    for (const work of machine.halos) seen.add(work);
     if (machine.injected.has("TIMEOUT")) seen.add("a runaway kernel");
     for (const crossing of machine.crossed) crossed.add(crossing);
     for (const isWhole of machine.relayed) seen.add(isWhole ? "a relay" : "a relay cut off");
@@ -65,7 +66,8 @@ test.runIf(isFullRun)("between them, those schedules met every hazard", () => {
   const hazards = ["a lost GPU", "a refused allocation", "a spill from gpu", "a spill from host", "a recomputation"];
   const relays = ["a relay", "a relay cut off"];
   const loans = ["a save over an input", "a failed save", "a replaced file", "a reused file", "a reused array"];
-  const expected = [...outcomes, ...hazards, ...relays, ...loans, "a runaway kernel"];
+  const halos = ["a halo copied on a GPU", "a border that travelled alone"];
+  const expected = [...outcomes, ...hazards, ...relays, ...loans, ...halos, "a runaway kernel"];
   expect([...seen]).toEqual(expect.arrayContaining(expected));
 });
 
@@ -132,6 +134,13 @@ describe("the simulation catches a planted bug", () => {
       "noteStep",
       (go, view) => (go(), view.hideStep()),
       /wrong values|leaked|changed while|returned/,
+    ],
+    [
+      "views of different shapes are taken to be apart",
+      DataHandle,
+      "meets",
+      (go, one, other) => one.isBox && other.isBox && go(),
+      /wrong values|changed while|leaked/,
     ],
     ["a scope does not wait for its loans", WaitGroup, "whenSettled", async () => {}, /returned array or file/],
     ["a save overlooks the file's buffers", FileUses, "readersOf", () => [], /saved over|injected/],

@@ -1,27 +1,10 @@
-import { accessSync, constants, mkdirSync, rm, statfsSync, writeFileSync } from "node:fs";
-import { homedir, tmpdir } from "node:os";
+import { mkdirSync, rm, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { PrivateFolder } from "@millrace/formats";
+import { defaultScratchFolder, PrivateFolder } from "@millrace/formats";
 import type { FileStore } from "../region.js";
 import type { Pool } from "./pool.js";
 
 const LABEL = "millrace-spill";
-/** What Linux's `statfs` says of tmpfs and ramfs. */
-const IN_MEMORY = [0x01021994, 0x858458f6];
-
-function isOnDisk(folder: string): boolean {
-  try {
-    accessSync(folder, constants.W_OK);
-    return !IN_MEMORY.includes(statfsSync(folder).type);
-  } catch {
-    return false;
-  }
-}
-
-/** Spilling to a temporary folder that is itself memory, as /tmp often is, would free nothing. */
-function defaultParent(): string {
-  return [tmpdir(), "/var/tmp", join(homedir(), ".cache")].find(isOnDisk) ?? tmpdir();
-}
 
 /** One file for each spilled buffer, in a private folder that is made when it is needed. */
 export class DiskPool implements Pool<FileStore> {
@@ -31,7 +14,7 @@ export class DiskPool implements Pool<FileStore> {
   #folder: PrivateFolder | undefined;
   #created = 0;
 
-  constructor(parent = defaultParent()) {
+  constructor(parent = defaultScratchFolder()) {
     this.#parent = resolve(parent);
     PrivateFolder.sweep(this.#parent, LABEL);
   }

@@ -67,7 +67,10 @@ export interface FillSource<T extends ElementType = ElementType> extends Named {
 }
 
 export interface FileSource<T extends ElementType = ElementType> extends Named {
-  /** An `.npy` or `.mtx` file. Its header is read at once, and its values when they are needed. */
+  /**
+   * An `.npy`, `.npz`, `.safetensors`, `.mtx` or `.mtx.gz` file. Its header is read at once, and its values when they are
+   * needed.
+   */
   readonly file: string | URL;
   /** One array of an `.npz` or `.safetensors` file. For an `.mtx` file, `indptr`, `indices` and `data` give CSR. */
   readonly key?: string;

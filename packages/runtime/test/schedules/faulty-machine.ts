@@ -34,6 +34,8 @@ export class FaultyMachine {
   readonly relayed = new Set<boolean>();
   /** Between which spaces transfers have succeeded. */
   readonly crossed = new Set<string>();
+  /** What has been seen of halos. */
+  readonly halos = new Set<string>();
   /** The chance of each kind of fault at each opportunity. */
   faults = { crash: 0, refusal: 0, disk: 0, read: 0, overdue: 0 };
   /** The error codes that the faults so far can explain. */
@@ -73,6 +75,7 @@ export class FaultyMachine {
   #launch(job, lane) {
     if (!lane.executor.traits.canRecall && lane.queue.length + lane.reports.length === 0) lane.halted = false;
     assert(job.options.follows || job.task.predecessorsLeft === 0, "a job with unfinished predecessors says so");
+    if (job.task.work.name === "halo") this.halos.add("a halo copied on a GPU");
     lane.queue.push({ job });
   }
 
@@ -101,6 +104,7 @@ export class FaultyMachine {
     const { store, extent } = source.region;
     assert(store.kind !== "encoded" || String(extent) === String(store.file.shape), "a file decodes in its own shape");
     assert(!source.scattered && !target.scattered, "a link copies only boxes");
+    if (transfer.handle.name.endsWith("(border)")) this.halos.add("a border that travelled alone");
     const download = this.#unreported(source.filledBy);
     assert(!source.filledBy || download, "only a download that is under way is relayed");
     const values = download?.values ?? this.#load(source, shape);

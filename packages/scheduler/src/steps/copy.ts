@@ -41,22 +41,23 @@ function shapesOf({ shapes, operands }: Task): readonly Shape[] {
   return shapes ?? operands.map(({ shape }) => shape);
 }
 
+export function isOnlyOnDevices(operand: Operand, { residency }: StepContext): boolean {
+  return !residency.sources.nearest(operand, residency.programHost.memory, true);
+}
+
 /**
  * The device that a copy should run on, because its data would otherwise have to leave that device for it, or be sent
  * there for `reader`.
  */
 function deviceFor(task: Task, { program }: KernelPlan, context: StepContext, reader?: Task): Device | undefined {
-  const { devices, residency } = context;
   const [source, target] = task.operands;
-  const isOnlyOnDevices = (operand: Operand): boolean =>
-    !residency.sources.nearest(operand, residency.programHost.memory, true);
-  const keepsTarget = task.work.modes[1] === UPDATE && target.origin?.kind !== "fill";
-  return devices.find((device) => {
+  const keepsTarget = task.reads(1) && target.origin?.kind !== "fill";
+  return context.devices.find((device) => {
     if (device.space.traits.isStrided || !device.canRun(program)) return false;
     const keepsSourceThere =
-      source.validIn(device.space) && (isOnlyOnDevices(source) || (reader && device.accepts(reader)));
+      source.validIn(device.space) && (isOnlyOnDevices(source, context) || (reader && device.accepts(reader)));
     return keepsTarget
-      ? target.validIn(device.space) && (isOnlyOnDevices(target) || keepsSourceThere)
+      ? target.validIn(device.space) && (isOnlyOnDevices(target, context) || keepsSourceThere)
       : keepsSourceThere;
   });
 }
@@ -86,7 +87,7 @@ function copyByTransfer(task: Task, box: CopyBox, context: StepContext): Attempt
   const { memory } = residency.programHost;
   const [source, target] = task.operands;
   const [sourceShape, targetShape] = shapesOf(task);
-  const isWhole = task.work.modes[1] === WRITE;
+  const isWhole = !task.reads(1);
   const findSource = (): Attempt<Endpoint> => {
     if (source.footprint.outer || !isSameShape(sourceShape, source.shape))
       return residency.reshapedSourceFor(source, sourceShape, task.index);

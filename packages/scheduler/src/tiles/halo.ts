@@ -1,16 +1,13 @@
-import { type Box, type ElementType, overlaps, type Shape, subtract, volume, wholeBox } from "@millrace/base";
-import { DataHandle, type Footprint, footprintIn, isSameFrame, poison, READ } from "@millrace/memory";
+import { type Box, overlaps, type Shape, subtract, volume, wholeBox } from "@millrace/base";
+import { type Footprint, footprintIn, isSameFrame } from "@millrace/memory";
 import type { Device } from "../core/device.js";
 import { isExpectedOnGpu } from "../core/whereabouts.js";
 import type { Graph } from "../graph/graph.js";
-import { UPDATE } from "../graph/modes.js";
 import { Operand } from "../graph/operand.js";
 import { NO_PARAMS, Task, UNCONSTRAINED } from "../graph/task.js";
-import type { Work } from "../graph/work.js";
-import { type CopyBox, copyRun, type DeviceCopy } from "../steps/copy.js";
-import { stepWork } from "../steps/step.js";
 import { Alias, footprintsOf, reshape, unshaped } from "./alias.js";
 import { clipped, composed, type Edge, type Piece, piecesOf, targetOf } from "./borders.js";
+import { type DeviceCopier, handleFor, pieceWork } from "./halo-copy.js";
 import { Tiling, type View, viewOf } from "./tiling.js";
 import { prepareViews, releaseTile } from "./views.js";
 import { waitingRoomOf } from "./waiting-room.js";
@@ -18,7 +15,7 @@ import { waitingRoomOf } from "./waiting-room.js";
 /** What it takes to put a halo tile together. */
 export interface Assembler {
   readonly devices: readonly Device[];
-  deviceCopy(type: ElementType, box: CopyBox): DeviceCopy;
+  readonly deviceCopy: DeviceCopier;
 }
 
 /** A piece of an operand that already holds it, or of a slice that has been cut for it. */
@@ -68,7 +65,8 @@ export class HaloTile extends Alias {
     const constraints = { ...UNCONSTRAINED, scope: reader.scope, priority: reader.priority };
     let after = waitingRoomOf(this.root as Operand).enter(reader, this.bytes, assembler.devices);
     const copy = ({ operand, piece }: Source): void => {
-      const task = new Task(pieceWork(operand, piece, reader, assembler), [operand, target], NO_PARAMS, constraints);
+      const work = pieceWork(graph, operand, piece, reader, assembler.deviceCopy);
+      const task = new Task(work, [operand, target], NO_PARAMS, constraints);
       prepareViews(graph, task);
       graph.add(task, after);
       after = [];
@@ -155,28 +153,4 @@ function findPieces(
 
 function minus(a: readonly number[], b: readonly number[]): number[] {
   return a.map((value, axis) => value - b[axis]);
-}
-
-/** A handle that only says where a box of the operand lies in its root, and what poisons the root there. */
-function handleFor(whole: Operand, box: Box): DataHandle {
-  const { name, type, footprint, root } = unshaped(whole);
-  return new DataHandle(name, type, box.shape, root ?? unshaped(whole), footprintIn(footprint, whole.shape, box));
-}
-
-/** Copies a piece into a halo tile. Poison elsewhere in its source does not matter. */
-function pieceWork(whole: Operand, piece: Piece, reader: Task, { deviceCopy }: Assembler): Work {
-  const { start: from, to, shape, repeats } = piece;
-  const box = { from, to, shape, repeats: volume(repeats) > 1 ? repeats : undefined };
-  const copy = copyRun(box, deviceCopy(whole.type, box), reader);
-  return stepWork("halo", [READ, UPDATE], {
-    ignoresPoison: true,
-    run(task, context) {
-      const [source, target] = task.operands;
-      const isInRoot = source.isInRoot || !source.root;
-      const error = target.poison ?? (source.poison && isInRoot ? handleFor(whole, piece).poison : source.poison);
-      if (!error) return copy(task, context);
-      poison(target, error);
-      return "done";
-    },
-  });
 }
