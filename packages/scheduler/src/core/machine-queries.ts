@@ -86,7 +86,7 @@ export class MachineQueries implements PolicyMachine {
 
   tileOf(buffer: PolicyBuffer): ReturnType<PolicyMachine["tileOf"]> {
     const cut = viewOf(buffer as Operand)?.cut;
-    return cut && !cut.tiling.parent.cut ? { grid: cut.tiling.grid, at: [...cut.at] } : undefined;
+    return cut && !cut.tiling.from && !cut.tiling.parent.cut ? { grid: cut.tiling.grid, at: [...cut.at] } : undefined;
   }
 
   holds(device: PolicyDevice, buffer: PolicyBuffer): boolean {
