@@ -74,6 +74,7 @@ describe("expressions", () => {
     [/^buffers.b.shape\[0\]: the index 2 is out of range/, buffer({ shape: ["a[2].length"] })],
     [/: there is no a\[0\].shape\[2\]: "a\[0\]" has the shape \[2, 3\]$/, buffer({ shape: ["a[0].shape[2]"] })],
     [/^buffers.b.shape\[0\]: this needs "n", which is defined through/, buffer({ shape: ["n"] }, { n: "b.length" })],
+    [/: a "-" subtracts, so "my-x" needs/, { buffers: { "my-x": { data: [1] }, y: { shape: ["2 * my-x.length"] } } }],
     [/^settings.s99: .* chain of over 100/, { settings: chain }],
     [/^settings.n: expected a finite number, not Infinity/, buffer({ shape: ["n"] }, { n: "1 / 0" })],
     [/^settings.n: expected a number or a string or an object, not true/, buffer({ shape: ["n"] }, { n: true })],

@@ -12,6 +12,7 @@ import { quote, unknownName } from "./wording.js";
 const REFERENCE = new RegExp(`^(${NAME_PATTERN})\\s*(?:\\[(.*)\\])?$`, "s");
 /** A name in an expression: a word, perhaps the index of a member, and perhaps a fact such as `.length`. */
 const NAME_PARTS = /^(\w+)(?:\[(.+?)\])?(.*)$/;
+const HYPHENATED = /(?<![\w.-])\w+-[\w-]*(?=[.[])/g;
 const NONE = new Definitions<never>([], () => undefined);
 
 export interface Reference {
@@ -80,6 +81,8 @@ export class NameScope {
     } catch (error) {
       location.report(messageOf(error));
     }
+    const split = names.length > 0 && this.#splitName(String(sourceOf(expression)));
+    if (split) return location.report(`a "-" subtracts, so ${quote(split)} needs a name without one to be used here`);
     // Looking a name up may compile other expressions. Doing so after the parser has returned keeps the stack shallow.
     values = names.map((name) => this.#resolve(name, location, onUse));
     if (formula === undefined || values.includes(undefined)) return undefined;
@@ -146,6 +149,14 @@ export class NameScope {
     if (index !== undefined) return this.#member(name, index, location);
     const declaration = this.#buffer(name, location);
     return declaration && { declaration, member: undefined };
+  }
+
+  /** The name of a buffer that the text seems to use, but which has a "-" and cannot be read as a difference. */
+  #splitName(text: string): string | undefined {
+    return text.match(HYPHENATED)?.find((name) => {
+      const [first] = name.split("-");
+      return this.#buffers.names.has(name) && !this.variables.includes(first) && !this.settings.names.has(first);
+    });
   }
 
   #evaluate(
