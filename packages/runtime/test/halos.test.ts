@@ -1,6 +1,7 @@
 import { ARRAY_TYPES } from "@millrace/base";
 import { checkTask, createSimulation, defineKernel } from "@millrace/library";
 import { describe, expect, test } from "vitest";
+import { fastGpuApi } from "../../../test/support/gpu.js";
 import { cutView, volume, wholeView } from "./schedules/views.js";
 import {
   add,
@@ -169,6 +170,7 @@ describeGpu("halos on a GPU", () => {
     ["i16", [5, 7], [2, 3], 1, "wrap"],
     ["i8", [11], [3], 2, "zero"],
     ["f32", [2, 1, 3, 2, 4], [2, 1, 2, 2, 3], [0, 1, 1, 0, 1], "clamp"],
+    ...(fastGpuApi === "cuda" ? [["f64", [3, 5], [2, 3], 2, "clamp"]] : []),
   ])("stay on it for %s %j", async ([type, shape, tile, halo, edge]) => {
     const runtime = await open(GPU);
     const data = ARRAY_TYPES[type].from({ length: volume(shape) }, (_, i) => 37 * i + 1);
