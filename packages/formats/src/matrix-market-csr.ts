@@ -20,7 +20,8 @@ const KEYS = ["indptr", "indices", "data"] as const;
 /** Offsets into `indices` and `data` are kept in 32 bits. */
 const MAX_ENTRIES = 2 ** 31 - 1;
 
-const matrices = new FileMemo<Entries>();
+/** A matrix may be large, so few are remembered. */
+const matrices = new FileMemo<Entries>(2);
 
 /**
  * One of the three arrays of a Matrix Market file in compressed sparse row form. Their length depends on how many
