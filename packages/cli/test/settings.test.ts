@@ -66,6 +66,10 @@ describe("expressions", () => {
   const chain = Object.fromEntries(Array.from({ length: 150 }, (_, i) => [`s${i}`, i === 149 ? 1 : `s${i + 1}`]));
   test.each([
     [/^buffers.b.shape\[0\]: expected a whole number, not 1.5 \(from "n \/ 2"\)$/, buffer({ shape: ["n / 2"] })],
+    [
+      /^buffers.b.shape: expected a list, not "a.shape"; give an expression for each axis/,
+      buffer({ shape: "a.shape" }),
+    ],
     [/^buffers.b.count: expected at least 0, not -1/, buffer({ shape: [], count: "2 - n" })],
     [/^buffers.b.shape: .* over the limit of 1 TiB/, buffer({ shape: ["n", "n"] }, { n: 1e6 })],
     [/^buffers.b.shape\[0\]: unknown setting "size"; did you mean "sizes"/, buffer({ shape: ["size"] }, { sizes: 1 })],
@@ -101,10 +105,22 @@ describe("expressions", () => {
     expect(await mistakesOf(graph, FILES)).toEqual([expect.stringMatching(mistake)]);
   });
 
-  test("a computed index that is out of range is reported, and so is the turn", async () => {
-    expect(await mistakesOf(buffer({ count: 3, shape: ["a[i].length"] }), FILES)).toEqual([
-      expect.stringMatching(/^buffers.b.shape\[0\]: the index 2 is out of range/),
-      expect.stringMatching(/^buffers.b.shape\[0\]: .* \(at i = 2\)$/),
+  const inLoop = (task) => ({ tasks: [{ for: { i: [0, 4] }, tasks: [task] }] });
+  const fillWith = (value, target = "a[0]") => ({
+    kernel: "array.fill",
+    buffers: { buffer: target },
+    params: { value },
+  });
+  test.each([
+    ["settings.n", "", { settings: { n: "a[1 + 1].length" } }],
+    ["outputs[0]", "", { outputs: ["a[a[1 + 1].length]"] }],
+    ["buffers.b.shape[0]", " (at i = 2)", buffer({ count: 4, shape: ["a[i].length"] })],
+    ["tasks[0].tasks[0].for.j[1]", " (at i = 2)", inLoop({ for: { j: [0, "a[i].length"] }, tasks: [] })],
+    ["tasks[0].tasks[0].params.value.expr", " (at i = 2)", inLoop(fillWith({ expr: "a[i].length" }))],
+    ["tasks[0].tasks[0].buffers.buffer", " (at i = 2)", inLoop(fillWith(1, "a[0 * a[i].length]"))],
+  ])("a computed index that is out of range in %s is one mistake, with its turn", async (path, turn, graph) => {
+    expect(await mistakesOf({ ...buffer({ shape: [] }), ...graph }, FILES)).toEqual([
+      `${path}: the index 2 is out of range: "a" has the members 0 to 1${turn}`,
     ]);
   });
 
@@ -130,6 +146,21 @@ describe("--input", () => {
     [{}, "f64"],
   ])("%j becomes %s from the file", async (x, type) => {
     expect((await replace(x)).x).toMatchObject({ type, shape: [4], source: { file: expect.stringMatching(/wide/) } });
+  });
+
+  const refusal = (text) => ({ problems: [{ message: expect.stringMatching(text) }] });
+  test.each([
+    ["both.npz", {}, /"v0", "v1"; choose an array with --key x=KEY$/],
+    ["both.npz:v0", {}, /no such file; choose an array with --key x=KEY$/],
+    ["sparse.mtx", { key: "old" }, /or the dense matrix with --key x=$/],
+    ["absent.npz", {}, /no such file$/],
+  ])("%s in place of %j is told of --key where that helps", async (file, x, text) => {
+    await expect(replace(x, file)).rejects.toMatchObject(refusal(text));
+  });
+
+  test("a member is told to name its family", async () => {
+    const replacing = buffersOf({ buffers: { x: { count: 2 } } }, { input: new Map([["x[0]", "a0.npy"]]) });
+    await expect(replacing).rejects.toThrow('a whole family, not the member "x[0]"');
   });
 
   test("a family takes a pattern, and a declared shape still holds", async () => {

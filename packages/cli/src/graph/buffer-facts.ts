@@ -2,6 +2,7 @@ import { volume } from "@millrace/base";
 import type { Shape } from "@millrace/library";
 import { type BufferDeclaration, memberProblem } from "./buffer-declaration.js";
 import type { JsonLocation } from "./json-location.js";
+import type { Counters, Formula } from "./plan.js";
 import { formatShape, quote, unknownName } from "./wording.js";
 
 // What an expression may ask about a buffer. `owner` is the text before the dot, as in `x`, `f` or `f[2]`.
@@ -32,9 +33,25 @@ export function bufferFact(declaration: BufferDeclaration, name: string, locatio
   return factsOf(owner, shape).get(name) ?? location.report(describeUnknown(name, owner, shape, familyFacts));
 }
 
+/** Ends an evaluation. Going on with NaN would have whatever uses the value report a second mistake. */
+class MissingFact extends Error {
+  readonly location: JsonLocation;
+
+  constructor(message: string, location: JsonLocation) {
+    super(message);
+    this.location = location;
+  }
+}
+
+/** Reports what a formula threw. `turn` says which turn of its loops it was in. */
+export function reportMissingFact(error: unknown, turn = ""): undefined {
+  if (!(error instanceof MissingFact)) throw error;
+  return error.location.report(error.message + turn);
+}
+
 /**
- * Looks up a fact such as `.length` for whichever member is asked for. A member that lacks it, or does not exist, gives
- * NaN, and the first such is reported: checking evaluates every expression before anything runs.
+ * Looks up a fact such as `.length` for whichever member is asked for. It throws for a member that lacks the fact or
+ * does not exist. A run never sees that, because checking evaluates every expression first.
  */
 export function memberFact(
   declaration: BufferDeclaration,
@@ -42,15 +59,23 @@ export function memberFact(
   location: JsonLocation,
 ): (member: number) => number {
   const axis = Number(/^\.shape\[(\d+)\]$/.exec(fact)?.[1]);
-  let isReported = false;
+  // Only the first is reported, and a long loop should not pay for making the others.
+  let first: MissingFact | undefined;
   return (member) => {
     const problem = memberProblem(declaration, member);
     const shape = problem ? undefined : declaration.contentsOf(member).shape;
     const value = fact === ".length" ? shape && volume(shape) : shape?.[axis];
     if (value !== undefined) return value;
     const owner = declaration.nameOf(member);
-    if (!isReported) location.report(problem ?? describeUnknown(owner + fact, owner, shape!));
-    isReported = true;
-    return NaN;
+    throw (first ??= new MissingFact(problem ?? describeUnknown(owner + fact, owner, shape!), location));
   };
+}
+
+/** A formula's value, or undefined once a missing fact has been reported. */
+export function evaluate(formula: Formula, counters: Counters = [], turn = ""): number | undefined {
+  try {
+    return formula(counters);
+  } catch (error) {
+    return reportMissingFact(error, turn);
+  }
 }

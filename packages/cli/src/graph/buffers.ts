@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { bytesPerElement, formatBytes, messageOf, volume } from "@millrace/base";
 import { openArrayFile } from "@millrace/formats";
@@ -55,7 +56,9 @@ export class BufferReader {
       // Tasks were written for the type that the buffer has without --input, so the file is converted to that.
       const hasOwnValues = entry.file === undefined && (first ?? entry.shapes) !== undefined;
       const type = entry.type ?? (hasOwnValues ? "f32" : undefined);
-      return openFiles({ ...entry, type, key }, input, ".", (problem) => at.report(`--input ${name}: ${problem}`));
+      return openFiles({ ...entry, type, key }, input, ".", (problem) =>
+        at.report(`--input ${name}: ${problem}${inputAdvice(name, input, problem)}`),
+      );
     }
     if (entry.file !== undefined) {
       return openFiles({ ...entry, key }, entry.file, this.#folder, (problem) => at.report(problem));
@@ -66,6 +69,15 @@ export class BufferReader {
     if (key !== undefined) return location.at("key").reportAtKey('a key goes with "file" or --input only');
     return (entry.data === undefined ? filled : inline)(entry, location, scope);
   }
+}
+
+/** A reader's message speaks of "key", which on the command line is a flag of its own. */
+function inputAdvice(name: string, input: string, problem: string): string {
+  if (problem.includes('its keys are "indptr", "indices", "data"') && /\.mtx(?:\.gz)?$/i.test(input)) {
+    return `; choose one with --key ${name}=KEY, or the dense matrix with --key ${name}=`;
+  }
+  const hasKeyInPath = /\.(?:npz|safetensors|mtx|gz)[:#[,][^/\\]+$/i.test(input) && !existsSync(input);
+  return hasKeyInPath || problem.includes("its keys are") ? `; choose an array with --key ${name}=KEY` : "";
 }
 
 function withSizes(entry: BufferEntry, location: JsonLocation, scope: NameScope): SizedEntry | undefined {
@@ -140,7 +152,10 @@ export async function verifyFiles(declarations: readonly BufferDeclaration[]): P
   for (const { contents, location } of declarations) {
     try {
       for (const { source } of contents) {
-        if ("file" in source) await openArrayFile(String(source.file), source.type, source.key).verify();
+        if (!("file" in source)) continue;
+        const file = openArrayFile(String(source.file), source.type, source.key);
+        // Otherwise the unpacked copies of all compressed files would be on the disk at once.
+        await file.verify().finally(() => file.release?.());
       }
     } catch (error) {
       location.at("file").report(messageOf(error));

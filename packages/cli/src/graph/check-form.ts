@@ -8,6 +8,8 @@ type Issue = z.core.$ZodIssue;
 
 const MISPLACED_LOOP = 'unknown key "for"; a loop is written { "for": { "i": [0, 10] }, "tasks": [...] }';
 
+const SHAPE_FORM = '; give an expression for each axis, as in ["n", "x.shape[1]"]';
+
 const KINDS: Readonly<Record<string, string>> = {
   object: "an object",
   record: "an object",
@@ -95,9 +97,15 @@ function describeBound(relation: string, bound: number | bigint, value: unknown)
   return typeof value === "string" ? `${limit} characters, not ${value.length}` : `${limit}, not ${quote(value)}`;
 }
 
+function isShapeAsText({ path }: Issue, value: unknown): boolean {
+  const isPerAxis = path.length > 2 && ["shape", "tile"].includes(String(path.at(-1)));
+  return isPerAxis && typeof value === "string";
+}
+
 function describe(issue: Issue, value: unknown): string {
   switch (issue.code) {
     case "invalid_type":
+      return describeChoice([issue], value) + (isShapeAsText(issue, value) ? SHAPE_FORM : "");
     case "invalid_value":
       return describeChoice([issue], value);
     case "invalid_union":

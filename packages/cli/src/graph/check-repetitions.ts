@@ -1,6 +1,7 @@
 import { tileGrid, tileShapeAt, volume } from "@millrace/base";
 import { type BufferDescription, checkTask, type Shape, type TaskProblem } from "@millrace/library";
 import { memberProblem } from "./buffer-declaration.js";
+import { reportMissingFact } from "./buffer-facts.js";
 import type { LibraryCall, LoopExtents } from "./graph-kernel.js";
 import type { JsonLocation } from "./json-location.js";
 import { LIMITS } from "./limits.js";
@@ -32,7 +33,12 @@ class RepetitionChecker {
     for (const task of unroll(statements, this.#counters)) {
       this.#task = task;
       this.#repetitions++;
-      if (!this.#faulty.has(task)) this.#check(task);
+      try {
+        if (!this.#faulty.has(task)) this.#check(task);
+      } catch (error) {
+        this.#faulty.add(task);
+        reportMissingFact(error, describeTurn(task.variables, this.#counters));
+      }
     }
     return this.#repetitions;
   }

@@ -2,6 +2,7 @@ import { createSimulation, type ExpandScope, MillraceError, type Task, type Task
 import type { Diagram, DiagramNode } from "../terminal/diagram.js";
 import type { Graph } from "./load-graph.js";
 import { GraphFeeder } from "./feeder.js";
+import { CALLER } from "./library-calls.js";
 
 type Leaf = Pick<TaskEvent, "index" | "id" | "kernel">;
 
@@ -24,12 +25,13 @@ function observe(graph: Graph): Observed {
 
   const submit: ExpandScope["submit"] = (kernel, buffers, ...[params, options]) => {
     const position = tasks.push({ id: options?.id ?? kernel.name, kernel: kernel.name }) - 1;
-    return simulation.submit(kernel, buffers, ...([params, { id: String(position), after: options?.after }] as never));
+    // Without an id, the step of a copy or a fill is named after its place in the order, as in "copy#12".
+    const id = (kernel as unknown) === CALLER ? undefined : String(position);
+    return simulation.submit(kernel, buffers, ...([params, { id, after: options?.after }] as never));
   };
   const onCall = (kernel: string, { id }: Task): void => {
     const position = tasks.length - 1;
     tasks[position] = { ...tasks[position], kernel };
-    // A step is named after its place in the order, as in "copy#12".
     leaves.push({ index: Number(id.split("#")[1]), id: String(position), kernel });
   };
   new GraphFeeder(graph, { submit, onCall, buffer: simulation.buffer.bind(simulation) }).submitAll();

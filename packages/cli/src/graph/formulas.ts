@@ -1,7 +1,7 @@
 import { compileExpression, isRecord, messageOf, substituteNames } from "@millrace/base";
 import type { ElementType, Shape } from "@millrace/library";
 import type { BufferDeclaration } from "./buffer-declaration.js";
-import { bufferFact, memberFact } from "./buffer-facts.js";
+import { bufferFact, evaluate, memberFact } from "./buffer-facts.js";
 import { Definitions } from "./definitions.js";
 import type { JsonLocation } from "./json-location.js";
 import { countProblem, NON_FINITE, NON_FINITE_SPELLING, valueProblem } from "./numbers.js";
@@ -118,7 +118,7 @@ export class NameScope {
     for (let member = 0; member < (varies ? members! : 1); member++) {
       const turn = varies ? describeTurn(variables, [member]) : "";
       const shape = formulas.map((formula, axis) => {
-        const value = formula?.([member]);
+        const value = formula && evaluate(formula, [member], turn);
         if (value === undefined) return undefined;
         const problem = countProblem(value, Number.MAX_SAFE_INTEGER);
         return problem ? location.at(axis).report(withSource(problem, extents[axis], value) + turn) : value;
@@ -165,8 +165,8 @@ export class NameScope {
     problemOf: (value: number, formula: Formula) => string | undefined,
   ): number | undefined {
     const formula = this.formula(expression, location);
-    if (formula === undefined) return undefined;
-    const value = formula([]);
+    const value = formula && evaluate(formula);
+    if (formula === undefined || value === undefined) return undefined;
     const problem = problemOf(value, formula);
     if (problem === undefined) return value;
     return location.report(withSource(problem, expression, value));
@@ -187,9 +187,8 @@ export class NameScope {
     const { declaration, member } = this.#member(owner, index, location, onUse) ?? {};
     if (!declaration || !member) return undefined;
     const factOf = memberFact(declaration, fact, location);
-    if (!/^\d+$/.test(index)) return (counters) => factOf(member(counters));
-    const value = factOf(Number(index));
-    return Number.isNaN(value) ? undefined : () => value;
+    const formula: Formula = (counters) => factOf(member(counters));
+    return /^\d+$/.test(index) && evaluate(formula) === undefined ? undefined : formula;
   }
 
   #member(name: string, index: string, location: JsonLocation, onUse?: (loop: Loop) => void): Reference | undefined {

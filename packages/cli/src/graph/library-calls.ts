@@ -52,7 +52,7 @@ export const LIBRARY_CALLS: ReadonlyMap<string, GraphKernel> = new Map([COPY, FI
 
 let nextCall: ((scope: ExpandScope) => void) | undefined;
 /** `expand` runs during `submit`, so one kernel serves every call. It declares no buffers, which lets them overlap. */
-const CALLER = defineKernel({ name: "call", buffers: {}, expand: (scope) => nextCall?.(scope) });
+export const CALLER = defineKernel({ name: "call", buffers: {}, expand: (scope) => nextCall?.(scope) });
 
 /** Makes a call inside a recursive task, since `copy` and `fill` themselves take no id, priority or `after`. */
 export function submitCall(

@@ -2,6 +2,7 @@ import { dirname, resolve } from "node:path";
 import { isWorkflow } from "@millrace/library";
 import { InputError } from "../input-error.js";
 import { type BufferDeclaration, memberProblem } from "./buffer-declaration.js";
+import { evaluate } from "./buffer-facts.js";
 import { BufferReader, verifyFiles } from "./buffers.js";
 import { checkForm } from "./check-form.js";
 import { checkRepetitions } from "./check-repetitions.js";
@@ -86,9 +87,10 @@ function markOutput(name: string, location: JsonLocation, scope: NameScope): voi
   const reference = location.isWellFormed ? scope.reference(name, location) : undefined;
   if (reference === undefined) return;
   const { declaration } = reference;
-  const member = reference.member?.([]);
-  const problem = member === undefined ? undefined : memberProblem(declaration, member);
+  if (reference.member === undefined) return void declaration.isOutput.fill(1);
+  const member = evaluate(reference.member);
+  if (member === undefined) return;
+  const problem = memberProblem(declaration, member);
   if (problem) location.report(problem);
-  else if (member === undefined) declaration.isOutput.fill(1);
   else declaration.isOutput[member] = 1;
 }

@@ -1,3 +1,4 @@
+import { evaluate } from "./buffer-facts.js";
 import { LIMITS } from "./limits.js";
 import { type Counters, type Loop, type Statement, type TaskTemplate, describeTurn } from "./plan.js";
 import { formatCount } from "./wording.js";
@@ -10,10 +11,15 @@ interface Range {
 
 /** Returns undefined unless the bounds are whole numbers and the step is not 0. */
 function rangeOf({ range }: Loop, counters: Counters): Range | undefined {
-  const [start, end, increment] = [range[0](counters), range[1](counters), range[2](counters)];
-  if (!Number.isInteger(start) || !Number.isInteger(end) || !Number.isInteger(increment) || increment === 0)
+  try {
+    const [start, end, increment] = [range[0](counters), range[1](counters), range[2](counters)];
+    if (!Number.isInteger(start) || !Number.isInteger(end) || !Number.isInteger(increment) || increment === 0)
+      return undefined;
+    return { start, increment, turns: Math.max(0, Math.ceil((end - start) / increment)) };
+  } catch {
+    // A bound names a member that is missing. `checkLoops` evaluates it again to report that.
     return undefined;
-  return { start, increment, turns: Math.max(0, Math.ceil((end - start) / increment)) };
+  }
 }
 
 /** Yields every repetition of every task, in order. `counters` holds the loop variables of the task just yielded. */
@@ -64,10 +70,12 @@ export function checkLoops(statements: readonly Statement[]): boolean {
   function reportRange(loop: Loop): number {
     if (reported.has(loop)) return 1;
     reported.add(loop);
-    const [start, end, increment] = loop.range.map((bound) => bound(counters));
+    const turn = describeTurn(loop.variables.slice(0, -1), counters);
+    const [start, end, increment] = loop.range.map((bound) => evaluate(bound, counters, turn));
+    if ([start, end, increment].includes(undefined)) return 1;
     const problem =
       increment === 0 ? "the step is 0" : `from ${start} to ${end} by ${increment} is not a range of whole numbers`;
-    loop.location.report(problem + describeTurn(loop.variables.slice(0, -1), counters));
+    loop.location.report(problem + turn);
     return 1;
   }
 

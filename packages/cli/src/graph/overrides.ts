@@ -1,6 +1,6 @@
 import { InputError } from "../input-error.js";
 import type { GraphEntry } from "./schema.js";
-import { unknownName } from "./wording.js";
+import { quote, unknownName } from "./wording.js";
 
 /** What the command line changes in a graph, by the name of a setting or a buffer. */
 export interface Overrides {
@@ -19,8 +19,11 @@ export function checkOverrides({ set, input, key }: Overrides, { settings, buffe
     ["--key", key, "buffer", buffers],
   ] as const) {
     const unknown = [...(given?.keys() ?? [])].find((name) => !Object.hasOwn(declared, name));
-    if (unknown !== undefined) {
-      throw new InputError(`${flag} for ${file}: ${unknownName(what, unknown, Object.keys(declared))}`);
-    }
+    if (unknown === undefined) continue;
+    const problem =
+      what === "buffer" && unknown.includes("[")
+        ? `it takes a whole family, not the member ${quote(unknown)}; write {i} in the value for a member's index`
+        : unknownName(what, unknown, Object.keys(declared));
+    throw new InputError(`${flag} for ${file}: ${problem}`);
   }
 }
