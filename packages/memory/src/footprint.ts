@@ -97,8 +97,9 @@ export function meet(a: Footprint, b: Footprint): boolean {
   }
 }
 
-/** A box of the root that holds everything from the view's first element to its last. */
+/** A box of the root that holds the view: its own, or else one with everything from its first element to its last. */
 export function boundsOf(footprint: Footprint, root: Shape): Box {
+  if (isBoxOf(footprint, root)) return footprint;
   const [first, last] = [0, volume(footprint.shape) - 1].map((at) => coordinatesOf(runAt(footprint, at).inRoot, root));
   const split = first.findIndex((position, axis) => position !== last[axis]);
   const isInner = (axis: number): boolean => split >= 0 && axis > split;

@@ -216,6 +216,13 @@ export class DataHandle {
     return this.root.#poisoned?.earliest(this.footprint);
   }
 
+  /** The same for some of its elements, given by where they lie in its root. */
+  poisonWithin(part: Footprint): MillraceError | undefined {
+    if (this.root === undefined) return this.#poisoned?.earliest(part);
+    // A tile's own poison covers all of it, even if it was being written in its root at the time.
+    return this.#poisoned?.earliest() ?? (this.isInRoot ? this.root.poisonWithin(part) : undefined);
+  }
+
   /** Poisons the elements of one of its tiles, or without one all of the array. */
   poisonPart(error: MillraceError, tile?: DataHandle): void {
     const { shape } = this;

@@ -1,5 +1,5 @@
 export { type Attempt, isPending, WAIT } from "./attempt.js";
-export { type Footprint, footprintIn, isSameFrame, isSameShape, meet, runAt } from "./footprint.js";
+export { boundsOf, type Footprint, footprintIn, isSameFrame, isSameShape, meet, runAt } from "./footprint.js";
 export { DataHandle, DEAD, READ, Replica, WRITE } from "./handle.js";
 export { type HostSpec, LinkGraph } from "./link-graph.js";
 export {

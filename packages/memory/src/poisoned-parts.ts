@@ -1,13 +1,4 @@
-import {
-  type Box,
-  BoxIndex,
-  contains,
-  type MillraceError,
-  type Shape,
-  subtract,
-  volume,
-  wholeBox,
-} from "@millrace/base";
+import { BoxIndex, contains, type MillraceError, type Shape, subtract, volume, wholeBox } from "@millrace/base";
 import { boundsOf, boxesOf, type Footprint, isBoxOf, isSameFrame, meet } from "./footprint.js";
 
 interface Part {
@@ -36,7 +27,7 @@ export class PoisonedParts {
   earliest(footprint?: Footprint): MillraceError | undefined {
     if (!footprint || (this.#hasOnlyBoxes && isBoxOf(footprint, this.shape)))
       return this.#index.highest(footprint)?.error;
-    const nearby = this.#index.overlapping(this.#boundsOf(footprint)).toSorted((a, b) => b.stamp - a.stamp);
+    const nearby = this.#index.overlapping(boundsOf(footprint, this.shape)).toSorted((a, b) => b.stamp - a.stamp);
     return nearby.find(({ value }) => meet(value.footprint, footprint))?.value.error;
   }
 
@@ -49,7 +40,7 @@ export class PoisonedParts {
     const { shape } = this;
     const isBox = isBoxOf(hole, shape);
     let hasBoxesLeft = false;
-    for (const entry of this.#index.overlapping(this.#boundsOf(hole))) {
+    for (const entry of this.#index.overlapping(boundsOf(hole, this.shape))) {
       const { error } = entry.value;
       let { footprint } = entry.value;
       if (!meet(footprint, hole)) continue;
@@ -71,11 +62,7 @@ export class PoisonedParts {
 
   #add(part: Part, stamp: number): void {
     this.#hasOnlyBoxes &&= isBoxOf(part.footprint, this.shape);
-    this.#index.add(this.#boundsOf(part.footprint), part, stamp);
-  }
-
-  #boundsOf(footprint: Footprint): Box {
-    return isBoxOf(footprint, this.shape) ? footprint : boundsOf(footprint, this.shape);
+    this.#index.add(boundsOf(part.footprint, this.shape), part, stamp);
   }
 
   #boxesOf(footprint: Footprint): Iterable<Footprint> {

@@ -12,6 +12,7 @@ import {
   CPU,
   describeGpu,
   fastGpu,
+  Gate,
   GPU,
   ints,
   list,
@@ -88,6 +89,18 @@ describe("a tile with a halo", () => {
     const sum = blank(scope, 5);
     await rejection(scope.submit(add, { a: tiles.at(1), b: tiles.at(0), sum }).done);
     expect(await rejection(scope.read(sum))).toMatchObject({ cause: { task: "culprit" } });
+  });
+
+  test("is poisoned by a neighbour that was poisoned while it was being written in place", async () => {
+    const scope = newScope();
+    const x = scope.buffer(ints(4));
+    const gate = new Gate(scope);
+    gate.hold(x.tiles([2]).at(1), "commute");
+    await gate.reached();
+    gate.hold(x.tiles([2]).at(1), "commute").cancel();
+    await scope.read(blank(scope, 1));
+    gate.open();
+    expect(await rejection(scope.read(x.tiles([2], { halo: 1 }).at(0)))).toMatchObject({ code: "POISONED" });
   });
 
   test.for([
@@ -225,14 +238,25 @@ describeGpu("halos on a GPU", () => {
   });
 });
 
-test("halo tiles are not put together so far ahead of their tasks that they are spilled", () => {
+test("a scope's halo tiles do not wait for room behind another scope's", async () => {
+  const runtime = await open({ ...CPU, hostMemory: 8192 });
+  const tiles = runtime.buffer(ints(1024)).tiles([256], { halo: 1 });
+  const gate = new Gate(runtime.scope());
+  const held = gate.hold();
+  for (let at = 0; at < 4; at++) gate.hold(tiles.at(at), "read", { after: [held] });
+  expect((await list(runtime.scope(), tiles.at(0))).slice(0, 3)).toEqual([0, 0, 1]);
+  gate.open();
+});
+
+test.for([1, 20])("halo tiles of %i buffers are not put together so far ahead that they are spilled", (buffers) => {
   const MB = 1e6;
   const machine = { version: 1, gpus: [], cpu: { workers: 1, gflops: 0.1 }, host: { memory: 100 * MB } };
   const simulation = createSimulation({ machine });
-  const x = simulation.hostArray({ type: "i32", shape: [10 * MB] });
   const look = defineKernel({ name: "look", buffers: { x: slot("read") }, cpu() {}, cost: "1e9" });
-  const tiles = x.tiles([MB / 4], { halo: MB });
-  for (let at = 0; at < tiles.grid[0]; at++) simulation.submit(look, { x: tiles.at(at) });
+  for (let made = 0; made < buffers; made++) {
+    const tiles = simulation.hostArray({ type: "i32", shape: [(10 * MB) / buffers] }).tiles([MB / 4], { halo: MB });
+    for (let at = 0; at < tiles.grid[0]; at++) simulation.submit(look, { x: tiles.at(at) });
+  }
   const result = simulation.run();
   expect(result.tasks).toBe(40);
   expect(result.devices[0].bytesOut).toBe(0);

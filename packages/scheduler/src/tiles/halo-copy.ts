@@ -1,5 +1,5 @@
-import { type Box, type ElementType, volume } from "@millrace/base";
-import { DataHandle, footprintIn, poison, READ, WRITE } from "@millrace/memory";
+import { type ElementType, volume } from "@millrace/base";
+import { footprintIn, poison, READ, WRITE } from "@millrace/memory";
 import type { Graph } from "../graph/graph.js";
 import { UNLISTED, UPDATE } from "../graph/modes.js";
 import { Operand } from "../graph/operand.js";
@@ -7,16 +7,9 @@ import { NO_PARAMS, Task } from "../graph/task.js";
 import type { Work } from "../graph/work.js";
 import { type CopyBox, copyRun, type DeviceCopy, isOnlyOnDevices } from "../steps/copy.js";
 import { type StepContext, stepWork } from "../steps/step.js";
-import { unshaped } from "./alias.js";
 import type { Piece } from "./borders.js";
 
 export type DeviceCopier = (type: ElementType, box: CopyBox) => DeviceCopy;
-
-/** A handle that only says where a box of the operand lies in its root, and what poisons the root there. */
-export function handleFor(whole: Operand, box: Box): DataHandle {
-  const { name, type, footprint, root = unshaped(whole) } = unshaped(whole);
-  return new DataHandle(name, type, box.shape, root, footprintIn(footprint, whole.shape, box));
-}
 
 /** Copies a piece of `whole` into the halo tile that `reader` will use. Poison elsewhere in `whole` does not matter. */
 export function pieceWork(graph: Graph, whole: Operand, piece: Piece, reader: Task, onDevice: DeviceCopier): Work {
@@ -29,8 +22,7 @@ export function pieceWork(graph: Graph, whole: Operand, piece: Piece, reader: Ta
     run(task, context) {
       if (isDelegated) return "done";
       const [source, target] = task.operands;
-      const isInRoot = source.isInRoot || !source.root;
-      const error = target.poison ?? (source.poison && isInRoot ? handleFor(whole, piece).poison : source.poison);
+      const error = target.poison ?? source.poisonWithin(footprintIn(source.footprint, whole.shape, piece));
       if (error) {
         poison(target, error);
         return "done";

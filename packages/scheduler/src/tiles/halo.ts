@@ -1,5 +1,5 @@
 import { type Box, overlaps, type Shape, subtract, volume, wholeBox } from "@millrace/base";
-import { type Footprint, footprintIn, isSameFrame } from "@millrace/memory";
+import { boundsOf, type Footprint, footprintIn, isSameFrame } from "@millrace/memory";
 import type { Device } from "../core/device.js";
 import { isExpectedOnGpu } from "../core/whereabouts.js";
 import type { Graph } from "../graph/graph.js";
@@ -7,7 +7,7 @@ import { Operand } from "../graph/operand.js";
 import { NO_PARAMS, Task, UNCONSTRAINED } from "../graph/task.js";
 import { Alias, footprintsOf, reshape, unshaped } from "./alias.js";
 import { clipped, composed, type Edge, type Piece, piecesOf, targetOf } from "./borders.js";
-import { type DeviceCopier, handleFor, pieceWork } from "./halo-copy.js";
+import { type DeviceCopier, pieceWork } from "./halo-copy.js";
 import { Tiling, type View, viewOf } from "./tiling.js";
 import { prepareViews, releaseTile } from "./views.js";
 import { waitingRoomOf } from "./waiting-room.js";
@@ -63,7 +63,7 @@ export class HaloTile extends Alias {
     const whole = base instanceof Alias ? reshape(base.resolve(graph, reader), parent.shape) : parent;
     const target = temporary(this);
     const constraints = { ...UNCONSTRAINED, scope: reader.scope, priority: reader.priority };
-    let after = waitingRoomOf(this.root as Operand).enter(reader, this.bytes, assembler.devices);
+    let after = waitingRoomOf(graph, reader.scope).enter(reader, this.bytes, assembler.devices);
     const copy = ({ operand, piece }: Source): void => {
       const work = pieceWork(graph, operand, piece, reader, assembler.deviceCopy);
       const task = new Task(work, [operand, target], NO_PARAMS, constraints);
@@ -134,7 +134,8 @@ function findPieces(
   const held: Source[] = [];
   const rest = pieces.flatMap((piece) => {
     let left = [piece];
-    for (const { value: other } of view.index.loaded.overlapping(handleFor(whole, piece).box)) {
+    const bounds = boundsOf(footprintIn(base.footprint, whole.shape, piece), (base.root ?? base).shape);
+    for (const { value: other } of view.index.loaded.overlapping(bounds)) {
       const { operand } = other;
       const { footprint } = operand;
       if (!isSameFrame(footprint, frame) || !isHolder(other)) continue;

@@ -1,16 +1,16 @@
 import { Queue } from "@millrace/base";
 import type { Device } from "../core/device.js";
-import type { Operand } from "../graph/operand.js";
+import type { Graph } from "../graph/graph.js";
 import type { Task } from "../graph/task.js";
 import { RETIRED } from "../graph/task-state.js";
 
-/** The share of a device's budget that one buffer's halo tiles may take while they wait for their tasks. */
+/** The share of a device's budget that one scope's halo tiles may take while they wait for their tasks. */
 const SHARE_AHEAD = 1 / 4;
 /** However small the budget, this many may be put together ahead, so that copies overlap with kernels. */
 const LEAST_AHEAD = 2;
 
 /**
- * The tasks that have yet to read one buffer's halo tiles. Copies need no device, and would otherwise run so far ahead of
+ * One scope's tasks that have yet to read their halo tiles. Copies need no device, and would otherwise run so far ahead of
  * those tasks that the tiles had to be spilled.
  */
 class WaitingRoom {
@@ -36,10 +36,13 @@ class WaitingRoom {
   }
 }
 
-const waitingRooms = new WeakMap<Operand, WaitingRoom>();
+/** By graph first, because all runtimes share the identity of the outermost scope. */
+const waitingRooms = new WeakMap<Graph, WeakMap<object, WaitingRoom>>();
 
-export function waitingRoomOf(root: Operand): WaitingRoom {
-  let room = waitingRooms.get(root);
-  if (!room) waitingRooms.set(root, (room = new WaitingRoom()));
+export function waitingRoomOf(graph: Graph, scope: object): WaitingRoom {
+  let rooms = waitingRooms.get(graph);
+  if (!rooms) waitingRooms.set(graph, (rooms = new WeakMap()));
+  let room = rooms.get(scope);
+  if (!room) rooms.set(scope, (room = new WaitingRoom()));
   return room;
 }
