@@ -238,6 +238,18 @@ describeGpu("halos on a GPU", () => {
   });
 });
 
+test("a halo tile is not put together for a task that has been cancelled", async () => {
+  const runtime = await open(CPU);
+  const x = runtime.buffer(ints(8));
+  const gate = new Gate(runtime);
+  gate.hold(x);
+  const transfers = listen(runtime, "transfer");
+  gate.hold(x.tiles([4], { halo: 1 }).at(0), "read").cancel();
+  gate.open();
+  await runtime.fill(x, 0).done;
+  expect(transfers).toEqual([]);
+});
+
 test("a scope's halo tiles do not wait for room behind another scope's", async () => {
   const runtime = await open({ ...CPU, hostMemory: 8192 });
   const tiles = runtime.buffer(ints(1024)).tiles([256], { halo: 1 });

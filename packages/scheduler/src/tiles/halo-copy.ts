@@ -20,7 +20,8 @@ export function pieceWork(graph: Graph, whole: Operand, piece: Piece, reader: Ta
   return stepWork("halo", [READ, UPDATE], {
     ignoresPoison: true,
     run(task, context) {
-      if (isDelegated) return "done";
+      // A reader that has settled already was cancelled, and will never look at the tile.
+      if (isDelegated || reader.outcome !== undefined) return "done";
       const [source, target] = task.operands;
       const error = target.poison ?? source.poisonWithin(footprintIn(source.footprint, whole.shape, piece));
       if (error) {
