@@ -135,6 +135,27 @@ describe("a copy on the host", () => {
     });
   });
 
+  test.for([
+    ["memory", "array"],
+    ["file", "memory"],
+  ])("from %s to %s moves short runs, in pieces that end inside them", ([from, to]) =>
+    expectCopy(from, to, {
+      shape: [20_000, 15],
+      source: { start: [2, 3], extent: [20_002, 18] },
+      target: { start: [0, 1], extent: [20_001, 17] },
+    }),
+  );
+
+  test("fills short runs with an eight-byte pattern, and nothing between them", async () => {
+    const [extent, shape] = [
+      [100_000, 6],
+      [100_000, 2],
+    ];
+    const { store, values } = STORES.memory(new Uint32Array(volume(extent)));
+    await transfer(wholeRegion({ kind: "fill", pattern: [1, 2] }, shape), { store, extent, start: [0, 2] }, shape);
+    expect(values().every((value, i) => value === [0, 0, 1, 2, 0, 0][i % 6])).toBe(true);
+  });
+
   test("repeats an eight-byte pattern across pieces", async () => {
     const shape = [700_000];
     const { store, values } = STORES.memory(new Uint32Array(shape[0]));
