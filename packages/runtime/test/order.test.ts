@@ -184,6 +184,16 @@ describe("recursive tasks", () => {
     await scope.wait();
   });
 
+  test("a fill or a copy among the children carries the parent's id, and takes no number", () => {
+    const scope = newScope();
+    const ids = [];
+    const parent = recursive((inner, { x }) => {
+      ids.push(inner.fill(x, 1).id, inner.copy(x, blank(inner, 1)).id, inner.submit(count, { x }).id);
+    });
+    scope.submit(parent, { x: blank(scope, 1) }, {}, { id: "step" });
+    expect(ids).toEqual(["step/fill", "step/copy", "step/0"]);
+  });
+
   test("one with no children is done, or skipped if it comes after a failure", async () => {
     const scope = newScope();
     const [empty, x] = [recursive(() => {}), blank(scope, 1)];

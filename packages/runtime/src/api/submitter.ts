@@ -156,7 +156,9 @@ export class Submitter implements ExpandScope {
   }
 
   protected step(work: Work, operands: readonly Operand[], waitGroup = this.waitGroup): UserTask {
-    return this.enter(new Task(work, operands, NO_PARAMS, { ...this.inherited, timeout: Infinity }, waitGroup));
+    // It takes no number, so that those of the kernels among its siblings do not depend on it.
+    const id = this.parent?.id === undefined ? undefined : `${this.parent.id}/${work.name}`;
+    return this.enter(new Task(work, operands, NO_PARAMS, { ...this.inherited, id, timeout: Infinity }, waitGroup));
   }
 
   protected enter(task: Task): UserTask {
