@@ -62,6 +62,9 @@ onEachDevice((newScope, device) => {
     const data = Uint16Array.of(1);
     const types = [data, { data }, { data, type: "u16" }].map((source) => newScope().buffer(source).type);
     expect(types).toEqual(["f16", "f16", "u16"]);
+    const count = defineKernel({ name: "count", buffers: { x: slot("read", "u16") }, cpu() {} });
+    const scope = newScope();
+    expect(() => scope.submit(count, { x: scope.buffer(data) })).toThrow('give { data, type: "u16" }');
   });
 
   test.runIf(device === "cpu").each(TYPES)("workers reduce $type", async ({ type, least, most }) => {

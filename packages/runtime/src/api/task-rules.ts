@@ -73,7 +73,11 @@ export function checkType(kernel: DefinedKernel, slot: SlotPlan, buffer: BufferF
     throw readOnlyError(`buffer "${slot.name}" of ${kernel.name}`, buffer);
   if (buffer.type === slot.type || slot.types.includes(buffer.type)) return;
   const types = slot.types.join(" or ");
-  throw invalid(`buffer "${slot.name}" of ${kernel.name} must be ${types}, but "${buffer.name}" is ${buffer.type}`);
+  const mayMeanU16 = buffer.type === "f16" && slot.types.includes("u16");
+  const advice = mayMeanU16 ? '. A bare Uint16Array means f16; give { data, type: "u16" }' : "";
+  throw invalid(
+    `buffer "${slot.name}" of ${kernel.name} must be ${types}, but "${buffer.name}" is ${buffer.type}${advice}`,
+  );
 }
 
 /** Checks the slots `a` and `b`, whose buffers are known to have an element in common. */
