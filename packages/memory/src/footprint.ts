@@ -27,10 +27,47 @@ export function isBoxOf({ extent, outer }: Footprint, root: Shape): boolean {
 }
 
 /** Whether the two are boxes of one array, so that their coordinates can be compared. */
-export function isSameFrame({ extent, outer }: Footprint, other: Footprint): boolean {
-  if (!isSameShape(extent, other.extent)) return false;
+export function isSameFrame(a: Footprint, b: Footprint): boolean {
+  return isSameShape(a.extent, b.extent) && hasSameOuter(a, b);
+}
+
+function hasSameOuter({ outer }: Footprint, other: Footprint): boolean {
   if (!outer || !other.outer) return outer === other.outer;
-  return contains(outer, other.outer) && contains(other.outer, outer) && isSameFrame(outer, other.outer);
+  return isSameFrame(outer, other.outer) && contains(outer, other.outer) && contains(other.outer, outer);
+}
+
+/**
+ * Two footprints as a few disjoint boxes each, of one array. That can be done if their extents differ only in which axes
+ * are joined, as after most reshapes, and it spares going through them run by run.
+ */
+export function inOneFrame(a: Footprint, b: Footprint): { extent: Shape; ofA: Box[]; ofB: Box[] } | undefined {
+  if (!hasSameOuter(a, b)) return undefined;
+  if (isSameShape(a.extent, b.extent)) return { extent: a.extent, ofA: [a], ofB: [b] };
+  const sizes = [...new Set([volume(a.extent), ...stridesOf(a.extent), ...stridesOf(b.extent)])].toSorted(
+    (x, y) => y - x,
+  );
+  const extent = sizes.slice(1).map((size, axis) => sizes[axis] / size);
+  return extent.every(Number.isInteger) ? { extent, ofA: splitAxes(a, extent), ofB: splitAxes(b, extent) } : undefined;
+}
+
+/** A footprint as boxes of `finer`, which is its extent with some axes split and those of length 1 left out. */
+function splitAxes({ start, shape, extent }: Footprint, finer: Shape): Box[] {
+  let boxes: Box[] = [{ start: [], shape: [] }];
+  let next = 0;
+  for (const [axis, length] of extent.entries()) {
+    const split: number[] = [];
+    while (volume(split) < length) split.push(finer[next++]);
+    if (split.length === 0) continue;
+    const ends = [...boxesOfRun(start[axis], shape[axis], split)];
+    boxes = boxes.flatMap((box) =>
+      ends.map((end) => ({ start: [...box.start, ...end.start], shape: [...box.shape, ...end.shape] })),
+    );
+  }
+  return boxes;
+}
+
+function stridesOf(shape: Shape): number[] {
+  return shape.map((_, axis) => volume(shape.slice(axis + 1)));
 }
 
 /** The footprint of a box of `parent`, once that is reshaped to `extent`. */
@@ -87,6 +124,8 @@ function countBefore({ start, shape, extent, outer }: Footprint, inRoot: number)
 /** Whether two views of one root have an element in common. */
 export function meet(a: Footprint, b: Footprint): boolean {
   if (isSameFrame(a, b)) return overlaps(a, b);
+  const boxes = inOneFrame(a, b);
+  if (boxes) return boxes.ofA.some((box) => boxes.ofB.some((other) => overlaps(box, other)));
   // In turn, each skips to its first element that is not before the other's. That passes at least one run each time.
   for (let [turn, other, inRoot] = [a, b, -1]; ; [turn, other] = [other, turn]) {
     const skipped = countBefore(turn, Math.max(0, inRoot));
@@ -111,18 +150,17 @@ export function boundsOf(footprint: Footprint, root: Shape): Box {
 
 /** Disjoint boxes of the root that hold exactly the view's elements. */
 export function* boxesOf(footprint: Footprint, root: Shape): Generator<Footprint> {
-  const strides = root.map((_, axis) => volume(root.slice(axis + 1)));
-  for (const { inRoot, length } of runsOf(footprint)) {
-    for (let at = inRoot, end = inRoot + length; at < end;) {
-      const start = coordinatesOf(at, root);
-      const cut = strides.findIndex((stride) => at % stride === 0 && at + stride <= end);
-      const count = Math.min(root[cut] - start[cut], Math.floor((end - at) / strides[cut]));
-      yield {
-        start,
-        shape: root.map((extent, axis) => (axis < cut ? 1 : axis === cut ? count : extent)),
-        extent: root,
-      };
-      at += count * strides[cut];
-    }
+  for (const { inRoot, length } of runsOf(footprint)) yield* boxesOfRun(inRoot, length, root);
+}
+
+/** Disjoint boxes of an array that hold `length` neighbouring elements, from the index `first` on. */
+function* boxesOfRun(first: number, length: number, extent: Shape): Generator<Footprint> {
+  const strides = stridesOf(extent);
+  for (let at = first, end = first + length; at < end;) {
+    const start = coordinatesOf(at, extent);
+    const cut = strides.findIndex((stride) => at % stride === 0 && at + stride <= end);
+    const count = Math.min(extent[cut] - start[cut], Math.floor((end - at) / strides[cut]));
+    yield { start, shape: extent.map((whole, axis) => (axis < cut ? 1 : axis === cut ? count : whole)), extent };
+    at += count * strides[cut];
   }
 }

@@ -1,5 +1,5 @@
 import { BoxIndex, contains, type MillraceError, type Shape, subtract, volume, wholeBox } from "@millrace/base";
-import { boundsOf, boxesOf, type Footprint, isBoxOf, isSameFrame, meet } from "./footprint.js";
+import { boundsOf, boxesOf, type Footprint, inOneFrame, isBoxOf, meet } from "./footprint.js";
 
 interface Part {
   readonly footprint: Footprint;
@@ -11,7 +11,8 @@ let poisonStamp = 0;
 
 /**
  * The poisoned elements of one array, as disjoint footprints. A footprint of a reshape may take a box for each of its
- * elements, so it is split into boxes only when a view of another shape heals a part of it.
+ * elements, so it is split into boxes only when a part of it is healed by a view whose axes do not
+ * line up with its own.
  */
 export class PoisonedParts {
   readonly #index = new BoxIndex<Part>();
@@ -49,9 +50,11 @@ export class PoisonedParts {
       // All of the array is a box in any shape.
       if (!hole.outer && volume(footprint.shape) === volume(shape))
         footprint = { ...wholeBox(hole.extent), extent: hole.extent };
-      if (isSameFrame(footprint, hole)) {
-        for (const rest of subtract(footprint, hole))
-          this.#add({ footprint: { ...footprint, ...rest }, error }, entry.stamp);
+      const boxes = inOneFrame(footprint, hole);
+      if (boxes) {
+        const { extent, ofA, ofB } = boxes;
+        for (const rest of ofB.reduce((left, cut) => left.flatMap((box) => subtract(box, cut)), ofA))
+          this.#add({ footprint: { ...rest, extent, outer: hole.outer }, error }, entry.stamp);
         continue;
       }
       for (const box of this.#boxesOf(footprint)) this.#add({ footprint: box, error }, entry.stamp);

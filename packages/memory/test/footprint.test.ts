@@ -67,3 +67,22 @@ test("a tile's poison is the earliest error among its own elements, whichever vi
     }
   }
 });
+
+test("views whose axes line up are compared and healed without going through their elements", () => {
+  const side = 2 ** 20;
+  const root = new DataHandle("image", "u8", [side * side * 3]);
+  const view = (extent, start, shape) =>
+    new DataHandle("view", "u8", shape, root, footprintIn(root.footprint, extent, { start, shape }));
+  const column = (channel) => view([side * side, 3], [0, channel], [side * side, 1]);
+  const plane = (channel, from = 0, rows = side) => view([side, side, 3], [from, 0, channel], [rows, side, 1]);
+  expect([0, 1].map((channel) => column(0).meets(plane(channel)))).toEqual([true, false]);
+  root.poisonPart("failed", column(0));
+  root.heal(plane(0, 1, side - 1));
+  expect([plane(1), plane(0, 1, 5), plane(0, 0, 1)].map(({ poison }) => poison)).toEqual([
+    undefined,
+    undefined,
+    "failed",
+  ]);
+  root.heal(plane(0, 0, 1));
+  expect(root.poison).toBeUndefined();
+});
