@@ -105,6 +105,13 @@ describe("expressions", () => {
     expect(await mistakesOf(graph, FILES)).toEqual([expect.stringMatching(mistake)]);
   });
 
+  test("a sparse matrix that is too large to be dense is told of CSR", async () => {
+    const files = { "m.mtx": "%%MatrixMarket matrix coordinate real general\n1000000 1000000 1\n1 1 1\n" };
+    expect(await mistakesOf({ buffers: { m: { file: "m.mtx" } } }, files)).toEqual([
+      expect.stringMatching(/over the limit of 1 TiB .* give it as CSR$/),
+    ]);
+  });
+
   const inLoop = (task) => ({ tasks: [{ for: { i: [0, 4] }, tasks: [task] }] });
   const fillWith = (value, target = "a[0]") => ({
     kernel: "array.fill",

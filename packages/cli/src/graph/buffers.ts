@@ -14,6 +14,9 @@ import { formatCount, formatShape } from "./wording.js";
 
 /** `{i}`, or `{i:04}` for an index padded to four digits. */
 const MEMBER_INDEX = /\{i(?::0?(\d{1,2})d?)?\}/g;
+/** Only advice goes by a file's name. Its format is told by content. */
+const MATRIX_MARKET_NAME = /\.mtx(?:\.gz)?$/i;
+const AS_CSR = '; the keys "indptr", "indices" and "data" give it as CSR';
 
 /** A buffer's entry, with its sizes worked out. */
 type SizedEntry = Omit<BufferEntry, "shape" | "count"> & {
@@ -73,11 +76,12 @@ export class BufferReader {
 
 /** A reader's message speaks of "key", which on the command line is a flag of its own. */
 function inputAdvice(name: string, input: string, problem: string): string {
-  if (problem.includes('its keys are "indptr", "indices", "data"') && /\.mtx(?:\.gz)?$/i.test(input)) {
+  const isAboutKey = problem.includes("; its keys are ");
+  if (isAboutKey && MATRIX_MARKET_NAME.test(input)) {
     return `; choose one with --key ${name}=KEY, or the dense matrix with --key ${name}=`;
   }
   const hasKeyInPath = /\.(?:npz|safetensors|mtx|gz)[:#[,][^/\\]+$/i.test(input) && !existsSync(input);
-  return hasKeyInPath || problem.includes("its keys are") ? `; choose an array with --key ${name}=KEY` : "";
+  return hasKeyInPath || isAboutKey ? `; choose an array with --key ${name}=KEY` : "";
 }
 
 function withSizes(entry: BufferEntry, location: JsonLocation, scope: NameScope): SizedEntry | undefined {
@@ -135,7 +139,8 @@ function openFiles(
     try {
       const { path, stamp, type, shape } = openArrayFile(resolve(folder, name), entry.type, key);
       const tooLarge = sizeProblem(type, shape);
-      if (tooLarge) return report(`${name}: ${tooLarge}`);
+      const advice = key === undefined && MATRIX_MARKET_NAME.test(name) ? AS_CSR : "";
+      if (tooLarge) return report(`${name}: ${tooLarge}${advice}`);
       const declared = varies && shapes.length > 1 ? [shapes[member]] : shapes;
       const other = declared.find((each) => String(each) !== String(shape));
       if (other) return report(`${name} has the shape ${formatShape(shape)}, not ${formatShape(other)}`);
