@@ -58,6 +58,16 @@ describe.concurrent("array.copy and array.fill", () => {
     });
   });
 
+  test("are called by their id when they fail", async () => {
+    const buffers = { x: { type: "i8", file: "x.mtx" }, y: { type: "i8", shape: [2, 1] } };
+    const folder = folderWith({
+      "graph.json": { version: 1, buffers, tasks: [loop(1, copy("x", "y", {}, { id: "load" }))], outputs: ["y"] },
+      "x.mtx": "%%MatrixMarket matrix array real general\n1 1\n0.5\n",
+    });
+    const { status, stderr } = await millrace(folder, "run", "graph.json", "--gpus", "none");
+    expect({ status, stderr }).toEqual({ status: 2, stderr: expect.stringContaining('task "load[0]/copy"') });
+  });
+
   test("are drawn with their dependencies, and simulated", async () => {
     const folder = project(
       fill("x", 1, { id: "a" }),
