@@ -58,11 +58,16 @@ function reductions() {
   );
 }
 
+function copyOf(type) {
+  const { kernel, paramsFor } = deviceCopy(type, { from: [1, 2], to: [3, 1], shape: [4, 5] });
+  const values = paramsFor([9, 11], [8, 13]);
+  const params = Object.fromEntries(kernel.program.params.map(({ name }, index) => [name, values[index]]));
+  return sampleOf(kernel, { name: `copy of ${type}`, params, value: (random, index) => random * 0x01030507 + index });
+}
+
 function builtIn(): Sample[] {
-  const { kernel, params } = deviceCopy("f32", { from: [1, 2], to: [3, 0], shape: [4, 5] })!;
-  const named = Object.fromEntries(kernel.program.params.map(({ name }, index) => [name, params[index] as number]));
   return [
-    sampleOf(kernel, { params: named }),
+    ...["f32", "i16", "u8"].map(copyOf),
     { name: "fill", program: FILL_PROGRAM },
     { name: "find", program: FIND_PROGRAM },
     { name: "round", program: ROUND_PROGRAM, shapes: { total: [9], table: [300] } },
