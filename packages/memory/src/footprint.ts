@@ -1,4 +1,4 @@
-import { type Box, contains, isContiguous, overlaps, type Shape, volume } from "@millrace/base";
+import { type Box, contains, isContiguous, overlaps, type Shape, subtract, volume, wholeBox } from "@millrace/base";
 import { flatIndex } from "./region.js";
 
 /**
@@ -139,7 +139,7 @@ export function meet(a: Footprint, b: Footprint): boolean {
 /** A box of the root that holds the view: its own, or else one with everything from its first element to its last. */
 export function boundsOf(footprint: Footprint, root: Shape): Box {
   if (isBoxOf(footprint, root)) return footprint;
-  const [first, last] = [0, volume(footprint.shape) - 1].map((at) => coordinatesOf(runAt(footprint, at).inRoot, root));
+  const [first, last] = endsOf(footprint, root);
   const split = first.findIndex((position, axis) => position !== last[axis]);
   const isInner = (axis: number): boolean => split >= 0 && axis > split;
   return {
@@ -163,4 +163,17 @@ function* boxesOfRun(first: number, length: number, extent: Shape): Generator<Fo
     yield { start, shape: extent.map((whole, axis) => (axis < cut ? 1 : axis === cut ? count : whole)), extent };
     at += count * strides[cut];
   }
+}
+
+/** Where the view's first element and its last lie in the root. */
+function endsOf(footprint: Footprint, root: Shape): number[][] {
+  return [0, volume(footprint.shape) - 1].map((at) => coordinatesOf(runAt(footprint, at).inRoot, root));
+}
+
+/** The box of the root that has exactly the view's elements, whatever the view's own shape, if there is one. */
+export function exactBoxOf(footprint: Footprint, root: Shape): Box | undefined {
+  const [start, last] = endsOf(footprint, root);
+  const box = { start, shape: last.map((position, axis) => Math.max(0, position - start[axis] + 1)) };
+  if (volume(box.shape) !== volume(footprint.shape)) return undefined;
+  return subtract(wholeBox(root), box).some((rest) => meet({ ...rest, extent: root }, footprint)) ? undefined : box;
 }

@@ -16,7 +16,8 @@ export interface Endpoint {
   readonly filledBy?: Transfer;
   /**
    * Set if it is a tile that no strided copy reaches, in the root that `region` holds. `Transfers` copies that run by
-   * run, to or from an endpoint that is strided and holds nothing else, so a link never sees this.
+   * run, to or from an endpoint that is strided and holds nothing else, so a link never sees this. If the root is an
+   * encoded file, the tile must have an `exactBoxOf`.
    */
   readonly scattered?: Footprint;
 }

@@ -1,6 +1,6 @@
-import { type Shape, volume } from "@millrace/base";
-import { type Footprint, runsOf } from "./footprint.js";
-import { type Endpoint, within } from "./link.js";
+import { type Box, type Shape, volume } from "@millrace/base";
+import { exactBoxOf, type Footprint, runsOf } from "./footprint.js";
+import { type Endpoint, reshaped, within } from "./link.js";
 
 /** One transfer of a copy that takes several. */
 export interface Part {
@@ -11,7 +11,12 @@ export interface Part {
 
 /** The parts of a copy that has a `scattered` end. */
 export function* scatteredParts({ source, target }: Part): Generator<Part> {
-  for (const { inView, inRoot, length } of runsOf((source.scattered ?? target.scattered) as Footprint)) {
+  const footprint = (source.scattered ?? target.scattered) as Footprint;
+  if (source.region.store.kind === "encoded") {
+    const { start, shape } = exactBoxOf(footprint, source.region.extent) as Box;
+    return yield { source: within({ ...source, scattered: undefined }, start), target: reshaped(target, shape), shape };
+  }
+  for (const { inView, inRoot, length } of runsOf(footprint)) {
     const flat = ({ space, replica, region: { store, extent }, scattered }: Endpoint): Endpoint => ({
       space,
       replica,

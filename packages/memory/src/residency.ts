@@ -1,6 +1,7 @@
 import { formatBytes, MillraceError, type Shape, volume } from "@millrace/base";
 import { type Attempt, isPending, WAIT } from "./attempt.js";
 import { Eviction, type EvictionOptions, type Purpose } from "./eviction.js";
+import { exactBoxOf } from "./footprint.js";
 import { type DataHandle, Replica } from "./handle.js";
 import { type Endpoint, endpointOf, reshaped } from "./link.js";
 import { RouteSummaries } from "./route-summaries.js";
@@ -163,6 +164,9 @@ export class Residency {
       const { backing } = handle;
       const whole = backing && this.stridedSourceFor(backing, hostOf(to, this.topology), task);
       const isInFile = backing && whole && !isPending(whole) && whole.region.store.kind === "encoded";
+      // A tile of a reshape needs none of the rest of the file if its elements are a box in the file's own shape.
+      if (isInFile && exactBoxOf(handle.footprint, backing.shape))
+        return this.#copyTo(this.programHost.memory, handle, { ...whole, scattered: handle.footprint }, "fetch", task);
       const moved = isInFile ? this.detach(backing, task) : whole;
       return moved instanceof MillraceError ? moved : WAIT;
     }

@@ -1,7 +1,8 @@
+import { volume } from "@millrace/base";
 import { expect, test } from "vitest";
 import { Random } from "../../runtime/test/schedules/random.js";
 import { cutView, randomCut, wholeView } from "../../runtime/test/schedules/views.js";
-import { runsOf } from "../src/footprint.js";
+import { exactBoxOf, runsOf } from "../src/footprint.js";
 import { DataHandle, footprintIn } from "../src/index.js";
 
 /** Tiles of one root, through any slices and reshapes, each with its elements' indices as worked out one by one. */
@@ -85,4 +86,22 @@ test("views whose axes line up are compared and healed without going through the
   ]);
   root.heal(plane(0, 0, 1));
   expect(root.poison).toBeUndefined();
+});
+
+test("a tile has an exact box if its elements are all that their coordinates span", () => {
+  let found = 0;
+  for (const seed of SEEDS) {
+    const { root, tiles } = randomTiles(new Random(seed));
+    for (const { handle, places } of tiles) {
+      const along = root.shape.map((extent, axis) =>
+        places.map((at) => Math.floor(at / volume(root.shape.slice(axis + 1))) % extent),
+      );
+      const start = along.map((positions) => Math.min(...positions));
+      const shape = along.map((positions, axis) => Math.max(...positions) - start[axis] + 1);
+      const expected = volume(shape) === places.length ? { start, shape } : undefined;
+      expect(exactBoxOf(handle.footprint, root.shape), `seed ${seed}`).toEqual(expected);
+      if (expected && !handle.isBox) found++;
+    }
+  }
+  expect(found).toBeGreaterThan(50);
 });

@@ -99,3 +99,11 @@ test("a member larger than the budget is read by tile, and its unpacked copy goe
     expect(unpacked()).toEqual([]);
   }
 });
+
+test("a reshape of a file that is decoded, and is larger than the budget, is read by tile", async () => {
+  const runtime = await open({ ...CPU, hostMemory: "64KiB", spill: false });
+  const file = written("large.npz", zip([["data.npy", npyOf("i32", [256, 256], ints(65536))]], { deflate: true }));
+  const heads = runtime.buffer({ file, key: "data" }).reshape([16, 16, 4, 64]).tiles([1, 16, 1, 64]);
+  const expected = Int32Array.from({ length: 1024 }, (_, at) => (3 * 16 + (at >> 6)) * 256 + 2 * 64 + (at % 64));
+  expect(await runtime.read(heads.at(3, 0, 2, 0))).toEqual(expected);
+});
