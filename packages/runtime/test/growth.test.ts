@@ -186,3 +186,26 @@ test.skipIf(process.platform !== "linux" || !loadKoffi())("holes in the host's a
   expect(afterTrim).toBeLessThan(inUse + 64 * MiB);
   expect(spilled).toBe(0);
 });
+
+test("results are freed with their tasks, whether or not they were asked for", async () => {
+  async function returnMany({ createRuntime, defineKernel: define }) {
+    const runtime = await createRuntime({ gpus: "none", workers: 1, costs: false });
+    const buffers = { x: { access: "read", type: "u8" } };
+    // The scheduler goes on listing the tasks that read halo tiles after they have ended.
+    const x = runtime.buffer(new Uint8Array(2)).tiles([1], { halo: 1 }).at(0);
+    const give = define({ name: "give", buffers, returns: true, cpu: () => new Uint8Array(2 ** 20) });
+    const before = process.memoryUsage().arrayBuffers;
+    for (let i = 0; i < 16; i++) runtime.submit(give, { x });
+    await Promise.all(Array.from({ length: 16 }, () => runtime.submit(give, { x }).result.then(() => {})));
+    await runtime.wait();
+    let mebibytes = Infinity;
+    for (let tries = 0; tries < 20 && mebibytes > 8; tries++) {
+      await new Promise((resolve) => setTimeout(resolve));
+      globalThis.gc();
+      mebibytes = (process.memoryUsage().arrayBuffers - before) / 2 ** 20;
+    }
+    await runtime.close();
+    console.log(mebibytes);
+  }
+  expect(await resultOf(returnMany, {}, WITH_GC)).toBeLessThan(8);
+});

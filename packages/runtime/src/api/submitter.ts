@@ -93,6 +93,8 @@ export class Submitter implements ExpandScope {
     const task = new Task(instance.work, operands, values, constraints, this.waitGroup);
     task.work = workOf(context, instance, task);
     const entered = this.enter(task);
+    // The promise takes the value over as the task ends. The scheduler's lists let go of ended tasks only now and then.
+    if (instance.program.returns) void entered.result;
     if (kernel.shapes) UserTask.setOutputs(entered, this.#outputsOf(kernel, buffers as BuffersOf<Slots>, operands));
     return entered;
   }

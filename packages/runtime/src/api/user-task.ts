@@ -154,7 +154,9 @@ export class UserTask implements PublicTask {
     const subject = this.#subject;
     if (subject instanceof ExpandedTask || !subject.work.program?.returns)
       throw invalid(`task "${this.id}" has no result, which takes a kernel with a cpu body and returns: true`);
-    return Task.returnedValues.get(subject);
+    const value = Task.returnedValues.get(subject);
+    Task.returnedValues.delete(subject);
+    return value;
   }
 
   #whenSettled(then: () => void): void {

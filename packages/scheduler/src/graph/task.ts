@@ -69,7 +69,7 @@ export interface TaskJob {
 
 /** A node of the graph. A million may be waiting, so it has few fields; what it needs on a device is in its job. */
 export class Task implements PolicyTask, Prerequisite, Use {
-  /** What the bodies of `returns` kernels have returned. Few tasks have such a value, so it is not a field. */
+  /** What the bodies of `returns` kernels have returned, until the runtime takes it. It is rare, so it is no field. */
   static readonly returnedValues = new WeakMap<Task, unknown>();
   index = -1;
   #state: TaskState = WAITING;
