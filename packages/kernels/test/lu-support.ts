@@ -1,8 +1,6 @@
 import { lu, luSolve } from "../src/index.js";
 import { PRECISIONS } from "../src/precision.js";
-import { random } from "./support.js";
-
-const ARRAYS = { f32: Float32Array, f64: Float64Array };
+import { ARRAYS, random } from "./support.js";
 
 export function matrixOf(type, rows, columns, entry) {
   const data = ARRAYS[type].from({ length: rows * columns }, (_, i) => entry(Math.floor(i / columns), i % columns));

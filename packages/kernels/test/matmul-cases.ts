@@ -1,7 +1,6 @@
 import { expect } from "vitest";
 import { matmul } from "../src/matmul.js";
-import { ARRAYS } from "./product-support.js";
-import { firstDifference, random } from "./support.js";
+import { ARRAYS, firstDifference, random } from "./support.js";
 
 const volume = (shape) => shape.reduce((length, extent) => length * extent, 1);
 const pick = (...choices) => choices[Math.floor((random() + 0.5) * choices.length)];

@@ -6,9 +6,7 @@ import { summariseDevices } from "../src/device-summary.js";
 import { planBlocks, planDirect } from "../src/product/plan.js";
 import { productOf } from "../src/product/product.js";
 import { submitPlanned } from "../src/product/tasks.js";
-import { GPU, random } from "./support.js";
-
-export const ARRAYS = { f32: Float32Array, f64: Float64Array };
+import { ARRAYS, GPU, random } from "./support.js";
 
 export const hasCard = fastGpuApi === "cuda" && !isOnModel;
 

@@ -4,8 +4,7 @@ import { describe, expect, test } from "vitest";
 import { describeGpu, fastGpuApi, isOnHardware } from "../../../test/support/gpu.js";
 import { cholesky, lstsq, lu, luSolve, matmul, solve } from "../src/index.js";
 import { PRECISIONS } from "../src/precision.js";
-import { ARRAYS } from "./product-support.js";
-import { firstDifference, GPU, random, useRuntime } from "./support.js";
+import { ARRAYS, firstDifference, GPU, random, useRuntime } from "./support.js";
 
 const sized = (extent) => (isOnHardware ? extent : Math.ceil(Math.sqrt(extent)));
 

@@ -2,6 +2,8 @@ import { createRuntime } from "@millrace/library";
 import { afterAll, beforeAll, describe } from "vitest";
 import { describeGpu, fastGpu } from "../../../test/support/gpu.js";
 
+export const ARRAYS = { f32: Float32Array, f64: Float64Array };
+
 export const CPU = { gpus: "none", workers: 2, costs: false };
 export const GPU = { gpus: [fastGpu], workers: 0, costs: false };
 

@@ -1,13 +1,12 @@
-import { type CpuModule, defineKernel } from "@millrace/runtime";
+import { defineKernel } from "@millrace/runtime";
+import { bodiesIn } from "../cpu/module.js";
 import { forEachFloat, realDeclarations } from "../precision.js";
 import { FLOATS } from "../shapes.js";
 import type * as bodies from "./bodies.js";
 import { panelShader } from "./panel-shader.js";
 import { LOST_PIVOT, NOT_POSITIVE_DEFINITE } from "./pivot-rule.js";
 
-function cpuBody(name: keyof typeof bodies): CpuModule {
-  return { module: new URL("./bodies.js", import.meta.url), export: name };
-}
+const cpuBody = bodiesIn<typeof bodies>(new URL("./bodies.js", import.meta.url));
 
 /** Copies a tile's diagonal before anything changes it, for `finishFactor` to judge the pivots by. */
 export const keepDiagonal = defineKernel({

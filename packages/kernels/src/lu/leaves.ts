@@ -1,5 +1,6 @@
-import { type CpuModule, defineKernel, type Kernel } from "@millrace/runtime";
+import { defineKernel, type Kernel } from "@millrace/runtime";
 import type { Float } from "../block.js";
+import { bodiesIn } from "../cpu/module.js";
 import { forEachFloat, realDeclarations } from "../precision.js";
 import { FLOATS } from "../shapes.js";
 import type * as bodies from "./bodies.js";
@@ -9,9 +10,7 @@ import { type PanelShape, subpanelShader } from "./subpanel-shader.js";
 import { JUDGE_STATEMENTS, TRACE_THREADS, traceShader } from "./trace-shader.js";
 import { updateShader } from "./update-shader.js";
 
-function cpuBody(name: keyof typeof bodies): CpuModule {
-  return { module: new URL("./bodies.js", import.meta.url), export: name };
-}
+const cpuBody = bodiesIn<typeof bodies>(new URL("./bodies.js", import.meta.url));
 
 /** Copies a block of `source`, transposed, into a block of `into`. */
 export const transposePanel = defineKernel({

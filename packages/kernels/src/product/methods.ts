@@ -1,9 +1,9 @@
 import type { CudaKernel, GpuShader } from "@millrace/runtime";
 import type { DeviceSummary } from "../device-summary.js";
 import type { Form } from "./form.js";
-import * as doubles from "./ptx/doubles.js";
-import { BYTES, ENTRY, SIDE } from "./ptx/frame.js";
-import * as singles from "./ptx/singles.js";
+import { DOUBLES } from "./ptx/doubles.js";
+import { BYTES, ENTRY, SIDE, type TensorKernel } from "./ptx/frame.js";
+import { SINGLES } from "./ptx/singles.js";
 import { type Blocking, stagedEntriesOf } from "./wgsl/blocking.js";
 import { DIRECT_THREADS, directShader, type Patch } from "./wgsl/direct.js";
 import { stagedShader } from "./wgsl/staged.js";
@@ -70,14 +70,18 @@ function staged(name: string, blocking: Blocking, ns: Times): BlockMethod {
   };
 }
 
-const SMALL_PATCH = { depth: 16, threadRows: 4, threadColumns: 4, vector: false, lanes: 1 };
-const WIDE = { height: 128, width: 128, depth: 8, threadRows: 16, threadColumns: 8, lanes: 1 };
+const SMALL_PATCH = { depth: 16, threadRows: 4, threadColumns: 4, vector: false, partitions: 1 };
+const WIDE = { height: 128, width: 128, depth: 8, threadRows: 16, threadColumns: 8, partitions: 1 };
 const SMALL = staged("small", { height: 32, width: 32, ...SMALL_PATCH }, { term: 28, sharedTerm: 9, sharedRest: 350 });
 
 export const STAGED: readonly BlockMethod[] = [
   SMALL,
-  // Each lane costs about what a workgroup of the one above does, and its times are worked out from those.
-  staged("deep", { height: 32, width: 32, ...SMALL_PATCH, lanes: 3 }, { term: 15, sharedTerm: 10, sharedRest: 1500 }),
+  // These times are not fitted, but derived: each partition should cost what a workgroup of "small" does.
+  staged(
+    "deep",
+    { height: 32, width: 32, ...SMALL_PATCH, partitions: 3 },
+    { term: 15, sharedTerm: 10, sharedRest: 1500 },
+  ),
   staged("short", { height: 16, width: 64, ...SMALL_PATCH }, { term: 30, sharedTerm: 10, sharedRest: 360 }),
   staged("narrow", { height: 64, width: 16, ...SMALL_PATCH }, { term: 28, sharedTerm: 10, sharedRest: 530 }),
   staged("compact", { height: 64, width: 64, ...SMALL_PATCH }, { term: 42, sharedTerm: 29, sharedRest: 1000 }),
@@ -93,12 +97,10 @@ export const STAGED: readonly BlockMethod[] = [
 function onTensorCores(
   ns: Times,
   suits: BlockMethod["suits"],
-  { THREADS, SHARED_BYTES }: { THREADS: number; SHARED_BYTES: number },
-  ptxOf: (form: Form, computeCapability: number) => string,
-  longestSum?: number,
+  { threads, sharedBytes, longestSum, ptxOf }: TensorKernel,
 ): BlockMethod {
   const grid = [`ceil(params.rows / ${SIDE}) * ceil(params.columns / ${SIDE})`, "params.count"];
-  const launch = { entry: ENTRY, grid, block: [THREADS], sharedBytes: SHARED_BYTES };
+  const launch = { entry: ENTRY, grid, block: [threads], sharedBytes };
   return {
     name: "tensor",
     height: SIDE,
@@ -121,14 +123,11 @@ export const TENSOR: readonly BlockMethod[] = [
   onTensorCores(
     { term: 44, sharedTerm: 44, sharedRest: 7000 },
     ({ type, computeCapability }) => type === "f32" && computeCapability === 90,
-    singles,
-    singles.singlesPtx,
+    SINGLES,
   ),
   onTensorCores(
     { term: 80, sharedTerm: 80, sharedRest: 7000 },
     ({ type, computeCapability }) => type === "f64" && [80, 90, 100].includes(computeCapability),
-    doubles,
-    doubles.doublesPtx,
-    doubles.LONGEST_SUM,
+    DOUBLES,
   ),
 ];

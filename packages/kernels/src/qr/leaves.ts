@@ -1,5 +1,6 @@
-import { type CpuModule, defineKernel, type Kernel } from "@millrace/runtime";
+import { defineKernel, type Kernel } from "@millrace/runtime";
 import type { Float } from "../block.js";
+import { bodiesIn } from "../cpu/module.js";
 import { forEachFloat } from "../precision.js";
 import type * as bodies from "./bodies.js";
 import { CHECK_PARAMS, CHUNK_ROWS, COPY_PARAMS, FACTOR_PARAMS, PANEL_PARAMS, rankDeficient } from "./conventions.js";
@@ -8,9 +9,7 @@ import { checkShader, combineShader, COPY_SHADER, COPY_THREADS, factorShader, LA
 /** A task that sets all of a buffer declares it as `write`, so that the buffer is not cleared or fetched first. */
 type Output = "write" | "readwrite";
 
-function cpuBody(name: keyof typeof bodies): CpuModule {
-  return { module: new URL("./bodies.js", import.meta.url), export: name };
-}
+const cpuBody = bodiesIn<typeof bodies>(new URL("./bodies.js", import.meta.url));
 
 function defineCopy(name: string, type: Float, access: Output): Kernel {
   return defineKernel({

@@ -64,8 +64,10 @@ export function resolveAliases(graph: Graph, task: Task): void {
   const given = task.operands;
   const operands: Operand[] = [];
   for (const operand of given) {
-    const isNew = operand instanceof Alias;
-    operands.push(isNew ? (operands[given.indexOf(operand)] ?? operand.resolve(graph, task)) : operand);
+    // An alias that is given twice is resolved once.
+    operands.push(
+      operand instanceof Alias ? (operands[given.indexOf(operand)] ?? operand.resolve(graph, task)) : operand,
+    );
   }
   task.operands = operands;
   if (given.some((operand) => operand instanceof Reshape)) task.shapes = given.map(({ shape }) => shape);

@@ -1,11 +1,11 @@
 import { times } from "../../wgsl/text.js";
 import type { Factor, Form } from "../form.js";
-import { BYTES, Frame, SHARED, SIDE, ZERO } from "./frame.js";
+import { BYTES, Frame, SHARED, SIDE, type TensorKernel, ZERO } from "./frame.js";
 
 // The f64 product on tensor cores, which round as ordinary fused multiply-adds do. Each of eight warps computes 64 rows
 // and 32 columns. While they multiply one stage, the next is copied into the other half of shared memory.
 
-export const THREADS = 256;
+const THREADS = 256;
 /** There is no room for a second level of sums, so a longer one is left to several tasks. */
 export const LONGEST_SUM = 2048;
 const [WARP_ROWS, WARP_COLUMNS] = [64, 32];
@@ -14,7 +14,6 @@ const DEPTH = 16;
 const PADDING = 4;
 const OPERAND_BYTES = SIDE * (DEPTH + PADDING) * BYTES.f64;
 const STAGE_BYTES = 2 * OPERAND_BYTES;
-export const SHARED_BYTES = 2 * STAGE_BYTES;
 
 interface Staging {
   /** Starts to copy the next stage, of which only `remaining` terms exist, to this offset. The rest become zero. */
@@ -68,7 +67,7 @@ function staging(frame: Frame, factor: Factor, firstLine: string, lines: number)
 }
 
 /** Cards before compute capability 9.0 multiply 8 rows at a time. Later ones need 16 to reach their full rate. */
-export function doublesPtx(form: Form, computeCapability: number): string {
+function ptxOf(form: Form, computeCapability: number): string {
   const frame = new Frame(form);
   const { code, warp } = frame;
   const top = code.compute("mul.lo.u32", code.compute("rem.u32", warp, SIDE / WARP_ROWS), WARP_ROWS);
@@ -115,3 +114,5 @@ export function doublesPtx(form: Form, computeCapability: number): string {
   }
   return frame.module(computeCapability >= 90 ? "sm_90" : "sm_80", THREADS);
 }
+
+export const DOUBLES: TensorKernel = { threads: THREADS, sharedBytes: 2 * STAGE_BYTES, longestSum: LONGEST_SUM, ptxOf };

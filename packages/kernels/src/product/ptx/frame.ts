@@ -13,6 +13,15 @@ const BAND = 8;
 export const ZERO = { f32: "0f00000000", f64: "0d0000000000000000" } as const;
 export const BYTES = { f32: 4, f64: 8 } as const;
 
+/** A kernel for tensor cores: its block, and how to write its code. */
+export interface TensorKernel {
+  readonly threads: number;
+  readonly sharedBytes: number;
+  /** As in `Method`. */
+  readonly longestSum?: number;
+  ptxOf(form: Form, computeCapability: number): string;
+}
+
 /** A thread's sums in one row of the square. Tensor cores give it two neighbouring columns of every eight. */
 export interface RowOfSums {
   readonly row: Operand;

@@ -1,20 +1,17 @@
 // The f32 product on Hopper's tensor cores. A block first computes its square from split operands. If any thread met a value
 // that the split cannot hold, the block computes the square again in plain f32, before it has stored anything.
 import type { Form } from "../form.js";
-import { Frame } from "./frame.js";
+import { Frame, type TensorKernel } from "./frame.js";
 import { consumePlain, producePlain } from "./plain-pass.js";
 import { anyThread, CONSUMERS, RING_BYTES, THREADS, WARPGROUP } from "./ring.js";
 import { rowsOf } from "./shares.js";
 import { consumeSplit, produceSplit } from "./split-pass.js";
 import { Totals, TOTALS_BYTES } from "./totals.js";
 
-export { THREADS };
-export const SHARED_BYTES = RING_BYTES + TOTALS_BYTES;
-
 /** Every thread starts with 168 registers. The producer gives some up, since the consumers hold all the sums. */
 const [CONSUMER_REGISTERS, PRODUCER_REGISTERS] = [216, 72];
 
-export function singlesPtx(form: Form): string {
+function ptxOf(form: Form): string {
   const frame = new Frame(form);
   const { code } = frame;
   code.when(code.test(frame.thread, "ge", CONSUMERS * WARPGROUP), () => {
@@ -29,3 +26,5 @@ export function singlesPtx(form: Form): string {
   frame.store(rows, code.compute("mul.lo.u32", frame.member, 2));
   return frame.module("sm_90a", THREADS);
 }
+
+export const SINGLES: TensorKernel = { threads: THREADS, sharedBytes: RING_BYTES + TOTALS_BYTES, ptxOf };

@@ -13,10 +13,10 @@ export interface Blocking {
    */
   readonly vector: boolean;
   /** How many groups of threads work on the block, each on its own terms. More than one needs scalar accesses. */
-  readonly lanes: number;
+  readonly partitions: number;
 }
 
-/** The threads of one lane. */
+/** The threads of one partition. */
 export function threadsOf({ height, width, threadRows, threadColumns }: Blocking): number {
   return (height * width) / threadRows / threadColumns;
 }
@@ -26,10 +26,12 @@ export function paddingOf({ depth }: Blocking): number {
   return 32 / depth;
 }
 
-/** The most entries of workgroup memory that a form needs: two banks of each operand for each lane, and `parts`. */
+/** The most entries of workgroup memory that a form needs: two banks of each operand for each partition, and `parts`. */
 export function stagedEntriesOf(blocking: Blocking): number {
-  const { depth, height, width, lanes } = blocking;
-  return 2 * lanes * depth * (height + width + 8 * paddingOf(blocking)) + 4 * (lanes - 1) * threadsOf(blocking);
+  const { depth, height, width, partitions } = blocking;
+  return (
+    2 * partitions * depth * (height + width + 8 * paddingOf(blocking)) + 4 * (partitions - 1) * threadsOf(blocking)
+  );
 }
 
 /**

@@ -20,7 +20,7 @@ interface Operand {
  * only sums that are never stored. Scalar loads past the inner edge give zero, and vector loads never pass it.
  */
 export function operand(factor: Factor, form: Form, blocking: Blocking): Operand {
-  const { depth, vector, lanes } = blocking;
+  const { depth, vector, partitions } = blocking;
   const [side, origin] = factor === "a" ? [blocking.height, "firstRow"] : [blocking.width, "firstColumn"];
   const slot = form.slots[factor];
   const isAlongInner = form.isAlongInner[factor];
@@ -64,7 +64,7 @@ export function operand(factor: Factor, form: Form, blocking: Blocking): Operand
   if (!isAlongInner) {
     return {
       ...loading,
-      declaration: `var<workgroup> ${staged}: array<array<array<Quad, ${side / 4}>, ${depth}>, ${2 * lanes}>;`,
+      declaration: `var<workgroup> ${staged}: array<array<array<Quad, ${side / 4}>, ${depth}>, ${2 * partitions}>;`,
       stage: lines(loads, (i) => `${staged}[bank ^ 1u][${line(i)}][${quad}] = ${next}${i};`),
       read: (step, outer) => `${staged}[bank][${step}][${outer}]`,
     };
@@ -75,7 +75,7 @@ export function operand(factor: Factor, form: Form, blocking: Blocking): Operand
   const place = (i: number): string => `[${line(0)} / 4u + ${(i * linesAtOnce) / 4}u][${line(0)} % 4u]`;
   return {
     ...loading,
-    declaration: `var<workgroup> ${staged}: array<array<array<${stagedLine}, ${across}>, 4>, ${2 * lanes}>;`,
+    declaration: `var<workgroup> ${staged}: array<array<array<${stagedLine}, ${across}>, 4>, ${2 * partitions}>;`,
     stage: lines(loads, (i) => lines(4, (j) => `${staged}[bank ^ 1u][${j}][${quad}]${place(i)} = ${next}${i}[${j}];`)),
     read: (step, outer) => `Quad(${four((i) => `${staged}[bank][${step % 4}][${step >> 2}][${outer}][${i}]`)})`,
   };

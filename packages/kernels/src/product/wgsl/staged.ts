@@ -34,12 +34,12 @@ function placeThread({ width, threadColumns, vector }: Blocking): string {
     let x = thread / 32u % ${patchesAcross}u * ${across}u + thread % 32u / ${2 * down}u * 2u + thread % 2u;`;
 }
 
-/** The first lane's sums become those of all the lanes. They pass through `parts` one at a time. */
-function joinLanes({ lanes }: Blocking, sum: string): string {
+/** The first partition's sums become those of all the partitions. They pass through `parts` one at a time. */
+function joinPartitions({ partitions }: Blocking, sum: string): string {
   return `
-    if (lane > 0u) { parts[lane - 1u][thread] = ${sum}; }
+    if (ownPartition > 0u) { parts[ownPartition - 1u][thread] = ${sum}; }
     workgroupBarrier();
-    ${lines(lanes - 1, (other) => `${sum} += parts[${other}][thread];`)}
+    ${lines(partitions - 1, (other) => `${sum} += parts[${other}][thread];`)}
     workgroupBarrier();`;
 }
 
@@ -52,7 +52,7 @@ function joinLanes({ lanes }: Blocking, sum: string): string {
  * With NVIDIA's compiler, equivalent code can differ in speed by a tenth, so measure any change to the order of lines.
  */
 export function stagedShader(form: Form, blocking: Blocking): string {
-  const { height, width, depth, threadRows, threadColumns, lanes } = blocking;
+  const { height, width, depth, threadRows, threadColumns, partitions } = blocking;
   const [a, b] = [operand("a", form, blocking), operand("b", form, blocking)];
 
   const eachFactor = (step: number, line: (name: string, staged: string) => string): string => `
@@ -84,25 +84,25 @@ export function stagedShader(form: Form, blocking: Blocking): string {
     alias Quad = vec4<${form.type}>;
     ${a.declaration}
     ${b.declaration}
-    ${lanes > 1 ? `var<workgroup> parts: array<array<Quad, ${threadsOf(blocking)}>, ${lanes - 1}>;` : ""}
+    ${partitions > 1 ? `var<workgroup> parts: array<array<Quad, ${threadsOf(blocking)}>, ${partitions - 1}>;` : ""}
     ${resultAccess(blocking)}
 
-    @compute @workgroup_size(${threadsOf(blocking)}, ${lanes})
+    @compute @workgroup_size(${threadsOf(blocking)}, ${partitions})
     fn main(@builtin(local_invocation_id) id: vec3u, @builtin(workgroup_id) group: vec3u) {
       let thread = id.x;
-      let lane = ${lanes > 1 ? "id.y" : "0u"};
+      let ownPartition = ${partitions > 1 ? "id.y" : "0u"};
       let firstRow = group.y * ${height}u;
       let firstColumn = group.x * ${width}u;
       if (params.lower != 0u && firstColumn >= firstRow + ${height}u) { return; }
       ${placeThread(blocking)}
       let terms = select(params.inner, params.lastInner, group.z + 1u == params.count);
-      var bank = 2u * lane + 1u;
-      for (var run = 0u; run < terms; run += ${lanes * TERMS_IN_RUN}u) {
-        let length = min(terms - run, ${lanes * TERMS_IN_RUN}u);
-        let stages = (length + ${lanes * depth - 1}u) / ${lanes * depth}u;
-        let skipped = lane * stages * ${depth}u;
+      var bank = 2u * ownPartition + 1u;
+      for (var run = 0u; run < terms; run += ${partitions * TERMS_IN_RUN}u) {
+        let length = min(terms - run, ${partitions * TERMS_IN_RUN}u);
+        let stages = (length + ${partitions * depth - 1}u) / ${partitions * depth}u;
+        let skipped = ownPartition * stages * ${depth}u;
         let first = run + skipped;
-        let inner = ${lanes > 1 ? "length - min(length, skipped)" : "length"};
+        let inner = ${partitions > 1 ? "length - min(length, skipped)" : "length"};
         ${a.setUp}
         ${b.setUp}
         ${eachSum((sum) => `var ${sum} = Quad();`)}
@@ -116,7 +116,7 @@ export function stagedShader(form: Form, blocking: Blocking): string {
           ${fetchAhead}
           ${lines(depth, runStep)}
         }
-        ${lanes > 1 ? `${eachSum((sum) => joinLanes(blocking, sum))} if (lane == 0u) { ${store} }` : store}
+        ${partitions > 1 ? `${eachSum((sum) => joinPartitions(blocking, sum))} if (ownPartition == 0u) { ${store} }` : store}
       }
     }`;
 }
