@@ -24,7 +24,7 @@ export interface Method {
 export interface DirectMethod extends Method, Patch {}
 
 /**
- * What a workgroup costs, in nanoseconds. These were fitted to an H200's times on some 800 random shapes. Only their
+ * What a workgroup costs, in nanoseconds. These come from an H200's times on many shapes. Only their
  * ratios matter, and those differ much less between GPUs.
  */
 interface Times {
@@ -76,7 +76,6 @@ const SMALL = staged("small", { height: 32, width: 32, ...SMALL_PATCH }, { term:
 
 export const STAGED: readonly BlockMethod[] = [
   SMALL,
-  // These times are not fitted, but derived: each partition should cost what a workgroup of "small" does.
   staged(
     "deep",
     { height: 32, width: 32, ...SMALL_PATCH, partitions: 3 },

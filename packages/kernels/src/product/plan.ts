@@ -21,8 +21,11 @@ const SLICE_MULTIPLE = 32;
 const START_NS = 3700;
 /** The least time for each task of a series, which the host sets. Any method that is quicker will do. */
 const TASK_NS = 12_000;
-/** What slices add besides: a second task, a temporary buffer, and a window that holds only one product at a time. */
-const SLICING_NS = 4 * TASK_NS;
+/**
+ * What slices add besides: a second task, a temporary buffer, and a window that holds only one product at a time. That
+ * comes to two tasks' time once V8 has optimised the runtime, and to about four before.
+ */
+const SLICING_NS = 3 * TASK_NS;
 /** The task that adds the slices: its time for each entry of the result, and for each partial sum. */
 const [ENTRY_NS, PARTIAL_NS] = [0.04, 0.0002];
 /** Shorter sums gain nothing from tensor cores, and have too few roundings for the split product to match them. */
