@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { allWebGpus } from "../../../test/support/gpu.js";
 import { MiB } from "./samples.js";
 import { CPU, describeGpu, describeWebGpu, GPU, resultOf, WEBGPU } from "./support.js";
 
@@ -27,7 +28,7 @@ async function roundTrip({ createRuntime, bump }, options) {
 }
 
 async function openAndClose({ createRuntime, bump }, { options, rounds }) {
-  const { existsSync, readdirSync, readlinkSync } = process.getBuiltinModule("node:fs");
+  const { readdirSync } = process.getBuiltinModule("node:fs");
   const usage = async (count) => {
     for (let round = 0; round < count; round++) {
       const runtime = await createRuntime({ ...options, costs: false });
@@ -39,10 +40,7 @@ async function openAndClose({ createRuntime, bump }, { options, rounds }) {
     globalThis.gc();
     const { rss, heapUsed } = process.memoryUsage();
     const threads = readdirSync("/proc/self/task").length;
-    // SwiftShader keeps one of its own open each time that it is loaded.
-    const files = readdirSync("/proc/self/fd")
-      .map((fd) => `/proc/self/fd/${fd}`)
-      .filter((link) => existsSync(link) && !readlinkSync(link).includes("swiftshader_jit")).length;
+    const files = readdirSync("/proc/self/fd").length;
     return { rss, heapUsed, threads, files, listeners: process.listenerCount("exit") };
   };
   const [early, late] = [await usage(rounds / 4), await usage((3 * rounds) / 4)];
@@ -82,6 +80,15 @@ describeWebGpu("WebGPU", () => withoutKoffi(WEBGPU));
 describe("resources with CPU workers", () => resourceTests({ ...CPU, workers: 1 }, 200));
 // Opening a GPU is slow, so the full count is left to `GPU_RUNTIMES=200 pnpm vitest run resources`.
 describeGpu("resources with a GPU", () => resourceTests(GPU, Number(process.env.GPU_RUNTIMES ?? 16)));
+
+describeWebGpu("opening an adapter again", () => {
+  test.runIf(process.platform === "linux").each(allWebGpus)("leaves no file behind on adapter %i", async (index) => {
+    const options = { ...WEBGPU, gpus: [index] };
+    expect(await resultOf(openAndClose, { options, rounds: 4 }, { flags: ["--expose-gc"] })).toMatchObject({
+      files: 0,
+    });
+  });
+});
 
 async function streamInOrder({ createRuntime, bump }) {
   const runtime = await createRuntime({ gpus: "none", workers: 1, costs: false, maxPending: 100 });

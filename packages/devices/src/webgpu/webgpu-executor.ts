@@ -6,6 +6,7 @@ import { type GpuChoice, GpuExecutor, type GpuOptions, labelOf } from "../gpu/gp
 import type { TransferCommand } from "../gpu/protocol.js";
 import type { ThreadClient } from "../gpu/thread-client.js";
 import { oneAtATime } from "./adapters/lifecycle-lock.js";
+import { keepDriversLoaded } from "./adapters/vulkan.js";
 import { openWebGpuThread } from "./open-thread.js";
 import { Relay } from "./relay.js";
 import { isTooLong, partsOf, splitIdOf, splitProgram } from "./split-dispatch.js";
@@ -24,6 +25,7 @@ export class WebGpuExecutor extends GpuExecutor {
 
   static async open(choice: GpuChoice, options: GpuOptions, topology: LinkGraph): Promise<WebGpuExecutor> {
     const { thread, capabilities } = await openWebGpuThread(choice.adapter, options.thread);
+    if (choice.adapter.selector?.backend === "vulkan") await oneAtATime(async () => keepDriversLoaded());
     return new WebGpuExecutor(thread, capabilities, choice, options, topology);
   }
 

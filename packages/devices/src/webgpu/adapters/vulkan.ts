@@ -117,38 +117,58 @@ function describeDevice(loader: Loader, device: bigint): VulkanDevice {
   };
 }
 
-function enumerate(loader: Loader, release: boolean): VulkanDevice[] {
+function createInstance(loader: Loader): bigint | undefined {
   const application = structure(STRUCTURE.application);
   application.writeUInt32LE(VULKAN_1_1, APPLICATION.apiVersion);
   const info = structure(STRUCTURE.instance);
   setPointer(loader, info, INSTANCE.application, application);
   const instance = new BigUint64Array(1);
-  if (loader.createInstance(info, null, instance) !== 0) return [];
+  return loader.createInstance(info, null, instance) === 0 ? instance[0] : undefined;
+}
+
+function enumerate(loader: Loader, release: boolean): VulkanDevice[] {
+  const instance = createInstance(loader);
+  if (instance === undefined) return [];
   try {
     const count = Uint32Array.of(MAX_DEVICES);
     const devices = new BigUint64Array(MAX_DEVICES);
-    if (loader.enumerateDevices(instance[0], count, devices) < 0) return [];
+    if (loader.enumerateDevices(instance, count, devices) < 0) return [];
     return Array.from(devices.subarray(0, count[0]), (device) => describeDevice(loader, device));
   } finally {
-    if (release) loader.destroyInstance(instance[0], null);
+    if (release) loader.destroyInstance(instance, null);
   }
 }
 
 let loader: Loader | undefined;
+
+/** Gives undefined if koffi or the loader is missing. */
+function withLoader<T>(environment: Environment, work: (bound: Loader) => T): T | undefined {
+  const koffi = process.platform === "linux" ? loadKoffi() : undefined;
+  const bound = (loader ??= koffi && bindLoader(koffi));
+  if (!bound) return undefined;
+  try {
+    return withDriverEnvironment(environment, () => work(bound));
+  } finally {
+    keptAlive.clear();
+  }
+}
 
 /**
  * The devices that a new Vulkan instance sees under `environment`, or undefined if koffi or the loader is missing. A
  * process that is about to end can keep the instance, so that the drivers stay loaded and the next one opens faster.
  */
 export function listVulkanDevices(environment: Environment, instance: "keep" | "release"): VulkanDevice[] | undefined {
-  const koffi = process.platform === "linux" ? loadKoffi() : undefined;
-  const bound = (loader ??= koffi && bindLoader(koffi));
-  if (!bound) return undefined;
-  try {
-    return withDriverEnvironment(environment, () => enumerate(bound, instance === "release"));
-  } finally {
-    keptAlive.clear();
-  }
+  return withLoader(environment, (bound) => enumerate(bound, instance === "release"));
+}
+
+let lastingInstance: bigint | undefined;
+
+/**
+ * Leaves one instance open for the rest of the process. Vulkan unloads its drivers with its last instance, and some do not
+ * bear being loaded again and again: NVIDIA's leaks memory and at last offers no card, and SwiftShader leaks a file.
+ */
+export function keepDriversLoaded(): void {
+  lastingInstance ??= withLoader({}, createInstance);
 }
 
 /** Whether `devices` is the card at `address` and nothing else. */
