@@ -25,6 +25,7 @@ export class WebGpuExecutor extends GpuExecutor {
 
   static async open(choice: GpuChoice, options: GpuOptions, topology: LinkGraph): Promise<WebGpuExecutor> {
     const { thread, capabilities } = await openWebGpuThread(choice.adapter, options.thread);
+    // This is done on the runtime's thread, because a GPU's thread is new each time and would keep another instance.
     if (choice.adapter.selector?.backend === "vulkan") await oneAtATime(async () => keepDriversLoaded());
     return new WebGpuExecutor(thread, capabilities, choice, options, topology);
   }

@@ -24,8 +24,8 @@ export interface Method {
 export interface DirectMethod extends Method, Patch {}
 
 /**
- * What a workgroup costs, in nanoseconds. These come from an H200's times on many shapes. Only their
- * ratios matter, and those differ much less between GPUs.
+ * What a workgroup costs, in nanoseconds. These were fitted to an H200's times on some 800 random shapes, except that
+ * those of "deep" were derived from "small" and then checked. Only their ratios matter, which differ less between GPUs.
  */
 interface Times {
   /** To add one term to its sums, when it has a multiprocessor to itself. */

@@ -1,4 +1,5 @@
 // Asks Vulkan for what WebGPU does not report: a card's PCI address, its kind and the size of its memory.
+// Also keeps its drivers loaded, which Dawn does not.
 import { type Koffi, loadKoffi } from "../../native.js";
 import type { AdapterKind, Environment } from "../../adapters/adapter-info.js";
 import { CARD_VENDORS } from "../../adapters/pci.js";
@@ -165,7 +166,7 @@ let lastingInstance: bigint | undefined;
 
 /**
  * Leaves one instance open for the rest of the process. Vulkan unloads its drivers with its last instance, and some do not
- * bear being loaded again and again: NVIDIA's leaks memory and at last offers no card, and SwiftShader leaks a file.
+ * bear being loaded again and again: NVIDIA's leaks memory and in the end fails to open, and SwiftShader leaks a file.
  */
 export function keepDriversLoaded(): void {
   lastingInstance ??= withLoader({}, createInstance);
