@@ -29,5 +29,6 @@ export { gpuRangeProblem, gpuShapeProblem, type RangeProblem, workgroupSizeOf } 
 export { WEBGPU_LINK, webGpuRefusal, webGpuTraits } from "./webgpu/traits.js";
 export { WebGpuExecutor } from "./webgpu/webgpu-executor.js";
 export { readShader } from "./wgsl/existing/read-shader.js";
+export { loadCompiler } from "./wgsl/load-compiler.js";
 export { normalized } from "./wgsl/source-text.js";
 export { checkGpuBody } from "./wgsl/wgsl-rules.js";

@@ -17,6 +17,7 @@ export type {
 export { listAdapters } from "./adapters.js";
 export { checkTask } from "./api/check-task.js";
 export { createRuntime } from "./api/runtime.js";
+export { type CheckedExpression, checkExpression, type ExpressionVariables } from "./kernel/check-expression.js";
 export { defineKernel } from "./kernel/define-kernel.js";
 export type * from "./types/buffer.js";
 export type * from "./types/check.js";

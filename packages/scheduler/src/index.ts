@@ -11,7 +11,7 @@ export { MeasuredCosts } from "./costs/measured-costs.js";
 export { COSTS_VERSION, isStoredCosts, NO_COSTS, type StoredCosts } from "./costs/stored-costs.js";
 export { jobOf, ScheduledJob } from "./dispatch/job.js";
 export { type DeviceInfo, type DeviceLabel, sizeRefusal } from "./executor/device-info.js";
-export type { Executor, ExecutorListener, Failure, Job, JobOutcome } from "./executor/executor.js";
+export type { Call, Executor, ExecutorListener, Failure, Job, JobOutcome } from "./executor/executor.js";
 export type {
   CpuBody,
   CudaBody,
@@ -26,7 +26,7 @@ export type {
 } from "./executor/program.js";
 export type { BatchTraits, Traits, WindowTraits } from "./executor/traits.js";
 export { Graph } from "./graph/graph.js";
-export type { KernelPlan, Reduction, TaskArguments } from "./graph/kernel-plan.js";
+export { type KernelPlan, type Pass, passArguments, type Reduction, type TaskArguments } from "./graph/kernel-plan.js";
 export { loanOf, setLoan } from "./graph/loan.js";
 export { ACCUMULATES, COMMUTES, UPDATE } from "./graph/modes.js";
 export { Operand } from "./graph/operand.js";

@@ -24,7 +24,7 @@ export function compileBody(program: Program): Body {
 function compile(program: Program, hasLargeSums: boolean): CompiledBody {
   const compiled = compileForCpu(program, hasLargeSums);
   if ("failure" in compiled) throw new JobFailure(compiled.failure);
-  if ("unsupported" in compiled) throw new JobFailure({ unsupported: compiled.unsupported });
+  if ("unsupported" in compiled) throw new JobFailure({ unsupported: compiled.unsupported, program: program.id });
   return new CompiledBody(program, compiled.shader, compiled.kernel);
 }
 

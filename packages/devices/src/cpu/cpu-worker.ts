@@ -3,7 +3,7 @@ import type { ExecutorListener, Failure, Job, JobOutcome, Program } from "@millr
 import { type Clock, clockSince } from "../clock.js";
 import * as Ring from "./job-ring.js";
 import { deliverReturned } from "./returned-value.js";
-import { AXES, type CpuWorkerOptions, Thread, writeArguments } from "./thread.js";
+import { AXES, type CpuWorkerOptions, passArguments, Thread, writeArguments } from "./thread.js";
 
 /** One CPU worker, as the runtime's thread sees it. It holds up to RING_CAPACITY jobs. */
 export class CpuWorker {
@@ -37,7 +37,7 @@ export class CpuWorker {
   /** Queues a job, which the thread sees after `flush`. A job with a time limit must be the only one. */
   launch(job: Job): void {
     const thread = this.#thread ?? this.#startThread();
-    const { program, operands, shapes, params } = job;
+    const { program, operands, shapes, params, passes } = job;
     const { entries } = thread.ring;
     const position = this.#oldest + this.#count++;
     const entry = Ring.entryAt(position);
@@ -46,11 +46,14 @@ export class CpuWorker {
     if (!thread.knownPrograms.has(program.id)) thread.sendProgram(program);
     let words = Ring.ARGUMENTS + params.length + (program.cpu ? 0 : AXES);
     for (let slot = 0; slot < operands.length; slot++) words += 3 + (shapes?.[slot] ?? operands[slot].shape).length;
-    const fits = words <= Ring.ENTRY_WORDS && params.every(isNumber);
+    const fits = !passes && words <= Ring.ENTRY_WORDS && params.every(isNumber);
     entries[entry + Ring.PROGRAM] = program.id;
     entries[entry + Ring.STATUS] = fits ? Ring.INLINE : Ring.BY_MESSAGE;
     if (fits) writeArguments(thread, job, entries, entry + Ring.ARGUMENTS);
-    else thread.send({ type: "arguments", entry, values: writeArguments(thread, job, [], 0) });
+    else {
+      const values = passes ? passArguments(thread, passes) : writeArguments(thread, job, [], 0);
+      thread.send({ type: "arguments", entry, values });
+    }
     if (job.timeout === Infinity) return;
     entries[entry + Ring.STARTED_AT] = Infinity;
     this.#enforceTimeout(thread, job.timeout, job.timeout);
@@ -118,7 +121,7 @@ export class CpuWorker {
 
   #outcomeOfHalt({ program }: Job, { failure }: Thread): Failure | "returned" {
     if (!failure || !("unsupported" in failure)) return failure as Failure;
-    this.onUnsupported(program, failure.unsupported);
+    this.onUnsupported(program.passes?.find(({ id }) => id === failure.program) ?? program, failure.unsupported);
     return "returned";
   }
 

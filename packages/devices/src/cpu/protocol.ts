@@ -54,6 +54,8 @@ export interface WorkerWarning {
 /** Why the compiler cannot take a job's WGSL. The job has done nothing. */
 export interface WorkerRefusal {
   readonly unsupported: string;
+  /** The id of the program that has the WGSL, which may be a pass. */
+  readonly program: number;
 }
 
 /** What the body of a ring's job has returned, serialised. */

@@ -1,6 +1,6 @@
 import { MessageChannel, type MessagePort, receiveMessageOnPort, type Worker } from "node:worker_threads";
 import { type Arena, byteOffsetIn, type MemoryStore } from "@millrace/memory";
-import type { ExecutorListener, Failure, Job, Program } from "@millrace/scheduler";
+import type { Call, ExecutorListener, Failure, Program } from "@millrace/scheduler";
 import { Piscina } from "piscina";
 import type { Doorbell } from "../doorbell.js";
 import * as Ring from "./job-ring.js";
@@ -81,6 +81,7 @@ export class Thread {
 
   sendProgram(program: Program): void {
     this.knownPrograms.add(program.id);
+    for (const pass of program.passes ?? []) if (!this.knownPrograms.has(pass.id)) this.sendProgram(pass);
     this.send({
       type: "program",
       program: { ...program, gpu: program.cpu ? undefined : program.gpu, cuda: undefined },
@@ -143,13 +144,21 @@ export class Thread {
   }
 }
 
+/** The arguments of a job that has passes: for each of them, how many it has, and then its own. */
+export function passArguments(thread: Thread, passes: readonly Call[]): (number | string)[] {
+  return passes.flatMap((pass) => {
+    const values = writeArguments<(number | string)[]>(thread, pass, [], 0);
+    return [values.length, ...values];
+  });
+}
+
 export function writeArguments<T extends { [index: number]: number | string }>(
   thread: Thread,
-  job: Job,
+  call: Call,
   into: T,
   start: number,
 ): T {
-  const { operands, shapes, replicas, params } = job;
+  const { operands, shapes, replicas, params } = call;
   let at = start;
   for (let slot = 0; slot < operands.length; slot++) {
     const { arena } = replicas[slot].store as MemoryStore;
@@ -161,8 +170,8 @@ export function writeArguments<T extends { [index: number]: number | string }>(
     for (let axis = 0; axis < shape.length; axis++) into[at++] = shape[axis];
   }
   for (let index = 0; index < params.length; index++) into[at++] = params[index];
-  if (job.program.cpu) return into;
-  const { workgroups } = job;
+  if (call.program.cpu) return into;
+  const { workgroups } = call;
   for (let axis = 0; axis < AXES; axis++) into[at++] = workgroups[axis] ?? 1;
   return into;
 }

@@ -94,12 +94,24 @@ class RingWorker extends BodyRunner {
     return now;
   }
 
+  /** A program that has passes never has a body of its own, so all its jobs come here. */
   async #loadAndCall(loaded: LoadedProgram, entry: number): Promise<unknown> {
-    const { program } = loaded;
-    if (program.cpu) await this.load(loaded);
-    else loaded.body = await this.#compile(program, entry);
+    const sent = this.#takeSentArguments(entry);
+    const passes = loaded.program.passes?.map(({ id }) => this.loaded(id));
+    // All are loaded first, so that a job which the compiler refuses has changed nothing.
+    for (const each of passes ?? [loaded]) {
+      if (each.body) continue;
+      if (each.program.cpu) await this.load(each);
+      else each.body = await this.#compile(each.program, entry);
+    }
     this.ring.entries[entry + Ring.STARTED_AT] = this.now();
-    return this.#call(loaded, entry);
+    if (!passes || !sent) return this.#call(loaded, entry, sent);
+    let at = 0;
+    for (const pass of passes) {
+      await this.call(pass, sent, at + 1);
+      at += 1 + (sent[at] as number);
+    }
+    return undefined;
   }
 
   /** The time limit of a job that has yet to start does not run, so compiling does not count against it. */
@@ -112,13 +124,17 @@ class RingWorker extends BodyRunner {
     }
   }
 
-  #call(loaded: LoadedProgram, entry: number): unknown {
-    const { entries } = this.ring;
-    if (entries[entry + Ring.STATUS] !== Ring.BY_MESSAGE) return this.call(loaded, entries, entry + Ring.ARGUMENTS);
+  #call(loaded: LoadedProgram, entry: number, sent = this.#takeSentArguments(entry)): unknown {
+    return sent ? this.call(loaded, sent, 0) : this.call(loaded, this.ring.entries, entry + Ring.ARGUMENTS);
+  }
+
+  /** Undefined if the job's arguments are in the ring. */
+  #takeSentArguments(entry: number): Arguments | undefined {
+    if (this.ring.entries[entry + Ring.STATUS] !== Ring.BY_MESSAGE) return undefined;
     this.drainPort();
-    const values = this.#sentArguments.get(entry) as Arguments;
+    const values = this.#sentArguments.get(entry);
     this.#sentArguments.delete(entry);
-    return this.call(loaded, values, 0);
+    return values;
   }
 
   protected override receive(message: WorkerMessage): void {

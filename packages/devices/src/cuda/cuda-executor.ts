@@ -1,6 +1,6 @@
 import { bytesPerElement, volume } from "@millrace/base";
 import type { DataHandle, FileStore, FillStore, GpuStore, LinkGraph, Transfer } from "@millrace/memory";
-import type { Job, JobOutcome, Program } from "@millrace/scheduler";
+import type { Call, Job, JobOutcome, Program } from "@millrace/scheduler";
 import { SMALL_COPY_BYTES } from "../copy/copier.js";
 import { layoutOf } from "../copy/layout.js";
 import { moveBytes } from "../copy/move-bytes.js";
@@ -85,10 +85,10 @@ export class CudaExecutor extends GpuExecutor {
     return this.thread.close();
   }
 
-  protected encode(job: Job): number[] {
-    const program = job.program.cuda ? withCudaBodyAlone(job.program) : job.program;
+  protected encode(call: Call): number[] {
+    const program = call.program.cuda ? withCudaBodyAlone(call.program) : call.program;
     this.define(program);
-    return dispatchOf(program, job, program.gpu ? job.workgroups : job.cudaLaunch);
+    return dispatchOf(program, call, program.gpu ? call.workgroups : call.cudaLaunch);
   }
 
   protected listWanted(job: Job, wanted: number[]): void {

@@ -1,6 +1,6 @@
 import { bytesPerElement, isPacked } from "@millrace/base";
 import type { GpuStore } from "@millrace/memory";
-import type { Job, Program, ProgramSlot } from "@millrace/scheduler";
+import type { Call, Program, ProgramSlot } from "@millrace/scheduler";
 import { MAX_WORKGROUPS } from "./protocol.js";
 import { appendParamWords } from "../wgsl/params.js";
 import { EACH_WORKGROUP_SIZE } from "../wgsl/each.js";
@@ -43,10 +43,10 @@ export function elementCount({ type, vector }: ProgramSlot, bytes: number): numb
   return Math.ceil(bytes / (isPacked(type) ? 4 : bytesPerElement(type)) / (vector ? 4 : 1));
 }
 
-/** `workgroups` is a job's `workgroups`, or its `cudaLaunch` if the program has no `gpu` body. */
+/** `workgroups` is a call's `workgroups`, or its `cudaLaunch` if the program has no `gpu` body. */
 export function dispatchOf(
   program: Program,
-  { operands, shapes, replicas, params }: Pick<Job, "operands" | "shapes" | "replicas" | "params">,
+  { operands, shapes, replicas, params }: Pick<Call, "operands" | "shapes" | "replicas" | "params">,
   workgroups: readonly number[],
 ): number[] {
   const each = program.gpu?.each;

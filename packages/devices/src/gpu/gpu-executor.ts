@@ -10,7 +10,7 @@ import {
   type Space,
   type Transfer,
 } from "@millrace/memory";
-import type { DeviceLabel, ExecutorListener, Job, JobOutcome, Program, Traits } from "@millrace/scheduler";
+import type { Call, DeviceLabel, ExecutorListener, Job, JobOutcome, Program, Traits } from "@millrace/scheduler";
 import { type Clock, clockSince } from "../clock.js";
 import { layoutOf } from "../copy/layout.js";
 import type { PolledExecutor } from "../polled-executor.js";
@@ -96,8 +96,8 @@ export abstract class GpuExecutor implements PolledExecutor {
   abstract release(program: Program): void;
   abstract forget(arena: Arena): void;
   abstract close(): Promise<void>;
-  /** The job's dispatches, as dispatch.ts lays them out. It must `define` their program. */
-  protected abstract encode(job: Job): number[];
+  /** The call's dispatches, as dispatch.ts lays them out. It must `define` their program. */
+  protected abstract encode(call: Call): number[];
   /** Adds the job's part of `LaunchCommand.wanted`. */
   protected abstract listWanted(job: Job, wanted: number[]): void;
   /** It ends by calling `sendTransfer`, unless it needs no help from the thread. */
@@ -109,7 +109,8 @@ export abstract class GpuExecutor implements PolledExecutor {
 
   launch(job: Job): void {
     const { follows, joins, isOpen, timed } = job.options;
-    const dispatches = this.encode(job);
+    const { passes } = job;
+    const dispatches = passes ? ([] as number[]).concat(...passes.map((pass) => this.encode(pass))) : this.encode(job);
     let launch = joins ? this.#openLaunch : undefined;
     if (launch) {
       launch.jobs.push(job);

@@ -8,10 +8,10 @@ import * as Flat from "./dispatch.js";
 /** Checking mode fills `write` buffers with this word before a kernel. It is a NaN that no arithmetic produces. */
 const UNWRITTEN = 0x7fa5c3d9;
 /**
- * The `fail` code for an unwritten slot is this plus the slot's index. The lowest code is the one reported, so a high
+ * The `fail` code for an unwritten slot is this plus the slot's place among those of its job's passes. The lowest code is the one reported, so a high
  * one lets the kernel's own failure win.
  */
-const UNWRITTEN_CODE = 0xffffff00;
+const UNWRITTEN_CODE = 0xffff0000;
 
 /** A program on one GPU. */
 export interface Loaded {
@@ -64,7 +64,7 @@ export class LaunchPlanner<P extends Loaded, B> {
 
   plan(list: readonly number[]): Dispatch<P, B>[] {
     const dispatches: Dispatch<P, B>[] = [];
-    for (let at = 0; at < list.length;) {
+    for (let at = 0, firstSlot = 0; at < list.length;) {
       const pipeline = this.resources.pipeline(list[at + Flat.PROGRAM_ID]);
       const workgroups = gridOf(pipeline, list.slice(at + Flat.WORKGROUPS, (at += Flat.BINDINGS)));
       const blocks: B[] = [];
@@ -78,8 +78,9 @@ export class LaunchPlanner<P extends Loaded, B> {
       const params = list.slice(at, (at += pipeline.paramWords));
       const shapes = list.slice(at, (at += pipeline.shapeWords));
       const dispatch = { pipeline, workgroups, blocks, boundBytes, params, shapes };
-      if (isEmpty) dispatches.push(...this.#withChecks(dispatch, isEmpty));
+      if (isEmpty) dispatches.push(...this.#withChecks(dispatch, isEmpty, firstSlot));
       else dispatches.push(dispatch);
+      firstSlot += blocks.length;
       if (pipeline.shader?.exactSlots.length) dispatches.push(...this.#roundings(dispatch, pipeline.shader.exactSlots));
     }
     return dispatches;
@@ -87,8 +88,8 @@ export class LaunchPlanner<P extends Loaded, B> {
 
   /** What it means that these dispatches left this code in the status of `fail`. */
   failureOf(dispatches: readonly Dispatch<P, B>[], failCode: number): Failure {
-    const slots = dispatches.find(({ pipeline }) => pipeline.program.id >= 0)?.pipeline.program.slots;
-    const unwritten = this.check ? slots?.[failCode - UNWRITTEN_CODE] : undefined;
+    const slots = dispatches.flatMap(({ pipeline: { program } }) => (program.id >= 0 ? program.slots : []));
+    const unwritten = this.check ? slots[failCode - UNWRITTEN_CODE] : undefined;
     return unwritten
       ? {
           code: "CHECK_FAILED",
@@ -112,7 +113,7 @@ export class LaunchPlanner<P extends Loaded, B> {
     });
   }
 
-  #withChecks(dispatch: Dispatch<P, B>, isEmpty: readonly boolean[]): Dispatch<P, B>[] {
+  #withChecks(dispatch: Dispatch<P, B>, isEmpty: readonly boolean[], firstSlot: number): Dispatch<P, B>[] {
     const { pipeline, blocks, boundBytes } = dispatch;
     const slots = pipeline.program.slots.flatMap(({ use }, slot) =>
       use === "overwrite" && !isEmpty[slot] ? [slot] : [],
@@ -122,7 +123,7 @@ export class LaunchPlanner<P extends Loaded, B> {
     return [
       ...slots.map((slot) => over(FILL_PROGRAM, slot, [UNWRITTEN])),
       dispatch,
-      ...slots.map((slot) => over(FIND_PROGRAM, slot, [UNWRITTEN, UNWRITTEN_CODE + slot])),
+      ...slots.map((slot) => over(FIND_PROGRAM, slot, [UNWRITTEN, UNWRITTEN_CODE + firstSlot + slot])),
     ];
   }
 }

@@ -1,5 +1,5 @@
 import type { Arena, DataHandle, GpuStore, LinkGraph, Store, Transfer } from "@millrace/memory";
-import type { Job, Program } from "@millrace/scheduler";
+import type { Call, Job, Program } from "@millrace/scheduler";
 import { SMALL_COPY_BYTES } from "../copy/copier.js";
 import { dispatchOf } from "../gpu/dispatch.js";
 import { type GpuChoice, GpuExecutor, type GpuOptions, labelOf } from "../gpu/gpu-executor.js";
@@ -60,18 +60,18 @@ export class WebGpuExecutor extends GpuExecutor {
     return oneAtATime(() => this.thread.close());
   }
 
-  protected encode(job: Job): number[] {
-    const { operands, shapes, replicas, workgroups } = job;
+  protected encode(call: Call): number[] {
+    const { operands, shapes, replicas, workgroups } = call;
     const isSplit = isTooLong(workgroups);
-    const program = isSplit ? (splitProgram(job.program) as Program) : job.program;
+    const program = isSplit ? (splitProgram(call.program) as Program) : call.program;
     // The thread has to wait for this program's compilation anyway, so it is also given others that will soon be needed.
     // A software adapter is not, since it may take seconds over each shader, on the cores that run the tasks.
     if (this.define(program) && !this.label.software)
       for (const upcoming of this.listener.upcomingPrograms(MOST_COMPILED_AHEAD)) this.define(upcoming);
-    if (!isSplit) return dispatchOf(program, job, workgroups);
+    if (!isSplit) return dispatchOf(program, call, workgroups);
     const buffers = { operands, shapes, replicas };
     return partsOf(workgroups).flatMap((part) =>
-      dispatchOf(program, { ...buffers, params: [...job.params, ...part.params] }, part.workgroups),
+      dispatchOf(program, { ...buffers, params: [...call.params, ...part.params] }, part.workgroups),
     );
   }
 

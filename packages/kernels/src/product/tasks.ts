@@ -1,8 +1,8 @@
-import type { ExpandScope, Task } from "@millrace/runtime";
+import type { ExpandScope, Passes, Task } from "@millrace/runtime";
 import { Block, type Matrix } from "../block.js";
 import type { DeviceSummary } from "../device-summary.js";
 import type { Form, ProductArguments } from "./form.js";
-import { productKernel, sumSlicesKernel } from "./kernels.js";
+import { type ProductKernel, productKernel, sumSlicesKernel } from "./kernels.js";
 import type { Plan } from "./plan.js";
 import type { Product } from "./product.js";
 
@@ -41,7 +41,11 @@ function argumentsOf(product: Product, { isFlipped, width, lanes }: Plan): Produ
   };
 }
 
-function submitTask(scope: ExpandScope, summary: DeviceSummary, product: Product, chosen: Plan): Task {
+function taskFor(
+  summary: DeviceSummary,
+  product: Product,
+  chosen: Plan,
+): [ProductKernel, Record<string, Matrix>, ProductArguments] {
   const { method, isFlipped } = chosen;
   const a = (isFlipped ? product.b : product.a).buffer;
   const b = (isFlipped ? product.a : product.b).buffer;
@@ -55,19 +59,15 @@ function submitTask(scope: ExpandScope, summary: DeviceSummary, product: Product
   };
   const buffers: Record<string, Matrix> = a === c ? (b === c ? { c } : { b, c }) : b === c ? { a, c } : { a, b, c };
   const kernel = productKernel(method, form, replacesAll(product), summary);
-  return scope.submit(kernel, buffers, argumentsOf(product, chosen));
+  return [kernel, buffers, argumentsOf(product, chosen)];
 }
 
-/** Different workgroups sum slices of the inner dimension, as a batch, and a second task adds their results. */
-function submitInSlices(scope: ExpandScope, summary: DeviceSummary, product: Product, chosen: Plan): Task {
+/** Different workgroups sum slices of the inner dimension, as a batch, and a second pass adds their results. */
+function addSlices(passes: Passes, summary: DeviceSummary, product: Product, chosen: Plan): void {
   const { a, b, c } = product;
   const { depth } = chosen;
   const count = Math.ceil(a.columns / depth);
-  const parts = scope.buffer({
-    name: `partial sums of ${c.buffer.name}`,
-    type: c.buffer.type,
-    shape: [count * c.rows, c.columns],
-  });
+  const parts = passes.scratch(c.buffer.type, [count * c.rows, c.columns]);
   const slices: Product = {
     ...product,
     a: a.part(0, 0, a.rows, depth),
@@ -79,14 +79,15 @@ function submitInSlices(scope: ExpandScope, summary: DeviceSummary, product: Pro
     batch: { count, a: depth * a.columnStride, b: depth * b.rowStride, c: c.rows * c.columns },
     lastInner: a.columns - (count - 1) * depth,
   };
-  submitTask(scope, summary, slices, chosen);
+  passes.submit(...taskFor(summary, slices, chosen));
   const params = { ...argumentsOf(product, { ...chosen, isFlipped: false }), count };
-  const task = scope.submit(sumSlicesKernel(c.buffer.type, replacesAll(product)), { parts, c: c.buffer }, params);
-  parts.dispose();
-  return task;
+  passes.submit(sumSlicesKernel(c.buffer.type, replacesAll(product)), { parts, c: c.buffer }, params);
 }
 
-/** Submits a product as the plan says, and returns its last task. */
+/** Submits a product as the plan says. */
 export function submitPlanned(scope: ExpandScope, summary: DeviceSummary, product: Product, chosen: Plan): Task {
-  return (chosen.depth < product.a.columns ? submitInSlices : submitTask)(scope, summary, product, chosen);
+  if (chosen.depth >= product.a.columns) return scope.submit(...taskFor(summary, product, chosen));
+  return scope.submitPasses(`linalg.slicedProduct.${chosen.method.name}`, (passes) =>
+    addSlices(passes, summary, product, chosen),
+  );
 }

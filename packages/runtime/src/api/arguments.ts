@@ -61,7 +61,10 @@ export function paramsOf(kernel: DefinedKernel, given: unknown): EncodedParams {
   return params.length === 0 ? NO_PARAMS : params;
 }
 
-/** The operands for all the kernel's slots. Those of scratch, and of outputs that were left out, are new. */
+/**
+ * The operands for all the kernel's slots. Those of scratch, and of outputs that were left out, are new.
+ * An optional slot that has none is a hole.
+ */
 export function operandsOf(
   context: Context,
   kernel: DefinedKernel,
@@ -81,7 +84,7 @@ export function operandsOf(
       continue;
     }
     const value = (buffers as Record<string, unknown>)[slot.name];
-    if (value === undefined && isOutput(slot)) {
+    if (value === undefined && (slot.optional || isOutput(slot))) {
       leftOut++;
       continue;
     }

@@ -104,7 +104,8 @@ class TaskCheck {
       if (slot.scratchShape) continue;
       const value = given[slot.name];
       if (value === undefined) {
-        if (!isOutput(slot)) this.#addMissing(missingBuffer(this.#kernel, slot.name), "buffer", slot.name);
+        if (!slot.optional && !isOutput(slot))
+          this.#addMissing(missingBuffer(this.#kernel, slot.name), "buffer", slot.name);
         continue;
       }
       used++;
@@ -183,7 +184,7 @@ class TaskCheck {
     const { slots } = this.#kernel;
     const operands = this.#buffers;
     for (let index = 0; index < slots.length; index++) {
-      if (operands[index]) continue;
+      if (!slots[index].scratchShape) continue;
       const { name, type } = slots[index];
       try {
         const shape = scratchShapeOf(this.#kernel, slots[index], { operands, params }) as Shape;

@@ -50,7 +50,8 @@ export class DeclaredShapes<B extends Buffer> implements TaskArguments {
     if (problems.length > 0) return problems;
     const computed = compute && this.#compute();
     for (const slot of outputs) {
-      const { name, shape: declared } = kernel.slots[slot];
+      const { name, shape: declared, optional } = kernel.slots[slot];
+      if (optional && computed?.[name] === undefined) continue;
       try {
         const wanted = declared === "computed" ? this.#computedFor(slot, computed?.[name]) : undefined;
         operands[slot] ??= make(name, wanted?.type ?? this.#typeFor(slot), wanted?.shape ?? this.#shapeFor(slot));

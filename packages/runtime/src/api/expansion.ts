@@ -9,6 +9,7 @@ import { readOnlyError } from "./task-rules.js";
 /** One call of a kernel's `expand`, as the scope that it is given sees it. */
 export interface Expansion {
   readonly kernel: DefinedKernel;
+  /** By slot, with a hole for each optional one that was left out. */
   readonly operands: readonly Operand[];
   /** The id that the program gave the recursive task. */
   readonly id: string | undefined;
@@ -31,7 +32,7 @@ export function checkWritable(
   operands: readonly Operand[],
 ): void {
   for (let slot = 0; slot < operands.length; slot++) {
-    if (!(modes[slot] & WRITE)) continue;
+    if (!(modes[slot] & WRITE) || !operands[slot]) continue;
     if (operands[slot].isReadOnly) throw readOnlyError(name, operands[slot]);
     if (parent !== undefined && isReadOnly(parent, operands[slot])) {
       throw invalid(`${name} would change "${operands[slot].name}", which its parent task declares as read`);
@@ -41,7 +42,7 @@ export function checkWritable(
 
 function isReadOnly({ kernel: { modes }, operands, outer }: Expansion, operand: Operand): boolean {
   for (let slot = 0; slot < operands.length; slot++) {
-    if (modes[slot] === READ && shareMemory(operand, operands[slot])) return true;
+    if (modes[slot] === READ && operands[slot] && shareMemory(operand, operands[slot])) return true;
   }
   return outer !== undefined && isReadOnly(outer, operand);
 }

@@ -31,12 +31,13 @@ import type { DefinedKernel } from "../kernel/defined-kernel.js";
 import { decodeParams } from "../kernel/params.js";
 import type { CopyOptions, TaskBuffer } from "../types/buffer.js";
 import type { BuffersOf, Slots } from "../types/kernel.js";
-import type { ExpandScope, TaskOptions } from "../types/task.js";
+import type { ExpandScope, Passes, TaskOptions } from "../types/task.js";
 import { constraintsOf, operandsOf, paramsOf, workOf } from "./arguments.js";
 import type { Context } from "./context.js";
 import { checkArray, checkFill, createOperand, storeCopy } from "./create-buffer.js";
 import { checkWritable, type Expansion, namedAsChild } from "./expansion.js";
 import { shareMemory } from "./overlap.js";
+import { PassRecorder } from "./pass-recorder.js";
 import { checkKernel, runValidate } from "./task-rules.js";
 import { UserBuffer } from "./user-buffer.js";
 import { cancelAll, ExpandedTask, UserTask } from "./user-task.js";
@@ -97,6 +98,13 @@ export class Submitter implements ExpandScope {
     if (instance.program.returns) void entered.result;
     if (kernel.shapes) UserTask.setOutputs(entered, this.#outputsOf(kernel, buffers as BuffersOf<Slots>, operands));
     return entered;
+  }
+
+  submitPasses(name: string, describe: (passes: Passes) => void, options?: TaskOptions): UserTask {
+    if (this.parent?.id !== undefined) options = namedAsChild(this.parent, options);
+    this.checkOpen();
+    const recorder = new PassRecorder(this.context, name, constraintsOf(this.context, options, this.inherited));
+    return this.enter(recorder.record(describe, this.waitGroup));
   }
 
   write(buffer: TaskBuffer, data: ArrayOf): UserTask {
@@ -191,7 +199,7 @@ export class Submitter implements ExpandScope {
   ): BuffersOf<Slots> {
     const outputs: Record<string, TaskBuffer> = {};
     for (const slot of shapes?.outputs ?? [])
-      outputs[slots[slot].name] = given[slots[slot].name] ?? this.#own(operands[slot]);
+      if (operands[slot]) outputs[slots[slot].name] = given[slots[slot].name] ?? this.#own(operands[slot]);
     return outputs;
   }
 

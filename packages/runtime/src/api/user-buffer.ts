@@ -68,6 +68,7 @@ export class UserBuffer implements TaskBuffer {
   readonly #cut: Cut | undefined;
   #latest: Operand;
   #isDisposed = false;
+  #isScratch = false;
   /** Its scope's set of buffers, which it leaves when it is disposed. */
   #registry: ChurnSet<UserBuffer> | undefined;
 
@@ -84,6 +85,13 @@ export class UserBuffer implements TaskBuffer {
       throw invalid(`${what} must be a buffer from runtime.buffer(), not ${show(value)}`);
     if (value.#context !== context) throw invalid(`${what} is "${value.name}", which belongs to another runtime`);
     throw new MillraceError("DISPOSED", `${what} is "${value.name}", which has been disposed`);
+  }
+
+  /** A task's scratch has no place in the order, so it cannot be cut, and disposing of it only ends its use. */
+  static forScratch(context: Context, operand: Operand, requester: Requester): UserBuffer {
+    const buffer = new UserBuffer(context, operand, requester);
+    buffer.#isScratch = true;
+    return buffer;
   }
 
   constructor(context: Context, operand: Operand, requester: Requester, cut?: Cut) {
@@ -164,7 +172,7 @@ export class UserBuffer implements TaskBuffer {
     this.#isDisposed = true;
     this.#registry?.delete(this);
     this.#cut?.onDisposed?.();
-    if (!wasLive || this.#context.isStopped) return;
+    if (!wasLive || this.#isScratch || this.#context.isStopped) return;
     const { core, engine, hostRoom } = this.#context;
     const operand = this.#operand;
     if (!this.#cut) releaseRoot(core.graph, operand, this.#requester);
@@ -197,6 +205,7 @@ export class UserBuffer implements TaskBuffer {
 
   #checkCanCut(what: string): void {
     const operand = UserBuffer.require(this, this.#context, what);
+    if (this.#isScratch) throw invalid(`${what} is "${this.name}", and scratch has no views`);
     if ((this.#cut?.depth ?? 0) < MAX_VIEW_DEPTH) return;
     const { name } = operand.root ?? operand;
     throw invalid(`tiles of "${name}" nest at most ${MAX_VIEW_DEPTH} deep; cut them from an outer buffer instead`);

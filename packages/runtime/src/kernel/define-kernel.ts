@@ -46,6 +46,10 @@ const OPERATIONS = ["sum", "min", "max"] as const;
 
 let programCount = 0;
 
+export function nextProgramId(): number {
+  return programCount++;
+}
+
 /** Checks a kernel and prepares it for `submit`. No code is loaded or compiled until a task needs it. */
 // oxlint-disable-next-line typescript/no-empty-object-type -- a kernel without parameters has no parameter names
 export function defineKernel<
@@ -104,6 +108,10 @@ export function planKernel(definition: KernelDefinition): DefinedKernel {
   }));
   if (expand && slots.some(({ access }) => access === "scratch"))
     throw invalid("expand takes no scratch buffers; use scope.buffer");
+  const optional = slots.find((slot) => slot.optional);
+  if (optional && !expand) throw invalid(`buffer "${optional.name}" is optional, which needs expand`);
+  if (optional && typeof optional.shape === "object")
+    throw invalid(`buffer "${optional.name}" is optional, so it cannot declare a shape: check that in validate`);
   const writes = slots.filter(({ access }) => access !== "read");
   if (definition.recompute && (writes.length !== 1 || writes[0].access !== "write")) {
     throw invalid("recompute needs exactly one `write` buffer, with all the others `read`");
@@ -120,7 +128,7 @@ export function planKernel(definition: KernelDefinition): DefinedKernel {
   const partsFor = (typed: KernelParts["slots"]): Pick<KernelParts, "program" | "slots" | "reductions"> => {
     const programSlots = typed.map(programSlot);
     const bodies = { cpu, gpu: planGpuBody(gpuDefinition, programSlots, params), cuda: planCudaBody(cuda, params) };
-    const program = { id: programCount++, name, slots: programSlots, params, ...bodies, ...(returns && { returns }) };
+    const program = { id: nextProgramId(), name, slots: programSlots, params, ...bodies, ...(returns && { returns }) };
     return { program, slots: typed, reductions: typed.map(reductionOf) };
   };
   const parts: KernelParts = {

@@ -23,7 +23,7 @@ export interface CheckedSlot extends Slot {
 /** Gives the slot the first of its types. */
 export function checkSlot(name: string, value: unknown): CheckedSlot {
   const what = `buffer "${name}"`;
-  checkKeys(value, ["access", "type", "atomic", "vector", "reduce", "shape"], what);
+  checkKeys(value, ["access", "type", "atomic", "vector", "reduce", "shape", "optional"], what);
   const slot = value as Slot;
   checkOneOf(slot.access, Object.keys(USES), `the access of ${what}`);
   const listed: readonly unknown[] = Array.isArray(slot.type) ? slot.type : [slot.type];
@@ -31,6 +31,7 @@ export function checkSlot(name: string, value: unknown): CheckedSlot {
   if (types.length === 0 || new Set(types).size < types.length)
     throw invalid(`the type of ${what} must list one or more different types, not ${show(slot.type)}`);
   checkOptional(slot.atomic, "boolean", `atomic on ${what}`);
+  checkOptional(slot.optional, "boolean", `optional on ${what}`);
   if (slot.vector !== undefined && slot.vector !== 4) throw invalid(`vector on ${what} can only be 4`);
   if (slot.reduce !== undefined && slot.access !== "accumulate")
     throw invalid(`${what} has reduce, which needs access "accumulate"`);

@@ -80,6 +80,8 @@ export interface OutputDescription<T extends ElementType = ElementType> {
 }
 
 type Described = Omit<BufferDescription, "tile">;
+/** Undefined where the buffer is. */
+type DescriptionOf<Buffer> = Buffer extends undefined ? undefined : Described;
 
 export interface KernelDefinition<S extends Slots = Slots, P extends Params = Params, R = unknown> {
   readonly name: string;
@@ -101,16 +103,21 @@ export interface KernelDefinition<S extends Slots = Slots, P extends Params = Pa
    */
   readonly outputs?: (
     buffers: {
-      readonly [Name in keyof BuffersOf<S>]: Name extends keyof OutputsOf<S> ? Described | undefined : Described;
+      readonly [Name in keyof BuffersOf<S>]: Name extends keyof OutputsOf<S>
+        ? Described | undefined
+        : DescriptionOf<BuffersOf<S>[Name]>;
     },
     params: ValuesOf<P>,
   ) => NoInfer<{
-    readonly [Name in keyof S as S[Name] extends { readonly shape: "computed" } ? Name : never]: OutputDescription<
-      Extract<S[Name]["type"] | S[Name]["type"][number], ElementType>
-    >;
+    readonly [Name in keyof S as S[Name] extends { readonly shape: "computed" } ? Name : never]:
+      | OutputDescription<Extract<S[Name]["type"] | S[Name]["type"][number], ElementType>>
+      | (S[Name] extends { readonly optional: true } ? undefined : never);
   }>;
   /** Throws to refuse a task. `submit` and `checkTask` call it, with no data and no scratch buffers. */
-  readonly validate?: (buffers: { readonly [Name in keyof BuffersOf<S>]: Described }, params: ValuesOf<P>) => void;
+  readonly validate?: (
+    buffers: { readonly [Name in keyof BuffersOf<S>]: DescriptionOf<BuffersOf<S>[Name]> },
+    params: ValuesOf<P>,
+  ) => void;
   /** Declares `fail(code)` in WGSL. It may also be set on the `gpu` body. */
   readonly canFail?: boolean;
   /** What `fail(code)` reports, with `{code}` standing for the code. */

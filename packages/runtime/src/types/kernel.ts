@@ -34,6 +34,8 @@ export interface Slot {
    * out of `submit`. `"computed"` leaves that of a `write` slot to the kernel's `outputs`.
    */
   readonly shape?: readonly Expression[] | "computed";
+  /** For a kernel with `expand`: the buffer may be absent. An output is then made only if `outputs` describes it. */
+  readonly optional?: boolean;
 }
 
 export interface ParamValues {
@@ -56,23 +58,26 @@ type ValueOf<P extends Param> = ParamValues[P extends { type: infer T extends Pa
 
 type TypeOf<T extends Slot["type"]> = T extends readonly ElementType[] ? T[number] : T;
 
+type BufferFor<S extends Slot> = TaskBuffer<TypeOf<S["type"]>>;
+type Scratch = { readonly access: "scratch" };
+type Optional = { readonly optional: true };
+type Output = { readonly access: "write"; readonly shape: NonNullable<Slot["shape"]> };
+type UnlessOptional<S extends Slot> = BufferFor<S> | (S extends Optional ? undefined : never);
+
 /** A buffer for each slot that is not scratch. */
 export type BuffersOf<S extends Slots> = {
-  readonly [Name in keyof S as S[Name]["access"] extends "scratch" ? never : Name]: TaskBuffer<TypeOf<S[Name]["type"]>>;
+  readonly [Name in keyof S as S[Name] extends Scratch ? never : Name]: UnlessOptional<S[Name]>;
 };
-type Output = { readonly access: "write"; readonly shape: NonNullable<Slot["shape"]> };
 /** A task's `outputs`: a buffer for each `write` slot that has a shape. */
 export type OutputsOf<S extends Slots> = {
-  readonly [Name in keyof S as S[Name] extends Output ? Name : never]: TaskBuffer<TypeOf<S[Name]["type"]>>;
+  readonly [Name in keyof S as S[Name] extends Output ? Name : never]: UnlessOptional<S[Name]>;
 };
-/** The buffers that `submit` takes, among which the outputs are optional. */
+/** The buffers that `submit` takes, among which the outputs and the optional ones may be left out. */
 export type GivenBuffersOf<S extends Slots> =
   | BuffersOf<S>
   | ({
-      readonly [Name in keyof S as S[Name] extends Output | { readonly access: "scratch" } ? never : Name]: TaskBuffer<
-        TypeOf<S[Name]["type"]>
-      >;
-    } & Partial<OutputsOf<S>>);
+      readonly [Name in keyof S as S[Name] extends Output | Optional | Scratch ? never : Name]: BufferFor<S[Name]>;
+    } & { readonly [Name in keyof S as S[Name] extends Output | Optional ? Name : never]?: BufferFor<S[Name]> });
 export type ArraysOf<S extends Slots> = { readonly [Name in keyof S]: ArrayOf<TypeOf<S[Name]["type"]>> };
 /** The parameters as a body sees them, with defaults filled in. */
 export type ValuesOf<P extends Params> = { readonly [Name in keyof P]: ValueOf<P[Name]> };

@@ -1,7 +1,7 @@
-import type { ArrayOf, ElementType } from "@millrace/base";
+import type { ArrayOf, ElementType, Shape } from "@millrace/base";
 import type { DeviceInfo, TaskOutcome } from "@millrace/scheduler";
 import type { CopyOptions, DataSource, ElementTypeOf, FileSource, FillSource, TaskBuffer } from "./buffer.js";
-import type { ArgumentsOf, GivenBuffersOf, Kernel, OutputsOf, Params, Slots } from "./kernel.js";
+import type { ArgumentsOf, BuffersOf, GivenBuffersOf, Kernel, OutputsOf, Params, Slots } from "./kernel.js";
 
 export interface TaskOptions {
   /** A name for errors, events and reports. */
@@ -35,6 +35,20 @@ type SubmitRest<P extends Params> = keyof P extends never
     ? [params?: ArgumentsOf<P>, options?: TaskOptions]
     : [params: ArgumentsOf<P>, options?: TaskOptions];
 
+/** What lists the passes of one task. */
+export interface Passes {
+  /** The devices that the task may run on. */
+  readonly devices: readonly DeviceInfo[];
+  /** A buffer that only these passes can use. It starts with arbitrary bytes, and never leaves the device. */
+  scratch<T extends ElementType>(type: T, shape: Shape): TaskBuffer<T>;
+  /** Adds a pass, which starts when the one before it has ended. */
+  submit<S extends Slots, P extends Params>(
+    kernel: Kernel<S, P>,
+    buffers: NoInfer<BuffersOf<S>>,
+    params?: NoInfer<ArgumentsOf<P>>,
+  ): void;
+}
+
 /** What a recursive task builds its children with. Buffers made here are disposed when `expand` returns. */
 export interface ExpandScope {
   /** The devices that the work may run on. */
@@ -48,6 +62,8 @@ export interface ExpandScope {
     buffers: NoInfer<GivenBuffersOf<S>>,
     ...rest: NoInfer<SubmitRest<P>>
   ): Task<OutputsOf<S>, R>;
+  /** Submits one task that runs several kernels in turn, on one device. `describe` is called at once, and lists them. */
+  submitPasses(name: string, describe: (passes: Passes) => void, options?: TaskOptions): Task;
   write<T extends ElementType>(buffer: TaskBuffer<T>, data: ArrayOf<T>): Task;
   fill(buffer: TaskBuffer, value: number): Task;
   copy<T extends ElementType>(source: TaskBuffer<T>, target: TaskBuffer<NoInfer<T>>, block?: CopyOptions): Task;

@@ -68,7 +68,7 @@ export class Device implements PolicyDevice {
   /** Whether the device is usable, and its executor can run the program, leaving the sizes of operands aside. */
   canRun(program: Program | undefined): boolean {
     if (program === undefined || this.lost || this.workers === 0) return false;
-    return this.executor.refusal(program, NO_OPERANDS) === undefined;
+    return this.#programRefusal(program) === undefined;
   }
 
   accepts(task: Task): boolean {
@@ -108,15 +108,24 @@ export class Device implements PolicyDevice {
 
   /** Why `accepts` is false for a task that has a kernel. */
   refusal({ work, operands, constraints: { on } }: Task): string {
-    const { id, executor } = this;
+    const { id } = this;
     const program = work.program as Program;
     if (!this.isNamedBy(on)) return `${id} is ruled out by on: "${on}"`;
     const unusable = this.lost ? `${id} was lost` : this.workers === 0 ? `${id} has no workers` : undefined;
-    const reason = executor.refusal(program, NO_OPERANDS) ?? unusable ?? executor.refusal(program, operands);
+    const reason =
+      this.#programRefusal(program) ?? unusable ?? this.executor.refusal(program.passes?.[0] ?? program, operands);
     if (reason) return reason;
     const sizes = [...new Set(operands)].map(({ name, bytes }) => `"${name}" ${formatBytes(bytes)}`).join(", ");
     const needed = exactBytes(this.bytesNeeded(operands, work.isGrouped));
     return `it needs ${needed} (${sizes}), over ${id}'s budget of ${exactBytes(this.budget)}`;
+  }
+
+  #programRefusal(program: Program): string | undefined {
+    const { passes } = program;
+    if (!passes) return this.executor.refusal(program, NO_OPERANDS);
+    let reason: string | undefined;
+    for (let at = 0; at < passes.length; at++) reason ??= this.executor.refusal(passes[at], NO_OPERANDS);
+    return reason;
   }
 
   #hasBetterDevice(task: Task): boolean {

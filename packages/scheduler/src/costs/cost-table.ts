@@ -61,11 +61,12 @@ export class CostTable {
 }
 
 /** The kernel's name and a hash of its code, so that an edited kernel is measured afresh. */
-export function kernelKey({ costName, program: { slots, cpu, gpu, cuda }, hasCostHint }: KernelPlan): string {
-  const edition = cpu && "url" in cpu ? editionOf(cpu.url) : undefined;
-  const hash = createHash("sha256").update(
-    JSON.stringify([slots, cpu, gpu, hasCostHint, edition, ...(cuda ? [cuda] : [])]),
-  );
+export function kernelKey({ costName, program, hasCostHint }: KernelPlan): string {
+  const hash = createHash("sha256");
+  for (const { slots, cpu, gpu, cuda } of program.passes ?? [program]) {
+    const edition = cpu && "url" in cpu ? editionOf(cpu.url) : undefined;
+    hash.update(JSON.stringify([slots, cpu, gpu, hasCostHint, edition, ...(cuda ? [cuda] : [])]));
+  }
   return `${costName.slice(0, 200)}#${hash.digest("hex").slice(0, 16)}`;
 }
 

@@ -20,7 +20,8 @@ export function usualRate(kernel: KernelPlan, device: Device): number {
 const NO_EMULATION = { startMs: 0, slowness: 1 };
 
 export function emulationOf({ program }: KernelPlan, { traits }: Device): typeof NO_EMULATION {
-  return program.cpu ? NO_EMULATION : (traits.emulation ?? NO_EMULATION);
+  const hasCpuBodies = program.passes ? program.passes.every(({ cpu }) => cpu) : program.cpu;
+  return hasCpuBodies ? NO_EMULATION : (traits.emulation ?? NO_EMULATION);
 }
 
 /** How many cores it takes to match a hardware GPU, on a task with this many threads. */

@@ -1,9 +1,9 @@
 import { Queue, type Shape } from "@millrace/base";
 import type { Replica } from "@millrace/memory";
 import type { Device } from "../core/device.js";
-import { type Job, PLAIN_LAUNCH } from "../executor/executor.js";
+import { type Call, type Job, PLAIN_LAUNCH } from "../executor/executor.js";
 import type { EncodedParams, Program } from "../executor/program.js";
-import type { KernelPlan } from "../graph/kernel-plan.js";
+import { type KernelPlan, passArguments } from "../graph/kernel-plan.js";
 import type { Operand } from "../graph/operand.js";
 import { Task, type TaskJob, type TaskLane } from "../graph/task.js";
 import { WAITING } from "../graph/task-state.js";
@@ -59,6 +59,22 @@ export class ScheduledJob implements Job, TaskJob {
 
   get cudaLaunch(): readonly number[] {
     return this.kernel.cudaLaunch(this);
+  }
+
+  get passes(): readonly Call[] | undefined {
+    return this.kernel.passes?.map((pass) => {
+      const { kernel, slots } = pass;
+      const given = passArguments(pass, this);
+      return {
+        program: kernel.program,
+        operands: given.operands,
+        shapes: given.shapes,
+        params: given.params,
+        replicas: slots.map((slot) => this.replicas[slot]),
+        workgroups: kernel.workgroups(given),
+        cudaLaunch: kernel.cudaLaunch(given),
+      };
+    });
   }
 
   get timeout(): number {

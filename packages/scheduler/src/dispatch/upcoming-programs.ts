@@ -5,13 +5,14 @@ import type { Graph } from "../graph/graph.js";
 /** Looking further ahead would cost time for each new program, in proportion to the whole graph. */
 export const TASKS_CONSULTED = 1024;
 
-/** Up to `most` programs that the oldest pending tasks may ask of a device, in the order of those tasks. */
+/** About `most` programs that the oldest pending tasks may ask of a device, in the order of those tasks. */
 export function upcomingPrograms({ tasks }: Graph, device: Device, most: number): Set<Program> {
   const programs = new Set<Program>();
   for (const task of tasks.oldest(TASKS_CONSULTED)) {
-    if (programs.size === most) break;
+    if (programs.size >= most) break;
     const { kernel } = task.work;
-    if (kernel && device.accepts(task)) programs.add(kernel.program);
+    if (kernel && device.accepts(task))
+      for (const each of kernel.program.passes ?? [kernel.program]) programs.add(each);
   }
   return programs;
 }

@@ -1,5 +1,6 @@
 import { isPending, READ, WAIT, WRITE } from "@millrace/memory";
 import type { CostModel } from "../costs/cost-model.js";
+import { canFail } from "../executor/program.js";
 import type { WindowTraits } from "../executor/traits.js";
 import type { Operand } from "../graph/operand.js";
 import type { Task } from "../graph/task.js";
@@ -112,7 +113,7 @@ export class WindowDispatcher extends Dispatcher {
   #canShareLaunch(task: Task): boolean {
     const { device } = this;
     const { kernel, isGrouped } = task.work;
-    if (!this.#sharesLaunches || !kernel || isGrouped || kernel.program.gpu?.canFail) return false;
+    if (!this.#sharesLaunches || !kernel || isGrouped || canFail(kernel.program)) return false;
     return (
       task.constraints.timeout === Infinity &&
       device.proven.has(kernel) &&

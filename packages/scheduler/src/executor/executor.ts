@@ -20,8 +20,8 @@ export interface LaunchOptions {
 
 export const PLAIN_LAUNCH: LaunchOptions = { follows: true, joins: false, isOpen: false, timed: true, wanted: [] };
 
-/** One run of a program, on replicas that are pinned in the executor's space. */
-export interface Job {
+/** A program with its arguments, on replicas that are pinned in the executor's space. */
+export interface Call {
   readonly program: Program;
   readonly operands: readonly DataHandle[];
   /** By slot, the shapes that the program must see, if they are not the operands' own. */
@@ -33,6 +33,12 @@ export interface Job {
   readonly workgroups: readonly number[];
   /** For a `cuda` body: the grid's x, y and z, the block's, and the shared bytes. They too are computed each time. */
   readonly cudaLaunch: readonly number[];
+}
+
+/** One run of a program. */
+export interface Job extends Call {
+  /** If its program has passes: what to run in its place, in order. They are computed each time that this is read. */
+  readonly passes?: readonly Call[];
   /** In milliseconds, or Infinity. A job with a limit is the last on its lane, and on a batch lane the only one. */
   readonly timeout: number;
   readonly options: LaunchOptions;

@@ -87,10 +87,17 @@ export interface Program {
   readonly cpu?: CpuBody;
   readonly gpu?: GpuBody;
   readonly cuda?: CudaBody;
+  /** In place of bodies: the programs that each of its jobs runs in turn. See `Job.passes`. */
+  readonly passes?: readonly Program[];
   /** What its `cpu` body returns is wanted: see `Job.keepReturned`. */
   readonly returns?: true;
   /** Set on the copy of a program that is given to tasks which are beyond this limit. */
   readonly exceeds?: RangeLimit;
+}
+
+/** Whether a program, or any of its passes, can call `fail`. */
+export function canFail({ gpu, passes }: Program): boolean {
+  return passes ? passes.some(canFail) : gpu?.canFail === true;
 }
 
 /** A task's parameters in its program's order, with `json` values as text. */

@@ -16,12 +16,36 @@ export interface Reduction {
   readonly combine: KernelPlan;
 }
 
+/** One of the kernels that a task runs in turn. */
+export interface Pass {
+  readonly kernel: KernelPlan;
+  /** For each of its slots, that of the task. */
+  readonly slots: readonly number[];
+  /** Where its parameters start and end among the task's. */
+  readonly params: readonly [number, number];
+}
+
+export function passArguments<Operand extends TaskArguments["operands"][number]>(
+  { slots, params }: Pass,
+  task: TaskArguments & { readonly operands: readonly Operand[] },
+): Omit<TaskArguments, "operands"> & { readonly operands: readonly Operand[] } {
+  const { shapes } = task;
+  const operands: readonly Operand[] = task.operands;
+  return {
+    operands: slots.map((slot) => operands[slot]),
+    shapes: shapes && slots.map((slot) => shapes[slot]),
+    params: task.params.slice(params[0], params[1]),
+  };
+}
+
 /** What the scheduler needs to know of a kernel. */
 export interface KernelPlan {
   readonly name: string;
   /** What its times are listed under: the name, with the types unless each slot has the first that it lists. */
   readonly costName: string;
   readonly program: Program;
+  /** Set if its program has passes. */
+  readonly passes?: readonly Pass[];
   /** By slot, as declared: see modes.ts. */
   readonly modes: readonly number[];
   /** By slot. */
