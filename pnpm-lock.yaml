@@ -256,6 +256,9 @@ importers:
       '@millrace/runtime':
         specifier: workspace:*
         version: link:../runtime
+      lru-cache:
+        specifier: ^11.6.6
+        version: 11.6.6
 
   packages/library:
     dependencies:

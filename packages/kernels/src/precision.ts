@@ -1,4 +1,4 @@
-// What the factorisations need to know of f32 and f64. Workers load this module, so it imports only types.
+// What shaders and the factorisations need to know of f32 and f64. Workers load this module, so it imports only types.
 import type { Float } from "./block.js";
 import type { Floats } from "./cpu/view.js";
 
@@ -24,6 +24,7 @@ export function precisionOf(data: Floats): Precision {
  */
 export function realDeclarations(type: Float): string {
   const { roundoff, smallest } = PRECISIONS[type];
+  const infinity = type === "f32" ? "0x7f800000u" : "0x7ff00000u";
   const words = type === "f32" ? "vec2u(bitcast<u32>(value), 0u)" : "bitcast<vec2u>(value).yx";
   return `
     alias Real = ${type};
@@ -34,10 +35,14 @@ export function realDeclarations(type: Float): string {
       return ${words} & vec2u(0x7fffffffu, 0xffffffffu);
     }
 
+    fn isNan(value: Real) -> bool {
+      return (magnitude(value).x | min(magnitude(value).y, 1u)) > ${infinity};
+    }
+
     // Whether it is finite, and neither zero nor subnormal.
     fn isNormal(value: Real) -> bool {
       let high = magnitude(value).x;
-      return high >= magnitude(SMALLEST).x && high < ${type === "f32" ? "0x7f800000u" : "0x7ff00000u"};
+      return high >= magnitude(SMALLEST).x && high < ${infinity};
     }`;
 }
 

@@ -1,0 +1,83 @@
+import { type BuffersOf, defineKernel, type ExpandScope, type TaskBuffer } from "@millrace/runtime";
+import { realDeclarations } from "../precision.js";
+import { FLOATS, requireOneType } from "../shapes.js";
+import { refusal } from "../toolkit/arguments.js";
+import { submitElementwise } from "./elementwise.js";
+import { normaliser } from "./normalise.js";
+import { submitReduction } from "./reduce.js";
+
+const NAME = "array.layerNorm";
+const BUFFERS = {
+  x: { access: "read", type: FLOATS, shape: ["...", "n"] },
+  scale: { access: "read", type: FLOATS, shape: ["n"] },
+  bias: { access: "read", type: FLOATS, shape: ["n"] },
+  y: { access: "write", type: FLOATS, shape: ["...", "n"] },
+} as const;
+
+// Values are measured from one in their own line, so that a large mean costs no digits. The distances are halved, and
+// shrunk by a power of two, so that neither they nor their squares overflow.
+const HELPERS = `
+  fn halfDistance(value: Real, origin: Real) -> Real { return 0.5 * value - 0.5 * origin; }
+  fn shrinkFor(farthest: Real) -> Real { return ldexp(Real(1), min(0, 20 - frexp(farthest).exp)); }
+  fn factorFor(variance: Real, shrink: Real, epsilon: Real) -> Real {
+    return 1 / sqrt(variance + 0.25 * epsilon * shrink * shrink);
+  }`;
+
+const submitLines = normaliser({
+  kernel: NAME,
+  header: HELPERS,
+  begin: "let share = 1 / Real(extent);",
+  kept: "halfDistance(value, first)",
+  survey: {
+    type: "vec2<Real>",
+    term: "vec2(select(0, v * share, isWithin), abs(v))",
+    combined: "vec2(a.x + b.x, max(a.y, b.y))",
+    afterwards: "let shrink = shrinkFor(survey.y);",
+  },
+  changed: "(v - survey.x) * shrink",
+  summed: "v * v",
+  afterSum: "let factor = factorFor(sum * share, shrink, params.epsilon);",
+  result: "v * factor * scale[k] + bias[k]",
+});
+
+/** The same arithmetic as separate kernels, which take lines of any length. */
+function submitLongLines(scope: ExpandScope, { x, scale, bias, y }: BuffersOf<typeof BUFFERS>, epsilon: number): void {
+  const { type, shape } = x;
+  const axis = shape.length - 1;
+  const made = (own: readonly number[]): TaskBuffer =>
+    scope.buffer({ name: `partial results of ${NAME}`, type, shape: own });
+  const reduced = (op: "min" | "max" | "mean", from: TaskBuffer): TaskBuffer => {
+    const result = made(shape.with(axis, 1));
+    submitReduction(scope, op, from, result, axis);
+    return result;
+  };
+  const mapped = (wgsl: string, inputs: Record<string, TaskBuffer>, result = made(shape)): TaskBuffer => {
+    const formula = { kernel: NAME, header: realDeclarations(type) + HELPERS, wgsl, real: type };
+    submitElementwise(scope, formula, inputs, result, { p: epsilon, q: 0 });
+    return result;
+  };
+  const [low, high] = [reduced("min", x), reduced("max", x)];
+  const shrink = "shrinkFor(halfDistance(high, low))";
+  const v = mapped(`halfDistance(x, 0.5 * low + 0.5 * high) * ${shrink}`, { x, low, high });
+  const mean = reduced("mean", v);
+  const variance = reduced("mean", mapped("(v - mean) * (v - mean)", { v, mean }));
+  const factor = mapped(`factorFor(variance, ${shrink}, p)`, { variance, low, high }, made(mean.shape));
+  mapped("(v - mean) * factor * scale + bias", { v, mean, factor, scale, bias }, y);
+}
+
+/** (x − mean) / √(variance + epsilon) · scale + bias, along the last axis. */
+export const layerNorm = defineKernel({
+  name: NAME,
+  buffers: BUFFERS,
+  params: { epsilon: { type: "f64", default: 1e-5 } },
+  validate(buffers, { epsilon }): void {
+    requireOneType(NAME, buffers);
+    if (!(epsilon >= 0)) throw refusal(NAME, `needs epsilon to be at least 0, not ${epsilon}`);
+  },
+  expand(scope, buffers, { epsilon }): void {
+    const { x, y, scale, bias } = buffers;
+    if (x.length === 0 || submitLines(scope, { x, y, others: { scale, bias } }, x.shape.length - 1, { epsilon }))
+      return;
+    submitLongLines(scope, buffers, epsilon);
+  },
+});
