@@ -7,6 +7,7 @@ import json
 import sys
 from typing import Callable
 
+from pytorch_arrays import Work, array_call, transformer_block, uniform
 from timing import absent, emit, is_wanted, measure, require
 
 torch = require("torch")
@@ -14,6 +15,7 @@ if not torch.cuda.is_available():
     absent("it finds no CUDA device")
 emit(version=f"{torch.__version__} on {torch.cuda.get_device_name()}")
 torch.set_float32_matmul_precision("highest")
+torch.backends.cudnn.allow_tf32 = False
 Tensor = torch.Tensor
 
 RESIDENT_CALLS = 20
@@ -26,10 +28,6 @@ TOLERANCE = {torch.float32: 1e-6, torch.float64: 2e-15}
 LU_TOLERANCE = 2e-6
 SAMPLE_STRIDE = 65_537
 HOST_MEMORY = {"ordinary": False, "pinned": True}
-
-
-def uniform(*shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
-    return torch.rand(shape, dtype=dtype, device="cuda") * 2 - 1
 
 
 def on_host(tensor: Tensor, pinned: bool) -> Tensor:
@@ -263,7 +261,28 @@ def reductions(length: int) -> None:
         )
 
 
+def measure_work(case: dict, work: Work) -> None:
+    """Each call makes its result, which PyTorch takes from its cache of memory."""
+    call, is_right = work
+    last = {}
+    measure_gpu(case["name"], lambda: last.update(result=call()), lambda: is_right(last.pop("result")), case["calls"])
+
+
+def arrays(cases: list[dict]) -> None:
+    for case in cases:
+        measure_work(case, array_call(case))
+
+
+def link(size: int) -> None:
+    resident = uniform(size // 4 // TRANSFER_BUFFERS)
+    source = on_host(resident, pinned=True)
+    measure_copies("the same bytes from pinned memory", [source] * TRANSFER_BUFFERS, [resident] * TRANSFER_BUFFERS)
+
+
 WORK = {
+    "arrays": arrays,
+    "transformer": lambda size: measure_work(size, transformer_block(size)),
+    "link": link,
     "product": product,
     "resident-product": resident_product,
     "shapes": shapes,

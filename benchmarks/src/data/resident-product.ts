@@ -1,8 +1,9 @@
 import { matmul } from "@millrace/kernels";
-import { defineKernel, type Runtime } from "@millrace/library";
+import type { Runtime } from "@millrace/library";
 import { Adder, max } from "d3-array";
 import { expectEqual, type Trial } from "../harness/trial.js";
-import { RANDOM_WGSL, randomAt, samplePlaces } from "./random.js";
+import { randomAt, samplePlaces } from "./random.js";
+import { ANY_GPU, gather, randomize } from "./resident.js";
 
 /** c is `rows` by `columns`. A transposed operand is stored as its transpose. */
 export interface ProductShape {
@@ -32,30 +33,6 @@ const TOLERANCE = { f32: 1e-6, f64: 2e-15 };
 const FIRST_KEY = { a: 0, b: 2 ** 30 };
 /** A random value has 24 bits, so an f64 adds a second one at this scale. */
 const LOW_SCALE = 2 ** -24;
-const ANY_GPU = { on: "gpu" } as const;
-
-const randomize = defineKernel({
-  name: "randomize",
-  buffers: { x: { access: "write", type: ["f32", "f64"] } },
-  params: { firstKey: "u32", lowScale: "f32" },
-  gpu: {
-    each: "x",
-    header: RANDOM_WGSL,
-    wgsl: `
-      let key = params.firstKey + i;
-      x[i] = x_type(random(key)) + x_type(params.lowScale * random(~key));`,
-  },
-});
-
-const gather = defineKernel({
-  name: "gather",
-  buffers: {
-    x: { access: "read", type: ["f32", "f64"] },
-    places: { access: "read", type: "u32" },
-    found: { access: "write", type: ["f32", "f64"] },
-  },
-  gpu: { each: "found", wgsl: "found[i] = x[places[i]];" },
-});
 
 export interface ResidentTrial extends Trial {
   /** The largest error against |A|·|B| that a check has found. */

@@ -24,6 +24,11 @@ export function linearAlgebra(...targets: Target[]): Target[] {
   return targets.map((target) => ({ ...target, set: "linear-algebra" }));
 }
 
+/** Puts targets into the set of the kernels for arrays, signals and sparse matrices. */
+export function standardKernels(...targets: Target[]): Target[] {
+  return targets.map((target) => ({ ...target, set: "standard-kernels" }));
+}
+
 export interface Workload {
   readonly name: string;
   readonly summary: string;

@@ -66,7 +66,10 @@ type PyTorchWork =
   | "lu"
   | "upload-and-download"
   | "tiny-tasks"
-  | "reductions";
+  | "reductions"
+  | "arrays"
+  | "transformer"
+  | "link";
 
 /** `size` is a number, or a description of the work. */
 export function runPyTorch(

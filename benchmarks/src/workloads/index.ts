@@ -1,5 +1,6 @@
 import type { Workload } from "../harness/workload.js";
 import { simulatedPolicies, simulatedScaling } from "../simulated/workloads.js";
+import { arrays } from "./arrays.js";
 import { balance } from "./balance.js";
 import { commandLine } from "./command-line.js";
 import { cpuKernels } from "./cpu-kernels.js";
@@ -17,11 +18,13 @@ import { outOfCore } from "./out-of-core.js";
 import { productKernel } from "./product-kernel.js";
 import { product } from "./product.js";
 import { reductions } from "./reductions.js";
+import { search } from "./search.js";
 import { shapes } from "./shapes.js";
 import { stencil } from "./stencil.js";
 import { streaming } from "./streaming.js";
 import { tinyGpuTasks } from "./tiny-gpu-tasks.js";
 import { transfer } from "./transfer.js";
+import { transformer } from "./transformer.js";
 
 /** In the order in which they run. */
 export const WORKLOADS: readonly Workload[] = [
@@ -35,6 +38,9 @@ export const WORKLOADS: readonly Workload[] = [
   transfer,
   tinyGpuTasks,
   reductions,
+  arrays,
+  transformer,
+  search,
   outOfCore,
   balance,
   mixed,

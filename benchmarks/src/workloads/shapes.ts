@@ -2,8 +2,9 @@ import type { GpuApi } from "@millrace/library";
 import { max, mean } from "d3-array";
 import { randomAt } from "../data/random.js";
 import { type ProductShape, ResidentProduct } from "../data/resident-product.js";
+import { APIS, COLUMNS, ratioOf, reportRatios, timeOf } from "../harness/against-pytorch.js";
 import type { Bench } from "../harness/bench.js";
-import { COMPILERS, withGpuApi } from "../harness/gpu-apis.js";
+import { withGpuApi } from "../harness/gpu-apis.js";
 import { perTask } from "../harness/trial.js";
 import { linearAlgebra, type Workload } from "../harness/workload.js";
 import { runPyTorch } from "../peers/external.js";
@@ -16,14 +17,9 @@ const EVERYDAY: readonly ProductShape[] = [
   { rows: 64, inner: 2 ** 20, columns: 64 },
 ];
 
-const APIS = ["cuda", "webgpu"] as const;
-const PYTORCH = "PyTorch";
 const MEAN = "geometric mean";
 const WORST = "worst";
 const SAMPLES = 32;
-
-const ratioColumn = (api: GpuApi): string => `${COMPILERS[api]} / ${PYTORCH}`;
-const ratioOf = (api: GpuApi, row: string): string => `${ratioColumn(api)}, ${row}`;
 
 function nameOf({ rows, inner, columns, transposeA, transposeB }: ProductShape): string {
   return `${rows}×${inner}×${columns}${transposeA ? " Aᵀ" : ""}${transposeB ? " Bᵀ" : ""}`;
@@ -49,14 +45,9 @@ function callsFor({ rows, inner, columns }: ProductShape): number {
   return Math.min(100, Math.max(2, Math.round(5 / ms)));
 }
 
-function reportRatios(bench: Bench, api: GpuApi, names: readonly string[]): void {
-  const ratios = names.map((name) => {
-    const ratio = bench.median(`${COMPILERS[api]}, ${name}`) / bench.median(`${PYTORCH}, ${name}`);
-    if (!Number.isNaN(ratio)) bench.value(ratioOf(api, name), "×", ratio);
-    return ratio;
-  });
-  // A figure that left out a failed shape would flatter.
-  if (ratios.some(Number.isNaN)) return;
+function reportSummary(bench: Bench, api: GpuApi, names: readonly string[]): void {
+  const ratios = reportRatios(bench, api, names);
+  if (!ratios) return;
   bench.value(ratioOf(api, MEAN), "×", Math.exp(mean(ratios, Math.log) ?? Number.NaN));
   bench.value(ratioOf(api, WORST), "×", max(ratios) ?? Number.NaN);
 }
@@ -65,7 +56,7 @@ export const shapes: Workload = {
   name: "shapes",
   summary: "resident f32 products of many shapes, through each GPU API",
   needsGpu: true,
-  columns: [PYTORCH, ...APIS.flatMap((api) => [COMPILERS[api], ratioColumn(api)])],
+  columns: COLUMNS,
   targets: linearAlgebra(
     { claim: "time against PyTorch, geometric mean", of: ratioOf("cuda", MEAN), atMost: 1.25, api: "cuda" },
     { claim: "time against PyTorch, worst shape", of: ratioOf("cuda", WORST), atMost: 3, api: "cuda" },
@@ -82,13 +73,13 @@ export const shapes: Workload = {
     for (const api of APIS.filter((each) => bench.wants(ratioOf(each, MEAN), ratioOf(each, WORST)))) {
       await withGpuApi(bench, api, {}, async (runtime) => {
         for (const [index, { name, calls }] of cases.entries()) {
-          const figure = `${COMPILERS[api]}, ${name}`;
+          const figure = timeOf(api, name);
           const trial = problems[index].on(runtime, calls);
           await bench.part(figure, () => bench.time(figure, trial, { scale: perTask(calls) }));
           trial.dispose();
         }
       });
-      reportRatios(bench, api, chosen.map(nameOf));
+      reportSummary(bench, api, chosen.map(nameOf));
     }
   },
 };
