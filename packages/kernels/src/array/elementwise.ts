@@ -42,7 +42,7 @@ function converted({ wgsl, isFloat }: Formula, type: ElementType): string {
   return `u32(${isFloat ? `clamp(i32(${wgsl}), ${least}, ${least + count - 1})` : `i32(${wgsl})`} & ${count - 1})`;
 }
 
-export const inputSlot = (name: string): string => `${name}s`;
+export const inputSlot = (name: string): string => `all_${name}`;
 
 export const elementwisePass = shaderPass<Spec>(({ formula, names, walk, firstIndex = 0 }, writing) => {
   const { types, given } = writing;

@@ -26,7 +26,7 @@ const HELPERS = `
 const submitLines = normaliser({
   kernel: NAME,
   header: HELPERS,
-  begin: "let share = 1 / Real(extent);",
+  begin: "let share = 1 / Real(count);",
   kept: "halfDistance(value, first)",
   survey: {
     type: "vec2<Real>",
@@ -37,7 +37,8 @@ const submitLines = normaliser({
   changed: "(v - survey.x) * shrink",
   summed: "v * v",
   afterSum: "let factor = factorFor(sum * share, shrink, params.epsilon);",
-  result: "v * factor * scale[k] + bias[k]",
+  others: ["scale", "bias"],
+  result: "v * factor * scale + bias",
 });
 
 /** The same arithmetic as separate kernels, which take lines of any length. */
@@ -75,9 +76,8 @@ export const layerNorm = defineKernel({
     if (!(epsilon >= 0)) throw refusal(NAME, `needs epsilon to be at least 0, not ${epsilon}`);
   },
   expand(scope, buffers, { epsilon }): void {
-    const { x, y, scale, bias } = buffers;
-    if (x.length === 0 || submitLines(scope, { x, y, others: { scale, bias } }, x.shape.length - 1, { epsilon }))
-      return;
+    const { x } = buffers;
+    if (x.length === 0 || submitLines(scope, buffers, x.shape.length - 1, { epsilon })) return;
     submitLongLines(scope, buffers, epsilon);
   },
 });

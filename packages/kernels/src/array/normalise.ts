@@ -1,110 +1,36 @@
-// Softmax and layer normalisation have one form: find where a line's values lie, sum something over them, and rescale.
 import type { ExpandScope, TaskBuffer } from "@millrace/runtime";
 import type { Float } from "../block.js";
-import { realDeclarations } from "../precision.js";
-import { entryPoint, shaderPass } from "../toolkit/shader-pass.js";
-import {
-  dealChunks,
-  type Lines,
-  linesOf,
-  pairwise,
-  type Teams,
-  teamsFor,
-  teamTotal,
-  threadsOf,
-} from "../toolkit/teams.js";
+import type { DeviceSummary } from "../device-summary.js";
+import { shaderPass } from "../toolkit/shader-pass.js";
+import { type Lines, linesOf, powerOfTwoUpTo, teamsFor } from "../toolkit/teams.js";
 import { roomFor, tileShapeFor } from "../toolkit/tile-shape.js";
 import { Tiling } from "../toolkit/tiling.js";
-import { lines, times } from "../wgsl/text.js";
+import { inputSlot } from "./elementwise.js";
+import { type Normalisation, normaliseShader, type NormaliseSpec } from "./normalise-shader.js";
 
-const ITEMS = 16;
-/** A thread keeps up to this many bytes of a line in registers. A longer line is read three times. */
-const HELD_BYTES = 128;
+/** How many bytes of a line a thread takes at once: as a rule, to keep a whole line in registers, and of a longer one. */
+const THREAD_BYTES = { usual: 64, most: 128, streamed: 64 };
+const USUAL_THREADS = 1024;
 /** A thread adds its rounds one after another, and a line has only one workgroup, so longer lines go another way. */
-const MOST_ROUNDS = 32;
+const MOST_ROUNDS = 16;
+/** The two reductions take this many numbers of workgroup memory for each thread. */
+const CELLS = 3;
 
-/** WGSL for each stage. It may use `Real`, the line's `start` and `extent`, and whatever an earlier stage has declared. */
-export interface Normalisation {
-  readonly kernel: string;
-  readonly header: string;
-  readonly begin: string;
-  /** What is kept of `value`, an element of x. */
-  readonly kept: string;
-  /** A first reduction, whose result is `survey`. `term` is made of the kept `v`, and of `isWithin`, which is false for a repeat. */
-  readonly survey: {
-    readonly type: string;
-    readonly term: string;
-    readonly combined: string;
-    readonly afterwards: string;
-  };
-  /** What `v` becomes next, and what is summed of that, to give `sum`. */
-  readonly changed: string;
-  readonly summed: string;
-  readonly afterSum: string;
-  /** The element `k` of the line in y. */
-  readonly result: string;
+function specOf(
+  [outer, length, inner]: Lines,
+  bytes: number,
+  { workgroupThreads, workgroupBytes }: DeviceSummary,
+): NormaliseSpec {
+  const width = inner === 1 && length % 4 === 0 ? 4 : 1;
+  const threads = powerOfTwoUpTo(Math.min(workgroupThreads, workgroupBytes / (CELLS * bytes)));
+  const teamsOf = (held: number, most: number): NormaliseSpec["teams"] =>
+    teamsFor(length / width, inner, held / (bytes * width), Math.min(most, threads));
+  const choices = [teamsOf(THREAD_BYTES.usual, USUAL_THREADS), teamsOf(THREAD_BYTES.most, threads)];
+  const teams = choices.find(({ rounds }) => rounds === 1) ?? teamsOf(THREAD_BYTES.streamed, threads);
+  return { lines: [outer, length / width, inner], width, teams };
 }
 
-function passOf(how: Normalisation): ReturnType<typeof shaderPass<{ lines: Lines; teams: Teams }>> {
-  return shaderPass((spec, writing) => {
-    const { teams } = spec;
-    const { size, items, rounds } = teams;
-    const real = writing.types.x as Float;
-    const { groups, setUp } = dealChunks(spec.lines, spec.lines[1], teams, writing);
-    const place = (item: number): string => `member + ${rounds > 1 ? `turn * ${items * size}u + ` : ""}${item * size}u`;
-    const load = lines(items, (item) => `var v${item} = kept(x[start + min(${place(item)}, last) * inner], first);`);
-    const change = lines(items, (item) => `{ let v = v${item}; v${item} = ${how.changed}; }`);
-    const terms = (type: string, term: string): string =>
-      lines(
-        items,
-        (item) =>
-          `var t${item}: ${type}; { let v = v${item}; let isWithin = ${place(item)} <= last; t${item} = ${term}; }`,
-      );
-    const total = (name: string): string =>
-      pairwise(
-        times(items, (item) => `t${item}`),
-        (a, b) => `${name}_of(${a}, ${b})`,
-      );
-    const turns = writing.given(rounds);
-    /** Does something in each round. With one round, the elements are at hand already. */
-    const eachRound = (before: string, body: string): string =>
-      rounds > 1
-        ? `for (var turn = 0u; turn < ${turns}; turn++) { ${before} ${body} }`
-        : `{ const turn = 0u; ${body} }`;
-    const reduction = (name: string, type: string, before: string, term: string): string => `
-      var own_${name}: ${type};
-      ${eachRound(before, `${terms(type, term)} let part = ${total(name)}; own_${name} = select(${name}_of(own_${name}, part), part, turn == 0u);`)}`;
-    const store = (item: number): string =>
-      `{ let k = min(${place(item)}, last); let v = v${item}; let value = ${how.result}; if (isLive && ${place(item)} <= last) { y[start + k * inner] = value; } }`;
-    const wgsl = `${realDeclarations(real)}
-      ${how.header}
-      fn kept(value: Real, first: Real) -> Real { return ${how.kept}; }
-      ${teamTotal("surveyed", how.survey.type, how.survey.combined, teams)}
-      ${teamTotal("summed", "Real", "a + b", teams)}
-      ${entryPoint(threadsOf(teams))} {
-        ${setUp}
-        let first = x[start];
-        ${how.begin}
-        ${rounds > 1 ? "" : load}
-        ${reduction("surveyed", how.survey.type, load, how.survey.term)}
-        let survey = surveyed(own_surveyed, local);
-        ${how.survey.afterwards}
-        ${rounds > 1 ? "" : change}
-        ${reduction("summed", "Real", load + change, `select(0, ${how.summed}, isWithin)`)}
-        let sum = summed(own_summed, local);
-        ${how.afterSum}
-        ${eachRound(load + change, lines(items, store))}
-      }`;
-    return { name: how.kernel, wgsl, groups, real };
-  });
-}
-
-interface Buffers {
-  readonly x: TaskBuffer<Float>;
-  readonly y: TaskBuffer;
-  /** Each is as long as a line. */
-  readonly others?: Readonly<Record<string, TaskBuffer>>;
-}
+type Buffers = { readonly x: TaskBuffer<Float>; readonly y: TaskBuffer } & Readonly<Record<string, TaskBuffer>>;
 
 /** Submits a task for each tile of whole lines. It returns false, and submits nothing, if the lines are too long for that. */
 export type Normaliser = (
@@ -115,33 +41,23 @@ export type Normaliser = (
 ) => boolean;
 
 export function normaliser(how: Normalisation): Normaliser {
-  const pass = passOf(how);
-  return (scope, { x, y, others = {} }, axis, reals) => {
+  const pass = shaderPass<NormaliseSpec>((spec, writing) => normaliseShader(how, spec, writing));
+  return (scope, given, axis, reals) => {
+    const { x, y } = given;
     const { shape } = x;
-    const length = shape[axis];
-    const buffers = [x, y, ...Object.values(others)];
+    const buffers = Object.values(given);
     const room = roomFor(scope.devices, buffers);
     const bytes = x.byteLength / x.length;
-    const teamsOf = (inner: number): Teams => {
-      const threads =
-        2 ** Math.floor(Math.log2(Math.min(room.summary.workgroupThreads, room.summary.workgroupBytes / (3 * bytes))));
-      const usual = teamsFor(length, inner, ITEMS, threads);
-      const held = usual.rounds > 1 ? teamsFor(length, inner, HELD_BYTES / bytes, threads) : usual;
-      return held.rounds === 1 ? held : usual;
-    };
-    if (teamsOf(linesOf(shape, axis)[2]).rounds > MOST_ROUNDS || !room.holds(buffers.map(() => length * bytes)))
-      return false;
+    const whole = specOf(linesOf(shape, axis), bytes, room.summary);
+    if (whole.teams.rounds > MOST_ROUNDS || !room.holds(buffers.map(() => shape[axis] * bytes))) return false;
     const least = shape.map((extent, at) => (at === axis ? extent : 1));
     const tiling = new Tiling(how.kernel, shape, tileShapeFor(scope.devices, { shape, buffers, least }));
     const [from, to] = [tiling.cut(x), tiling.cut(y)];
     tiling.forEach((at, extents) => {
-      const own = linesOf(extents, axis);
-      pass(
-        scope,
-        { read: { x: from(at), ...others }, write: { y: to(at) } },
-        { lines: own, teams: teamsOf(own[2]) },
-        reals,
-      );
+      const read: Record<string, TaskBuffer> = { x: from(at) };
+      for (const name of how.others) read[inputSlot(name)] = given[name];
+      const spec = tiling.isWhole ? whole : specOf(linesOf(extents, axis), bytes, room.summary);
+      pass(scope, { read, write: { y: to(at) } }, spec, reals);
     });
     return true;
   };

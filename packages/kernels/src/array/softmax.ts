@@ -20,6 +20,7 @@ const submitLines = normaliser({
   changed: "exponential(v - survey)",
   summed: "v",
   afterSum: "let factor = 1 / sum;",
+  others: [],
   result: "v * factor",
 });
 

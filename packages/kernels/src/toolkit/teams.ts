@@ -45,7 +45,7 @@ export function teamsFor(chunk: number, inner: number, mostItems: number, mostTh
   const forSectors = Math.min(SECTOR / across, powerOfTwoFrom(chunk / 4));
   const size = Math.min(mostThreads / across, Math.max(powerOfTwoFrom(chunk / mostItems), forSectors));
   const rounds = Math.ceil(chunk / size / mostItems);
-  return { across, size, rounds, items: rounds > 1 ? mostItems : Math.ceil(chunk / size) };
+  return { across, size, rounds, items: Math.ceil(chunk / size / rounds) };
 }
 
 export function threadsOf({ across, size }: Pick<Teams, "across" | "size">, least = THREADS): number {

@@ -53,10 +53,20 @@ export function cosh(f: Floats, x: Value): Value {
   return f.add(half, f.div(0.25, half));
 }
 
+/** Neural networks spend much of their time here. Near 0 it is Padé's approximant of order 5 over 4. */
+function singleTanh(f: Floats, x: Value, twice: Value): Value {
+  const [square, power] = [f.mul(x, x), f.op("exp2", f.mul(twice, Math.LOG2E))];
+  const above = f.fma(f.mul(x, square), f.fma(square, 1 / 945, 1 / 9), x);
+  const below = f.fma(square, f.fma(square, 1 / 63, 4 / 9), 1);
+  const isSmall = f.lt(x, 0.75);
+  return f.div(f.select(isSmall, above, f.sub(power, 1)), f.select(isSmall, below, f.add(power, 1)));
+}
+
 export function tanh(f: Floats, x: Value): Value {
   return f.odd(x, (a) => {
     // From 20 on the result rounds to 1, and the limit keeps infinity out of the quotient.
     const twice = f.mul(f.atMost(a, 20), 2);
+    if (f.type !== "f64") return singleTanh(f, a, twice);
     const tail = f.series(twice, 1, (k) => 1 / factorial(k + 2));
     const expMinusOne = f.select(f.lt(twice, 1), f.fma(f.mul(twice, twice), tail, twice), f.sub(exp(f, twice), 1));
     return f.div(expMinusOne, f.add(expMinusOne, 2));
