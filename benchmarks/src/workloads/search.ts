@@ -11,7 +11,7 @@ const SEARCH = "the search";
 const LINK = "PyTorch, the same bytes from pinned memory";
 const FOUND = 10;
 /** The vectors are cut into pieces of this share of the budget. */
-const PIECE_SHARE = 1 / 16;
+const PIECE_SHARE = 1 / 8;
 
 interface Problem {
   readonly vectors: Float32Array;
@@ -21,7 +21,7 @@ interface Problem {
 }
 
 /** Random vectors, among which some are the query with more and more of its signs changed. */
-function problemOf(rows: number, width: number): Problem {
+export function problemOf(rows: number, width: number): Problem {
   const [vectors, query] = [sharedFloats(rows * width), randomFloats(width, 1).map(Math.sign)];
   const random = randomFloats(Math.min(vectors.length, 2 ** 22 + 1), 2);
   for (let at = 0; at < vectors.length; at += random.length) vectors.set(random.subarray(0, vectors.length - at), at);
@@ -34,7 +34,7 @@ function problemOf(rows: number, width: number): Problem {
   return { vectors, query, nearest };
 }
 
-function trialOf(runtime: Runtime, problem: Problem, pieceRows: number): Trial {
+export function trialOf(runtime: Runtime, problem: Problem, pieceRows: number): Trial {
   const width = problem.query.length;
   const rows = problem.vectors.length / width;
   let found: ArrayLike<number> = [];

@@ -76,6 +76,7 @@ export const matmul = defineKernel({
     if (!areMatchingMatrices(buffers, transposeA !== 0, transposeB !== 0))
       axesOf(NAME, buffers, transposeA !== 0, transposeB !== 0);
   },
+  replay: true,
   expand(scope, buffers, { tile, transposeA, transposeB, alpha, beta, tensorCores }): void {
     const { a, b, c } = buffers;
     if (c.length === 0 || (a.length === 0 && beta === 0)) return void scope.fill(c, 0);

@@ -1,5 +1,5 @@
 import { layerNorm, map, matmul, softmax, transpose } from "@millrace/kernels";
-import type { Runtime, Scope, Shape, TaskBuffer } from "@millrace/library";
+import { defineKernel, type ExpandScope, type Runtime, type Shape, type TaskBuffer } from "@millrace/library";
 import { range, sum } from "d3-array";
 import type { Trial } from "../../harness/trial.js";
 import { GELU, gelu, isNear } from "./array-calls.js";
@@ -29,7 +29,7 @@ const gainOf = (shape: Shape): number => (shape.length > 1 ? 2 ** -Math.round(Ma
 
 /** A block as in GPT-2, without a mask. */
 function submitBlock(
-  scope: Scope,
+  scope: ExpandScope,
   x: Array32,
   y: Array32,
   weights: Weights,
@@ -110,7 +110,7 @@ export function blockChecks(size: BlockSize): Checked {
   };
 }
 
-/** Runs `calls` blocks in a row, each in a scope that holds its intermediate results, and then waits. */
+/** Runs `calls` blocks in a row, and then waits. Each is a recursive task, which disposes of its intermediate results. */
 export function blockTrial(runtime: Runtime, size: BlockSize, checks: Checked, calls: number): Trial {
   const layer = (name: Layer): [Layer, Weights[Layer]] => {
     const shape = shapeOf(name, size.width);
@@ -122,16 +122,17 @@ export function blockTrial(runtime: Runtime, size: BlockSize, checks: Checked, c
   const weights = Object.fromEntries(LAYERS.map(layer)) as Weights;
   const x = randomInput(runtime, 0, [size.tokens, size.width]);
   const y = runtime.buffer({ type: "f32", shape: x.shape });
+  const block = defineKernel({
+    name: "block",
+    buffers: { x: { access: "read", type: "f32" }, y: { access: "write", type: "f32" } },
+    expand: (scope, buffers) => submitBlock(scope, buffers.x, buffers.y, weights, size),
+  });
   return {
     prepare: () => runtime.submit(map, { y }, { formula: "0" }, { on: "gpu" }).done,
-    run: () =>
-      Promise.all(
-        range(calls).map(() => {
-          const scope = runtime.scope();
-          submitBlock(scope, x, y, weights, size);
-          return scope.close();
-        }),
-      ),
+    run: () => {
+      for (let call = 0; call < calls; call++) runtime.submit(block, { x, y });
+      return runtime.wait();
+    },
     check: () => checkEntries(runtime, y, checks),
   };
 }

@@ -75,6 +75,7 @@ export const layerNorm = defineKernel({
     requireOneType(NAME, buffers);
     if (!(epsilon >= 0)) throw refusal(NAME, `needs epsilon to be at least 0, not ${epsilon}`);
   },
+  replay: true,
   expand(scope, buffers, { epsilon }): void {
     const { x } = buffers;
     if (x.length === 0 || submitLines(scope, buffers, x.shape.length - 1, { epsilon })) return;

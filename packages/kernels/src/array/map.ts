@@ -93,6 +93,7 @@ export const map = defineKernel({
       throw refusal(NAME, `cannot count the ${volume(shape)} elements of y in i, which is a u32`);
     return { y: { shape, type: buffers.y?.type ?? type } };
   },
+  replay: true,
   expand(scope, buffers, { formula: text, p, q }): void {
     if (buffers.y.length === 0) return;
     const { formula, inputs } = formulaOf(text, buffers);

@@ -8,9 +8,8 @@ import { Tiling } from "../toolkit/tiling.js";
 import { inputSlot } from "./elementwise.js";
 import { type Normalisation, normaliseShader, type NormaliseSpec } from "./normalise-shader.js";
 
-/** How many bytes of a line a thread takes at once: as a rule, to keep a whole line in registers, and of a longer one. */
-const THREAD_BYTES = { usual: 64, most: 128, streamed: 64 };
-const USUAL_THREADS = 1024;
+/** How many bytes of a line a thread takes at once. Single elements need more registers for their addresses. */
+const THREAD_BYTES = { scalars: 64, vectors: 128 };
 /** A thread adds its rounds one after another, and a line has only one workgroup, so longer lines go another way. */
 const MOST_ROUNDS = 16;
 /** The two reductions take this many numbers of workgroup memory for each thread. */
@@ -23,10 +22,12 @@ function specOf(
 ): NormaliseSpec {
   const width = inner === 1 && length % 4 === 0 ? 4 : 1;
   const threads = powerOfTwoUpTo(Math.min(workgroupThreads, workgroupBytes / (CELLS * bytes)));
-  const teamsOf = (held: number, most: number): NormaliseSpec["teams"] =>
-    teamsFor(length / width, inner, held / (bytes * width), Math.min(most, threads));
-  const choices = [teamsOf(THREAD_BYTES.usual, USUAL_THREADS), teamsOf(THREAD_BYTES.most, threads)];
-  const teams = choices.find(({ rounds }) => rounds === 1) ?? teamsOf(THREAD_BYTES.streamed, threads);
+  const teamsOf = (held: number): NormaliseSpec["teams"] =>
+    teamsFor(length / width, inner, held / (bytes * width), threads);
+  const fullest = teamsOf(THREAD_BYTES.vectors);
+  const usual = width > 1 ? fullest : teamsOf(THREAD_BYTES.scalars);
+  // Keeping a whole line in registers is worth more than having registers to spare.
+  const teams = usual.rounds > 1 && fullest.rounds === 1 ? fullest : usual;
   return { lines: [outer, length / width, inner], width, teams };
 }
 

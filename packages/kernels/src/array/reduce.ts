@@ -89,6 +89,7 @@ export const reduce = defineKernel({
     if (givesIndices(op)) requireIndexable(NAME, length);
     return { y: { shape: resultShape(axis, x, y), type: resultType(NAME, y, typesOf(op, x.type)) } };
   },
+  replay: true,
   expand(scope, { x, y }, { op, axis }): void {
     if (y.length === 0) return;
     if (x.length === 0) scope.fill(y, op === "mean" ? NaN : 0);

@@ -116,6 +116,7 @@ export const scan = defineKernel({
     axisOf(NAME, axis, x);
     return { y: { shape: x.shape, type: resultType(NAME, y, sumTypes(x.type)) } };
   },
+  replay: true,
   expand(scope, { x, y }, { axis }): void {
     if (x.length > 0) submitScan(scope, x, y, axisOf(NAME, axis, x));
   },

@@ -47,6 +47,7 @@ export const softmax = defineKernel({
     axisOf(NAME, axis, x);
     return { y: { shape: x.shape, type: x.type as Float } };
   },
+  replay: true,
   expand(scope, { x, y }, params): void {
     const axis = axisOf(NAME, params.axis, x);
     if (x.length > 0 && !submitLines(scope, { x, y }, axis)) submitLongLines(scope, x, y, axis);

@@ -56,6 +56,7 @@ export const sort = defineKernel({
     const ofIndices = { shape, type: indices?.type === "u32" ? "u32" : "i32" } as const;
     return { y: { shape, type: x.type as WideType }, indices: y && !indices ? undefined : ofIndices };
   },
+  replay: true,
   expand: (scope, buffers, { descending, axis }) =>
     submitSort(scope, SORT, buffers, axisOf(SORT, axis, buffers.x), Boolean(descending)),
 });
@@ -81,6 +82,7 @@ export const topk = defineKernel({
       indices: { shape, type: indices?.type === "u32" ? "u32" : "i32" },
     };
   },
+  replay: true,
   expand: (scope, buffers, { smallest, axis }) =>
     submitSort(scope, TOPK, buffers, axisOf(TOPK, axis, buffers.x), !smallest),
 });

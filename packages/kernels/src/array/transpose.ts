@@ -103,6 +103,7 @@ export const transpose = defineKernel({
   buffers: { x: { access: "read", type: ALL_TYPES }, y: { access: "write", type: ALL_TYPES, shape: "computed" } },
   params: { axes: AXES },
   outputs: ({ x }, { axes }) => ({ y: { type: x.type, shape: permutationOf(axes, x).map((axis) => x.shape[axis]) } }),
+  replay: true,
   expand(scope, { x, y }, params): void {
     if (x.length === 0) return;
     const { shape } = x;

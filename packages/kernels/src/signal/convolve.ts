@@ -40,6 +40,7 @@ export const convolve = defineKernel({
     );
     requireShapes(volume(weights.shape) > 0, NAME, "at least one weight", { weights });
   },
+  replay: true,
   expand(scope, { x, weights, y }, params): void {
     if (x.length === 0) return;
     const { shape } = x;

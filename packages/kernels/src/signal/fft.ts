@@ -60,6 +60,7 @@ export const fft = defineKernel({
     flagOf(NAME, "inverse", inverse);
     transformedAxes(axes, buffers.x);
   },
+  replay: true,
   expand(scope, { x, y }, params): void {
     const axes = transformedAxes(params.axes, x);
     if (x.length === 0) return;

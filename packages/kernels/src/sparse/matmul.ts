@@ -123,6 +123,7 @@ export const sparseMatmul = defineKernel({
     );
     return { y: { shape: x.shape.with(0, rows), type: x.type as Float } };
   },
+  replay: true,
   expand(scope, buffers): void {
     if (buffers.y.length > 0) submitPieces(scope, buffers);
   },

@@ -42,7 +42,7 @@ export function acrossFor(inner: number): number {
 /** The smallest teams that take a chunk in one round, or else the largest. */
 export function teamsFor(chunk: number, inner: number, mostItems: number, mostThreads = THREADS): Teams {
   const across = acrossFor(inner);
-  const forSectors = Math.min(SECTOR / across, powerOfTwoFrom(chunk / 4));
+  const forSectors = Math.min(SECTOR / across, powerOfTwoFrom((4 * chunk) / mostItems));
   const size = Math.min(mostThreads / across, Math.max(powerOfTwoFrom(chunk / mostItems), forSectors));
   const rounds = Math.ceil(chunk / size / mostItems);
   return { across, size, rounds, items: Math.ceil(chunk / size / rounds) };

@@ -1,4 +1,14 @@
-import { checkKeys, checkOneOf, checkOptional, checkTimeout, invalid, isRecord, show } from "@millrace/base";
+import {
+  checkKeys,
+  checkOneOf,
+  checkOptional,
+  checkTimeout,
+  type ElementType,
+  invalid,
+  isRecord,
+  type Shape,
+  show,
+} from "@millrace/base";
 import {
   ACCUMULATES,
   type Constraints,
@@ -16,9 +26,10 @@ import { encodeParam } from "../kernel/params.js";
 import { isOutput } from "../kernel/slots.js";
 import type { TaskOptions } from "../types/task.js";
 import type { Context } from "./context.js";
-import { createOperand } from "./create-buffer.js";
+import { blankOperand } from "./create-buffer.js";
 import { DeclaredShapes } from "./declared-shapes.js";
 import { shareMemory } from "./overlap.js";
+import { checkBufferShape } from "./shape-rules.js";
 import {
   checkMayOverlap,
   checkParamNames,
@@ -29,6 +40,7 @@ import {
   missingBuffer,
   missingParam,
   OPTION_KEYS,
+  runValidate,
   scratchShapeOf,
   undispatchable,
 } from "./task-rules.js";
@@ -61,26 +73,17 @@ export function paramsOf(kernel: DefinedKernel, given: unknown): EncodedParams {
   return params.length === 0 ? NO_PARAMS : params;
 }
 
-/**
- * The operands for all the kernel's slots. Those of scratch, and of outputs that were left out, are new.
- * An optional slot that has none is a hole.
- */
-export function operandsOf(
-  context: Context,
-  kernel: DefinedKernel,
-  buffers: unknown,
-  params: EncodedParams,
-): Operand[] {
+/** By slot, the operands of the buffers that were given. The other slots are holes. */
+export function givenOperands(context: Context, kernel: DefinedKernel, buffers: unknown): Operand[] {
   const { slots } = kernel;
   if (typeof buffers !== "object" || buffers === null) checkSlotNames(kernel, buffers);
   // oxlint-disable-next-line unicorn/no-new-array -- the fastest way to an array of exactly this length
   const operands = new Array<Operand>(slots.length);
-  let scratchCount = 0;
   let leftOut = 0;
   for (let index = 0; index < slots.length; index++) {
     const slot = slots[index];
     if (slot.scratchShape !== undefined) {
-      scratchCount++;
+      leftOut++;
       continue;
     }
     const value = (buffers as Record<string, unknown>)[slot.name];
@@ -96,10 +99,37 @@ export function operandsOf(
         checkMayOverlap(kernel, operands, other, index);
     }
   }
-  if (keyCount(buffers as object) + scratchCount + leftOut !== slots.length) checkSlotNames(kernel, buffers);
-  if (kernel.shapes) applyShapes(context, kernel, operands, params);
-  if (scratchCount > 0) addScratch(kernel.instanceFor(operands), operands, params);
+  if (keyCount(buffers as object) + leftOut !== slots.length) checkSlotNames(kernel, buffers);
   return operands;
+}
+
+/** Adds the outputs that were left out and the scratch, and applies the kernel's own rules. */
+export function completeOperands(
+  context: Context,
+  kernel: DefinedKernel,
+  operands: Operand[],
+  params: EncodedParams,
+): void {
+  if (kernel.shapes) applyShapes(context, kernel, operands, params);
+  if (kernel.hasScratch) addScratch(kernel.instanceFor(operands), operands, params);
+  if (kernel.validate) runValidate(kernel, operands, params);
+}
+
+export function makeOutput(
+  context: Context,
+  kernel: DefinedKernel,
+  slot: string,
+  type: ElementType,
+  shape: Shape,
+): Operand {
+  return blankOperand(context, `${kernel.name}.${slot} (${context.nextBufferName()})`, type, shape);
+}
+
+/** It is freed as soon as its one task has ended. */
+export function scratchOperand(name: string, type: ElementType, shape: Shape): Operand {
+  const operand = new Operand(name, type, shape);
+  operand.disposed = true;
+  return operand;
 }
 
 function refuseBuffer(context: Context, kernel: DefinedKernel, buffers: unknown, slot: string): Operand {
@@ -110,18 +140,17 @@ function refuseBuffer(context: Context, kernel: DefinedKernel, buffers: unknown,
 }
 
 function applyShapes(context: Context, kernel: DefinedKernel, operands: Operand[], params: EncodedParams): void {
-  const problems = new DeclaredShapes(kernel, operands, params).apply((slot, type, shape) =>
-    createOperand(context, { type, shape, name: `${kernel.name}.${slot} (${context.nextBufferName()})` }),
-  );
+  const problems = new DeclaredShapes(kernel, operands, params).apply((slot, type, shape) => {
+    checkBufferShape(shape);
+    return makeOutput(context, kernel, slot, type, [...shape]);
+  });
   if (problems.length > 0) throw problems[0].error;
 }
 
 function addScratch(kernel: DefinedKernel, operands: Operand[], params: EncodedParams): void {
   for (const [index, slot] of kernel.slots.entries()) {
     const shape = slot.scratchShape && scratchShapeOf(kernel, slot, { operands, params });
-    if (!shape) continue;
-    operands[index] = new Operand(`${kernel.name}.${slot.name}`, slot.type, shape);
-    operands[index].disposed = true;
+    if (shape) operands[index] = scratchOperand(`${kernel.name}.${slot.name}`, slot.type, shape);
   }
 }
 

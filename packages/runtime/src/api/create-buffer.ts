@@ -88,8 +88,13 @@ function checkShape(shape: unknown): Shape {
 function fromFill(context: Context, source: FillSource): Operand {
   checkKeys(source, ["type", "shape", "fill", "name"], "a buffer without data or file");
   const type = checkOneOf(source.type, ELEMENT_TYPES, "a buffer's type");
-  const operand = new Operand(source.name ?? context.nextBufferName(), type, checkShape(source.shape));
-  operand.origin = checkFill(type, source.fill ?? 0, operand.name);
+  const name = source.name ?? context.nextBufferName();
+  return blankOperand(context, name, type, checkShape(source.shape), checkFill(type, source.fill ?? 0, name));
+}
+
+export function blankOperand(context: Context, name: string, type: ElementType, shape: Shape, fill = ZEROS): Operand {
+  const operand = new Operand(name, type, shape);
+  operand.origin = fill;
   context.hostRoom.notePromised(operand.bytes);
   return operand;
 }

@@ -4,6 +4,7 @@ import type { Operand, Work } from "@millrace/scheduler";
 import type { DefinedKernel } from "../kernel/defined-kernel.js";
 import type { TaskOptions } from "../types/task.js";
 import { shareMemory } from "./overlap.js";
+import type { Replay } from "./replay.js";
 import { readOnlyError } from "./task-rules.js";
 
 /** One call of a kernel's `expand`, as the scope that it is given sees it. */
@@ -15,6 +16,8 @@ export interface Expansion {
   readonly id: string | undefined;
   /** The call that submitted the recursive task. */
   readonly outer: Expansion | undefined;
+  /** Set if the kernel has `replay`. */
+  readonly replay: Replay | undefined;
   /** How many children have been named by a number. */
   numbered: number;
   hasReturned: boolean;

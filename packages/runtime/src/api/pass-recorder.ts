@@ -5,11 +5,11 @@ import type { DefinedKernel } from "../kernel/defined-kernel.js";
 import { type WiredPass, workOfPasses } from "../kernel/pass-plan.js";
 import type { TaskBuffer } from "../types/buffer.js";
 import type { Passes } from "../types/task.js";
-import { operandsOf, paramsOf, workOf } from "./arguments.js";
+import { completeOperands, givenOperands, paramsOf, workOf } from "./arguments.js";
 import type { Context } from "./context.js";
 import { shareMemory } from "./overlap.js";
 import { checkBufferShape } from "./shape-rules.js";
-import { checkKernel, missingBuffer, runValidate } from "./task-rules.js";
+import { checkKernel, missingBuffer } from "./task-rules.js";
 import { UserBuffer } from "./user-buffer.js";
 
 /** Collects the passes of one task, each checked as `submit` would check it. Nothing enters the graph meanwhile. */
@@ -55,8 +55,8 @@ export class PassRecorder implements Passes {
     checkKernel(kernel, "a pass");
     this.#checkCanBePass(kernel, buffers);
     const values = paramsOf(kernel, params);
-    const operands = operandsOf(this.context, kernel, buffers, values);
-    if (kernel.validate) runValidate(kernel, operands, values);
+    const operands = givenOperands(this.context, kernel, buffers);
+    completeOperands(this.context, kernel, operands, values);
     const work = workOf(this.context, kernel.instanceFor(operands), { operands, params: values });
     for (let slot = 0; slot < operands.length; slot++) this.#checkUse(kernel, operands[slot], work.modes[slot]);
     const slots = operands.map((operand, slot) => {

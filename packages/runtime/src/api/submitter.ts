@@ -32,13 +32,14 @@ import { decodeParams } from "../kernel/params.js";
 import type { CopyOptions, TaskBuffer } from "../types/buffer.js";
 import type { BuffersOf, Slots } from "../types/kernel.js";
 import type { ExpandScope, Passes, TaskOptions } from "../types/task.js";
-import { constraintsOf, operandsOf, paramsOf, workOf } from "./arguments.js";
+import { completeOperands, constraintsOf, givenOperands, paramsOf, workOf } from "./arguments.js";
 import type { Context } from "./context.js";
 import { checkArray, checkFill, createOperand, storeCopy } from "./create-buffer.js";
 import { checkWritable, type Expansion, namedAsChild } from "./expansion.js";
 import { shareMemory } from "./overlap.js";
 import { PassRecorder } from "./pass-recorder.js";
-import { checkKernel, runValidate } from "./task-rules.js";
+import { Replay } from "./replay.js";
+import { checkKernel } from "./task-rules.js";
 import { UserBuffer } from "./user-buffer.js";
 import { cancelAll, ExpandedTask, UserTask } from "./user-task.js";
 import { WaitGroup } from "./wait-group.js";
@@ -82,18 +83,19 @@ export class Submitter implements ExpandScope {
 
   submit(kernel: unknown, buffers: unknown, params?: unknown, options?: TaskOptions): UserTask {
     const { context, parent } = this;
+    const isPlain = options === undefined;
     if (parent?.id !== undefined) options = namedAsChild(parent, options);
     this.checkOpen();
     checkKernel(kernel, "submit");
     const values = paramsOf(kernel, params);
-    const operands = operandsOf(context, kernel, buffers, values);
+    const operands = givenOperands(context, kernel, buffers);
     const constraints = constraintsOf(context, options, this.inherited);
-    if (kernel.validate) runValidate(kernel, operands, values);
     if (kernel.expand) return this.#expand(kernel, buffers as BuffersOf<Slots>, operands, values, constraints);
+    completeOperands(context, kernel, operands, values);
     const instance = kernel.instanceFor(operands);
     const task = new Task(instance.work, operands, values, constraints, this.waitGroup);
     task.work = workOf(context, instance, task);
-    const entered = this.enter(task);
+    const entered = this.enter(task, isPlain);
     // The promise takes the value over as the task ends. The scheduler's lists let go of ended tasks only now and then.
     if (instance.program.returns) void entered.result;
     if (kernel.shapes) UserTask.setOutputs(entered, this.#outputsOf(kernel, buffers as BuffersOf<Slots>, operands));
@@ -101,10 +103,11 @@ export class Submitter implements ExpandScope {
   }
 
   submitPasses(name: string, describe: (passes: Passes) => void, options?: TaskOptions): UserTask {
+    const isPlain = options === undefined;
     if (this.parent?.id !== undefined) options = namedAsChild(this.parent, options);
     this.checkOpen();
     const recorder = new PassRecorder(this.context, name, constraintsOf(this.context, options, this.inherited));
-    return this.enter(recorder.record(describe, this.waitGroup));
+    return this.enter(recorder.record(describe, this.waitGroup), isPlain);
   }
 
   write(buffer: TaskBuffer, data: ArrayOf): UserTask {
@@ -171,13 +174,18 @@ export class Submitter implements ExpandScope {
     return this.enter(new Task(work, operands, NO_PARAMS, { ...this.inherited, id, timeout: Infinity }, waitGroup));
   }
 
-  protected enter(task: Task): UserTask {
-    const { context } = this;
+  /** A plain task is a kernel's, and was given no options. */
+  protected enter(task: Task, isPlain = false): UserTask {
     checkWritable(this.parent, task.work, task.operands);
-    context.core.submit(task);
+    this.parent?.replay?.noteChild(isPlain ? task : undefined);
+    this.#admit(task);
+    return new UserTask(this.context, task);
+  }
+
+  #admit(task: Task): void {
+    this.context.core.submit(task);
     task.counter?.added(task);
-    context.engine.requestPump();
-    return new UserTask(context, task);
+    this.context.engine.requestPump();
   }
 
   protected disposeOwned(): void {
@@ -221,7 +229,11 @@ export class Submitter implements ExpandScope {
     constraints: Constraints,
   ): UserTask {
     const { context } = this;
+    const replay = kernel.isReplayable ? new Replay(context, kernel, constraints.on, operands, params) : undefined;
+    if (replay?.isKnown) replay.makeOutputs();
+    else completeOperands(context, kernel, operands, params);
     checkWritable(this.parent, kernel.work, operands);
+    this.parent?.replay?.noteChild();
     if (this.waitGroup.depth >= MAX_DEPTH) {
       throw invalid(
         `expand of ${kernel.name} is nested ${MAX_DEPTH} deep; does it lack a base case?`,
@@ -231,12 +243,18 @@ export class Submitter implements ExpandScope {
     const { id, after } = constraints;
     const waitGroup = new WaitGroup(this.waitGroup, "expansion");
     const task = new ExpandedTask(context, waitGroup, id, kernel.name);
-    const expansion = { kernel, operands, id, outer: this.parent, numbered: 0, hasReturned: false };
     let inherited = id === undefined ? constraints : { ...constraints, id: undefined };
     if (after) inherited = new Submitter(context, waitGroup, inherited).#awaitPrerequisites(after.length);
+    const outputs = kernel.shapes && this.#outputsOf(kernel, buffers, operands);
+    const expanded = new UserTask(context, task);
+    if (outputs) UserTask.setOutputs(expanded, outputs);
+    if (replay?.isKnown) {
+      this.#admit(replay.task(id === undefined ? inherited : { ...inherited, id: `${id}/0` }, waitGroup));
+      return expanded;
+    }
+    const expansion = { kernel, operands, id, outer: this.parent, replay, numbered: 0, hasReturned: false };
     const scope = new Submitter(context, waitGroup, inherited, expansion);
     const firstChild = context.core.graph.nextIndex;
-    const outputs = kernel.shapes && this.#outputsOf(kernel, buffers, operands);
     try {
       const result: unknown = kernel.expand?.(
         scope,
@@ -261,8 +279,7 @@ export class Submitter implements ExpandScope {
       expansion.hasReturned = true;
       scope.disposeOwned();
     }
-    const expanded = new UserTask(context, task);
-    if (outputs) UserTask.setOutputs(expanded, outputs);
+    replay?.record();
     return expanded;
   }
 

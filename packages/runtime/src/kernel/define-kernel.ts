@@ -32,6 +32,7 @@ const KEYS = [
   "gpu",
   "cuda",
   "expand",
+  "replay",
   "validate",
   "outputs",
   "returns",
@@ -84,6 +85,8 @@ export function planKernel(definition: KernelDefinition): DefinedKernel {
   checkOptional(expand, "function", "expand");
   checkOptional(definition.validate, "function", "validate");
   checkOptional(definition.outputs, "function", "outputs");
+  checkOptional(definition.replay, "boolean", "replay");
+  if (definition.replay && !expand) throw invalid("replay needs expand");
   checkOptional(definition.canFail, "boolean", "canFail");
   checkOptional(definition.recompute, "boolean", "recompute");
   checkOptional(definition.failMessage, "string", "failMessage");

@@ -84,6 +84,8 @@ export class DefinedKernel implements Kernel, KernelPlan {
   readonly concurrency: KernelPlan["concurrency"];
   readonly failMessage: string | undefined;
   readonly isRecomputable: boolean;
+  readonly isReplayable: boolean;
+  readonly hasScratch: boolean;
   /** What its tasks ordinarily share. */
   readonly work: Work;
   readonly #parts: KernelParts;
@@ -105,6 +107,8 @@ export class DefinedKernel implements Kernel, KernelPlan {
     ({ shapes: this.shapes, concurrency: this.concurrency } = parts);
     this.params = definition.params ?? {};
     this.isRecomputable = definition.recompute === true;
+    this.isReplayable = definition.replay === true;
+    this.hasScratch = this.slots.some(({ scratchShape }) => scratchShape);
     this.modes = this.slots.map(({ access }) => MODES[access]);
     this.#deciders = this.slots.map((_, index) => decidingSlot(this.slots, index));
     this.#choosers = this.#deciders.filter((slot, index) => slot === index && this.slots[slot].types.length > 1);

@@ -98,6 +98,11 @@ export interface KernelDefinition<S extends Slots = Slots, P extends Params = Pa
   /** Makes a recursive task: called during `submit`, it submits children in the task's place. */
   readonly expand?: (scope: ExpandScope, buffers: BuffersOf<S>, params: ValuesOf<P>) => void;
   /**
+   * Promises that `expand`, `outputs` and `validate` depend only on the parameters, the devices, and the buffers' types,
+   * shapes and hints, and do nothing else. They are then not called again for a call that came to one task.
+   */
+  readonly replay?: boolean;
+  /**
    * Describes each buffer whose shape is `"computed"`, or throws to refuse the task. It is called as `validate` is, but
    * before it, and so without the outputs that were left out.
    */

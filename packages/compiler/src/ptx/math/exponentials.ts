@@ -59,7 +59,12 @@ function singleTanh(f: Floats, x: Value, twice: Value): Value {
   const above = f.fma(f.mul(x, square), f.fma(square, 1 / 945, 1 / 9), x);
   const below = f.fma(square, f.fma(square, 1 / 63, 4 / 9), 1);
   const isSmall = f.lt(x, 0.75);
-  return f.div(f.select(isSmall, above, f.sub(power, 1)), f.select(isSmall, below, f.add(power, 1)));
+  const [dividend, divisor] = [f.select(isSmall, above, f.sub(power, 1)), f.select(isSmall, below, f.add(power, 1))];
+  // The divisor is at least 1, so the quotient needs only one correction, and none of a division's special cases.
+  const root = f.op("inverseSqrt", divisor);
+  const reciprocal = f.mul(root, root);
+  const rough = f.mul(dividend, reciprocal);
+  return f.fma(f.fma(f.op("neg", rough), divisor, dividend), reciprocal, rough);
 }
 
 export function tanh(f: Floats, x: Value): Value {

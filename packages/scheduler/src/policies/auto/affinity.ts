@@ -34,6 +34,7 @@ export function stealable(thief: PolicyDevice, victim: Backlog, forecast: Foreca
     if (isGuess && isPlentiful && isComparableToOwner(task)) return true;
     const isTiny = thief.prefetches && forecast.workMs(task, owner) < GPU_FEEDING_MS;
     if (isTiny && ownerFreeInMs < HELD_UP_MS) return false;
+    if (!thief.prefetches && owner.prefetches && forecast.reliefMs(task, owner, thief) <= 0) return false;
     const ownerMs = Math.max(ownerDoneMs, forecast.finishMs(task, owner, ownerFreeInMs));
     const returnMs = Math.max(0, forecast.transferPenaltyMs(task, thief) - forecast.transferPenaltyMs(task, owner));
     return (finishMs + returnMs) * (isGuess ? GUESS_MARGIN : 1) < ownerMs;

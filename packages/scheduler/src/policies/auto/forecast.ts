@@ -84,10 +84,23 @@ export class Forecast {
   #detourMs(task: PolicyTask, cpu: PolicyDevice): number {
     const gpu = this.devices.find(({ prefetches }) => prefetches);
     if (!gpu) return 0;
-    const goesBack = task.successors
-      .slice(0, SUCCESSORS_CONSULTED)
-      .some((next) => this.workMs(next, gpu) < this.workMs(next, cpu));
-    return goesBack ? 2 * this.machine.launchMs(gpu) : 0;
+    return this.#goesBack(task, gpu, cpu) ? 2 * this.machine.launchMs(gpu) : 0;
+  }
+
+  #goesBack({ successors }: PolicyTask, gpu: PolicyDevice, cpu: PolicyDevice): boolean {
+    return successors.slice(0, SUCCESSORS_CONSULTED).some((next) => this.workMs(next, gpu) < this.workMs(next, cpu));
+  }
+
+  /** The time that a GPU and its link are spared if a worker runs the task, less the transfers that this costs them. */
+  reliefMs(task: PolicyTask, gpu: PolicyDevice, cpu: PolicyDevice): number {
+    const { machine } = this;
+    const goesBack = this.#goesBack(task, gpu, cpu);
+    let ms = this.workMs(task, gpu) - machine.fetchMs(task, cpu);
+    for (const [slot, buffer] of task.buffers.entries()) {
+      if (task.reads(slot)) ms += machine.transferMs(buffer, gpu) / (machine.usesOf(buffer) || 1);
+      if (task.writes(slot) && goesBack) ms -= machine.transferMs(buffer, gpu, cpu);
+    }
+    return ms;
   }
 
   /** Where the task is cheapest, however busy the devices are. */
