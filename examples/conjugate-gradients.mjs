@@ -1,96 +1,48 @@
-// Solves A·x = b by conjugate gradients. The vectors and the step sizes stay on the devices; each iteration reads back
-// one number, to test for convergence.
+// Solves A·x = b by conjugate gradients in f64, for a sparse, symmetric and positive definite A in a Matrix Market file.
+// The vectors and the step sizes stay on the devices; each iteration reads back one number, to test for convergence.
+//
+//   node examples/conjugate-gradients.mjs [MATRIX.mtx]
 import assert from "node:assert/strict";
-import { createRuntime, defineKernel } from "millrace";
+import { createRuntime } from "millrace";
+import { map, matmul, sparseMatmul } from "millrace/kernels";
+import { laplacianFile } from "./samples/files.mjs";
 
-const [LENGTH, TILE, TOLERANCE] = [40_000, 10_000, 1e-5];
-const f32 = (access) => ({ access, type: "f32" });
-
-/** y = A·x, where A has 2.5 on its diagonal and -1 on either side. */
-function multiplyOnCpu({ x, y }) {
-  for (let i = 0; i < y.length; i++) y[i] = 2.5 * x[i] - (x[i - 1] ?? 0) - (x[i + 1] ?? 0);
-}
-
-const multiply = defineKernel({
-  name: "multiply",
-  buffers: { x: f32("read"), y: f32("write") },
-  cpu: multiplyOnCpu,
-  gpu: {
-    each: "y",
-    wgsl: `
-      y[i] = 2.5 * x[i];
-      if (i > 0) { y[i] -= x[i - 1]; }
-      if (i + 1 < arrayLength(&x)) { y[i] -= x[i + 1]; }`,
-  },
-});
-
-const addProducts = defineKernel({
-  name: "add-products",
-  buffers: { x: f32("read"), y: f32("read"), total: f32("accumulate") },
-  cpu: ({ x, y, total }) => (total[0] += x.reduce((sum, value, i) => sum + value * y[i], 0)),
-  gpu: { each: "x", wgsl: "accumulate_total(0, x[i] * y[i]);" },
-});
-
-/** Moves x along the direction p, and the residual r with it. */
-const advance = defineKernel({
-  name: "advance",
-  buffers: {
-    x: f32("readwrite"),
-    r: f32("readwrite"),
-    p: f32("read"),
-    ap: f32("read"),
-    rr: f32("read"),
-    pap: f32("read"),
-  },
-  cpu({ x, r, p, ap, rr, pap }) {
-    for (let i = 0; i < x.length; i++) {
-      x[i] += (rr[0] / pap[0]) * p[i];
-      r[i] -= (rr[0] / pap[0]) * ap[i];
-    }
-  },
-  gpu: { each: "x", wgsl: "x[i] += rr[0] / pap[0] * p[i]; r[i] -= rr[0] / pap[0] * ap[i];" },
-});
-
-/** Chooses the next direction. */
-const turn = defineKernel({
-  name: "turn",
-  buffers: { p: f32("readwrite"), r: f32("read"), rr: f32("read"), before: f32("read") },
-  cpu: ({ p, r, rr, before }) => p.forEach((value, i) => (p[i] = r[i] + (rr[0] / before[0]) * value)),
-  gpu: { each: "p", wgsl: "p[i] = r[i] + rr[0] / before[0] * p[i];" },
-});
-
+const TOLERANCE = 1e-13;
+const file = process.argv[2] ?? laplacianFile(30);
 const runtime = await createRuntime();
 
-/** x·y, as tasks that accumulate into one number at the same time. */
-function dot(x, y) {
-  const total = runtime.buffer({ type: "f32", shape: [1] });
-  const [xs, ys] = [x.tiles([TILE]), y.tiles([TILE])];
-  for (let i = 0; i < xs.grid[0]; i++) runtime.submit(addProducts, { x: xs.at(i), y: ys.at(i), total });
-  return total;
+const [indptr, indices] = ["indptr", "indices"].map((key) => runtime.buffer({ file, key }));
+const data = runtime.buffer({ file, key: "data", type: "f64" });
+const size = indptr.length - 1;
+
+const times = (x) => runtime.submit(sparseMatmul, { indptr, indices, data, x }).outputs.y;
+const compute = (formula, inputs) => runtime.submit(map, inputs, { formula }).outputs.y;
+function dot(a, b) {
+  const c = runtime.buffer({ type: "f64", shape: [] });
+  runtime.submit(matmul, { a, b, c });
+  return c;
 }
 
-const solution = Float32Array.from({ length: LENGTH }, (_, i) => Math.sin(i * i));
-const b = new Float32Array(LENGTH);
-multiplyOnCpu({ x: solution, y: b });
-
-const [r, p] = [runtime.buffer(b), runtime.buffer(b)];
-const [x, ap] = [0, 1].map(() => runtime.buffer({ type: "f32", shape: [LENGTH] }));
-let rr = dot(r, r);
+// With this b, the solution is all ones.
+const b = times(runtime.buffer({ type: "f64", shape: [size], fill: 1 }));
+let [x, r, p, rr] = [runtime.buffer({ type: "f64", shape: [size] }), b, compute("a", { a: b }), dot(b, b)];
 const [first] = await runtime.read(rr);
 
 let iterations = 0;
-while ((await runtime.read(rr))[0] > first * TOLERANCE ** 2) {
-  assert.ok(++iterations < 100, "it does not converge");
-  runtime.submit(multiply, { x: p, y: ap });
-  const [pap, before] = [dot(p, ap), rr];
-  runtime.submit(advance, { x, r, p, ap, rr, pap });
-  rr = dot(r, r);
-  runtime.submit(turn, { p, r, rr, before });
-  pap.dispose();
-  before.dispose();
+while (!((await runtime.read(rr))[0] <= first * TOLERANCE ** 2)) {
+  assert.ok(++iterations <= 10 * size, "it does not converge");
+  const ap = times(p);
+  const pap = dot(p, ap);
+  const spent = [x, r, p, rr, ap, pap];
+  x = compute("a + c / d * b", { a: x, b: p, c: rr, d: pap });
+  r = compute("a - c / d * b", { a: r, b: ap, c: rr, d: pap });
+  const next = dot(r, r);
+  [p, rr] = [compute("a + c / d * b", { a: r, b: p, c: next, d: rr }), next];
+  for (const buffer of spent) buffer.dispose();
 }
 
-const error = (await runtime.read(x)).reduce((worst, value, i) => Math.max(worst, Math.abs(value - solution[i])), 0);
-assert.ok(error < 1e-3, `the solution is off by ${error}`);
-console.log(`Converged in ${iterations} iterations, with a largest error of ${error.toExponential(1)}.`);
+const error = (await runtime.read(x)).reduce((worst, value) => Math.max(worst, Math.abs(value - 1)), 0);
 await runtime.close();
+console.log(`Converged in ${iterations} iterations, with a largest error of ${error.toExponential(1)}.`);
+// How near that is depends on the matrix's condition, which is known only for the sample.
+if (!process.argv[2]) assert.ok(error < 1e-11, `the solution is off by ${error}`);

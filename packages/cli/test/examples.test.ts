@@ -29,6 +29,7 @@ const RESULTS = {
   "digits.json": lastDigits,
   "stencil.json": diffused(PLATE, 4).flat(),
   "kmeans.json": [1, 1, 10, 2, 5, 8],
+  "peaks.json": [12, 7],
 };
 
 function testExamples(flags, device) {

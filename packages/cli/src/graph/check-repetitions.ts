@@ -115,9 +115,10 @@ class RepetitionChecker {
   #locate({ about, name = "", code, message }: TaskProblem, buffers: Descriptions): void {
     const { location, kernel, bufferArguments, computedParams, hasAllParams } = this.#task;
     if (about === "task") {
-      // A built-in's rules are all about its buffers. Another kernel's may have used a default in place of a bad value.
-      if (kernel.loopExtents) this.#report(location.at("buffers"), message + mixedFloatsAdvice(buffers));
-      else if (hasAllParams) this.#report(location, message);
+      // The rules of linear algebra are all about buffers. Others may have used a default in place of a bad value.
+      const advice = kernel.isBuiltIn ? mixedFloatsAdvice(buffers) : "";
+      if (kernel.loopExtents) this.#report(location.at("buffers"), message + advice);
+      else if (hasAllParams) this.#report(location, message + advice);
     } else if (about === "param") {
       if (computedParams.some((param) => param.name === name)) this.#report(location.at("params").at(name), message);
     } else if (Object.hasOwn(buffers, name)) {

@@ -45,6 +45,11 @@ interface FeedTarget extends Pick<ExpandScope, "buffer" | "submit"> {
 /** Gets each output once every task that names it is submitted. The buffer is disposed when this returns. */
 type OutputListener = (buffer: TaskBuffer) => void;
 
+/** A result that a task has left out has been made all the same, and no later task can name it. */
+function disposeUnnamed(outputs: Record<string, TaskBuffer>, named: Record<string, TaskBuffer>): void {
+  for (const slot in outputs) if (!named[slot]) outputs[slot].dispose();
+}
+
 /** Feeds a graph to a runtime or a simulation. A buffer is made at its first use and disposed after its last. */
 export class GraphFeeder {
   /** How many of the graph's tasks have been submitted. */
@@ -108,11 +113,12 @@ export class GraphFeeder {
       on: template.on,
       timeout: template.timeout?.(counters),
     };
-    const { name, kernel, call } = template.kernel;
+    const { name, kernel, call, isBuiltIn } = template.kernel;
     const submitted = call
       ? submitCall(this.#scope, (scope) => this.#noteCall(name, call.make(scope, buffers, params)), options)
       : this.#scope.submit(kernel!, buffers, params as never, options);
     this.submitted++;
+    if (isBuiltIn) disposeUnnamed(submitted.outputs as Record<string, TaskBuffer>, buffers);
     for (const dependency of template.awaitedBy) this.#remember(submitted, this.#current(dependency));
     for (const argument of template.bufferArguments) {
       const { declaration } = argument;

@@ -34,7 +34,8 @@ export interface GraphKernel {
   /** For a kernel with a mistake, which never runs, this has only its slots and parameters, or is absent. */
   readonly kernel: Kernel | undefined;
   readonly hasMistake?: boolean;
-  /** Only a built-in algorithm has one. */
+  readonly isBuiltIn?: boolean;
+  /** Only a built-in that takes `tile` has one. */
   readonly loopExtents?: LoopExtents;
   /** What runs in place of `kernel`, which then serves only to check the arguments. */
   readonly call?: LibraryCall;

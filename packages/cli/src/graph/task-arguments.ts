@@ -1,5 +1,5 @@
 import { suggest } from "@millrace/base";
-import { checkTask, type ParamType } from "@millrace/library";
+import { checkTask, type ParamType, type Slot } from "@millrace/library";
 import { expressionIn, type NameScope, type Reference } from "./formulas.js";
 import { type GraphKernel, typeOfParam } from "./graph-kernel.js";
 import type { JsonLocation } from "./json-location.js";
@@ -49,6 +49,13 @@ function compileTarget(entry: string | TileEntry, location: JsonLocation, scope:
   return reference && shape && at && { ...reference, tile: { shape, at, halo, edge: entry.edge } };
 }
 
+/** A task may leave out an optional input, and some of a built-in's results, but not all of them. */
+function neededSlots({ isBuiltIn }: GraphKernel, slots: readonly [string, Slot][], given: object): string[] {
+  const results = slots.flatMap(([name, { access, shape }]) => (isBuiltIn && access === "write" && shape ? name : []));
+  const spared = results.some((name) => Object.hasOwn(given, name)) ? results : results.slice(1);
+  return slots.flatMap(([name, { optional }]) => (optional || spared.includes(name) ? [] : name));
+}
+
 /** Returns the arguments that have no mistake. Buffer names are checked even where the kernel is unknown. */
 export function compileBufferArguments(
   task: TaskEntry,
@@ -60,7 +67,7 @@ export function compileBufferArguments(
   const given = task.buffers ?? {};
   const slots = Object.entries(kernel?.buffers ?? {}).filter(([, slot]) => slot.access !== "scratch");
   const names = slots.map(([name]) => name);
-  if (kernel) matchNames("buffer", Object.keys(given), names, names, location, kernel.name);
+  if (kernel) matchNames("buffer", Object.keys(given), names, neededSlots(kernel, slots, given), location, kernel.name);
   const bufferArguments = Object.entries(given).map(([name, entry]) => {
     const at = location.at(name);
     const target = at.isWellFormed ? compileTarget(entry, at, scope) : undefined;
