@@ -1,5 +1,5 @@
 import { formatBytes } from "@millrace/base";
-import { map, matmul, reduce, topk } from "@millrace/kernels";
+import { map, matmul, topk } from "@millrace/kernels";
 import type { Runtime, TaskBuffer } from "@millrace/library";
 import { range } from "d3-array";
 import { randomFloats, samplePlaces, sharedFloats } from "../data/random.js";
@@ -40,20 +40,19 @@ export function trialOf(runtime: Runtime, problem: Problem, pieceRows: number): 
   let found: ArrayLike<number> = [];
   const run = async (): Promise<void> => {
     const scope = runtime.scope();
-    const pieces = scope
-      .buffer({ data: problem.vectors, shape: [rows, width], borrow: true })
-      .tiles([pieceRows, width]);
-    const [query, scores] = [scope.buffer(problem.query), scope.buffer({ type: "f32", shape: [rows] })];
-    const pieceScores = scores.tiles([pieceRows]);
+    // As a batch of 1 × width matrices, each vector's product with itself is its squared length.
+    const vectors = scope.buffer({ data: problem.vectors, shape: [rows, 1, width], borrow: true });
+    const query = scope.buffer({ data: problem.query, shape: [1, width] });
+    const [dots, squares] = range(2).map(() => scope.buffer({ type: "f32", shape: [rows, 1, 1] }));
+    const [dotTiles, squareTiles] = [dots, squares].map((buffer) => buffer.tiles([pieceRows, 1, 1]));
+    const pieces = vectors.tiles([pieceRows, 1, width]);
     for (let at = 0; at < pieces.grid[0]; at++) {
-      const [a, y] = [pieces.at(at, 0), pieceScores.at(at)];
-      const dots = scope.buffer({ type: "f32", shape: y.shape });
-      scope.submit(matmul, { a, b: query, c: dots });
-      const squares = scope.submit(map, { a }, { formula: "a * a" }).outputs.y;
-      const norms = scope.submit(reduce, { x: squares }, { op: "sum", axis: 1 }).outputs.y;
-      scope.submit(map, { a: dots, b: norms, y }, { formula: "a / sqrt(b * p)", p: width });
-      for (const used of [a, dots, squares, norms] as TaskBuffer[]) used.dispose();
+      const a = pieces.at(at, 0, 0);
+      scope.submit(matmul, { a, b: query, c: dotTiles.at(at, 0, 0) }, { transposeB: 1 });
+      scope.submit(matmul, { a, b: a, c: squareTiles.at(at, 0, 0) }, { transposeB: 1 });
     }
+    const cosines = scope.submit(map, { a: dots, b: squares }, { formula: "a / sqrt(b * p)", p: width }).outputs.y;
+    const scores = cosines.reshape([rows]) as TaskBuffer<"f32">;
     found = await scope.read(scope.submit(topk, { x: scores }, { k: FOUND }).outputs.indices);
     await scope.close();
   };

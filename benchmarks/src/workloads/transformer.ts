@@ -18,7 +18,7 @@ export const transformer: Workload = {
   ),
   async run(bench) {
     const size = { tokens: bench.gpuSize(512, 8), width: bench.gpuSize(768, 24), heads: 12 };
-    const calls = bench.gpuSize(100, 2);
+    const calls = bench.gpuSize(400, 2);
     const checks = blockChecks(size);
     bench.note(
       `${size.tokens} tokens, width ${size.width}, ${size.heads} heads. A time is that of one block among ${calls} in a row.`,

@@ -3,9 +3,10 @@ import type { GpuStore } from "@millrace/memory";
 import type { Job } from "@millrace/scheduler";
 import type { Side } from "../copy/move-bytes.js";
 
-/** The largest result that is read back early, and how many such may wait on the host. */
-const [SLOT_BYTES, SLOTS] = [16 * 1024, 32];
-export const EARLY_READ_BYTES = SLOT_BYTES * SLOTS;
+export const LARGEST_EARLY_READ = 16 * 1024;
+/** How many results may wait on the host. */
+const SLOTS = 32;
+export const EARLY_READ_BYTES = LARGEST_EARLY_READ * SLOTS;
 
 interface EarlyRead {
   readonly block: number;
@@ -34,12 +35,12 @@ export class EarlyReads {
     if (options.wanted.length === 0) return;
     for (const slot of options.wanted) {
       const { bytes } = operands[slot];
-      if (bytes === 0 || bytes > SLOT_BYTES) continue;
+      if (bytes === 0) continue;
       const place = this.#count++ % SLOTS;
       const replaced = this.#bySlot[place];
       if (replaced && this.#byBlock.get(replaced.block) === replaced) this.#byBlock.delete(replaced.block);
       const { id } = replicas[slot].store as GpuStore;
-      const read = { block: id, offset: place * SLOT_BYTES, writer: job };
+      const read = { block: id, offset: place * LARGEST_EARLY_READ, writer: job };
       this.#byBlock.set(id, (this.#bySlot[place] = read));
       wanted.push(id, bytes, read.offset);
     }

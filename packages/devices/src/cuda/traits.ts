@@ -2,6 +2,7 @@ import type { DataHandle, LinkSpeed } from "@millrace/memory";
 import { type DeviceLabel, type Program, sizeRefusal, type WindowTraits } from "@millrace/scheduler";
 import { MAX_PARTS, MAX_WINDOW, TASKS_IN_PART } from "../gpu/protocol.js";
 import { wgslRefusal } from "../wgsl/task-rules.js";
+import { LARGEST_EARLY_READ } from "./early-reads.js";
 
 /** How a card behaves behind CUDA. The simulator's cards have these traits too. */
 export const CUDA_TRAITS: WindowTraits = {
@@ -16,6 +17,7 @@ export const CUDA_TRAITS: WindowTraits = {
   warmUpRuns: 0,
   smallJobMs: 0.05,
   tinyJobMs: 0,
+  largestEarlyRead: LARGEST_EARLY_READ,
 };
 
 /** The speed assumed for every link of a card. A direct link between cards so beats the two links through the host. */

@@ -1,8 +1,8 @@
-import type { ElementType, ExpandScope, Shape, TaskBuffer } from "@millrace/runtime";
+import type { ElementType, ExpandScope, TaskBuffer } from "@millrace/runtime";
 import type { Float } from "../block.js";
 import { isSameShape, volume } from "../toolkit/arguments.js";
 import { bitsOf, element, isPacked, widened } from "../toolkit/elements.js";
-import { shaderPass } from "../toolkit/shader-pass.js";
+import { shaderPass, type Submitter } from "../toolkit/shader-pass.js";
 import { collapse, coordinates, offset, stridesOf, type Walk } from "../toolkit/strides.js";
 import { tileShapeFor } from "../toolkit/tile-shape.js";
 import { Tiling } from "../toolkit/tiling.js";
@@ -67,29 +67,49 @@ export const elementwisePass = shaderPass<Spec>(({ formula, names, walk, firstIn
   return { ...shader, wgsl: `y[i] = ${parts.join(" | ")};` };
 });
 
-/** Computes each element of `y` from those of the inputs, which are broadcast to its shape. */
+type Inputs = Readonly<Record<string, TaskBuffer>>;
+
+/** Where a tile lies in the whole result, which only a formula that uses `i` needs to know. */
+interface Place {
+  readonly strides: readonly number[];
+  readonly firstIndex: number;
+}
+
+/** One pass that computes each element of `y` from those of the inputs, which are broadcast to its shape. */
+export function addElementwise(
+  to: Submitter,
+  formula: Formula,
+  inputs: Inputs,
+  y: TaskBuffer,
+  scalars?: Scalars,
+  place?: Place,
+): void {
+  const names = Object.keys(inputs);
+  const read = Object.fromEntries(names.map((name) => [inputSlot(name), inputs[name]]));
+  const strides = names.map((name) => stridesOf(inputs[name].shape, y.shape.length));
+  const walk = { shape: y.shape, strides: place ? [...strides, place.strides] : strides };
+  const spec = { formula, names, walk, firstIndex: place?.firstIndex };
+  elementwisePass(to, { read, write: { y } }, spec, scalars && { ...scalars });
+}
+
+/** The same for buffers of any size, as a task for each tile. */
 export function submitElementwise(
   scope: ExpandScope,
   formula: Formula,
-  inputs: Readonly<Record<string, TaskBuffer>>,
+  inputs: Inputs,
   y: TaskBuffer,
   scalars?: Scalars,
 ): void {
-  const [names, buffers] = [Object.keys(inputs), Object.values(inputs)];
   const { shape } = y;
-  const tiling = new Tiling(formula.kernel, shape, tileShapeFor(scope.devices, { shape, buffers: [...buffers, y] }));
-  const [result, ...sources] = [y, ...buffers].map((buffer) => tiling.cut(buffer));
-  const ofIndex = formula.usesIndex ? [stridesOf(shape)] : [];
-  const indexOf = (position: Shape): number =>
-    position.reduce((index, at, axis) => index + at * tiling.tile[axis] * ofIndex[0][axis], 0);
-  tiling.forEach((at, extents) => {
-    const read: Record<string, TaskBuffer> = {};
-    const strides = names.map((name, input) =>
-      stridesOf((read[inputSlot(name)] = sources[input](at)).shape, shape.length),
-    );
-    const walk = { shape: extents, strides: [...strides, ...ofIndex] };
-    const spec = { formula, names, walk, firstIndex: formula.usesIndex ? indexOf(at) : undefined };
-    elementwisePass(scope, { read, write: { y: result(at) } }, spec, scalars && { ...scalars });
+  const buffers = [...Object.values(inputs), y];
+  const tiling = new Tiling(formula.kernel, shape, tileShapeFor(scope.devices, { shape, buffers }));
+  const result = tiling.cut(y);
+  const sources = Object.entries(inputs).map(([name, buffer]) => [name, tiling.cut(buffer)] as const);
+  const strides = stridesOf(shape);
+  tiling.forEach((at) => {
+    const tiles = Object.fromEntries(sources.map(([name, tileAt]) => [name, tileAt(at)]));
+    const firstIndex = at.reduce((index, tile, axis) => index + tile * tiling.tile[axis] * strides[axis], 0);
+    addElementwise(scope, formula, tiles, result(at), scalars, formula.usesIndex ? { strides, firstIndex } : undefined);
   });
 }
 

@@ -1,10 +1,7 @@
-import { type BuffersOf, defineKernel, type ExpandScope, type TaskBuffer } from "@millrace/runtime";
-import { realDeclarations } from "../precision.js";
+import { defineKernel } from "@millrace/runtime";
 import { FLOATS, requireOneType } from "../shapes.js";
 import { refusal } from "../toolkit/arguments.js";
-import { submitElementwise } from "./elementwise.js";
 import { normaliser } from "./normalise.js";
-import { submitReduction } from "./reduce.js";
 
 const NAME = "array.layerNorm";
 const BUFFERS = {
@@ -39,32 +36,16 @@ const submitLines = normaliser({
   afterSum: "let factor = factorFor(sum * share, shrink, params.epsilon);",
   others: ["scale", "bias"],
   result: "v * factor * scale + bias",
+  compose({ reduced, mapped }, { x, scale, bias, y }): void {
+    const [low, high] = [reduced("min", x), reduced("max", x)];
+    const shrink = mapped("shrinkFor(halfDistance(high, low))", { low, high });
+    const v = mapped("halfDistance(x, 0.5 * low + 0.5 * high) * shrink", { x, low, high, shrink });
+    const mean = reduced("mean", v);
+    const variance = reduced("mean", v, { wgsl: "(value - base) * (value - base)", base: mean });
+    const factor = mapped("factorFor(variance, shrink, p)", { variance, shrink });
+    mapped("(v - mean) * factor * scale + bias", { v, mean, factor, scale, bias }, y);
+  },
 });
-
-/** The same arithmetic as separate kernels, which take lines of any length. */
-function submitLongLines(scope: ExpandScope, { x, scale, bias, y }: BuffersOf<typeof BUFFERS>, epsilon: number): void {
-  const { type, shape } = x;
-  const axis = shape.length - 1;
-  const made = (own: readonly number[]): TaskBuffer =>
-    scope.buffer({ name: `partial results of ${NAME}`, type, shape: own });
-  const reduced = (op: "min" | "max" | "mean", from: TaskBuffer): TaskBuffer => {
-    const result = made(shape.with(axis, 1));
-    submitReduction(scope, op, from, result, axis);
-    return result;
-  };
-  const mapped = (wgsl: string, inputs: Record<string, TaskBuffer>, result = made(shape)): TaskBuffer => {
-    const formula = { kernel: NAME, header: realDeclarations(type) + HELPERS, wgsl, real: type };
-    submitElementwise(scope, formula, inputs, result, { p: epsilon, q: 0 });
-    return result;
-  };
-  const [low, high] = [reduced("min", x), reduced("max", x)];
-  const shrink = "shrinkFor(halfDistance(high, low))";
-  const v = mapped(`halfDistance(x, 0.5 * low + 0.5 * high) * ${shrink}`, { x, low, high });
-  const mean = reduced("mean", v);
-  const variance = reduced("mean", mapped("(v - mean) * (v - mean)", { v, mean }));
-  const factor = mapped(`factorFor(variance, ${shrink}, p)`, { variance, low, high }, made(mean.shape));
-  mapped("(v - mean) * factor * scale + bias", { v, mean, factor, scale, bias }, y);
-}
 
 /** (x − mean) / √(variance + epsilon) · scale + bias, along the last axis. */
 export const layerNorm = defineKernel({
@@ -76,9 +57,5 @@ export const layerNorm = defineKernel({
     if (!(epsilon >= 0)) throw refusal(NAME, `needs epsilon to be at least 0, not ${epsilon}`);
   },
   replay: true,
-  expand(scope, buffers, { epsilon }): void {
-    const { x } = buffers;
-    if (x.length === 0 || submitLines(scope, buffers, x.shape.length - 1, { epsilon })) return;
-    submitLongLines(scope, buffers, epsilon);
-  },
+  expand: (scope, buffers, { epsilon }) => submitLines(scope, buffers, buffers.x.shape.length - 1, epsilon),
 });

@@ -1,11 +1,11 @@
 import type { ExpandScope, TaskBuffer } from "@millrace/runtime";
-import type { Float } from "../block.js";
 import type { DeviceSummary } from "../device-summary.js";
 import { shaderPass } from "../toolkit/shader-pass.js";
 import { type Lines, linesOf, powerOfTwoUpTo, teamsFor } from "../toolkit/teams.js";
 import { roomFor, tileShapeFor } from "../toolkit/tile-shape.js";
 import { Tiling } from "../toolkit/tiling.js";
 import { inputSlot } from "./elementwise.js";
+import { type LongLines, type NormalisedBuffers, submitLongLines } from "./long-lines.js";
 import { type Normalisation, normaliseShader, type NormaliseSpec } from "./normalise-shader.js";
 
 /** How many bytes of a line a thread takes at once. Single elements need more registers for their addresses. */
@@ -31,26 +31,21 @@ function specOf(
   return { lines: [outer, length / width, inner], width, teams };
 }
 
-type Buffers = { readonly x: TaskBuffer<Float>; readonly y: TaskBuffer } & Readonly<Record<string, TaskBuffer>>;
+export type Normaliser = (scope: ExpandScope, buffers: NormalisedBuffers, axis: number, epsilon?: number) => void;
 
-/** Submits a task for each tile of whole lines. It returns false, and submits nothing, if the lines are too long for that. */
-export type Normaliser = (
-  scope: ExpandScope,
-  buffers: Buffers,
-  axis: number,
-  reals?: Record<string, number>,
-) => boolean;
-
-export function normaliser(how: Normalisation): Normaliser {
+/** What it gives submits a task for each tile of whole lines, unless the lines are too long for that. */
+export function normaliser(how: Normalisation & LongLines): Normaliser {
   const pass = shaderPass<NormaliseSpec>((spec, writing) => normaliseShader(how, spec, writing));
-  return (scope, given, axis, reals) => {
+  return (scope, given, axis, epsilon) => {
     const { x, y } = given;
+    if (x.length === 0) return;
     const { shape } = x;
     const buffers = Object.values(given);
     const room = roomFor(scope.devices, buffers);
     const bytes = x.byteLength / x.length;
     const whole = specOf(linesOf(shape, axis), bytes, room.summary);
-    if (whole.teams.rounds > MOST_ROUNDS || !room.holds(buffers.map(() => shape[axis] * bytes))) return false;
+    if (whole.teams.rounds > MOST_ROUNDS || !room.holds(buffers.map(() => shape[axis] * bytes)))
+      return submitLongLines(scope, how, given, axis, epsilon);
     const least = shape.map((extent, at) => (at === axis ? extent : 1));
     const tiling = new Tiling(how.kernel, shape, tileShapeFor(scope.devices, { shape, buffers, least }));
     const [from, to] = [tiling.cut(x), tiling.cut(y)];
@@ -58,8 +53,7 @@ export function normaliser(how: Normalisation): Normaliser {
       const read: Record<string, TaskBuffer> = { x: from(at) };
       for (const name of how.others) read[inputSlot(name)] = given[name];
       const spec = tiling.isWhole ? whole : specOf(linesOf(extents, axis), bytes, room.summary);
-      pass(scope, { read, write: { y: to(at) } }, spec, reals);
+      pass(scope, { read, write: { y: to(at) } }, spec, epsilon === undefined ? undefined : { epsilon });
     });
-    return true;
   };
 }

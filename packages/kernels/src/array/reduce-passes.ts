@@ -16,14 +16,19 @@ const ROUNDS_IN_CHUNK = 4;
 /** With this many workgroups, cutting their lines would gain nothing. */
 const ENOUGH_GROUPS = 4096;
 
-interface Spec {
+export interface Reduction {
   readonly operation: Operation;
+  /** What a sum is divided by. */
+  readonly divisor?: number;
+  /** Declares `term(value, base)`, which is summed in place of each value if the lines have bases. */
+  readonly term?: string | undefined;
+}
+
+interface Spec extends Reduction {
   readonly lines: Lines;
   readonly chunk: number;
   /** The index of each line's first element. */
   readonly first?: number;
-  /** What a sum is divided by. */
-  readonly divisor?: number;
 }
 
 interface Parts {
@@ -35,11 +40,12 @@ interface Parts {
   readonly store: string;
 }
 
-function summing({ divisor = 1 }: Spec, teams: Teams): Parts {
-  const terms = times(teams.items, (item) => `select(y_type(), y_type(v${item}), k${item} <= last)`);
+function summing({ divisor = 1, term }: Spec, teams: Teams, { types }: Writing): Parts {
+  const termOf = (value: string): string => (types.bases ? `term(${value}, base)` : `y_type(${value})`);
+  const terms = times(teams.items, (item) => `select(y_type(), ${termOf(`v${item}`)}, k${item} <= last)`);
   return {
-    declarations: teamTotal("total", "y_type", "a + b", teams),
-    begin: "var own = y_type();",
+    declarations: `${types.bases ? term : ""} ${teamTotal("total", "y_type", "a + b", teams)}`,
+    begin: `var own = y_type(); ${types.bases ? "let base = bases[line];" : ""}`,
     add: `own += ${pairwise(terms)};`,
     store: `y[job] = result${divisor === 1 ? "" : " / params.divisor"};`,
   };
@@ -69,7 +75,7 @@ export const reducePass = shaderPass<Spec>((spec, writing) => {
   const teams = teamsFor(spec.chunk, spec.lines[2], ITEMS);
   const { size, items, rounds } = teams;
   const { groups, setUp } = dealChunks(spec.lines, spec.chunk, teams, writing);
-  const parts = spec.operation === "sum" ? summing(spec, teams) : choosing(spec, teams, writing);
+  const parts = (spec.operation === "sum" ? summing : choosing)(spec, teams, writing);
   const load = (item: number): string => `
     let k${item} = member + turn * ${items * size}u + ${item * size}u;
     let v${item} = ${element("x", types.x, `start + min(k${item}, last) * inner`)};`;
@@ -97,12 +103,13 @@ function chunkOf([outer, length, inner]: Lines): number {
 }
 
 /** Reduces whole lines. Each pass leaves one element for each chunk, until a line is one chunk. */
-export function addReduction(passes: Passes, operation: Operation, piece: Piece, divisor = 1): void {
+export function addReduction(passes: Passes, how: Reduction, piece: Piece): void {
+  const { operation, term, divisor = 1 } = how;
   const { from, to, first } = piece;
   const [outer, length, inner] = piece.lines;
   const chunk = chunkOf(piece.lines);
-  const read = { x: from.values, origins: from.indices };
-  const spec = { operation, lines: piece.lines, chunk, first };
+  const read = { x: from.values, origins: from.indices, bases: from.bases };
+  const spec = { operation, term, lines: piece.lines, chunk, first };
   if (chunk === length) {
     const reals = divisor === 1 ? undefined : { divisor };
     return reducePass(passes, { read, write: { y: to.values, indices: to.indices } }, { ...spec, divisor }, reals);
@@ -111,5 +118,5 @@ export function addReduction(passes: Passes, operation: Operation, piece: Piece,
   const values = passes.scratch(to.values?.type ?? widened(from.values.type), left);
   const indices = to.indices && passes.scratch("u32", left);
   reducePass(passes, { read, write: { y: values, indices } }, spec);
-  addReduction(passes, operation, { ...piece, from: { values, indices }, lines: left }, divisor);
+  addReduction(passes, how, { ...piece, from: { values, indices }, lines: left });
 }

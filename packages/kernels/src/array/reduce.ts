@@ -13,7 +13,7 @@ import {
 } from "../toolkit/arguments.js";
 import { ALL_TYPES, INDEX_TYPES, isFloat, WIDE_TYPES, widened, type WideType } from "../toolkit/elements.js";
 import { shorten, type Shortening } from "../toolkit/shorten.js";
-import { addReduction, type Operation } from "./reduce-passes.js";
+import { addReduction, type Operation, type Reduction } from "./reduce-passes.js";
 
 const NAME = "array.reduce";
 const OPERATIONS = {
@@ -60,8 +60,27 @@ function resultShape(axis: number | undefined, x: Described, y: Described | unde
   );
 }
 
+/** What a sum or a mean is taken of: a function of each element, and of its line's element of `bases`. */
+export interface Terms {
+  /** Declares `term(value, base)`. */
+  readonly wgsl: string;
+  readonly bases: TaskBuffer;
+}
+
+/** `count` is what a mean is divided by. */
+export function reductionOf(op: Op, count: number, terms?: Terms): Reduction {
+  return { operation: OPERATIONS[op], divisor: op === "mean" ? count : 1, term: terms?.wgsl };
+}
+
 /** Reduces one axis of `x`, or all of them. Neither buffer may be empty. */
-export function submitReduction(scope: ExpandScope, op: Op, x: TaskBuffer, y: TaskBuffer, axis?: number): void {
+export function submitReduction(
+  scope: ExpandScope,
+  op: Op,
+  x: TaskBuffer,
+  y: TaskBuffer,
+  axis?: number,
+  terms?: Terms,
+): void {
   const shape = axis === undefined ? [x.length] : x.shape;
   const length = shape[axis ?? 0];
   const how: Shortening = {
@@ -69,10 +88,9 @@ export function submitReduction(scope: ExpandScope, op: Op, x: TaskBuffer, y: Ta
     axis: axis ?? 0,
     kept: 1,
     type: givesIndices(op) ? widened(x.type) : y.type,
-    addPasses: (passes, piece) =>
-      addReduction(passes, OPERATIONS[op], piece, op === "mean" && piece.isFinal ? length : 1),
+    addPasses: (passes, piece) => addReduction(passes, reductionOf(op, piece.isFinal ? length : 1, terms), piece),
   };
-  shorten(scope, how, shape, { values: x }, givesIndices(op) ? { indices: y } : { values: y });
+  shorten(scope, how, shape, { values: x, bases: terms?.bases }, givesIndices(op) ? { indices: y } : { values: y });
 }
 
 /** The sum, mean, min, max, argmin or argmax along an axis, or of all of x if y has one element. */
@@ -92,14 +110,7 @@ export const reduce = defineKernel({
   replay: true,
   expand(scope, { x, y }, { op, axis }): void {
     if (y.length === 0) return;
-    if (x.length === 0) scope.fill(y, op === "mean" ? NaN : 0);
-    else
-      submitReduction(
-        scope,
-        op as Op,
-        x,
-        y,
-        y.length === 1 && x.shape.length !== 1 ? undefined : axisOf(NAME, axis, x),
-      );
+    if (x.length === 0) return void scope.fill(y, op === "mean" ? NaN : 0);
+    submitReduction(scope, op as Op, x, y, y.length === 1 ? undefined : axisOf(NAME, axis, x));
   },
 });

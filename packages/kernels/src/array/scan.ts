@@ -95,7 +95,7 @@ function submitScan(scope: ExpandScope, x: TaskBuffer, y: TaskBuffer, axis: numb
         first: 0,
         isFinal: false,
       };
-      scope.submitPasses(NAME, (passes) => addReduction(passes, "sum", piece));
+      scope.submitPasses(NAME, (passes) => addReduction(passes, { operation: "sum" }, piece));
     });
     earlier = scope.buffer({ name: `running totals of ${x.name}`, type: y.type, shape: left });
     submitScan(scope, totals, earlier, axis);

@@ -3,7 +3,7 @@ import type { Float } from "../block.js";
 import type { DeviceSummary } from "../device-summary.js";
 import { type Form, paramsOf, type ProductParams } from "./form.js";
 import type { Method } from "./methods.js";
-import { ENTRIES_IN_GROUP, sumSlicesShader } from "./wgsl/sum-slices.js";
+import { lanesForSlices, SUM_THREADS, sumSlicesShader } from "./wgsl/sum-slices.js";
 
 export type ProductKernel = Kernel<
   Record<string, Slot & { type: Float; access: "read" | "write" | "readwrite" }>,
@@ -38,14 +38,17 @@ function defineProduct(method: Method, form: Form, replaces: boolean, summary: D
   });
 }
 
-function defineSumSlices(type: Float, replaces: boolean): ProductKernel {
+function defineSumSlices(type: Float, replaces: boolean, lanes: number): ProductKernel {
   return defineKernel({
     name: nameOf(replaces, "slices", type),
     buffers: { parts: { type, access: "read" }, c: resultSlot(type, replaces) },
     params: paramsOf(type),
     cost: "parts.length",
     cpu: { module: BODIES, export: "sumSlices" },
-    gpu: { wgsl: sumSlicesShader(type), workgroups: [`ceil(params.rows * params.columns / ${ENTRIES_IN_GROUP})`] },
+    gpu: {
+      wgsl: sumSlicesShader(type, lanes),
+      workgroups: [`ceil(params.rows * params.columns / ${SUM_THREADS / lanes})`],
+    },
   });
 }
 
@@ -65,9 +68,10 @@ export function productKernel(method: Method, form: Form, replaces: boolean, sum
   return kernel;
 }
 
-export function sumSlicesKernel(type: Float, replaces: boolean): ProductKernel {
-  const key = `${type} ${replaces}`;
+export function sumSlicesKernel(type: Float, replaces: boolean, slices: number): ProductKernel {
+  const lanes = lanesForSlices(slices);
+  const key = `${type} ${replaces} ${lanes}`;
   let kernel = sums.get(key);
-  if (!kernel) sums.set(key, (kernel = defineSumSlices(type, replaces)));
+  if (!kernel) sums.set(key, (kernel = defineSumSlices(type, replaces, lanes)));
   return kernel;
 }

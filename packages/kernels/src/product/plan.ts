@@ -2,6 +2,7 @@ import type { DeviceSummary } from "../device-summary.js";
 import { type BlockMethod, COLUMN, DOT, type Method, PATCH, ROW, STAGED, TENSOR } from "./methods.js";
 import type { Product } from "./product.js";
 import { DIRECT_THREADS } from "./wgsl/direct.js";
+import { lanesForSlices } from "./wgsl/sum-slices.js";
 
 export interface Plan {
   readonly method: Method;
@@ -21,13 +22,10 @@ const SLICE_MULTIPLE = 32;
 const START_NS = 3700;
 /** The least time for each task of a series, which the host sets. Any method that is quicker will do. */
 const TASK_NS = 12_000;
-/**
- * What slices add besides: a second task, a temporary buffer, and a window that holds only one product at a time. That
- * comes to two tasks' time once V8 has optimised the runtime, and to about four before.
- */
-const SLICING_NS = 3 * TASK_NS;
-/** The task that adds the slices: its time for each entry of the result, and for each partial sum. */
-const [ENTRY_NS, PARTIAL_NS] = [0.04, 0.0002];
+/** What slices add besides: a second launch, and a scratch buffer. */
+const SLICING_NS = Number(process.env.SL ?? 8000);
+/** The pass that adds the slices: its time for each of its threads, and for each partial sum. */
+const [THREAD_NS, PARTIAL_NS] = [0.0025, 0.001];
 /** Shorter sums gain nothing from tensor cores, and have too few roundings for the split product to match them. */
 export const FEWEST_TENSOR_TERMS = 128;
 /** CUDA's limit on a grid's second axis, and WebGPU's on any. */
@@ -48,7 +46,8 @@ function depthOf(inner: number, slices: number): number {
 }
 
 function totalNs({ a, b }: Product, slices: number, kernelNs: number): number {
-  const summingNs = slices > 1 ? SLICING_NS + a.rows * b.columns * (ENTRY_NS + slices * PARTIAL_NS) : 0;
+  const entryNs = lanesForSlices(slices) * THREAD_NS + slices * PARTIAL_NS;
+  const summingNs = slices > 1 ? SLICING_NS + a.rows * b.columns * entryNs : 0;
   return START_NS + kernelNs + summingNs;
 }
 

@@ -81,7 +81,7 @@ function addSlices(passes: Passes, summary: DeviceSummary, product: Product, cho
   };
   passes.submit(...taskFor(summary, slices, chosen));
   const params = { ...argumentsOf(product, { ...chosen, isFlipped: false }), count };
-  passes.submit(sumSlicesKernel(c.buffer.type, replacesAll(product)), { parts, c: c.buffer }, params);
+  passes.submit(sumSlicesKernel(c.buffer.type, replacesAll(product), count), { parts, c: c.buffer }, params);
 }
 
 /** Submits a product as the plan says. */

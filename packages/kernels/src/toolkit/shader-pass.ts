@@ -37,7 +37,7 @@ export type Shader = {
 type Reals = Readonly<Record<string, number>>;
 
 /** The passes of a task, or a scope, where a pass is a task of its own. */
-interface Submitter {
+export interface Submitter {
   submit(kernel: Kernel, buffers: Readonly<Record<string, TaskBuffer>>, params: Reals): unknown;
 }
 

@@ -14,8 +14,11 @@ export interface Indexed {
 
 /** The work of one task. */
 export interface Piece {
-  /** Without indices, a value's index is `first` more than its place in its line. */
-  readonly from: Indexed & { readonly values: TaskBuffer };
+  /**
+   * Without indices, a value's index is `first` more than its place in its line. `bases` has one element for each line,
+   * and is there only for the first shortening.
+   */
+  readonly from: Indexed & { readonly values: TaskBuffer; readonly bases?: TaskBuffer | undefined };
   readonly to: Indexed;
   readonly lines: Lines;
   readonly first: number;
@@ -43,7 +46,7 @@ export function shorten(scope: ExpandScope, how: Shortening, shape: Shape, from:
   const along = (extent: number): number[] => shape.map((_, at) => (at === axis ? extent : 1));
   const needs = {
     shape,
-    buffers: [from.values, from.indices, to.values, to.indices],
+    buffers: [from.values, from.indices, from.bases, to.values, to.indices],
     scratch: how.scratch,
     least: along(2 * kept),
     wanted: along(Math.max(WANTED_LENGTH, 8 * kept)),
@@ -58,12 +61,13 @@ export function shorten(scope: ExpandScope, how: Shortening, shape: Shape, from:
   const rest = isFinal ? undefined : { values: partial(how.type), indices: to.indices && partial("u32") };
 
   const [values, indices] = [tiling.cut(from.values, shape), tiling.cut(from.indices, shape)];
+  const bases = tiling.cut(from.bases, shape.with(axis, 1));
   const [valuesLeft, indicesLeft] = [(rest ?? to).values, (rest ?? to).indices].map((buffer) =>
     tiling.cut(buffer, left, tile.with(axis, kept)),
   );
   tiling.forEach((at, extents) => {
     const piece = {
-      from: { values: values(at), indices: indices(at) },
+      from: { values: values(at), indices: indices(at), bases: bases(at) },
       to: { values: valuesLeft(at), indices: indicesLeft(at) },
       lines: linesOf(extents, axis),
       first: at[axis] * tile[axis],

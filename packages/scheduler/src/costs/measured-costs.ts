@@ -13,6 +13,7 @@ const SHORTEST_MS = 1e-4;
 /** A launch is timed once for this much kernel time. Timing takes tens of microseconds, so it then costs about 1%. */
 const SAMPLE_EVERY_MS = 4;
 const EAGER_SAMPLES = 3;
+const SIZES_KEPT = 64;
 /**
  * A task this small may go to a CPU worker before any GPU has been timed on it: it cannot fill a GPU, and a round trip
  * to one would probably take longer.
@@ -43,8 +44,9 @@ export class MeasuredCosts implements CostModel {
   /** By two device indices: how many times longer one GPU took than the other, on the latest kernel that both ran. */
   readonly #slowness: number[][];
   #latest: KernelCosts | undefined;
-  #sizedIndex = -1;
-  #size = 1;
+  /** The indices and sizes of some recent tasks, each at its index's remainder. */
+  readonly #sized = new Float64Array(SIZES_KEPT).fill(-1);
+  readonly #sizes = new Float64Array(SIZES_KEPT);
   readonly #links = new Map<Link, LinkState>();
 
   constructor(
@@ -139,15 +141,14 @@ export class MeasuredCosts implements CostModel {
     return Object.fromEntries(curves.map(([name, curve]) => [name, curve.toStored().map(([size, ms]) => [size, ms])]));
   }
 
-  /**
-   * Several questions about one task come in a row, so the last size is kept. A task outside the graph has no index.
-   */
+  /** Many questions are asked about the few tasks that are about to run. A task outside the graph has no index. */
   #sizeOf(task: Task): number {
-    if (task.index !== this.#sizedIndex || task.index < 0) {
-      this.#sizedIndex = task.index;
-      this.#size = Math.max(1, (task.work.kernel as KernelPlan).size(task));
+    const at = task.index & (SIZES_KEPT - 1);
+    if (task.index !== this.#sized[at] || task.index < 0) {
+      this.#sized[at] = task.index;
+      this.#sizes[at] = Math.max(1, (task.work.kernel as KernelPlan).size(task));
     }
-    return this.#size;
+    return this.#sizes[at];
   }
 
   #stateOf(link: Link): LinkState {

@@ -135,9 +135,11 @@ export class WindowDispatcher extends Dispatcher {
   /** The slots of the task's results that a step or another device is going to read. */
   #wantedSlots(task: Task): number[] {
     const { operands, work } = task;
+    const { largestEarlyRead = Infinity } = this.#traits;
     const wanted: number[] = [];
     for (let slot = 0; slot < operands.length; slot++) {
       if (!(work.modes[slot] & WRITE) || work.program?.slots[slot].use === "scratch") continue;
+      if (operands[slot].bytes > largestEarlyRead) continue;
       if (this.options.hostCopies || this.#isReadElsewhereAfter(task, operands[slot])) wanted.push(slot);
     }
     return wanted;

@@ -14,7 +14,10 @@ export interface LaunchOptions {
   readonly isOpen: boolean;
   /** Measure it with the device's own clock, even if that costs a little. */
   readonly timed: boolean;
-  /** The slots whose results are about to be read off the device, which may start reading them back early. */
+  /**
+   * The slots whose results are about to be read off the device, which may start reading them back early. None is over
+   * `largestEarlyRead`.
+   */
   readonly wanted: readonly number[];
 }
 

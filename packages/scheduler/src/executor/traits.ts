@@ -32,6 +32,8 @@ export interface WindowTraits extends CommonTraits {
    * successor of one while the device runs the other.
    */
   readonly tinyJobMs: number;
+  /** The bytes in the largest result that it would read back early, if it has such a limit. */
+  readonly largestEarlyRead?: number;
 }
 
 /** A device whose lanes are given a job only once its inputs are there. They are fed in batches. */

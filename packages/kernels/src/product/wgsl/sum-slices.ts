@@ -1,25 +1,29 @@
 import type { Float } from "../../block.js";
 import { lines } from "../../wgsl/text.js";
 
-/** How many entries of the result a workgroup finishes. */
-export const ENTRIES_IN_GROUP = 16;
-const LANES = 16;
+export const SUM_THREADS = 256;
 const LOADS_AT_ONCE = 4;
+const MANY_LANES = 16;
+
+/** How many threads share an entry of the result. */
+export function lanesForSlices(slices: number): number {
+  return slices > MANY_LANES ? MANY_LANES : 1;
+}
 
 /** Adds up the slices of a long sum, in a tree. `parts` holds one dense matrix for each slice. */
-export function sumSlicesShader(type: Float): string {
+export function sumSlicesShader(type: Float, lanes: number): string {
   return `
-    var<workgroup> sums: array<array<${type}, ${ENTRIES_IN_GROUP}>, ${LANES}>;
+    var<workgroup> sums: array<array<${type}, ${SUM_THREADS / lanes}>, ${lanes}>;
 
-    @compute @workgroup_size(${ENTRIES_IN_GROUP}, ${LANES})
+    @compute @workgroup_size(${SUM_THREADS / lanes}, ${lanes})
     fn main(@builtin(local_invocation_id) thread: vec3u, @builtin(global_invocation_id) id: vec3u) {
       let entries = params.rows * params.columns;
       var total = ${type}();
-      for (var slice = thread.y; slice < params.count; slice += ${LOADS_AT_ONCE * LANES}u) {
-        ${lines(LOADS_AT_ONCE, (i) => `let part${i} = select(0.0, parts[(slice + ${i * LANES}u) * entries + id.x], slice + ${i * LANES}u < params.count);`)}
+      for (var slice = thread.y; slice < params.count; slice += ${LOADS_AT_ONCE * lanes}u) {
+        ${lines(LOADS_AT_ONCE, (i) => `let part${i} = select(0.0, parts[min(slice + ${i * lanes}u, params.count - 1u) * entries + id.x], slice + ${i * lanes}u < params.count);`)}
         total += (part0 + part1) + (part2 + part3);
       }
-      for (var half = ${LANES / 2}u; half > 0u; half /= 2u) {
+      for (var half = ${lanes >> 1}u; half > 0u; half /= 2u) {
         if (thread.y >= half && thread.y < 2u * half) { sums[thread.y][thread.x] = total; }
         workgroupBarrier();
         if (thread.y < half) { total += sums[thread.y + half][thread.x]; }

@@ -6,6 +6,8 @@ const MOST_SHARERS = 16;
 const SUCCESSORS_CONSULTED = 4;
 /** For a shorter task, planning takes more time than it could save. */
 const WORTH_PLANNING_MS = 0.05;
+/** To move and read so much takes any other device longer than that. */
+const HOLDING_BYTES = 2 ** 19;
 
 /** What `auto` expects a task to cost on each device. */
 export class Forecast {
@@ -91,26 +93,56 @@ export class Forecast {
     return successors.slice(0, SUCCESSORS_CONSULTED).some((next) => this.workMs(next, gpu) < this.workMs(next, cpu));
   }
 
-  /** The time that a GPU and its link are spared if a worker runs the task, less the transfers that this costs them. */
+  /**
+   * The time that a GPU and its link are spared if a worker runs the task, less the transfers that this costs them. The
+   * two work side by side, and an input that other tasks use too has to be sent all the same.
+   */
   reliefMs(task: PolicyTask, gpu: PolicyDevice, cpu: PolicyDevice): number {
     const { machine } = this;
     const goesBack = this.#goesBack(task, gpu, cpu);
-    let ms = this.workMs(task, gpu) - machine.fetchMs(task, cpu);
+    let [sparedMs, sharedMs, addedMs] = [0, 0, machine.fetchMs(task, cpu)];
     for (const [slot, buffer] of task.buffers.entries()) {
-      if (task.reads(slot)) ms += machine.transferMs(buffer, gpu) / (machine.usesOf(buffer) || 1);
-      if (task.writes(slot) && goesBack) ms -= machine.transferMs(buffer, gpu, cpu);
+      const [ms, uses] = [task.reads(slot) ? machine.transferMs(buffer, gpu) : 0, machine.usesOf(buffer)];
+      if (uses > 1) sharedMs += ms / uses;
+      else sparedMs += ms;
+      if (task.writes(slot) && goesBack) addedMs += machine.transferMs(buffer, gpu, cpu);
     }
-    return ms;
+    return Math.max(this.workMs(task, gpu) - sharedMs, sparedMs) - addedMs;
+  }
+
+  /**
+   * Whether the task is plainly best left on a GPU: it is short there, and that GPU alone has its large inputs. Such tasks
+   * come in quick series, in which comparing the devices would take as long as running them.
+   */
+  #isHeldBy(task: PolicyTask, gpu: PolicyDevice): boolean {
+    const { machine } = this;
+    const { buffers } = task;
+    let bytes = 0;
+    for (let slot = 0; slot < buffers.length; slot++) {
+      if (!task.reads(slot)) continue;
+      if (!machine.holds(gpu, buffers[slot])) return false;
+      if (!this.devices.some((other) => other !== gpu && machine.holds(other, buffers[slot])))
+        bytes += buffers[slot].bytes;
+    }
+    return (
+      bytes >= HOLDING_BYTES &&
+      task.canRunOn(gpu) &&
+      machine.isMeasured(task, gpu) &&
+      machine.runMs(task, gpu) < WORTH_PLANNING_MS
+    );
   }
 
   /** Where the task is cheapest, however busy the devices are. */
   homeOf(task: PolicyTask): PolicyDevice {
     let home = this.devices[0];
     let least = Infinity;
-    for (const device of this.devices) {
+    // The GPUs come last. Starting with them mostly spares the workers' penalty, which is the slowest to work out.
+    for (let at = this.devices.length - 1; at >= 0; at--) {
+      const device = this.devices[at];
+      if (device.prefetches && this.#isHeldBy(task, device)) return device;
       let ms = this.workMs(task, device);
-      if (ms < least) ms += this.transferPenaltyMs(task, device);
-      if (ms >= least) continue;
+      if (ms <= least && ms < Infinity) ms += this.transferPenaltyMs(task, device);
+      if (ms > least) continue;
       least = ms;
       home = device;
     }
