@@ -35,3 +35,74 @@ test.for([
   const { stderr } = await millrace(folder, "validate", "graph.json");
   expect(stderr).toMatch(isValid ? /^$/ : /tiles of 2 take the graph over the limit/);
 });
+
+const X = {
+  data: [
+    [3, 1, 2],
+    [0, 5, 4],
+  ],
+};
+const single = (kernel, buffers, params) => {
+  const task = { kernel, buffers: Object.fromEntries(Object.keys(buffers).map((name) => [name, name])), params };
+  return folderWith({ "graph.json": { version: 1, buffers, tasks: [task], outputs: Object.keys(buffers).slice(-1) } });
+};
+
+test.concurrent.for([
+  ["array.map", { b: X, y: { shape: [2, 3] } }, { formula: "b * p", p: { expr: "1 + 1" } }, [6, 2, 4, 0, 10, 8]],
+  ["array.reduce", { x: X, y: { shape: [3], type: "i32" } }, { op: "argmax", axis: 0 }, [0, 1, 1]],
+  ["array.scan", { x: X, y: { shape: [2, 3] } }, {}, [3, 4, 6, 0, 5, 9]],
+  ["array.sort", { x: X, indices: { shape: [2, 3], type: "i32" } }, { descending: true }, [0, 2, 1, 1, 2, 0]],
+  ["array.topk", { x: X, y: { shape: [2, 1] } }, { smallest: 1 }, [1, 0]],
+  ["array.transpose", { x: X, y: { shape: [3, 2] } }, { axes: [1, 0] }, [3, 0, 1, 5, 2, 4]],
+  ["array.softmax", { x: { data: [900, 900] }, y: { shape: [2] } }, {}, [0.5, 0.5]],
+  [
+    "array.layerNorm",
+    { x: { data: [1, 5] }, scale: { data: [2, 3] }, bias: { data: [0, 1] }, y: { shape: [2] } },
+    { epsilon: 0 },
+    [-2, 4],
+  ],
+  [
+    "signal.convolve",
+    { x: X, weights: { data: [0, 0, 1] }, y: { shape: [2, 3] } },
+    { edge: "wrap" },
+    [2, 3, 1, 4, 0, 5],
+  ],
+  [
+    "signal.fft",
+    {
+      x: {
+        data: [
+          [4, 2],
+          [2, 6],
+        ],
+      },
+      y: { shape: [2, 2] },
+    },
+    { inverse: true },
+    [3, 4, 1, -2],
+  ],
+  [
+    "sparse.matmul",
+    {
+      indptr: { data: [0, 2], type: "i32" },
+      indices: { data: [1, 0], type: "i32" },
+      data: { data: [10, 1] },
+      x: X,
+      y: { shape: [1, 3] },
+    },
+    {},
+    [3, 51, 42],
+  ],
+])("%s runs from a graph file", async ([kernel, buffers, params, expected], context) => {
+  const { values } = await runJson(single(kernel, buffers, params));
+  context.expect(Object.values(values)).toEqual([expected]);
+});
+
+test.concurrent.for([
+  ["array.topk", { x: X }, { k: 1 }, 'needs the buffer "y", which is missing'],
+  ["array.map", { a: X, y: { shape: [2, 3] } }, { formula: "a; a" }, "has a bad formula"],
+  ["array.reduce", { x: X, y: { shape: [3] } }, {}, "needs y to be [2] or [2, 1]"],
+])("validate refuses a wrong call of %s", async ([kernel, buffers, params, reason], context) => {
+  const { status, stderr } = await millrace(single(kernel, buffers, params), "validate", "graph.json");
+  context.expect([status, stderr]).toEqual([2, expect.stringContaining(reason)]);
+});

@@ -187,6 +187,20 @@ describe("auto", () => {
     expect(stolenFrom(400)).toBeGreaterThanOrEqual(20);
   });
 
+  test("lets workers steal no task whose input the link must carry anyway", () => {
+    const stolenWith = (readers) => {
+      const { simulation, onHost, blank } = simulate({ gpus: [{}], cpu: { workers: 8, gflops: 5 } });
+      const onGpu = sketch("on GPU", { x: "read", y: "readwrite" }, ["gpu"]);
+      for (const x of times(64, () => onHost(128 * MB))) {
+        simulation.submit(consume, { x, y: blank(4) }, { work: 1e8 });
+        if (readers > 1) simulation.submit(onGpu, { x, y: blank(4) }, { work: 1e8 });
+      }
+      return simulation.run().devices[1].tasks;
+    };
+    expect(stolenWith(1)).toBeGreaterThan(8);
+    expect(stolenWith(2)).toBe(0);
+  });
+
   test("moves chains to an idle GPU when one has them all", () => {
     const { simulation, blank } = simulate(gpus(2));
     const xs = times(8, () => blank());

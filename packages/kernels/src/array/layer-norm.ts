@@ -14,7 +14,9 @@ const BUFFERS = {
 // Values are measured from one in their own line, so that a large mean costs no digits. The distances are halved, and
 // shrunk by a power of two, so that neither they nor their squares overflow.
 const HELPERS = `
-  fn halfDistance(value: Real, origin: Real) -> Real { return 0.5 * value - 0.5 * origin; }
+  // Some drivers take a common factor out of plain products, and the sum of what is left may overflow.
+  fn scaled(value: Real, factor: Real) -> Real { return select(value * factor, value, value == 0); }
+  fn halfDistance(value: Real, origin: Real) -> Real { return 0.5 * value - scaled(origin, 0.5); }
   fn shrinkFor(farthest: Real) -> Real { return ldexp(Real(1), min(0, 20 - frexp(farthest).exp)); }
   fn factorFor(variance: Real, shrink: Real, epsilon: Real) -> Real {
     return 1 / sqrt(variance + 0.25 * epsilon * shrink * shrink);
@@ -27,7 +29,7 @@ const submitLines = normaliser({
   kept: "halfDistance(value, first)",
   survey: {
     type: "vec2<Real>",
-    term: "vec2(select(0, v * share, isWithin), abs(v))",
+    term: "vec2(select(0, scaled(v, share), isWithin), abs(v))",
     combined: "vec2(a.x + b.x, max(a.y, b.y))",
     afterwards: "let shrink = shrinkFor(survey.y);",
   },
@@ -39,7 +41,7 @@ const submitLines = normaliser({
   compose({ reduced, mapped }, { x, scale, bias, y }): void {
     const [low, high] = [reduced("min", x), reduced("max", x)];
     const shrink = mapped("shrinkFor(halfDistance(high, low))", { low, high });
-    const v = mapped("halfDistance(x, 0.5 * low + 0.5 * high) * shrink", { x, low, high, shrink });
+    const v = mapped("halfDistance(x, 0.5 * low + scaled(high, 0.5)) * shrink", { x, low, high, shrink });
     const mean = reduced("mean", v);
     const variance = reduced("mean", v, { wgsl: "(value - base) * (value - base)", base: mean });
     const factor = mapped("factorFor(variance, shrink, p)", { variance, shrink });
