@@ -22,8 +22,8 @@ const SLICE_MULTIPLE = 32;
 const START_NS = 3700;
 /** The least time for each task of a series, which the host sets. Any method that is quicker will do. */
 const TASK_NS = 12_000;
-/** What slices add besides: a second launch, and a scratch buffer. */
-const SLICING_NS = Number(process.env.SL ?? 8000);
+/** What slices cost the host: a second launch and a scratch buffer. It is less once V8 has optimised the runtime. */
+const SLICING_NS = 2 * TASK_NS;
 /** The pass that adds the slices: its time for each of its threads, and for each partial sum. */
 const [THREAD_NS, PARTIAL_NS] = [0.0025, 0.001];
 /** Shorter sums gain nothing from tensor cores, and have too few roundings for the split product to match them. */

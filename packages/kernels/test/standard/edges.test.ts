@@ -71,7 +71,9 @@ function edgeCases(float) {
     ],
     "values whose differences or squares overflow": () => [
       cases.softmaxCase(listed(float, [huge, -huge, huge, 0]), 0),
-      ...[4, 1001, isOnModel ? 8 : 70_001].map((length) => cases.layerNormCase(array(float, [length], (i) => huge * Math.cos(i)))),
+      ...[4, 1001, isOnModel ? 8 : 70_001].map((length) =>
+        cases.layerNormCase(array(float, [length], (i) => huge * Math.cos(i))),
+      ),
     ],
     "weights that are longer than x": () =>
       ["zero", "clamp", "wrap"].map((edge) => cases.convolveCase(noise(float, [2, 3]), noise(float, [5, 8]), edge)),

@@ -136,13 +136,11 @@ export class Forecast {
   homeOf(task: PolicyTask): PolicyDevice {
     let home = this.devices[0];
     let least = Infinity;
-    // The GPUs come last. Starting with them mostly spares the workers' penalty, which is the slowest to work out.
-    for (let at = this.devices.length - 1; at >= 0; at--) {
-      const device = this.devices[at];
+    for (const device of this.devices) {
       if (device.prefetches && this.#isHeldBy(task, device)) return device;
       let ms = this.workMs(task, device);
-      if (ms <= least && ms < Infinity) ms += this.transferPenaltyMs(task, device);
-      if (ms > least) continue;
+      if (ms < least) ms += this.transferPenaltyMs(task, device);
+      if (ms >= least) continue;
       least = ms;
       home = device;
     }
