@@ -7,7 +7,7 @@ import { noise, safetensorsFile } from "./samples/files.mjs";
 
 const [TOKENS, WIDTH, HEADS] = [24, 64, 4];
 const DEPTH = WIDTH / HEADS;
-const GELU = "0.5 * a * (1 + tanh(0.7978845608 * (a + 0.044715 * a * a * a)))";
+const GELU = "a / (1 + exp(-1.5957691216 * (a + 0.044715 * a * a * a)))";
 
 const weights = blockWeights(WIDTH);
 const file = safetensorsFile(weights);

@@ -41,7 +41,8 @@ const submitLines = normaliser({
   compose({ reduced, mapped }, { x, scale, bias, y }): void {
     const [low, high] = [reduced("min", x), reduced("max", x)];
     const shrink = mapped("shrinkFor(halfDistance(high, low))", { low, high });
-    const v = mapped("halfDistance(x, 0.5 * low + scaled(high, 0.5)) * shrink", { x, low, high, shrink });
+    const middle = mapped("0.5 * low + scaled(high, 0.5)", { low, high });
+    const v = mapped("halfDistance(x, middle) * shrink", { x, middle, shrink });
     const mean = reduced("mean", v);
     const variance = reduced("mean", v, { wgsl: "(value - base) * (value - base)", base: mean });
     const factor = mapped("factorFor(variance, shrink, p)", { variance, shrink });

@@ -1,8 +1,17 @@
-import { checkExpression, defineKernel, type ElementType, type Shape, type TaskBuffer } from "@millrace/runtime";
+import {
+  type CheckedExpression,
+  checkExpression,
+  defineKernel,
+  type ElementType,
+  type ExpressionVariables,
+  type Shape,
+  type TaskBuffer,
+} from "@millrace/runtime";
 import { LRUCache } from "lru-cache";
+import type { Float } from "../block.js";
 import { type Described, isSameShape, listed, refusal, volume } from "../toolkit/arguments.js";
-import { ALL_TYPES, isFloat, WIDE_TYPES, widened, type WideType } from "../toolkit/elements.js";
-import { type Formula, submitElementwise } from "./elementwise.js";
+import { ALL_TYPES, isFloat, isPacked, WIDE_TYPES, widened, type WideType } from "../toolkit/elements.js";
+import { type Formula, type Scalars, submitElementwise } from "./elementwise.js";
 
 const NAME = "array.map";
 const INPUTS = ["a", "b", "c", "d"] as const;
@@ -14,23 +23,40 @@ interface Checked {
   readonly formula: Formula;
   /** The inputs that it names. The others are not sent to a device. */
   readonly inputs: readonly (typeof INPUTS)[number][];
-  /** The type that `y` is made with. */
+  /** That of `y`. */
   readonly type: ElementType;
 }
 
 const formulas = new LRUCache<string, Checked>({ max: 512 });
 
-function check(text: string, buffers: Buffers, real: "f32" | "f64"): Checked {
+/** `p` and `q` take the first of these types with which the formula is sound. */
+function parse(
+  text: string,
+  buffers: Buffers,
+  reals: readonly Float[],
+): CheckedExpression & { variables: ExpressionVariables; real: Float } {
+  const [real, ...others] = reals;
   const given = INPUTS.flatMap((name) => (buffers[name] ? [[name, widened(buffers[name].type)] as const] : []));
-  let expression;
+  const variables = { ...Object.fromEntries(given), i: "u32", p: real, q: real } as const;
   try {
-    expression = checkExpression(text, { ...Object.fromEntries(given), i: "u32", p: real, q: real });
+    return { ...checkExpression(text, variables), variables, real };
   } catch (error) {
+    if (others.length > 0) return parse(text, buffers, others);
     throw refusal(NAME, `has a bad formula: ${(error as Error).message}`);
   }
-  const { wgsl, type, uses } = expression;
+}
+
+function check(text: string, buffers: Buffers): Checked {
+  const isDouble = text.includes("f64") || Object.values(buffers).some((buffer) => buffer?.type === "f64");
+  const { wgsl, type, uses, variables, real } = parse(text, buffers, isDouble ? ["f64", "f32"] : ["f32"]);
   if (type !== "bool" && !WIDE_TYPES.includes(type as WideType))
     throw refusal(NAME, `needs a formula that gives one number or a bool, but ${JSON.stringify(text)} gives ${type}`);
+  const result = buffers.y?.type ?? (type === "bool" ? "u8" : (type as WideType));
+  try {
+    checkExpression(`${isPacked(result) ? "i32" : widened(result)}(${wgsl})`, variables);
+  } catch {
+    throw refusal(NAME, `has a bad formula: y is ${result}, which cannot hold ${JSON.stringify(text)}`);
+  }
   const usesScalars = uses.includes("p") || uses.includes("q");
   return {
     formula: {
@@ -41,18 +67,25 @@ function check(text: string, buffers: Buffers, real: "f32" | "f64"): Checked {
       usesIndex: uses.includes("i"),
     },
     inputs: INPUTS.filter((name) => uses.includes(name)),
-    type: type === "bool" ? "u8" : (type as WideType),
+    type: result,
   };
 }
 
 function formulaOf(text: string, buffers: Buffers): Checked {
-  const types = INPUTS.map((name) => buffers[name]?.type);
-  const floats = types.filter((type) => type !== undefined && isFloat(type));
-  const real = (floats.length > 0 ? floats : [buffers.y?.type]).includes("f64") ? "f64" : "f32";
-  const key = `${types} ${real} ${text}`;
+  const key = `${INPUTS.map((name) => buffers[name]?.type)} ${buffers.y?.type} ${text}`;
   let checked = formulas.get(key);
-  if (!checked) formulas.set(key, (checked = check(text, buffers, real)));
+  if (!checked) formulas.set(key, (checked = check(text, buffers)));
   return checked;
+}
+
+/** An f32 has too few digits for a large seed or index, so where one is taken as an integer, it is written out. */
+function withExactIntegers(formula: Formula, scalars: Scalars): Formula {
+  const wgsl = formula.wgsl.replaceAll(/\b([iu])32\s*\(\s*([pq])\s*\)/g, (cast, sign: string, name: "p" | "q") => {
+    const whole = Math.trunc(scalars[name]);
+    const isHeld = (sign === "i" ? whole | 0 : whole >>> 0) === whole;
+    return isHeld && Math.abs(whole) > 2 ** 24 ? `${sign}32(${whole})` : cast;
+  });
+  return { ...formula, wgsl };
 }
 
 /** Undefined if the two cannot be broadcast together. */
@@ -91,7 +124,7 @@ export const map = defineKernel({
     const shape = resultShape(buffers);
     if (formula.usesIndex && volume(shape) > 2 ** 32)
       throw refusal(NAME, `cannot count the ${volume(shape)} elements of y in i, which is a u32`);
-    return { y: { shape, type: buffers.y?.type ?? type } };
+    return { y: { shape, type } };
   },
   replay: true,
   expand(scope, buffers, { formula: text, p, q }): void {
@@ -99,6 +132,6 @@ export const map = defineKernel({
     const { formula, inputs } = formulaOf(text, buffers);
     const used: Record<string, TaskBuffer> = {};
     for (const name of inputs) used[name] = buffers[name] as TaskBuffer;
-    submitElementwise(scope, formula, used, buffers.y, formula.real && { p, q });
+    submitElementwise(scope, withExactIntegers(formula, { p, q }), used, buffers.y, formula.real && { p, q });
   },
 });

@@ -90,11 +90,13 @@ export function normaliseShader(how: Normalisation, spec: NormaliseSpec, writing
     ${entryPoint(threadsOf(teams))} {
       ${setUp}
       let count = extent * ${width}u;
-      let first = ${part("x[start]", 0)};
+      // In a line of one element, a driver that knew this to be 1 would take x - x for 0, even for a NaN.
+      let one = Real(min(params.groups, 1u));
+      let first = one * ${part("x[start]", 0)};
       ${how.begin}
       ${rounds > 1 ? "" : `const turn = 0u; ${load}`}
       ${reduction("surveyed", how.survey.type, load, how.survey.term)}
-      let survey = surveyed(surveyed_own, local);
+      let survey = one * surveyed(surveyed_own, local);
       ${how.survey.afterwards}
       ${rounds > 1 ? "" : change}
       ${reduction("summed", "Real", load + change, `select(0, ${how.summed}, isWithin)`)}

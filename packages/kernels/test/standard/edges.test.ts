@@ -68,10 +68,12 @@ function edgeCases(float) {
       ...[false, true].flatMap((flag) => [cases.sortCase(special, 1, flag), cases.topkCase(special, 1, 2, flag)]),
       cases.softmaxCase(special, 1),
       cases.layerNormCase(special),
+      cases.softmaxCase({ ...special, shape: [24, 1] }, 1),
+      cases.layerNormCase({ ...special, shape: [24, 1] }),
     ],
     "values whose differences or squares overflow": () => [
       cases.softmaxCase(listed(float, [huge, -huge, huge, 0]), 0),
-      ...[4, 1001, isOnModel ? 8 : 70_001].map((length) =>
+      ...[4, 768, 1001, 8192, isOnModel ? 8 : 70_001].map((length) =>
         cases.layerNormCase(array(float, [length], (i) => huge * Math.cos(i))),
       ),
     ],
@@ -86,7 +88,7 @@ function edgeCases(float) {
       cases.topkCase(awkward(float, [isOnModel ? 5000 : 90_000], undefined, 1e-4), 0, 300, true),
     ],
     "lines too long for a workgroup": () => {
-      const x = array(float, [isOnModel ? 9 : 270_001], (i) => 1e4 + Math.sin(i));
+      const x = array(float, [isOnModel ? 9 : 270_001], (i) => 1e6 + Math.sin(i));
       return [cases.softmaxCase(x, 0), cases.layerNormCase(x), cases.softmaxCase(noise(float, [8200, 17]), 0)];
     },
     "one long row among empty ones": () => [
@@ -125,6 +127,13 @@ function testEdges(opened, floats) {
     expect(await into("u16", "7 // a comment")).toEqual([7, 7, 7, 7]);
   });
 
+  test("a large parameter is exact as an integer", async () => {
+    const a = listed("i32", [2 ** 24, 2 ** 24 + 1]);
+    const of = (formula, p) => listOf(call(map, { a }, { formula, p }).outputs.y);
+    expect(await of("a == i32(p)", 2 ** 24 + 1)).toEqual([0, 1]);
+    expect(await of("u32( p ) + i", 4_123_456_789)).toEqual([4_123_456_789, 4_123_456_790]);
+  });
+
   test("sort makes indices only beside a made y, and topk always", () => {
     const [x, y] = [noise("f32", [5]), { type: "f32", shape: [5] }];
     expect(Object.keys(call(sort, { x }).outputs)).toEqual(["y", "indices"]);
@@ -157,6 +166,14 @@ describe("on CPU workers", () => {
     const example = cases.softmaxCase(noise("f32", [3, 5]), 1);
     example.expected.y.data[7] *= 1.0001;
     await expect(expectCase(opened.runtime, example)).rejects.toThrow("y[7] is");
+  });
+
+  test("the parameters are f64 wherever the formula lets them be", async () => {
+    const [a, b] = [listed("f32", [1]), listed("f64", [1])];
+    const of = (inputs, formula) =>
+      submitCase(opened.runtime, { kernel: map, inputs, params: { formula, p: 0.1 } }).outputs.y;
+    expect([...(await opened.runtime.read(of({ a }, "f64(a) * f64(p)")))]).toEqual([0.1]);
+    expect(of({ a, b }, "a * p").type).toBe("f32");
   });
 
   test("f16 is read and written", async () => {

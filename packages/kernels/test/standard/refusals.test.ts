@@ -18,6 +18,8 @@ const CSR = { indptr: ["i32", 4], indices: ["i32", 5], data: [5] };
 test.each([
   ["map", { a: [2, 3], b: [2] }, { formula: "a" }, "broadcast together, but a is [2, 3] and b is [2]"],
   ["map", { a: [2, 3], y: [3] }, { formula: "a" }, "broadcast to the shape of y"],
+  ["map", { y: ["u32", 3] }, { formula: "-1" }, 'y is u32, which cannot hold "-1"'],
+  ["map", { a: [3] }, { formula: "1e39" }, 'y is f32, which cannot hold "1e39"'],
   ["map", {}, { formula: "1" }, "needs y or an input"],
   ["reduce", { x: [2, 3] }, { op: "median" }, 'op to be one of sum, mean, min, max, argmin, argmax, not "median"'],
   ["reduce", { x: [2, 3] }, { axis: 2 }, "has no axis 2 to work on, since x has shape [2, 3]"],
