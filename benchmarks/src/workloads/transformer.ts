@@ -1,11 +1,12 @@
 import { blockChecks, blockTrial } from "../data/arrays/transformer.js";
 import { APIS, COLUMNS, ratioOf, reportRatios, timeOf } from "../harness/against-pytorch.js";
 import { withGpuApi } from "../harness/gpu-apis.js";
-import { perTask } from "../harness/trial.js";
+import { perTask, timeRuns } from "../harness/trial.js";
 import { standardKernels, type Workload } from "../harness/workload.js";
 import { runPyTorch } from "../peers/external.js";
 
 const BLOCK = "a block";
+const EARLY = "a block, while warming up";
 
 export const transformer: Workload = {
   name: "transformer",
@@ -18,16 +19,20 @@ export const transformer: Workload = {
   ),
   async run(bench) {
     const size = { tokens: bench.gpuSize(512, 8), width: bench.gpuSize(768, 24), heads: 12 };
-    const calls = bench.gpuSize(400, 2);
+    const calls = bench.gpuSize(100, 2);
+    const warmUps = bench.gpuSize(8, 0);
     const checks = blockChecks(size);
     bench.note(
-      `${size.tokens} tokens, width ${size.width}, ${size.heads} heads. A time is that of one block among ${calls} in a row.`,
+      `${size.tokens} tokens, width ${size.width}, ${size.heads} heads. A time is that of one block among ${calls} in a row, ` +
+        `after ${warmUps * calls} more, in which V8 optimises the runtime.`,
     );
     await runPyTorch(bench, "transformer", { ...size, calls, name: BLOCK }, { scale: perTask(1), everyFigure: true });
     for (const api of APIS.filter((each) => bench.wants(ratioOf(each, BLOCK)))) {
-      await withGpuApi(bench, api, {}, (runtime) =>
-        bench.time(timeOf(api, BLOCK), blockTrial(runtime, size, checks, calls), { scale: perTask(calls) }),
-      );
+      await withGpuApi(bench, api, {}, async (runtime) => {
+        const trial = blockTrial(runtime, size, checks, calls);
+        if (warmUps > 0) bench.times(timeOf(api, EARLY), await timeRuns(trial, warmUps - 1), { scale: perTask(calls) });
+        await bench.time(timeOf(api, BLOCK), trial, { scale: perTask(calls) });
+      });
       reportRatios(bench, api, [BLOCK]);
     }
   },
