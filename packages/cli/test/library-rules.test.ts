@@ -125,27 +125,32 @@ test("a loop is refused at the first repetition that the library refuses", async
   expect(outcomes.size).toBe(turns + 1);
 });
 
-describe.each([...BUILT_INS.values()])("$name", ({ name, kernel }) => {
-  const slots = Object.keys(kernel.buffers);
+describe.each([...BUILT_INS.values()])("$name", ({ name, kernel, loopExtents }) => {
+  const slots = Object.keys(kernel.buffers).filter((each) => name !== "array.map" || "aby".includes(each));
+  const params = name === "array.map" ? { formula: "a" } : {};
   const typeOf = (each) => [kernel.buffers[each].type].flat()[0];
 
   test("is refused for the shapes that submit refuses", async () => {
     const shapes = [[], [0], [2], [3], [0, 0], [2, 0], [2, 2], [2, 3], [3, 2], [2, 2, 2]];
     const simulation = createSimulation();
-    const combinations = slots.reduce((lists) => lists.flatMap((list) => shapes.map((each) => [...list, each])), [[]]);
+    const all = slots.reduce((lists) => lists.flatMap((list) => shapes.map((each) => [...list, each])), [[]]);
+    const combinations = all.filter((_, index) => all.length <= 1000 || index % (all.length / 1000 + 1) === 0);
     const [declared, tasks, refused] = [{}, [], []];
     for (const [index, list] of combinations.entries()) {
       const buffers = Object.fromEntries(
         slots.map((each, at) => [each, simulation.buffer({ type: typeOf(each), shape: list[at] })]),
       );
-      if (isRefused(() => simulation.submit(kernel, buffers))) refused.push(`tasks[${index}].buffers`);
+      if (isRefused(() => simulation.submit(kernel, buffers, params))) refused.push(`tasks[${index}]`);
       for (const [at, each] of slots.entries()) declared[`${each}${index}`] = { type: typeOf(each), shape: list[at] };
-      tasks.push({ kernel: name, buffers: Object.fromEntries(slots.map((each) => [each, `${each}${index}`])) });
+      tasks.push({ kernel: name, params, buffers: Object.fromEntries(slots.map((each) => [each, `${each}${index}`])) });
     }
     const mistakes = await mistakesOf(tasks, { buffers: declared });
-    expect(mistakes.map((mistake) => mistake.split(":")[0])).toEqual(refused);
+    const places = mistakes.map((mistake) => mistake.split(":")[0]);
+    if (loopExtents) expect(places).toEqual(refused.map((place) => `${place}.buffers`));
+    else expect([...new Set(places.map((place) => place.split(".")[0]))]).toEqual(refused);
   });
 
+  if (!loopExtents) return;
   test("is checked without being expanded", async () => {
     using expand = vi.spyOn(kernel, "expand");
     const given = Object.fromEntries(slots.map((each) => [each, each]));

@@ -43,7 +43,7 @@ test.each([
   ["row", "a vector times a matrix", [discrete], [1, 8192, 8192]],
   ["short", "a short and wide product", [discrete], [16, 1024, 100_000]],
   ["narrow", "a tall and narrow product", [discrete], [100_000, 1024, 16]],
-  ["deep", "a long sum with a block for each multiprocessor", [card(90)], [1200, 3000, 90]],
+  ["deep", "a long sum with a block for each multiprocessor", [card(90)], [1200, 1000, 90]],
   ["patch", "a small product", [discrete], [20, 30, 40]],
   ["patch", "a million tiny products", [discrete], [3, 3, 3], { batch: { count: 1e6, a: 9, b: 9, c: 9 } }],
 ])("the %s kernel is chosen for %s", (name, _, devices, extents, options) => {

@@ -43,7 +43,7 @@ function typesOf(op: Op, type: ElementType): readonly WideType[] {
 
 /** Undefined for all the axes. An axis other than the default one is never overruled. */
 function reducedAxis(axis: number, x: Described, y: Described | undefined): number | undefined {
-  const isAll = axis === -1 && (x.shape.length === 0 || (y !== undefined && volume(y.shape) === 1));
+  const isAll = axis === -1 && (y ? volume(y.shape) === 1 : x.shape.length === 0);
   return isAll ? undefined : axisOf(NAME, axis, x);
 }
 

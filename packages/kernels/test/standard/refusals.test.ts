@@ -25,6 +25,7 @@ test.each([
   ["reduce", { x: [2, 3] }, { axis: 2 }, "has no axis 2 to work on, since x has shape [2, 3]"],
   ["reduce", { x: [2, 3], y: [3] }, {}, "needs y to be [2] or [2, 1] for axis 1"],
   ["reduce", { x: [2, 3], y: [1] }, { axis: 0 }, "needs y to be [3] or [1, 3] for axis 0"],
+  ["reduce", { x: [], y: [0] }, {}, "has no axis -1"],
   ["reduce", { x: [2, 0] }, { op: "argmin" }, "cannot take the argmin of no elements"],
   ["reduce", { x: [3], y: [] }, { op: "argmax" }, "needs y to be i32 or u32"],
   ["scan", { x: [3], y: [4] }, {}, "must be f32 [3]"],
