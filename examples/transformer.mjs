@@ -17,24 +17,26 @@ const load = (key) => runtime.buffer({ file, key });
 const call = (kernel, buffers, params) => runtime.submit(kernel, buffers, params).outputs.y;
 const add = (a, b) => call(map, { a, b }, { formula: "a + b" });
 const normed = (layer, x) => call(layerNorm, { x, scale: load(`${layer}.weight`), bias: load(`${layer}.bias`) });
-/** Exchanges the axes of the tokens and the heads. */
-const swapped = (x) => call(transpose, { x }, { axes: [1, 0, 2] });
 
+/** The result has the batch axes of `b`, which are the heads. */
 function product(a, b, columns, params) {
-  const c = runtime.buffer({ type: "f32", shape: [...a.shape.slice(0, -1), columns] });
+  const c = runtime.buffer({ type: "f32", shape: [...b.shape.slice(0, -2), TOKENS, columns] });
   runtime.submit(matmul, { a, b, c }, params);
   return c;
 }
 
-function linear(layer, x) {
-  const weight = load(`${layer}.weight`);
-  return add(product(x, weight, weight.shape[0], { transposeB: 1 }), load(`${layer}.bias`));
+function linear(layer, x, ...heads) {
+  const [weight, bias] = [load(`${layer}.weight`), load(`${layer}.bias`)];
+  const columns = bias.length / (heads[0] ?? 1);
+  const projected = product(x, weight.reshape([...heads, columns, weight.shape[1]]), columns, { transposeB: 1 });
+  return add(projected, bias.reshape([...heads, 1, columns]));
 }
 
 function attention(x) {
-  const [q, k, v] = ["query", "key", "value"].map((layer) => swapped(linear(layer, x).reshape([TOKENS, HEADS, DEPTH])));
+  const [q, k, v] = ["query", "key", "value"].map((layer) => linear(layer, x, HEADS));
   const scores = product(q, k, TOKENS, { transposeB: 1, alpha: DEPTH ** -0.5 });
-  return linear("output", swapped(product(call(softmax, { x: scores }), v, DEPTH)).reshape([TOKENS, WIDTH]));
+  const mixed = product(call(softmax, { x: scores }), v, DEPTH);
+  return linear("output", call(transpose, { x: mixed }, { axes: [1, 0, 2] }).reshape([TOKENS, WIDTH]));
 }
 
 const rows = Array.from({ length: TOKENS }, (_, t) => Array.from({ length: WIDTH }, (__, k) => noise(-t * WIDTH - k)));

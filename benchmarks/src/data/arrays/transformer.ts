@@ -47,17 +47,18 @@ function submitBlock(
   };
   const normed = (layer: Layer, input: TaskBuffer): TaskBuffer =>
     scope.submit(layerNorm, { x: input as Array32, scale: weights[layer][0], bias: weights[layer][1] }).outputs.y;
-  const swapped = (input: TaskBuffer): TaskBuffer =>
-    scope.submit(transpose, { x: input }, { axes: [1, 0, 2] }).outputs.y;
 
   const depth = width / heads;
   const attended = normed("norm1", x);
-  const [q, k, v] = (["query", "key", "value"] as const).map((layer) =>
-    swapped(linear(layer, attended).reshape([tokens, heads, depth])),
-  );
+  const [q, k, v] = (["query", "key", "value"] as const).map((layer) => {
+    const [weight, bias] = weights[layer];
+    const a = product(attended, weight.reshape([heads, depth, width]), [heads, tokens, depth], { transposeB: 1 });
+    return scope.submit(map, { a, b: bias.reshape([heads, 1, depth]) }, { formula: "a + b" }).outputs.y;
+  });
   const scores = product(q, k, [heads, tokens, tokens], { transposeB: 1, alpha: depth ** -0.5 });
   const mixed = product(scope.submit(softmax, { x: scores }).outputs.y, v, [heads, tokens, depth], {});
-  const middle = linear("output", swapped(mixed).reshape([tokens, width]), "a + b + c", { c: x });
+  const joined = scope.submit(transpose, { x: mixed }, { axes: [1, 0, 2] }).outputs.y;
+  const middle = linear("output", joined.reshape([tokens, width]), "a + b + c", { c: x });
   const hidden = linear("up", normed("norm2", middle), GELU.replaceAll(/\ba\b/g, "(a + b)"));
   linear("down", hidden, "a + b + c", { c: middle, y });
 }

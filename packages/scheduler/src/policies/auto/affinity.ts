@@ -8,9 +8,9 @@ const GPU_FEEDING_MS = 0.03;
 const HELD_UP_MS = 5;
 /**
  * Idle workers look for a task to steal after every event. After finding none in a backlog, they skip it for this long,
- * unless it grows.
+ * unless it grows by this factor.
  */
-const RETRY_MS = 10;
+const RETRY = { ms: 10, growth: 1.25 };
 /** A thief whose time is only a guess must promise to be this many times quicker than the owner. */
 const GUESS_MARGIN = 1.5;
 
@@ -19,7 +19,8 @@ export function stealable(thief: PolicyDevice, victim: Backlog, forecast: Foreca
   const { machine } = forecast;
   const { device: owner, movable: queue } = victim;
   const { failedSteal } = victim;
-  if (!thief.prefetches && machine.now < failedSteal.until && queue.length <= failedSteal.length) return [];
+  if (!thief.prefetches && machine.now < failedSteal.until && queue.length <= RETRY.growth * failedSteal.length)
+    return [];
   const tasks = victim.candidates(queue);
   if (tasks.length === 0) return [];
   const freeInMs = forecast.freeInMs(thief);
@@ -45,7 +46,7 @@ export function stealable(thief: PolicyDevice, victim: Backlog, forecast: Foreca
     machine.runMs(task, thief) <= ownerDoneMs + machine.runMs(task, owner);
   const worthStealing = tasks.filter(isWorthStealing);
   if (!thief.prefetches && worthStealing.length === 0)
-    victim.failedSteal = { until: machine.now + RETRY_MS, length: queue.length };
+    victim.failedSteal = { until: machine.now + RETRY.ms, length: queue.length };
   return worthStealing.map((task) => ({ task, queue, home: owner, isMovable: true }));
 }
 
