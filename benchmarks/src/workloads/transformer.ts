@@ -20,11 +20,11 @@ export const transformer: Workload = {
   async run(bench) {
     const size = { tokens: bench.gpuSize(512, 8), width: bench.gpuSize(768, 24), heads: 12 };
     const calls = bench.gpuSize(100, 2);
+    // V8 takes about this many runs to optimise the runtime.
     const warmUps = bench.gpuSize(8, 0);
     const checks = blockChecks(size);
     bench.note(
-      `${size.tokens} tokens, width ${size.width}, ${size.heads} heads. A time is that of one block among ${calls} in a row, ` +
-        `after ${warmUps * calls} more, in which V8 optimises the runtime.`,
+      `${size.tokens} tokens, width ${size.width}, ${size.heads} heads. A time is that of one block among ${calls} in a row.`,
     );
     await runPyTorch(bench, "transformer", { ...size, calls, name: BLOCK }, { scale: perTask(1), everyFigure: true });
     for (const api of APIS.filter((each) => bench.wants(ratioOf(each, BLOCK)))) {

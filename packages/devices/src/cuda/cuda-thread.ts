@@ -16,8 +16,8 @@ import type { CudaThreadOptions, OpenedCard } from "./open-cards.js";
 import { Registrations } from "./registrations.js";
 import type { CardRequest } from "./start-thread.js";
 
-/** The thread spins for this long after any news, because waking it can take 0.1 ms. */
-const SPIN_MS = MAY_SPIN ? 2 : 0;
+/** The thread spins for this long after any news, because waking it can take 0.1 ms, during which a card may be idle. */
+const SPIN_MS = MAY_SPIN ? { idle: 2, busy: 5 } : { idle: 0, busy: 0 };
 /** If a card is still at work then, it sleeps between polls, for this share of the time since that news, within these bounds. */
 const NAP = { share: 1 / 64, leastMs: 0.02, mostMs: 0.5 };
 /** The event loop turns at least this often, for the tasks that V8 and Node leave in it. */
@@ -87,13 +87,13 @@ async function drive(): Promise<void> {
     const quietMs = now() - newsAt;
     const isBusy = servers.some((server) => server.isBusy);
     if (!isBusy && servers.every((server) => server.isClosing)) return;
-    if (!isBusy && quietMs >= SPIN_MS) {
+    if (!isBusy && quietMs >= SPIN_MS.idle) {
       for (const { card } of servers) card.doChores();
       await waitForCommands();
       newsAt = now();
       continue;
     }
-    if (quietMs > SPIN_MS) {
+    if (quietMs > SPIN_MS.busy) {
       const napMs = Math.min(NAP.mostMs, Math.max(NAP.leastMs, NAP.share * quietMs));
       if (doorbell.sleep(napMs, poll)) newsAt = now();
     }

@@ -14,9 +14,9 @@ export const PUMP_EVERY = { calls: 32, ms: 0.1 };
 export const PUMP_EVERY_WITH_BACK_PRESSURE = 6;
 /**
  * Polling is several times quicker than being woken, so it goes on for this long after the last news. It goes on for
- * longer if that takes no core from a worker.
+ * longer if that takes no core from a worker: long enough to outlast the upload of a large tile.
  */
-const POLL_MS = { onSharedCore: 0.25, onOwnCore: 1 };
+const POLL_MS = { onSharedCore: 0.25, onOwnCore: 5 };
 /** A turn of the event loop costs as much as a tiny task, so the devices are polled this much between two turns. */
 const POLLS_IN_TURN = { count: 100, ms: 0.1 };
 /** Each of those polls looks this often if it finds nothing. Going round again leaves garbage, which stalls the devices. */
