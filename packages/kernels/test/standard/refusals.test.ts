@@ -2,6 +2,7 @@ import * as kernels from "@millrace/kernels";
 import { expect, test } from "vitest";
 import { CPU, useRuntime } from "../support.js";
 
+const KERNELS = { ...kernels };
 const opened = useRuntime({ ...CPU, hostMemory: "64KiB" });
 
 /** A buffer is given as its shape, with a type first if that is not f32. */
@@ -10,7 +11,7 @@ function submit(name, buffers, params) {
     const [type, ...shape] = typeof given[0] === "string" ? given : ["f32", ...given];
     return [slot, opened.runtime.buffer({ name: slot, type, shape })];
   });
-  return opened.runtime.submit(kernels[name], Object.fromEntries(made), params);
+  return opened.runtime.submit(KERNELS[name], Object.fromEntries(made), params);
 }
 
 const CSR = { indptr: ["i32", 4], indices: ["i32", 5], data: [5] };
