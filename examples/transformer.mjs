@@ -18,22 +18,26 @@ const call = (kernel, buffers, params) => runtime.submit(kernel, buffers, params
 const add = (a, b) => call(map, { a, b }, { formula: "a + b" });
 const normed = (layer, x) => call(layerNorm, { x, scale: load(`${layer}.weight`), bias: load(`${layer}.bias`) });
 
-/** The result has the batch axes of `b`, which are the heads. */
+/** If `b` has an axis for the heads, so has the result. */
 function product(a, b, columns, params) {
   const c = runtime.buffer({ type: "f32", shape: [...b.shape.slice(0, -2), TOKENS, columns] });
   runtime.submit(matmul, { a, b, c }, params);
   return c;
 }
 
-function linear(layer, x, ...heads) {
-  const [weight, bias] = [load(`${layer}.weight`), load(`${layer}.bias`)];
-  const columns = bias.length / (heads[0] ?? 1);
-  const projected = product(x, weight.reshape([...heads, columns, weight.shape[1]]), columns, { transposeB: 1 });
-  return add(projected, bias.reshape([...heads, 1, columns]));
+function linear(layer, x) {
+  const weight = load(`${layer}.weight`);
+  return add(product(x, weight, weight.shape[0], { transposeB: 1 }), load(`${layer}.bias`));
+}
+
+/** A linear layer whose result is [HEADS, TOKENS, DEPTH]. */
+function perHead(layer, x) {
+  const weight = load(`${layer}.weight`).reshape([HEADS, DEPTH, WIDTH]);
+  return add(product(x, weight, DEPTH, { transposeB: 1 }), load(`${layer}.bias`).reshape([HEADS, 1, DEPTH]));
 }
 
 function attention(x) {
-  const [q, k, v] = ["query", "key", "value"].map((layer) => linear(layer, x, HEADS));
+  const [q, k, v] = ["query", "key", "value"].map((layer) => perHead(layer, x));
   const scores = product(q, k, TOKENS, { transposeB: 1, alpha: DEPTH ** -0.5 });
   const mixed = product(call(softmax, { x: scores }), v, DEPTH);
   return linear("output", call(transpose, { x: mixed }, { axes: [1, 0, 2] }).reshape([TOKENS, WIDTH]));

@@ -126,7 +126,7 @@ test("a loop is refused at the first repetition that the library refuses", async
 });
 
 describe.each([...BUILT_INS.values()])("$name", ({ name, kernel, loopExtents }) => {
-  const slots = Object.keys(kernel.buffers).filter((each) => name !== "array.map" || "aby".includes(each));
+  const slots = Object.keys(kernel.buffers);
   const params = name === "array.map" ? { formula: "a" } : {};
   const typeOf = (each) => [kernel.buffers[each].type].flat()[0];
 
@@ -134,6 +134,7 @@ describe.each([...BUILT_INS.values()])("$name", ({ name, kernel, loopExtents }) 
     const shapes = [[], [0], [2], [3], [0, 0], [2, 0], [2, 2], [2, 3], [3, 2], [2, 2, 2]];
     const simulation = createSimulation();
     const all = slots.reduce((lists) => lists.flatMap((list) => shapes.map((each) => [...list, each])), [[]]);
+    // A kernel with more than three buffers gets a sample of about a thousand.
     const combinations = all.filter((_, index) => all.length <= 1000 || index % (all.length / 1000 + 1) === 0);
     const [declared, tasks, refused] = [{}, [], []];
     for (const [index, list] of combinations.entries()) {

@@ -67,7 +67,7 @@ export const elementwisePass = shaderPass<Spec>(({ formula, names, walk, firstIn
   return { ...shader, wgsl: `y[i] = ${parts.join(" | ")};` };
 });
 
-type Inputs = Readonly<Record<string, TaskBuffer>>;
+export type Inputs = Readonly<Record<string, TaskBuffer>>;
 
 /** Where a tile lies in the whole result, which only a formula that uses `i` needs to know. */
 interface Place {

@@ -4,19 +4,18 @@ import type { Float } from "../block.js";
 import { realDeclarations } from "../precision.js";
 import { linesOf } from "../toolkit/teams.js";
 import { tileShapeFor } from "../toolkit/tile-shape.js";
-import { addElementwise, type Formula, type Scalars, submitElementwise } from "./elementwise.js";
-import { reductionOf, submitReduction } from "./reduce.js";
+import { addElementwise, type Formula, type Inputs, type Scalars, submitElementwise } from "./elementwise.js";
+import { reductionOf, submitReduction, type Terms } from "./reduce.js";
 import { addReduction } from "./reduce-passes.js";
 
 type Op = "sum" | "mean" | "min" | "max";
-export type Inputs = Readonly<Record<string, TaskBuffer>>;
 export type NormalisedBuffers = { readonly x: TaskBuffer<Float>; readonly y: TaskBuffer } & Inputs;
 
-/** Each makes a buffer, unless it is given one. Their WGSL may use `Real`, the kernel's header, and its parameter as `p`. */
+/** What a kernel composes. The WGSL of a step may use `Real`, the kernel's header, and its parameter as `p`. */
 export interface Steps {
   /** One element for each line. A term is an expression in an element, `value`, and its line's `base`. */
   reduced(op: Op, values: TaskBuffer, term?: { readonly wgsl: string; readonly base: TaskBuffer }): TaskBuffer;
-  /** The result has the shape of the first input. */
+  /** Unless `result` is given, it is made with the shape of the first input. */
   mapped(wgsl: string, inputs: Inputs, result?: TaskBuffer): TaskBuffer;
 }
 
@@ -29,7 +28,7 @@ export interface LongLines {
 /** Where the steps go: into tasks of their own, or into the passes of one. */
 interface Target {
   make(shape: Shape): TaskBuffer;
-  reduce(op: Op, x: TaskBuffer, y: TaskBuffer, terms?: { wgsl: string; bases: TaskBuffer }): void;
+  reduce(op: Op, x: TaskBuffer, y: TaskBuffer, terms?: Terms): void;
   map(formula: Formula, inputs: Inputs, y: TaskBuffer, scalars: Scalars): void;
 }
 
@@ -52,7 +51,7 @@ function asPasses(passes: Passes, type: Float, axis: number): Target {
   };
 }
 
-/** It is one task if one device should take everything. */
+/** Submits the steps as the passes of one task if the buffers stay whole, and otherwise as tiled tasks. */
 export function submitLongLines(
   scope: ExpandScope,
   how: LongLines,
@@ -66,8 +65,11 @@ export function submitLongLines(
   const stepsIn = (target: Target): Steps => ({
     reduced(op, values, term): TaskBuffer {
       const result = target.make(shape.with(axis, 1));
-      const wgsl = `${header} fn term(value: Real, base: Real) -> Real { return ${term?.wgsl}; }`;
-      target.reduce(op, values, result, term && { wgsl, bases: term.base });
+      const terms = term && {
+        wgsl: `${header} fn term(value: Real, base: Real) -> Real { return ${term.wgsl}; }`,
+        bases: term.base,
+      };
+      target.reduce(op, values, result, terms);
       return result;
     },
     mapped(wgsl, inputs, result = target.make(Object.values(inputs)[0].shape)): TaskBuffer {

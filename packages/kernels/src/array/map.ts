@@ -78,8 +78,9 @@ function formulaOf(text: string, buffers: Buffers): Checked {
   return checked;
 }
 
-/** An f32 has too few digits for a large seed or index, so where one is taken as an integer, it is written out. */
+/** An f32 would round a large seed or index, so such a parameter in `i32(p)` or `u32(p)` is replaced by its value. */
 function withExactIntegers(formula: Formula, scalars: Scalars): Formula {
+  if (formula.real !== "f32") return formula;
   const wgsl = formula.wgsl.replaceAll(/\b([iu])32\s*\(\s*([pq])\s*\)/g, (cast, sign: string, name: "p" | "q") => {
     const whole = Math.trunc(scalars[name]);
     const isHeld = (sign === "i" ? whole | 0 : whole >>> 0) === whole;

@@ -90,7 +90,7 @@ export function normaliseShader(how: Normalisation, spec: NormaliseSpec, writing
     ${entryPoint(threadsOf(teams))} {
       ${setUp}
       let count = extent * ${width}u;
-      // In a line of one element, a driver that knew this to be 1 would take x - x for 0, even for a NaN.
+      // In a line of one element some drivers simplify x - x to 0, which loses a NaN. They cannot see that this is 1.
       let one = Real(min(params.groups, 1u));
       let first = one * ${part("x[start]", 0)};
       ${how.begin}

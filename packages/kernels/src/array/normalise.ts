@@ -33,7 +33,7 @@ function specOf(
 
 export type Normaliser = (scope: ExpandScope, buffers: NormalisedBuffers, axis: number, epsilon?: number) => void;
 
-/** What it gives submits a task for each tile of whole lines, unless the lines are too long for that. */
+/** The normaliser submits a task for each tile of whole lines, or composes other kernels if the lines are too long. */
 export function normaliser(how: Normalisation & LongLines): Normaliser {
   const pass = shaderPass<NormaliseSpec>((spec, writing) => normaliseShader(how, spec, writing));
   return (scope, given, axis, epsilon) => {

@@ -1,4 +1,5 @@
 import type { DeviceSummary } from "../device-summary.js";
+import { powerOfTwoFrom } from "../toolkit/teams.js";
 import { type BlockMethod, COLUMN, DOT, type Method, PATCH, ROW, STAGED, TENSOR } from "./methods.js";
 import type { Product } from "./product.js";
 import { DIRECT_THREADS } from "./wgsl/direct.js";
@@ -36,10 +37,6 @@ const WARP = 32;
 const THREADS_TO_FILL = 512;
 /** A direct method's times: for a round of loads, and in each workgroup for a load, a sum, and a level of its tree. */
 const [ROUND_NS, LOAD_NS, SUM_NS, LEVEL_NS] = [170, 15, 39, 8];
-
-function powerOfTwoFrom(least: number): number {
-  return least > 1 ? 2 ** (32 - Math.clz32(Math.ceil(least) - 1)) : 1;
-}
 
 function depthOf(inner: number, slices: number): number {
   return slices > 1 ? Math.ceil(inner / slices / SLICE_MULTIPLE) * SLICE_MULTIPLE : inner;

@@ -1,4 +1,4 @@
-import { describe, expect } from "vitest";
+import { describe, expect, test } from "vitest";
 import { allGpus, describeGpu } from "../../../../test/support/gpu.js";
 import { CPU, GPU, useRuntime } from "../support.js";
 import { testRandomCases } from "./check.js";
@@ -25,4 +25,9 @@ describe("on data beyond the host's budget", () => {
 describeGpu("on data beyond the budgets of the host and of all GPUs", () => {
   const opened = useRuntime({ ...GPU, gpus: allGpus, gpuMemory: BUDGET, hostMemory: BUDGET });
   testRandomCases(() => opened.runtime, [{ ...LARGER, float: "f32" }], expectWithinBudgets);
+
+  test("every GPU has had a share of that work", () => {
+    const idle = opened.runtime.stats().devices.filter(({ id, tasks }) => id !== "cpu" && tasks === 0);
+    expect(idle).toEqual([]);
+  });
 });

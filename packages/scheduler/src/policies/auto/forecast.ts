@@ -1,4 +1,4 @@
-import type { PolicyDevice, PolicyMachine, PolicyTask } from "../policy.js";
+import type { PolicyBuffer, PolicyDevice, PolicyMachine, PolicyTask } from "../policy.js";
 import { TileDistribution } from "./tile-distribution.js";
 
 /** A transfer is shared among at most this many later uses of the buffer. */
@@ -6,8 +6,10 @@ const MOST_SHARERS = 16;
 const SUCCESSORS_CONSULTED = 4;
 /** For a shorter task, planning takes more time than it could save. */
 const WORTH_PLANNING_MS = 0.05;
-/** To move and read so much takes any other device longer than that. */
+/** Another device needs more than `WORTH_PLANNING_MS` to fetch and read this much. */
 const HOLDING_BYTES = 2 ** 19;
+
+const addBytes = (total: number, { bytes }: PolicyBuffer): number => total + bytes;
 
 /** What `auto` expects a task to cost on each device. */
 export class Forecast {
@@ -117,6 +119,8 @@ export class Forecast {
   #isHeldBy(task: PolicyTask, gpu: PolicyDevice): boolean {
     const { machine } = this;
     const { buffers } = task;
+    // Tiny tasks are the most numerous, and are ruled out before any replica is looked up.
+    if (buffers.reduce(addBytes, 0) < HOLDING_BYTES) return false;
     let bytes = 0;
     for (let slot = 0; slot < buffers.length; slot++) {
       if (!task.reads(slot)) continue;
