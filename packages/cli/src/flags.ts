@@ -1,66 +1,19 @@
-import { parseByteSize } from "@millrace/base";
 import type { PolicyName, RuntimeOptions } from "@millrace/library";
-import { InvalidArgumentError, Option } from "commander";
+import type { Option } from "commander";
+import {
+  assignments,
+  byteSize,
+  duration,
+  flag,
+  gpuChoice,
+  grouped,
+  path,
+  setting,
+  wholeNumber,
+} from "./flag-values.js";
 
 const POLICIES: readonly PolicyName[] = ["auto", "eager", "steal", "data-aware", "locality", "heft"];
 const GPU_APIS: readonly NonNullable<RuntimeOptions["gpuApi"]>[] = ["auto", "cuda", "webgpu"];
-const MS_PER_UNIT: Readonly<Record<string, number>> = { ms: 1, s: 1000, min: 60_000, h: 3_600_000 };
-
-function refuse(expectation: string): never {
-  throw new InvalidArgumentError(`Expected ${expectation}.`);
-}
-
-function wholeNumber(least: number): (text: string) => number {
-  return (text) =>
-    /^\d{1,15}$/.test(text) && Number(text) >= least ? Number(text) : refuse(`a whole number from ${least} up`);
-}
-
-function byteSize(text: string): number {
-  try {
-    return parseByteSize(text, "the size");
-  } catch {
-    return refuse("a size such as 64MiB, 1.5GB or 4096");
-  }
-}
-
-function duration(text: string): number {
-  const [, digits, unit = "ms"] = /^(\d+(?:\.\d+)?)\s*(ms|s|min|h)?$/.exec(text) ?? [];
-  return Number(digits) > 0 ? Number(digits) * MS_PER_UNIT[unit] : refuse("a time such as 500ms, 30s or 2min");
-}
-
-function gpuChoice(text: string): RuntimeOptions["gpus"] {
-  if (text === "auto" || text === "all" || text === "none") return text;
-  if (/^\d+(?:\s*,\s*\d+)*$/.test(text)) return text.split(",").map(Number);
-  return refuse('auto, all, none, or indices from "millrace devices" such as 0,1');
-}
-
-function path(text: string): string {
-  return text === "" ? refuse("a path") : text;
-}
-
-function setting(text: string): number {
-  if (/^(?:NaN|-?Infinity)$/.test(text)) return Number(text);
-  const isDecimal = /^[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?$/i.test(text) && Number.isFinite(Number(text));
-  return isDecimal ? Number(text) : refuse("a number such as 8, -0.5, 1e-6, NaN or Infinity");
-}
-
-/** Collects a flag that may be repeated. The last value for a name counts. */
-function assignments<T>(
-  example: string,
-  parse: (text: string) => T,
-): (text: string, earlier?: ReadonlyMap<string, T>) => ReadonlyMap<string, T> {
-  return (text, earlier) => {
-    const [, name, value] = /^([^=]+)=(.*)$/s.exec(text) ?? refuse(`a name, "=" and a value, such as ${example}`);
-    return new Map(earlier).set(name, parse(value));
-  };
-}
-
-function flag<T>(syntax: string, description: string, parse?: (text: string, earlier?: T) => T): Option {
-  const option = new Option(syntax, description);
-  return parse ? option.argParser(parse) : option;
-}
-
-const grouped = (heading: string, options: Option[]): Option[] => options.map((option) => option.helpGroup(heading));
 
 export const jsonFlag = (): Option => flag("--json", "print a JSON report, and nothing else, on standard output");
 
@@ -121,7 +74,7 @@ export const runFlags = (): Option[] => [
     flag("--deterministic", "run commute and accumulate groups in submission order"),
     flag("--check", "fail a kernel that breaks its declared access (slow)"),
     flag("--timeout <time>", "the time limit of each task, such as 500ms or 30s", duration),
-    flag("--host-copies", "keep a host copy of every GPU result, so that losing a GPU loses nothing"),
+    flag("--host-copies", "keep a copy of every result here, so that losing a GPU or an agent loses nothing"),
   ]),
 ];
 

@@ -21,6 +21,7 @@ export { type CheckedExpression, checkExpression, type ExpressionVariables } fro
 export { defineKernel } from "./kernel/define-kernel.js";
 export type * from "./types/buffer.js";
 export type * from "./types/check.js";
+export type * from "./types/cluster.js";
 export type * from "./types/events.js";
 export type * from "./types/kernel.js";
 export type * from "./types/kernel-definition.js";

@@ -1,6 +1,7 @@
 import type { ArrayOf, ByteSize, ElementType } from "@millrace/base";
 import type { PolicyFactory, PolicyName } from "@millrace/scheduler";
 import type { TaskBuffer } from "./buffer.js";
+import type { ClusterOptions } from "./cluster.js";
 import type { RuntimeEvents } from "./events.js";
 import type { Stats } from "./stats.js";
 import type { ExpandScope } from "./task.js";
@@ -42,7 +43,7 @@ export interface RuntimeOptions {
   readonly coalesce?: boolean;
   /** Runs `commute` and `accumulate` groups in submission order. */
   readonly deterministic?: boolean;
-  /** Keeps a host copy of every GPU result, so that losing a GPU loses nothing. */
+  /** Keeps a copy of every result on the program's host, so that losing a GPU or an agent loses nothing. */
   readonly hostCopies?: boolean;
   /** Fails a kernel that writes to a `read` buffer or leaves part of a `write` buffer unwritten. Slow. */
   readonly check?: boolean;
@@ -50,6 +51,8 @@ export interface RuntimeOptions {
   readonly timeout?: number;
   /** The file that keeps measured costs between runs, or `false` for none. Default: in the user's cache folder. */
   readonly costs?: string | false;
+  /** Adds the devices of agents on other machines. A string stands for `{ servers }`. */
+  readonly cluster?: string | ClusterOptions;
 }
 
 /** A set of tasks and buffers whose failures stay apart from the rest. */

@@ -62,7 +62,7 @@ export class Device implements PolicyDevice {
 
   /** Whether a task's `on` allows this device. */
   isNamedBy(on: string | undefined): boolean {
-    return on === undefined || on === this.kind || on === this.id;
+    return on === undefined || on === this.kind || on === this.id || on === this.label.agent;
   }
 
   /** Whether the device is usable, and its executor can run the program, leaving the sizes of operands aside. */

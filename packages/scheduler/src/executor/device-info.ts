@@ -2,8 +2,10 @@ import { formatBytes } from "@millrace/base";
 import type { DataHandle } from "@millrace/memory";
 
 export interface DeviceInfo {
-  /** `gpu0`, `gpu1`, … in the order opened, or `cpu`. */
+  /** `gpu0`, `gpu1`, … in the order opened, or `cpu`. On an agent, its name and a slash come first. */
   readonly id: string;
+  /** The name of the agent that has it, if it is on another machine. */
+  readonly agent?: string;
   readonly kind: "gpu" | "cpu";
   /** How a GPU was opened. The CPU has none, and nor has a simulated GPU unless it stands for CUDA. */
   readonly api?: "cuda" | "webgpu";
