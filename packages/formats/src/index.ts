@@ -1,4 +1,6 @@
 export type { ArrayFile } from "./array-file.js";
+export { CheckpointFolder } from "./checkpoint-folder.js";
+export type { ValueFile } from "./checkpoint-manifest.js";
 export { fitTest, misfit } from "./conversion.js";
 export { DraftFolder, type PublishFailure } from "./draft-folder.js";
 export { checkUnchanged, type FileStamp } from "./file-stamp.js";

@@ -4,6 +4,8 @@ import { join } from "node:path";
 
 /** A folder with this file in it holds something that a user wants, and is never swept. */
 const KEEP = ".keep";
+/** What follows the label in a name: a host, a process id and a random part. */
+const OWNER = /^-\w*-\d+-\w+$/;
 const openFolders = new Set<string>();
 
 /** The name includes the host's, because hosts may share the parent folder and a process id holds on only one. */
@@ -33,7 +35,15 @@ function isRunning(pid: number): boolean {
 
 /** A folder with this process's id may be an earlier process's, because a restarted container reuses the id. */
 function predatesThisProcess(folder: string): boolean {
-  return !openFolders.has(folder) && lstatSync(folder).mtimeMs < Date.now() - 1000 * process.uptime();
+  return !openFolders.has(folder) && isIdleFor(folder, 1000 * process.uptime());
+}
+
+function hasEnded(pid: number, folder: string): boolean {
+  return pid === process.pid ? predatesThisProcess(folder) : !isRunning(pid);
+}
+
+function isIdleFor(folder: string, ms: number): boolean {
+  return lstatSync(folder).mtimeMs < Date.now() - ms;
 }
 
 function isOurFolder(path: string): boolean {
@@ -48,15 +58,19 @@ function isOurFolder(path: string): boolean {
 export class PrivateFolder {
   readonly path: string;
 
-  /** Removes this user's folders with this label whose process is gone. */
-  static sweep(parent: string, label: string): void {
+  /**
+   * Removes this user's folders with this label whose process is gone. With `foreignMs`, those of other hosts go too, if
+   * they have not changed for that long.
+   */
+  static sweep(parent: string, label: string, foreignMs?: number): void {
     const prefix = prefixOf(label);
     try {
       for (const name of readdirSync(parent)) {
         const pid = name.startsWith(prefix) ? /^(\d+)-\w+$/.exec(name.slice(prefix.length))?.[1] : undefined;
         const folder = join(parent, name);
-        if (!pid || !isOurFolder(folder) || existsSync(join(folder, KEEP))) continue;
-        if (Number(pid) === process.pid ? predatesThisProcess(folder) : !isRunning(Number(pid))) removeFolder(folder);
+        const isForeign = foreignMs !== undefined && name.startsWith(label) && OWNER.test(name.slice(label.length));
+        if (!(pid || isForeign) || !isOurFolder(folder) || existsSync(join(folder, KEEP))) continue;
+        if (pid ? hasEnded(Number(pid), folder) : isIdleFor(folder, foreignMs as number)) removeFolder(folder);
       }
     } catch {
       // A missing or unreadable parent holds nothing of ours, and making a folder in it reports what is wrong.

@@ -1,9 +1,13 @@
+import { resolve } from "node:path";
 import { checkKeys, invalid, show } from "@millrace/base";
+import { contentsOf } from "../checkpoint/contents.js";
+import { CheckpointSeries } from "../checkpoint/series.js";
 import { RealEngine } from "../engine/real-engine.js";
 import type { RuntimeEvents } from "../types/events.js";
-import type { Runtime, RuntimeOptions, Scope } from "../types/runtime.js";
+import type { CheckpointContents, RestoredCheckpoint, Runtime, RuntimeOptions, Scope } from "../types/runtime.js";
 import type { Stats } from "../types/stats.js";
 import { Context } from "./context.js";
+import { checkPath } from "./create-buffer.js";
 import { Events } from "./events.js";
 import { watchUntilExit } from "./failures.js";
 import { settingsOf } from "./options.js";
@@ -15,6 +19,8 @@ class RealRuntime extends TaskScope implements Runtime {
   readonly #engine: RealEngine;
   readonly #events: Events;
   readonly #stopWatching: () => void;
+  /** By folder. */
+  readonly #checkpoints = new Map<string, CheckpointSeries>();
   #closedAt: number | undefined;
 
   static engineOf(value: unknown): RealEngine | undefined {
@@ -36,6 +42,20 @@ class RealRuntime extends TaskScope implements Runtime {
     if (signal !== undefined && !(signal instanceof AbortSignal))
       throw invalid(`signal must be an AbortSignal, not ${show(signal)}`);
     return TaskScope.open(this.context, signal);
+  }
+
+  async checkpoint(dir: string | URL, contents: CheckpointContents): Promise<void> {
+    const series = this.#seriesIn(dir);
+    await this.cover(series.write(contentsOf(contents, (buffer, what) => this.operand(buffer, what))));
+  }
+
+  async restore<State>(dir: string | URL): Promise<RestoredCheckpoint<State> | undefined> {
+    return (await this.cover(this.#seriesIn(dir).restore())) as RestoredCheckpoint<State> | undefined;
+  }
+
+  override cancel(): void {
+    super.cancel();
+    for (const series of this.#checkpoints.values()) series.forgetDrafts();
   }
 
   stats(): Stats {
@@ -71,7 +91,26 @@ class RealRuntime extends TaskScope implements Runtime {
     context.files.close();
     this.#stopWatching();
     this.#closedAt = this.#engine.now();
-    await Promise.all([this.warnOfUnobserved(), this.#engine.close()]);
+    const closingFolders = [...this.#checkpoints.values()].map((series) => series.close());
+    await Promise.all([this.warnOfUnobserved(), this.#engine.close(), ...closingFolders]);
+  }
+
+  #seriesIn(dir: unknown): CheckpointSeries {
+    this.checkOpen();
+    const { files } = this.context;
+    const path = files.system.identityOf(resolve(checkPath(dir, "a checkpoint's folder")));
+    let series = this.#checkpoints.get(path);
+    if (series) return series;
+    series = new CheckpointSeries(path, {
+      files,
+      run: (work, operand) => this.deliver(work, operand),
+      load: (file, name) => {
+        const buffer = this.buffer({ file, name });
+        return { buffer, operand: this.operand(buffer, "a restored buffer") };
+      },
+    });
+    this.#checkpoints.set(path, series);
+    return series;
   }
 }
 

@@ -14,7 +14,7 @@ export async function allOver(work: readonly (Promise<unknown> | undefined)[]): 
 }
 
 /** A system error's message without the draft's path at its end, which would mean nothing to the caller. */
-function reasonOf(cause: unknown): string {
+export function reasonOf(cause: unknown): string {
   return messageOf(cause).replace(/, \w+ '.*\.millrace-.*$/s, "");
 }
 
@@ -22,8 +22,7 @@ function reasonOf(cause: unknown): string {
  * Writes a draft, has the old file's buffers let go of it, and only then replaces it. If any of that fails, the file
  * and its buffers are as they were. The value takes its place in the submission order before this returns.
  */
-export function save(files: FileUses, operand: Operand, path: string, run: RunStep): Promise<void> {
-  const subject = `cannot save "${operand.name}" as ${path}`;
+export function save(files: FileUses, operand: Operand, path: string, run: RunStep, subject = `cannot save "${operand.name}" as ${path}`): Promise<void> {
   const unwritable = (cause: unknown, more = ""): MillraceError =>
     new MillraceError("IO_FAILED", `${subject}: ${reasonOf(cause)}${more}`, { cause });
 

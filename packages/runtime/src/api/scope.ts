@@ -71,9 +71,9 @@ export class TaskScope extends Submitter implements Scope {
     const borrowed = replica?.borrowed ? (replica.store as MemoryStore) : undefined;
     const isInPlace = shared !== undefined && borrowed?.arena === shared.arena && borrowed.offset === array.byteOffset;
     try {
-      const refreshed = borrowed && this.#deliver(REFRESH, base);
+      const refreshed = borrowed && this.deliver(REFRESH, base);
       const parts = isInPlace ? [] : exportTasks("read", operand, () => target);
-      await allOver([refreshed, ...parts.map((part) => this.#deliver(part.work, part.operand))]);
+      await allOver([refreshed, ...parts.map((part) => this.deliver(part.work, part.operand))]);
     } finally {
       shared?.release();
     }
@@ -83,14 +83,7 @@ export class TaskScope extends Submitter implements Scope {
   async save(buffer: TaskBuffer, path: string | URL): Promise<void> {
     const operand = this.operand(buffer, "the buffer to save");
     const file = resolve(checkPath(path, "the file to save"));
-    const saving = save(this.context.files, operand, file, (work, part) => this.#deliver(work, part));
-    const waitGroups = [this.waitGroup, this.context.root];
-    for (const waitGroup of waitGroups) (waitGroup.saves ??= new Set()).add(saving);
-    try {
-      await saving;
-    } finally {
-      for (const waitGroup of waitGroups) waitGroup.saves?.delete(saving);
-    }
+    await this.cover(save(this.context.files, operand, file, (work, part) => this.deliver(work, part)));
   }
 
   async ready(request?: { readonly bytes?: ByteSize }): Promise<void> {
@@ -149,6 +142,17 @@ export class TaskScope extends Submitter implements Scope {
       : waitGroup.whenSettled();
   }
 
+  /** Has `wait` and `close` cover work that is done partly outside the graph. */
+  protected async cover<T>(work: Promise<T>): Promise<T> {
+    const waitGroups = [this.waitGroup, this.context.root];
+    for (const waitGroup of waitGroups) (waitGroup.saves ??= new Set()).add(work);
+    try {
+      return await work;
+    } finally {
+      for (const waitGroup of waitGroups) waitGroup.saves?.delete(work);
+    }
+  }
+
   #unlessAborted(promise: Promise<void>): Promise<void> {
     return new Promise((wake) => {
       this.#heldBack.add(wake);
@@ -165,7 +169,7 @@ export class TaskScope extends Submitter implements Scope {
   }
 
   /** Runs a step that takes the operand's value somewhere. Its failure is reported by the promise alone. */
-  #deliver(work: Work, operand: Operand): Promise<void> {
+  protected deliver(work: Work, operand: Operand): Promise<void> {
     return new Promise((done, reject) => {
       const waitGroup = new WaitGroup(this.waitGroup, "promise");
       const task = new Task(work, [operand], NO_PARAMS, inScopeOf(this.inherited), waitGroup);

@@ -74,10 +74,32 @@ export interface Scope extends ExpandScope, AsyncDisposable {
   close(): Promise<void>;
 }
 
+export interface CheckpointContents {
+  /** By name, which may be any text. */
+  readonly buffers?: Readonly<Record<string, TaskBuffer>>;
+  /** JSON of the program's own, such as the number of the next step. It is copied at the call. */
+  readonly state?: unknown;
+  /** The checkpoint counts only once this has resolved, and fails if it rejects: the `done` of a task, say. */
+  readonly commitAfter?: PromiseLike<unknown>;
+}
+
+export interface RestoredCheckpoint<State = unknown> {
+  /** New buffers of the runtime, which read the checkpoint's files when their values are needed. */
+  readonly buffers: Record<string, TaskBuffer>;
+  readonly state: State;
+}
+
 export interface Runtime extends Scope {
   /** Why something that was asked for is missing or slower, such as a driver that would not load. */
   readonly warnings: readonly string[];
   scope(options?: { readonly signal?: AbortSignal }): Scope;
+  /**
+   * Stores the buffers as they are at this point of the submission order, while later tasks go on. It resolves once the
+   * checkpoint is on the disk, and has replaced the folder's previous one. If it rejects, that one is still whole.
+   */
+  checkpoint(dir: string | URL, contents: CheckpointContents): Promise<void>;
+  /** The folder's checkpoint, or undefined if it has none. Rejects with `FILE_INVALID` for a damaged one. */
+  restore<State = unknown>(dir: string | URL): Promise<RestoredCheckpoint<State> | undefined>;
   stats(): Stats;
   /** Returns a function that removes the listener. */
   on<E extends keyof RuntimeEvents>(event: E, listener: (payload: RuntimeEvents[E]) => void): () => void;

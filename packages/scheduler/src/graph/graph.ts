@@ -1,5 +1,5 @@
 import { Queue } from "@millrace/base";
-import { READ, supersede } from "@millrace/memory";
+import { READ, supersede, WRITE } from "@millrace/memory";
 import type { Reduction } from "./kernel-plan.js";
 import { ACCUMULATES, COMMUTES, ORDER, UNLISTED } from "./modes.js";
 import type { GroupKey, Operand } from "./operand.js";
@@ -60,8 +60,15 @@ export class Graph {
     this.tasks.add(task);
     if (work.isLeaf && task.outcome === undefined) this.leaves++;
     for (let slot = 0; slot < operands.length; slot++) {
-      if (work.modes[slot] & UNLISTED) operands[slot].unlistedUses++;
-      else this.#access(task, operands[slot], groupKeyOf(task, slot));
+      const operand = operands[slot];
+      const mode = work.modes[slot];
+      if (mode & UNLISTED) operand.unlistedUses++;
+      else this.#access(task, operand, groupKeyOf(task, slot));
+      // Recomputations, which are unlisted, and housekeeping write a handle without changing its value.
+      if ((mode & (WRITE | UNLISTED)) === WRITE) {
+        const { watches } = operand.root ?? operand;
+        if (watches !== undefined && !work.step?.isHousekeeping) watches.noteWrite(operand);
+      }
     }
     if (after) for (const predecessor of after) this.addEdge(predecessor, task);
     if (task.state === DORMANT) this.dormant++;

@@ -2,6 +2,7 @@ import { DataHandle, DEAD } from "@millrace/memory";
 import type { Reduction } from "./kernel-plan.js";
 import { PendingList } from "./pending-list.js";
 import type { TaskState } from "./task-state.js";
+import { type Watch, Watches } from "./watches.js";
 
 /** What neighbouring uses must have in common to run in any order: a mode, or one reduction. */
 export type GroupKey = number | Reduction;
@@ -28,10 +29,18 @@ export class Operand extends DataHandle {
   isTiled = false;
   /** No more uses will be submitted. It is freed when the last one retires. */
   disposed = false;
+  /** Set on a root only while it has an intact watch, so that other writes pay for nothing but looking here. */
+  watches: Watches | undefined = undefined;
 
   /** Whether no task may write it. That is so for a tile with a halo, and for any view of one. */
   get isReadOnly(): boolean {
     return false;
+  }
+
+  /** Starts to watch for tasks that write its elements, through any view. It must not be an alias. */
+  watch(): Watch {
+    const root = this.root ?? this;
+    return (root.watches ??= new Watches(() => (root.watches = undefined))).add(this);
   }
 
   override get nextUse(): number {
