@@ -70,6 +70,10 @@ export const runFlags = (): Option[] => [
     flag("--no-spill", "never write buffers to disk").conflicts(["spillDir", "spillLimit"]),
     flag("--max-pending <n>", "tasks submitted ahead of those running (default: 65536)", wholeNumber(1)),
   ]),
+  ...grouped("Checkpoints:", [
+    flag("--checkpoint <dir>", "keep a checkpoint there, and go on from the one that it has", path),
+    flag("--checkpoint-every <time>", "how often to write one, such as 10min (default: 60s)", duration),
+  ]),
   ...grouped("Safety:", [
     flag("--deterministic", "run commute and accumulate groups in submission order"),
     flag("--check", "fail a kernel that breaks its declared access (slow)"),

@@ -91,7 +91,7 @@ export class CheckpointFolder {
     if (left > 0) return void this.#holds.set(file, left);
     this.#holds.delete(file);
     try {
-      if (!this.#stamps.delete(file)) rmSync(this.draftPathOf(file), { force: true });
+      if (!this.#stamps.delete(file) && this.#private) rmSync(this.draftPathOf(file), { force: true });
     } catch {
       // It goes with the private folder.
     }
@@ -170,8 +170,9 @@ export class CheckpointFolder {
       const manifest = await this.#manifest();
       for (const { file } of manifest?.buffers ?? []) unused.delete(file);
       if (unused.size === 0) return;
-      for (const name of await readdir(this.path)) {
-        if (name.startsWith(`${LABEL}-`)) for (const file of this.#heldBy(name)) unused.delete(file);
+      for (const entry of await readdir(this.path, { withFileTypes: true })) {
+        if (!entry.isDirectory() || !entry.name.startsWith(`${LABEL}-`)) continue;
+        for (const file of this.#heldBy(entry.name)) unused.delete(file);
       }
       if (unused.size === 0 || (await this.#manifest())?.id !== manifest?.id) return;
       // The manifest may be another runtime's, and not on the disk yet. The one before it needs its files until then.

@@ -4,17 +4,19 @@ import { JsonDocument } from "../graph/json-document.js";
 import { loadGraph } from "../graph/load-graph.js";
 import type { Overrides } from "../graph/overrides.js";
 import { GraphFeeder } from "../graph/feeder.js";
+import { CheckpointedRun, type CheckpointFlags, planCheckpoints } from "../run/checkpoints/checkpointed-run.js";
+import { inputTest } from "../run/checkpoints/fingerprint.js";
 import { Failures } from "../run/failures.js";
 import { watchInterrupts } from "../run/interrupt.js";
 import { formatOutputs, type Output, OutputCollector } from "../run/outputs.js";
 import { openDraftFolder } from "../run/drafts.js";
 import { prepareViews, type ViewFlags } from "../run/views.js";
-import { warn } from "../terminal/messages.js";
+import { note, warn } from "../terminal/messages.js";
 import { showProgress } from "../terminal/progress.js";
 import { print, printJson } from "../terminal/stdout.js";
 import { formatSummary } from "../terminal/summary.js";
 
-export interface RunFlags extends Omit<RuntimeOptions, "spill" | "lazyWorkers">, ViewFlags, Overrides {
+export interface RunFlags extends Omit<RuntimeOptions, "spill" | "lazyWorkers">, ViewFlags, CheckpointFlags, Overrides {
   readonly spill: boolean;
   readonly spillDir?: string;
   readonly spillLimit?: number;
@@ -24,8 +26,10 @@ export interface RunFlags extends Omit<RuntimeOptions, "spill" | "lazyWorkers">,
 }
 
 export async function run(file: string, flags: RunFlags): Promise<number> {
-  const { spill, spillDir, spillLimit, out, trace, report, json, quiet, set, input, key, ...options } = flags;
+  const { checkpoint, checkpointEvery, ...otherFlags } = flags;
+  const { spill, spillDir, spillLimit, out, trace, report, json, quiet, set, input, key, ...options } = otherFlags;
   const graph = await loadGraph(new JsonDocument(file), { set, input, key });
+  const plan = await planCheckpoints(graph, { checkpoint, checkpointEvery });
   const drafts = out === undefined ? undefined : openDraftFolder(out);
   const writeViews = prepareViews(file, { trace, report });
   const interrupt = watchInterrupts();
@@ -40,24 +44,33 @@ export async function run(file: string, flags: RunFlags): Promise<number> {
   const recording = writeViews && record(runtime);
   const failures = new Failures();
   const collector = new OutputCollector(runtime, drafts, (error) => failures.add(error));
-  const feeder = new GraphFeeder(graph, runtime, (buffer) => collector.take(buffer));
+  const checkpointed = plan && new CheckpointedRun(plan, graph, runtime, collector, options.window);
+  const feeder = checkpointed?.feeder ?? new GraphFeeder(graph, runtime, (buffer) => void collector.take(buffer));
+  await checkpointed?.resume().catch(async (error: unknown) => {
+    await runtime.close();
+    throw error;
+  });
+  if (checkpointed?.greeting && !quiet) note(checkpointed.greeting);
   const stopProgress = quiet ? undefined : await showProgress(runtime, () => graph.taskCount - feeder.submitted);
   const cancel = (): void => runtime.cancel();
   interrupt.addEventListener("abort", cancel);
 
-  await feed(runtime, feeder, interrupt).catch((error: unknown) => {
+  await (checkpointed?.feed(interrupt) ?? feed(runtime, feeder, interrupt)).catch((error: unknown) => {
     failures.add(error);
     cancel();
   });
   await runtime.wait().catch((error: unknown) => failures.add(error));
   await collector.whenFetched();
+  await checkpointed?.whenOver();
   stopProgress?.();
   interrupt.removeEventListener("abort", cancel);
   const stats = runtime.stats();
   // Replacing a large file takes about as long as closing a GPU, so the two overlap. Failures are shown meanwhile,
   // because closing can wait a long time for a kernel that timed out inside a system call.
   const closing = runtime.close().catch((error: unknown) => failures.add(error));
-  await collector.publish();
+  // An unfinished run must leave its inputs alone, or its checkpoint would be refused.
+  const isUnfinished = interrupt.aborted || failures.exitStatus !== EXIT.ok;
+  await collector.publish(plan && isUnfinished ? inputTest(graph) : undefined);
   failures.show();
   await closing;
   try {
@@ -70,7 +83,14 @@ export async function run(file: string, flags: RunFlags): Promise<number> {
   const { outputs } = collector;
   if (json) {
     const status = interrupt.aborted ? "interrupted" : failures.exitStatus === EXIT.ok ? stats.status : "failed";
-    printJson({ ...stats, status, startUpMs, outputs: outputs.map(spellNonFinite), errors: failures });
+    printJson({
+      ...stats,
+      status,
+      startUpMs,
+      outputs: outputs.map(spellNonFinite),
+      errors: failures,
+      checkpoint: checkpointed?.report,
+    });
   } else {
     const lines = [...formatOutputs(outputs), ...(quiet ? [] : formatSummary(stats, runtime.devices, startUpMs))];
     if (lines.length > 0) print(lines.join("\n"));

@@ -49,6 +49,17 @@ export class BufferDeclaration {
   }
 }
 
+/** The inverse of `nameOf`, for names that are known to be valid. A family's own name gives its first member. */
+export function memberFinder(
+  declarations: readonly BufferDeclaration[],
+): (name: string) => { declaration: BufferDeclaration; member: number } {
+  const byName = new Map(declarations.map((declaration) => [declaration.name, declaration]));
+  return (name) => {
+    const [family, member = 0] = name.split(/[[\]]/);
+    return { declaration: byName.get(family)!, member: Number(member) };
+  };
+}
+
 export function memberProblem({ name, count }: BufferDeclaration, member: number): string | undefined {
   if (Number.isInteger(member) && member >= 0 && member < count) return undefined;
   const members = count === 0 ? "no members" : `the members 0 to ${count - 1}`;

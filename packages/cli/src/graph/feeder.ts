@@ -19,6 +19,7 @@ import {
   type BufferArgument,
   type TaskTemplate,
   describeTurn,
+  isWritten,
   paramsAt,
   tileAt,
 } from "./plan.js";
@@ -27,6 +28,8 @@ import { formatCount } from "./wording.js";
 /** A buffer that has been made and has uses to come. */
 interface LiveBuffer {
   readonly buffer: TaskBuffer;
+  /** Whether a task that may change it has been submitted. */
+  isWritten: boolean;
   tilings?: Map<string, Tiles>;
 }
 
@@ -42,7 +45,7 @@ interface FeedTarget extends Pick<ExpandScope, "buffer" | "submit"> {
   onCall?(name: string, step: Task): void;
 }
 
-/** Gets each output once every task that names it is submitted. The buffer is disposed when this returns. */
+/** Gets each output once every task that names it is submitted. The buffer is then disposed, unless `leavesOutputs`. */
 type OutputListener = (buffer: TaskBuffer) => void;
 
 /** A result that a task has left out has been made all the same, and no later task can name it. */
@@ -52,39 +55,79 @@ function disposeUnnamed(outputs: Record<string, TaskBuffer>, named: Record<strin
 
 /** Feeds a graph to a runtime or a simulation. A buffer is made at its first use and disposed after its last. */
 export class GraphFeeder {
-  /** How many of the graph's tasks have been submitted. */
+  /** How many of the graph's tasks have been submitted. To go on from a checkpoint, set it before the first. */
   submitted = 0;
   readonly #graph: Graph;
   readonly #scope: FeedTarget;
   readonly #onOutput: OutputListener | undefined;
+  readonly #leavesOutputs: boolean;
   readonly #counters: number[] = [];
   readonly #live = new Map<BufferDeclaration, Map<number, LiveBuffer>>();
   readonly #awaited = new Map<AfterDependency, AwaitedTasks>();
 
-  constructor(graph: Graph, scope: FeedTarget, onOutput?: OutputListener) {
+  constructor(graph: Graph, scope: FeedTarget, onOutput?: OutputListener, { leavesOutputs = false } = {}) {
     this.#graph = graph;
     this.#scope = scope;
     this.#onOutput = onOutput;
+    this.#leavesOutputs = leavesOutputs;
     for (const declaration of graph.buffers) this.#live.set(declaration, new Map());
   }
 
   /** Submits one task for each value taken, so the caller sets the pace and may stop. */
   *submitEach(): Generator<void> {
-    for (const template of unroll(this.#graph.statements, this.#counters)) {
-      try {
-        this.#submit(template);
-      } catch (error) {
-        if (!(error instanceof MillraceError)) throw error;
-        const message = error.message + describeTurn(template.variables, this.#counters);
-        throw this.#graph.document.errorFor([{ path: template.location.path, message }]);
-      }
-      yield;
+    for (const template of this.remaining()) yield void this.submit(template);
+    yield* this.releaseUnused();
+  }
+
+  /** The tasks after the first `submitted`. Each must be passed to `submit` before the next is taken. */
+  remaining(): Generator<TaskTemplate> {
+    const templates = unroll(this.#graph.statements, this.#counters);
+    for (let skipped = 0; skipped < this.submitted; skipped++) templates.next();
+    return templates;
+  }
+
+  submit(template: TaskTemplate): Task {
+    try {
+      return this.#submit(template);
+    } catch (error) {
+      if (!(error instanceof MillraceError)) throw error;
+      const message = error.message + describeTurn(template.variables, this.#counters);
+      throw this.#graph.document.errorFor([{ path: template.location.path, message }]);
     }
+  }
+
+  /** Hands over one of the outputs that no task names, for each value taken. */
+  *releaseUnused(): Generator<void> {
     for (const declaration of this.#graph.buffers) {
       for (let member = 0; member < declaration.count; member++) {
         if (declaration.isOutput[member] && declaration.lastUse[member] === 0) yield this.#release(declaration, member);
       }
     }
+  }
+
+  /** Names the buffers and tiles that the next task writes, if any. Those that it accumulates into do not count. */
+  targetOf({ bufferArguments }: TaskTemplate): string | undefined {
+    let target = "";
+    for (const argument of bufferArguments) {
+      if (!isWritten(argument) || argument.slot.access === "accumulate") continue;
+      const at = argument.tile?.at.map((formula) => formula(this.#counters)) ?? "";
+      target += `${argument.declaration.name}[${this.#memberOf(argument)}]${at} `;
+    }
+    return target || undefined;
+  }
+
+  *liveBuffers(): Generator<Readonly<LiveBuffer>> {
+    for (const members of this.#live.values()) yield* members.values();
+  }
+
+  /** Makes the buffer now, if it is not live yet. */
+  bufferOf(declaration: BufferDeclaration, member: number): TaskBuffer {
+    return this.#open(declaration, member).buffer;
+  }
+
+  /** Uses a buffer that holds what earlier tasks wrote, in place of the declared contents. */
+  adopt(declaration: BufferDeclaration, member: number, buffer: TaskBuffer): void {
+    this.#live.get(declaration)!.set(member, { buffer, isWritten: true });
   }
 
   /** Submits the whole graph to a simulation. That holds every task in memory until it is run, so the limit is lower. */
@@ -97,7 +140,7 @@ export class GraphFeeder {
     for (const tasks = this.submitEach(); !tasks.next().done;);
   }
 
-  #submit(template: TaskTemplate): void {
+  #submit(template: TaskTemplate): Task {
     const counters = this.#counters;
     const buffers: Record<string, TaskBuffer> = {};
     for (const argument of template.bufferArguments) buffers[argument.name] = this.#bufferFor(argument);
@@ -127,6 +170,7 @@ export class GraphFeeder {
       const isLast = declaration.lastUse[member] === this.submitted && this.#live.get(declaration)!.has(member);
       if (isLast) this.#release(declaration, member);
     }
+    return submitted;
   }
 
   #noteCall(name: string, step: Task): void {
@@ -157,6 +201,7 @@ export class GraphFeeder {
 
   #bufferFor(argument: BufferArgument): TaskBuffer {
     const live = this.#open(argument.declaration, this.#memberOf(argument));
+    live.isWritten ||= isWritten(argument);
     if (argument.tile === undefined) return live.buffer;
     const { shape, at, halo, edge } = tileAt(argument.tile, this.#counters);
     const key = halo === undefined ? shape.join() : `${shape} ${halo} ${edge}`;
@@ -174,7 +219,7 @@ export class GraphFeeder {
       const buffer = this.#scope.buffer({ ...source, name: declaration.nameOf(member) } as FillSource);
       // The runtime notices only changes made after this call, which may come long after the graph was checked.
       if (file) checkUnchanged(file.path, file.stamp, statSync(file.path));
-      members.set(member, (live = { buffer }));
+      members.set(member, (live = { buffer, isWritten: false }));
     }
     return live;
   }
@@ -182,7 +227,7 @@ export class GraphFeeder {
   #release(declaration: BufferDeclaration, member: number): void {
     const { buffer } = this.#open(declaration, member);
     if (declaration.isOutput[member]) this.#onOutput?.(buffer);
-    buffer.dispose();
+    if (!declaration.isOutput[member] || !this.#leavesOutputs) buffer.dispose();
     this.#live.get(declaration)!.delete(member);
   }
 }

@@ -33,6 +33,8 @@ export interface GraphKernel {
   readonly bodies: { readonly cpu: boolean; readonly gpu: boolean };
   /** For a kernel with a mistake, which never runs, this has only its slots and parameters, or is absent. */
   readonly kernel: Kernel | undefined;
+  /** How many of its tasks may be waiting on one worker, if the file says. */
+  readonly concurrency?: number;
   readonly hasMistake?: boolean;
   readonly isBuiltIn?: boolean;
   /** Only a built-in that takes `tile` has one. */

@@ -17,8 +17,11 @@ function joinLines(text: string | string[]): string {
 export class BodyReader {
   readonly #folder: string;
   readonly #expressions: KernelExpressions;
+  readonly #files: Set<string>;
 
-  constructor(folder: string, expressions: KernelExpressions) {
+  /** The files that the bodies name are added to `files`. */
+  constructor(folder: string, expressions: KernelExpressions, files: Set<string>) {
+    this.#files = files;
     this.#folder = folder;
     this.#expressions = expressions;
   }
@@ -27,6 +30,7 @@ export class BodyReader {
     let module = body.module;
     try {
       module = module.startsWith("file:") ? fileURLToPath(module) : resolve(this.#folder, module);
+      this.#files.add(module);
       if (statSync(module).isFile()) return { module, export: body.export };
       return location.at("module").report(`${module} is not a file`);
     } catch (error) {
@@ -83,6 +87,7 @@ export class BodyReader {
 
   #read(file: string, location: JsonLocation): string | undefined {
     try {
+      this.#files.add(resolve(this.#folder, file));
       return readTextFile(resolve(this.#folder, file));
     } catch (error) {
       return location.at("file").report(messageOf(error));

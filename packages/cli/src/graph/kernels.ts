@@ -34,6 +34,8 @@ function withoutBodies(name: string, slots: Record<string, Slot>, declared: Reco
 
 /** The kernels of a graph, and the built-in ones. Defining them reads their files of code, and loads no module. */
 export class KernelTable {
+  /** The modules and the files of GPU code that its kernels name. */
+  readonly codeFiles = new Set<string>();
   readonly #entries: ReadonlyMap<string, KernelEntry>;
   readonly #location: JsonLocation;
   readonly #folder: string;
@@ -63,7 +65,7 @@ export class KernelTable {
   #define(name: string, entry: KernelEntry, location: JsonLocation): GraphKernel | undefined {
     if (!location.hasRightKind) return undefined;
     const expressions = new KernelExpressions(this.#scope);
-    const reader = new BodyReader(this.#folder, expressions);
+    const reader = new BodyReader(this.#folder, expressions, this.codeFiles);
     const cpu = entry.cpu && location.at("cpu").isWellFormed ? reader.cpu(entry.cpu, location.at("cpu")) : undefined;
     if (!location.at("buffers").isWellFormed || !location.at("params").isWellFormed) return undefined;
     const gpu =
@@ -103,7 +105,14 @@ export class KernelTable {
       location.reportAtKey(messageOf(error));
     }
     if (kernel)
-      return { name, buffers, params, bodies: { cpu: Boolean(cpu ?? gpu), gpu: Boolean(gpu ?? cuda) }, kernel };
+      return {
+        name,
+        buffers,
+        params,
+        bodies: { cpu: Boolean(cpu ?? gpu), gpu: Boolean(gpu ?? cuda) },
+        kernel,
+        concurrency,
+      };
     const bodies = { cpu: true, gpu: true };
     return { name, buffers, params, bodies, kernel: withoutBodies(name, buffers, params), hasMistake: true };
   }

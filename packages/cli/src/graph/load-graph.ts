@@ -20,6 +20,12 @@ import { compileTasks } from "./compile-tasks.js";
 /** A graph file without mistakes. */
 export interface Graph {
   readonly document: JsonDocument;
+  /** What its paths are relative to. */
+  readonly folder: string;
+  /** With those of `--set` in place. */
+  readonly settings: ReadonlyMap<string, number>;
+  /** The modules and the files of GPU code that it names. */
+  readonly codeFiles: ReadonlySet<string>;
   readonly buffers: readonly BufferDeclaration[];
   readonly statements: readonly Statement[];
   /** The number of tasks with loops unrolled. A built-in counts as one. */
@@ -51,7 +57,7 @@ export async function loadGraph(document: JsonDocument, options: LoadOptions = {
   // A name that seems to be missing may be in a section whose key is misspelt.
   if (findings.list.length === 0) checkOverrides(options, entry, document.file);
   const folder = dirname(resolve(document.file));
-  const { scope, buffers } = declareNames(entry, root, folder, options);
+  const { scope, settings, buffers } = declareNames(entry, root, folder, options);
   const kernels = new KernelTable(entry.kernels ?? {}, root.at("kernels"), folder, scope);
   const statements = compileTasks(entry.tasks ?? [], root.at("tasks"), scope, kernels);
   const taskCount = checkRepetitions(statements);
@@ -60,7 +66,7 @@ export async function loadGraph(document: JsonDocument, options: LoadOptions = {
   }
   if (options.verifyData) await verifyFiles(buffers);
   document.assertClean(findings.list);
-  return { document, buffers, statements, taskCount };
+  return { document, folder, settings, codeFiles: kernels.codeFiles, buffers, statements, taskCount };
 }
 
 function declareNames(
@@ -68,7 +74,7 @@ function declareNames(
   root: JsonLocation,
   folder: string,
   overrides: Overrides,
-): { scope: NameScope; buffers: BufferDeclaration[] } {
+): { scope: NameScope; settings: Map<string, number>; buffers: BufferDeclaration[] } {
   const settings = new Definitions(Object.keys(settingEntries), (name) => {
     const at = root.at("settings").at(name);
     if (NON_FINITE.has(name)) return at.reportAtKey(`${name} is a number, so it cannot name a setting`);
@@ -79,8 +85,9 @@ function declareNames(
     reader.declare(name, bufferEntries[name], root.at("buffers").at(name), scope),
   );
   const scope: NameScope = new NameScope(settings, buffers);
-  settings.all(root);
-  return { scope, buffers: buffers.all(root) };
+  // A setting with a mistake has no value, and the graph is then refused.
+  const values = new Map([...settings.names].map((name) => [name, settings.get(name, root) ?? NaN]));
+  return { scope, settings: values, buffers: buffers.all(root) };
 }
 
 function markOutput(name: string, location: JsonLocation, scope: NameScope): void {

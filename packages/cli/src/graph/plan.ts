@@ -78,6 +78,10 @@ export interface TaskTemplate {
 /** An item of a `tasks` list. */
 export type Statement = Loop | TaskTemplate;
 
+export function isWritten({ slot }: BufferArgument): boolean {
+  return slot.access !== "read";
+}
+
 export function paramsAt(
   { fixedParams, computedParams }: TaskTemplate,
   counters: Counters,

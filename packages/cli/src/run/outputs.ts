@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { join } from "node:path";
 import type { DraftFolder } from "@millrace/formats";
 import type { ElementType, Scope, Shape, TaskBuffer } from "@millrace/library";
 import { formatShape, plural } from "../graph/wording.js";
@@ -39,13 +40,15 @@ export class OutputCollector {
     this.#onError = onError;
   }
 
-  take(buffer: TaskBuffer): void {
+  /** Resolves with the draft that holds the output, if one does. It never rejects. */
+  take(buffer: TaskBuffer): Promise<string | undefined> {
     const output: Output = { name: buffer.name, type: buffer.type, shape: buffer.shape };
     this.outputs.push(output);
     const work = this.#fetch(buffer, output)
       .catch((error: unknown) => this.#fail(output, error))
       .finally(() => this.#underWay.delete(work));
     this.#underWay.add(work);
+    return work.then(() => (output.missing ? undefined : this.#drafts?.pathOf(`${output.name}.npy`)));
   }
 
   /** Resolves once the runtime has no more to do for the outputs. */
@@ -53,12 +56,16 @@ export class OutputCollector {
     await Promise.all(this.#underWay);
   }
 
-  /** Moves the files that were fetched into place. */
-  async publish(): Promise<void> {
+  /** Moves the files that were fetched into place, except where `mustStay` protects the file that is there. */
+  async publish(mustStay?: (path: string) => boolean): Promise<void> {
     const drafts = this.#drafts;
     if (drafts === undefined) return;
     for (const output of this.outputs.filter(({ missing }) => !missing)) {
       const name = `${output.name}.npy`;
+      if (mustStay?.(join(drafts.parent, name))) {
+        output.missing = true;
+        continue;
+      }
       try {
         if (!existsSync(drafts.pathOf(name))) {
           throw new InputError(`cannot write ${name}: on this disk, another output's name is the same but for case`);

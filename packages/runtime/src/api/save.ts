@@ -22,7 +22,13 @@ export function reasonOf(cause: unknown): string {
  * Writes a draft, has the old file's buffers let go of it, and only then replaces it. If any of that fails, the file
  * and its buffers are as they were. The value takes its place in the submission order before this returns.
  */
-export function save(files: FileUses, operand: Operand, path: string, run: RunStep, subject = `cannot save "${operand.name}" as ${path}`): Promise<void> {
+export function save(
+  files: FileUses,
+  operand: Operand,
+  path: string,
+  run: RunStep,
+  subject = `cannot save "${operand.name}" as ${path}`,
+): Promise<void> {
   const unwritable = (cause: unknown, more = ""): MillraceError =>
     new MillraceError("IO_FAILED", `${subject}: ${reasonOf(cause)}${more}`, { cause });
 

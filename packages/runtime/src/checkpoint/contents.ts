@@ -42,7 +42,8 @@ function copyOfState(state: unknown): unknown {
 export function contentsOf(given: unknown, operandOf: (buffer: unknown, what: string) => Operand): Contents {
   checkKeys(given, ["buffers", "state", "commitAfter"], "the second argument of checkpoint");
   const { buffers = {}, state, commitAfter } = given as Readonly<Record<string, unknown>>;
-  if (!isPlain(buffers)) throw invalid(`a checkpoint's buffers must be an object of them by name, not ${show(buffers)}`);
+  if (!isPlain(buffers))
+    throw invalid(`a checkpoint's buffers must be an object of them by name, not ${show(buffers)}`);
   if (commitAfter !== undefined && typeof (commitAfter as Partial<PromiseLike<unknown>> | null)?.then !== "function")
     throw invalid(`commitAfter must be a promise, not ${show(commitAfter)}`);
   return {

@@ -141,7 +141,10 @@ export class CheckpointSeries {
     const reader = this.host.files.readersOf(folder.pathOf(file)).find((each) => each.operand === operand);
     if (!reader || folder.isSpoilt(file)) {
       buffer.dispose();
-      throw new MillraceError("FILE_INVALID", `cannot read ${folder.pathOf(file)}: it has changed since it was checked`);
+      throw new MillraceError(
+        "FILE_INVALID",
+        `cannot read ${folder.pathOf(file)}: it has changed since it was checked`,
+      );
     }
     folder.hold(file);
     void reader.returned.then(() => folder.release(file));
@@ -177,6 +180,8 @@ export class CheckpointSeries {
     if (cause instanceof MillraceError) return cause;
     const isInTheWay = ["EEXIST", "ENOTDIR"].includes((cause as NodeJS.ErrnoException).code ?? "");
     const reason = isInTheWay ? "it is not a folder" : reasonOf(cause);
-    return new MillraceError("IO_FAILED", `cannot ${verb} the checkpoint in ${this.#folder.path}: ${reason}`, { cause });
+    return new MillraceError("IO_FAILED", `cannot ${verb} the checkpoint in ${this.#folder.path}: ${reason}`, {
+      cause,
+    });
   }
 }
