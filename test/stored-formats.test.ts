@@ -1,9 +1,9 @@
 // The files in stored/ were written or read by the first release of their format. They must never be edited.
-import { copyFileSync, readFileSync } from "node:fs";
+import { copyFileSync, cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { createSimulation, defineKernel, parseMachine } from "@millrace/library";
 import { expect, test } from "vitest";
-import { CPU_ONLY, millrace } from "../packages/cli/test/support/command.js";
+import { CPU_ONLY, millrace, runJson } from "../packages/cli/test/support/command.js";
 import { open, temporaryFolder } from "../packages/runtime/test/support.js";
 
 const STORED = join(import.meta.dirname, "stored");
@@ -36,4 +36,15 @@ test("stored costs of version 1 keep every entry when a run adds its own", async
     curves: expect.arrayContaining(before.curves),
     links: expect.arrayContaining(before.links),
   });
+});
+
+test("a checkpoint of version 1 is restored, and its run goes on", async () => {
+  const folder = temporaryFolder();
+  cpSync(join(STORED, "checkpoint-1"), folder, { recursive: true });
+  const runtime = await open({ gpus: "none", workers: 0 });
+  const { buffers, state } = await runtime.restore(join(folder, "progress"));
+  expect([state.tasks, ...(await runtime.read(buffers.y))]).toEqual([4, 15, 22, 1, 1]);
+  const { status, stderr, report, values } = await runJson(folder, "--checkpoint", "progress");
+  expect(status, stderr).toBe(0);
+  expect([report.tasks.done, values]).toEqual([2, { first: [1, 1, 1, 1], y: [63, 94, 1, 1] }]);
 });

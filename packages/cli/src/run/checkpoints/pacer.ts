@@ -60,6 +60,9 @@ export class Pacer {
   readonly #kinds = new Map<object, Kind>();
   #all: Flow | undefined;
   #chainsBegun = 0;
+  #pendingBuiltIns = 0;
+  /** The pending tasks whose kind was not known to be quick. How fast others end says nothing of them. */
+  #pendingUnknown = 0;
   #submitted = 0;
   /** The number of the first task that has not succeeded. */
   #firstUnsuccessful = Infinity;
@@ -80,13 +83,18 @@ export class Pacer {
   /** If the task is too far ahead, a promise that resolves when it is worth asking again. */
   delayFor({ template, target }: NextTask): Promise<void> | undefined {
     const [kind, all, now] = [this.#kindOf(template), this.#all as Flow, this.clock()];
-    const lanes = this.lanes() * (template.kernel.concurrency ?? 1);
+    // A built-in that is slow is also large, and keeps every lane busy by itself.
+    const areAllBuiltIn = isBuiltIn(template) && this.#pendingBuiltIns === all.pending;
+    const lanes = areAllBuiltIn ? 1 : this.lanes() * (template.kernel.concurrency ?? 1);
     const isChained = target !== undefined && target === kind.target && kind.chainsBegunThen === this.#chainsBegun;
     // Idle lanes can get work only from later chains, which the feeder must be allowed to reach.
     const stretch = isChained && mayMoveOn(template) ? Math.max(1, lanes / Math.max(1, kind.chains)) : 1;
+    const fewest = STAGES * (lanes - 1) + 2;
+    const expected = kind.expected(now);
     const isWithinReach =
-      kind.pending < Math.max(isChained ? 1 : lanes + 1, Math.floor(stretch * kind.expected(now))) &&
-      all.pending < Math.max(STAGES * (lanes - 1) + 2, Math.floor(stretch * all.expected(now)));
+      kind.pending < Math.max(isChained ? 1 : lanes + 1, Math.floor(stretch * expected)) &&
+      all.pending < Math.max(fewest, Math.floor(stretch * all.expected(now))) &&
+      (expected >= 1 || this.#pendingUnknown < fewest);
     return isWithinReach ? undefined : new Promise((resolve) => (this.#onEnded = resolve));
   }
 
@@ -102,9 +110,14 @@ export class Pacer {
     kind.chainsBegunThen = this.#chainsBegun;
     kind.pending++;
     all.pending++;
+    const [builtIn, unknown] = [Number(isBuiltIn(template)), Number(kind.expected(this.clock()) < 1)];
+    this.#pendingBuiltIns += builtIn;
+    this.#pendingUnknown += unknown;
     const ended = (): void => {
       const now = this.clock();
       if (--chain.pending === 0) kind.chains--;
+      this.#pendingBuiltIns -= builtIn;
+      this.#pendingUnknown -= unknown;
       kind.noteEnded(now);
       all.noteEnded(now);
       const awaited = this.#awaited;
@@ -133,6 +146,10 @@ export class Pacer {
     this.#all ??= new Flow(this.horizonMs, this.clock());
     return kind;
   }
+}
+
+function isBuiltIn({ kernel }: TaskTemplate): boolean {
+  return kernel.isBuiltIn ?? kernel.call !== undefined;
 }
 
 /** Whether a later task of this one's kind may write something else. */
