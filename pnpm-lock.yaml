@@ -11,6 +11,12 @@ importers:
       '@exodus/bytes':
         specifier: ^1.16.0
         version: 1.16.0
+      '@nats-io/jetstream':
+        specifier: ~3.3.1
+        version: 3.3.1
+      '@nats-io/transport-node':
+        specifier: ~3.3.1
+        version: 3.3.1
       commander:
         specifier: ^14.0.3
         version: 14.0.3
@@ -152,6 +158,9 @@ importers:
       '@millrace/benchmarks':
         specifier: workspace:*
         version: link:../../benchmarks
+      '@millrace/cluster':
+        specifier: workspace:*
+        version: link:../cluster
       '@millrace/devices':
         specifier: workspace:*
         version: link:../devices
@@ -164,6 +173,9 @@ importers:
       '@millrace/library':
         specifier: workspace:*
         version: link:../library
+      '@millrace/runtime':
+        specifier: workspace:*
+        version: link:../runtime
       commander:
         specifier: ^14.0.3
         version: 14.0.3
@@ -179,6 +191,33 @@ importers:
       zod:
         specifier: ^4.6.7
         version: 4.6.7
+
+  packages/cluster:
+    dependencies:
+      '@millrace/base':
+        specifier: workspace:*
+        version: link:../base
+      '@millrace/devices':
+        specifier: workspace:*
+        version: link:../devices
+      '@millrace/formats':
+        specifier: workspace:*
+        version: link:../formats
+      '@millrace/memory':
+        specifier: workspace:*
+        version: link:../memory
+      '@millrace/scheduler':
+        specifier: workspace:*
+        version: link:../scheduler
+      '@nats-io/jetstream':
+        specifier: ~3.3.1
+        version: 3.3.1
+      '@nats-io/transport-node':
+        specifier: ~3.3.1
+        version: 3.3.1
+      jiti:
+        specifier: ^2.7.0
+        version: 2.7.0
 
   packages/compiler:
     dependencies:
@@ -299,6 +338,9 @@ importers:
       '@millrace/base':
         specifier: workspace:*
         version: link:../base
+      '@millrace/cluster':
+        specifier: workspace:*
+        version: link:../cluster
       '@millrace/devices':
         specifier: workspace:*
         version: link:../devices
@@ -739,6 +781,24 @@ packages:
   '@napi-rs/nice@1.1.1':
     resolution: {integrity: sha512-xJIPs+bYuc9ASBl+cvGsKbGrJmS6fAKaSZCnT0lhahT5rhA2VVy9/EcIgd2JhtEuFOJNx7UHNn/qiTPTY4nrQw==}
     engines: {node: '>= 10'}
+
+  '@nats-io/jetstream@3.3.1':
+    resolution: {integrity: sha512-oTIxM47pQfv4zCMlLN7FtARxSclMlUUPPn9I3VxRwMH+N2jkj1WCApu+tSL778KuljxfG8txi/MPwoWSXqbbQQ==}
+
+  '@nats-io/nats-core@3.3.1':
+    resolution: {integrity: sha512-myFXGTo4cCfKrsLDjkoEz7FjjjvSfBRjun7Qx3n3Z5OzW4JUY8Ou7VQsGAdXLQxHN3ae/XNXvmXxshDoFPex4w==}
+
+  '@nats-io/nkeys@2.0.3':
+    resolution: {integrity: sha512-JVt56GuE6Z89KUkI4TXUbSI9fmIfAmk6PMPknijmuL72GcD+UgIomTcRWiNvvJKxA01sBbmIPStqJs5cMRBC3A==}
+    engines: {node: '>=18.0.0'}
+
+  '@nats-io/nuid@2.0.3':
+    resolution: {integrity: sha512-TpA3HEBna/qMVudy+3HZr5M3mo/L1JPofpVT4t0HkFGkz2Cn9wrlrQC8tvR8Md5Oa9//GtGG26eN0qEWF5Vqew==}
+    engines: {node: '>= 18.x'}
+
+  '@nats-io/transport-node@3.3.1':
+    resolution: {integrity: sha512-GBvY0VcvyQEILgy5bjpqU1GpDYmSF06bW59I7cewZuNGS9u3AoV/gf+a+3ep45T/Z+UC661atq/b7x+QV12w+Q==}
+    engines: {node: '>= 18.0.0'}
 
   '@oxc-project/types@0.163.0':
     resolution: {integrity: sha512-qhrnX/CaAe5hmDfzReWpZifJ7hJ7hfR4ChsDF355GjyoQAJjB2wXy5aFvJqpNCu1sEevUO45REl7JgtF1X+y8w==}
@@ -1652,6 +1712,9 @@ packages:
   tslib@2.9.1:
     resolution: {integrity: sha512-a4Ux9VKuIMHsOS7ENbEq6hK2ZGYIT27Rtl0E4eD9KqwxhKiQeMZE/9xb3IdYwWaSOyIBQLExhQgXDTYoiCxnWA==}
 
+  tweetnacl@1.0.3:
+    resolution: {integrity: sha512-6rt+RN7aOi1nGMyC4Xa5DdYiukl2UWCbcJft7YhxReBGQD7OAM8Pbxw6YMo4r2diNEA8FEmu32YOn9rhaiE5yw==}
+
   typescript@7.1.2:
     resolution: {integrity: sha512-cdQgy9zeZD9/O33DgeCRmRCC2Krndfwy28I/iE3smiIe94nXIxVHOHTWDa/uVFOXVjsUlc6IWAgtn7cGAVIEog==}
     engines: {node: '>=16.20.0'}
@@ -2011,6 +2074,27 @@ snapshots:
       '@napi-rs/nice-win32-ia32-msvc': 1.1.1
       '@napi-rs/nice-win32-x64-msvc': 1.1.1
     optional: true
+
+  '@nats-io/jetstream@3.3.1':
+    dependencies:
+      '@nats-io/nats-core': 3.3.1
+
+  '@nats-io/nats-core@3.3.1':
+    dependencies:
+      '@nats-io/nkeys': 2.0.3
+      '@nats-io/nuid': 2.0.3
+
+  '@nats-io/nkeys@2.0.3':
+    dependencies:
+      tweetnacl: 1.0.3
+
+  '@nats-io/nuid@2.0.3': {}
+
+  '@nats-io/transport-node@3.3.1':
+    dependencies:
+      '@nats-io/nats-core': 3.3.1
+      '@nats-io/nkeys': 2.0.3
+      '@nats-io/nuid': 2.0.3
 
   '@oxc-project/types@0.163.0': {}
 
@@ -2668,6 +2752,8 @@ snapshots:
 
   tslib@2.9.1:
     optional: true
+
+  tweetnacl@1.0.3: {}
 
   typescript@7.1.2:
     optionalDependencies:

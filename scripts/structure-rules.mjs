@@ -18,13 +18,17 @@ const DIRECTIONS = {
   memory: { always: FOUNDATIONS },
   scheduler: { always: ["base", "memory"] },
   devices: { always: [...FOUNDATIONS, "compiler", "compiler/folder", "memory", "scheduler"] },
-  runtime: { always: [...FOUNDATIONS, "memory", "scheduler", "devices"] },
+  cluster: { always: [...FOUNDATIONS, "memory", "scheduler", "devices", "devices/early"] },
+  runtime: { always: [...FOUNDATIONS, "memory", "scheduler", "devices"], lazily: ["cluster"] },
   simulator: { always: ["base", "memory", "scheduler", "devices", "runtime", "runtime/engine"] },
   report: { always: ["base", "runtime"] },
   kernels: { always: ["devices/native", "runtime"] },
   library: { always: ["runtime", "simulator", "report"] },
   benchmarks: { always: [...FOUNDATIONS, "devices", "library", "kernels"] },
-  cli: { always: [...FOUNDATIONS, "devices", "devices/early", "library", "kernels"], lazily: ["benchmarks"] },
+  cli: {
+    always: [...FOUNDATIONS, "devices", "devices/early", "library", "kernels"],
+    lazily: ["benchmarks", "cluster", "runtime/engine"],
+  },
 };
 
 const STATIC_IMPORT = /^(?:import |(?:import|export) (type )?[\w\s{},*$]*? from )"([^"]+)"/gm;

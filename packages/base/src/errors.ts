@@ -15,6 +15,7 @@ export type ErrorCode =
   | "CHECK_FAILED"
   | "WORKER_CRASHED"
   | "DEVICE_LOST"
+  | "CLUSTER_FAILED"
   | "TIMEOUT"
   | "CANCELLED"
   | "SKIPPED"

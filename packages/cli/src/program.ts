@@ -1,6 +1,8 @@
 import { createRequire } from "node:module";
 import { gpuApiOf, startCudaEarly } from "@millrace/devices/early";
 import { Command, type Option } from "commander";
+import { agentFlags, type ClusterFlags, clusterFlags, listingFlags, withCluster } from "./cluster-flags.js";
+import type { RunFlags } from "./commands/run.js";
 import { gpuApiFlag, graphFlags, jsonFlag, overrideFlags, runFlags, simulateFlags } from "./flags.js";
 import { reserveStdout } from "./terminal/stdout.js";
 import { plain } from "./terminal/text.js";
@@ -17,7 +19,7 @@ function examples(...lines: string[]): string {
  */
 export function createProgram(finish: (status: number) => void): Command {
   const program = new Command("millrace")
-    .description("Runs task graphs on every GPU and CPU core of a machine.")
+    .description("Runs task graphs on every GPU and CPU core of one machine or several.")
     .version(version)
     .exitOverride()
     .configureOutput({ outputError: (text, write) => write(text.split("\n").map(plain).join("\n")) })
@@ -39,18 +41,19 @@ export function createProgram(finish: (status: number) => void): Command {
     "run <graph>",
     "run a graph file",
     "This runs the code that the file names. Ctrl-C waits for running tasks; a second one exits at once.",
-    runFlags(),
+    [...runFlags(), ...clusterFlags()],
     "run graph.json",
     "run graph.json --input points=measured.npy --set k=8",
     "run graph.json --out results --report run.html",
     "run graph.json --gpus 0,1 --workers 0 --gpu-memory 4GiB --json",
-  ).action(async (file, flags) => {
+    "run graph.json --cluster nats://127.0.0.1:4222 --agents 2",
+  ).action(async (file, flags: Omit<RunFlags, "cluster"> & ClusterFlags) => {
     reserveStdout();
     // The driver's default is eight queues to each card, and it takes time to make and to destroy each. Millrace uses three.
     process.env.CUDA_DEVICE_MAX_CONNECTIONS ??= "4";
-    startCudaEarly(flags.gpus ?? "auto", gpuApiOf(flags.gpuApi));
+    if (flags.cluster === undefined) startCudaEarly(flags.gpus ?? "auto", gpuApiOf(flags.gpuApi));
     const { run } = await import("./commands/run.js");
-    finish(await run(file, flags));
+    finish(await run(file, withCluster(flags)));
   });
 
   add(
@@ -93,12 +96,29 @@ export function createProgram(finish: (status: number) => void): Command {
     "devices",
     "list the GPU adapters and the CPU",
     "The numbers are the indices that --gpus takes.",
-    [gpuApiFlag(), jsonFlag()],
+    [gpuApiFlag(), jsonFlag(), ...listingFlags()],
     "devices",
     "devices --json",
+    "devices --cluster nats://127.0.0.1:4222",
   ).action(async (flags) => {
+    const { cluster } = withCluster(flags);
+    if (cluster)
+      return finish(await (await import("./commands/cluster-devices.js")).clusterDevices(cluster, flags.json));
     const { devices } = await import("./commands/devices.js");
     finish(await devices(flags));
+  });
+
+  add(
+    "agent",
+    "offer this machine's devices to runs on other machines",
+    "Whoever can send commands to its NATS server runs code here, as this user. Credentials come from NATS_USER and" +
+      " NATS_PASSWORD, NATS_TOKEN, or NATS_CREDS. SIGTERM or Ctrl-C makes it hand its work over and exit.",
+    agentFlags(),
+    "agent --name a",
+    "agent --server tls://head:4222 --listen 0.0.0.0 --tls-ca ca.pem --tls-cert node.pem --tls-key node.key",
+  ).action(async (flags) => {
+    const { agent } = await import("./commands/agent.js");
+    finish(await agent(flags));
   });
 
   // Listed for the help only: `main` hands its arguments over untouched.

@@ -13,7 +13,7 @@ export {
   within,
 } from "./link.js";
 export { DiskPool } from "./pools/disk-pool.js";
-export { GpuPool } from "./pools/gpu-pool.js";
+export { gpuBlockSize, GpuPool } from "./pools/gpu-pool.js";
 export { HostPool, type Span } from "./pools/host-pool.js";
 export type { Pool } from "./pools/pool.js";
 export {
@@ -26,15 +26,17 @@ export {
   type MemoryStore,
   newArena,
   type Region,
+  type RemoteStore,
   shifted,
   type Store,
   wholeRegion,
 } from "./region.js";
 export { byteOffsetIn, release, reserve, reserveResident } from "./reservation.js";
 export { Residency } from "./residency.js";
+export { RouteSummaries } from "./route-summaries.js";
 export type { SpaceStats } from "./space-stats.js";
 export { DISK, HOST_MEMORY, Space, type SpaceSpec } from "./space.js";
-export { type Host, hostOf, type Topology } from "./topology.js";
+export { type Host, hostOf, isNetwork, spacesOf, type Topology } from "./topology.js";
 export { type TransferObserver, Transfers } from "./transfers.js";
 export { assignBacking, assignOrigin, commit, poison, supersede } from "./versions.js";
 export type { EvictionOrder } from "./victims.js";

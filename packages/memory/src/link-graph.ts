@@ -1,6 +1,6 @@
 import type { Link, LinkSpeed } from "./link.js";
 import { DEVICE_MEMORY, DISK, HOST_MEMORY, Space, type SpaceSpec, type SpaceTraits } from "./space.js";
-import type { Host, Topology } from "./topology.js";
+import { type Host, isNetwork, type Topology } from "./topology.js";
 
 const USUAL_DISK_SPEED: LinkSpeed = { latencyMs: 0.1, bytesPerMs: 1e6 };
 const USUAL_COPY_SPEED: LinkSpeed = { latencyMs: 0.001, bytesPerMs: 20e6 };
@@ -52,6 +52,16 @@ export class LinkGraph implements Topology {
 
   connect(link: Link): void {
     this.#linksFrom[link.from.index].push(link);
+    this.reroute();
+  }
+
+  /** Removes a link that has failed. Its ends must still have another route between them. */
+  disconnect(link: Link): void {
+    this.#linksFrom[link.from.index] = this.#linksFrom[link.from.index].filter((each) => each !== link);
+    this.reroute();
+  }
+
+  reroute(): void {
     this.#routesFrom = [];
     this.version++;
   }
@@ -83,6 +93,8 @@ export class LinkGraph implements Topology {
     const toExtend = [{ end: start, route: [] as readonly Link[] }];
     for (const { end, route } of toExtend) {
       for (const link of this.#linksFrom[end.index]) {
+        // A lost host relays nothing. Its own spaces keep their routes, since the cost model may still be asked of them.
+        if (end.lost && !start.lost && isNetwork(link)) continue;
         const [longer, known] = [[...route, link], routes[link.to.index]];
         if (link.to === start ? end !== start : known && msPerByte(known) <= msPerByte(longer)) continue;
         routes[link.to.index] = longer;

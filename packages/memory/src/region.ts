@@ -28,6 +28,12 @@ export interface GpuStore {
   readonly size: number;
 }
 
+/** A block on another machine, in any of its spaces. Only that machine knows where it lies. */
+export interface RemoteStore {
+  readonly kind: "remote";
+  readonly id: number;
+}
+
 /** An array whose elements all have one value. Read-only. */
 export interface FillStore {
   readonly kind: "fill";
@@ -47,7 +53,7 @@ export interface ArrayStore {
 }
 
 /** Somewhere that holds one dense, row-major array. */
-export type Store = MemoryStore | FileStore | GpuStore | FillStore | EncodedStore | ArrayStore;
+export type Store = MemoryStore | FileStore | GpuStore | RemoteStore | FillStore | EncodedStore | ArrayStore;
 
 /** Where a box starts inside a stored array of shape `extent`. */
 export interface Region<S extends Store = Store> {

@@ -94,7 +94,7 @@ export class Residency {
     return block;
   }
 
-  /** Gives the handle a copy of its own on the program's host, so that it no longer needs its origin. */
+  /** Gives the handle a copy of its own on the program's host, so that it needs neither its origin nor another host. */
   detach(handle: DataHandle, task?: number): Attempt<"done"> {
     const finish = (): "done" => {
       handle.origin = undefined;
@@ -124,16 +124,18 @@ export class Residency {
     return "staged";
   }
 
-  /** Takes a space's replicas out of use. Returns the handles that had no other copy. */
-  lose(space: Space): DataHandle[] {
-    const valid = [...Replica.allIn(space)].filter(({ state }) => state === "valid");
-    space.lost = true;
-    for (const replica of Replica.allIn(space)) {
+  /** Takes the replicas of some spaces out of use. Returns the handles that had no other copy. */
+  lose(spaces: readonly Space[]): DataHandle[] {
+    const replicas = spaces.flatMap((space) => [...Replica.allIn(space)]);
+    const held = new Set(replicas.filter(({ state }) => state === "valid").map(({ handle }) => handle));
+    for (const space of spaces) space.lost = true;
+    for (const replica of replicas) {
       replica.moveTo("broken");
       replica.invalidate();
     }
-    space.pool.trim(0);
-    return valid.map(({ handle }) => handle).filter(({ hasValue }) => !hasValue);
+    for (const space of spaces) space.pool.trim(0);
+    this.topology.reroute?.();
+    return [...held].filter(({ hasValue }) => !hasValue);
   }
 
   /** Explains why `bytes` found no room in `space`, or in its spill targets. */
@@ -174,7 +176,7 @@ export class Residency {
     if (this.sources.isDirect(source, to) && (traits.isStrided || !isStrided)) return source;
     const isEncoded = source.region.store.kind === "encoded";
     const next = isEncoded ? this.programHost.memory : this.#routes.between(source.space, to).link.to;
-    const stop = source.scattered && !next.traits.isStrided ? hostOf(next, this.topology) : next;
+    const stop = source.scattered ? hostOf(source.space, this.topology) : next;
     return this.#copyTo(stop, handle, source, traits.isStrided ? "fetch" : "write-back", task);
   }
 

@@ -38,7 +38,8 @@ export class Sources {
   }
 
   isDirect({ space, region, scattered }: Endpoint, to: Space): boolean {
-    if (scattered && !to.traits.isStrided) return false;
+    // A scattered tile is copied run by run, which would cost a network a round trip for each.
+    if (scattered && (!to.traits.isStrided || hostOf(space, this.topology) !== hostOf(to, this.topology))) return false;
     // Only the program's thread can decode a file, so it has to pass through the program's memory.
     if (region.store.kind === "encoded")
       return to === this.topology.programHost.memory || to === this.topology.programHost.disk;

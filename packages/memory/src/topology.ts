@@ -26,6 +26,8 @@ export interface Topology {
    * needs room on the way.
    */
   spillTargets(space: Space): readonly Space[];
+  /** To be called when a host's memory has been lost, so that no route passes through it any more. */
+  reroute?(): void;
 }
 
 /** The host memory that a space belongs to, which may be the space itself. */
@@ -34,4 +36,14 @@ export function hostOf(space: Space, topology: Topology): Space {
   return space.traits.isFiles
     ? topology.route(space, topology.programHost.memory)[0].to
     : topology.spillTargets(space)[0];
+}
+
+/** A host's memory, its disk, and the memory of each of its devices. */
+export function spacesOf(memory: Space, topology: Topology): Space[] {
+  return topology.spaces.filter((space) => hostOf(space, topology) === memory);
+}
+
+/** Whether a link joins two hosts. */
+export function isNetwork({ from, to }: Link): boolean {
+  return from !== to && from.traits.isAddressable && to.traits.isAddressable;
 }

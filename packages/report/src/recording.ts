@@ -68,6 +68,11 @@ export function record(source: RecordSource, options: RecordOptions = {}): Recor
     source.on("transfer", (event) => run.transfers.push(event)),
     source.on("memory", (event) => run.memory.push(event)),
     source.on("warning", ({ message }) => run.warnings.push(message)),
+    source.on("deviceJoined", ({ device }) => {
+      // An agent that has come back under its old name is listed once.
+      if (run.devices.every(({ id }) => id !== device))
+        run.devices.push(...devicesOf(source).filter(({ id }) => id === device));
+    }),
     source.on("deviceLost", ({ device, error }) => run.warnings.push(`${device} was lost: ${error.message}`)),
   ];
   const stop = (): void => removers.splice(0).forEach((remove) => remove());

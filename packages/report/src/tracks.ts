@@ -28,8 +28,13 @@ const ROUNDING_MS = 1e-6;
  */
 function trackOf({ from, to }: TransferEvent, devices: readonly RunDevice[]): [owner: string, kind: Direction] {
   if (from === to) return [to, "copies"];
-  if (to === "disk") return ["disk", "writes"];
-  if (from === "disk" && to === "host") return ["disk", "reads"];
+  // An agent's spaces have its name and a slash in front.
+  const [[, machine, source], [, toMachine, target]] = [from, to].map(
+    (id) => /^(.*\/|)(.*)$/s.exec(id) as RegExpExecArray,
+  );
+  if (machine !== toMachine) return [to, "receives"];
+  if (target === "disk") return [to, "writes"];
+  if (source === "disk" && target === "host") return [from, "reads"];
   const [sender, receiver] = [from, to].map((space) => devices.find(({ id }) => id === space));
   if (sender === undefined && receiver?.kind === "gpu") return [to, "uploads"];
   if (sender?.kind === "gpu" && receiver === undefined) return [from, "downloads"];

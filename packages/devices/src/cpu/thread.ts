@@ -110,7 +110,7 @@ export class Thread {
   receive(listener: ExecutorListener): void {
     for (const { posted } = this.ring; this.#received !== posted; this.#received = (this.#received + 1) | 0) {
       const { message } = receiveMessageOnPort(this.port) as { message: WorkerReport };
-      if ("stream" in message) process[message.stream].write(message.chunk);
+      if ("stream" in message) (listener.printed ?? print)(message.stream, message.chunk);
       else if ("warning" in message) listener.warning(message.warning, unpackThrown(message.thrown));
       else if ("unsupported" in message) this.failure = message;
       else if ("call" in message) this.callReports.push(message);
@@ -142,6 +142,10 @@ export class Thread {
   #crashed(cause: unknown): void {
     this.stop({ code: "WORKER_CRASHED", message: `its worker thread crashed: ${describeThrown(cause)}`, cause });
   }
+}
+
+function print(stream: "stdout" | "stderr", chunk: Uint8Array): void {
+  process[stream].write(chunk);
 }
 
 /** The arguments of a job that has passes: for each of them, how many it has, and then its own. */

@@ -32,7 +32,7 @@ export class WebGpuExecutor extends GpuExecutor {
 
   private constructor(
     private readonly thread: ThreadClient,
-    private readonly capabilities: Capabilities,
+    readonly capabilities: Capabilities,
     choice: GpuChoice,
     options: GpuOptions,
     topology: LinkGraph,

@@ -13,6 +13,12 @@ export function sizeClass(bytes: number): number {
   return Math.max(1, Math.ceil(bytes / step)) * step;
 }
 
+/** `Pool.sizeFor` on a GPU. */
+export function gpuBlockSize(bytes: number, exact: boolean, maxBufferBytes: number): number {
+  const aligned = Math.max(4, Math.ceil(bytes / 4) * 4);
+  return exact ? aligned : Math.max(aligned, Math.min(sizeClass(bytes), maxBufferBytes));
+}
+
 /** Caches whole buffers by size, because one dispatch cannot bind parts of a GPUBuffer both to read and to write. */
 export class GpuPool implements Pool<GpuStore> {
   cached = 0;
@@ -28,8 +34,7 @@ export class GpuPool implements Pool<GpuStore> {
   ) {}
 
   sizeFor(bytes: number, exact: boolean): number {
-    const aligned = Math.max(4, Math.ceil(bytes / 4) * 4);
-    return exact ? aligned : Math.max(aligned, Math.min(sizeClass(bytes), this.maxBufferBytes));
+    return gpuBlockSize(bytes, exact, this.maxBufferBytes);
   }
 
   reuse(size: number): GpuStore | undefined {

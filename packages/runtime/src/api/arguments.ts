@@ -205,9 +205,8 @@ export function constraintsOf(context: Context, options: TaskOptions | undefined
   const { id, priority = 0, on, timeout, after } = options;
   checkOptional(id, "string", "a task's id");
   if (!Number.isFinite(priority)) throw invalid(`a task's priority must be a finite number, not ${show(priority)}`);
-  if (on !== undefined && on !== "cpu" && on !== "gpu" && !context.core.devices.some((device) => device.id === on)) {
-    checkOneOf(on, [...new Set(["cpu", "gpu", ...context.core.devices.map((device) => device.id)])], "on");
-  }
+  if (on !== undefined && on !== "cpu" && on !== "gpu" && !context.core.devices.some((device) => device.isNamedBy(on)))
+    checkOneOf(on, context.deviceNames, "on");
   if (after !== undefined && !Array.isArray(after)) throw invalid(`after must be a list of tasks, not ${show(after)}`);
   const prerequisites = after?.map((task): Prerequisite => {
     const prerequisite = UserTask.prerequisiteOf(task, context);
@@ -215,7 +214,7 @@ export function constraintsOf(context: Context, options: TaskOptions | undefined
     return prerequisite;
   });
   const narrows =
-    on !== undefined && context.core.devices.some(({ label }) => label.id === on && label.kind === inherited.on);
+    on !== undefined && context.core.devices.some((device) => device.id === on && device.isNamedBy(inherited.on));
   return {
     id,
     scope: inherited.scope,

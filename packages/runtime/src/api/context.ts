@@ -59,6 +59,12 @@ export class Context {
     this.defaults = { ...UNCONSTRAINED, timeout: options.timeout };
   }
 
+  /** All that `on` may say. */
+  get deviceNames(): string[] {
+    const { devices } = this.core;
+    return [...new Set(["cpu", "gpu", ...devices.map(({ id }) => id), ...devices.flatMap(({ agent }) => agent ?? [])])];
+  }
+
   /** The usable devices that `on` allows. It is the same frozen array until one of them changes. */
   devicesNamedBy(on: string | undefined): readonly DeviceInfo[] {
     const { devices } = this.core;

@@ -7,7 +7,15 @@ import type { RuntimeEvents, TaskEvent } from "../types/events.js";
 type EventName = keyof RuntimeEvents;
 type Listener<E extends EventName> = (payload: RuntimeEvents[E]) => void;
 
-const EVENT_NAMES: readonly EventName[] = ["task", "dependency", "transfer", "memory", "deviceLost", "warning"];
+const EVENT_NAMES: readonly EventName[] = [
+  "task",
+  "dependency",
+  "transfer",
+  "memory",
+  "deviceJoined",
+  "deviceLost",
+  "warning",
+];
 
 /**
  * Builds the events that someone listens to, and delivers them outside the core, where listeners may do as they like.
@@ -20,6 +28,10 @@ export class Events {
     private readonly core: Pick<Core, "observers" | "graph" | "residency">,
     private readonly now: () => number,
   ) {
+    core.observers.deviceJoined = ({ id }) => {
+      this.#observe();
+      this.#queue("deviceJoined", { device: id });
+    };
     core.observers.deviceLost = ({ id }, error) => this.#queue("deviceLost", { device: id, error });
     core.observers.warning = (message, cause) => this.warn(message, cause);
   }

@@ -14,6 +14,7 @@ import { gpuApiOf, MAX_WINDOW } from "@millrace/devices";
 import type { EvictionOrder } from "@millrace/memory";
 import { POLICIES, type PolicyFactory, type PolicyName } from "@millrace/scheduler";
 import type { RuntimeOptions } from "../types/runtime.js";
+import { type ClusterSettings, clusterSettingsOf } from "./cluster-options.js";
 import type { ContextOptions } from "./context.js";
 
 const FLAGS = ["coalesce", "deterministic", "hostCopies", "check", "lazyWorkers"] as const;
@@ -31,6 +32,7 @@ const KEYS = [
   "eviction",
   "timeout",
   "costs",
+  "cluster",
   ...FLAGS,
 ];
 const MAX_WORKERS = 1024;
@@ -52,6 +54,9 @@ export interface Settings extends ContextOptions {
   readonly check: boolean;
   readonly lazyWorkers: boolean;
   readonly costs: string | false | undefined;
+  readonly cluster: ClusterSettings | undefined;
+  /** What the first agent of `local:N` opens. */
+  readonly localAgentGpus: "auto" | "none";
 }
 
 /** The memory that this process may use, which in a container is less than the machine's. */
@@ -67,17 +72,23 @@ export function policyOf(policy: unknown): PolicyFactory {
 export function settingsOf(options: RuntimeOptions): Settings {
   checkKeys(options, KEYS, "the options of createRuntime");
   for (const flag of FLAGS) checkOptional(options[flag], "boolean", flag);
-  const { workers, gpuMemory, hostMemory, timeout, costs, deterministic, hostCopies = false, check = false } = options;
+  const { gpuMemory, hostMemory, timeout, costs, deterministic, hostCopies = false, check = false } = options;
   if (costs !== false) checkOptional(costs, "string", "costs, unless it is false,");
+  const cluster = options.cluster === undefined ? undefined : clusterSettingsOf(options.cluster);
+  // Local agents have this machine's devices, so their driver has only those that it is told to have.
+  const { gpus = cluster?.localAgents ? "none" : "auto", workers = cluster?.localAgents ? 0 : undefined } = options;
   return {
-    gpus: gpusOf(options.gpus ?? "auto"),
+    gpus: gpusOf(gpus ?? "auto"),
     gpuApi: gpuApiOf(options.gpuApi),
     workers: workers === undefined ? undefined : checkInteger(workers, 0, MAX_WORKERS, "workers"),
     workerImports: workerImportsOf(options.workerImports ?? []),
     window: checkInteger(options.window ?? 2, 1, MAX_WINDOW, "window"),
     policy: policyOf(options.policy),
     gpuMemory: gpuMemory === undefined ? undefined : parseByteSize(gpuMemory, "gpuMemory"),
-    hostMemory: hostMemory === undefined ? Math.floor(usableMemory() / 2) : parseByteSize(hostMemory, "hostMemory"),
+    hostMemory:
+      hostMemory === undefined
+        ? Math.floor(usableMemory() / 2 / (1 + (cluster?.localAgents ?? 0)))
+        : parseByteSize(hostMemory, "hostMemory"),
     spill: spillOf(options.spill ?? {}),
     maxPending:
       options.maxPending === Infinity
@@ -93,6 +104,8 @@ export function settingsOf(options: RuntimeOptions): Settings {
     check,
     lazyWorkers: options.lazyWorkers ?? false,
     costs,
+    cluster,
+    localAgentGpus: options.gpus === undefined ? "auto" : "none",
   };
 }
 

@@ -8,20 +8,26 @@ export function statsOf(
   pinnedBytes = 0,
 ): Stats {
   const { counts } = core.lifecycle;
+  const { programHost, topology } = core.residency;
+  const agentDisks = core.devices.flatMap(({ agent, space }) =>
+    agent !== undefined && space.traits.isAddressable ? [[agent, topology.spillTargets(space)[0].stats()]] : [],
+  );
   return {
     status: counts.failed > 0 ? "failed" : "ok",
     wallMs,
     tasks: { ...counts },
     pending: Object.values(counts).reduce((left, count) => left - count, core.graph.leaves),
     devices: core.devices.map((device) => {
-      const { id, kind, lost, label, counters, space } = device;
+      const { id, kind, agent, lost, hasLeft, label, counters, space } = device;
       const { bytesIn, bytesOut } = space.counters;
       return {
         id,
         kind,
         ...(label.api && { api: label.api }),
         name: label.name,
-        lost,
+        ...(agent !== undefined && { agent }),
+        lost: lost && !hasLeft,
+        ...(hasLeft && { left: true }),
         ...counters,
         bytesIn,
         bytesOut,
@@ -29,7 +35,8 @@ export function statsOf(
         memory: space.stats(),
       };
     }),
-    disk: core.residency.programHost.disk.stats(),
+    disk: programHost.disk.stats(),
+    ...(agentDisks.length > 0 && { agentDisks: Object.fromEntries(agentDisks) }),
     pinnedBytes,
   };
 }

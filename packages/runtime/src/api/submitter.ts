@@ -142,11 +142,7 @@ export class Submitter implements ExpandScope {
   stage(buffer: TaskBuffer, device?: string): void {
     const operand = this.operand(buffer, "the buffer to stage");
     const { devices, residency } = this.context.core;
-    const name = checkOneOf(
-      device ?? this.inherited.on ?? "gpu",
-      [...new Set(["cpu", "gpu", ...devices.map(({ id }) => id)])],
-      "the device to stage to",
-    );
+    const name = checkOneOf(device ?? this.inherited.on ?? "gpu", this.context.deviceNames, "the device to stage to");
     const target = devices.find(
       (each) => !each.lost && each.isNamedBy(name) && (each.id === name || !each.label.lastResort),
     );

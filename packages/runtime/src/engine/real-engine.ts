@@ -6,6 +6,7 @@ import type { Engine } from "../api/context.js";
 import type { Settings } from "../api/options.js";
 import { onKernelCollected } from "../kernel/collected.js";
 import { BorrowedArenas } from "./borrowed-arenas.js";
+import { ClusteredDevices } from "./clustered-devices.js";
 import { type CostFile, openCostFile } from "./cost-file.js";
 import { EventLoop } from "./event-loop.js";
 import { Hardware } from "./hardware.js";
@@ -22,10 +23,24 @@ export class RealEngine implements Engine {
 
   static async open(settings: Settings): Promise<RealEngine> {
     const hardware = await Hardware.open(settings);
+    let clustered: ClusteredDevices | undefined;
+    let engine: RealEngine | undefined;
     try {
-      return new RealEngine(settings, hardware);
+      clustered =
+        settings.cluster &&
+        (await ClusteredDevices.open(settings, hardware, {
+          join: (executors) => engine?.core.join(executors),
+          warn(message) {
+            // Nothing observes the core until the runtime has been made.
+            if (engine?.core.observers.warning) engine.core.observers.warning(message);
+            else hardware.warnings.push(message);
+          },
+        }));
+      engine = new RealEngine(settings, hardware, clustered);
+      await clustered?.cluster.whenReady();
+      return engine;
     } catch (error) {
-      await hardware.close();
+      await (engine?.close() ?? Promise.all([clustered?.close(), hardware.close()]));
       throw error;
     }
   }
@@ -33,6 +48,7 @@ export class RealEngine implements Engine {
   private constructor(
     settings: Settings,
     readonly hardware: Hardware,
+    private readonly clustered: ClusteredDevices | undefined,
   ) {
     const { topology, executors, doorbell } = hardware;
     ({ now: this.now, warnings: this.warnings } = hardware);
@@ -41,14 +57,14 @@ export class RealEngine implements Engine {
     const { graph, queues } = (this.core = new Core({ ...settings, topology, executors, costs }));
     const workers = queues.flatMap(({ device, lanes }) => (device.executor instanceof CpuExecutor ? lanes : []));
     const isStarved = (now: number): boolean => hasStarvedWorker(workers, graph.tasks.count, now);
-    this.#loop = new EventLoop(this.core, hardware, doorbell, this.now, isStarved);
+    this.#loop = new EventLoop(this.core, clustered ?? hardware, doorbell, this.now, isStarved);
     this.#arenas = new BorrowedArenas((arena) => {
       hardware.forget(arena);
       this.#loop.wake();
     });
     this.#stopReleasing = onKernelCollected((program) => {
-      for (const executor of executors) executor.release(program);
-      hardware.flush();
+      for (const { executor } of this.core.devices) executor.release(program);
+      (clustered ?? hardware).flush();
     });
     this.#loop.wake();
   }
@@ -70,7 +86,7 @@ export class RealEngine implements Engine {
   }
 
   stagingOf({ index }: Device): PolledExecutor["staging"] {
-    return this.hardware.executors[index].staging;
+    return this.hardware.executors.at(index)?.staging;
   }
 
   get pinnedBytes(): number {
@@ -79,6 +95,7 @@ export class RealEngine implements Engine {
 
   trim(): void {
     this.hardware.trim();
+    this.clustered?.cluster.trim();
     // Budgets may have risen, so that tasks fit where they did not.
     this.core.placement.restart();
     this.#loop.wake();
@@ -92,6 +109,6 @@ export class RealEngine implements Engine {
     this.#loop.stop();
     this.#stopReleasing();
     this.#costFile.save();
-    await this.hardware.close();
+    await Promise.all([this.clustered?.close(), this.hardware.close()]);
   }
 }

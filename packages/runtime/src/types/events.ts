@@ -29,7 +29,10 @@ export interface DependencyEvent {
   readonly to: number;
 }
 
-/** Data has moved between two memory spaces: `"host"`, `"disk"`, or a device with its own memory, named by id. */
+/**
+ * Data has moved between two memory spaces: `"host"`, `"disk"`, or a device with its own memory, named by id. Those of the
+ * agent `a` are `"a/host"` and `"a/disk"`.
+ */
 export interface TransferEvent {
   readonly buffer: string;
   readonly from: string;
@@ -41,7 +44,7 @@ export interface TransferEvent {
   readonly endedAt: number;
 }
 
-/** The bytes held in `"host"` or on a GPU have changed. */
+/** The bytes held in a host's memory or on a GPU have changed. */
 export interface MemoryEvent {
   readonly space: string;
   readonly inUse: number;
@@ -54,6 +57,8 @@ export interface RuntimeEvents {
   dependency: DependencyEvent;
   transfer: TransferEvent;
   memory: MemoryEvent;
+  /** A device of an agent that has joined while the runtime was open. */
+  deviceJoined: { readonly device: string };
   deviceLost: { readonly device: string; readonly error: MillraceError };
   /** Something went wrong that fails no task, such as a listener that threw. */
   warning: { readonly message: string; readonly cause?: unknown };

@@ -7,7 +7,11 @@ export interface DeviceStats {
   /** As in `DeviceInfo`. */
   readonly api?: "cuda" | "webgpu";
   readonly name: string;
+  /** The name of the agent that has it, if it is on another machine. */
+  readonly agent?: string;
   readonly lost: boolean;
+  /** Set once its agent has asked to leave, which loses nothing. */
+  readonly left?: true;
   /** Leaf tasks that ran here. */
   readonly tasks: number;
   /** Time in kernels, summed over workers. */
@@ -31,9 +35,11 @@ export interface Stats {
   readonly tasks: Readonly<Record<TaskOutcome, number>>;
   /** Leaf tasks that have not settled. */
   readonly pending: number;
-  /** The GPUs, then `cpu`, which is listed even when it has no workers. */
+  /** The GPUs, then `cpu`, which is listed even when it has no workers. Then the same for each agent. */
   readonly devices: readonly DeviceStats[];
   readonly disk: SpaceStats;
+  /** In a cluster: what each agent has spilled to, by its name. */
+  readonly agentDisks?: Readonly<Record<string, SpaceStats>>;
   /** Arrays and arenas on the host that are registered with CUDA, and so cannot be paged out. */
   readonly pinnedBytes: number;
 }

@@ -1,12 +1,20 @@
 import { MillraceError } from "@millrace/base";
-import { type EvictionOrder, type Replica, Residency, type Topology } from "@millrace/memory";
+import {
+  type EvictionOrder,
+  hostOf,
+  type Replica,
+  Residency,
+  type Space,
+  spacesOf,
+  type Topology,
+} from "@millrace/memory";
 import type { CostModel } from "../costs/cost-model.js";
 import { BatchDispatcher } from "../dispatch/batch-dispatcher.js";
 import { DeviceQueue } from "../dispatch/device-queue.js";
-import type { Dispatcher } from "../dispatch/dispatcher.js";
+import type { Dispatcher, DispatchStages } from "../dispatch/dispatcher.js";
 import { JobsInFlight } from "../dispatch/in-flight.js";
 import { jobOf, type Lane, type ScheduledJob } from "../dispatch/job.js";
-import { EXTRA_READ_AHEAD, ReadAhead } from "../dispatch/read-ahead.js";
+import { ReadAhead } from "../dispatch/read-ahead.js";
 import { Reserver } from "../dispatch/reserver.js";
 import { upcomingPrograms } from "../dispatch/upcoming-programs.js";
 import { WindowDispatcher, type WindowOptions } from "../dispatch/window-dispatcher.js";
@@ -19,6 +27,7 @@ import { ACTIVE, OFFERED, QUEUED, WAITING } from "../graph/task-state.js";
 import { CommuteLocks } from "../groups/commute-locks.js";
 import { Reductions } from "../groups/reductions.js";
 import type { PolicyFactory } from "../policies/policy.js";
+import { Departures } from "../recovery/departures.js";
 import { HostCopies } from "../recovery/host-copies.js";
 import { Recomputations } from "../recovery/recomputations.js";
 import { Runaways } from "../recovery/runaways.js";
@@ -48,9 +57,10 @@ export interface CoreOptions extends WindowOptions {
 export class Core {
   readonly observers: Observers = {};
   readonly graph: Graph;
-  readonly devices: readonly Device[];
+  /** It only grows: a device that is lost keeps its place. */
+  readonly devices: Device[] = [];
   /** By device index. */
-  readonly queues: readonly DeviceQueue[];
+  readonly queues: DeviceQueue[] = [];
   readonly costs: CostModel;
   readonly residency: Residency;
   readonly lifecycle: Lifecycle;
@@ -59,16 +69,20 @@ export class Core {
   readonly #recomputations: Recomputations;
   readonly #steps: StepRunner;
   readonly #hostCopies: HostCopies;
+  readonly #departures: Departures;
   readonly #readAhead: ReadAhead;
   readonly #inFlight: JobsInFlight;
-  readonly #dispatchers: readonly Dispatcher[];
+  readonly #stages: DispatchStages;
+  readonly #dispatchers: Dispatcher[] = [];
+  /** Those of `#dispatchers` that have something to do in `prefetch`. */
+  readonly #prefetchers: Dispatcher[] = [];
   /** The programs that some device has declined. */
   readonly #warnedOf = new WeakSet<Program>();
 
   constructor(private readonly options: CoreOptions) {
     const { topology } = options;
-    const devices = (this.devices = Device.allOf(options.executors, topology));
-    const queues = (this.queues = devices.map((device) => new DeviceQueue(device)));
+    const { devices, queues } = this;
+    Device.allOf(options.executors, topology, devices);
     const costs = (this.costs = options.costs(devices));
     const graph = (this.graph = new Graph({
       closeReduction: (operand, reduction, closer) => reductions.close(operand, reduction, closer),
@@ -96,22 +110,37 @@ export class Core {
     const lifecycle = (this.lifecycle = new Lifecycle(graph, { recomputations, runaways, locks }, this.observers));
     this.#steps = new StepRunner(residency, devices, lifecycle);
     this.#hostCopies = new HostCopies(residency, lifecycle);
-    const laneCount = devices.reduce((sum, { workers }) => sum + workers, 0);
-    this.#readAhead = new ReadAhead(residency, laneCount + EXTRA_READ_AHEAD);
+    this.#departures = new Departures(residency);
+    this.#readAhead = new ReadAhead(residency, devices);
     this.#inFlight = new JobsInFlight(graph, lifecycle, activity, (job, ms) => this.#jobDone(job, ms));
-    const machine = new MachineQueries({ graph, activity, queues }, residency, costs);
+    const machine = new MachineQueries({ graph, activity, devices, queues }, residency, costs);
     this.placement = new Placement(options.policy, machine, graph, this.observers);
 
     const reserver = new Reserver(residency, lifecycle, { locks, reductions });
-    const stages = { placement: this.placement, lifecycle, reserver, inFlight: this.#inFlight };
-    this.#dispatchers = queues
-      .filter(({ lanes }) => lanes.length > 0)
-      .map((queue) =>
-        queue.device.traits.awaitsInputs
-          ? new WindowDispatcher(queue, stages, costs, options)
-          : new BatchDispatcher(queue, stages, costs),
-      );
-    for (const device of devices) device.executor.attach(this.#listenerFor(device));
+    this.#stages = { placement: this.placement, lifecycle, reserver, inFlight: this.#inFlight };
+    this.#connect(devices);
+  }
+
+  /** Adds devices while tasks may be running. Their spaces must be in the topology already. */
+  join(executors: readonly Executor[]): void {
+    const joined = Device.allOf(executors, this.residency.topology, this.devices);
+    this.costs.noteJoined?.();
+    this.#connect(joined);
+    for (const device of joined) this.observers.deviceJoined?.(device);
+  }
+
+  #connect(devices: readonly Device[]): void {
+    for (const device of devices) {
+      const { traits, workers, executor } = device;
+      const queue = new DeviceQueue(device);
+      this.queues.push(queue);
+      executor.attach(this.#listenerFor(device));
+      if (workers === 0) continue;
+      const parts = [queue, this.#stages, this.costs, this.options] as const;
+      const dispatcher = traits.awaitsInputs ? new WindowDispatcher(...parts) : new BatchDispatcher(...parts);
+      this.#dispatchers.push(dispatcher);
+      if (!traits.awaitsInputs && traits.prefetches) this.#prefetchers.push(dispatcher);
+    }
     this.placement.restart();
   }
 
@@ -147,9 +176,12 @@ export class Core {
       do {
         for (let task; (task = graph.unblocked.shift());) this.#offer(task);
         this.#hostCopies.advance();
+        this.#departures.advance();
         this.#steps.advance();
         // Steps may have released tasks, and the policy should choose among all that are ready.
-        if (graph.unblocked.length === 0) for (let at = 0; at < dispatchers.length; at++) dispatchers[at].advance(now);
+        if (graph.unblocked.length > 0) continue;
+        for (let at = 0; at < dispatchers.length; at++) dispatchers[at].advance(now);
+        for (let at = 0; at < this.#prefetchers.length; at++) this.#prefetchers[at].prefetch(now);
       } while (graph.unblocked.length > 0);
       this.#readAhead.advance();
       if (this.isBusy || graph.tasks.count === graph.dormant) break;
@@ -164,11 +196,15 @@ export class Core {
     for (let at = 0; at < dispatchers.length; at++) dispatchers[at].endRound();
   }
 
-  /** Settles the task as cancelled; it retires after its predecessors. False if it has already started or settled. */
+  /**
+   * Settles the task as cancelled; it retires after its predecessors. False if it has already started or settled, or if
+   * only a remote device can tell. It is then cancelled later, if it comes back unstarted.
+   */
   cancel(task: Task, error: MillraceError): boolean {
     if (task.outcome !== undefined || task.work.step?.isHousekeeping) return false;
     const job = jobOf(task);
     if (job?.isLaunched) this.#inFlight.recall(job.lane as Lane, false);
+    if (job?.isLaunched && job.device.executor.requestRecall) job.cancelledWith = error;
     if (task.state === ACTIVE && job?.phase !== "reserved") return false;
     this.lifecycle.settle(task, "cancelled", error);
     if (task.state !== OFFERED && task.state !== QUEUED) return true;
@@ -216,6 +252,7 @@ export class Core {
       abandoned: (job, failure, startedAt, now) => inFlight.abandoned(job as ScheduledJob, failure, startedAt, now),
       allocationFailed: (replica) => this.#allocationFailed(device, replica),
       lost: (reason) => this.#lost(device, reason),
+      leaving: (gone) => this.#leaving(device, gone),
       declined: (program, reason) => this.#declined(device, program, reason),
       warning: (message, cause) => this.observers.warning?.(message, cause),
       upcomingPrograms: (most) => upcomingPrograms(this.graph, device, most),
@@ -226,7 +263,7 @@ export class Core {
     const { task, device } = job;
     if (!Number.isNaN(measuredMs)) this.costs.recordRun(task, device, measuredMs);
     if (device.traits.batchSize > 1) device.proven.add(job.kernel);
-    const needsCopy = this.options.hostCopies && !device.space.traits.isAddressable && task.outcome === undefined;
+    const needsCopy = this.options.hostCopies && !device.inProgramMemory && task.outcome === undefined;
     if (needsCopy) this.#hostCopies.copyAndCommit(job);
     else this.lifecycle.succeed(task);
   }
@@ -238,14 +275,47 @@ export class Core {
     this.#replan(device);
   }
 
+  /** The device's memory, or all the spaces of its host if it works in a host's memory, and the devices there. */
+  #partsOf({ space }: Device): { spaces: Space[]; devices: Device[] } {
+    const spaces = space.traits.isAddressable ? spacesOf(space, this.residency.topology) : [space];
+    return { spaces, devices: this.devices.filter((each) => spaces.includes(each.space) && !each.space.lost) };
+  }
+
   #lost(device: Device, reason: string): void {
-    const error = new MillraceError("DEVICE_LOST", `${device.id} was lost: ${reason}`, { device: device.id });
-    device.lost = true;
-    for (const operand of this.residency.lose(device.space) as Operand[]) {
+    if (device.space.lost) return;
+    const { spaces, devices } = this.#partsOf(device);
+    const errorOf = ({ id }: Device): MillraceError =>
+      new MillraceError("DEVICE_LOST", `${id} was lost: ${reason}`, { device: id });
+    const error = errorOf(device);
+    for (const each of devices) [each.lost, each.hasLeft] = [true, false];
+    this.#dropValues(spaces, error);
+    this.#withdrawFrom(devices);
+    for (const each of devices) this.observers.deviceLost?.(each, each === device ? error : errorOf(each));
+  }
+
+  #leaving(device: Device, gone: () => void): void {
+    const { spaces, devices } = this.#partsOf(device);
+    for (const each of devices) each.lost = each.hasLeft = true;
+    for (const { index } of devices) for (const lane of this.queues[index].lanes) this.#inFlight.recall(lane, true);
+    this.#withdrawFrom(devices);
+    const { id } = hostOf(device.space, this.residency.topology);
+    const leave = (): void => {
+      this.#dropValues(spaces, new MillraceError("DEVICE_LOST", `${id} has left, and could not hand the value over`));
+      gone();
+    };
+    this.#departures.add({ devices, spaces, gone: leave });
+  }
+
+  #dropValues(spaces: readonly Space[], error: MillraceError): void {
+    for (const operand of this.residency.lose(spaces) as Operand[]) {
       if (!this.#recomputations.replaceLost(operand, this.devices)) this.lifecycle.poisonLost(operand, error);
     }
-    this.#replan(device);
-    this.observers.deviceLost?.(device, error);
+  }
+
+  /** Places again whatever was waiting for devices that take no more tasks. */
+  #withdrawFrom(devices: readonly Device[]): void {
+    for (const dispatcher of this.#dispatchers) if (dispatcher.device.lost) dispatcher.giveBack();
+    this.#replan(...devices);
   }
 
   #declined(device: Device, program: Program, reason: string): void {
@@ -257,10 +327,12 @@ export class Core {
   }
 
   /** Starts placement afresh, because some of the tasks that were meant for a device may no longer run there. */
-  #replan({ index }: Device): void {
-    const queue = this.queues[index];
-    if (queue.waitingTask) this.lifecycle.putBack(queue.waitingTask);
-    queue.head = undefined;
+  #replan(...devices: readonly Device[]): void {
+    for (const { index } of devices) {
+      const queue = this.queues[index];
+      if (queue.waitingTask) this.lifecycle.putBack(queue.waitingTask);
+      queue.head = undefined;
+    }
     this.placement.restart();
   }
 }

@@ -15,13 +15,17 @@ const NO_OPERANDS: readonly Operand[] = [];
 export class Device implements PolicyDevice {
   readonly id: string;
   readonly kind: DeviceInfo["kind"];
+  readonly agent: string | undefined;
   readonly workers: number;
   readonly prefetches: boolean;
   readonly inProgramMemory: boolean;
   readonly label: DeviceLabel;
   readonly traits: Traits;
   readonly space: Space;
+  /** It takes no more tasks. Whether its memory is gone too is for its space to say. */
   lost = false;
+  /** It is `lost` because its host asked to leave, so that no value goes with it. */
+  hasLeft = false;
   backlogMs = 0;
   /** How many jobs are on its lanes. */
   jobsInFlight = 0;
@@ -30,10 +34,11 @@ export class Device implements PolicyDevice {
   readonly proven = new WeakSet<KernelPlan>();
   #info: DeviceInfo | undefined;
 
-  static allOf(executors: readonly Executor[], { programHost }: Topology): Device[] {
-    const all: Device[] = [];
+  /** Makes a device of each executor, and appends it to `all`. Returns the new ones. */
+  static allOf(executors: readonly Executor[], { programHost }: Topology, all: Device[] = []): Device[] {
+    const first = all.length;
     for (const executor of executors) all.push(new Device(executor, all.length, all, programHost));
-    return all;
+    return all.slice(first);
   }
 
   private constructor(
@@ -43,7 +48,7 @@ export class Device implements PolicyDevice {
     programHost: Host,
   ) {
     ({ label: this.label, traits: this.traits, space: this.space } = executor);
-    ({ id: this.id, kind: this.kind } = this.label);
+    ({ id: this.id, kind: this.kind, agent: this.agent } = this.label);
     this.workers = this.traits.lanes;
     this.prefetches = this.traits.awaitsInputs;
     this.inProgramMemory = this.space === programHost.memory;
@@ -62,7 +67,7 @@ export class Device implements PolicyDevice {
 
   /** Whether a task's `on` allows this device. */
   isNamedBy(on: string | undefined): boolean {
-    return on === undefined || on === this.kind || on === this.id || on === this.label.agent;
+    return on === undefined || on === this.kind || on === this.id || on === this.agent;
   }
 
   /** Whether the device is usable, and its executor can run the program, leaving the sizes of operands aside. */
@@ -111,7 +116,8 @@ export class Device implements PolicyDevice {
     const { id } = this;
     const program = work.program as Program;
     if (!this.isNamedBy(on)) return `${id} is ruled out by on: "${on}"`;
-    const unusable = this.lost ? `${id} was lost` : this.workers === 0 ? `${id} has no workers` : undefined;
+    const gone = `${id} ${this.hasLeft ? "has left" : "was lost"}`;
+    const unusable = this.lost ? gone : this.workers === 0 ? `${id} has no workers` : undefined;
     const reason =
       this.#programRefusal(program) ?? unusable ?? this.executor.refusal(program.passes?.[0] ?? program, operands);
     if (reason) return reason;

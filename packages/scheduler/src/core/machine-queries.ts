@@ -16,6 +16,7 @@ const NEARLY_FULL = 0.7;
 export interface MachineState {
   readonly graph: Graph;
   readonly activity: Activity;
+  readonly devices: readonly Device[];
   /** By device index. */
   readonly queues: readonly DeviceQueue[];
 }
@@ -31,8 +32,8 @@ export class MachineQueries implements PolicyMachine {
   readonly #costs: CostModel;
   readonly #residency: Residency;
 
-  constructor({ graph, activity, queues }: MachineState, residency: Residency, costs: CostModel) {
-    this.devices = queues.map(({ device }) => device);
+  constructor({ graph, activity, devices, queues }: MachineState, residency: Residency, costs: CostModel) {
+    this.devices = devices;
     this.#graph = graph;
     this.#activity = activity;
     this.#queues = queues;

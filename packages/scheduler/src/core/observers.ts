@@ -8,6 +8,7 @@ export interface Observers {
   /** A leaf has settled. It still has its job, if it had one. */
   task?(task: Task): void;
   transfer?: TransferObserver;
+  deviceJoined?(device: Device): void;
   deviceLost?(device: Device, error: MillraceError): void;
   warning?(message: string, cause?: unknown): void;
 }

@@ -16,6 +16,8 @@ export interface CostModel {
   isRisky(task: Task, device: Device): boolean;
   /** Whether to time this launch with the device's own clock, which makes it a little slower. */
   wantsSample(task: Task, device: Device): boolean;
+  /** Called after devices have been added to the list that it was made with. */
+  noteJoined?(): void;
   recordRun(task: Task, device: Device, ms: number): void;
   /** The time to start a kernel and to learn that it has ended, on top of `runMs`. */
   launchMs(device: Device): number;

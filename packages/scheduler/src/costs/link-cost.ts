@@ -8,8 +8,8 @@ const BULK_BYTES = 2 ** 18;
  */
 export const STRETCHES = 7;
 export const STRETCH_BYTES = 2 ** 28;
-/** The starting speed counts as if it had been measured on this many bytes. */
-const STARTING_BYTES = 2 ** 24;
+/** The starting speed counts as if it had been measured on this many bytes, or for this long if that is less. */
+const STARTING = { bytes: 2 ** 24, ms: 17 };
 const LATENCY_STEP = 1.1;
 
 /**
@@ -45,7 +45,7 @@ export class LinkCost implements LinkSpeed {
   isMeasured = false;
   bytesPerMs: number;
   /** The bytes and the time of the stretch that is being measured. */
-  #bytes = STARTING_BYTES;
+  #bytes: number;
   #busyMs: number;
   /** The speeds of the finished stretches, oldest first. */
   #speeds: number[] = [];
@@ -53,7 +53,8 @@ export class LinkCost implements LinkSpeed {
   constructor({ latencyMs, bytesPerMs }: LinkSpeed) {
     this.latencyMs = latencyMs;
     this.bytesPerMs = bytesPerMs;
-    this.#busyMs = STARTING_BYTES / bytesPerMs;
+    this.#bytes = Math.min(STARTING.bytes, STARTING.ms * bytesPerMs);
+    this.#busyMs = this.#bytes / bytesPerMs;
   }
 
   predict(bytes: number): number {

@@ -1,4 +1,4 @@
-import type { Link, Space, Topology, Transfer } from "@millrace/memory";
+import { isNetwork, type Link, type Space, type Topology, type Transfer } from "@millrace/memory";
 import type { Device } from "../core/device.js";
 import type { KernelPlan } from "../graph/kernel-plan.js";
 import type { Task } from "../graph/task.js";
@@ -40,9 +40,9 @@ interface LinkState {
 /** Learns from the runs and transfers of real devices. */
 export class MeasuredCosts implements CostModel {
   version = 0;
-  readonly #kernels = new WeakMap<KernelPlan, KernelCosts>();
+  #kernels = new WeakMap<KernelPlan, KernelCosts>();
   /** By two device indices: how many times longer one GPU took than the other, on the latest kernel that both ran. */
-  readonly #slowness: number[][];
+  #slowness: number[][] = [];
   #latest: KernelCosts | undefined;
   /** The indices and sizes of some recent tasks, each at its index's remainder. */
   readonly #sized = new Float64Array(SIZES_KEPT).fill(-1);
@@ -54,7 +54,14 @@ export class MeasuredCosts implements CostModel {
     private readonly devices: readonly Device[],
     private readonly topology: Topology,
   ) {
-    this.#slowness = devices.map(() => devices.map(() => 1));
+    this.noteJoined();
+  }
+
+  noteJoined(): void {
+    const { devices } = this;
+    this.#slowness = devices.map((_one, row) => devices.map((_other, column) => this.#slowness[row]?.[column] ?? 1));
+    this.#kernels = new WeakMap();
+    this.#latest = undefined;
   }
 
   runMs(task: Task, device: Device): number {
@@ -123,9 +130,11 @@ export class MeasuredCosts implements CostModel {
     // A fill reads nothing, and a relayed transfer goes at the pace of the one that it follows.
     if (source.region.store.kind === "fill" || source.filledBy || source.space === target.space) return;
     const route = this.topology.route(source.space, target.space);
-    // The time of a transfer that crosses several links, as from a file to a GPU, cannot be divided among them.
-    if (route.length > 1 || !(endedAt >= startedAt)) return;
-    const state = this.#stateOf(route[0]);
+    // The time of a transfer that crosses several links, as from a file to a GPU, cannot be divided among them. A network
+    // is taken to be the slow part, or a run whose inputs are all files would learn nothing of it.
+    const link = route.length === 1 ? route[0] : route.find(isNetwork);
+    if (!link || !(endedAt >= startedAt)) return;
+    const state = this.#stateOf(link);
     // Transfers that overlap share the link, so each moment is counted once.
     state.cost.add(bytes, Math.max(0, endedAt - Math.max(startedAt, state.busyUntil)));
     state.busyUntil = Math.max(state.busyUntil, endedAt);

@@ -15,6 +15,8 @@ export class BatchDispatcher extends Dispatcher {
   readonly #seats = new Seats(this.device);
   /** The lane that was last given a job. */
   #current: Lane = this.queue.lanes[0];
+  /** A member of a group is tied to the lane that it is reserved for, so prefetched tasks take the lanes in turn. */
+  #prefetches = 0;
 
   override get tickMs(): number {
     return this.queue.lanes.some(({ jobs }) => jobs.length > 1) ? this.#traits.stuckMs : Infinity;
@@ -30,6 +32,7 @@ export class BatchDispatcher extends Dispatcher {
 
   advance(now: number): void {
     const { queue, stages } = this;
+    if (this.device.lost) return;
     if (this.#fetching.length > 0) this.#fetching = this.#fetching.filter((job) => !this.#launchIfFetched(job));
     if (this.#seated.length > 0) this.#seated = this.#seated.filter((job) => !this.#launchIfFetched(job));
     while (queue.head !== undefined || stages.placement.offered > 0 || this.#seats.hasParked) {
@@ -52,6 +55,25 @@ export class BatchDispatcher extends Dispatcher {
     }
     if (this.device.jobsInFlight === 0) return;
     for (const lane of queue.lanes) if (lane.followers.length > 0) this.#extendChain(lane, now);
+  }
+
+  override prefetch(now: number): void {
+    const { queue, device } = this;
+    const { lanes } = queue;
+    while (!device.lost && device.jobsInFlight > 0 && this.#fetching.length < lanes.length) {
+      const task = this.#laneWithRoom(now) ? undefined : this.nextReady();
+      if (!task || task.work.kernel?.concurrency) break;
+      const job = this.reserveHead(task, lanes[this.#prefetches++ % lanes.length], now);
+      if (job === WAIT) break;
+      if (job && !this.#launchIfFetched(job)) this.#fetching.push(job);
+    }
+    queue.prefetchedMs = this.#fetching.reduce((ms, { predictedMs }) => ms + predictedMs, 0);
+  }
+
+  override giveBack(): void {
+    const jobs = [...this.#fetching.splice(0), ...this.#seated.splice(0)];
+    for (const task of [...jobs.map((job) => job.task), ...this.#seats.unparkAll()])
+      this.stages.lifecycle.putBack(task);
   }
 
   /** Gives the task at the head of the queue a seat, or parks it. */

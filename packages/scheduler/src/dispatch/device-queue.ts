@@ -15,6 +15,8 @@ export class DeviceQueue {
   head: Task | undefined = undefined;
   /** When `head` first tried to reserve. */
   headSince = NaN;
+  /** The predicted time of the jobs that have been prefetched for, and are on no lane yet. */
+  prefetchedMs = 0;
 
   constructor(readonly device: Device) {
     this.lanes = Array.from({ length: device.workers }, (_, index) => new Lane(device, index));
@@ -36,6 +38,6 @@ export class DeviceQueue {
       const ms = backlogMs - running + Math.max(left, -left * OVERRUN_SHARE);
       soonest = Math.min(soonest, jobs.length === 0 ? 0 : Math.max(MOMENT_MS, ms));
     }
-    return soonest;
+    return soonest > 0 && this.prefetchedMs > 0 ? soonest + this.prefetchedMs / lanes.length : soonest;
   }
 }

@@ -9,6 +9,11 @@ import type { JobsInFlight } from "./in-flight.js";
 import type { Lane, ScheduledJob } from "./job.js";
 import type { Reserver } from "./reserver.js";
 
+export interface DispatchOptions {
+  /** Whether a result counts only once it is on the program's host too. */
+  readonly hostCopies: boolean;
+}
+
 /** What a dispatcher works with, in the order in which a task meets them. */
 export interface DispatchStages {
   readonly placement: Placement;
@@ -21,14 +26,18 @@ export interface DispatchStages {
  * What the two ways of feeding a device have in common: taking a task from the policy or a lane, and reserving for it.
  */
 export abstract class Dispatcher {
-  protected readonly device: Device;
+  readonly device: Device;
+  /** With host copies a result is committed only some time after its kernel, too late for a job queued behind it. */
+  readonly #takesFollowers: boolean;
 
   constructor(
     protected readonly queue: DeviceQueue,
     protected readonly stages: DispatchStages,
     protected readonly costs: CostModel,
+    { hostCopies }: DispatchOptions,
   ) {
     this.device = queue.device;
+    this.#takesFollowers = !hostCopies || this.device.inProgramMemory;
   }
 
   /** How soon it needs another pump even if nothing is reported, in milliseconds. */
@@ -41,6 +50,12 @@ export abstract class Dispatcher {
 
   /** Gives the device all the work that it has room for. */
   abstract advance(now: number): void;
+
+  /** Called once every device has advanced, so that a busy one takes no task that an idle one wants. */
+  prefetch(_now: number): void {}
+
+  /** Gives back the tasks that it has taken and not launched, apart from the head of its queue. */
+  giveBack(): void {}
 
   /** Called at the end of a pump, when its commands are about to be sent. */
   endRound(): void {}
@@ -78,6 +93,7 @@ export abstract class Dispatcher {
 
   /** The most urgent task that could queue behind its predecessors on this lane. */
   protected bestFollower(lane: Lane): Task | undefined {
+    if (!this.#takesFollowers) return undefined;
     const { followers } = lane;
     let best: Task | undefined;
     for (let at = followers.length - 1; at >= 0; at--) {

@@ -38,8 +38,10 @@ export class JobsInFlight {
     // An abandoned job has left its lane already.
     const wasOnLane = job.isLaunched;
     if (wasOnLane) this.#removeOldest(lane, endedAt);
-    if (outcome === "returned") this.lifecycle.putBack(task);
-    else {
+    if (outcome === "returned") {
+      if (job.cancelledWith) this.lifecycle.settle(task, "cancelled", job.cancelledWith);
+      this.lifecycle.putBack(task);
+    } else {
       job.startedAt = startedAt;
       job.endedAt = endedAt;
       if (!lane.isSeat) device.counters.busyMs += endedAt - startedAt;
@@ -74,6 +76,9 @@ export class JobsInFlight {
     if (lane.jobs.length === 0) return;
     lane.last = lane.jobs.first;
     lane.isDraining ||= drain;
+    if (!executor.requestRecall || lane.isSeat) return;
+    executor.requestRecall(lane.index);
+    lane.isDraining = true;
   }
 
   #removeOldest(lane: Lane, now: number): void {

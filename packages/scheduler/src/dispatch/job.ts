@@ -1,4 +1,4 @@
-import { Queue, type Shape } from "@millrace/base";
+import { type MillraceError, Queue, type Shape } from "@millrace/base";
 import type { Replica } from "@millrace/memory";
 import type { Device } from "../core/device.js";
 import { type Call, type Job, PLAIN_LAUNCH } from "../executor/executor.js";
@@ -22,6 +22,8 @@ export class ScheduledJob implements Job, TaskJob {
   predictedMs = 0;
   startedAt = NaN;
   endedAt = NaN;
+  /** Set if its task is to be cancelled, should it come back unstarted. */
+  cancelledWith: MillraceError | undefined = undefined;
   readonly kernel: KernelPlan;
 
   constructor(

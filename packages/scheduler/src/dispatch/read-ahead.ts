@@ -1,5 +1,6 @@
 import { Queue } from "@millrace/base";
 import { hostOf, type Replica, type Residency, type Space, WAIT } from "@millrace/memory";
+import type { Device } from "../core/device.js";
 import type { Task } from "../graph/task.js";
 import { OFFERED } from "../graph/task-state.js";
 
@@ -15,8 +16,7 @@ export class ReadAhead {
 
   constructor(
     private readonly residency: Residency,
-    /** The most tasks whose inputs may have been read ahead while they still wait for a device. */
-    private readonly depth: number,
+    private readonly devices: readonly Device[],
   ) {}
 
   consider(task: Task): void {
@@ -30,10 +30,11 @@ export class ReadAhead {
   advance(): void {
     if (this.#candidates.length === 0) return;
     const { residency } = this;
+    const depth = this.devices.reduce((sum, { workers }) => sum + workers, EXTRA_READ_AHEAD);
     this.#staged = this.#staged.filter(({ state }) => state === OFFERED);
     for (let task; (task = this.#candidates.first); this.#candidates.shift()) {
       if (task.state !== OFFERED) continue;
-      if (this.#staged.length >= this.depth) return;
+      if (this.#staged.length >= depth) return;
       for (const [slot, operand] of task.operands.entries()) {
         const disk = this.#diskOf(task, slot);
         if (disk && residency.stage(operand, hostOf(disk, residency.topology)) === WAIT) return;
@@ -42,14 +43,16 @@ export class ReadAhead {
     }
   }
 
-  /** The disk that holds an input, if nothing else does. */
+  /** The disk that holds an input, if nothing else does, and if the task can run on that disk's host. */
   #diskOf(task: Task, slot: number): Space | undefined {
-    const { programHost, sources } = this.residency;
+    const { programHost, sources, topology } = this.residency;
     const operand = task.operands[slot];
     if (operand.replicas[programHost.memory.index] !== undefined || !task.reads(slot)) return undefined;
     if (operand.root?.validIn(programHost.memory) || operand.replicas.some(isValidInMemory)) return undefined;
     const space = sources.nearest(operand, programHost.memory)?.space;
-    return space?.traits.isFiles ? space : undefined;
+    if (!space?.traits.isFiles) return undefined;
+    const host = hostOf(space, topology);
+    return this.devices.some((each) => hostOf(each.space, topology) === host && each.accepts(task)) ? space : undefined;
   }
 }
 

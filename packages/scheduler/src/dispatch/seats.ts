@@ -56,6 +56,14 @@ export class Seats {
     this.hasParked = true;
   }
 
+  /** Takes out every parked task. */
+  unparkAll(): Task[] {
+    const parked = [...this.#lines.values()].flatMap(({ heap }) => heap.items.map(({ task }) => task));
+    this.#lines.clear();
+    this.hasParked = false;
+    return parked.filter(({ state }) => state === QUEUED);
+  }
+
   /** Takes out a parked task for which there is now a seat. */
   unpark(): Task | undefined {
     for (const [concurrency, line] of this.#lines) {

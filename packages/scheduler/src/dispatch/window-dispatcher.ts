@@ -5,18 +5,16 @@ import type { WindowTraits } from "../executor/traits.js";
 import type { Operand } from "../graph/operand.js";
 import type { Task } from "../graph/task.js";
 import type { DeviceQueue } from "./device-queue.js";
-import { Dispatcher, type DispatchStages } from "./dispatcher.js";
+import { Dispatcher, type DispatchOptions, type DispatchStages } from "./dispatcher.js";
 import type { ScheduledJob } from "./job.js";
 
 const SUCCESSORS_CONSULTED = 8;
 
-export interface WindowOptions {
+export interface WindowOptions extends DispatchOptions {
   /** How many slots the window has. */
   readonly window: number;
   /** Whether small jobs that share a launch also share a slot. */
   readonly coalesce: boolean;
-  /** Whether a device's results count only once they are on its host too. */
-  readonly hostCopies: boolean;
   /** Whether kernels are checked, which takes a launch for each. */
   readonly check?: boolean;
 }
@@ -36,7 +34,7 @@ export class WindowDispatcher extends Dispatcher {
     costs: CostModel,
     private readonly options: WindowOptions,
   ) {
-    super(queue, stages, costs);
+    super(queue, stages, costs, options);
     this.#window = Math.min(options.window, this.#traits.depth);
     this.#sharesLaunches = !options.check && (options.coalesce || this.#traits.tinyJobMs > 0);
   }
@@ -71,8 +69,7 @@ export class WindowDispatcher extends Dispatcher {
    * no `follow`.
    */
   #choose(): Task | undefined {
-    // With host copies a result is committed only some time after its kernel, too late for a job queued behind it.
-    const follower = this.queue.head || this.options.hostCopies ? undefined : this.bestFollower(this.#lane);
+    const follower = this.queue.head ? undefined : this.bestFollower(this.#lane);
     const verdict = follower && this.stages.placement.mayFollow(follower, this.device);
     return verdict ? follower : (this.nextReady() ?? (verdict === false ? undefined : follower));
   }

@@ -75,8 +75,18 @@ export interface ExecutorListener {
    * that needed it are reported afterwards.
    */
   allocationFailed(replica: Replica | undefined): void;
-  /** The device is gone. Its jobs are reported afterwards as `returned`, and its transfers as `DEVICE_LOST`. */
+  /**
+   * The device is gone. Its jobs are reported afterwards as `returned`, and its transfers as `DEVICE_LOST`. If it works in
+   * a host's memory, all of that host is gone, with its disk and its other devices.
+   */
   lost(reason: string): void;
+  /**
+   * The device's host wants to leave. `gone` is called once its jobs have ended and no value needs it. From then on it
+   * counts as lost.
+   */
+  leaving(gone: () => void): void;
+  /** Takes what a kernel has printed. Without this method, that goes to the process's own streams. */
+  printed?(stream: "stdout" | "stderr", chunk: Uint8Array): void;
   /**
    * The compiler cannot take the program's WGSL, so `refusal` refuses it from now on. It is said once for a program,
    * whose jobs are then reported as `returned`.
@@ -120,6 +130,11 @@ export interface Executor {
    * not `done`, if the executor `canRecall`.
    */
   recall(lane: number): number;
+  /**
+   * For a device that is too far away to `recall`. The lane's unstarted jobs are reported `returned`, in their turn, and
+   * it is given no others until it is empty.
+   */
+  requestRecall?(lane: number): void;
   /** Frees whatever it has compiled for a program. No job of that program is in flight. */
   release(program: Program): void;
   /** How many of its lanes, counting from the first, may be given new work now. Without this method, all of them. */

@@ -45,6 +45,8 @@ export interface BatchTraits extends CommonTraits {
   readonly wakeMs: number;
   /** A batch that has not moved for this long is behind a job that was mispredicted, and is taken back. */
   readonly stuckMs: number;
+  /** Its inputs come from afar, so while its lanes are busy it takes one more task for each, and fetches for that. */
+  readonly prefetches?: boolean;
 }
 
 /** All that the core needs to know of how a device behaves. */

@@ -7,6 +7,8 @@ export interface PolicyDevice {
   /** Its index in `PolicyMachine.devices`. */
   readonly index: number;
   readonly kind: "gpu" | "cpu";
+  /** The name of the agent that has it, if it is on another machine. */
+  readonly agent?: string;
   /** How many tasks it runs at once. */
   readonly workers: number;
   /** Whether it takes a task early and fetches its inputs while the one before it runs, as a GPU does. */
@@ -113,6 +115,7 @@ export interface Policy {
 }
 
 /**
- * Called when the runtime starts, and again when a device is lost or shrinks; the new policy hears of all pending work.
+ * Called when the runtime starts, and again when a device joins, is lost or shrinks; the new policy hears of all pending
+ * work.
  */
 export type PolicyFactory = (machine: PolicyMachine) => Policy;

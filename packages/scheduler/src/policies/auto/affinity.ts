@@ -2,9 +2,9 @@ import type { PolicyBuffer, PolicyDevice, PolicyTask } from "../policy.js";
 import type { Backlog, Choice } from "./backlog.js";
 import type { Forecast } from "./forecast.js";
 
-/** Feeding a task to a GPU takes the runtime's own thread about this long, so a shorter one is not worth moving. */
-const GPU_FEEDING_MS = 0.03;
-/** A task shorter than `GPU_FEEDING_MS` is stolen all the same if its home will be busy for this long. */
+/** Feeding a task to a GPU or an agent takes the runtime's thread about this long, so a shorter one is not worth moving. */
+const FEEDING_MS = 0.03;
+/** A task shorter than `FEEDING_MS` is stolen all the same if its home will be busy for this long. */
 const HELD_UP_MS = 5;
 /**
  * Idle workers look for a task to steal after every event. After finding none in a backlog, they skip it for this long,
@@ -33,7 +33,7 @@ export function stealable(thief: PolicyDevice, victim: Backlog, forecast: Foreca
     const isGuess = !machine.isMeasured(task, thief);
     // A user who opens a software adapter beside the workers wants it used, and only running a task there measures it.
     if (isGuess && isPlentiful && isComparableToOwner(task)) return true;
-    const isTiny = thief.prefetches && forecast.workMs(task, owner) < GPU_FEEDING_MS;
+    const isTiny = (thief.prefetches || thief.agent !== undefined) && forecast.workMs(task, owner) < FEEDING_MS;
     if (isTiny && ownerFreeInMs < HELD_UP_MS) return false;
     if (!thief.prefetches && owner.prefetches && forecast.reliefMs(task, owner, thief) <= 0) return false;
     const ownerMs = Math.max(ownerDoneMs, forecast.finishMs(task, owner, ownerFreeInMs));
