@@ -19,6 +19,7 @@ const CROSSINGS = {
   "one host": ["gpu0 to host", "gpu0 to disk", "disk to gpu0"],
   "a direct GPU link": ["gpu0 to gpu1", "gpu1 to gpu0"],
   "two hosts": ["host to far host", "far host to host", "far host to far disk", "far disk to host", "gpu0 to far host"],
+  agents: ["a/host to b/host", "a/disk to b/host", "b/host to host", "disk to a/host", "a/gpu0 to a/host"],
 };
 
 async function simulateSeeds(kind, first, count, inspect = (_run) => {}) {
@@ -51,8 +52,10 @@ test.for(Object.keys(TOPOLOGIES))(TITLE, { timeout: 0 }, async (kind) => {
     for (const crossing of machine.crossed) crossed.add(crossing);
     for (const isWhole of machine.relayed) seen.add(isWhole ? "a relay" : "a relay cut off");
     for (const [outcome, count] of Object.entries(lifecycle.counts)) if (count > 0) seen.add(outcome);
-    for (const { lost, space } of devices) {
-      if (lost) seen.add("a lost GPU");
+    if (machine.injected.has("an agent that was gone")) seen.add("an agent that left");
+    for (const { id, lost, hasLeft, agent, counters, space } of devices) {
+      if (lost && !hasLeft) seen.add(agent ? "a lost agent" : "a lost GPU");
+      if (id.startsWith("late") && counters.tasks > 0) seen.add("an agent that joined");
       if (space.budget < space.fullBudget) seen.add("a refused allocation");
       if (space.counters.spilled > 0) seen.add(`a spill from ${space.traits.isAddressable ? "host" : "gpu"}`);
       if (space.counters.recomputed > 0) seen.add("a recomputation");
@@ -67,7 +70,8 @@ test.runIf(isFullRun)("between them, those schedules met every hazard", () => {
   const relays = ["a relay", "a relay cut off"];
   const loans = ["a save over an input", "a failed save", "a replaced file", "a reused file", "a reused array"];
   const halos = ["a halo copied on a GPU", "a border that travelled alone"];
-  const expected = [...outcomes, ...hazards, ...relays, ...loans, ...halos, "a runaway kernel"];
+  const agents = ["a lost agent", "an agent that left", "an agent that joined"];
+  const expected = [...outcomes, ...hazards, ...agents, ...relays, ...loans, ...halos, "a runaway kernel"];
   expect([...seen]).toEqual(expect.arrayContaining(expected));
 });
 

@@ -66,6 +66,8 @@ export class FaultyMachine {
       attach: (listener) => void (executor.listener = listener),
       launch: (job, lane) => this.#launch(job, lanes[lane]),
       recall: (lane) => this.#recall(lanes[lane]),
+      // An agent may have started any number of the jobs by the time that it hears of this.
+      requestRecall: label.agent && ((lane) => void (lanes[lane].halted ||= this.random.chance(0.7))),
     };
     const lanes = Array.from({ length: traits.lanes }, () => ({ executor, queue: [], reports: [], halted: false }));
     this.#lanes.push(...lanes);
@@ -154,11 +156,21 @@ export class FaultyMachine {
     );
   }
 
+  /** Loses a GPU, or the whole host of an agent's CPU. */
   lose({ executor }) {
     this.injected.add("DEVICE_LOST");
-    // Its unsent reports are no longer trusted.
-    for (const report of this.#laneIn(executor.space).reports) report[1] = "returned";
     executor.listener.lost("unplugged");
+    // Its unsent reports are no longer trusted.
+    for (const lane of this.#lanes) if (lane.executor.space.lost) for (const report of lane.reports) report[1] = "returned";
+  }
+
+  /** Fails the link's transfers that are under way. */
+  cut(link) {
+    for (const pending of this.transfers) {
+      const { source, target } = pending.transfer;
+      const [from, to] = [source, target].map(({ space }) => space.id.replace("disk", "host"));
+      pending.isCut ||= from === link.from.id && to === link.to.id;
+    }
   }
 
   /** The lane of the GPU that has this memory. */
@@ -218,7 +230,7 @@ export class FaultyMachine {
     let code;
     const isCutOff = this.#failedTransfers.has(source.filledBy);
     if (source.filledBy) this.relayed.add(!isCutOff);
-    if (isCutOff || source.space.lost || target.space.lost) code = "DEVICE_LOST";
+    if (isCutOff || pending.isCut || source.space.lost || target.space.lost) code = "DEVICE_LOST";
     else if (isUpload && this.#isBad(target.replica)) code = "OUT_OF_MEMORY";
     else if (target.region.store.kind === "file" && this.strikes("disk", "SPILL_FAILED")) code = "SPILL_FAILED";
     else if (source.region.store.kind === "file" && this.strikes("read", "IO_FAILED")) code = "IO_FAILED";
@@ -235,7 +247,7 @@ export class FaultyMachine {
 
   #canAdvance({ executor, queue, halted }) {
     if (queue.length === 0) return false;
-    if (!executor.traits.awaitsInputs) return !halted;
+    if (!executor.traits.awaitsInputs) return !halted || !executor.traits.canRecall;
     return ![...this.transfers].some(({ transfer }) => queue[0].job.replicas.includes(transfer.target.replica));
   }
 
@@ -261,11 +273,12 @@ export class FaultyMachine {
       const ms = this.random.pick([0.001, 0.001, 0.05, 2]);
       lane.reports.push([job, outcome, endedAt - ms, endedAt, ms]);
     };
-    if (device.lost) return report("returned");
+    if (device.space.lost) return report("returned");
     const arrays = this.#arrays(job);
     const inputs = JSON.stringify(arrays.map((array, slot) => job.task.reads(slot) && [...array]));
     if (entry.inputs === undefined) {
       const isHeldBack = lane.halted && (job.options.follows || this.random.chance(0.5));
+      if (device.agent && lane.halted) return report("returned");
       if (device.kind === "gpu" && (isHeldBack || job.replicas.some((replica) => this.#isBad(replica))))
         return report("returned");
       return void (entry.inputs = inputs);

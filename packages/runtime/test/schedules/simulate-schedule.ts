@@ -19,7 +19,7 @@ const LIVELOCK_EVENTS = 20_000;
 
 function build(random, machine, layout, largestTask) {
   const budget = () => random.pick([largestTask, largestTask, Math.floor(largestTask * 1.5), 3 * largestTask, 2 ** 20]);
-  const { topology, executors } = assemble(machine, random, layout, budget);
+  const { topology, executors, ...cluster } = assemble(machine, random, layout, budget);
   const settings = settingsOf({
     policy: random.pick(Object.keys(POLICIES)),
     window: (machine.window = random.pick([1, 2, 2, 3])),
@@ -42,7 +42,7 @@ function build(random, machine, layout, largestTask) {
     }),
   };
   machine.userFiles = new FaultyFiles(machine, random);
-  return { core, settings, context: new Context(core, engine, settings, machine.userFiles) };
+  return { core, settings, cluster, context: new Context(core, engine, settings, machine.userFiles) };
 }
 
 /** Runs one seeded graph on one seeded schedule, and throws if anything is wrong. Returns what shows how it went. */
@@ -54,6 +54,7 @@ export async function simulateSchedule(seed: number, kind: keyof typeof TOPOLOGI
   const ids = Array.from({ length: gpus }, (_, index) => `gpu${index}`);
   const places = [...(gpus > 0 ? ["gpu", ...ids] : []), ...(workers > 0 ? ["cpu"] : [])];
   if (workers > 0 && kind === "two hosts") places.push("far cpu");
+  if (kind === "agents") places.push("a", "b/cpu");
   const graph = randomGraph(random, {
     operations: random.between(8, 50),
     extents: [40, 7, 4],
@@ -65,7 +66,7 @@ export async function simulateSchedule(seed: number, kind: keyof typeof TOPOLOGI
   const isDiskSmall = hasFaults && random.chance(0.15);
   const diskBudget = isDiskSmall ? random.pick([0, 300, 1000]) : 2 ** 30;
   const machine = new FaultyMachine(random);
-  const { core, settings, context } = build(
+  const { core, settings, cluster, context } = build(
     random,
     machine,
     { kind, gpus, workers, diskBudget },
@@ -74,6 +75,7 @@ export async function simulateSchedule(seed: number, kind: keyof typeof TOPOLOGI
   const rate = (most) => (hasFaults && random.chance(0.3) ? most : 0);
   machine.faults = { crash: rate(0.05), refusal: rate(0.1), disk: rate(0.1), read: rate(0.05), overdue: rate(0.5) };
   const [lossRate, relayLossRate, cancelRate] = [rate(0.02), rate(0.3), rate(0.1)];
+  const agentRates = kind === "agents" && { loss: rate(0.02), leaving: random.pick([0, 0.02]), joining: 0.01, cut: rate(0.05) };
   if (isDiskSmall) machine.injected.add("OUT_OF_MEMORY");
 
   const player = new Player(() => TaskScope.open(context), machine.userFiles);
@@ -104,8 +106,10 @@ export async function simulateSchedule(seed: number, kind: keyof typeof TOPOLOGI
     const isStruck = ({ space }) => random.chance(machine.isRelaying(space) ? relayLossRate : lossRate);
     const victim = core.devices.find((device) => device.kind === "gpu" && !device.lost && mayFail && isStruck(device));
     if (victim) machine.lose(victim);
+    if (agentRates && mayFail) disturbAgents(core, machine, cluster, random, agentRates);
     const task = mayFail && random.chance(cancelRate) ? random.pick([...player.results.values()]) : undefined;
-    if (task?.cancel?.()) machine.injected.add("CANCELLED");
+    // A task that waits on an agent is cancelled only when it comes back.
+    if (task?.cancel?.() || (task && agentRates)) machine.injected.add("CANCELLED");
     const happened = machine.step();
     check();
     if (!happened || random.chance(0.6)) pump();
@@ -143,10 +147,30 @@ export async function simulateSchedule(seed: number, kind: keyof typeof TOPOLOGI
   return { core, machine, graph, player };
 }
 
+/** Agents are lost, ask to leave and join, and the links between them are cut. */
+function disturbAgents(core, machine, { addAgent, agentLinks }, random, rates) {
+  const agents = core.devices.filter(({ agent, space }) => agent && !space.lost);
+  for (const device of agents) {
+    if (random.chance(rates.loss)) machine.lose(device);
+    else if (!device.lost && random.chance(rates.leaving)) {
+      machine.injected.add("an agent that left");
+      device.executor.listener.leaving(() => machine.injected.add("an agent that was gone"));
+      machine.needsPump = true;
+    }
+  }
+  if (core.devices.length < 12 && random.chance(rates.joining)) core.join(addAgent(`late${core.devices.length}`));
+  if (agentLinks.length > 0 && random.chance(rates.cut)) {
+    const [link] = agentLinks.splice(random.between(0, agentLinks.length - 1), 1);
+    core.residency.topology.disconnect(link);
+    machine.cut(link);
+  }
+}
+
 function isExcused(error, injected, { hostCopies }) {
   const { code, message } = rootCauseOf(error);
   // A merge may be left with no device that has room for it.
-  if (message.includes("no device can run it") && injected.has("DEVICE_LOST")) return true;
+  if (message.includes("no device can run it") && (injected.has("DEVICE_LOST") || injected.has("an agent that left"))) return true;
+  if (message.includes("could not hand the value over") && injected.has("IO_FAILED")) return true;
   if (code === "DEVICE_LOST" && hostCopies) return false;
   if (message.startsWith("cannot save") && code === "IO_FAILED" && injected.has("SPILL_FAILED")) return true;
   // A disk that has failed leaves the host short of room.

@@ -5,7 +5,7 @@ import { GpuPool, HostPool, LinkGraph } from "@millrace/memory";
 const GPU_LINK = { ...WEBGPU_LINK, chunkBytes: 32 };
 
 /** The kinds of machine, each with the fewest GPUs that make it so. */
-export const TOPOLOGIES = { "one host": 0, "a direct GPU link": 2, "two hosts": 0 };
+export const TOPOLOGIES = { "one host": 0, "a direct GPU link": 2, "two hosts": 0, agents: 0 };
 
 const LABEL = { name: "faulty", software: false, integrated: false, lastResort: false, maxBufferBytes: 2 ** 20 };
 
@@ -27,7 +27,10 @@ function diskPool(machine, id) {
 
 const discard = ({ arena, offset, size }) => new Uint8Array(arena.buffer, offset, size).fill(0xee);
 
-/** Builds a topology and its executors on a FaultyMachine, as a back end would. `budget()` gives each memory's. */
+/**
+ * Builds a topology and its executors on a FaultyMachine, as a back end would. `budget()` gives each memory's. With agents,
+ * `addAgent(name)` returns the executors of one more, and `agentLinks` has the links between them.
+ */
 export function assemble(machine, random, { kind, gpus, workers, diskBudget }, budget) {
   const executors = [];
   const spacesOf =
@@ -56,9 +59,10 @@ export function assemble(machine, random, { kind, gpus, workers, diskBudget }, b
     executors.push(machine.executor(label, space, webGpuTraits(false), refusal));
   }
 
-  function addCpu(id, host) {
-    const label = { ...LABEL, id, kind: "cpu" };
-    executors.push(machine.executor(label, host.memory, cpuTraits(workers), (...task) => cpuRefusal(label, ...task)));
+  function addCpu(id, host, agent?) {
+    const label = { ...LABEL, id, kind: "cpu", agent };
+    const traits = agent ? { ...cpuTraits(Math.max(1, workers)), canRecall: false, prefetches: true } : cpuTraits(workers);
+    executors.push(machine.executor(label, host.memory, traits, (...task) => cpuRefusal(label, ...task)));
   }
 
   /** A link that is faster or slower than a GPU's to its host, so that routes differ. */
@@ -68,7 +72,23 @@ export function assemble(machine, random, { kind, gpus, workers, diskBudget }, b
       () => sources,
       () => targets,
     );
-    topology.connect({ from: sources[0], to: targets[0], nominal, chunkBytes, start });
+    const link = { from: sources[0], to: targets[0], nominal, chunkBytes, start };
+    topology.connect(link);
+    return link;
+  }
+
+  const agentLinks = [];
+  function addAgent(name) {
+    const [first, host] = [executors.length, topology.addHost(hostSpec(`${name}/`))];
+    if (random.chance(0.5)) addGpu(`${name}/gpu0`, host);
+    addCpu(`${name}/cpu`, host, name);
+    for (const other of hosts.filter(({ memory }) => !memory.lost)) {
+      const [near, far] = [other, host].map(({ memory, disk }) => [memory, disk]);
+      const links = [connect(near, far), connect(far, near)];
+      if (other !== topology.programHost) agentLinks.push(...links);
+    }
+    hosts.push(host);
+    return executors.slice(first);
   }
 
   const hosts = [topology.programHost, ...(kind === "two hosts" ? [topology.addHost(hostSpec("far "))] : [])];
@@ -86,5 +106,6 @@ export function assemble(machine, random, { kind, gpus, workers, diskBudget }, b
     connect(a, b);
     if (random.chance(0.8)) connect(b, a);
   }
-  return { topology, executors };
+  if (kind === "agents") for (const name of ["a", "b"]) addAgent(name);
+  return { topology, executors: [...executors], addAgent, agentLinks };
 }
