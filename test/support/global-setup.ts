@@ -4,7 +4,7 @@ import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import type { TestProject } from "vitest/node";
-import { installedOnce, installFromCondaForge, succeeds } from "./install.js";
+import { installedOnce, installFromCondaForge, succeeds, unpackFromDebian } from "./install.js";
 import { provideSoftwareDrivers } from "./software-drivers.js";
 
 export interface TestAdapter {
@@ -26,6 +26,8 @@ declare module "vitest" {
     webGpuAdapters: TestAdapter[];
     /** The command of NVIDIA's assembler. */
     ptxas: string | undefined;
+    /** Whether `nats-server` is on the path. */
+    hasNats: boolean;
   }
 }
 
@@ -98,9 +100,22 @@ function findPtxas(cache: string): string | undefined {
   return undefined;
 }
 
+function provideNats(cache: string): boolean {
+  const folder = join(cache, "nats-server");
+  const isOnPath = () => succeeds("nats-server", ["--version"]);
+  if (!isOnPath() && installedOnce(folder, () => unpackFromDebian("nats-server", folder)))
+    addToPathList("PATH", [join(folder, "usr/sbin")]);
+  if (isOnPath()) return true;
+  const problem = "nats-server is not on the path, and could not be fetched from Debian's archive";
+  if (process.env.CI === "true") throw new Error(`${problem}. This run needs it.`);
+  console.warn(`${problem}. THE TESTS OF CLUSTERS ARE SKIPPED.`);
+  return false;
+}
+
 export default function setup(project: TestProject): () => void {
   const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "millrace-tests");
   project.provide("ptxas", findPtxas(cache));
+  project.provide("hasNats", provideNats(cache));
 
   // Neither the tests nor the search for adapters may touch the user's cache. Mesa's shaders are worth keeping between runs.
   const scratch = mkdtempSync(join(tmpdir(), "millrace-tests-"));

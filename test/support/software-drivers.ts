@@ -1,7 +1,7 @@
 // Provides the two software Vulkan drivers that Dawn accepts, on Linux and without root.
-import { copyFileSync, existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { copyFileSync, existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { installedOnce, installFromCondaForge, succeeds } from "./install.js";
+import { installedOnce, installFromCondaForge, unpackFromDebian } from "./install.js";
 
 const SWIFTSHADER_MANIFEST = "vk_swiftshader_icd.json";
 /** Chromium carries a Vulkan loader too, which serves a machine that has none. */
@@ -22,19 +22,11 @@ function copySwiftShader(from: string, to: string): boolean {
 }
 
 function downloadSwiftShader(cache: string, to: string): boolean {
-  if (!succeeds("apt-get", ["--version"])) return false;
-  console.log("Fetching SwiftShader from Debian's chromium-common, once…");
-  const work = mkdtempSync(join(cache, "apt-"));
+  const root = join(cache, "chromium-common");
   try {
-    // Package lists of our own need no root, and the system's may be stale or absent.
-    mkdirSync(join(work, "partial"));
-    const options = [`-oDir::State::Lists=${work}`, `-oDir::Cache=${work}`];
-    succeeds("apt-get", [...options, "update"]);
-    if (!succeeds("apt-get", [...options, "download", "chromium-common"], work)) return false;
-    const archive = readdirSync(work).find((file) => file.endsWith(".deb")) ?? "";
-    return succeeds("dpkg", ["-x", archive, "root"], work) && copySwiftShader(join(work, "root/usr/lib/chromium"), to);
+    return unpackFromDebian("chromium-common", root) && copySwiftShader(join(root, "usr/lib/chromium"), to);
   } finally {
-    rmSync(work, { recursive: true, force: true });
+    rmSync(root, { recursive: true, force: true });
   }
 }
 
