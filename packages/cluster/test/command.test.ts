@@ -34,7 +34,9 @@ describeCluster("the command", () => {
     await site.agent("old", [], { command: join(other, "dist/cli/bin/millrace.js") });
 
     const { stdout } = await millrace(["devices", "--cluster", site.url]);
-    expect(stdout).toMatch(/^a {2}busy {2}http:.*\n {2}a\/cpu .* 1 worker, a budget of .*\nold {2}of another version: 0\.0\.1/);
+    expect(stdout).toMatch(
+      /^a {2}busy {2}http:.*\n {2}a\/cpu .* 1 worker, a budget of .*\nold {2}of another version: 0\.0\.1/,
+    );
     const { code, message } = await rejection(site.driver({ cluster: { timeout: 1500 } }));
     expect(code).toBe("CLUSTER_FAILED");
     expect(message).toMatch(/^waited 1\.5 s for 1 agent at 127\.0\.0\.1:\d+, and found none; /);
@@ -46,7 +48,9 @@ describeCluster("the command", () => {
     const site = new Site();
     await site.server([]);
     const errorOf = (cluster) => rejection(createRuntime({ ...NO_DEVICE, cluster }));
-    expect((await errorOf(site.url).finally(() => site.close())).message).toMatch(/cannot use JetStream.*started with -js/);
+    expect((await errorOf(site.url).finally(() => site.close())).message).toMatch(
+      /cannot use JetStream.*started with -js/,
+    );
     expect((await errorOf(`127.0.0.1:${await freePort()}`)).message).toMatch(/at 127\.0\.0\.1:\d+: connection refused/);
   });
 });
@@ -55,7 +59,10 @@ describe("bad usage", () => {
   test.for([
     [["run", graph("heat"), "--agents", "2"], "go with --cluster"],
     [["run", graph("heat"), "--cluster", "local:0"], "the N of local:N must be a whole number from 1 to 26"],
-    [["run", graph("heat"), "--cluster", "local:2", "--agents", "3"], "cluster.agents must be a whole number from 1 to 2"],
+    [
+      ["run", graph("heat"), "--cluster", "local:2", "--agents", "3"],
+      "cluster.agents must be a whole number from 1 to 2",
+    ],
     [["devices", "--cluster", "local:2"], "exists only during a run"],
     [["agent", "--name", "gpu0"], 'cannot be called "gpu0"'],
     [["agent", "--name", "a/b"], 'cannot be called "a/b"'],
@@ -69,7 +76,16 @@ describe("bad usage", () => {
 
 test("a run without a cluster loads no NATS client", async () => {
   const hook = `process.on("exit", () => console.error(Object.keys(process.getBuiltinModule("module")._cache).join()))`;
-  const words = ["--import", `data:text/javascript,${hook}`, COMMAND, "run", graph("heat"), "--gpus", "none", "--no-costs"];
+  const words = [
+    "--import",
+    `data:text/javascript,${hook}`,
+    COMMAND,
+    "run",
+    graph("heat"),
+    "--gpus",
+    "none",
+    "--no-costs",
+  ];
   const { stderr } = await run(process.execPath, words);
   expect([stderr.includes("commander"), stderr.includes("@nats-io")]).toEqual([true, false]);
 });

@@ -4,7 +4,23 @@ import { pathToFileURL } from "node:url";
 import { defineKernel, record } from "@millrace/library";
 import { expect, test } from "vitest";
 import { ROOT, run } from "../../../test/support/run.js";
-import { add, areEqual, counter, describeCluster, freePort, gated, increment, listen, millrace, noted, ramp, rejection, Site, statsOf, until } from "./support.js";
+import {
+  add,
+  areEqual,
+  counter,
+  describeCluster,
+  freePort,
+  gated,
+  increment,
+  listen,
+  millrace,
+  noted,
+  ramp,
+  rejection,
+  Site,
+  statsOf,
+  until,
+} from "./support.js";
 
 /** Starts a gated task on any agent, and resolves with the agent that is running it. */
 async function holdAt(site, gate, runtime, y) {
@@ -89,7 +105,10 @@ describeCluster("the server", () => {
       const on = "ab"[Math.floor(line / 12) % 2];
       runtime.submit(noted, { y: counters[line % 3] }, { folder: site.folder, line }, { on });
     }
-    for (const [signal, progress] of [["SIGKILL", 100], ["SIGTERM", 400]]) {
+    for (const [signal, progress] of [
+      ["SIGKILL", 100],
+      ["SIGTERM", 400],
+    ]) {
       await until(() => runtime.stats().tasks.done > progress);
       site.nats.kill(signal);
       await site.nats.exited;
@@ -97,8 +116,27 @@ describeCluster("the server", () => {
       await site.server();
     }
     expect((await Promise.all(counters.map((y) => runtime.read(y)))).map(([value]) => value)).toEqual([300, 300, 300]);
-    expect(site.notes().map(Number).toSorted((a, b) => a - b)).toEqual(lines);
+    expect(
+      site
+        .notes()
+        .map(Number)
+        .toSorted((a, b) => a - b),
+    ).toEqual(lines);
     expect(lost).toEqual([]);
+  });
+
+  test("may drop an agent's connection, with messages in it, again and again", async () => {
+    const site = await Site.open();
+    const proxy = await site.proxy(Number(new URL(site.url).port));
+    site.agents = [await site.agent("a", ["--server", `127.0.0.1:${proxy.port}`])];
+    const runtime = await site.driver();
+    const y = counter(runtime);
+    let cuts = 0;
+    for (let line = 0; line < 3; line++) {
+      proxy.filter = (chunk, cut) => chunk.includes("launch") && cuts === line && (cuts++, cut());
+      await runtime.submit(noted, { y }, { folder: site.folder, line }).done;
+    }
+    expect([cuts, site.notes()]).toEqual([3, ["0", "1", "2"]]);
   });
 
   test("that stays away fails the work after the timeout, and both sides let go", async () => {
@@ -107,7 +145,9 @@ describeCluster("the server", () => {
     site.nats.kill("SIGKILL");
     await site.nats.exited;
     const lost = listen(runtime, "deviceLost");
-    expect(await rejection(runtime.submit(increment, { y: counter(runtime) }).done)).toMatchObject({ code: "DEVICE_LOST" });
+    expect(await rejection(runtime.submit(increment, { y: counter(runtime) }).done)).toMatchObject({
+      code: "DEVICE_LOST",
+    });
     expect(lost[0].error.message).toContain("the NATS server has not answered");
     await until(() => site.agents[0].log.includes("The job is over"));
     // The agent outlives even a server that comes back with nothing stored.
@@ -133,7 +173,12 @@ describeCluster("a link that is cut", () => {
     await runtime.submit(increment, { y }, {}, { on: "a" }).done;
     const expectExact = async () => {
       runtime.submit(increment, { y }, {}, { on: "b" });
-      expect(areEqual(await runtime.read(y), ramp(LENGTH).map((value) => value + 2))).toBe(true);
+      expect(
+        areEqual(
+          await runtime.read(y),
+          ramp(LENGTH).map((value) => value + 2),
+        ),
+      ).toBe(true);
     };
     return { proxy, runtime, y, expectExact };
   }
@@ -161,7 +206,10 @@ describeCluster("a link that is cut", () => {
     const [transfers, warnings] = [listen(runtime, "transfer"), listen(runtime, "warning")];
     cutLargeAnswers(proxy, 4);
     await expectExact();
-    expect(transfers.slice(0, 2)).toMatchObject([{ from: "a/host", to: "host" }, { from: "host", to: "b/host" }]);
+    expect(transfers.slice(0, 2)).toMatchObject([
+      { from: "a/host", to: "host" },
+      { from: "host", to: "b/host" },
+    ]);
     expect(warnings[0].message).toContain("tiles from a to b now go through another machine");
   });
 
@@ -216,7 +264,8 @@ describeCluster("a driver", () => {
   test("that is killed leaves its agents' memory and disks free, with a kernel still running", async () => {
     const site = await Site.open(["a"], "--host-memory", "256MiB");
     const [agent] = site.agents;
-    const residentMiB = () => Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${agent.pid}/status`, "utf8"))[1]) / 1024;
+    const residentMiB = () =>
+      Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${agent.pid}/status`, "utf8"))[1]) / 1024;
     const spillFolders = () => readdirSync(site.folder).filter((name) => name.startsWith("millrace-spill"));
     const work = `for (let count = 0; count < 6; count++) await runtime.submit(kernelOf(() => {}), { y: block(1) }).done;
       runtime.submit(kernelOf(() => { for (;;); }), { y: block(1) });

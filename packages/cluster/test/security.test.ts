@@ -39,7 +39,9 @@ describe("beyond loopback", () => {
     [["--server", `nats://${FAR}`], {}, /--insecure/],
     [["--server", `nats://user:${SECRET}@127.0.0.1:1`], {}, /must not hold credentials/],
   ])("an agent refuses %j", async ([flags, env, expected]) => {
-    const { status, stderr } = await millrace(["agent", "--server", "127.0.0.1:1", ...flags], { env: { ...process.env, ...env } });
+    const { status, stderr } = await millrace(["agent", "--server", "127.0.0.1:1", ...flags], {
+      env: { ...process.env, ...env },
+    });
     expect([status, stderr]).toEqual([2, expect.stringMatching(expected)]);
     expect(stderr).not.toContain(SECRET);
   });
@@ -58,9 +60,21 @@ describe("a tile server", () => {
     const [array, withdrawal] = [ramp(4), new AbortController()];
     const region = { store: { kind: "array", array }, extent: [4], start: [1] };
     const offer = (ticket, role) =>
-      server.offer(ticket, { box: { name: "x", type: "u32", shape: [2], region }, role, signal: withdrawal.signal, failed: vi.fn() });
+      server.offer(ticket, {
+        box: { name: "x", type: "u32", shape: [2], region },
+        role,
+        signal: withdrawal.signal,
+        failed: vi.fn(),
+      });
     const begin = (path, token?, method = "GET") =>
-      request({ host: "127.0.0.1", port, path, method, agent: false, headers: token ? { authorization: `Bearer ${token}` } : {} });
+      request({
+        host: "127.0.0.1",
+        port,
+        path,
+        method,
+        agent: false,
+        headers: token ? { authorization: `Bearer ${token}` } : {},
+      });
     const ask = async (...words) => {
       const [response] = await once(begin(...words).end(), "response");
       return [response.statusCode, ...new Uint32Array(new Uint8Array(Buffer.concat(await response.toArray())).buffer)];
@@ -108,7 +122,9 @@ describeCluster("the server configuration that is shipped", () => {
     onTestFinished(() => site.close());
     const { cert, key } = site.certificate("cluster", "127.0.0.1");
     await startSecureServer(site, "127.0.0.1", { cert, key });
-    const as = (user, password = PASSWORDS[user]) => ({ env: { ...process.env, NATS_USER: user, NATS_PASSWORD: password } });
+    const as = (user, password = PASSWORDS[user]) => ({
+      env: { ...process.env, NATS_USER: user, NATS_PASSWORD: password },
+    });
     return { site, cert, as, flags: ["--tls-ca", cert, "--tls-cert", cert, "--tls-key", key] };
   }
 
@@ -116,19 +132,30 @@ describeCluster("the server configuration that is shipped", () => {
     const { site, cert, as, flags } = await open();
     site.agents = await Promise.all(["a", "b"].map((name) => site.agent(name, flags, as("agent"))));
     expect(site.agents[0].log).toContain("https://127.0.0.1:");
-    const runtime = await site.driver({ cluster: { credentials: { user: "driver", password: PASSWORDS.driver }, tls: { ca: cert } } });
+    const runtime = await site.driver({
+      cluster: { credentials: { user: "driver", password: PASSWORDS.driver }, tls: { ca: cert } },
+    });
     const y = runtime.buffer(ramp(2 ** 20));
     await runtime.submit(increment, { y }, {}, { on: "a" }).done;
     await site.restart();
     runtime.submit(increment, { y }, {}, { on: "b" });
-    expect(areEqual(await runtime.read(y), ramp(2 ** 20).map((value) => value + 2))).toBe(true);
+    expect(
+      areEqual(
+        await runtime.read(y),
+        ramp(2 ** 20).map((value) => value + 2),
+      ),
+    ).toBe(true);
     await runtime.close();
 
     const [report, trace] = ["report.html", "trace.json"].map((name) => join(site.folder, name));
     const words = ["run", GRAPH, "--cluster", site.url, "--tls-ca", cert, "--gpus", "none", "--workers", "0", "--json"];
     const { status, stdout, stderr } = await millrace([...words, "--report", report, "--trace", trace], as("driver"));
     expect([status, stderr]).toEqual([0, ""]);
-    const texts = [stdout, ...[report, trace].map((path) => readFileSync(path, "utf8")), ...site.agents.map(({ log }) => log)];
+    const texts = [
+      stdout,
+      ...[report, trace].map((path) => readFileSync(path, "utf8")),
+      ...site.agents.map(({ log }) => log),
+    ];
     for (const secret of Object.values(PASSWORDS)) expect(texts.join()).not.toContain(secret);
     expect(site.nats.log).not.toContain("Violation");
   });
@@ -148,15 +175,27 @@ describeCluster("the server configuration that is shipped", () => {
     const stranger = site.certificate("stranger", "127.0.0.1");
     expect((await errorOf({ credentials, tls: { ca: stranger.cert } })).message).toMatch(/self.signed certificate/);
     await site.agent("a", [...flags, "--tls-cert", stranger.cert, "--tls-key", stranger.key], as("agent"));
-    expect((await errorOf({ credentials, tls: { ca: cert } })).message).toMatch(/a could not join: no tiles get through.*self.signed/);
+    expect((await errorOf({ credentials, tls: { ca: cert } })).message).toMatch(
+      /a could not join: no tiles get through.*self.signed/,
+    );
   });
 
   test("does not let an agent's password command other agents, or read the drivers' mail", async () => {
     const { site, cert } = await open();
     const tls = { caFile: cert, checkServerIdentity: () => undefined };
-    const connection = await connect({ servers: site.url.replace("tls", "nats"), user: "agent", pass: PASSWORDS.agent, tls });
+    const connection = await connect({
+      servers: site.url.replace("tls", "nats"),
+      user: "agent",
+      pass: PASSWORDS.agent,
+      tls,
+    });
     onTestFinished(() => connection.close());
-    const published = ["millrace.roll-call", "millrace.hire.x", "millrace.messages.agent.x", "$JS.API.STREAM.DELETE.millrace"];
+    const published = [
+      "millrace.roll-call",
+      "millrace.hire.x",
+      "millrace.messages.agent.x",
+      "$JS.API.STREAM.DELETE.millrace",
+    ];
     const subscribed = ["millrace.inbox.driver.>", "millrace.messages.>", ">"];
     for (const subject of published) connection.publish(subject);
     for (const subject of subscribed) connection.subscribe(subject, { callback() {} });

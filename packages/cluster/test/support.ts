@@ -74,9 +74,23 @@ export class Site {
 
   /** Later flags replace earlier ones. A killed agent's files stay in the site's folder. */
   agent(name, flags = [], { command = COMMAND, env = {}, ...options } = {}) {
-    const usual = ["--server", this.url, "--name", name, "--gpus", "none", "--workers", "1", "--spill-dir", this.folder];
+    const usual = [
+      "--server",
+      this.url,
+      "--name",
+      name,
+      "--gpus",
+      "none",
+      "--workers",
+      "1",
+      "--spill-dir",
+      this.folder,
+    ];
     const environment = { ...process.env, TMPDIR: this.folder, ...env };
-    return this.start([process.execPath, command, "agent", ...usual, ...flags], "is ready", { env: environment, ...options });
+    return this.start([process.execPath, command, "agent", ...usual, ...flags], "is ready", {
+      env: environment,
+      ...options,
+    });
   }
 
   /** A driver with no device of its own, which is closed when the test ends. */
@@ -90,7 +104,11 @@ export class Site {
   /** A gate for the `gated` kernel. It writes one file on arriving, and waits for another. */
   gate(name) {
     const path = join(this.folder, name);
-    return { path, reached: () => until(() => existsSync(`${path}.reached`)), open: () => execFileSync("touch", [path]) };
+    return {
+      path,
+      reached: () => until(() => existsSync(`${path}.reached`)),
+      open: () => execFileSync("touch", [path]),
+    };
   }
 
   /** The lines that `noted` tasks have written. */
@@ -102,7 +120,12 @@ export class Site {
   /** Passes connections on to a port of loopback. `filter(chunk, cut)` sees the answers, and may end a connection. */
   async proxy(port) {
     const sockets = new Set();
-    const proxy = { port: 0, bytes: 0, filter: (_chunk, _cut) => {}, cutAll: () => sockets.forEach((each) => each.destroy()) };
+    const proxy = {
+      port: 0,
+      bytes: 0,
+      filter: (_chunk, _cut) => {},
+      cutAll: () => sockets.forEach((each) => each.destroy()),
+    };
     const server = createServer((near) => {
       const far = connect(port, "127.0.0.1");
       const cut = () => [near, far].forEach((each) => (each.destroy(), sockets.delete(each)));
@@ -120,7 +143,9 @@ export class Site {
     const [cert, key] = ["pem", "key"].map((ending) => join(this.folder, `${name}.${ending}`));
     const names = `subjectAltName=${addresses.map((address) => `IP:${address}`).join()}`;
     const kind = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-subj", `/CN=${name}`];
-    execFileSync("openssl", ["req", "-x509", ...kind, "-addext", names, "-keyout", key, "-out", cert], { stdio: "ignore" });
+    execFileSync("openssl", ["req", "-x509", ...kind, "-addext", names, "-keyout", key, "-out", cert], {
+      stdio: "ignore",
+    });
     return { cert, key };
   }
 

@@ -4,7 +4,20 @@ import { pathToFileURL } from "node:url";
 import { cholesky, matmul, sort } from "@millrace/kernels";
 import { defineKernel, record } from "@millrace/library";
 import { expect, test, vi } from "vitest";
-import { add, areEqual, counter, describeCluster, gated, increment, listen, ramp, rejection, Site, statsOf, until } from "./support.js";
+import {
+  add,
+  areEqual,
+  counter,
+  describeCluster,
+  gated,
+  increment,
+  listen,
+  ramp,
+  rejection,
+  Site,
+  statsOf,
+  until,
+} from "./support.js";
 
 const y = { access: "readwrite", type: "u32" };
 
@@ -25,7 +38,10 @@ describeCluster("tasks on agents", () => {
     for (const on of ["a", "b/cpu", "b", "a/cpu"]) runtime.submit(increment, { y: buffer }, {}, { on });
     expect([...(await runtime.read(buffer))]).toEqual([4]);
     expect(events.map(({ device }) => device)).toEqual(["a/cpu", "b/cpu", "b/cpu", "a/cpu"]);
-    expect(runtime.devices.map(({ id, agent }) => [id, agent]).toSorted()).toEqual([["a/cpu", "a"], ["b/cpu", "b"]]);
+    expect(runtime.devices.map(({ id, agent }) => [id, agent]).toSorted()).toEqual([
+      ["a/cpu", "a"],
+      ["b/cpu", "b"],
+    ]);
     expect(() => runtime.submit(increment, { y: buffer }, {}, { on: "c/cpu" })).toThrow(/on cannot be "c\/cpu"/);
   });
 
@@ -38,8 +54,17 @@ describeCluster("tasks on agents", () => {
     const buffer = runtime.buffer({ file: input });
     for (const on of ["a", "b"]) runtime.submit(increment, { y: buffer }, {}, { on });
     await runtime.save(buffer, output);
-    expect(transfers.map(({ from, to }) => `${from} to ${to}`)).toEqual(["disk to a/host", "a/host to b/host", "b/host to disk"]);
-    expect(areEqual(await runtime.read(runtime.buffer({ file: output })), values.map((value) => value + 2))).toBe(true);
+    expect(transfers.map(({ from, to }) => `${from} to ${to}`)).toEqual([
+      "disk to a/host",
+      "a/host to b/host",
+      "b/host to disk",
+    ]);
+    expect(
+      areEqual(
+        await runtime.read(runtime.buffer({ file: output })),
+        values.map((value) => value + 2),
+      ),
+    ).toBe(true);
   });
 
   test("the next task's input crosses the network while a kernel runs", async () => {
@@ -96,7 +121,9 @@ describeCluster("tasks on agents", () => {
       },
     });
     const lengths = [3, 2 ** 20];
-    const results = await Promise.all(lengths.map((length) => runtime.submit(meet, {}, { length }, { on: "a" }).result));
+    const results = await Promise.all(
+      lengths.map((length) => runtime.submit(meet, {}, { length }, { on: "a" }).result),
+    );
     expect(results.map((result, at) => areEqual(result.get("ramp"), ramp(lengths[at])))).toEqual([true, true]);
   });
 
@@ -117,7 +144,8 @@ describeCluster("tasks on agents", () => {
         export function fail() { throw Object.assign(new RangeError("too far"), { detail: 7 }); }`,
       "code/bodies/late.cjs": 'module.exports = require("./number.json");',
       "code/lib/step.js": 'import { five } from "installed"; export const step = five;',
-      "code/typed.ts": 'import { step } from "./lib/step.js"; export default ({ y }: { y: Uint32Array }) => void (y[0] *= step);',
+      "code/typed.ts":
+        'import { step } from "./lib/step.js"; export default ({ y }: { y: Uint32Array }) => void (y[0] *= step);',
       "code/bodies/number.json": "30",
       "node_modules/installed/index.js": "exports.five = 5;",
     });
@@ -131,7 +159,9 @@ describeCluster("tasks on agents", () => {
     runtime.submit(kernelOf("typed.ts"), { y: buffer }, {}, { on: "b" });
     expect([...(await runtime.read(buffer))]).toEqual([175]);
 
-    const error = await rejection(runtime.submit(kernelOf("bodies/body.js", "fail"), { y: buffer }, {}, { on: "b" }).done);
+    const error = await rejection(
+      runtime.submit(kernelOf("bodies/body.js", "fail"), { y: buffer }, {}, { on: "b" }).done,
+    );
     expect(error).toMatchObject({ code: "KERNEL_FAILED", device: "b/cpu", cause: { name: "RangeError", detail: 7 } });
     expect(error.cause.stack).toContain(`${pathToFileURL(join(site.folder, "code/bodies/body.js"))}:3:`);
   });
@@ -140,7 +170,9 @@ describeCluster("tasks on agents", () => {
     writeFiles({ "needy.mjs": 'import "not-installed-here"; export default () => {};' });
     const runtime = await site.driver();
     const module = join(site.folder, "needy.mjs");
-    const { message } = await rejection(runtime.submit(defineKernel({ name: "needy", buffers: {}, cpu: { module } }), {}, {}, { on: "a" }).done);
+    const { message } = await rejection(
+      runtime.submit(defineKernel({ name: "needy", buffers: {}, cpu: { module } }), {}, {}, { on: "a" }).done,
+    );
     expect(message).toContain(`failed on a/cpu: Cannot find package 'not-installed-here' imported from ${module}`);
   });
 
@@ -149,8 +181,14 @@ describeCluster("tasks on agents", () => {
     const runtime = await site.driver({ workerImports: [join(site.folder, "first.mjs")], check: true });
     const ask = defineKernel({ name: "ask", buffers: {}, returns: true, cpu: () => globalThis.imported });
     expect(await runtime.submit(ask, {}).result).toBe(42);
-    const cheat = defineKernel({ name: "cheat", buffers: { x: { access: "read", type: "u32" } }, cpu: ({ x }) => void x[0]++ });
-    expect(await rejection(runtime.submit(cheat, { x: counter(runtime) }).done)).toMatchObject({ code: "CHECK_FAILED" });
+    const cheat = defineKernel({
+      name: "cheat",
+      buffers: { x: { access: "read", type: "u32" } },
+      cpu: ({ x }) => void x[0]++,
+    });
+    expect(await rejection(runtime.submit(cheat, { x: counter(runtime) }).done)).toMatchObject({
+      code: "CHECK_FAILED",
+    });
   });
 
   test("a failure skips what follows it on its lane, and stays in its scope", async () => {
@@ -177,8 +215,18 @@ describeCluster("tasks on agents", () => {
 
   test("a time limit stops a body there, and a crashed worker is replaced", async () => {
     const runtime = await site.driver();
-    const run = (cpu, options) => runtime.submit(defineKernel({ name: "rogue", buffers: {}, cpu }), {}, {}, { on: "a", ...options }).done;
-    expect(await rejection(run(() => { for (;;); }, { timeout: 50 }))).toMatchObject({ code: "TIMEOUT" });
+    const run = (cpu, options) =>
+      runtime.submit(defineKernel({ name: "rogue", buffers: {}, cpu }), {}, {}, { on: "a", ...options }).done;
+    expect(
+      await rejection(
+        run(
+          () => {
+            for (;;);
+          },
+          { timeout: 50 },
+        ),
+      ),
+    ).toMatchObject({ code: "TIMEOUT" });
     expect(await rejection(run(() => process.exit(3)))).toMatchObject({ code: "WORKER_CRASHED" });
     await run(() => {});
   });
@@ -221,9 +269,21 @@ describeCluster("tasks on agents", () => {
     await runtime.submit(add, { x, y: sum }, {}, { on: "b" }).done;
     const onDriver = middle - Number(process.hrtime.bigint()) / 1e6 + runtime.stats().wallMs;
     const [first, second] = tasks;
-    const times = [first.startedAt, onDriver, first.endedAt, transfers[0].startedAt, transfers[0].endedAt, second.startedAt];
+    const times = [
+      first.startedAt,
+      onDriver,
+      first.endedAt,
+      transfers[0].startedAt,
+      transfers[0].endedAt,
+      second.startedAt,
+    ];
     expect(times).toEqual(times.toSorted((a, b) => a - b));
-    expect(recording.profile().devices.map(({ id }) => id).toSorted()).toEqual(["a/cpu", "b/cpu"]);
+    expect(
+      recording
+        .profile()
+        .devices.map(({ id }) => id)
+        .toSorted(),
+    ).toEqual(["a/cpu", "b/cpu"]);
     for (const view of [recording.trace(), recording.report()]) expect(view).toContain("b/host");
     expect(statsOf(runtime, "b/cpu")).toMatchObject({ agent: "b", tasks: 1, bytesIn: 4000 });
   });

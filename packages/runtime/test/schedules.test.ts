@@ -80,6 +80,11 @@ test("a member of a group does not start on a partial that a runaway kernel is w
   expect(machine.injected).toContain("TIMEOUT");
 });
 
+test("a lost root is not blamed on the failure of one of its tiles", async () => {
+  const { machine } = await simulateSchedule(8790, "agents");
+  expect(machine.injected).toContain("DEVICE_LOST");
+});
+
 /** Replaces a method with one that is given the original. */
 function plant(type, method, bug) {
   const original = type.prototype[method];

@@ -1,6 +1,7 @@
+import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, MillraceError } from "@millrace/base";
-import { type Consumer, type ConsumerMessages, jetstream, jetstreamManager } from "@nats-io/jetstream";
+import { jetstream, jetstreamManager, type JsMsg } from "@nats-io/jetstream";
 import { nanos, type NatsConnection } from "@nats-io/transport-node";
 import { messageSubject, otherSide, type Side, STREAM, STREAM_SUBJECTS } from "./subjects.js";
 
@@ -43,7 +44,10 @@ export class Channel {
   #isPublishing = false;
   /** The start of a message that is not complete yet, and how many bytes it has and needs. */
   #partial = { pieces: [] as Uint8Array[], bytes: 0, needed: LENGTH_BYTES };
-  readonly #subscribed: Promise<[Consumer, ConsumerMessages] | undefined>;
+  /** The place in the stream of the latest piece that was received. */
+  #sequence = 0;
+  /** Aborted to end the current consumer. */
+  #consuming = new AbortController();
 
   constructor(
     private readonly connection: NatsConnection,
@@ -51,12 +55,27 @@ export class Channel {
     private readonly lease: string,
     private readonly listener: ChannelListener,
   ) {
-    this.#subscribed = this.#retry(async () => {
-      const consumer = await jetstream(connection, { timeout: PUBLISH.timeoutMs }).consumers.get(STREAM, {
-        filter_subjects: messageSubject(side, lease),
+    this.resume();
+  }
+
+  /**
+   * Receives from where it stopped. It must be called after each reconnection: the client notices a piece that was lost with
+   * the old connection only once another follows, and the other side may be waiting for the answer to that one.
+   */
+  resume(): void {
+    this.#consuming.abort();
+    const { signal } = (this.#consuming = new AbortController());
+    void this.#retry(async () => {
+      if (signal.aborted) return;
+      const consumer = await jetstream(this.connection, { timeout: PUBLISH.timeoutMs }).consumers.get(STREAM, {
+        filter_subjects: messageSubject(this.side, this.lease),
+        opt_start_seq: this.#sequence + 1,
       });
-      const callback = ({ data }: { data: Uint8Array }): void => this.#receive(data);
-      return [consumer, await consumer.consume({ callback, idle_heartbeat: 1000, expires: 5000 })];
+      const messages = await consumer.consume({ callback: (message) => this.#receive(message) });
+      if (!signal.aborted) await once(signal, "abort");
+      messages.stop();
+      // If the server cannot be told, it drops the idle consumer by itself.
+      await consumer.delete().catch(() => {});
     });
   }
 
@@ -70,8 +89,7 @@ export class Channel {
 
   close(): void {
     this.#isClosed = true;
-    // If the server cannot be told, it drops the idle consumer by itself.
-    void this.#subscribed.then((parts) => (parts?.[1].stop(), parts?.[0].delete())).catch(() => {});
+    this.#consuming.abort();
   }
 
   /** One piece is on its way at a time, which keeps their order. What is sent meanwhile travels together. */
@@ -104,12 +122,13 @@ export class Channel {
     return undefined;
   }
 
-  #receive(piece: Uint8Array): void {
+  #receive({ data: piece, seq }: JsMsg): void {
     const position = new DataView(piece.buffer, piece.byteOffset).getFloat64(0, true);
     // A piece comes twice if the server stored it, and then failed to confirm that.
     if (this.#isClosed || position < this.bytesReceived) return;
     if (position > this.bytesReceived) return this.listener.broken("the NATS server has lost some of the messages");
     const partial = this.#partial;
+    this.#sequence = seq;
     this.bytesReceived += piece.length - POSITION_BYTES;
     partial.pieces.push(piece.subarray(POSITION_BYTES));
     partial.bytes += piece.length - POSITION_BYTES;

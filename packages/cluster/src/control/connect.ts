@@ -26,7 +26,10 @@ export async function connectToNats(access: Access, side: Side): Promise<NatsCon
     timeout: CONNECT_TIMEOUT_MS,
     pingInterval: CONNECT_TIMEOUT_MS,
     maxReconnectAttempts: -1,
-    reconnectTimeWait: 100,
+    // The other side takes one that stays away for half a second, while the server is there, to have gone.
+    reconnectTimeWait: 50,
+    reconnectJitter: 50,
+    reconnectJitterTLS: 50,
     // The servers that a server names have not been checked against the rules in access.ts.
     ignoreClusterUpdates: true,
   }).catch((error: unknown) => {

@@ -43,8 +43,9 @@ export class Watch {
   #msWithout = { answer: 0, server: 0, progress: 0 };
   #absences = 0;
   #isAskingServer = false;
-  /** The connection on which the other side last answered. After a restart, that side may not be back yet. */
-  #answeredOn: string | undefined;
+  /** The connection on which the other side was last heard. After a restart, that side may not be back yet. */
+  #heardOn: string | undefined;
+  #consumingOn: string;
   #bytesDelivered = 0;
   #readings: ClockReading[] = [];
 
@@ -57,6 +58,7 @@ export class Watch {
     private readonly listener: WatchListener,
   ) {
     this.#channel = new Channel(connection, side, lease, { ...listener, broken: (reason) => this.#lose(reason) });
+    this.#consumingOn = this.#connectionId;
     this.#inbox = createInbox(inboxPrefix(side));
     const listen = (subject: string, take: (message: Msg) => void): Subscription =>
       connection.subscribe(subject, { callback: (error, message) => void (error || take(message)) });
@@ -105,6 +107,8 @@ export class Watch {
       return this.#lose(`the ${other} has not answered for ${seconds(without.answer)}`);
     if ((without.progress += TICK_MS) > STUCK_MS + SILENCE_MS[other])
       return this.#lose(`JetStream does not deliver the messages (${this.#channel.problem ?? "it gives no reason"})`);
+    if (this.#consumingOn !== this.#connectionId) this.#channel.resume();
+    this.#consumingOn = this.#connectionId;
     this.#tell({ sentAt: machineClock(), bytesSent: this.#channel.bytesSent }, this.#inbox);
     if (this.#isAskingServer) return;
     this.#isAskingServer = true;
@@ -116,20 +120,21 @@ export class Watch {
 
   readonly #answer = (message: Msg): void => {
     const ping = recordIn(message);
+    this.#heardOn = this.#connectionId;
     if (typeof ping?.goodbye === "string") this.#lose(ping.goodbye, "");
     else message.respond(JSON.stringify({ ...ping, at: machineClock(), bytesReceived: this.#channel.bytesReceived }));
   };
 
   readonly #noteAnswer = (message: Msg): void => {
     if (message.headers?.code === NO_RESPONDERS) {
-      const isSure = this.#answeredOn === this.#connectionId && ++this.#absences >= ABSENCES;
+      const isSure = this.#heardOn === this.#connectionId && ++this.#absences >= ABSENCES;
       if (isSure) this.#lose(`the ${otherSide(this.side)} has gone`);
       return;
     }
     const answer = recordIn(message) as Record<"sentAt" | "at" | "bytesSent" | "bytesReceived", number> | undefined;
     if (!answer) return;
     const { sentAt, at, bytesSent, bytesReceived } = answer;
-    [this.#answeredOn, this.#absences, this.#msWithout.answer] = [this.#connectionId, 0, 0];
+    [this.#heardOn, this.#absences, this.#msWithout.answer] = [this.#connectionId, 0, 0];
     if (bytesReceived >= bytesSent || bytesReceived > this.#bytesDelivered) this.#msWithout.progress = 0;
     this.#bytesDelivered = bytesReceived;
     const roundTripMs = machineClock() - sentAt;

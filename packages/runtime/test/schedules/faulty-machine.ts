@@ -161,7 +161,8 @@ export class FaultyMachine {
     this.injected.add("DEVICE_LOST");
     executor.listener.lost("unplugged");
     // Its unsent reports are no longer trusted.
-    for (const lane of this.#lanes) if (lane.executor.space.lost) for (const report of lane.reports) report[1] = "returned";
+    for (const lane of this.#lanes)
+      if (lane.executor.space.lost) for (const report of lane.reports) report[1] = "returned";
   }
 
   /** Fails the link's transfers that are under way. */

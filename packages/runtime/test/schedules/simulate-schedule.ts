@@ -75,7 +75,12 @@ export async function simulateSchedule(seed: number, kind: keyof typeof TOPOLOGI
   const rate = (most) => (hasFaults && random.chance(0.3) ? most : 0);
   machine.faults = { crash: rate(0.05), refusal: rate(0.1), disk: rate(0.1), read: rate(0.05), overdue: rate(0.5) };
   const [lossRate, relayLossRate, cancelRate] = [rate(0.02), rate(0.3), rate(0.1)];
-  const agentRates = kind === "agents" && { loss: rate(0.02), leaving: random.pick([0, 0.02]), joining: 0.01, cut: rate(0.05) };
+  const agentRates = kind === "agents" && {
+    loss: rate(0.02),
+    leaving: random.pick([0, 0.02]),
+    joining: 0.01,
+    cut: rate(0.05),
+  };
   if (isDiskSmall) machine.injected.add("OUT_OF_MEMORY");
 
   const player = new Player(() => TaskScope.open(context), machine.userFiles);
@@ -169,7 +174,8 @@ function disturbAgents(core, machine, { addAgent, agentLinks }, random, rates) {
 function isExcused(error, injected, { hostCopies }) {
   const { code, message } = rootCauseOf(error);
   // A merge may be left with no device that has room for it.
-  if (message.includes("no device can run it") && (injected.has("DEVICE_LOST") || injected.has("an agent that left"))) return true;
+  if (message.includes("no device can run it") && (injected.has("DEVICE_LOST") || injected.has("an agent that left")))
+    return true;
   if (message.includes("could not hand the value over") && injected.has("IO_FAILED")) return true;
   if (code === "DEVICE_LOST" && hostCopies) return false;
   if (message.startsWith("cannot save") && code === "IO_FAILED" && injected.has("SPILL_FAILED")) return true;

@@ -61,7 +61,9 @@ export function assemble(machine, random, { kind, gpus, workers, diskBudget }, b
 
   function addCpu(id, host, agent?) {
     const label = { ...LABEL, id, kind: "cpu", agent };
-    const traits = agent ? { ...cpuTraits(Math.max(1, workers)), canRecall: false, prefetches: true } : cpuTraits(workers);
+    const traits = agent
+      ? { ...cpuTraits(Math.max(1, workers)), canRecall: false, prefetches: true }
+      : cpuTraits(workers);
     executors.push(machine.executor(label, host.memory, traits, (...task) => cpuRefusal(label, ...task)));
   }
 

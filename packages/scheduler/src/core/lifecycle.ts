@@ -88,7 +88,9 @@ export class Lifecycle {
   /** Poisons a value that was lost through no task's fault. */
   poisonLost(operand: Operand, error: MillraceError): void {
     this.#unreported.add(error);
-    poison(operand, error);
+    // A failure that has poisoned some of a root's tiles is not to blame for the rest of it.
+    if (operand.isTiled && operand.poison) operand.poisonPart(error);
+    else poison(operand, error);
   }
 
   /**
