@@ -215,9 +215,6 @@ importers:
       '@nats-io/transport-node':
         specifier: ~3.3.1
         version: 3.3.1
-      jiti:
-        specifier: ^2.7.0
-        version: 2.7.0
 
   packages/compiler:
     dependencies:

@@ -79,6 +79,49 @@ describeCluster("tasks on agents", () => {
     await runtime.wait();
   });
 
+  test("of a stencil's tiles, only the borders cross the network", async () => {
+    const runtime = await site.driver();
+    const blur = defineKernel({
+      name: "blur",
+      buffers: { x: { access: "read", type: "u32" }, out: { access: "write", type: "u32" } },
+      cpu: ({ x, out }) => out.forEach((_, at) => (out[at] = x[at] + x[at + 2])),
+    });
+    let [from, to] = [runtime.buffer(ramp(2000)), counter(runtime, 2000)];
+    let expected = ramp(2000);
+    const step = () => {
+      const [inputs, outputs] = [from.tiles([1000], { halo: 1 }), to.tiles([1000])];
+      for (const at of [0, 1]) runtime.submit(blur, { x: inputs.at(at), out: outputs.at(at) }, {}, { on: "ab"[at] });
+      [from, to, expected] = [to, from, expected.map((_, at, all) => (all[at - 1] ?? 0) + (all[at + 1] ?? 0))];
+      return runtime.wait();
+    };
+    await step();
+    const transfers = listen(runtime, "transfer");
+    for (let count = 0; count < 3; count++) await step();
+    const crossings = transfers
+      .filter((each) => each.from !== each.to)
+      .map((each) => `${each.from} ${each.to} ${each.bytes}`);
+    expect(new Set(crossings)).toEqual(new Set(["a/host b/host 4", "b/host a/host 4"]));
+    expect(await runtime.read(from)).toEqual(expected);
+  });
+
+  test("a checkpoint takes values from the agents, and a later job goes on from it", async () => {
+    const folder = join(site.folder, "progress");
+    const first = await site.driver();
+    const buffers = { p: counter(first, 3), q: counter(first, 3) };
+    for (const [at, buffer] of [buffers.p, buffers.q, buffers.q].entries())
+      first.submit(increment, { y: buffer }, {}, { on: "abb"[at] });
+    void first.checkpoint(folder, { buffers, state: 3 });
+    first.submit(increment, { y: buffers.p }, {}, { on: "a" });
+    await first.close();
+    const second = await site.driver();
+    const {
+      buffers: { p, q },
+      state,
+    } = await second.restore(folder);
+    second.submit(add, { x: p, y: q }, {}, { on: "a" });
+    expect([state, ...(await second.read(q))]).toEqual([3, 3, 3, 3]);
+  });
+
   test("a reduction has a partial on each agent", async () => {
     const runtime = await site.driver();
     const sum = defineKernel({

@@ -75,20 +75,19 @@ export class Residency {
     return files.find((file) => file?.pins === 0) ?? WAIT;
   }
 
-  /** A replica on the program's host that holds the handle's value, made its only one so that parts can be written. */
-  blockToPatch(handle: DataHandle, task?: number): Attempt<Replica> {
-    const { memory } = this.programHost;
+  /** A replica in `memory` or on its disk that holds the handle's value, made its only one so that parts can be written. */
+  blockToPatch(handle: DataHandle, task?: number, memory = this.programHost.memory): Attempt<Replica> {
     if (this.#isArrivingAt(handle, memory)) return WAIT;
     let block = this.#validOnHost(handle, memory);
     if (!block && handle.poison && !handle.hasValue) {
-      const blank = this.blockToOverwrite(handle);
+      const blank = this.blockToOverwrite(handle, memory);
       if (isPending(blank)) return blank;
       blank.moveTo("valid");
       block = blank;
     }
     // The new replica is made the only one as soon as it arrives. Otherwise it would be clean, and could be evicted
     // before it is used.
-    if (!block) return this.#bringToProgramHost(handle, task, (arrived) => supersede(handle, arrived));
+    if (!block) return this.#bringToHost(memory, handle, task, (arrived) => supersede(handle, arrived));
     if (block.outgoing > 0) return WAIT;
     supersede(handle, block);
     return block;
@@ -102,9 +101,8 @@ export class Residency {
     };
     // The origin is forgotten as soon as the replica arrives. Otherwise the replica would be clean, and could be
     // evicted.
-    return this.#validOnHost(handle, this.programHost.memory)
-      ? finish()
-      : this.#bringToProgramHost(handle, task, finish);
+    const { memory } = this.programHost;
+    return this.#validOnHost(handle, memory) ? finish() : this.#bringToHost(memory, handle, task, finish);
   }
 
   /** Starts moving the handle to `space`, unless that would evict something needed sooner. */
@@ -180,12 +178,12 @@ export class Residency {
     return this.#copyTo(stop, handle, source, traits.isStrided ? "fetch" : "write-back", task);
   }
 
-  #bringToProgramHost(
+  #bringToHost(
+    memory: Space,
     handle: DataHandle,
     task: number | undefined,
     arrived: (replica: Replica) => void,
   ): MillraceError | typeof WAIT {
-    const { memory } = this.programHost;
     const source = this.sourceFor(handle, memory, task);
     if (isPending(source)) return source;
     const purpose = source.region.store.kind === "encoded" ? "fetch" : "write-back";

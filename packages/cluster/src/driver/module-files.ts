@@ -1,13 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { createJiti } from "jiti";
-
-/**
- * A relative or `#` specifier after `from`, `import` or `require`. A pattern serves for JavaScript and TypeScript alike,
- * and one that matches in a comment only sends a file too many.
- */
-const LOCAL_IMPORT = /\b(?:from|import|require)\s*\(?\s*(["'`])((?:\.{1,2}(?:\/[^"'`\n]*)?|#[^"'`\n]+))\1/g;
+import { findModule, localImportsOf } from "@millrace/devices";
 
 /** Reads the modules that travel to agents. Each is read once, so that all agents get the same, as workers would. */
 export class ModuleFiles {
@@ -18,15 +12,14 @@ export class ModuleFiles {
    * those in `known`, and adds to that. A file that cannot be read is left out, and the agent's import then names it.
    */
   *closureOf(url: string, known: Set<string>): Generator<[url: string, content: Buffer]> {
-    const paths = url.startsWith("file:") ? [resolve(url, fileURLToPath(url))] : [];
+    const paths = url.startsWith("file:") ? [findModule(url, fileURLToPath(url))] : [];
     for (const path of paths) {
       const content = path === undefined || known.has(path) ? undefined : this.#read(path);
       if (path === undefined || !content) continue;
       known.add(path);
       yield [pathToFileURL(path).href, content];
       if (path.endsWith(".json")) continue;
-      paths.push(manifestOf(dirname(path)));
-      for (const [, , specifier] of content.toString().matchAll(LOCAL_IMPORT)) paths.push(resolve(specifier, path));
+      paths.push(manifestOf(dirname(path)), ...localImportsOf(path, content.toString()));
     }
   }
 
@@ -38,14 +31,6 @@ export class ModuleFiles {
     }
     return this.#contents.get(path);
   }
-}
-
-/** A path that exists is taken as it is written, so that the agent finds a symbolic link's file under the link's name. */
-function resolve(specifier: string, importer: string): string | undefined {
-  const plain = fileURLToPath(new URL(specifier, pathToFileURL(importer)));
-  if (!specifier.startsWith("#") && /\.\w+$/.test(plain) && existsSync(plain)) return plain;
-  const url = createJiti(importer, { fsCache: false }).esmResolve(specifier, { try: true });
-  return url?.startsWith("file:") ? fileURLToPath(url) : undefined;
 }
 
 /** The nearest `package.json`, which says whether a `.js` file is an ES module. */

@@ -108,7 +108,7 @@ export class Core {
     }));
     const activity = (this.#activity = new Activity(residency.transfers, runaways));
     const lifecycle = (this.lifecycle = new Lifecycle(graph, { recomputations, runaways, locks }, this.observers));
-    this.#steps = new StepRunner(residency, devices, lifecycle);
+    this.#steps = new StepRunner(residency, devices, lifecycle, options.hostCopies);
     this.#hostCopies = new HostCopies(residency, lifecycle);
     this.#departures = new Departures(residency);
     this.#readAhead = new ReadAhead(residency, devices);

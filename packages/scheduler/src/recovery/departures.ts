@@ -33,13 +33,13 @@ export class Departures {
   /** True once the host can go. */
   #evacuate({ devices, spaces }: Departure): boolean {
     let isEmpty = devices.every(({ jobsInFlight }) => jobsInFlight === 0);
-    for (const { handle } of spaces.flatMap((space) => [...Replica.allIn(space)])) {
-      if (handle.writingTo && spaces.includes(handle.writingTo.space)) isEmpty = false;
-      else if (isOnlyIn(spaces, handle) && !this.#unreadable.has(handle)) {
-        const moved = this.residency.detach(handle);
-        if (moved === WAIT) isEmpty = false;
-        else if (moved !== "done") this.#unreadable.add(handle);
-      }
+    for (const { handle, pins } of spaces.flatMap((space) => [...Replica.allIn(space)])) {
+      // Whatever pins a replica may be about to make it the only one.
+      if (pins > 0) isEmpty = false;
+      if (!isOnlyIn(spaces, handle) || this.#unreadable.has(handle)) continue;
+      const moved = handle.writers > 0 ? WAIT : this.residency.detach(handle);
+      if (moved === WAIT) isEmpty = false;
+      else if (moved !== "done") this.#unreadable.add(handle);
     }
     return isEmpty;
   }

@@ -4,10 +4,12 @@ import {
   commit,
   type Endpoint,
   endpointOf,
+  hostOf,
   isPending,
   isSameShape,
   READ,
   reshaped,
+  type Space,
   within,
   WRITE,
 } from "@millrace/memory";
@@ -82,22 +84,39 @@ export function copyRun(box: CopyBox, onDevice: DeviceCopy, reader?: Task): Run 
   };
 }
 
+/**
+ * The host on which a copy is made. If only an agent has what the target keeps, or else the source, that stays there. So a
+ * stencil's borders cross the network, and its tiles do not.
+ */
+function hostFor(task: Task, { residency, devices, hostCopies }: StepContext): Space {
+  const { sources, topology, programHost } = residency;
+  const [source, target] = task.operands;
+  const keepsTarget = task.reads(1) && target.origin?.kind !== "fill";
+  const held =
+    hostCopies || target.isBorrowed ? undefined : sources.nearest(keepsTarget ? target : source, programHost.memory);
+  const host = held && hostOf(held.space, topology);
+  const isUsable = host && target.bytes <= host.budget && devices.some(({ space, lost }) => space === host && !lost);
+  return isUsable ? host : programHost.memory;
+}
+
 function copyByTransfer(task: Task, box: CopyBox, context: StepContext): Attempt<"started"> {
   const { residency } = context;
-  const { memory } = residency.programHost;
   const [source, target] = task.operands;
   const [sourceShape, targetShape] = shapesOf(task);
   const isWhole = !task.reads(1);
+  const isReshaped = source.footprint.outer || !isSameShape(sourceShape, source.shape);
+  const memory = isReshaped ? residency.programHost.memory : hostFor(task, context);
   const findSource = (): Attempt<Endpoint> => {
-    if (source.footprint.outer || !isSameShape(sourceShape, source.shape))
-      return residency.reshapedSourceFor(source, sourceShape, task.index);
+    if (isReshaped) return residency.reshapedSourceFor(source, sourceShape, task.index);
     return volume(box.shape) === volume(source.shape) && !box.repeats
       ? residency.sourceFor(source, memory, task.index)
       : residency.stridedSourceFor(source, memory, task.index);
   };
   const early = findSource();
   if (isPending(early)) return early;
-  const into = isWhole ? residency.blockToOverwrite(target) : residency.blockToPatch(target, task.index);
+  const into = isWhole
+    ? residency.blockToOverwrite(target, memory)
+    : residency.blockToPatch(target, task.index, memory);
   if (isPending(into)) return into;
   // Making room for the target may have moved the source, so it is looked for again.
   into.pin();

@@ -25,6 +25,7 @@ export class StepRunner implements StepContext {
     readonly residency: Residency,
     readonly devices: readonly Device[],
     private readonly lifecycle: Lifecycle,
+    readonly hostCopies: boolean,
   ) {}
 
   offer(task: Task): void {

@@ -10,6 +10,8 @@ import { type StepTraits, Work } from "../graph/work.js";
 export interface StepContext {
   readonly residency: Residency;
   readonly devices: readonly Device[];
+  /** If set, a step must leave its result on the program's host. */
+  readonly hostCopies: boolean;
   /** Ends the step with one copy: see `Transfers.copy`. `succeed` runs while both ends are still pinned. */
   copy(
     task: Task,

@@ -1,4 +1,4 @@
-import { assignBacking, endpointOf, isPending, READ, tileIn, WRITE } from "@millrace/memory";
+import { assignBacking, endpointOf, hostOf, isPending, READ, tileIn, WAIT, WRITE } from "@millrace/memory";
 import type { Graph } from "../graph/graph.js";
 import { loanOf } from "../graph/loan.js";
 import { ORDER, overwrites, UNLISTED } from "../graph/modes.js";
@@ -38,6 +38,11 @@ const GATHER = viewWork("gather", READ, {
       ? residency.stridedSourceFor(tile, memory, task.index)
       : residency.sourceFor(tile, memory, task.index);
     if (isPending(source)) return source;
+    // A scattered tile is laid down run by run, so it crosses a network first, in one piece.
+    if (tile.footprint.outer && hostOf(source.space, residency.topology) !== memory) {
+      const moved = residency.detach(tile, task.index);
+      return isPending(moved) ? moved : WAIT;
+    }
     return context.copy(task, tile, source, tileIn(endpointOf(block), tile), tile.shape, () => {
       if (tile.backing) assignBacking(tile, root);
       tile.backing = root;

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { createReadStream, existsSync, readFileSync, realpathSync, statSync } from "node:fs";
-import { createRequire } from "node:module";
 import { relative } from "node:path";
+import { localImportsOf } from "@millrace/devices";
 import { checkUnchanged } from "@millrace/formats";
 import { type Contents, memberFinder } from "../../graph/buffer-declaration.js";
 import type { Graph } from "../../graph/load-graph.js";
@@ -26,9 +26,6 @@ export interface Fingerprint {
   readonly inputs: Readonly<Record<string, Input>>;
 }
 
-/** It may also match within a comment or a string, which at worst adds a file that need not be there. */
-const RELATIVE_IMPORT = /\b(?:from|import|require)\s*\(?\s*["'`](\.\.?\/[^"'`\n]*)["'`]/g;
-const SCRIPT_NAME = /\.[cm]?[jt]s$/;
 const CHUNK_BYTES = 1 << 20;
 
 function spell(value: number): string {
@@ -46,18 +43,6 @@ async function digestOf(path: string): Promise<string> {
   return hash.digest("hex");
 }
 
-function relativeImportsOf(module: string): string[] {
-  const { resolve } = createRequire(module);
-  return [...readFileSync(module, "utf8").matchAll(RELATIVE_IMPORT)].flatMap(([, specifier]) => {
-    try {
-      return [resolve(specifier)];
-    } catch {
-      // If the import is real, the first task that runs the module reports it.
-      return [];
-    }
-  });
-}
-
 async function codeOf({ codeFiles, folder }: Graph): Promise<Fingerprint["code"]> {
   // Node resolves a module's imports from where it really is, so both ends of a path must be free of links.
   const files = new Set([...codeFiles].map((file) => realpathSync(file)));
@@ -65,7 +50,7 @@ async function codeOf({ codeFiles, folder }: Graph): Promise<Fingerprint["code"]
   const code: [string, string][] = [];
   for (const file of files) {
     code.push([relative(base, file).replaceAll("\\", "/"), await digestOf(file)]);
-    if (SCRIPT_NAME.test(file)) for (const imported of relativeImportsOf(file)) files.add(imported);
+    for (const imported of localImportsOf(file, readFileSync(file, "utf8"))) files.add(realpathSync(imported));
   }
   return Object.fromEntries(code);
 }
