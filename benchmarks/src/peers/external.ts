@@ -90,6 +90,10 @@ export function runNumPy(bench: Bench, side: number, options: TimeOptions): Prom
   return runPeer(bench, python(bench, "NumPy", "with_numpy.py", [String(side)]), options);
 }
 
+export function runDask(bench: Bench, tasks: number, options: TimeOptions): Promise<void> {
+  return runPeer(bench, python(bench, "Dask", "with_dask.py", [String(tasks)]), options);
+}
+
 /**
  * Runs the plain WebGPU peer on the first GPU. It gets its own process, because a misuse of Dawn aborts the process.
  */

@@ -1,7 +1,7 @@
 import { cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createRuntime } from "@millrace/library";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { ROOT, run } from "../../../test/support/run.js";
 import { COMMAND, describeCluster, freePort, millrace, rejection, Site } from "./support.js";
 
@@ -19,8 +19,20 @@ describeCluster("the command", () => {
     const words = ["run", graph(name), "--gpus", "none", "--no-costs", "--deterministic"];
     const [alone, spread] = await Promise.all([report(...words), report(...words, "--cluster", "local:2")]);
     expect(spread.outputs).toEqual(alone.outputs);
-    expect(spread.devices.map(({ id }) => id).toSorted()).toEqual(["a/cpu", "b/cpu", "cpu"]);
+    expect(spread.devices.map(({ id }) => id)).toEqual(["cpu", "a/cpu", "b/cpu"]);
     expect(spread.devices[0].tasks).toBe(0);
+  });
+
+  test("takes agents and their devices in a graph's `on`", async () => {
+    const site = new Site();
+    onTestFinished(() => site.close());
+    const saxpy = JSON.parse(readFileSync(graph("saxpy"), "utf8"));
+    const path = join(site.folder, "placed.json");
+    const tasks = ["b", "a/cpu", "b"].map((on) => ({ ...saxpy.tasks[0], id: undefined, on }));
+    const kernels = { saxpy: { ...saxpy.kernels.saxpy, cpu: undefined } };
+    writeFileSync(path, JSON.stringify({ ...saxpy, kernels, tasks }));
+    const { devices } = await report("run", path, "--gpus", "none", "--no-costs", "--cluster", "local:2");
+    expect(devices.map((device) => device.tasks)).toEqual([0, 1, 2]);
   });
 
   test("lists agents, and a driver names those that are busy or of another version", async () => {

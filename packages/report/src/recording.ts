@@ -73,7 +73,7 @@ export function record(source: RecordSource, options: RecordOptions = {}): Recor
       if (run.devices.every(({ id }) => id !== device))
         run.devices.push(...devicesOf(source).filter(({ id }) => id === device));
     }),
-    source.on("deviceLost", ({ device, error }) => run.warnings.push(`${device} was lost: ${error.message}`)),
+    source.on("deviceLost", ({ error }) => run.warnings.push(error.message)),
   ];
   const stop = (): void => removers.splice(0).forEach((remove) => remove());
   return {

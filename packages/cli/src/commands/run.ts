@@ -101,7 +101,7 @@ export async function run(file: string, flags: RunFlags): Promise<number> {
 function relayWarnings(runtime: Runtime): void {
   for (const message of runtime.warnings) warn(message);
   runtime.on("warning", ({ message }) => warn(message));
-  runtime.on("deviceLost", ({ device, error }) => warn(`${device} was lost: ${error.message}`));
+  runtime.on("deviceLost", ({ error }) => warn(error.message));
 }
 
 async function feed(runtime: Runtime, feeder: GraphFeeder, interrupt: AbortSignal): Promise<void> {

@@ -113,8 +113,9 @@ class TaskCompiler {
     const number = this.#taskCount++;
     if (kernel === undefined) return;
 
-    const body = on === "cpu" ? "cpu" : "gpu";
-    if (on && !kernel.bodies[body]) location.at("on").report(`the kernel ${quote(name)} has no "${body}" body`);
+    // An agent's name says nothing of the kind of device.
+    const body = /(?<=^|\/)(?:cpu$|gpu(?=\d*$))/.exec(on ?? "")?.[0] as "cpu" | "gpu" | undefined;
+    if (body && !kernel.bodies[body]) location.at("on").report(`the kernel ${quote(name)} has no "${body}" body`);
     const { fixedParams, computedParams, hasAllParams } = compileParams(entry, kernel, location.at("params"), scope);
     const template: TaskTemplate = {
       kind: "task",

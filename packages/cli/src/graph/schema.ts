@@ -147,9 +147,12 @@ const task = object({
   priority: expression.optional(),
   on: z
     .string()
-    .regex(/^(?:cpu|gpu\d*)$/, 'expected "cpu", "gpu" or a device id such as "gpu0"')
+    .regex(
+      /^[^/\s]+(?:\/(?:cpu|gpu\d+))?$/,
+      'expected "cpu", "gpu", a device id such as "gpu0" or "a/cpu", or an agent',
+    )
     .optional()
-    .describe('"cpu", "gpu" or a device id.'),
+    .describe('"cpu", "gpu", a device id, or the name of an agent.'),
   after: z.array(z.string()).optional().describe("The ids of earlier tasks that must succeed first."),
   timeout: numberOrText(z.number().positive()).optional().describe("A time limit, in milliseconds."),
 }).meta({ id: "task" });

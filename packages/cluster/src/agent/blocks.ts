@@ -41,7 +41,7 @@ export class Blocks {
 
   /** Gives the host's memory back. Nothing may be using it. */
   freeHostMemory(): void {
-    for (const block of [...this.#blocks.keys()]) {
+    for (const block of this.#blocks.keys()) {
       const replica = this.#blocks.get(block);
       if (replica instanceof Replica && replica.space.traits.isAddressable) this.free(block, true);
     }

@@ -45,7 +45,7 @@ export class ServedTransfers {
   }
 
   withdrawAll(): void {
-    for (const id of [...this.#open.keys()]) this.#withdraw(id);
+    for (const id of this.#open.keys()) this.#withdraw(id);
   }
 
   #withdraw(id: number): void {

@@ -41,10 +41,11 @@ export class Watch {
   readonly #inbox: string;
   #isOver = false;
   #msWithout = { answer: 0, server: 0, progress: 0 };
-  #absences = 0;
+  /** It starts low, since the other side may not be listening yet. */
+  #absences = -4 * ABSENCES;
   #isAskingServer = false;
   /** The connection on which the other side was last heard. After a restart, that side may not be back yet. */
-  #heardOn: string | undefined;
+  #heardOn: string;
   #consumingOn: string;
   #bytesDelivered = 0;
   #readings: ClockReading[] = [];
@@ -58,7 +59,7 @@ export class Watch {
     private readonly listener: WatchListener,
   ) {
     this.#channel = new Channel(connection, side, lease, { ...listener, broken: (reason) => this.#lose(reason) });
-    this.#consumingOn = this.#connectionId;
+    this.#heardOn = this.#consumingOn = this.#connectionId;
     this.#inbox = createInbox(inboxPrefix(side));
     const listen = (subject: string, take: (message: Msg) => void): Subscription =>
       connection.subscribe(subject, { callback: (error, message) => void (error || take(message)) });

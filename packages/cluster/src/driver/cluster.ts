@@ -38,6 +38,8 @@ export interface Driver {
 /** An agent that has been hired. It has no executors until it has joined. */
 interface Member {
   readonly line: AgentLine;
+  /** Set once its devices are open, and its tile server has answered. */
+  host?: HostDescription;
   executors: readonly RemoteExecutor[];
 }
 
@@ -198,27 +200,34 @@ export class Cluster {
   /** An agent joins only if its tile server can be reached, so that a wrong address shows before any task needs it. */
   #admit(member: Member, host: HostDescription): void {
     this.#client.probe(member.line.status.address, this.#closing.signal).then(
-      () => this.#defer(() => member.line.endReason ?? this.#join(member, host)),
+      () =>
+        this.#defer(() => {
+          member.host = host;
+          this.#joinThoseReady();
+        }),
       (error: unknown) =>
         this.#defer(() => this.#lose(member, `${messageOf(error)}. See its --listen and --advertise`)),
     );
   }
 
-  #join(member: Member, host: HostDescription): void {
-    const { driver } = this;
-    const { line } = member;
-    const peers = this.#joined.map((each) => each.line);
-    const unreachable = (reason: string): void => this.#lose(member, reason);
-    member.executors = addRemoteHost(line, host, { ...driver, transfers: this.#transfers, peers, unreachable });
-    driver.join(member.executors);
-    for (const warning of host.warnings) driver.warn(`${line.status.name}: ${warning}`);
-    if (this.#joined.length < this.settings.agents) return;
+  /** The first agents join together, so that their devices are listed in the same order in every run. */
+  #joinThoseReady(): void {
+    const ready = [...this.#members.values()].filter(({ host, executors }) => host && executors.length === 0);
+    if (this.#starting && ready.length < this.settings.agents) return;
+    ready.sort((a, b) => a.line.status.name.localeCompare(b.line.status.name, "en", { numeric: true }));
+    for (const member of ready) this.#join(member, member.host as HostDescription);
     this.#starting?.resolve();
     this.#starting = undefined;
   }
 
-  get #joined(): Member[] {
-    return [...this.#members.values()].filter(({ executors }) => executors.length > 0);
+  #join(member: Member, host: HostDescription): void {
+    const { driver } = this;
+    const { line } = member;
+    const peers = [...this.#members.values()].flatMap((each) => (each.executors.length > 0 ? each.line : []));
+    const unreachable = (reason: string): void => this.#lose(member, reason);
+    member.executors = addRemoteHost(line, host, { ...driver, transfers: this.#transfers, peers, unreachable });
+    driver.join(member.executors);
+    for (const warning of host.warnings) driver.warn(`${line.status.name}: ${warning}`);
   }
 
   /** Fences the agent: from here on nothing is sent to it, and nothing that it says or has said is read. */

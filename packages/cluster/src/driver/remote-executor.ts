@@ -161,7 +161,7 @@ export class RemoteExecutor implements Executor {
 
   /** Makes the reports that a lost agent owes. */
   returnAll(now: number): void {
-    for (const id of [...this.#jobs.keys()]) {
+    for (const id of this.#jobs.keys()) {
       const { job } = this.#leaveLane(id);
       this.#jobs.delete(id);
       this.listener.finished(job, "returned", now, now, NaN);

@@ -69,7 +69,7 @@ export class RemoteTransfers {
 
   /** Ends the transfers of an agent that has gone. */
   failAllOf(line: AgentLine): void {
-    for (const id of [...this.#inFlight.keys()]) if (this.#inFlight.get(id)?.lines.includes(line)) this.#fail(id);
+    for (const id of this.#inFlight.keys()) if (this.#inFlight.get(id)?.lines.includes(line)) this.#fail(id);
   }
 
   #begin(inFlight: InFlight): Cargo {
