@@ -76,7 +76,7 @@ describeCluster("across network namespaces", () => {
     const { status, stdout, stderr } = await running;
     expect([status, stderr]).toEqual([
       0,
-      expect.stringMatching(/^warning: b\/cpu was lost: the agent has not answered/),
+      expect.stringMatching(/^warning: b\/cpu was lost: the agent has not answered/m),
     ]);
     expect(JSON.parse(stdout).outputs[0].values).toEqual(Array.from({ length: 8 }, () => (STEPS * (STEPS - 1)) / 2));
   });
