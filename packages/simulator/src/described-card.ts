@@ -9,9 +9,9 @@ import { describedLabel, UNLIMITED } from "./virtual-machine.js";
 
 /** A GPU of a machine description whose `api` is CUDA. Its uploads, kernels and downloads each have a queue of their own. */
 export function describedCard(
-  id: string,
+  localId: string,
   description: FullGpu,
-  { topology, host, timeline }: GpuSurroundings,
+  { topology, host, spaces, timeline }: GpuSurroundings,
   runMs: (job: Job) => number,
 ): VirtualExecutor {
   const { name, memory: budget, launchMs, uploadGBps, downloadGBps, memoryGBps } = description;
@@ -31,13 +31,16 @@ export function describedCard(
     );
   }
 
-  const memory = { id, model: name, pool: new GpuPool(UNLIMITED, () => {}), budget };
-  const space: Space = topology.addDeviceMemory(memory, topology.programHost, { nominal: CUDA_LINK_SPEED, start });
-  const label = describedLabel(id, description);
+  const label = describedLabel(host.identify(localId), description);
+  const memory = { id: label.id, model: name, pool: new GpuPool(UNLIMITED, () => {}), budget };
+  const space: Space = topology.addDeviceMemory(memory, spaces, {
+    nominal: CUDA_LINK_SPEED,
+    start: host.onCommand(start),
+  });
   const spec: VirtualSpec = {
     label,
     space,
-    traits: { ...CUDA_TRAITS, launchMs },
+    traits: { ...CUDA_TRAITS, launchMs: launchMs + host.roundTripMs },
     refusal: (program, operands) => cudaRefusal(label, program, operands),
     runMs,
   };

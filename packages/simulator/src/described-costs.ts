@@ -1,25 +1,30 @@
 import type { Link, Space, Topology } from "@millrace/memory";
 import { Curve, type Device, EMPTY_DISPATCH_MS, type KernelPlan, routeMs, type Task } from "@millrace/scheduler";
+import type { DescribedHost } from "./described-host.js";
 import { KnownCosts } from "./known-costs.js";
-import { type FullCpu, type FullGpu, type FullMachine, msToMove } from "./machine-description.js";
+import { type FullCpu, type FullGpu, type FullNetwork, msToMove } from "./machine-description.js";
 
 const EMPTY_CALL_MS = 0.001;
 
-/** The times that a machine description implies. */
-export class DescribedCosts extends KnownCosts {
+/** What a description says of the parts of a machine that has been built from it. */
+export interface DescribedParts {
   /** By device index. */
-  readonly #processors: readonly (FullGpu | FullCpu)[];
+  readonly processors: (FullGpu | FullCpu)[];
+  readonly gpuBySpace: Map<Space, FullGpu>;
+  readonly hostBySpace: Map<Space, DescribedHost>;
+  readonly network: FullNetwork;
+}
+
+/** The times that a machine description implies, for a kernel or a transfer that has the machine to itself. */
+export class DescribedCosts extends KnownCosts {
   readonly #curves: readonly ReadonlyMap<string, Curve>[];
 
   constructor(
-    private readonly machine: FullMachine,
+    private readonly parts: DescribedParts,
     private readonly topology: Topology,
-    /** In the order of the devices. */
-    private readonly gpuBySpace: ReadonlyMap<Space, FullGpu>,
   ) {
     super();
-    this.#processors = [...gpuBySpace.values(), machine.cpu];
-    this.#curves = this.#processors.map(({ kernels }) => {
+    this.#curves = parts.processors.map(({ kernels }) => {
       const entries = Object.entries(kernels);
       return new Map(entries.map(([name, times]) => [name, new Curve(times.map(([size, ms]) => [size, ms, 1]))]));
     });
@@ -27,7 +32,7 @@ export class DescribedCosts extends KnownCosts {
 
   runMs(task: Task, { index, traits }: Device): number {
     const kernel = task.work.kernel as KernelPlan;
-    const { gflops, memoryGBps } = this.#processors[index];
+    const { gflops, memoryGBps } = this.parts.processors[index];
     const size = Math.max(1, kernel.size(task));
     const msPerUnit = msToMove(1, kernel.hasCostHint ? gflops : memoryGBps);
     const curve = this.#curves[index].get(kernel.costName) ?? this.#curves[index].get(kernel.name);
@@ -45,12 +50,15 @@ export class DescribedCosts extends KnownCosts {
   }
 
   linkMs({ from, to }: Link, bytes: number): number {
-    const { diskGBps, sharedGBps = Infinity } = this.machine.host;
-    const receiver = this.gpuBySpace.get(to);
-    const gpu = receiver ?? this.gpuBySpace.get(from);
-    if (!gpu) return msToMove(bytes, diskGBps);
+    const { gpuBySpace, hostBySpace, network } = this.parts;
+    const host = hostBySpace.get(from) as DescribedHost;
+    if (host !== hostBySpace.get(to)) return network.latencyMs + msToMove(bytes, network.GBps);
+    const { diskGBps, sharedGBps = Infinity } = host.computer.host;
+    const receiver = gpuBySpace.get(to);
+    const gpu = receiver ?? gpuBySpace.get(from);
+    if (!gpu) return host.roundTripMs + msToMove(bytes, diskGBps);
     const hostGBps = receiver ? gpu.uploadGBps : gpu.downloadGBps;
     const stagingGBps = gpu.api === "cuda" ? Infinity : (receiver?.stagingUpGBps ?? gpu.stagingGBps);
-    return gpu.launchMs + msToMove(bytes, Math.min(hostGBps, stagingGBps, sharedGBps));
+    return host.roundTripMs + gpu.launchMs + msToMove(bytes, Math.min(hostGBps, stagingGBps, sharedGBps));
   }
 }

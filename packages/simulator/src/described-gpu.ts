@@ -1,6 +1,6 @@
 import { Queue } from "@millrace/base";
 import { CHUNK_BYTES, WEBGPU_LINK, webGpuRefusal, webGpuTraits } from "@millrace/devices";
-import { GpuPool, type LinkGraph, type Replica, type Space, type Transfer } from "@millrace/memory";
+import { GpuPool, type Host, type LinkGraph, type Replica, type Space, type Transfer } from "@millrace/memory";
 import type { Job } from "@millrace/scheduler";
 import type { DescribedHost } from "./described-host.js";
 import { type FullGpu, msToMove } from "./machine-description.js";
@@ -33,6 +33,8 @@ const NO_LIMITS = { maxBindings: Infinity, hasF16: true };
 export interface GpuSurroundings {
   readonly topology: LinkGraph;
   readonly host: DescribedHost;
+  /** The memory and the disk of `host`. */
+  readonly spaces: Host;
   readonly timeline: Timeline;
 }
 
@@ -51,22 +53,24 @@ export class DescribedGpu {
   readonly #stagedAt = new WeakMap<Replica, number>();
 
   constructor(
-    id: string,
+    localId: string,
     private readonly description: FullGpu,
-    { topology, host, timeline }: GpuSurroundings,
+    { topology, host, spaces, timeline }: GpuSurroundings,
     runMs: (job: Job) => number,
   ) {
     const { name, memory: budget, launchMs } = description;
+    const label = describedLabel(host.identify(localId), description);
     const pool = new GpuPool(UNLIMITED, () => {});
-    const space: Space = topology.addDeviceMemory({ id, model: name, pool, budget }, topology.programHost, {
+    const space: Space = topology.addDeviceMemory({ id: label.id, model: name, pool, budget }, spaces, {
       ...WEBGPU_LINK,
-      start: (transfer) => (transfer.target.space === space ? this.#upload(transfer) : this.#download(transfer)),
+      start: host.onCommand((transfer) =>
+        transfer.target.space === space ? this.#upload(transfer) : this.#download(transfer),
+      ),
     });
-    const label = describedLabel(id, description);
     const spec: VirtualSpec = {
       label,
       space,
-      traits: { ...webGpuTraits(false), launchMs },
+      traits: { ...webGpuTraits(false), launchMs: launchMs + host.roundTripMs },
       refusal: (program, operands) => webGpuRefusal(label, NO_LIMITS, program, operands),
       runMs,
       onScheduled: (job, endsAt) => this.#queueReadBacks(job, endsAt),

@@ -1,10 +1,20 @@
-import { alternatives, parseByteSize } from "@millrace/base";
+import { alternatives, parseByteSize, show } from "@millrace/base";
 import type { z as Zod } from "zod";
-import { parserOf } from "./parse.js";
+import { badFile, parserOf } from "./parse.js";
 import type { MachineDescription } from "./types.js";
 
 const MAX_GPUS = 256;
 const MAX_WORKERS = 1024;
+const MAX_AGENTS = 64;
+const MAX_WORKERS_IN_ALL = 4096;
+/** 100 Gbit/s. Like the other defaults, it is part of the format. */
+const USUAL_NETWORK = { GBps: 12.5, latencyMs: 0.2 };
+/** These already name devices in a task's `on`, or spaces in events. */
+const RESERVED_NAME = /^(?:cpu|gpu\d*|host|disk)$/;
+
+function countOf(kinds: readonly { count: number }[]): number {
+  return kinds.reduce((sum, { count }) => sum + count, 0);
+}
 
 const readMachine = parserOf("the machine description", (z) => {
   // Rates are bounded, so that no computed time is NaN or Infinity.
@@ -60,16 +70,10 @@ const readMachine = parserOf("the machine description", (z) => {
     memoryGBps: rate.default(5),
   });
 
-  return section({
-    $schema: z.string().optional(),
-    version: z.literal(1, "expected 1, the only version that this Millrace reads"),
-    description: z.string().optional(),
+  const computer = {
     gpus: z
       .array(gpu)
-      .refine(
-        (gpus) => gpus.reduce((sum, { count }) => sum + count, 0) <= MAX_GPUS,
-        `expected at most ${MAX_GPUS} in all`,
-      )
+      .refine((gpus) => countOf(gpus) <= MAX_GPUS, `expected at most ${MAX_GPUS} in all`)
       .prefault([{}]),
     cpu: cpu.prefault({}),
     host: section({
@@ -78,19 +82,84 @@ const readMachine = parserOf("the machine description", (z) => {
       sharedGBps: rate.optional(),
       diskGBps: rate.default(2),
     }).prefault({}),
+  };
+
+  const agent = section({
+    name: z
+      .string()
+      .regex(/^[^/]+$/, "expected a name that is not empty and has no slash")
+      .optional(),
+    count: z.int().min(0).max(MAX_AGENTS).default(1),
+    ...computer,
+  });
+
+  return section({
+    $schema: z.string().optional(),
+    version: z.literal(1, "expected 1, the only version that this Millrace reads"),
+    description: z.string().optional(),
+    ...computer,
+    agents: z.array(agent).optional(),
+    network: section({
+      GBps: rate.default(USUAL_NETWORK.GBps),
+      latencyMs: z.number().min(0).max(1e9).default(USUAL_NETWORK.latencyMs),
+    }).optional(),
   });
 });
 
 export type FullMachine = ReturnType<typeof readMachine>;
 export type FullGpu = FullMachine["gpus"][number];
 export type FullCpu = FullMachine["cpu"];
+export type FullNetwork = NonNullable<FullMachine["network"]>;
+
+/** The program's host, or one agent. */
+export interface Computer extends Pick<FullMachine, "gpus" | "cpu" | "host"> {
+  readonly agent?: string;
+}
 
 export function completeMachine(json: unknown = { version: 1 }): FullMachine {
-  return readMachine(json);
+  const machine = readMachine(json);
+  const problem = problemWithAgents(machine);
+  if (problem) throw badFile(`the machine description is not valid: agents: ${problem}`);
+  return machine;
+}
+
+function problemWithAgents(machine: FullMachine): string | undefined {
+  const count = countOf(machine.agents ?? []);
+  if (count > MAX_AGENTS) return `expected at most ${MAX_AGENTS} in all, not ${count}`;
+  const names = new Set<string>();
+  let [gpus, workers] = [0, 0];
+  for (const { agent, ...computer } of computersOf(machine)) {
+    gpus += countOf(computer.gpus);
+    workers += computer.cpu.workers;
+    if (agent === undefined) continue;
+    if (RESERVED_NAME.test(agent)) return `${show(agent)} is the name of a device or a space; choose another`;
+    if (names.has(agent)) return `two are called ${show(agent)}; give each a name of its own`;
+    names.add(agent);
+  }
+  if (gpus > MAX_GPUS) return `expected at most ${MAX_GPUS} GPUs on all the hosts, not ${gpus}`;
+  if (workers > MAX_WORKERS_IN_ALL)
+    return `expected at most ${MAX_WORKERS_IN_ALL} workers on all the hosts, not ${workers}`;
+  return undefined;
+}
+
+/** The program's host, and then one entry for each agent. */
+export function computersOf({ gpus, cpu, host, agents = [] }: FullMachine): Computer[] {
+  const computers: Computer[] = [{ gpus, cpu, host }];
+  for (const { name, count, ...parts } of agents) {
+    for (let at = 0; at < count; at++) {
+      const agent = name === undefined ? `agent${computers.length - 1}` : count === 1 ? name : `${name}${at}`;
+      computers.push({ ...parts, agent });
+    }
+  }
+  return computers;
+}
+
+export function networkOf({ network = USUAL_NETWORK }: FullMachine): FullNetwork {
+  return network;
 }
 
 /** One entry for each GPU. */
-export function gpusOf({ gpus }: FullMachine): FullGpu[] {
+export function gpusOf({ gpus }: Computer): FullGpu[] {
   return gpus.flatMap((gpu) => Array.from({ length: gpu.count }, () => gpu));
 }
 

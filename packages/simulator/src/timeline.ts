@@ -16,6 +16,12 @@ export class Timeline {
     events.splice(events.findLastIndex((event) => event.at > at) + 1, 0, { at, happen });
   }
 
+  /** Takes back the event that would call this function, if there is one. */
+  cancel(happen: () => void): void {
+    const index = this.#events.findLastIndex((event) => event.happen === happen);
+    if (index >= 0) this.#events.splice(index, 1);
+  }
+
   /** Moves to the next moment at which something happens, and lets all of it happen. False if nothing is due. */
   advance(): boolean {
     const events = this.#events;

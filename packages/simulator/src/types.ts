@@ -46,9 +46,8 @@ export interface CpuDescription extends ProcessorDescription {
   readonly workers?: number;
 }
 
-export interface MachineDescription {
-  readonly version: 1;
-  readonly description?: string;
+/** The program's host, or an agent. */
+export interface ComputerDescription {
   readonly gpus?: readonly GpuDescription[];
   readonly cpu?: CpuDescription;
   readonly host?: {
@@ -59,6 +58,26 @@ export interface MachineDescription {
     /** What all the GPUs' transfers share. Without it, each GPU has a link of its own. */
     readonly sharedGBps?: number;
     readonly diskGBps?: number;
+  };
+}
+
+export interface AgentDescription extends ComputerDescription {
+  /** With a `count` above 1, a number from 0 is added to it. By default agents are `agent0`, `agent1`, … */
+  readonly name?: string;
+  /** How many of this kind there are. */
+  readonly count?: number;
+}
+
+export interface MachineDescription extends ComputerDescription {
+  readonly version: 1;
+  readonly description?: string;
+  /** The other hosts. */
+  readonly agents?: readonly AgentDescription[];
+  readonly network?: {
+    /** What each host can send, and at the same time receive. 100 Gbit/s is 12.5. */
+    readonly GBps?: number;
+    /** A round trip between two hosts. */
+    readonly latencyMs?: number;
   };
 }
 
@@ -91,8 +110,10 @@ export interface SimulationResult {
   /** No schedule takes fewer seconds, even with free transfers. */
   readonly lowerBound: number;
   readonly tasks: number;
-  /** To and from GPUs, or between a workflow's processors. */
+  /** To and from GPUs and between hosts, or between a workflow's processors. */
   readonly bytesMoved: number;
+  /** The part of `bytesMoved` that went between hosts. Only a simulation with agents has it, and no workflow does. */
+  readonly networkBytes?: number;
   readonly devices: readonly SimulatedDevice[];
 }
 

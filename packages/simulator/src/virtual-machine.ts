@@ -17,6 +17,8 @@ export interface VirtualMachine {
   readonly trueCosts: CostModel;
   /** The bytes that have been moved to and from its devices so far. */
   readonly bytesMoved: number;
+  /** The part of them that went between hosts, if it has several. */
+  readonly networkBytes?: number;
 }
 
 /** A space whose blocks take no memory. */
@@ -33,8 +35,8 @@ export function virtualSpace(id: string, budget: number, block = NOWHERE): Space
   return { id, pool, budget };
 }
 
-export function virtualDisk(): SpaceSpec {
-  return virtualSpace("disk", UNLIMITED, { kind: "file", path: "", offset: 0 });
+export function virtualDisk(id = "disk"): SpaceSpec {
+  return virtualSpace(id, UNLIMITED, { kind: "file", path: "", offset: 0 });
 }
 
 export function virtualLabel(id: string, kind: DeviceLabel["kind"], name: string): DeviceLabel {
@@ -42,9 +44,16 @@ export function virtualLabel(id: string, kind: DeviceLabel["kind"], name: string
 }
 
 /** What the description leaves out is as on an H100. */
-export function describedLabel(id: string, gpu: FullGpu): DeviceLabel {
+export function describedLabel(identity: Pick<DeviceLabel, "id" | "agent">, gpu: FullGpu): DeviceLabel {
   const { name, api, integrated, workgroupBytes = 48 * 1024, workgroupThreads = 1024 } = gpu;
   const { computeCapability = 90, multiprocessors = 132 } = gpu;
   const card = api === "cuda" && { api, computeCapability, multiprocessors };
-  return { ...virtualLabel(id, "gpu", name), integrated, workgroupBytes, workgroupThreads, ...card };
+  return {
+    ...virtualLabel(identity.id, "gpu", name),
+    ...identity,
+    integrated,
+    workgroupBytes,
+    workgroupThreads,
+    ...card,
+  };
 }

@@ -81,12 +81,14 @@ export class VirtualRuntime extends Submitter implements Simulation {
 
   #result(): SimulationResult {
     const { wallMs, tasks, devices } = this.stats();
+    const { bytesMoved, networkBytes } = this.#machine;
     return {
       simulated: true,
       makespan: wallMs / MS_IN_SECOND,
       lowerBound: this.#lowerBoundMs / MS_IN_SECOND,
       tasks: tasks.done,
-      bytesMoved: this.#machine.bytesMoved,
+      bytesMoved,
+      ...(networkBytes !== undefined && { networkBytes }),
       devices: devices.map(({ id, name, busyMs, bytesIn, bytesOut, memory, tasks: count }, index) => {
         const { workers } = this.#core.devices[index];
         const utilisation = busyMs > 0 ? Math.min(1, busyMs / (workers * wallMs)) : 0;

@@ -1,6 +1,6 @@
 import { invalid, isRecord, show } from "@millrace/base";
 import type { DeviceInfo } from "@millrace/scheduler";
-import { completeMachine, gpusOf } from "../machine-description.js";
+import { completeMachine, type Computer, computersOf, gpusOf, networkOf } from "../machine-description.js";
 import { parserOf } from "../parse.js";
 import type { MachineDescription } from "../types.js";
 import { readFlatWfFormat, type WfInstance } from "./flat-wfformat.js";
@@ -43,18 +43,16 @@ interface Node extends Pick<DeviceInfo, "name" | "kind"> {
   /** Seconds for a byte to arrive, and to leave. */
   readonly inward: number;
   readonly outward: number;
+  readonly agent?: string;
+  /** Seconds for a byte to go to another host. */
+  readonly across: number;
 }
 
-/** Each GPU and each CPU worker is a node. The workers share the host's memory. */
-function nodesOf(description: MachineDescription | undefined): Node[] {
-  if (description === undefined) {
-    const node = { kind: "cpu" as const, speed: 1, inward: 1 / USUAL_BYTES_PER_SECOND, outward: 0 };
-    return Array.from({ length: USUAL_NODES }, (_, index) => ({ ...node, name: `node ${index}` }));
-  }
-  const machine = completeMachine(description);
-  const { cpu } = machine;
+/** Each GPU and each CPU worker is a node. The workers share their host's memory. */
+function nodesOn(computer: Computer, across: number): Node[] {
+  const { cpu, agent } = computer;
   const nodes = [
-    ...gpusOf(machine).map((gpu) => ({
+    ...gpusOf(computer).map((gpu) => ({
       ...gpu,
       kind: "gpu" as const,
       inward: 1e-9 / gpu.uploadGBps,
@@ -62,6 +60,16 @@ function nodesOf(description: MachineDescription | undefined): Node[] {
     })),
     ...Array.from({ length: cpu.workers }, () => ({ ...cpu, kind: "cpu" as const, inward: 0, outward: 0 })),
   ];
+  return nodes.map((node) => ({ ...node, agent, across, name: agent ? `${node.name} on ${agent}` : node.name }));
+}
+
+function nodesOf(description: MachineDescription | undefined): Node[] {
+  if (description === undefined) {
+    const node = { kind: "cpu" as const, speed: 1, inward: 1 / USUAL_BYTES_PER_SECOND, outward: 0, across: 0 };
+    return Array.from({ length: USUAL_NODES }, (_, index) => ({ ...node, name: `node ${index}` }));
+  }
+  const machine = completeMachine(description);
+  const nodes = computersOf(machine).flatMap((computer) => nodesOn(computer, 1e-9 / networkOf(machine).GBps));
   if (nodes.length === 0) throw invalid("the machine has neither a GPU nor a CPU worker", "NO_DEVICE");
   return nodes;
 }
@@ -106,6 +114,9 @@ export function readWfFormat(json: Record<string, unknown>, machine: MachineDesc
     tasks,
     edges: edgesOf(specification),
     runSeconds: (task, node) => seconds[task] / nodes[node].speed,
-    linkSpeed: (from, to) => 1 / (nodes[from].outward + nodes[to].inward),
+    linkSpeed(from, to): number {
+      const { outward, agent, across } = nodes[from];
+      return 1 / (outward + (agent === nodes[to].agent ? 0 : across) + nodes[to].inward);
+    },
   };
 }
