@@ -1,4 +1,7 @@
 import type { PolicyBuffer, PolicyDevice, PolicyMachine, PolicyTask } from "../policy.js";
+import { HostLayout, type HostPlan, planHosts, resultOf } from "./host-layout.js";
+import { agentOf, type GpuHost, hostsOf } from "./hosts.js";
+import { blockCyclic, positionOf } from "./tile-patterns.js";
 
 /**
  * Taking a buffer from its owner counts as this many transfers, because the inputs of all its later tasks must follow
@@ -9,13 +12,21 @@ const MIGRATION_PENALTY = 40;
  * `MIGRATION_PENALTY` is waived when the owner has `work` times the other GPU's work, or takes `time` times as long.
  */
 const TOLERANCE = { work: 1.5, time: 1.2 };
+/**
+ * With more GPUs than this on several hosts, the tasks that write a matrix's tiles wait for their owners, whoever else
+ * is idle. Comparing all the GPUs for each task would take longer than the tasks do, and send more over the network.
+ */
+const MOST_GPUS_UNBOUND = 4;
 
 /**
  * Assigns a matrix's tiles to the GPUs block-cyclically, so that each row and each column of tiles is worked on
- * by few of them, and what it reads is sent to few. No choice made one task at a time finds that pattern.
+ * by few of them, and what it reads is sent to few. No choice made one task at a time finds that pattern. If the
+ * GPUs are on several hosts, `planHosts` chooses which of those take part.
  */
 export class TileDistribution {
-  readonly #assigned = new WeakMap<PolicyBuffer, PolicyDevice | undefined>();
+  readonly #hosts: readonly GpuHost[];
+  #plan: HostPlan;
+  #assigned = new WeakMap<PolicyBuffer, PolicyDevice | undefined>();
 
   /** By device index: the time of the unfinished tasks that write its buffers, as of the last count. */
   #workMs: number[];
@@ -25,10 +36,16 @@ export class TileDistribution {
     private readonly gpus: readonly PolicyDevice[],
   ) {
     this.#workMs = machine.devices.map(() => 0);
+    this.#hosts = hostsOf(gpus, machine);
+    this.#plan = { layout: new HostLayout(this.#hosts.slice(0, 1), blockCyclic(1)), tiles: new WeakSet() };
   }
 
   countWork(tasks: readonly PolicyTask[]): void {
     if (this.gpus.length < 2) return;
+    if (this.#hosts.length > 1) {
+      this.#plan = planHosts(tasks, this.#hosts, this.#plan.layout, this.machine);
+      this.#assigned = new WeakMap();
+    }
     this.#workMs = this.#workMs.map(() => 0);
     for (const task of tasks) {
       const owner = task.pending ? this.#ownerOf(resultOf(task)) : undefined;
@@ -36,15 +53,36 @@ export class TileDistribution {
     }
   }
 
+  /** The GPU that the task must wait for, if the plan for several hosts names one. */
+  boundGpuOf(task: PolicyTask): PolicyDevice | undefined {
+    if (this.#hosts.length < 2) return undefined;
+    const { tiles } = this.#plan;
+    const isBinding = this.gpus.length > MOST_GPUS_UNBOUND;
+    const result = resultOf(task);
+    const isPlanned = result !== undefined && tiles.has(result);
+    // A task that makes something small from a tile stays with the tile, whose next writer would wait for it to travel.
+    const tile = isPlanned ? result : task.buffers.find((each) => each.bytes > (result?.bytes ?? 0) && tiles.has(each));
+    if (!tile || (isPlanned && !isBinding)) return undefined;
+    const owner = isBinding ? this.#assignedOwnerOf(tile) : this.#ownerOf(tile);
+    return owner && task.canRunOn(owner) && !this.machine.isRisky(task, owner) ? owner : undefined;
+  }
+
   /** What it costs, beyond the transfers themselves, to run the task on another GPU than its result's owner. */
   migrationPenaltyMs(task: PolicyTask, gpu: PolicyDevice): number {
     const { machine } = this;
+    const bound = this.boundGpuOf(task);
+    if (bound) return bound === gpu ? 0 : Infinity;
     const result = this.gpus.length < 2 ? undefined : resultOf(task);
     const owner = this.#ownerOf(result);
     if (!result || !owner || owner === gpu || !task.canRunOn(owner)) return 0;
     if (machine.runMs(task, owner) > TOLERANCE.time * machine.runMs(task, gpu)) return 0;
     const isOverworked = this.#workMs[owner.index] > TOLERANCE.work * this.#workMs[gpu.index];
-    return machine.transferMs(result, gpu, owner) * (isOverworked ? 1 : MIGRATION_PENALTY);
+    // The count leaves out that a GPU on another host must fetch the inputs of the buffer's later tasks. If that GPU is
+    // also slower, it would take more buffers than it can finish in time.
+    const isFarAndSlow =
+      agentOf(gpu) !== agentOf(owner) && machine.runMs(task, gpu) > TOLERANCE.time * machine.runMs(task, owner);
+    const whenOverworked = isFarAndSlow ? Math.min(MIGRATION_PENALTY, machine.usesOf(result) / 2) : 1;
+    return machine.transferMs(result, gpu, owner) * (isOverworked ? whenOverworked : MIGRATION_PENALTY);
   }
 
   /** Moves the work of the result's later tasks to the account of the GPU that has taken this one. */
@@ -64,29 +102,14 @@ export class TileDistribution {
     let holder: PolicyDevice | undefined;
     let holders = 0;
     for (const gpu of gpus) if (machine.holds(gpu, buffer) && holders++ === 0) holder = gpu;
-    if (holders === 1) return holder;
-    if (!this.#assigned.has(buffer)) this.#assigned.set(buffer, this.#assign(buffer));
+    return holders === 1 ? holder : this.#assignedOwnerOf(buffer);
+  }
+
+  #assignedOwnerOf(buffer: PolicyBuffer): PolicyDevice | undefined {
+    if (!this.#assigned.has(buffer)) {
+      const position = positionOf(buffer, this.machine);
+      this.#assigned.set(buffer, position && this.#plan.layout.ownerAt(position));
+    }
     return this.#assigned.get(buffer);
   }
-
-  #assign(buffer: PolicyBuffer): PolicyDevice | undefined {
-    const tile = this.machine.tileOf(buffer);
-    if (!tile) return undefined;
-    const { length: count } = this.gpus;
-    const [row = 0, ...others] = tile.at.filter((_, axis) => tile.grid[axis] > 1);
-    if (others.length === 0) return this.gpus[row % count];
-    let rows = Math.floor(Math.sqrt(count));
-    while (count % rows !== 0) rows--;
-    const columns = count / rows;
-    return this.gpus[(row % rows) * columns + (others.reduce((sum, index) => sum + index) % columns)];
-  }
-}
-
-/** The largest buffer that the task writes. */
-function resultOf(task: PolicyTask): PolicyBuffer | undefined {
-  let result: PolicyBuffer | undefined;
-  for (const [slot, buffer] of task.buffers.entries()) {
-    if (task.writes(slot) && buffer.bytes > (result?.bytes ?? 0)) result = buffer;
-  }
-  return result;
 }

@@ -1,0 +1,20 @@
+import type { PolicyDevice, PolicyMachine } from "../policy.js";
+
+/** The GPUs that exchange data without the network. */
+export interface GpuHost {
+  readonly gpus: readonly PolicyDevice[];
+  /** The device that works in the host's memory. Transfers between two of these cross the network and nothing else. */
+  readonly cpu: PolicyDevice;
+}
+
+export function agentOf(device: PolicyDevice): string | undefined {
+  return (device as { label?: { agent?: string } }).label?.agent;
+}
+
+/** The hosts of these GPUs, in the order of the devices. */
+export function hostsOf(gpus: readonly PolicyDevice[], { devices }: PolicyMachine): GpuHost[] {
+  return [...new Set(gpus.map(agentOf))].map((agent) => {
+    const own = gpus.filter((gpu) => agentOf(gpu) === agent);
+    return { gpus: own, cpu: devices.findLast((each) => !each.prefetches && agentOf(each) === agent) ?? own[0] };
+  });
+}
