@@ -1,3 +1,4 @@
+import { formatBytes } from "@millrace/base";
 import {
   createSimulation,
   isWorkflow,
@@ -79,7 +80,9 @@ export async function simulate(file: string, flags: SimulateFlags): Promise<numb
   const observe: Observer = (simulation) => (recording = writeViews && record(simulation, { simulated: true }));
   const result = await (isWorkflow(document.value) ? playWorkflow : playGraph)(document, options, observe);
   if (recording) await writeViews?.(recording);
+  const { networkBytes } = result;
+  const network = networkBytes === undefined ? [] : [`${formatBytes(networkBytes)} went between hosts.`];
   if (json) printJson(result);
-  else print(formatSimulation(result).join("\n"));
+  else print([...formatSimulation(result), ...network].join("\n"));
   return EXIT.ok;
 }
