@@ -1,4 +1,5 @@
 import type { Workload } from "../harness/workload.js";
+import { simulatedHosts } from "../simulated/hosts.js";
 import { simulatedPolicies, simulatedScaling } from "../simulated/workloads.js";
 import { arrays } from "./arrays.js";
 import { balance } from "./balance.js";
@@ -56,4 +57,5 @@ export const WORKLOADS: readonly Workload[] = [
   metg,
   simulatedScaling,
   simulatedPolicies,
+  simulatedHosts,
 ];
