@@ -13,6 +13,8 @@ import {
 const WORTH_CHANGING = 0.95;
 /** A tile with less work than this is left out of the plan, because a round trip to another host takes longer. */
 const LEAST_TILE_MS = 0.05;
+/** An elementwise kernel or a stencil reads no more tiles than this. */
+const FEW_TILES = 3;
 
 /** Deals tiles out among some hosts, and then block-cyclically among each one's GPUs. */
 export class HostLayout {
@@ -33,7 +35,7 @@ export class HostLayout {
 
 export interface HostPlan {
   readonly layout: HostLayout;
-  /** The tiles of matrices that pending tasks write. Tiles along one axis share few inputs, and are left out. */
+  /** The tiles that pending tasks write, and that are costly to move because their tasks share many inputs. */
   readonly tiles: WeakSet<PolicyBuffer>;
 }
 
@@ -98,6 +100,17 @@ class TiledWork {
     this.#speeds = machine.devices.map((device) =>
       longest?.task.canRunOn(device) ? longest.ms / machine.runMs(longest.task, device) : 0,
     );
+  }
+
+  /**
+   * The tiles of matrices, and those along one axis that are made from many others, as the panels of a factorisation
+   * are. The rest are better shared out one task at a time.
+   */
+  interdependent(): PolicyBuffer[] {
+    const { tiles } = this;
+    const readsMany = ({ inputs }: TileWork): boolean =>
+      [...inputs].filter((input) => tiles.has(input)).length > FEW_TILES;
+    return [...tiles].filter(([, work]) => work.position.column !== undefined || readsMany(work)).map(([tile]) => tile);
   }
 
   /** The speed of a host whose GPUs all get the same work. */
@@ -167,9 +180,8 @@ export function planHosts(
   const best = layoutsOver(fastestFirst)
     .map(estimate)
     .reduce((a, b) => (b.ms < a.ms ? b : a));
-  const ofMatrices = [...work.tiles].filter(([, { position }]) => position.column !== undefined);
   return {
     layout: best.ms < WORTH_CHANGING * estimate(present).ms ? best.layout : present,
-    tiles: new WeakSet(ofMatrices.map(([tile]) => tile)),
+    tiles: new WeakSet(work.interdependent()),
   };
 }
