@@ -1,4 +1,4 @@
-import { cholesky, matmul } from "@millrace/kernels";
+import { cholesky, lu, matmul } from "@millrace/kernels";
 import { createSimulation, parseMachine, record, simulateWorkflow } from "@millrace/library";
 import { describe, expect, test } from "vitest";
 import { listen } from "../../runtime/test/support.js";
@@ -196,4 +196,14 @@ test("a recording shows the agents' devices and the network", () => {
   factor({ ...cluster(3, 1, 12.5), gpus: [] }, {}, 8192, (each) => (recording = record(each, { simulated: true })));
   expect(JSON.stringify(recording.trace())).toContain("agent0/host");
   expect(recording.report()).toContain("agent0/gpu0");
+});
+
+test("auto does not spread an LU whose chain of panels would spend longer on the network than it saves", () => {
+  const [one, six] = [1, 6].map((hosts) => {
+    const simulation = createSimulation({ machine: cluster(hosts, 1, 5) });
+    const a = simulation.buffer({ type: "f32", shape: [32_768, 32_768] });
+    simulation.submit(lu, { a, pivots: simulation.buffer({ type: "i32", shape: [32_768] }) }, { tile: 2048 });
+    return simulation.run().makespan;
+  });
+  expect(six / one).toBeLessThan(1.1);
 });

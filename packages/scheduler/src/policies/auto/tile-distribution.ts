@@ -1,7 +1,9 @@
 import type { PolicyBuffer, PolicyDevice, PolicyMachine, PolicyTask } from "../policy.js";
-import { HostLayout, type HostPlan, planHosts, resultOf } from "./host-layout.js";
+import { HostLayout } from "./host-layout.js";
+import { type HostPlan, planHosts } from "./host-plan.js";
 import { agentOf, type GpuHost, hostsOf } from "./hosts.js";
 import { blockCyclic, positionOf } from "./tile-patterns.js";
+import { resultOf } from "./tiled-work.js";
 
 /**
  * Taking a buffer from its owner counts as this many transfers, because the inputs of all its later tasks must follow
