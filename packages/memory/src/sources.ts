@@ -75,7 +75,8 @@ export class Sources {
   #compare(a: Space, b: Space, to: Space, isOriginInB = false): number {
     const { routes } = this;
     const nearer = routes.distance(a, to) - routes.distance(b, to);
-    return nearer || preferenceOf(a) - (isOriginInB ? ORIGIN : preferenceOf(b));
+    // Of equally good hosts the least busy is taken, or else the first one would serve all the others.
+    return nearer || preferenceOf(a) - (isOriginInB ? ORIGIN : preferenceOf(b)) || a.sending - b.sending;
   }
 }
 

@@ -57,6 +57,8 @@ export class Space {
   pinned = 0;
   /** The part of `pinned` that is being written back to make room. */
   leaving = 0;
+  /** How many transfers are under way from it to another host's memory. */
+  sending = 0;
   /** The sum of all its allocations so far. */
   allocated = 0;
   /** Counts the uses of its blocks, so that they can be ordered by their last use. */

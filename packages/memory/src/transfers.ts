@@ -78,10 +78,14 @@ export class Transfers {
       end?.touch();
     }
     if (from) from.outgoing += outgoing;
+    const [sender, receiver] = [source.space, target.space];
+    const sending = Number(sender !== receiver && sender.traits.isAddressable && receiver.traits.isAddressable);
+    sender.sending += sending;
     this.inFlight++;
     this.#countFileRead(source, 1);
     const finish: Transfer["finish"] = (error, startedAt, endedAt) => {
       if (!error) this.onSucceeded(transfer, startedAt, endedAt);
+      sender.sending -= sending;
       this.inFlight--;
       this.#countFileRead(source, -1);
       if (!error) countBytes(transfer);

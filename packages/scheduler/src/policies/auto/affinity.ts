@@ -10,7 +10,7 @@ const HELD_UP_MS = 5;
  * Idle workers look for a task to steal after every event. After finding none in a backlog, they skip it for this long,
  * unless it grows by this factor.
  */
-const RETRY = { ms: 10, growth: 1.25 };
+export const RETRY = { ms: 10, growth: 1.25 };
 /** A thief whose time is only a guess must promise to be this many times quicker than the owner. */
 const GUESS_MARGIN = 1.5;
 

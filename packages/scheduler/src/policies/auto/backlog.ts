@@ -19,6 +19,8 @@ export class Backlog {
   readonly movable: TaskQueue;
   /** How long `movable` was when the workers last found nothing in it to steal, and until when that holds. */
   failedSteal = { length: 0, until: 0 };
+  /** The same for its own device as a thief, and all the backlogs of other hosts together. */
+  failedFarSteal = { length: 0, until: 0 };
 
   constructor(
     readonly device: PolicyDevice,

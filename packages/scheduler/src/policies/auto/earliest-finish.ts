@@ -23,7 +23,10 @@ export function chooseByEarliestFinish(
     .flatMap((backlog) => backlog.choices(MOST_CONSIDERED))
     .filter(({ task }) => isUrgent(task))
     .toSorted((a, b) => byUrgency(a.task, b.task));
-  const devices = [asking, ...forecast.devices.filter((device) => device !== asking)];
+  const others = backlogs
+    .map(({ device }) => device)
+    .filter((each) => each !== asking && forecast.devices.includes(each));
+  const devices = [asking, ...others];
   const freeIn = devices.map((device) => forecast.freeInMs(device));
   for (const choice of urgent) {
     let winner = -1;

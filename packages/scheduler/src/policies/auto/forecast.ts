@@ -30,10 +30,12 @@ export class Forecast {
     this.#busyUntil = machine.devices.map(() => 0);
   }
 
-  /** The only device that can run the task, if there is only one. */
+  /** The only device that can run the task, if there is only one, or the GPU that its tile is bound to. */
   onlyDevice(task: PolicyTask): PolicyDevice | undefined {
     const { devices } = this;
     if (devices.length === 1) return devices[0];
+    const bound = this.distribution.boundGpuOf(task);
+    if (bound) return bound;
     let only: PolicyDevice | undefined;
     for (let at = 0; at < devices.length; at++) {
       if (!task.canRunOn(devices[at])) continue;

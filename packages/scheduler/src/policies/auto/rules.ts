@@ -1,8 +1,9 @@
 import type { PolicyDevice, PolicyTask } from "../policy.js";
-import { chooseByAffinity, stealable } from "./affinity.js";
+import { chooseByAffinity, RETRY, stealable } from "./affinity.js";
 import type { Backlog, Choice } from "./backlog.js";
 import { chooseByEarliestFinish } from "./earliest-finish.js";
 import type { Forecast } from "./forecast.js";
+import { agentOf } from "./hosts.js";
 
 /** A rule's answer that the device should take nothing for now. */
 const STAY_IDLE = "stay idle";
@@ -12,6 +13,8 @@ interface Request {
   readonly device: PolicyDevice;
   /** By device index. */
   readonly backlogs: readonly Backlog[];
+  /** The backlogs that it looks at after every event: all of them, or on a wide machine those of its own host. */
+  readonly near: readonly Backlog[];
   readonly forecast: Forecast;
   /** The first task of the device's own backlog. */
   readonly own: Choice | undefined;
@@ -31,16 +34,11 @@ const RULES: readonly Rule[] = [
   leaveLastTaskToFasterIdleDevice,
   takeOwnTask,
   stealTask,
+  stealFromAnotherHost,
 ];
 
-function takeUrgentTaskIfFirstToFinish({
-  device,
-  backlogs,
-  forecast,
-  isUrgent,
-  hasUrgent,
-}: Request): Choice | undefined {
-  return hasUrgent ? chooseByEarliestFinish(device, backlogs, forecast, isUrgent) : undefined;
+function takeUrgentTaskIfFirstToFinish({ device, near, forecast, isUrgent, hasUrgent }: Request): Choice | undefined {
+  return hasUrgent ? chooseByEarliestFinish(device, near, forecast, isUrgent) : undefined;
 }
 
 /**
@@ -70,12 +68,29 @@ function takeOwnTask({ device, backlogs, own, isUrgent }: Request): Choice | und
   return backlogs[device.index].choices().find(({ task }) => !isUrgent(task));
 }
 
-function stealTask({ device, backlogs, forecast, isUrgent }: Request): Choice | undefined {
+function stealTask({ device, near, forecast, isUrgent }: Request): Choice | undefined {
   // An urgent task is normally left to the first rule. But a device that has not been timed on it could lose that
   // comparison for ever on a guess, so such a device may steal it.
   const mayBeStolen = ({ task }: Choice): boolean => !isUrgent(task) || !forecast.machine.isMeasured(task, device);
-  const choices = backlogs.flatMap((victim) => (victim.device === device ? [] : stealable(device, victim, forecast)));
+  const choices = near.flatMap((victim) => (victim.device === device ? [] : stealable(device, victim, forecast)));
   return chooseByAffinity(device, choices.filter(mayBeStolen), forecast);
+}
+
+/** There are many such thieves and victims, so a thief that finds nothing waits before it looks again. */
+function stealFromAnotherHost({ device, backlogs, near, forecast }: Request): Choice | undefined {
+  if (near === backlogs) return undefined;
+  const { now } = forecast.machine;
+  const own = backlogs[device.index];
+  const far = backlogs.filter((each) => each.movable.length > 0 && !near.includes(each));
+  const length = far.reduce((sum, { movable }) => sum + movable.length, 0);
+  if (now < own.failedFarSteal.until && length <= RETRY.growth * own.failedFarSteal.length) return undefined;
+  const choice = chooseByAffinity(
+    device,
+    far.flatMap((victim) => stealable(device, victim, forecast)),
+    forecast,
+  );
+  if (!choice) own.failedFarSteal = { length, until: now + RETRY.ms };
+  return choice;
 }
 
 /** The default policy's choice for a device. With `keepsOrder`, critical paths do not make a task urgent. */
@@ -91,10 +106,13 @@ export function choose(
   const followsPaths = !keepsOrder && !(own && backlogs.some((each) => each.hasOtherScopeThan(own.task)));
   const outranksOwn = (task: PolicyTask): boolean =>
     task.priority === (priority ?? task.priority) ? task.rank > 0 && followsPaths : task.priority > (priority ?? 0);
-  const hasUrgent = backlogs.some(
+  const near = forecast.distribution.isWide
+    ? backlogs.filter((each) => agentOf(each.device) === agentOf(device))
+    : backlogs;
+  const hasUrgent = near.some(
     ({ movable: { first }, device: home }) => first && outranksOwn(first) && forecast.isLong(first, home),
   );
-  const request = { device, backlogs, forecast, own, hasUrgent, isUrgent: hasUrgent ? outranksOwn : () => false };
+  const request = { device, backlogs, near, forecast, own, hasUrgent, isUrgent: hasUrgent ? outranksOwn : () => false };
   for (const rule of RULES) {
     const answer = rule(request);
     if (answer) return answer === STAY_IDLE ? undefined : answer;

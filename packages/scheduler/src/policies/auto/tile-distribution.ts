@@ -55,11 +55,16 @@ export class TileDistribution {
     }
   }
 
+  /** Whether the GPUs are on several hosts, and too many to compare for each task. */
+  get isWide(): boolean {
+    return this.#hosts.length > 1 && this.gpus.length > MOST_GPUS_UNBOUND;
+  }
+
   /** The GPU that the task must wait for, if the plan for several hosts names one. */
   boundGpuOf(task: PolicyTask): PolicyDevice | undefined {
     if (this.#hosts.length < 2) return undefined;
     const { tiles } = this.#plan;
-    const isBinding = this.gpus.length > MOST_GPUS_UNBOUND;
+    const isBinding = this.isWide;
     const result = resultOf(task);
     const isPlanned = result !== undefined && tiles.has(result);
     // A task that makes something small from a tile stays with the tile, whose next writer would wait for it to travel.
@@ -72,8 +77,6 @@ export class TileDistribution {
   /** What it costs, beyond the transfers themselves, to run the task on another GPU than its result's owner. */
   migrationPenaltyMs(task: PolicyTask, gpu: PolicyDevice): number {
     const { machine } = this;
-    const bound = this.boundGpuOf(task);
-    if (bound) return bound === gpu ? 0 : Infinity;
     const result = this.gpus.length < 2 ? undefined : resultOf(task);
     const owner = this.#ownerOf(result);
     if (!result || !owner || owner === gpu || !task.canRunOn(owner)) return 0;
