@@ -6,7 +6,7 @@ import { emptyTasks, OUTPUTS } from "../data/empty-tasks.js";
 import { largeProduct, Product } from "../data/product.js";
 import { jsonLinesOf, runProgram } from "../harness/programs.js";
 import { expectEqual, perTask, rate, timeOnce } from "../harness/trial.js";
-import type { Target, Workload } from "../harness/workload.js";
+import { cluster, type Workload } from "../harness/workload.js";
 import { runDask } from "../peers/external.js";
 import { ONE_WORKER, startCluster, withProcesses } from "./agents.js";
 import type { LinkPlan, LinkTimes } from "./link-main.js";
@@ -15,8 +15,6 @@ import { type Namespace, Network } from "./namespaces.js";
 const TWO_AGENTS = ["a", "b"].map((name) => ({ name, flags: ONE_WORKER }));
 const PATTERNS = ["independent", "chained"] as const;
 
-const inSet = (...targets: Target[]): Target[] => targets.map((target) => ({ ...target, set: "cluster" }));
-
 function driverOf(servers: string, agents: number): RuntimeOptions {
   return { gpus: "none", workers: 0, cluster: { servers, agents } };
 }
@@ -24,7 +22,7 @@ function driverOf(servers: string, agents: number): RuntimeOptions {
 export const clusterTasks: Workload = {
   name: "cluster-tasks",
   summary: "the time for each empty task on two agents",
-  targets: inSet(
+  targets: cluster(
     ...PATTERNS.map((pattern) => ({
       claim: `time, ${pattern}, against Dask distributed`,
       of: pattern,
@@ -40,10 +38,14 @@ export const clusterTasks: Workload = {
     );
     await withProcesses(bench, "two agents", async (processes) => {
       const driver = driverOf(await startCluster(bench, processes, TWO_AGENTS), 2);
-      for (const pattern of PATTERNS)
-        await bench.timeOn(pattern, driver, (runtime) => emptyTasks(runtime, pattern, tasks), {
-          scale: perTask(tasks),
+      for (const pattern of PATTERNS) {
+        await bench.withRuntime(pattern, driver, async (runtime) => {
+          await bench.time(pattern, emptyTasks(runtime, pattern, tasks), { scale: perTask(tasks) });
+          const { devices, tasks: counts } = runtime.stats();
+          const busiest = Math.max(...devices.map((device) => device.tasks));
+          bench.value(`${pattern}, the busier agent's share`, "%", (100 * busiest) / counts.done);
         });
+      }
     });
     await runDask(bench, daskTasks, { scale: perTask(daskTasks), mostRepeats: 3 });
   },
@@ -54,7 +56,7 @@ const [TILES, RAW, ROUND_TRIP] = ["tiles", "a raw socket", "an empty task's roun
 export const clusterLink: Workload = {
   name: "cluster-link",
   summary: "tiles between two agents, on a link that is limited to 1 Gbit/s",
-  targets: inSet(
+  targets: cluster(
     { claim: "speed, against a raw socket", of: TILES, over: RAW, atLeast: 0.9 },
     { claim: "99% of control round trips meanwhile", of: ROUND_TRIP, below: 20 },
   ),
@@ -95,7 +97,7 @@ const [SPREAD, TOGETHER] = ["two agents of one worker", "one runtime with two wo
 export const clusterProduct: Workload = {
   name: "cluster-product",
   summary: "a product on the CPUs of two agents, from the driver's arrays back to one",
-  targets: inSet({ claim: "speed, against one runtime with two workers", of: SPREAD, over: TOGETHER, atLeast: 0.8 }),
+  targets: cluster({ claim: "speed, against one runtime with two workers", of: SPREAD, over: TOGETHER, atLeast: 0.8 }),
   run: (bench) =>
     withProcesses(bench, SPREAD, async (processes) => {
       const problem = new Product(bench.side(bench.size(6144, 256)), bench.settings.tile);
@@ -119,7 +121,7 @@ export const clusterGpu: Workload = {
   name: "cluster-gpu",
   summary: "the large product on an agent's GPU, behind a driver with no device",
   needsGpu: true,
-  targets: inSet(
+  targets: cluster(
     { claim: "time, with a checked result", of: REMOTE },
     { claim: "time, against the same GPU without an agent", of: REMOTE, over: LOCAL },
   ),

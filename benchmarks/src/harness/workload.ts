@@ -29,6 +29,11 @@ export function standardKernels(...targets: Target[]): Target[] {
   return targets.map((target) => ({ ...target, set: "standard-kernels" }));
 }
 
+/** Puts targets into the set for several machines. */
+export function cluster(...targets: Target[]): Target[] {
+  return targets.map((target) => ({ ...target, set: "cluster" }));
+}
+
 export interface Workload {
   readonly name: string;
   readonly summary: string;

@@ -1,6 +1,6 @@
 import { cholesky } from "@millrace/kernels";
 import { createSimulation, type MachineDescription, type SimulationResult } from "@millrace/library";
-import type { Workload } from "../harness/workload.js";
+import { cluster, type Workload } from "../harness/workload.js";
 import { simulateCholesky } from "./matrices.js";
 
 const HOSTS = 8;
@@ -30,18 +30,20 @@ const LOWER_BOUND = `simulated lower bound of ${HOSTS} hosts`;
 export const simulatedHosts: Workload = {
   name: "simulated-hosts",
   summary: `a 131072² Cholesky on ${HOSTS} simulated hosts of ${GPUS_IN_A_HOST} GPUs, at 100 Gbit/s`,
-  targets: Object.keys(CASES).flatMap((where) => [
-    {
-      claim: `simulated speed of ${HOSTS} hosts against one, ${where}`,
-      of: timeOn(1, where),
-      over: timeOn(HOSTS, where),
-    },
-    {
-      claim: `simulated time of ${HOSTS} hosts against the lower bound, ${where}`,
-      of: timeOn(HOSTS, where),
-      over: LOWER_BOUND,
-    },
-  ]),
+  targets: Object.keys(CASES).flatMap((where) =>
+    cluster(
+      {
+        claim: `simulated speed of ${HOSTS} hosts against one, ${where}`,
+        of: timeOn(1, where),
+        over: timeOn(HOSTS, where),
+      },
+      {
+        claim: `simulated time of ${HOSTS} hosts against the lower bound, ${where}`,
+        of: timeOn(HOSTS, where),
+        over: LOWER_BOUND,
+      },
+    ),
+  ),
   async run(bench) {
     const side = bench.side(bench.size(131_072, 8192));
     const triangleMs = (4 * side * (side + 1)) / 2 / (NETWORK_GBPS * 1e6);

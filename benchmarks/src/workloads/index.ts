@@ -1,3 +1,4 @@
+import { clusterGpu, clusterLink, clusterProduct, clusterTasks } from "../cluster/workloads.js";
 import type { Workload } from "../harness/workload.js";
 import { simulatedHosts } from "../simulated/hosts.js";
 import { simulatedPolicies, simulatedScaling } from "../simulated/workloads.js";
@@ -55,6 +56,10 @@ export const WORKLOADS: readonly Workload[] = [
   cpuProduct,
   cpuKernels,
   metg,
+  clusterTasks,
+  clusterLink,
+  clusterProduct,
+  clusterGpu,
   simulatedScaling,
   simulatedPolicies,
   simulatedHosts,

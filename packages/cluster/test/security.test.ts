@@ -211,7 +211,7 @@ describeCluster("an agent", () => {
     await runtime.submit(increment, { y: counter(runtime) }).done;
     const [address] = /http:[^ ]+\d/.exec(site.agents[0].log);
     expect(address).toMatch(/^http:\/\/127\.0\.0\.1:/);
-    for (const path of ["/", "/tiles/0"])
+    for (const path of ["/probe", "/tiles/0"])
       expect((await fetch(address + path, { headers: { authorization: "Bearer guess" } })).status).toBe(401);
   });
 });

@@ -53,6 +53,8 @@ export interface Link {
   readonly to: Space;
   /** Routes are chosen by this, and the cost model assumes it until it has measured the link. */
   readonly nominal: LinkSpeed;
+  /** What a trial has shown, if the link has had one. The cost model then starts from this. */
+  readonly probed?: LinkSpeed;
   /** Set if it copies in chunks of this size, and can relay them to or from another such link: see `filledBy`. */
   readonly chunkBytes?: number;
   start(transfer: Transfer): void;

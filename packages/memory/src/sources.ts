@@ -75,8 +75,11 @@ export class Sources {
   #compare(a: Space, b: Space, to: Space, isOriginInB = false): number {
     const { routes } = this;
     const nearer = routes.distance(a, to) - routes.distance(b, to);
-    // Of equally good hosts the least busy is taken, or else the first one would serve all the others.
-    return nearer || preferenceOf(a) - (isOriginInB ? ORIGIN : preferenceOf(b)) || a.sending - b.sending;
+    // Of equally good hosts, the program's is spared, since it alone has the inputs and may be on a slower link. Of the
+    // others the least busy is taken, or else the first one would serve them all.
+    const { memory } = this.topology.programHost;
+    const burden = Number(a === memory) - Number(b === memory) || a.sending - b.sending;
+    return nearer || preferenceOf(a) - (isOriginInB ? ORIGIN : preferenceOf(b)) || burden;
   }
 }
 

@@ -1,10 +1,7 @@
-import type { Link, LinkSpeed, Transfer } from "@millrace/memory";
+import type { Link, Transfer } from "@millrace/memory";
 import type { DescribedHost } from "./described-host.js";
 import { type FullNetwork, msToMove } from "./machine-description.js";
 import type { Timeline } from "./timeline.js";
-
-/** What a first run assumes of the network: 10 Gbit/s. */
-const NOMINAL: LinkSpeed = { latencyMs: 0.5, bytesPerMs: 1.25e6 };
 
 /** One direction of a host's network interface. The fields are the working state of `shareFairly`. */
 interface Port {
@@ -74,7 +71,8 @@ export class DescribedNetwork {
       const { now } = timeline;
       timeline.at(now + description.latencyMs, () => send(transfer, now));
     };
-    return { nominal: NOMINAL, start };
+    // Even a first run knows the speed, since a real driver tries each link when its agent joins.
+    return { nominal: { latencyMs: description.latencyMs, bytesPerMs: description.GBps * 1e6 }, start };
   }
 
   #portsOf(host: DescribedHost): { readonly sending: Port; readonly receiving: Port } {

@@ -19,6 +19,8 @@ export class AgentLine {
   endReason: string | undefined;
   /** The round trip of a ping, until one has been measured. */
   roundTripMs = 0.5;
+  /** The speed of its link to the driver, as it was probed. */
+  bytesPerMs = NaN;
   /** The agent's spaces, as they are in the driver's topology, in the agent's order. */
   readonly spaces: Space[] = [];
   #commands: Command[] = [];

@@ -200,8 +200,9 @@ export class Cluster {
   /** An agent joins only if its tile server can be reached, so that a wrong address shows before any task needs it. */
   #admit(member: Member, host: HostDescription): void {
     this.#client.probe(member.line.status.address, this.#closing.signal).then(
-      () =>
+      (bytesPerMs) =>
         this.#defer(() => {
+          member.line.bytesPerMs = bytesPerMs;
           member.host = host;
           this.#joinThoseReady();
         }),

@@ -4,11 +4,17 @@ import type { AgentLine } from "./agent-line.js";
 import { RemoteExecutor } from "./remote-executor.js";
 import type { RemoteTransfers } from "./remote-transfers.js";
 
-/**
- * What a network link is taken to be until it has been measured: 1 Gbit/s. A guess that is too low costs little, since
- * an idle agent still takes work that would otherwise wait, and the link is then measured.
- */
-const NETWORK_SPEED: LinkSpeed = { latencyMs: 0.5, bytesPerMs: 125e3 };
+/** Routes are chosen by this. It is the same for all links between hosts, so that a direct one is always preferred. */
+const NOMINAL: LinkSpeed = { latencyMs: 0.5, bytesPerMs: 125e3 };
+
+/** A link between two agents is not probed, and is taken to be as good as the worse of their links to the driver. */
+function speedsOf(...lines: AgentLine[]): Pick<Link, "nominal" | "probed"> {
+  const latencyMs = 2 * Math.max(...lines.map(({ roundTripMs }) => roundTripMs));
+  return {
+    nominal: NOMINAL,
+    probed: { latencyMs, bytesPerMs: Math.min(...lines.map(({ bytesPerMs }) => bytesPerMs)) },
+  };
+}
 
 export interface HostSurroundings {
   readonly topology: LinkGraph;
@@ -34,7 +40,7 @@ export function addRemoteHost(
     [far, own, "source"],
   ] as const) {
     const start: Link["start"] = (transfer) => transfers.withDriver(line, role, transfer, unreachable);
-    topology.connect({ from, to, nominal: NETWORK_SPEED, start });
+    topology.connect({ from, to, ...speedsOf(line), start });
   }
   for (const peer of peers) {
     connectAgents(line, peer, surroundings);
@@ -79,7 +85,7 @@ function connectAgents(from: AgentLine, to: AgentLine, { topology, transfers, wa
   const link: Link = {
     from: from.spaces[MEMORY],
     to: to.spaces[MEMORY],
-    nominal: NETWORK_SPEED,
+    ...speedsOf(from, to),
     start: (transfer) => transfers.between(from, to, transfer, cut),
   };
   topology.connect(link);

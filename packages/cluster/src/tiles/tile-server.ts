@@ -3,6 +3,7 @@ import { EventEmitter, once } from "node:events";
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import { createServer as createSecureServer } from "node:https";
 import type { AddressInfo } from "node:net";
+import { pipeline } from "node:stream/promises";
 import { ChurnMap, messageOf, MillraceError } from "@millrace/base";
 import { bytesOf, type LocalBox } from "@millrace/devices";
 import type { Access } from "../access.js";
@@ -23,7 +24,7 @@ export interface Offer {
 
 /**
  * An agent's HTTP server. All that a request can name is a ticket: a number that the driver has given to one end of one
- * transfer. It needs the lease's token for that.
+ * transfer, or else `/probe`, which sends zeros. It needs the lease's token for that.
  */
 export class TileServer {
   #tokenDigest: Buffer | undefined;
@@ -73,7 +74,7 @@ export class TileServer {
       response.setHeader("connection", "close");
       return answer(401);
     }
-    if (request.url === "/") return answer(204);
+    if (request.url === "/probe") return pipeline(endlessZeros, response);
     const ticket = Number(/^\/tiles\/(\d{1,15})$/.exec(request.url ?? "")?.[1]);
     if (Number.isNaN(ticket)) return answer(404);
 
@@ -97,6 +98,10 @@ export class TileServer {
     response.once("close", () => closed.abort());
     return (await once(this.#offered, String(ticket), closed))[0] as Offer;
   }
+}
+
+function* endlessZeros(): Generator<Buffer> {
+  for (const zeros = Buffer.alloc(2 ** 18); ;) yield zeros;
 }
 
 /** Comparing digests takes the same time whatever a stranger has guessed, and whatever its length. */

@@ -287,7 +287,7 @@ export class Core {
     const errorOf = ({ id }: Device): MillraceError =>
       new MillraceError("DEVICE_LOST", `${id} was lost: ${reason}`, { device: id });
     const error = errorOf(device);
-    for (const each of devices) [each.lost, each.hasLeft] = [true, false];
+    for (const each of devices) [each.lost, each.hasLeft, each.lossReason] = [true, false, reason];
     this.#dropValues(spaces, error);
     this.#withdrawFrom(devices);
     for (const each of devices) this.observers.deviceLost?.(each, each === device ? error : errorOf(each));

@@ -26,6 +26,8 @@ export class Device implements PolicyDevice {
   lost = false;
   /** It is `lost` because its host asked to leave, so that no value goes with it. */
   hasLeft = false;
+  /** Otherwise, why it is `lost`. */
+  lossReason = "";
   backlogMs = 0;
   /** How many jobs are on its lanes. */
   jobsInFlight = 0;
@@ -116,7 +118,7 @@ export class Device implements PolicyDevice {
     const { id } = this;
     const program = work.program as Program;
     if (!this.isNamedBy(on)) return `${id} is ruled out by on: "${on}"`;
-    const gone = `${id} ${this.hasLeft ? "has left" : "was lost"}`;
+    const gone = `${id} ${this.hasLeft ? "has left" : `was lost (${this.lossReason})`}`;
     const unusable = this.lost ? gone : this.workers === 0 ? `${id} has no workers` : undefined;
     const reason =
       this.#programRefusal(program) ?? unusable ?? this.executor.refusal(program.passes?.[0] ?? program, operands);

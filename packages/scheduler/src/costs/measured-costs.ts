@@ -163,7 +163,7 @@ export class MeasuredCosts implements CostModel {
   #stateOf(link: Link): LinkState {
     let state = this.#links.get(link);
     if (!state) {
-      const cost = this.table.link(`${link.from.model} to ${link.to.model}`, link.nominal);
+      const cost = this.table.link(`${link.from.model} to ${link.to.model}`, link.probed ?? link.nominal);
       this.#links.set(link, (state = { cost, busyUntil: -Infinity }));
     }
     return state;

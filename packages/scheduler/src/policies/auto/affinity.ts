@@ -33,8 +33,7 @@ export function stealable(thief: PolicyDevice, victim: Backlog, forecast: Foreca
     const isGuess = !machine.isMeasured(task, thief);
     // A user who opens a software adapter beside the workers wants it used, and only running a task there measures it.
     if (isGuess && isPlentiful && isComparableToOwner(task)) return true;
-    const isTiny = (thief.prefetches || thief.agent !== undefined) && forecast.workMs(task, owner) < FEEDING_MS;
-    if (isTiny && ownerFreeInMs < HELD_UP_MS) return false;
+    if (ownerFreeInMs < HELD_UP_MS && isTooSmallToMove(task, owner, thief, forecast)) return false;
     if (!thief.prefetches && owner.prefetches && forecast.reliefMs(task, owner, thief) <= 0) return false;
     const ownerMs = Math.max(ownerDoneMs, forecast.finishMs(task, owner, ownerFreeInMs));
     const returnMs = Math.max(0, forecast.transferPenaltyMs(task, thief) - forecast.transferPenaltyMs(task, owner));
@@ -48,6 +47,14 @@ export function stealable(thief: PolicyDevice, victim: Backlog, forecast: Foreca
   if (!thief.prefetches && worthStealing.length === 0)
     victim.failedSteal = { until: machine.now + RETRY.ms, length: queue.length };
   return worthStealing.map((task) => ({ task, queue, home: owner, isMovable: true }));
+}
+
+function isTooSmallToMove(task: PolicyTask, owner: PolicyDevice, thief: PolicyDevice, forecast: Forecast): boolean {
+  const { machine } = forecast;
+  if ((thief.prefetches || thief.agent !== undefined) && forecast.workMs(task, owner) < FEEDING_MS) return true;
+  // A transfer between hosts, however small, costs both of them much more than such a task does.
+  if (thief.agent === owner.agent || machine.runMs(task, owner) >= FEEDING_MS) return false;
+  return machine.fetchMs(task, thief) > 0 && machine.fetchMs(task, owner) === 0;
 }
 
 /**

@@ -11,6 +11,8 @@ import type { Forecast } from "./forecast.js";
 const MS_PER_CANDIDATE = 0.02;
 const FEWEST_CANDIDATES = 4;
 const BOUND_SAMPLE = 8;
+/** An agent's workers get their tasks in batches, so each task adds only this, and no round trip of its own. */
+const BATCHED_LAUNCH_MS = 0.01;
 
 /** The ready tasks whose home is one device. */
 export class Backlog {
@@ -89,7 +91,9 @@ export class Backlog {
     const { forecast, device } = this;
     let ms = 0;
     for (const task of sample) ms += forecast.machine.runMs(task, device) + forecast.transferShareMs(task, device);
-    return sample.length === 0 ? 0 : (ms / sample.length + forecast.machine.launchMs(device)) * queue.length;
+    const isBatched = device.agent !== undefined && !device.prefetches;
+    const launchMs = isBatched ? BATCHED_LAUNCH_MS : forecast.machine.launchMs(device);
+    return sample.length === 0 ? 0 : (ms / sample.length + launchMs) * queue.length;
   }
 }
 

@@ -7,14 +7,10 @@ export interface GpuHost {
   readonly cpu: PolicyDevice;
 }
 
-export function agentOf(device: PolicyDevice): string | undefined {
-  return (device as { label?: { agent?: string } }).label?.agent;
-}
-
 /** The hosts of these GPUs, in the order of the devices. */
 export function hostsOf(gpus: readonly PolicyDevice[], { devices }: PolicyMachine): GpuHost[] {
-  return [...new Set(gpus.map(agentOf))].map((agent) => {
-    const own = gpus.filter((gpu) => agentOf(gpu) === agent);
-    return { gpus: own, cpu: devices.findLast((each) => !each.prefetches && agentOf(each) === agent) ?? own[0] };
+  return [...new Set(gpus.map((gpu) => gpu.agent))].map((agent) => {
+    const own = gpus.filter((gpu) => gpu.agent === agent);
+    return { gpus: own, cpu: devices.findLast((each) => !each.prefetches && each.agent === agent) ?? own[0] };
   });
 }

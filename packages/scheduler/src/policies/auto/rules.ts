@@ -3,7 +3,6 @@ import { chooseByAffinity, RETRY, stealable } from "./affinity.js";
 import type { Backlog, Choice } from "./backlog.js";
 import { chooseByEarliestFinish } from "./earliest-finish.js";
 import type { Forecast } from "./forecast.js";
-import { agentOf } from "./hosts.js";
 
 /** A rule's answer that the device should take nothing for now. */
 const STAY_IDLE = "stay idle";
@@ -106,9 +105,7 @@ export function choose(
   const followsPaths = !keepsOrder && !(own && backlogs.some((each) => each.hasOtherScopeThan(own.task)));
   const outranksOwn = (task: PolicyTask): boolean =>
     task.priority === (priority ?? task.priority) ? task.rank > 0 && followsPaths : task.priority > (priority ?? 0);
-  const near = forecast.distribution.isWide
-    ? backlogs.filter((each) => agentOf(each.device) === agentOf(device))
-    : backlogs;
+  const near = forecast.distribution.isWide ? backlogs.filter((each) => each.device.agent === device.agent) : backlogs;
   const hasUrgent = near.some(
     ({ movable: { first }, device: home }) => first && outranksOwn(first) && forecast.isLong(first, home),
   );

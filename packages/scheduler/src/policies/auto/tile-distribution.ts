@@ -1,7 +1,7 @@
 import type { PolicyBuffer, PolicyDevice, PolicyMachine, PolicyTask } from "../policy.js";
 import { HostLayout } from "./host-layout.js";
 import { type HostPlan, planHosts } from "./host-plan.js";
-import { agentOf, type GpuHost, hostsOf } from "./hosts.js";
+import { type GpuHost, hostsOf } from "./hosts.js";
 import { blockCyclic, positionOf } from "./tile-patterns.js";
 import { resultOf } from "./tiled-work.js";
 
@@ -85,7 +85,7 @@ export class TileDistribution {
     // The count leaves out that a GPU on another host must fetch the inputs of the buffer's later tasks. If that GPU is
     // also slower, it would take more buffers than it can finish in time.
     const isFarAndSlow =
-      agentOf(gpu) !== agentOf(owner) && machine.runMs(task, gpu) > TOLERANCE.time * machine.runMs(task, owner);
+      gpu.agent !== owner.agent && machine.runMs(task, gpu) > TOLERANCE.time * machine.runMs(task, owner);
     const whenOverworked = isFarAndSlow ? Math.min(MIGRATION_PENALTY, machine.usesOf(result) / 2) : 1;
     return machine.transferMs(result, gpu, owner) * (isOverworked ? whenOverworked : MIGRATION_PENALTY);
   }
