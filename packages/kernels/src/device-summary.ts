@@ -16,6 +16,8 @@ export interface DeviceSummary {
   readonly type: Float;
   /** Whether the main devices are hardware GPUs. */
   readonly accelerated: boolean;
+  /** Whether some of them are on other machines, where no tile can be used in place, and each costs a transfer. */
+  readonly isRemote: boolean;
   /** How many tasks the main devices run at once. */
   readonly lanes: number;
   /** Whether the only main device is a discrete GPU, beside which CPU workers add little. */
@@ -55,6 +57,7 @@ function summarise(all: readonly DeviceInfo[], type: Float): DeviceSummary {
   return {
     type,
     accelerated: hardware.length > 0,
+    isRemote: main.some(({ agent }) => agent !== undefined),
     lanes: main.reduce((sum, { workers }) => sum + workers, 0),
     isSingleDiscreteGpu: main.length === 1 && discrete === 1,
     memory: least(main, "budget"),

@@ -24,6 +24,9 @@ export const SIDES = {
   cpu: { largestProduct: 1024, largestTriangle: 512, efficient: 128 },
 };
 
+/** CPU workers on other machines get fewer and larger tiles of a product, which do more work for each byte that is sent. */
+const LARGEST_REMOTE_SIDE = 2048;
+
 /** The most entries that the memory allows a tile. */
 export function roomForTile(summary: DeviceSummary): number {
   return Math.min(summary.tightestMemory / TILES_IN_MEMORY, summary.largestBuffer);
@@ -48,9 +51,10 @@ export function exactly(tile: number): TileSide {
 export function productTileSide(summary: DeviceSummary, { rows, columns, inner }: ProductSize, tile: number): TileSide {
   if (tile > 0) return exactly(tile);
   const { largestProduct, efficient } = SIDES[summary.accelerated ? "gpu" : "cpu"];
-  const room = Math.min(roomForTile(summary), largestProduct ** 2);
+  const isRemoteCpu = summary.isRemote && !summary.accelerated;
+  const room = Math.min(roomForTile(summary), (isRemoteCpu ? LARGEST_REMOTE_SIDE : largestProduct) ** 2);
   // Even a single GPU needs several result tiles, so that its transfers can overlap its kernels.
-  const wanted = Math.max(summary.accelerated ? 16 : 1, 4 * summary.lanes - 3);
+  const wanted = isRemoteCpu ? 2 * summary.lanes : Math.max(summary.accelerated ? 16 : 1, 4 * summary.lanes - 3);
   return halveUntil(LONGEST_SIDE, (side) => {
     const [height, width, depth] = [rows, columns, inner].map((extent) => Math.min(extent, side));
     const entries = Math.max(height * width, height * depth, depth * width);
@@ -65,7 +69,7 @@ export function productTileSide(summary: DeviceSummary, { rows, columns, inner }
  * a tile's size allows.
  */
 export function innerTileSide(summary: DeviceSummary, size: ProductSize, outer: TileSide, tile: number): TileSide {
-  if (tile > 0 || summary.accelerated) return outer;
+  if (tile > 0 || summary.accelerated || summary.isRemote) return outer;
   const widest = Math.max(...[size.rows, size.columns].map((extent) => Math.min(extent, outer(extent))));
   const room = Math.min(roomForTile(summary), SIDES.cpu.largestProduct ** 2);
   return halveUntil(LONGEST_SIDE, (side) => Math.min(side, size.inner) * widest <= room);

@@ -46,7 +46,13 @@ export function staysWhole(summary: DeviceSummary, buffers: Buffers, inner: numb
 function bandHeight(summary: DeviceSummary, buffers: Buffers, axes: Axes): number | undefined {
   const rowsEach = axes.extents[ROWS] / summary.lanes;
   const { efficient } = SIDES.cpu;
-  if (summary.accelerated || axes.a[0] !== ROWS || rowsEach < efficient || !fitsWhole(summary, buffers))
+  if (
+    summary.accelerated ||
+    summary.isRemote ||
+    axes.a[0] !== ROWS ||
+    rowsEach < efficient ||
+    !fitsWhole(summary, buffers)
+  )
     return undefined;
   return Math.ceil(rowsEach / Math.min(Math.ceil(rowsEach / (4 * efficient)), 4));
 }
