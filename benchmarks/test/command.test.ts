@@ -93,6 +93,7 @@ describeGpu("the benchmarks on a GPU", () => {
     expect(workloads.map(({ name }) => name)).toEqual(WORKLOADS.map(({ name }) => name));
     // METG has no figure on a machine too busy to reach half of its own peak.
     for (const { absent, targets } of workloads.filter(({ name }) => name !== "metg")) {
+      if (absent.some((what) => /^(a cluster|network namespaces) \(/.test(what))) continue;
       const isAbsent = (figure = "") =>
         figure
           .split(",")[0]

@@ -93,25 +93,35 @@ export const clusterLink: Workload = {
 };
 
 const [SPREAD, TOGETHER] = ["two agents of one worker", "one runtime with two workers"];
+const SMALLER = ", at half the side";
 
 export const clusterProduct: Workload = {
   name: "cluster-product",
   summary: "a product on the CPUs of two agents, from the driver's arrays back to one",
-  targets: cluster({ claim: "speed, against one runtime with two workers", of: SPREAD, over: TOGETHER, atLeast: 0.8 }),
+  targets: cluster(
+    { claim: "speed, against one runtime with two workers", of: SPREAD, over: TOGETHER, atLeast: 0.8 },
+    { claim: `the same${SMALLER}`, of: SPREAD + SMALLER, over: TOGETHER + SMALLER },
+  ),
   run: (bench) =>
     withProcesses(bench, SPREAD, async (processes) => {
-      const problem = new Product(bench.side(bench.size(6144, 256)), bench.settings.tile);
+      const side = bench.side(bench.size(6144, 256));
       bench.note(
-        `${problem.side}² f32. The agents are on loopback, behind a driver with no device. The two kinds of run take turns.`,
+        `${side}² f32. The agents are on loopback, behind a driver with no device. The two kinds of run take turns.`,
       );
       const server = await startCluster(bench, processes, TWO_AGENTS);
       const runtimes = [await bench.open(driverOf(server, 2)), await bench.open({ gpus: "none", workers: 2 })];
-      const times: number[][] = [[], []];
-      for (let run = 0; run <= bench.repeats(3); run++)
-        for (const [at, runtime] of runtimes.entries()) times[at].push(await timeOnce(problem.on(runtime)));
+      for (const [ending, share] of [
+        ["", 1],
+        [SMALLER, 0.5],
+      ] as const) {
+        const problem = new Product(Math.ceil(side * share), bench.settings.tile);
+        const times: number[][] = [[], []];
+        for (let run = 0; run <= bench.repeats(3); run++)
+          for (const [at, runtime] of runtimes.entries()) times[at].push(await timeOnce(problem.on(runtime)));
+        const scale = rate(problem.operations, "GFLOP/s");
+        for (const [at, name] of [SPREAD, TOGETHER].entries()) bench.times(name + ending, times[at], { scale });
+      }
       await Promise.all(runtimes.map((runtime) => runtime.close()));
-      for (const [at, name] of [SPREAD, TOGETHER].entries())
-        bench.times(name, times[at], { scale: rate(problem.operations, "GFLOP/s") });
     }),
 };
 
