@@ -102,13 +102,18 @@ export type TransferCommand =
   /** Ends an offer or a pull. It touches its block no more, whatever is still on the wire. */
   | { readonly type: "withdraw"; readonly id: number };
 
+/** A file or a symbolic link, under its URL on the driver. */
+export type ModuleCommand = { readonly type: "module"; readonly url: string } & (
+  | { readonly content: Uint8Array }
+  | { readonly linkTo: string }
+);
+
 export type Command =
   | DeviceCommand
   | TransferCommand
   | AllocateCommand
   | { readonly type: "free"; readonly block: number; readonly isReusable: boolean }
-  /** A module, under its URL on the driver. */
-  | { readonly type: "module"; readonly url: string; readonly content: Uint8Array }
+  | ModuleCommand
   | { readonly type: "open"; readonly check: boolean; readonly imports: readonly string[] }
   | { readonly type: "trim" }
   | { readonly type: "end" };

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { createRuntime } from "@millrace/library";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { ROOT, run } from "../../../test/support/run.js";
-import { COMMAND, describeCluster, freePort, millrace, rejection, Site } from "./support.js";
+import { COMMAND, describeCluster, freePort, millrace, rejection, Site, until } from "./support.js";
 
 const graph = (name) => join(ROOT, `examples/graphs/${name}.json`);
 const NO_DEVICE = { gpus: "none", workers: 0, costs: false };
@@ -54,6 +54,22 @@ describeCluster("the command", () => {
     expect(message).toMatch(/^waited 1\.5 s for 1 agent at 127\.0\.0\.1:\d+, and found none; /);
     expect(message).toContain("a is busy with another job");
     expect(message).toContain("old is of another version: it has 0.0.1");
+  });
+
+  test("names agents that share a name or cannot take a job, and Ctrl-C ends the wait", async () => {
+    const site = await Site.open(["a", "a"]);
+    expect((await rejection(site.driver({ cluster: { timeout: 1000 } }))).message).toMatch(
+      /found only a; two agents are called a$/,
+    );
+    await site.agent("b", [], { env: { TMPDIR: join(site.folder, "absent") } });
+    expect((await rejection(site.driver())).message).toMatch(/^b could not join: ENOENT/);
+
+    const proxy = await site.proxy(Number(new URL(site.url).port));
+    const words = ["run", graph("heat"), "--gpus", "none", "--cluster", `127.0.0.1:${proxy.port}`, "--agents", "9"];
+    const waiting = await site.start([process.execPath, COMMAND, ...words], "");
+    await until(() => proxy.bytes > 0);
+    waiting.kill("SIGINT");
+    expect(await waiting.exited).toEqual([130, null]);
   });
 
   test("says what is wrong with a server", async () => {

@@ -247,6 +247,23 @@ describeCluster("agents", () => {
   });
 });
 
+describeCluster("draining", () => {
+  test("uses another agent's room if the driver has none, and never bars a name", async () => {
+    const site = await Site.open(["a", "b"]);
+    const runtime = await site.driver({ hostMemory: 16, spill: false });
+    const [joined, y] = [listen(runtime, "deviceJoined"), counter(runtime, 1000)];
+    let [agent] = site.agents;
+    for (let round = 1; round <= 3; round++) {
+      await runtime.submit(increment, { y }, {}, { on: "a" }).done;
+      agent.kill("SIGTERM");
+      expect(await agent.exited).toEqual([0, null]);
+      agent = await site.agent("a");
+      await until(() => joined.length === round);
+    }
+    expect((await runtime.read(y))[999]).toBe(3);
+  });
+});
+
 describeCluster("a driver", () => {
   const program = (site, rest) => {
     const path = join(site.folder, "driver.mjs");
@@ -282,6 +299,18 @@ describeCluster("a driver", () => {
     if (process.platform === "linux") expect(loadedMiB - residentMiB()).toBeGreaterThan(150);
     const next = await site.driver();
     await next.submit(increment, { y: counter(next) }).done;
+  });
+
+  test("that dies while the server is away frees its agents once that is back", async () => {
+    const site = await Site.open(["a"]);
+    const driver = await site.start(
+      [...program(site, 'console.log("open"); setInterval(() => {}, 1000);'), site.url],
+      "open",
+    );
+    for (const each of [site.nats, driver]) await (each.kill("SIGKILL"), each.exited);
+    await site.server();
+    await until(() => site.agents[0].log.includes("The job is over"));
+    expect(site.agents[0].log).toContain("the driver has gone");
   });
 
   test("may keep its own thread busy for long, and need not close", async () => {

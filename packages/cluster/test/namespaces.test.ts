@@ -1,21 +1,21 @@
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { Network } from "../../../benchmarks/src/cluster/namespaces.js";
 import { Processes } from "../../../benchmarks/src/cluster/processes.js";
 import { run } from "../../../test/support/run.js";
 import { PASSWORDS, startSecureServer } from "./secure-server.js";
-import { COMMAND, describeCluster, Site } from "./support.js";
+import { COMMAND, describeCluster, Site, until } from "./support.js";
 
 const STEPS = 40;
 
-/** Four tiles are counted up. Half-way, a task on agent b waits at the gate, until its cable has been pulled. */
+/** Four tiles are counted up. Half-way, a task names its agent, and waits until that one's cable has been pulled. */
 function writeGraph({ folder }, gate) {
   const body = `import { existsSync, writeFileSync } from "node:fs";
     export default async ({ y }, { step }) => {
       for (let at = 0; at < y.length; at++) y[at] += step;
-      if (step < ${STEPS / 2} || process.env.AGENT !== "b") return;
-      writeFileSync(${JSON.stringify(`${gate.path}.reached`)}, "");
+      if (step !== ${STEPS / 2} || y.length !== 1) return;
+      writeFileSync(${JSON.stringify(`${gate.path}.reached`)}, process.env.AGENT);
       while (!existsSync(${JSON.stringify(gate.path)})) await new Promise((resolve) => setTimeout(resolve, 5));
     };`;
   const kernel = {
@@ -30,7 +30,7 @@ function writeGraph({ folder }, gate) {
   };
   const graph = {
     version: 1,
-    buffers: { y: { type: "u32", shape: [8] } },
+    buffers: { y: { type: "u32", shape: [7] } },
     kernels: { count: kernel },
     tasks: [{ for: { s: [0, STEPS], t: [0, 4] }, tasks: [task] }],
     outputs: ["y"],
@@ -70,15 +70,16 @@ describeCluster("across network namespaces", () => {
     const cluster = ["--cluster", site.url, "--agents", "2", "--tls-ca", cert];
     const running = millrace(network.hub, ["run", "graph.json", ...flags, ...cluster], as("driver"));
     await Promise.race([gate.reached(), running]);
-    machines.b.unplug();
+    const victim = await until(() => readFileSync(`${gate.path}.reached`, "utf8"));
+    machines[victim].unplug();
     gate.open();
 
     const { status, stdout, stderr } = await running;
     expect([status, stderr]).toEqual([
       0,
-      expect.stringMatching(/^warning: b\/cpu was lost: the agent has not answered/m),
+      expect.stringContaining(`warning: ${victim}/cpu was lost: the agent has not answered`),
     ]);
-    expect(JSON.parse(stdout).outputs[0].values).toEqual(Array.from({ length: 8 }, () => (STEPS * (STEPS - 1)) / 2));
+    expect(JSON.parse(stdout).outputs[0].values).toEqual(Array.from({ length: 7 }, () => (STEPS * (STEPS - 1)) / 2));
   });
 
   test("a server that lets anyone in is refused, unless --insecure is given", async ({ skip }) => {

@@ -1,4 +1,4 @@
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { cholesky, matmul, sort } from "@millrace/kernels";
@@ -122,6 +122,20 @@ describeCluster("tasks on agents", () => {
     expect([state, ...(await second.read(q))]).toEqual([3, 3, 3, 3]);
   });
 
+  test.for(["auto", "eager"])(
+    "under %s, a few short tasks are spread although one batch could hold them",
+    async (policy) => {
+      const runtime = await site.driver({ policy });
+      const nap = defineKernel({
+        name: "nap",
+        buffers: {},
+        cpu: () => void Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2),
+      });
+      for (let wave = 0; wave < 40; wave++) await Promise.all([0, 1, 2].map(() => runtime.submit(nap, {}).done));
+      for (const id of ["a/cpu", "b/cpu"]) expect(statsOf(runtime, id).tasks).toBeGreaterThan(20);
+    },
+  );
+
   test("a reduction has a partial on each agent", async () => {
     const runtime = await site.driver();
     const sum = defineKernel({
@@ -207,6 +221,52 @@ describeCluster("tasks on agents", () => {
     );
     expect(error).toMatchObject({ code: "KERNEL_FAILED", device: "b/cpu", cause: { name: "RangeError", detail: 7 } });
     expect(error.cause.stack).toContain(`${pathToFileURL(join(site.folder, "code/bodies/body.js"))}:3:`);
+  });
+
+  test("a module's imports are those that it has here, through links and in every form", async () => {
+    writeFiles({
+      "forms/app/value.mjs": 'export default "beside the link";',
+      "forms/lib/value.mjs": 'export default "beside the file";',
+      "forms/lib/a:b.mjs": 'export default "colon";',
+      "forms/lib/data.json": '"json"',
+      "forms/lib/sub/package.json": '{ "main": "dist/main.js" }',
+      "forms/lib/sub/dist/package.json": "{}",
+      "forms/lib/sub/dist/main.js": 'module.exports = "folder";',
+      "forms/lib/body.mjs": `import { createRequire } from "node:module";
+        import value from "./value.mjs";
+        const require = createRequire(import.meta.url);
+        const { default: colon } = await import(/* late */ "./a:b.mjs");
+        export default () => [value, colon, createRequire(import.meta.url)("./data.json"), require("./sub")];`,
+    });
+    symlinkSync("../lib/body.mjs", join(site.folder, "forms/app/body.mjs"));
+    symlinkSync("app", join(site.folder, "forms/linked"));
+    const runtime = await site.driver();
+    const cpu = { module: join(site.folder, "forms/linked/body.mjs") };
+    const { result } = runtime.submit(defineKernel({ name: "forms", buffers: {}, returns: true, cpu }), {});
+    expect(await result).toEqual(["beside the file", "colon", "json", "folder"]);
+  });
+
+  test("an error that holds what cannot travel still arrives", async () => {
+    const runtime = await site.driver();
+    const hoard = defineKernel({
+      name: "hoard",
+      buffers: { y },
+      cpu(buffers) {
+        throw Object.assign(new Error("mine"), { memory: buffers.y.buffer, blob: new Blob([]) });
+      },
+    });
+    const { cause } = await rejection(runtime.submit(hoard, { y: counter(runtime) }).done);
+    expect(cause).toMatchObject({ message: "mine", memory: expect.stringContaining("SharedArrayBuffer") });
+  });
+
+  test("drivers that start together are served one after another", async () => {
+    const job = async () => {
+      const runtime = await site.driver();
+      const count = runtime.devices.length;
+      await runtime.close();
+      return count;
+    };
+    expect(await Promise.all([job(), job(), job()])).toEqual([2, 2, 2]);
   });
 
   test("a package that an agent lacks is named", async () => {

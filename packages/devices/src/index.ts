@@ -8,7 +8,7 @@ export { reserveFile, SMALLEST_MAPPED_BYTES } from "./copy/mapped-file.js";
 export { bytesOf, copyPiece, type LocalBox } from "./copy/region-bytes.js";
 export { CpuExecutor } from "./cpu/cpu-executor.js";
 export { resolveModule } from "./cpu/import-module.js";
-export { findModule, localImportsOf } from "./cpu/local-imports.js";
+export { localImportsOf, pathsOfModule } from "./cpu/local-imports.js";
 export type { Thrown, WorkerFailure } from "./cpu/protocol.js";
 export { deliverReturned, packReturned } from "./cpu/returned-value.js";
 export { packThrown, unpackFailure, unpackThrown } from "./cpu/thrown.js";

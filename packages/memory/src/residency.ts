@@ -105,6 +105,11 @@ export class Residency {
     return this.#validOnHost(handle, memory) ? finish() : this.#bringToHost(memory, handle, task, finish);
   }
 
+  /** Starts bringing a value that has no origin to a host's memory, or to its disk. */
+  evacuate(handle: DataHandle, memory: Space): MillraceError | typeof WAIT {
+    return this.#bringToHost(memory, handle, undefined, () => {});
+  }
+
   /** Starts moving the handle to `space`, unless that would evict something needed sooner. */
   stage(handle: DataHandle, space: Space): "staged" | "dropped" | typeof WAIT {
     const existing = handle.replicas[space.index];

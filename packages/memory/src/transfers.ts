@@ -78,7 +78,8 @@ export class Transfers {
       end?.touch();
     }
     if (from) from.outgoing += outgoing;
-    const [sender, receiver] = [source.space, target.space];
+    const sender = source.space;
+    const receiver = target.space;
     const sending = Number(sender !== receiver && sender.traits.isAddressable && receiver.traits.isAddressable);
     sender.sending += sending;
     this.inFlight++;

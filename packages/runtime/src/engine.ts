@@ -6,5 +6,5 @@ export { type Settings, settingsOf } from "./api/options.js";
 export { engineOf } from "./api/runtime.js";
 export { statsOf } from "./api/stats.js";
 export { Submitter } from "./api/submitter.js";
-export { type HardwareOptions, startAgent } from "./engine/agent.js";
+export { type HardwareOptions, killAgent, startAgent } from "./engine/agent.js";
 export { DefinedKernel } from "./kernel/defined-kernel.js";

@@ -1,4 +1,3 @@
-import { abandonGpusAtExit } from "@millrace/devices";
 import type { HardwareOptions } from "@millrace/runtime/engine";
 import { type AccessFlags, takeAccess } from "../cluster-flags.js";
 import { EXIT } from "../exit-status.js";
@@ -15,7 +14,7 @@ interface AgentFlags extends AccessFlags, Omit<HardwareOptions, "spill"> {
 }
 
 export async function agent({ server, ...flags }: AgentFlags): Promise<number> {
-  const { startAgent } = await import("@millrace/runtime/engine");
+  const { killAgent, startAgent } = await import("@millrace/runtime/engine");
   const [access, { name, listen, advertise, spill, spillDir, spillLimit, ...hardware }] = takeAccess(server, flags);
   const running = await startAgent(
     { ...access, name, listen, advertise, log: note },
@@ -23,10 +22,7 @@ export async function agent({ server, ...flags }: AgentFlags): Promise<number> {
   );
   let isDraining = false;
   const stop = (): void => {
-    if (isDraining) {
-      abandonGpusAtExit();
-      process.exit(EXIT.interrupted);
-    }
+    if (isDraining) return killAgent();
     isDraining = true;
     note("Draining: running tasks end, and values are handed over. Signal again to exit at once.");
     void running.drain();

@@ -34,11 +34,15 @@ export async function run(file: string, flags: RunFlags): Promise<number> {
   const writeViews = prepareViews(file, { trace, report });
   const interrupt = watchInterrupts();
 
+  // The wait for agents can be long, and no task runs yet that an interrupt should wait for.
+  const giveUp = (): never => process.exit(EXIT.interrupted);
+  if (options.cluster) interrupt.addEventListener("abort", giveUp);
   const runtime = await createRuntime({
     ...options,
     lazyWorkers: true,
     spill: spill && { dir: spillDir, limit: spillLimit },
   });
+  interrupt.removeEventListener("abort", giveUp);
   const startUpMs = runtime.stats().wallMs;
   relayWarnings(runtime);
   const recording = writeViews && record(runtime);

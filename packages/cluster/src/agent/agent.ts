@@ -98,7 +98,7 @@ export class Agent {
     return this.#lease && new Promise((resolve) => (this.#becameFree = () => (earlier?.(), resolve())));
   }
 
-  #accept(hire: Partial<Hire> | undefined): boolean {
+  #accept(hire: Partial<Hire> | undefined): boolean | string {
     const { connection, access, server, options } = this;
     if (this.#isBusy || !isHire(hire)) return false;
     const ended = (reason: string): void => {
@@ -111,8 +111,9 @@ export class Agent {
       options.log("A job has started.");
     } catch (error) {
       options.log(`Cannot take a job: ${messageOf(error)}`);
+      return messageOf(error);
     }
-    return this.#isBusy;
+    return true;
   }
 }
 

@@ -150,7 +150,7 @@ export class Lease {
   };
 
   #obey(command: Command): void {
-    if (command.type === "module") return this.#modules.add(command.url, command.content);
+    if (command.type === "module") return this.#modules.add(command);
     if (command.type === "open") return void (this.#opening = this.#open(command.check, command.imports));
     if (command.type === "end") return void this.end("the driver has finished");
     const { hardware, blocks, devices, transfers } = this.#opened as Opened;

@@ -5,6 +5,7 @@ import { dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { PrivateFolder } from "@millrace/formats";
 import { localUrlOfOwn, PACKAGE_ROOT } from "../own-modules.js";
+import type { ModuleCommand } from "../protocol.js";
 
 const LABEL = "millrace-modules";
 /** A shipped file never lands in a folder of this name, because in the mirror those are links to real ones. */
@@ -34,11 +35,12 @@ export class ModuleMirror {
     this.#root = join(root, "driver");
   }
 
-  add(url: string, content: Uint8Array): void {
-    const segments = segmentsOf(url);
+  add(module: ModuleCommand): void {
+    const segments = segmentsOf(module.url);
     const path = this.#pathOf(segments);
+    if ("linkTo" in module) return link(this.#pathOf(segmentsOf(module.linkTo)), path);
     mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, content);
+    writeFileSync(path, module.content);
     for (let depth = 0; depth < segments.length; depth++) {
       const above = segments.slice(0, depth);
       const [packages, mirrored] = [join("/", ...above, PACKAGES), join(this.#pathOf(above), PACKAGES)];
@@ -63,7 +65,10 @@ export class ModuleMirror {
   }
 
   #pathOf(segments: readonly string[]): string {
-    return join(this.#root, ...segments.map((name) => (name === PACKAGES ? SHIPPED_PACKAGES : name.replace(":", ""))));
+    return join(
+      this.#root,
+      ...segments.map((name) => (name === PACKAGES ? SHIPPED_PACKAGES : name.replace(/^([A-Za-z]):$/, "$1"))),
+    );
   }
 }
 

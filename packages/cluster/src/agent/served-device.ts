@@ -1,3 +1,5 @@
+import { inspect } from "node:util";
+import { serialize } from "node:v8";
 import { ChurnMap, MillraceError, Queue } from "@millrace/base";
 import { packReturned, packThrown, type PolledExecutor, type Thrown, type WorkerFailure } from "@millrace/devices";
 import type { Replica } from "@millrace/memory";
@@ -208,9 +210,23 @@ export class ServedDevice implements ExecutorListener {
   }
 
   #inDriverTerms(thrown: Thrown): Thrown {
-    if ("value" in thrown) return thrown;
+    if ("value" in thrown) return { value: sendable(thrown.value) };
+    const properties = Object.entries(thrown.properties).map(([key, each]) => [key, this.#inDriverTerms(each)]);
     const { name, message, stack = "" } = thrown.error;
     const { modules } = this.parts;
-    return { ...thrown, error: { name, message: modules.inDriverTerms(message), stack: modules.inDriverTerms(stack) } };
+    return {
+      properties: Object.fromEntries(properties),
+      error: { name, message: modules.inDriverTerms(message), stack: modules.inDriverTerms(stack) },
+    };
+  }
+}
+
+/** Some values can go to another thread but not to another machine, such as shared memory. */
+function sendable(value: unknown): unknown {
+  try {
+    serialize(value);
+    return value;
+  } catch {
+    return inspect(value);
   }
 }

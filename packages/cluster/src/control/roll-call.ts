@@ -20,7 +20,7 @@ export interface AgentStatus {
   readonly devices: readonly DeviceInfo[];
 }
 
-/** The agent answers with whether it accepts. */
+/** The agent answers with whether it accepts, or with the text of a fault that keeps it from any job. */
 export interface Hire {
   readonly lease: string;
   /** What the driver and its other agents show to the agent's tile server. */

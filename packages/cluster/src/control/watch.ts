@@ -7,6 +7,8 @@ import { inboxPrefix, otherSide, pingSubject, type Side } from "./subjects.js";
 const TICK_MS = 150;
 /** The server says at once that nobody listens. A few in a row leave the other side time to reconnect. */
 const ABSENCES = 3;
+/** After a connection has been made, the other side has this long to be there too, unless it is heard sooner. */
+const GRACE_MS = 4000;
 /** How long the other side may be silent. A driver that is stopped at a terminal is often continued soon. */
 const SILENCE_MS: Readonly<Record<Side, number>> = { agent: 7000, driver: 30_000 };
 /** A server that has not answered for this long is away, and nobody's silence counts. */
@@ -41,12 +43,11 @@ export class Watch {
   readonly #inbox: string;
   #isOver = false;
   #msWithout = { answer: 0, server: 0, progress: 0 };
-  /** It starts low, since the other side may not be listening yet. */
-  #absences = -4 * ABSENCES;
+  #absences = 0;
+  #graceMs = GRACE_MS;
   #isAskingServer = false;
-  /** The connection on which the other side was last heard. After a restart, that side may not be back yet. */
-  #heardOn: string;
-  #consumingOn: string;
+  /** Changes with each reconnection. */
+  #knownConnection: string;
   #bytesDelivered = 0;
   #readings: ClockReading[] = [];
 
@@ -59,7 +60,7 @@ export class Watch {
     private readonly listener: WatchListener,
   ) {
     this.#channel = new Channel(connection, side, lease, { ...listener, broken: (reason) => this.#lose(reason) });
-    this.#heardOn = this.#consumingOn = this.#connectionId;
+    this.#knownConnection = this.#connectionId;
     this.#inbox = createInbox(inboxPrefix(side));
     const listen = (subject: string, take: (message: Msg) => void): Subscription =>
       connection.subscribe(subject, { callback: (error, message) => void (error || take(message)) });
@@ -87,6 +88,12 @@ export class Watch {
     return `${this.connection.info?.server_id} ${this.connection.info?.client_id}`;
   }
 
+  #noteConnection(): void {
+    if (this.#knownConnection === this.#connectionId) return;
+    [this.#knownConnection, this.#graceMs, this.#absences] = [this.#connectionId, GRACE_MS, 0];
+    this.#channel.resume();
+  }
+
   #tell(ping: object, reply?: string): void {
     this.connection.publish(pingSubject(otherSide(this.side), this.lease), JSON.stringify(ping), { reply });
   }
@@ -107,9 +114,11 @@ export class Watch {
     if ((without.answer += TICK_MS) > SILENCE_MS[other])
       return this.#lose(`the ${other} has not answered for ${seconds(without.answer)}`);
     if ((without.progress += TICK_MS) > STUCK_MS + SILENCE_MS[other])
-      return this.#lose(`JetStream does not deliver the messages (${this.#channel.problem ?? "it gives no reason"})`);
-    if (this.#consumingOn !== this.#connectionId) this.#channel.resume();
-    this.#consumingOn = this.#connectionId;
+      return this.#lose(
+        `JetStream delivers nothing, so its store may be full or lost (${this.#channel.problem ?? "no error"})`,
+      );
+    this.#noteConnection();
+    if (without.server <= SERVER_AWAY_MS) this.#graceMs -= TICK_MS;
     this.#tell({ sentAt: machineClock(), bytesSent: this.#channel.bytesSent }, this.#inbox);
     if (this.#isAskingServer) return;
     this.#isAskingServer = true;
@@ -121,21 +130,23 @@ export class Watch {
 
   readonly #answer = (message: Msg): void => {
     const ping = recordIn(message);
-    this.#heardOn = this.#connectionId;
+    this.#noteConnection();
+    this.#graceMs = 0;
     if (typeof ping?.goodbye === "string") this.#lose(ping.goodbye, "");
     else message.respond(JSON.stringify({ ...ping, at: machineClock(), bytesReceived: this.#channel.bytesReceived }));
   };
 
   readonly #noteAnswer = (message: Msg): void => {
+    this.#noteConnection();
     if (message.headers?.code === NO_RESPONDERS) {
-      const isSure = this.#heardOn === this.#connectionId && ++this.#absences >= ABSENCES;
+      const isSure = this.#graceMs <= 0 && ++this.#absences >= ABSENCES;
       if (isSure) this.#lose(`the ${otherSide(this.side)} has gone`);
       return;
     }
     const answer = recordIn(message) as Record<"sentAt" | "at" | "bytesSent" | "bytesReceived", number> | undefined;
     if (!answer) return;
     const { sentAt, at, bytesSent, bytesReceived } = answer;
-    [this.#heardOn, this.#absences, this.#msWithout.answer] = [this.#connectionId, 0, 0];
+    this.#graceMs = this.#absences = this.#msWithout.answer = 0;
     if (bytesReceived >= bytesSent || bytesReceived > this.#bytesDelivered) this.#msWithout.progress = 0;
     this.#bytesDelivered = bytesReceived;
     const roundTripMs = machineClock() - sentAt;

@@ -48,8 +48,7 @@ export class AgentLine {
   /** Sends a module and what it imports, unless the agent has them. Returns what the agent should call it. */
   sendModule(url: string): string {
     const portable = portableUrlOfOwn(url);
-    for (const [file, content] of this.modules.closureOf(portable, this.#sentModules))
-      this.send({ type: "module", url: file, content });
+    for (const command of this.modules.closureOf(portable, this.#sentModules)) this.send(command);
     return portable;
   }
 

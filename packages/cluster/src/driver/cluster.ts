@@ -9,6 +9,7 @@ import type { Executor } from "@millrace/scheduler";
 import type { Access } from "../access.js";
 import type { LeaseSettings } from "../agent/lease.js";
 import { KEPT_MS } from "../control/channel.js";
+import type { AgentStatus } from "../control/roll-call.js";
 import type { HostDescription, Report } from "../protocol.js";
 import { TileClient } from "../tiles/tile-client.js";
 import { AgentLine } from "./agent-line.js";
@@ -54,6 +55,7 @@ export class Cluster {
   readonly #modules = new ModuleFiles();
   /** By instance. */
   readonly #members = new Map<string, Member>();
+  readonly #warnedOf = new Set<string>();
   readonly #closing = new AbortController();
   #deferred: (() => void)[] = [];
   /** Set until enough agents have joined. */
@@ -94,7 +96,7 @@ export class Cluster {
       this.#failed([`${wait} at ${access.servers.join(", ")}, and found ${found}`, ...obstacles].join("; "));
     }, timeout);
     await ready.finally(() => clearTimeout(timer));
-    for (const obstacle of this.#roster.obstacles) this.driver.warn(`An agent is left out: ${obstacle}.`);
+    for (const obstacle of this.#roster.obstacles) this.#warnOf(obstacle);
   }
 
   /** Reports to the core what has happened. True if anything had. */
@@ -157,20 +159,39 @@ export class Cluster {
         for (const executor of member?.executors ?? []) executor.noteRoundTrip();
         break;
       case "seen":
-        this.#roster.noteSeen(news.status);
-        for (const { instance } of this.#roster.choose(this.#starting !== undefined))
-          this.#order({ type: "hire", instance });
+        this.#noteSeen(news.status);
         break;
       case "hired":
         this.#greet(news.instance);
         break;
-      case "declined":
-        this.#roster.release(news.instance);
+      case "declined": {
+        const { name } = this.#roster.statusOf(news.instance);
+        this.#roster.release(news.instance, news.fault);
+        if (news.fault !== undefined) this.#failedToJoin(`${name} could not join: ${news.fault}`);
         break;
+      }
       case "warning":
         this.driver.warn(news.message);
     }
     return false;
+  }
+
+  #noteSeen(status: AgentStatus): void {
+    const roster = this.#roster;
+    roster.noteSeen(status);
+    if (!this.#starting) this.#warnOf(roster.lastingObstacleOf(status));
+    else if (!roster.hasEnough && this.#members.size > 0) {
+      // Another driver has taken some of the agents meanwhile. If both kept theirs, neither would ever have enough.
+      for (const member of this.#members.values()) this.#dismiss(member, "too few others were free", false);
+      roster.pause();
+    }
+    for (const { instance } of roster.choose(this.#starting !== undefined)) this.#order({ type: "hire", instance });
+  }
+
+  #warnOf(obstacle: string | undefined): void {
+    if (obstacle === undefined || this.#warnedOf.has(obstacle)) return;
+    this.#warnedOf.add(obstacle);
+    this.driver.warn(`An agent is left out: ${obstacle}.`);
   }
 
   #greet(instance: string): void {
@@ -193,7 +214,10 @@ export class Cluster {
       else if (report.type === "printed") process[report.stream].write(report.chunk);
       else if (report.type === "opened") this.#admit(member, report.host);
       else if (member.executors.length === 0) this.#lose(member, "it is shutting down");
-      else cpuOf(member).listener.leaving(() => this.#defer(() => this.#lose(member, "it has handed its work over")));
+      else
+        cpuOf(member).listener.leaving(() =>
+          this.#defer(() => this.#lose(member, "it has handed its work over", false)),
+        );
     }
   }
 
@@ -231,15 +255,20 @@ export class Cluster {
     for (const warning of host.warnings) driver.warn(`${line.status.name}: ${warning}`);
   }
 
-  /** Fences the agent: from here on nothing is sent to it, and nothing that it says or has said is read. */
-  #lose(member: Member, reason: string): void {
-    const { line, executors } = member;
-    const { instance, name } = line.status;
-    if (line.endReason !== undefined) return;
+  /** From here on nothing is sent to the agent, and nothing that it says or has said is read. */
+  #dismiss({ line }: Member, reason: string, isFault: boolean): void {
+    const { instance } = line.status;
     line.endReason = reason;
     this.#members.delete(instance);
-    this.#roster.release(instance, reason);
+    this.#roster.release(instance, isFault ? reason : undefined);
     this.#order({ type: "dismiss", instance, reason: `the driver has let it go, since ${reason}` });
+  }
+
+  #lose(member: Member, reason: string, isFault = true): void {
+    const { line, executors } = member;
+    const { name } = line.status;
+    if (line.endReason !== undefined) return;
+    this.#dismiss(member, reason, isFault);
     if (executors.length === 0) return this.#failedToJoin(`${name} could not join: ${reason}`);
     cpuOf(member).listener.lost(reason);
     this.#transfers.failAllOf(line);
@@ -249,7 +278,7 @@ export class Cluster {
   /** At the start, it is no use waiting for an agent that was there and has failed, unless others can take its place. */
   #failedToJoin(message: string): void {
     if (!this.#starting) this.driver.warn(message);
-    else if (this.#roster.available.length < this.settings.agents) this.#failed(message);
+    else if (!this.#roster.hasEnough) this.#failed(message);
   }
 
   #failed(message: string): void {

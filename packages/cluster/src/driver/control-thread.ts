@@ -27,7 +27,8 @@ export type ControlOrder =
 export type ControlNews =
   | { readonly type: "failed" | "warning"; readonly message: string }
   | { readonly type: "seen"; readonly status: AgentStatus }
-  | { readonly type: "hired" | "declined"; readonly instance: string }
+  | { readonly type: "hired"; readonly instance: string }
+  | { readonly type: "declined"; readonly instance: string; readonly fault: string | undefined }
   | { readonly type: "received"; readonly instance: string; readonly bytes: Uint8Array }
   | { readonly type: "clock"; readonly instance: string; readonly reading: ClockReading }
   | { readonly type: "lost"; readonly instance: string; readonly reason: string };
@@ -52,10 +53,13 @@ async function serve(): Promise<void> {
 
   async function hire(instance: string): Promise<void> {
     const request: Hire = { lease: randomUUID(), token, patienceMs };
-    const answer = await connection
-      .request(hireSubject(instance), JSON.stringify(request), { timeout: 5000 })
-      .catch(() => {});
-    if (answer?.string() !== "true") return tell({ type: "declined", instance });
+    // The server may have lost its store since the start.
+    const answer = await ensureStream(connection)
+      .then(() => connection.request(hireSubject(instance), JSON.stringify(request), { timeout: 5000 }))
+      .then((reply) => reply.json())
+      .catch(() => false);
+    if (answer !== true)
+      return tell({ type: "declined", instance, fault: typeof answer === "string" ? answer : undefined });
     const watch = new Watch(connection, "driver", request.lease, patienceMs, {
       // Posting a view would copy all of the memory that it is cut from.
       received: (bytes) => tell({ type: "received", instance, bytes: new Uint8Array(bytes) }),

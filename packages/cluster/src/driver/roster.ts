@@ -5,6 +5,8 @@ import { VERSION } from "../protocol.js";
 const MOST_LOSSES_OF_A_NAME = 3;
 /** An agent that has not answered a roll call for this long is taken to have gone. */
 const FRESH_MS = 2000;
+/** A driver that has given its agents back waits for a random time of up to this, so that another goes first. */
+const PAUSE_MS = 1500;
 
 /** The agents that have answered a roll call, and which of them to hire. */
 export class Roster {
@@ -13,6 +15,7 @@ export class Roster {
   readonly #hired = new Map<string, AgentStatus>();
   /** An agent that has been given up is never hired again, so that one with a lasting fault cannot come and go. */
   readonly #fenced = new Map<string, { readonly name: string; readonly reason: string }>();
+  #pausedUntil = 0;
 
   constructor(
     private readonly wanted: number,
@@ -23,53 +26,73 @@ export class Roster {
     this.#seen.set(status.instance, { status, at: this.now() });
   }
 
-  /**
-   * Marks the agents to hire now, and returns them. A driver that is starting takes none until enough are free, so that two
-   * drivers do not each hold some of what both need.
-   */
+  /** Marks the agents to hire now, and returns them. A driver that is starting takes none until enough are free. */
   choose(isStarting: boolean): AgentStatus[] {
-    const free = new Map(this.#present.flatMap((status) => (this.#obstacleOf(status) ? [] : [[status.name, status]])));
-    if (isStarting && free.size + this.#hired.size < this.wanted) return [];
-    for (const status of free.values()) this.#hired.set(status.instance, status);
-    return [...free.values()];
+    if (isStarting && (!this.hasEnough || this.now() < this.#pausedUntil)) return [];
+    const free = this.#free;
+    for (const status of free) this.#hired.set(status.instance, status);
+    return free;
+  }
+
+  pause(): void {
+    this.#pausedUntil = this.now() + Math.random() * PAUSE_MS;
   }
 
   statusOf(instance: string): AgentStatus {
     return this.#hired.get(instance) as AgentStatus;
   }
 
-  /** With a `reason`, for good. */
-  release(instance: string, reason?: string): void {
-    if (reason !== undefined) this.#fenced.set(instance, { name: this.statusOf(instance).name, reason });
+  /** With a `fault`, for good. */
+  release(instance: string, fault?: string): void {
+    if (fault !== undefined) this.#fenced.set(instance, { name: this.statusOf(instance).name, reason: fault });
     this.#hired.delete(instance);
     this.#seen.delete(instance);
   }
 
+  /** Whether enough agents are hired or could be. */
+  get hasEnough(): boolean {
+    return this.available.length >= this.wanted;
+  }
+
+  get available(): string[] {
+    return [...this.#hired.values(), ...this.#free].map(({ name }) => name);
+  }
+
   /** A clause for each agent that cannot be hired. */
   get obstacles(): string[] {
-    const idle = this.#present.filter(({ instance }) => !this.#hired.has(instance) && !this.#fenced.has(instance));
-    const clauses = idle.flatMap((status) => this.#obstacleOf(status) ?? []);
+    const free = this.#free;
+    const clauses = this.#candidates.flatMap((status) => {
+      if (free.includes(status)) return [];
+      const { name } = status;
+      return (
+        this.lastingObstacleOf(status) ??
+        (status.isBusy ? `${name} is busy with another job` : `two agents are called ${name}`)
+      );
+    });
     return [...clauses, ...[...this.#fenced.values()].map(({ name, reason }) => `${name} was given up: ${reason}`)];
   }
 
-  /** The names of those that are hired or could be. */
-  get available(): string[] {
-    const free = this.#present.filter((status) => !this.#obstacleOf(status));
-    return [...new Set([...this.#hired.values(), ...free].map(({ name }) => name))];
-  }
-
-  get #present(): AgentStatus[] {
-    for (const [instance, { at }] of this.#seen) if (this.now() - at > FRESH_MS) this.#seen.delete(instance);
-    return [...this.#seen.values()].map(({ status }) => status);
-  }
-
-  #obstacleOf(status: AgentStatus): string | undefined {
-    const { instance, name, version } = status;
-    const state = stateOf(status);
-    if (state === "other version") return `${name} is of another version: it has ${version}, and the driver ${VERSION}`;
-    if (state === "busy") return `${name} is busy with another job`;
-    if ([...this.#hired.values()].some((other) => other.name === name)) return `two agents are called ${name}`;
+  /** Why the agent will not be hired, however long it waits. */
+  lastingObstacleOf(status: AgentStatus): string | undefined {
+    const { name, version } = status;
+    if (stateOf(status) === "other version")
+      return `${name} is of another version: it has ${version}, and the driver ${VERSION}`;
     const losses = [...this.#fenced.values()].filter((other) => other.name === name).length;
-    return this.#fenced.has(instance) || losses >= MOST_LOSSES_OF_A_NAME ? `${name} was lost too often` : undefined;
+    return losses >= MOST_LOSSES_OF_A_NAME ? `${name} has been lost ${losses} times in this job` : undefined;
+  }
+
+  get #candidates(): AgentStatus[] {
+    for (const [instance, { at }] of this.#seen) if (this.now() - at > FRESH_MS) this.#seen.delete(instance);
+    const seen = [...this.#seen.values()].map(({ status }) => status);
+    return seen.filter(({ instance }) => !this.#hired.has(instance) && !this.#fenced.has(instance));
+  }
+
+  /** One for each name that is not taken. */
+  get #free(): AgentStatus[] {
+    const names = new Set([...this.#hired.values()].map(({ name }) => name));
+    return this.#candidates.filter(
+      (status) =>
+        !status.isBusy && !this.lastingObstacleOf(status) && !names.has(status.name) && names.add(status.name),
+    );
   }
 }

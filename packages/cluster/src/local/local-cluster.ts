@@ -4,6 +4,9 @@ import { once } from "node:events";
 import { MillraceError } from "@millrace/base";
 import type { AccessOptions } from "../access.js";
 
+/** An agent that has not ended this long after it was told to is frozen. */
+const EXIT_MS = 2000;
+
 export interface LocalCluster {
   readonly access: AccessOptions;
   /** Resolves once all its processes have ended. */
@@ -39,7 +42,10 @@ export async function startLocalCluster(agentEntry: URL, agents: readonly object
       child.ref();
       if (child.connected) child.disconnect();
     }
+    // The first child is the server's keeper, which would leave the server behind if it were killed.
+    const timer = setTimeout(() => children.slice(1).forEach(({ child }) => child.kill("SIGKILL")), EXIT_MS);
     await Promise.allSettled(children.map(({ exited }) => exited));
+    clearTimeout(timer);
   }
 
   try {

@@ -1,28 +1,37 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { createRequire } from "node:module";
+import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import type * as Jiti from "jiti";
 
 /**
- * A relative or `#` specifier after `from`, `import` or `require`. A pattern serves for JavaScript and TypeScript alike,
+ * A relative or `#` specifier after `from`, `import`, `require` or `createRequire(…)`. A pattern serves for JavaScript and TypeScript alike,
  * and a match within a comment or a string at worst adds a file that need not be there.
  */
-const LOCAL_IMPORT = /\b(?:from|import|require)\s*\(?\s*(["'`])(\.{1,2}(?:\/[^"'`\n]*)?|#[^"'`\n]+)\1/g;
+const LOCAL_IMPORT =
+  /\b(?:from|import|require|createRequire\([^()]*\))(?:[\s(]|\/\*(?:(?!\*\/)[^])*\*\/)*(["'`])(\.{1,2}(?:\/[^"'`\n]*)?|#[^"'`\n]+)\1/g;
 
-/** The files that a module imports by literal paths. One that is not there is left out, for the import itself to report. */
+/**
+ * The paths that a module's imports of literal paths lead through: files, and the folders and manifests of those that name a
+ * folder. One that is not there is left out, for the import itself to report. `path` must be free of symbolic links.
+ */
 export function localImportsOf(path: string, code: string): string[] {
   if (!/\.[cm]?[jt]sx?$/.test(path)) return [];
-  return [...code.matchAll(LOCAL_IMPORT)].flatMap(([, , specifier]) => findModule(specifier, path) ?? []);
+  return [...code.matchAll(LOCAL_IMPORT)].flatMap(([, , specifier]) => pathsOfModule(specifier, path));
 }
 
-/** A file that exists keeps the name that it was given, even if that is a symbolic link's. */
-export function findModule(specifier: string, importer: string): string | undefined {
+/** The same for one specifier. */
+export function pathsOfModule(specifier: string, importer: string): string[] {
+  const paths: string[] = [];
   try {
     const plain = fileURLToPath(new URL(specifier, pathToFileURL(importer)));
-    if (!specifier.startsWith("#") && /\.\w+$/.test(plain) && existsSync(plain)) return plain;
+    if (!specifier.startsWith("#") && existsSync(plain)) {
+      if (statSync(plain).isFile()) return [plain];
+      paths.push(...[plain, join(plain, "package.json")].filter((each) => existsSync(each)));
+    }
     const { createJiti } = createRequire(import.meta.url)("jiti") as typeof Jiti;
-    return fileURLToPath(createJiti(importer, { fsCache: false }).esmResolve(specifier));
+    return [...paths, fileURLToPath(createJiti(importer, { fsCache: false }).esmResolve(specifier))];
   } catch {
-    return undefined;
+    return paths;
   }
 }

@@ -2,16 +2,14 @@
 import { once } from "node:events";
 import { messageOf } from "@millrace/base";
 import type { AccessOptions } from "@millrace/cluster";
-import { abandonGpusAtExit } from "@millrace/devices";
-import { type HardwareOptions, startAgent } from "./agent.js";
+import { type HardwareOptions, killAgent, startAgent } from "./agent.js";
 
 export interface LocalAgentOptions {
   readonly name: string;
   readonly hardware: HardwareOptions;
 }
 
-abandonGpusAtExit();
-process.on("disconnect", () => process.exit());
+process.on("disconnect", killAgent);
 const [{ hardware, ...options }] = (await once(process, "message")) as [LocalAgentOptions & AccessOptions];
 try {
   const agent = await startAgent({ ...options, log(): void {} }, hardware);

@@ -31,7 +31,7 @@ function build(random, machine, layout, largestTask) {
   const costs = (devices) => new MeasuredCosts(new CostTable(), devices, topology);
   const core = new Core({ ...settings, topology, executors, costs });
   // Closing a scope warns of its failures, which the interpreter looks at only afterwards.
-  core.observers.warning = (_message, cause) => assert(cause.task, cause);
+  core.observers.warning = (message, cause) => assert(message.includes("cannot leave until") || cause.task, cause);
   const arenas = new Map();
   const engine = {
     requestPump: () => void (machine.needsPump = true),

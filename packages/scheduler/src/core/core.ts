@@ -9,7 +9,7 @@ import {
   type Topology,
 } from "@millrace/memory";
 import type { CostModel } from "../costs/cost-model.js";
-import { BatchDispatcher } from "../dispatch/batch-dispatcher.js";
+import { BATCH_SHARES, BatchDispatcher } from "../dispatch/batch-dispatcher.js";
 import { DeviceQueue } from "../dispatch/device-queue.js";
 import type { Dispatcher, DispatchStages } from "../dispatch/dispatcher.js";
 import { JobsInFlight } from "../dispatch/in-flight.js";
@@ -74,7 +74,7 @@ export class Core {
   readonly #inFlight: JobsInFlight;
   readonly #stages: DispatchStages;
   readonly #dispatchers: Dispatcher[] = [];
-  /** Those of `#dispatchers` that have something to do in `prefetch`. */
+  /** Those of `#dispatchers` that have something to do in `topUp`. */
   readonly #prefetchers: Dispatcher[] = [];
   /** The programs that some device has declined. */
   readonly #warnedOf = new WeakSet<Program>();
@@ -110,7 +110,7 @@ export class Core {
     const lifecycle = (this.lifecycle = new Lifecycle(graph, { recomputations, runaways, locks }, this.observers));
     this.#steps = new StepRunner(residency, devices, lifecycle, options.hostCopies);
     this.#hostCopies = new HostCopies(residency, lifecycle);
-    this.#departures = new Departures(residency);
+    this.#departures = new Departures(residency, devices, this.observers);
     this.#readAhead = new ReadAhead(residency, devices);
     this.#inFlight = new JobsInFlight(graph, lifecycle, activity, (job, ms) => this.#jobDone(job, ms));
     const machine = new MachineQueries({ graph, activity, devices, queues }, residency, costs);
@@ -181,7 +181,7 @@ export class Core {
         // Steps may have released tasks, and the policy should choose among all that are ready.
         if (graph.unblocked.length > 0) continue;
         for (let at = 0; at < dispatchers.length; at++) dispatchers[at].advance(now);
-        for (let at = 0; at < this.#prefetchers.length; at++) this.#prefetchers[at].prefetch(now);
+        if (this.#prefetchers.length > 0) this.#topUp(now);
       } while (graph.unblocked.length > 0);
       this.#readAhead.advance();
       if (this.isBusy || graph.tasks.count === graph.dormant) break;
@@ -211,6 +211,10 @@ export class Core {
     this.#withdraw(task);
     this.lifecycle.putBack(task);
     return true;
+  }
+
+  #topUp(now: number): void {
+    for (const share of BATCH_SHARES.slice(1)) for (const dispatcher of this.#prefetchers) dispatcher.topUp(now, share);
   }
 
   /** Passes on a task whose predecessors have all retired: a step to the step runner, and a kernel to the policy. */

@@ -5,6 +5,9 @@ import { Dispatcher } from "./dispatcher.js";
 import type { Lane, ScheduledJob } from "./job.js";
 import { Seats } from "./seats.js";
 
+/** The shares of their length to which the batches of a device that prefetches are filled, in turn with other devices. */
+export const BATCH_SHARES = [1 / 16, 1 / 4, 1 / 2, 1];
+
 /** Feeds a device's lanes, such as the CPU workers, in ordered batches. A job is launched once its inputs are in. */
 export class BatchDispatcher extends Dispatcher {
   readonly #traits = this.device.traits as BatchTraits;
@@ -31,6 +34,15 @@ export class BatchDispatcher extends Dispatcher {
   }
 
   advance(now: number): void {
+    this.#fill(now, this.#traits.prefetches ? BATCH_SHARES[0] : 1);
+  }
+
+  override topUp(now: number, share: number): void {
+    if (this.stages.placement.offered > 0 || this.queue.head) this.#fill(now, share);
+    if (share === 1) this.#prefetch(now);
+  }
+
+  #fill(now: number, share: number): void {
     const { queue, stages } = this;
     if (this.device.lost) return;
     if (this.#fetching.length > 0) this.#fetching = this.#fetching.filter((job) => !this.#launchIfFetched(job));
@@ -40,7 +52,7 @@ export class BatchDispatcher extends Dispatcher {
         queue.head = this.#seats.unpark();
         queue.headSince = NaN;
       }
-      const laneWithRoom = this.#laneWithRoom(now);
+      const laneWithRoom = this.#laneWithRoom(now, share);
       const task = laneWithRoom ? this.nextReady() : queue.waitingTask;
       if (!task) break;
       if (task.work.kernel?.concurrency && this.device.executor.launchBeside) {
@@ -57,11 +69,11 @@ export class BatchDispatcher extends Dispatcher {
     for (const lane of queue.lanes) if (lane.followers.length > 0) this.#extendChain(lane, now);
   }
 
-  override prefetch(now: number): void {
+  #prefetch(now: number): void {
     const { queue, device } = this;
     const { lanes } = queue;
     while (!device.lost && device.jobsInFlight > 0 && this.#fetching.length < lanes.length) {
-      const task = this.#laneWithRoom(now) ? undefined : this.nextReady();
+      const task = this.#laneWithRoom(now, 1) ? undefined : this.nextReady();
       if (!task || task.work.kernel?.concurrency) break;
       const job = this.reserveHead(task, lanes[this.#prefetches++ % lanes.length], now);
       if (job === WAIT) break;
@@ -91,7 +103,7 @@ export class BatchDispatcher extends Dispatcher {
     if (!this.#launchIfFetched(job)) this.#seated.push(job);
   }
 
-  #laneWithRoom(now: number): Lane | undefined {
+  #laneWithRoom(now: number, share: number): Lane | undefined {
     const current = this.#current;
     const fetching = this.#fetching.length;
     const isAboutToIdle = current.last !== undefined && current.backlogMs < this.#traits.wakeMs;
@@ -107,7 +119,8 @@ export class BatchDispatcher extends Dispatcher {
       if (best === undefined || lane.backlogMs < best.backlogMs) best = lane;
     }
     // Each job that is still fetching will need a lane with room, so a new task is taken only if one more is left.
-    return best && withRoom > fetching ? (this.#current = best) : undefined;
+    if (!best || withRoom <= fetching) return undefined;
+    return best.backlogMs < share * this.#traits.batchMs ? (this.#current = best) : undefined;
   }
 
   /** False while the job must wait: for its inputs, or for a lane. */

@@ -51,8 +51,11 @@ export abstract class Dispatcher {
   /** Gives the device all the work that it has room for. */
   abstract advance(now: number): void;
 
-  /** Called once every device has advanced, so that a busy one takes no task that an idle one wants. */
-  prefetch(_now: number): void {}
+  /**
+   * For a device that takes much at a time: `advance` fills only the start of its batches, and this up to a `share` of their
+   * length. It is called once every device has advanced, so that a busy one takes no task that an idler one wants.
+   */
+  topUp(_now: number, _share: number): void {}
 
   /** Gives back the tasks that it has taken and not launched, apart from the head of its queue. */
   giveBack(): void {}

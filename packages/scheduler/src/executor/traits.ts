@@ -45,7 +45,7 @@ export interface BatchTraits extends CommonTraits {
   readonly wakeMs: number;
   /** A batch that has not moved for this long is behind a job that was mispredicted, and is taken back. */
   readonly stuckMs: number;
-  /** Its inputs come from afar, so while its lanes are busy it takes one more task for each, and fetches for that. */
+  /** It is far away, so its batches are long, and while its lanes are busy it fetches the inputs of one more task for each. */
   readonly prefetches?: boolean;
 }
 

@@ -50,7 +50,8 @@ async function codeOf({ codeFiles, folder }: Graph): Promise<Fingerprint["code"]
   const code: [string, string][] = [];
   for (const file of files) {
     code.push([relative(base, file).replaceAll("\\", "/"), await digestOf(file)]);
-    for (const imported of localImportsOf(file, readFileSync(file, "utf8"))) files.add(realpathSync(imported));
+    for (const imported of localImportsOf(file, readFileSync(file, "utf8")))
+      if (statSync(imported).isFile()) files.add(realpathSync(imported));
   }
   return Object.fromEntries(code);
 }
