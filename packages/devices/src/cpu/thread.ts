@@ -62,6 +62,8 @@ export class Thread {
     });
     this.#worker = this.#pool.threads[0];
     this.#pool.on("error", (cause: unknown) => this.#crashed(cause));
+    // The pool passes a crash on through a promise, which can settle after the exit that follows it.
+    this.#worker.on("error", (cause: unknown) => this.#crashed(cause));
     this.#worker.on("exit", (status) => {
       this.ending ??= { code: "WORKER_CRASHED", message: `its worker thread exited with status ${status}` };
       this.gone = true;
