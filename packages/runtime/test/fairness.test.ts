@@ -103,10 +103,19 @@ test("a read does not wait behind another scope's copies", async () => {
   const runtime = await open(CPU);
   const [big, small] = [runtime.scope(), runtime.scope()];
   const [source, own] = [runtime.buffer(ints(KiB)), small.buffer(ints(1))];
+  // A slow loop would have its first copies started before the read exists. One task releases them all together.
+  const touch = defineKernel({ name: "touch", buffers: { x: slot("readwrite"), y: slot("readwrite") }, cpu() {} });
+  const gate = new Gate(runtime);
+  gate.hold(source);
+  runtime.submit(touch, { x: source, y: own });
+  await gate.reached();
   const transfers = listen(runtime, "transfer");
   times(100, () => big.copy(source, blank(big, KiB)));
-  await Promise.all([small.read(own), big.wait()]);
-  expect(transfers.findIndex(({ buffer }) => buffer === own.name)).toBeOneOf([0, 1, 2]);
+  const read = small.read(own);
+  gate.open();
+  await Promise.all([read, big.wait()]);
+  const reading = transfers.findLastIndex(({ buffer }) => buffer === own.name);
+  expect(reading).toBeOneOf([0, 1, 2]);
 });
 
 test("taking turns does not leave so many scopes half done that memory runs out", async () => {
