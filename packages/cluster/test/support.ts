@@ -104,11 +104,10 @@ export class Site {
   /** A gate for the `gated` kernel. It writes one file on arriving, and waits for another. */
   gate(name) {
     const path = join(this.folder, name);
-    return {
-      path,
-      reached: () => until(() => existsSync(`${path}.reached`)),
-      open: () => execFileSync("touch", [path]),
-    };
+    const open = () => void execFileSync("touch", [path]);
+    // A test that fails with its gate shut would keep the agents from the tests that follow it.
+    onTestFinished(open);
+    return { path, reached: () => until(() => existsSync(`${path}.reached`)), open };
   }
 
   /** The lines that `noted` tasks have written. */

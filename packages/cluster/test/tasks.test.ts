@@ -72,6 +72,7 @@ describeCluster("tasks on agents", () => {
     const transfers = listen(runtime, "transfer");
     const gate = site.gate("prefetch");
     runtime.submit(gated, { y: counter(runtime) }, { path: gate.path }, { on: "a" });
+    await gate.reached();
     runtime.submit(increment, { y: runtime.buffer({ data: ramp(1000), name: "next" }) }, {}, { on: "a" });
     await until(() => transfers.some(({ buffer }) => buffer === "next"));
     expect(runtime.stats().tasks.done).toBe(0);
