@@ -1,5 +1,6 @@
 import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
+import type { RuntimeOptions } from "@millrace/library";
 import type { Bench } from "../harness/bench.js";
 import type { Namespace } from "./namespaces.js";
 import { Processes } from "./processes.js";
@@ -12,6 +13,10 @@ export interface AgentPlan {
   readonly name: string;
   readonly flags: readonly string[];
   readonly on?: Namespace;
+}
+
+export function driverOf(servers: string, agents: number): RuntimeOptions {
+  return { gpus: "none", workers: 0, cluster: { servers, agents } };
 }
 
 /** Runs a part of a workload that starts programs, and ends them afterwards. Without a NATS server it is passed over. */

@@ -1,6 +1,5 @@
 import { fileURLToPath } from "node:url";
 import { messageOf } from "@millrace/base";
-import type { RuntimeOptions } from "@millrace/library";
 import { quantile } from "d3-array";
 import { emptyTasks, OUTPUTS } from "../data/empty-tasks.js";
 import { largeProduct, Product } from "../data/product.js";
@@ -8,16 +7,12 @@ import { jsonLinesOf, runProgram } from "../harness/programs.js";
 import { expectEqual, perTask, rate, timeOnce } from "../harness/trial.js";
 import { cluster, type Workload } from "../harness/workload.js";
 import { runDask } from "../peers/external.js";
-import { ONE_WORKER, startCluster, withProcesses } from "./agents.js";
+import { driverOf, ONE_WORKER, startCluster, withProcesses } from "./agents.js";
 import type { LinkPlan, LinkTimes } from "./link-main.js";
 import { type Namespace, Network } from "./namespaces.js";
 
 const TWO_AGENTS = ["a", "b"].map((name) => ({ name, flags: ONE_WORKER }));
 const PATTERNS = ["independent", "chained"] as const;
-
-function driverOf(servers: string, agents: number): RuntimeOptions {
-  return { gpus: "none", workers: 0, cluster: { servers, agents } };
-}
 
 export const clusterTasks: Workload = {
   name: "cluster-tasks",

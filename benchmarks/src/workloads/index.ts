@@ -1,3 +1,4 @@
+import { clusterLoss } from "../cluster/loss.js";
 import { clusterGpu, clusterLink, clusterProduct, clusterTasks } from "../cluster/workloads.js";
 import type { Workload } from "../harness/workload.js";
 import { simulatedHosts } from "../simulated/hosts.js";
@@ -58,6 +59,7 @@ export const WORKLOADS: readonly Workload[] = [
   metg,
   clusterTasks,
   clusterLink,
+  clusterLoss,
   clusterProduct,
   clusterGpu,
   simulatedScaling,
