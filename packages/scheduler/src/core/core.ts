@@ -9,7 +9,7 @@ import {
   type Topology,
 } from "@millrace/memory";
 import type { CostModel } from "../costs/cost-model.js";
-import { BATCH_SHARES, BatchDispatcher } from "../dispatch/batch-dispatcher.js";
+import { BatchDispatcher, LATER_SHARES } from "../dispatch/batch-dispatcher.js";
 import { DeviceQueue } from "../dispatch/device-queue.js";
 import type { Dispatcher, DispatchStages } from "../dispatch/dispatcher.js";
 import { JobsInFlight } from "../dispatch/in-flight.js";
@@ -214,7 +214,7 @@ export class Core {
   }
 
   #topUp(now: number): void {
-    for (const share of BATCH_SHARES.slice(1)) for (const dispatcher of this.#prefetchers) dispatcher.topUp(now, share);
+    for (const share of LATER_SHARES) for (const dispatcher of this.#prefetchers) dispatcher.topUp(now, share);
   }
 
   /** Passes on a task whose predecessors have all retired: a step to the step runner, and a kernel to the policy. */
@@ -291,7 +291,11 @@ export class Core {
     const errorOf = ({ id }: Device): MillraceError =>
       new MillraceError("DEVICE_LOST", `${id} was lost: ${reason}`, { device: id });
     const error = errorOf(device);
-    for (const each of devices) [each.lost, each.hasLeft, each.lossReason] = [true, false, reason];
+    for (const each of devices) {
+      each.lost = true;
+      each.hasLeft = false;
+      each.lossReason = reason;
+    }
     this.#dropValues(spaces, error);
     this.#withdrawFrom(devices);
     for (const each of devices) this.observers.deviceLost?.(each, each === device ? error : errorOf(each));

@@ -26,7 +26,7 @@ export class Device implements PolicyDevice {
   lost = false;
   /** It is `lost` because its host asked to leave, so that no value goes with it. */
   hasLeft = false;
-  /** Otherwise, why it is `lost`. */
+  /** Why it is `lost`, unless it has left. */
   lossReason = "";
   backlogMs = 0;
   /** How many jobs are on its lanes. */

@@ -5,8 +5,12 @@ import { Dispatcher } from "./dispatcher.js";
 import type { Lane, ScheduledJob } from "./job.js";
 import { Seats } from "./seats.js";
 
-/** The shares of their length to which the batches of a device that prefetches are filled, in turn with other devices. */
-export const BATCH_SHARES = [1 / 16, 1 / 4, 1 / 2, 1];
+/**
+ * Agents' batches are filled in rounds, each up to a larger share of their length. Otherwise the first agent to be asked
+ * would take all of a few short tasks, and leave the others idle.
+ */
+const FIRST_SHARE = 1 / 16;
+export const LATER_SHARES = [1 / 4, 1 / 2, 1];
 
 /** Feeds a device's lanes, such as the CPU workers, in ordered batches. A job is launched once its inputs are in. */
 export class BatchDispatcher extends Dispatcher {
@@ -34,7 +38,7 @@ export class BatchDispatcher extends Dispatcher {
   }
 
   advance(now: number): void {
-    this.#fill(now, this.#traits.prefetches ? BATCH_SHARES[0] : 1);
+    this.#fill(now, this.#traits.prefetches ? FIRST_SHARE : 1);
   }
 
   override topUp(now: number, share: number): void {

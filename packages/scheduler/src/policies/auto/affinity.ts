@@ -6,11 +6,6 @@ import type { Forecast } from "./forecast.js";
 const FEEDING_MS = 0.03;
 /** A task shorter than `FEEDING_MS` is stolen all the same if its home will be busy for this long. */
 const HELD_UP_MS = 5;
-/**
- * Idle workers look for a task to steal after every event. After finding none in a backlog, they skip it for this long,
- * unless it grows by this factor.
- */
-export const RETRY = { ms: 10, growth: 1.25 };
 /** A thief whose time is only a guess must promise to be this many times quicker than the owner. */
 const GUESS_MARGIN = 1.5;
 
@@ -18,9 +13,7 @@ const GUESS_MARGIN = 1.5;
 export function stealable(thief: PolicyDevice, victim: Backlog, forecast: Forecast): Choice[] {
   const { machine } = forecast;
   const { device: owner, movable: queue } = victim;
-  const { failedSteal } = victim;
-  if (!thief.prefetches && machine.now < failedSteal.until && queue.length <= RETRY.growth * failedSteal.length)
-    return [];
+  if (!thief.prefetches && victim.stealBackOff.holds(machine.now, queue.length)) return [];
   const tasks = victim.candidates(queue);
   if (tasks.length === 0) return [];
   const freeInMs = forecast.freeInMs(thief);
@@ -44,8 +37,7 @@ export function stealable(thief: PolicyDevice, victim: Backlog, forecast: Foreca
     (!owner.prefetches || machine.isSoftware(owner)) &&
     machine.runMs(task, thief) <= ownerDoneMs + machine.runMs(task, owner);
   const worthStealing = tasks.filter(isWorthStealing);
-  if (!thief.prefetches && worthStealing.length === 0)
-    victim.failedSteal = { until: machine.now + RETRY.ms, length: queue.length };
+  if (!thief.prefetches && worthStealing.length === 0) victim.stealBackOff.start(machine.now, queue.length);
   return worthStealing.map((task) => ({ task, queue, home: owner, isMovable: true }));
 }
 

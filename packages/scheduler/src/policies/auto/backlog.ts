@@ -3,6 +3,7 @@ import type { PolicyDevice, PolicyTask } from "../policy.js";
 import { byUrgency, MAX_PEEK } from "../sorted-tasks.js";
 import { TaskQueue } from "../task-queue.js";
 import type { Forecast } from "./forecast.js";
+import { StealBackOff } from "./steal-back-off.js";
 
 /**
  * One waiting task is considered for each this many milliseconds that a task takes, so that choosing stays cheap
@@ -19,10 +20,10 @@ export class Backlog {
   /** Tasks that can run nowhere else. */
   readonly bound: TaskQueue;
   readonly movable: TaskQueue;
-  /** How long `movable` was when the workers last found nothing in it to steal, and until when that holds. */
-  failedSteal = { length: 0, until: 0 };
-  /** The same for its own device as a thief, and all the backlogs of other hosts together. */
-  failedFarSteal = { length: 0, until: 0 };
+  /** Keeps the workers from searching `movable` again. */
+  readonly stealBackOff = new StealBackOff();
+  /** Keeps its own device from searching the backlogs of other hosts again. */
+  readonly farStealBackOff = new StealBackOff();
 
   constructor(
     readonly device: PolicyDevice,

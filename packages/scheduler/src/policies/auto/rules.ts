@@ -1,5 +1,5 @@
 import type { PolicyDevice, PolicyTask } from "../policy.js";
-import { chooseByAffinity, RETRY, stealable } from "./affinity.js";
+import { chooseByAffinity, stealable } from "./affinity.js";
 import type { Backlog, Choice } from "./backlog.js";
 import { chooseByEarliestFinish } from "./earliest-finish.js";
 import type { Forecast } from "./forecast.js";
@@ -79,16 +79,16 @@ function stealTask({ device, near, forecast, isUrgent }: Request): Choice | unde
 function stealFromAnotherHost({ device, backlogs, near, forecast }: Request): Choice | undefined {
   if (near === backlogs) return undefined;
   const { now } = forecast.machine;
-  const own = backlogs[device.index];
+  const { farStealBackOff } = backlogs[device.index];
   const far = backlogs.filter((each) => each.movable.length > 0 && !near.includes(each));
   const length = far.reduce((sum, { movable }) => sum + movable.length, 0);
-  if (now < own.failedFarSteal.until && length <= RETRY.growth * own.failedFarSteal.length) return undefined;
+  if (farStealBackOff.holds(now, length)) return undefined;
   const choice = chooseByAffinity(
     device,
     far.flatMap((victim) => stealable(device, victim, forecast)),
     forecast,
   );
-  if (!choice) own.failedFarSteal = { length, until: now + RETRY.ms };
+  if (!choice) farStealBackOff.start(now, length);
   return choice;
 }
 
