@@ -61,6 +61,7 @@ export function record(source: RecordSource, options: RecordOptions = {}): Recor
     transfers: [] as TransferEvent[],
     memory: [] as MemoryEvent[],
     warnings: [] as string[],
+    submissionOf: () => undefined,
   };
   const removers = [
     source.on("task", (event) => run.tasks.push(event)),

@@ -7,6 +7,18 @@ export interface RunDevice {
   readonly workers: number;
 }
 
+export interface TaskBuffer {
+  readonly name: string;
+  readonly access: "read" | "write" | "readwrite" | "commute" | "accumulate";
+  readonly bytes: number;
+}
+
+/** What is known of a task from before it ran. */
+export interface Submission {
+  readonly submittedAt: number;
+  readonly buffers: readonly TaskBuffer[];
+}
+
 /** Everything that was recorded. */
 export interface Run {
   readonly simulated: boolean;
@@ -16,6 +28,8 @@ export interface Run {
   readonly transfers: readonly TransferEvent[];
   readonly memory: readonly MemoryEvent[];
   readonly warnings: readonly string[];
+  /** Undefined for a task from before the recording, and for any task of a source that a program has made itself. */
+  submissionOf(task: TaskEvent): Submission | undefined;
 }
 
 export interface Span {

@@ -120,7 +120,7 @@ function taskEvent(task: Task, now: () => number): TaskEvent {
     id,
     kernel: work.name,
     status: task.outcome as TaskOutcome,
-    ...(task.outcome === "failed" && { error }),
+    ...(error && (task.outcome === "failed" ? { error } : { cause: error })),
   };
   if (job === undefined || Number.isNaN(job.startedAt)) {
     const at = now();

@@ -18,6 +18,8 @@ export interface TaskEvent {
   readonly startedAt: number;
   readonly endedAt: number;
   readonly error?: MillraceError;
+  /** Why it was skipped or cancelled. If that is another task's failure, it is the very `error` of that task's event. */
+  readonly cause?: MillraceError;
 }
 
 /**
