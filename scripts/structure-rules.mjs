@@ -21,7 +21,7 @@ const DIRECTIONS = {
   cluster: { always: [...FOUNDATIONS, "memory", "scheduler", "devices", "devices/early"] },
   runtime: { always: [...FOUNDATIONS, "memory", "scheduler", "devices"], lazily: ["cluster"] },
   simulator: { always: ["base", "memory", "scheduler", "devices", "runtime", "runtime/engine"] },
-  report: { always: ["base", "runtime"] },
+  report: { always: ["base", "runtime", "runtime/engine"] },
   kernels: { always: ["devices/native", "runtime"] },
   library: { always: ["runtime", "simulator", "report"] },
   benchmarks: { always: [...FOUNDATIONS, "devices", "library", "kernels"] },

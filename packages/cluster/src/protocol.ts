@@ -3,7 +3,7 @@ import { createRequire } from "node:module";
 import type { ElementType, ErrorCode, Shape } from "@millrace/base";
 import type { Capabilities, Thrown, WorkerFailure } from "@millrace/devices";
 import type { FillStore, LinkSpeed, RemoteStore } from "@millrace/memory";
-import type { DeviceLabel, EncodedParams, Job, Program, Traits } from "@millrace/scheduler";
+import type { DeviceLabel, EncodedParams, Job, Preparation, Program, Traits } from "@millrace/scheduler";
 
 /** Raise this with any change to the messages. */
 const PROTOCOL = 1;
@@ -132,6 +132,7 @@ export type DeviceReport = { readonly device: number } & (
       readonly returned: Uint8Array | undefined;
     })
   | (Times & { readonly type: "abandoned"; readonly id: number; readonly failure: WorkerFailure })
+  | (Times & { readonly type: "prepared"; readonly preparation: Preparation })
   | { readonly type: "overdue"; readonly id: number }
   | { readonly type: "refused"; readonly block: number | undefined }
   | { readonly type: "lost"; readonly reason: string }

@@ -4,31 +4,48 @@ import type { Limit, Profile } from "./profile-types.js";
 
 type Figures = Omit<Profile, "limit">;
 
+/** What the limit is chosen by, besides the profile's own figures. */
+export interface Occupancy {
+  /** Of all the devices. */
+  readonly workers: number;
+  /** The time during which a task had been submitted, and had yet to start. It is undefined if that is unknown. */
+  readonly queuedMs: number | undefined;
+}
+
 interface Candidate extends Limit {
   /** How much of the run's time this cause accounts for. */
   readonly ms: number;
 }
 
-/** The critical path wins a near tie with the busiest device, since it is then what keeps other workers idle. */
-const CRITICAL_PATH_WEIGHT = 1.1;
+/** If the critical path is this much of the time in which kernels ran, no number of workers would gain much. */
+const MOSTLY_CRITICAL = 0.8;
 
 function partOf(ms: number, { spanMs }: Figures): string {
   return `${formatMs(ms)} of ${formatMs(spanMs)} (${formatShare(ms, spanMs)})`;
 }
 
-function busyDevices(figures: Figures): Candidate[] {
-  return figures.devices.map(({ id, workers, kernelMs }) => {
-    const top = figures.kernels.find(({ device }) => device === id);
-    const who = workers > 1 ? `On average its ${workers} workers` : "It";
-    return {
-      ms: kernelMs,
-      cause: "device",
-      headline: `limited by the speed of ${id}`,
-      detail:
-        `${who} ran kernels for ${partOf(kernelMs, figures)}, ${top?.kernel} above all. ` +
-        "A faster kernel or another device would help.",
-    };
-  });
+/** Why kernels were running for as long as they were. */
+function kernels(figures: Figures, { workers, queuedMs }: Occupancy): Candidate[] {
+  const { spanMs, idleMs, transferOnlyMs, criticalPath, devices } = figures;
+  const [busiest] = devices.toSorted((a, b) => b.kernelMs - a.kernelMs);
+  if (!busiest) return [];
+  const ms = spanMs - idleMs - transferOnlyMs;
+  if (workers > 1 && criticalPath.ms >= MOSTLY_CRITICAL * ms) {
+    const took = `took ${partOf(criticalPath.ms, figures)}.`;
+    if (criticalPath.tasks === 1)
+      return [{ ms, cause: "device", headline: "limited by its longest task", detail: `One task ${took}` }];
+    const detail = `The critical path, ${formatCount(criticalPath.tasks, "task")} long, ${took}`;
+    return [{ ms, cause: "dependencies", headline: "limited by dependencies", detail }];
+  }
+  const { id, kernelMs } = busiest;
+  const who = busiest.workers > 1 ? `On average the ${busiest.workers} workers of ${id}` : id;
+  const busy = `${who} ran kernels for ${partOf(kernelMs, figures)}`;
+  if (queuedMs !== undefined && Math.max(queuedMs, kernelMs) < ms / 2) {
+    const detail = `${busy}. For ${formatMs(spanMs - queuedMs)}, every task that had been submitted had already started.`;
+    return [{ ms, cause: "overhead", headline: "limited by submitting few tasks at a time", detail }];
+  }
+  const detail = `${busy}, ${figures.kernels.find(({ device }) => device === id)?.kernel} above all.`;
+  return [{ ms, cause: "device", headline: `limited by the speed of ${id}`, detail }];
 }
 
 function busyLinks(figures: Figures): Candidate[] {
@@ -37,56 +54,37 @@ function busyLinks(figures: Figures): Candidate[] {
     const moved = from
       ? `${device} received ${formatBytes(bytes)} from ${formatNames(from)}`
       : `The ${direction} of ${device} moved ${formatBytes(bytes)}`;
-    // More memory does not help with data that is made in one space and needed in another.
-    const remedy = from ? "running tasks where their inputs are" : "room to keep data where it is used";
+    const alone = `for ${formatMs(figures.transferOnlyMs)} data moved while no kernel ran`;
     return {
       ms: Math.max(busyMs, figures.transferOnlyMs),
       cause: "transfers",
       headline: "limited by transfers",
-      detail:
-        `${moved} in ${partOf(busyMs, figures)}, and for ${formatMs(figures.transferOnlyMs)} data moved while no ` +
-        `kernel ran. More work for each byte moved, or ${remedy}, would help.`,
+      detail: `${moved} in ${partOf(busyMs, figures)}, and ${alone}.`,
     };
   });
 }
 
-function longCriticalPath(figures: Figures): Candidate {
-  const { tasks, ms } = figures.criticalPath;
-  if (tasks === 1) {
-    const detail = `One task took ${partOf(ms, figures)}. A faster kernel, or cutting the task up, would help.`;
-    return { ms: ms * CRITICAL_PATH_WEIGHT, cause: "device", headline: "limited by its longest task", detail };
-  }
-  return {
-    ms: ms * CRITICAL_PATH_WEIGHT,
-    cause: "dependencies",
-    headline: "limited by dependencies",
-    detail:
-      `The critical path, ${formatCount(tasks, "task")} long, took ${partOf(ms, figures)}. ` +
-      "More devices would not help; faster or smaller tasks on that path would.",
-  };
-}
-
 function overhead(figures: Figures): Candidate {
-  return {
-    ms: figures.idleMs,
-    cause: "overhead",
-    headline: "limited by the time between tasks",
-    detail:
-      `No kernel or transfer was under way for ${partOf(figures.idleMs, figures)}. ` +
-      "The tasks are very short, were submitted slowly, or waited for kernels to compile.",
-  };
+  const { idleMs: ms, idle } = figures;
+  const detail = `No kernel or transfer was under way for ${partOf(ms, figures)}.`;
+  if (!idle) return { ms, cause: "overhead", headline: "limited by the time between tasks", detail };
+  const parts = [
+    { ms: idle.compilingMs, limit: "compiling", spent: "compiling or loading kernels" },
+    { ms: idle.startingMs, limit: "starting workers", spent: "starting workers" },
+    { ms: idle.programMs, limit: "slow submission", spent: "waiting for the program to submit" },
+    { ms: idle.dispatchMs, limit: "the time between tasks", spent: "scheduling and launching" },
+  ].toSorted((a, b) => b.ms - a.ms);
+  const shares = parts.filter((part) => part.ms >= ms / 100).map((part) => `${formatMs(part.ms)} ${part.spent}`);
+  const headline = `limited by ${parts[0].limit}`;
+  return { ms, cause: "overhead", headline, detail: `${detail} That went on ${formatNames(shares)}.` };
 }
 
-export function limitOf(figures: Figures, workers: number): Limit {
+/** What took most of the run's time. It says only what was measured: what would help is for a replay to tell. */
+export function limitOf(figures: Figures, occupancy: Occupancy): Limit {
   if (figures.devices.length + figures.links.length === 0) {
     return { cause: "none", headline: "nothing ran", detail: "No kernel or transfer was recorded." };
   }
-  const candidates = [
-    ...busyDevices(figures),
-    ...busyLinks(figures),
-    ...(workers > 1 ? [longCriticalPath(figures)] : []),
-    overhead(figures),
-  ];
+  const candidates = [...kernels(figures, occupancy), ...busyLinks(figures), overhead(figures)];
   const { cause, headline, detail } = candidates.reduce((best, next) => (next.ms > best.ms ? next : best));
   return { cause, headline, detail };
 }

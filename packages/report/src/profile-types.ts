@@ -4,7 +4,7 @@ import type { Direction } from "./tracks.js";
 export interface Limit {
   readonly cause: "device" | "transfers" | "dependencies" | "overhead" | "none";
   readonly headline: string;
-  /** The evidence, and what would help. */
+  /** The evidence. */
   readonly detail: string;
 }
 
@@ -45,6 +45,18 @@ export interface KernelProfile {
   readonly criticalMs: number;
 }
 
+/** What the time with no kernel or transfer under way went on. Each moment counts for the first of these that applies. */
+export interface IdleProfile {
+  /** A device compiled a kernel, or loaded its body. */
+  readonly compilingMs: number;
+  /** A worker's thread was starting. */
+  readonly startingMs: number;
+  /** All that the scheduler had been given had ended. */
+  readonly programMs: number;
+  /** The rest: scheduling, allocating, and the round trips to the devices. */
+  readonly dispatchMs: number;
+}
+
 /** Where a run's time went. */
 export interface Profile {
   readonly simulated: boolean;
@@ -54,6 +66,8 @@ export interface Profile {
   readonly transferOnlyMs: number;
   /** The time with no kernel or transfer under way. */
   readonly idleMs: number;
+  /** Its parts, which only a runtime or a simulation can tell. */
+  readonly idle?: IdleProfile;
   /** The chain of dependent tasks with the most kernel time. */
   readonly criticalPath: { readonly tasks: number; readonly ms: number };
   /** The devices that ran a task. */

@@ -1,8 +1,9 @@
 import type { TaskEvent, TransferEvent } from "@millrace/runtime";
 import type { Track } from "./tracks.js";
 import { limitOf } from "./limit.js";
-import type { DeviceProfile, KernelProfile, LinkProfile, Profile } from "./profile-types.js";
+import type { DeviceProfile, IdleProfile, KernelProfile, LinkProfile, Profile } from "./profile-types.js";
 import {
+  type Activity,
   coveredMs,
   durationOf,
   extentOf,
@@ -10,6 +11,7 @@ import {
   isDevice,
   type Run,
   type RunDevice,
+  type Span,
   sumOf,
   tasksThatRan,
 } from "./run.js";
@@ -54,17 +56,44 @@ function profileKernels(device: string, tasks: readonly TaskEvent[], critical: S
   );
 }
 
+function within(extent: Span, spans: readonly Span[]): Span[] {
+  return spans
+    .filter(({ startedAt, endedAt }) => startedAt < extent.endedAt && endedAt > extent.startedAt)
+    .map(({ startedAt, endedAt }) => ({
+      startedAt: Math.max(startedAt, extent.startedAt),
+      endedAt: Math.min(endedAt, extent.endedAt),
+    }));
+}
+
+function profileIdle({ preparations, pending }: Activity, active: readonly Span[], extent: Span): IdleProfile {
+  let explained = active;
+  let explainedMs = coveredMs(active);
+  const explain = (spans: readonly Span[]): number => {
+    const before = explainedMs;
+    explained = explained.concat(within(extent, spans));
+    explainedMs = coveredMs(explained);
+    return Math.max(0, explainedMs - before);
+  };
+  const compilingMs = explain(preparations.filter(({ preparation }) => preparation === "compiling"));
+  const startingMs = explain(preparations.filter(({ preparation }) => preparation === "starting"));
+  const dispatchMs = explain(pending);
+  return { compilingMs, startingMs, programMs: explain([extent]), dispatchMs };
+}
+
 export function profileOf(run: Run, tracks: readonly Track[], criticalPath: readonly TaskEvent[]): Profile {
   const extent = extentOf(run);
   const tasks = tasksThatRan(run);
   const byDevice = groupBy(tasks, (task) => task.device ?? "");
   const critical = new Set(criticalPath);
-  const activeMs = coveredMs([...tasks, ...run.transfers]);
+  const { activity } = run;
+  const active = [...tasks, ...run.transfers];
+  const activeMs = coveredMs(active);
   const figures = {
     simulated: run.simulated,
     spanMs: durationOf(extent),
     transferOnlyMs: Math.max(0, activeMs - coveredMs(tasks)),
     idleMs: Math.max(0, durationOf(extent) - activeMs),
+    ...(activity && { idle: profileIdle(activity, active, extent) }),
     criticalPath: { tasks: criticalPath.length, ms: sumOf(criticalPath, durationOf) },
     devices: run.devices.flatMap((device) => {
       const own = byDevice.get(device.id);
@@ -82,5 +111,6 @@ export function profileOf(run: Run, tracks: readonly Track[], criticalPath: read
       .toSorted((a, b) => b.totalMs - a.totalMs),
   };
   const workers = sumOf(run.devices, (device) => device.workers);
-  return { ...figures, limit: limitOf(figures, workers) };
+  const queuedMs = activity && coveredMs(within(extent, activity.queued));
+  return { ...figures, limit: limitOf(figures, { workers, queuedMs }) };
 }

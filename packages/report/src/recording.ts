@@ -1,5 +1,7 @@
 import { MillraceError } from "@millrace/base";
 import type { DependencyEvent, MemoryEvent, Runtime, TaskEvent, TransferEvent } from "@millrace/runtime";
+import { Journal } from "@millrace/runtime/engine";
+import { journalled } from "./journalled.js";
 import { tracksOf } from "./tracks.js";
 import { profileOf } from "./profile.js";
 import type { Profile } from "./profile-types.js";
@@ -38,7 +40,7 @@ function devicesOf(source: RecordSource): RunDevice[] {
   return source.stats().devices.map(({ id, kind = "gpu", name }) => ({ id, kind, name, workers: workersOf(id) }));
 }
 
-function asOneString(what: string, run: Run, make: () => string): string {
+function asOneString<T>(what: string, run: Run, make: () => T): T {
   try {
     return make();
   } catch (cause) {
@@ -53,6 +55,7 @@ export function record(source: RecordSource, options: RecordOptions = {}): Recor
   if (typeof source?.on !== "function" || typeof source.stats !== "function") {
     throw new MillraceError("INVALID_ARGUMENT", "record takes a runtime or a simulation (was it awaited?)");
   }
+  const journal = Journal.of(source);
   const run = {
     simulated: options.simulated ?? false,
     devices: devicesOf(source),
@@ -65,7 +68,7 @@ export function record(source: RecordSource, options: RecordOptions = {}): Recor
   };
   const removers = [
     source.on("task", (event) => run.tasks.push(event)),
-    source.on("dependency", (event) => run.dependencies.push(event)),
+    journal ? () => journal.stop() : source.on("dependency", (event) => run.dependencies.push(event)),
     source.on("transfer", (event) => run.transfers.push(event)),
     source.on("memory", (event) => run.memory.push(event)),
     source.on("warning", ({ message }) => run.warnings.push(message)),
@@ -77,11 +80,13 @@ export function record(source: RecordSource, options: RecordOptions = {}): Recor
     source.on("deviceLost", ({ error }) => run.warnings.push(error.message)),
   ];
   const stop = (): void => removers.splice(0).forEach((remove) => remove());
+  const view = <T>(what: string, make: (whole: Run) => T): T =>
+    asOneString(what, run, () => make({ ...run, ...(journal && journalled(journal)) }));
   return {
     stop,
     [Symbol.dispose]: stop,
-    trace: () => asOneString("trace", run, () => traceOf(run, tracksOf(run), taskGraphOf(run))),
-    report: ({ title = "Millrace run" } = {}) => asOneString("report", run, () => reportOf(run, title)),
-    profile: () => profileOf(run, tracksOf(run), taskGraphOf(run).criticalPath),
+    trace: () => view("trace", (whole) => traceOf(whole, tracksOf(whole), taskGraphOf(whole))),
+    report: ({ title = "Millrace run" } = {}) => view("report", (whole) => reportOf(whole, title)),
+    profile: () => view("profile", (whole) => profileOf(whole, tracksOf(whole), taskGraphOf(whole).criticalPath)),
   };
 }

@@ -19,6 +19,20 @@ export interface Submission {
   readonly buffers: readonly TaskBuffer[];
 }
 
+export interface Preparation extends Span {
+  readonly device: string;
+  readonly preparation: "compiling" | "starting";
+}
+
+/** What went on apart from kernels and transfers. The spans of each list may overlap. */
+export interface Activity {
+  /** When the scheduler had work that had not ended. */
+  readonly pending: readonly Span[];
+  /** When it had a task that had not started. */
+  readonly queued: readonly Span[];
+  readonly preparations: readonly Preparation[];
+}
+
 /** Everything that was recorded. */
 export interface Run {
   readonly simulated: boolean;
@@ -28,6 +42,8 @@ export interface Run {
   readonly transfers: readonly TransferEvent[];
   readonly memory: readonly MemoryEvent[];
   readonly warnings: readonly string[];
+  /** A source that a program has made itself has none. */
+  readonly activity?: Activity;
   /** Undefined for a task from before the recording, and for any task of a source that a program has made itself. */
   submissionOf(task: TaskEvent): Submission | undefined;
 }

@@ -35,13 +35,11 @@ describe.each([
     expect(recording.report()).toContain("<dt>data moved</dt><dd>1 KiB</dd>");
   });
 
-  test("gets advice about where tasks run, and none about uploads or memory", () => {
+  test("is named as the limit, with its sender", () => {
     expect(recording.profile().limit).toEqual({
       cause: "transfers",
       headline: "limited by transfers",
-      detail:
-        `${receiver} received 1 KiB from ${sender} in 80 ms of 100 ms (80%), and for 50 ms data moved while no ` +
-        "kernel ran. More work for each byte moved, or running tasks where their inputs are, would help.",
+      detail: `${receiver} received 1 KiB from ${sender} in 80 ms of 100 ms (80%), and for 50 ms data moved while no kernel ran.`,
     });
   });
 });
@@ -70,7 +68,7 @@ test.each([
   ]);
 });
 
-test("a GPU's uploads stay apart from what it receives from other GPUs, and keep their own advice", () => {
+test("a GPU's uploads stay apart from what it receives from other GPUs", () => {
   const run = scriptedRun({ devices: peers("gpu", "gpu") });
   run.transfer("host", "gpu1", 0, 80);
   run.transfer("gpu0", "gpu1", 0, 5, { bytes: 16 });
@@ -78,8 +76,7 @@ test("a GPU's uploads stay apart from what it receives from other GPUs, and keep
   const { links, limit } = run.recording.profile();
   expect(links.map(({ direction, bytes }) => `${direction} ${bytes}`)).toEqual(["uploads 1024", "receives 16"]);
   expect(limit.detail).toBe(
-    "The uploads of gpu1 moved 1 KiB in 80 ms of 100 ms (80%), and for 80 ms data moved while no kernel ran. " +
-      "More work for each byte moved, or room to keep data where it is used, would help.",
+    "The uploads of gpu1 moved 1 KiB in 80 ms of 100 ms (80%), and for 80 ms data moved while no kernel ran.",
   );
 });
 

@@ -19,6 +19,7 @@ export { checkTask } from "./api/check-task.js";
 export { createRuntime } from "./api/runtime.js";
 export { type CheckedExpression, checkExpression, type ExpressionVariables } from "./kernel/check-expression.js";
 export { defineKernel } from "./kernel/define-kernel.js";
+export type * from "./types/advice.js";
 export type * from "./types/buffer.js";
 export type * from "./types/check.js";
 export type * from "./types/cluster.js";

@@ -25,10 +25,10 @@ export type {
   RangeLimit,
 } from "./executor/program.js";
 export type { BatchTraits, Traits, WindowTraits } from "./executor/traits.js";
-export { Graph } from "./graph/graph.js";
+export { BARRIER, Graph, JOIN } from "./graph/graph.js";
 export { type KernelPlan, type Pass, passArguments, type Reduction, type TaskArguments } from "./graph/kernel-plan.js";
 export { loanOf, setLoan } from "./graph/loan.js";
-export { ACCUMULATES, COMMUTES, UPDATE } from "./graph/modes.js";
+export { ACCUMULATES, COMMUTES, UNLISTED, UPDATE } from "./graph/modes.js";
 export { Operand } from "./graph/operand.js";
 export type { TaskOutcome } from "./graph/task-state.js";
 export {
@@ -41,7 +41,8 @@ export {
   type TaskCounter,
   UNCONSTRAINED,
 } from "./graph/task.js";
-export { NO_OP, Work } from "./graph/work.js";
+export type { Preparation, Tracer } from "./graph/tracer.js";
+export { NO_OP, type StepTraits, Work } from "./graph/work.js";
 export { POLICIES } from "./policies/index.js";
 export type {
   Policy,
@@ -52,7 +53,7 @@ export type {
   PolicyName,
   PolicyTask,
 } from "./policies/policy.js";
-export { type CopyBox, copyWork, type DeviceCopy } from "./steps/copy.js";
+export { type CopyBox, copyRun, copyWork, type DeviceCopy } from "./steps/copy.js";
 export { DETACH, releaseRoot } from "./steps/loans.js";
 export { exportTasks, fillWork, REFRESH, stageWork, WRITE_SNAPSHOT } from "./steps/operations.js";
 export { stepWork } from "./steps/step.js";

@@ -10,7 +10,7 @@ import { NOWHERE, type VirtualMachine } from "./virtual-machine.js";
 const MS_IN_SECOND = 1000;
 
 /** An engine that does nothing, because a simulation starts nothing before `run`, and copies no bytes. */
-const IDLE_ENGINE: Engine = {
+const IDLE_ENGINE: Omit<Engine, "now"> = {
   requestPump(): void {},
   yieldIfDue: () => undefined,
   copyIn(): void {},
@@ -30,11 +30,12 @@ export class VirtualRuntime extends Submitter implements Simulation {
     const costs = (devices: readonly Device[]): CostModel =>
       isCalibrated ? trueCosts : new MeasuredCosts(new CostTable(), devices, topology);
     const core = new Core({ ...settings, topology, executors, costs });
-    const context = new Context(core, IDLE_ENGINE, settings);
+    const now = (): number => machine.timeline.now;
+    const context = new Context(core, { ...IDLE_ENGINE, now }, settings);
     super(context, context.root);
     this.#machine = machine;
     this.#core = core;
-    this.#events = new Events(core, () => machine.timeline.now);
+    this.#events = new Events(core, now);
   }
 
   hostArray<T extends ElementType>(source: { type: T; shape: Shape; name?: string }): TaskBuffer<T> {

@@ -3,7 +3,7 @@ import { serialize } from "node:v8";
 import { ChurnMap, MillraceError, Queue } from "@millrace/base";
 import { packReturned, packThrown, type PolledExecutor, type Thrown, type WorkerFailure } from "@millrace/devices";
 import type { Replica } from "@millrace/memory";
-import type { Call, ExecutorListener, Failure, Job, JobOutcome, Program } from "@millrace/scheduler";
+import type { Call, ExecutorListener, Failure, Job, JobOutcome, Preparation, Program } from "@millrace/scheduler";
 import type { DeviceCommand, LaunchCommand, RemoteCall, Report } from "../protocol.js";
 import type { Blocks } from "./blocks.js";
 import type { ModuleMirror } from "./module-mirror.js";
@@ -117,6 +117,12 @@ export class ServedDevice implements ExecutorListener {
 
   declined({ id }: Program, reason: string): void {
     this.parts.report({ type: "declined", device: this.device, program: id, reason });
+  }
+
+  prepared(preparation: Preparation, startedAt: number, endedAt: number): void {
+    const { clockOffset, report } = this.parts;
+    const times = { startedAt: startedAt + clockOffset, endedAt: endedAt + clockOffset };
+    report({ type: "prepared", device: this.device, preparation, ...times });
   }
 
   warning(message: string, cause: unknown): void {

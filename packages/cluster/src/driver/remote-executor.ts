@@ -143,6 +143,10 @@ export class RemoteExecutor implements Executor {
           now,
         );
       }
+      case "prepared": {
+        const startedAt = line.localTime(report.startedAt, 0, now);
+        return listener.prepared?.(report.preparation, startedAt, line.localTime(report.endedAt, startedAt, now));
+      }
       case "overdue":
         return listener.overdue((this.#jobs.get(report.id) as InFlight).job);
       case "refused":

@@ -67,9 +67,11 @@ class CallWorker extends BodyRunner {
     let [returned, failure]: [Uint8Array?, WorkerFailure?] = [];
     this.#waiting.add(call);
     try {
-      this.post({ call: id, startedAt: this.now() });
+      const startedAt = this.now();
+      this.post({ call: id, startedAt });
       if (!loaded.body) {
         await this.load(loaded);
+        this.post({ loaded: [startedAt, this.now()] });
         // As for any job, the time limit stops a module that never loads, and then counts afresh.
         this.post({ call: id, startedAt: this.now() });
       }

@@ -63,6 +63,11 @@ export interface WorkerReturn {
   readonly returned: Uint8Array;
 }
 
+/** When a thread began and finished loading a program's body, or compiling its WGSL. */
+export interface WorkerLoad {
+  readonly loaded: readonly [startedAt: number, endedAt: number];
+}
+
 /** A `fault` fails a call whose body has not settled. If it does settle, `endedAt` follows. */
 export type CallReport = { readonly call: number } & (
   | { readonly startedAt: number }
@@ -70,7 +75,14 @@ export type CallReport = { readonly call: number } & (
   | { readonly endedAt: number; readonly returned?: Uint8Array; readonly failure?: WorkerFailure }
 );
 
-export type WorkerReport = WorkerOutput | WorkerWarning | WorkerFailure | WorkerRefusal | WorkerReturn | CallReport;
+export type WorkerReport =
+  | WorkerOutput
+  | WorkerWarning
+  | WorkerFailure
+  | WorkerRefusal
+  | WorkerReturn
+  | WorkerLoad
+  | CallReport;
 
 export interface WorkerFailure {
   readonly code: ErrorCode;

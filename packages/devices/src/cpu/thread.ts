@@ -2,6 +2,7 @@ import { MessageChannel, type MessagePort, receiveMessageOnPort, type Worker } f
 import { type Arena, byteOffsetIn, type MemoryStore } from "@millrace/memory";
 import type { Call, ExecutorListener, Failure, Program } from "@millrace/scheduler";
 import { Piscina } from "piscina";
+import { clockSince } from "../clock.js";
 import type { Doorbell } from "../doorbell.js";
 import * as Ring from "./job-ring.js";
 import type { CallReport, WorkerMessage, WorkerRefusal, WorkerReport, WorkerSetup } from "./protocol.js";
@@ -40,6 +41,8 @@ export class Thread {
   readonly returned: Uint8Array[] = [];
   readonly callReports: CallReport[] = [];
   #received = 0;
+  /** When it was made and when it was ready for jobs, until that has been reported. */
+  #startUp: readonly [number, number] | undefined;
   readonly #pool: Piscina;
   readonly #worker: Worker;
 
@@ -48,6 +51,8 @@ export class Thread {
     private readonly options: CpuWorkerOptions,
   ) {
     const { doorbell, epoch, check, imports = [] } = options;
+    const now = clockSince(epoch);
+    const madeAt = now();
     const { port1, port2 } = new MessageChannel();
     this.port = port1;
     // A pool for each thread ties the thread to its ring, and lets it be stopped alone.
@@ -78,7 +83,10 @@ export class Thread {
       imports,
     };
     this.started = this.#pool.run(setup, { transferList: [port2] as never });
-    this.started.catch((cause: unknown) => this.#crashed(cause));
+    this.started.then(
+      () => (this.#startUp = [madeAt, now()]),
+      (cause: unknown) => this.#crashed(cause),
+    );
   }
 
   sendProgram(program: Program): void {
@@ -110,11 +118,14 @@ export class Thread {
 
   /** Passes on what its kernels have printed, and keeps what it says of its jobs. */
   receive(listener: ExecutorListener): void {
+    if (this.#startUp) listener.prepared?.("starting", ...this.#startUp);
+    this.#startUp = undefined;
     for (const { posted } = this.ring; this.#received !== posted; this.#received = (this.#received + 1) | 0) {
       const { message } = receiveMessageOnPort(this.port) as { message: WorkerReport };
       if ("stream" in message) (listener.printed ?? print)(message.stream, message.chunk);
       else if ("warning" in message) listener.warning(message.warning, unpackThrown(message.thrown));
       else if ("unsupported" in message) this.failure = message;
+      else if ("loaded" in message) listener.prepared?.("compiling", ...message.loaded);
       else if ("call" in message) this.callReports.push(message);
       else if ("returned" in message) this.returned.push(message.returned);
       else this.failure = unpackFailure(message);

@@ -101,8 +101,10 @@ class RingWorker extends BodyRunner {
     // All are loaded first, so that a job which the compiler refuses has changed nothing.
     for (const each of passes ?? [loaded]) {
       if (each.body) continue;
+      const startedAt = this.now();
       if (each.program.cpu) await this.load(each);
       else each.body = await this.#compile(each.program, entry);
+      this.post({ loaded: [startedAt, this.now()] });
     }
     this.ring.entries[entry + Ring.STARTED_AT] = this.now();
     if (!passes || !sent) return this.#call(loaded, entry, sent);

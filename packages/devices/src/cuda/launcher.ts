@@ -86,7 +86,7 @@ export class Launcher implements LaunchResources<CudaKernel, Block> {
   }
 
   builtIn(program: Program): CudaKernel {
-    const kernel = this.#kernels.get(program.id) ?? loadKernel(program, this.card);
+    const kernel = this.#kernels.get(program.id) ?? this.#load(program);
     // There may be room for the next task.
     if (kernel.failure?.code !== "OUT_OF_MEMORY") this.#kernels.set(program.id, kernel);
     return kernel;
@@ -145,6 +145,14 @@ export class Launcher implements LaunchResources<CudaKernel, Block> {
         measuredMs: timed && !this.check ? ms : NaN,
       });
     }
+  }
+
+  #load(program: Program): CudaKernel {
+    const { card } = this;
+    const startedAt = card.now();
+    const kernel = loadKernel(program, card);
+    card.reply({ type: "compiled", startedAt, endedAt: card.now() });
+    return kernel;
   }
 
   /** It is apart from `advance`, which the thread spins on, and where its closure would leave garbage at every call. */

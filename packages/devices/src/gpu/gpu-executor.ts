@@ -220,6 +220,8 @@ export abstract class GpuExecutor implements PolledExecutor {
         return this.listener.allocationFailed(
           [...Replica.allIn(this.space)].find(({ store }) => (store as GpuStore).id === reply.id),
         );
+      case "compiled":
+        return this.listener.prepared?.("compiling", reply.startedAt, reply.endedAt);
       case "staging":
         return void (this.staging = reply);
       case "warning":

@@ -102,5 +102,6 @@ export type Reply =
   | { readonly type: "overdue" | "refused"; readonly id: number }
   /** The range is not registered, either because it was asked to be so no longer, or because registering it failed. */
   | { readonly type: "unpinned"; readonly id: number }
+  | { readonly type: "compiled"; readonly startedAt: number; readonly endedAt: number }
   | ({ readonly type: "staging" } & StagingReport)
   | { readonly type: "warning" | "lost"; readonly message: string };

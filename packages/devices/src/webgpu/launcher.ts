@@ -56,9 +56,11 @@ export class Launcher {
   }
 
   define(program: Program): Pipeline {
-    const pipeline = new Pipeline(this.gpu.device, program);
+    const { gpu } = this;
+    const startedAt = gpu.now();
+    const pipeline = new Pipeline(gpu.device, program);
     this.#pipelines.set(program.id, pipeline);
-    this.gpu.track(pipeline.compiled);
+    gpu.track(pipeline.compiled.then(() => gpu.reply({ type: "compiled", startedAt, endedAt: gpu.now() })));
     return pipeline;
   }
 

@@ -1,6 +1,13 @@
 import { type ElementType, serialName } from "@millrace/base";
 import type { Arena, Region } from "@millrace/memory";
-import { type Constraints, type Core, type Device, type DeviceInfo, UNCONSTRAINED } from "@millrace/scheduler";
+import {
+  type Constraints,
+  type Core,
+  type Device,
+  type DeviceInfo,
+  type Prerequisite,
+  UNCONSTRAINED,
+} from "@millrace/scheduler";
 import type { Grouping } from "../kernel/defined-kernel.js";
 import { UnobservedFailures } from "./failures.js";
 import { type FileSystem, RealFileSystem } from "./file-system.js";
@@ -10,6 +17,7 @@ import { WaitGroup } from "./wait-group.js";
 
 /** What the API needs from whatever runs the core: real devices, or a simulation. */
 export interface Engine {
+  readonly now: () => number;
   /** The graph has changed, so the core must be pumped soon. */
   requestPump(): void;
   /** A promise to wait for if the event loop has been kept from turning for too long. */
@@ -30,6 +38,12 @@ export interface ContextOptions {
   readonly spill?: { readonly dir?: string };
 }
 
+/** Is told when the program waits for the runtime. */
+export interface ProgramTracer {
+  /** Without `awaited` it waits for all its work, or for room for more. Returns what to call when the wait is over. */
+  waiting(awaited: Prerequisite | undefined): () => void;
+}
+
 /** What all the scopes of one runtime share. */
 export class Context {
   readonly unobserved = new UnobservedFailures();
@@ -40,6 +54,8 @@ export class Context {
   readonly hostRoom: HostRoom;
   /** The kernels whose warnings have been emitted. */
   readonly warnedOf = new WeakSet<object>();
+  /** The journals that are open. Each is also a tracer of the graph. */
+  journals: readonly ProgramTracer[] = [];
   /** Whether the runtime has stopped taking work. */
   isClosed = false;
   /** Whether the core has been pumped for the last time. */
@@ -73,6 +89,13 @@ export class Context {
     const list = Object.freeze(devices.filter((device) => isListed(device, on)).map(({ info }) => info));
     this.#deviceLists.set(on, list);
     return list;
+  }
+
+  /** Tells the open journals, if there are any: see `ProgramTracer`. */
+  noteWaiting(awaited?: Prerequisite): (() => void) | undefined {
+    if (this.journals.length === 0) return undefined;
+    const ends = this.journals.map((journal) => journal.waiting(awaited));
+    return () => ends.forEach((end) => end());
   }
 
   nextBufferName(): string {

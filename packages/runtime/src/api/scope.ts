@@ -137,9 +137,10 @@ export class TaskScope extends Submitter implements Scope {
   /** Resolves when everything that has been asked of it so far is over. */
   protected whenOver(): Promise<unknown> {
     const { waitGroup } = this;
-    return waitGroup.saves?.size
-      ? Promise.allSettled([waitGroup.whenSettled(), ...waitGroup.saves])
-      : waitGroup.whenSettled();
+    const settled = waitGroup.whenSettled();
+    const resume = waitGroup.pending > 0 && this.context.noteWaiting();
+    if (resume) void settled.then(resume);
+    return waitGroup.saves?.size ? Promise.allSettled([settled, ...waitGroup.saves]) : settled;
   }
 
   /** Has `wait` and `close` cover work that is done partly outside the graph. */
@@ -154,6 +155,8 @@ export class TaskScope extends Submitter implements Scope {
   }
 
   #unlessAborted(promise: Promise<void>): Promise<void> {
+    const resume = this.context.noteWaiting();
+    if (resume) void promise.then(resume);
     return new Promise((wake) => {
       this.#heldBack.add(wake);
       void promise.then(() => this.#heldBack.delete(wake) && wake());
@@ -173,7 +176,9 @@ export class TaskScope extends Submitter implements Scope {
     return new Promise((done, reject) => {
       const waitGroup = new WaitGroup(this.waitGroup, "promise");
       const task = new Task(work, [operand], NO_PARAMS, inScopeOf(this.inherited), waitGroup);
+      let resume: (() => void) | undefined;
       waitGroup.watch(task, ({ outcome, error }) => {
+        resume?.();
         if (outcome === "done") return done();
         const cause = outcome === "cancelled" || work.step?.ignoresPoison ? undefined : task.operands[0].poison;
         if (!cause) return reject(error);
@@ -181,6 +186,7 @@ export class TaskScope extends Submitter implements Scope {
         reject(new MillraceError("POISONED", `"${operand.name}" has no value, because ${cause.message}`, { cause }));
       });
       this.enter(task);
+      if (task.outcome === undefined) resume = this.context.noteWaiting(task);
     });
   }
 }

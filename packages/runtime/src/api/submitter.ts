@@ -64,6 +64,10 @@ export class Submitter implements ExpandScope {
   #owned: ChurnSet<UserBuffer> | undefined;
   #requester: Requester | undefined;
 
+  static contextOf(value: unknown): Context | undefined {
+    return value instanceof Submitter ? value.context : undefined;
+  }
+
   constructor(
     protected readonly context: Context,
     protected readonly waitGroup: WaitGroup,

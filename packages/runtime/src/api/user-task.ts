@@ -39,6 +39,12 @@ export class ExpandedTask implements Prerequisite {
     return this.waitGroup.error;
   }
 
+  get children(): [first: number, end: number] {
+    const end = this.waitGroup.nextIndex;
+    // A copy makes this object after its steps, of which the last waits for the others.
+    return [end === 0 ? 0 : Math.min(this.#index, end - 1), end];
+  }
+
   get gate(): Task | undefined {
     if (this.waitGroup.pending > 0) this.#gate ??= this.context.core.graph.join(this.waitGroup.tasks);
     return this.#gate;
@@ -138,7 +144,9 @@ export class UserTask implements PublicTask {
     let resolve!: (value: T) => void;
     let reject!: (error: unknown) => void;
     const promise = new WatchedPromise<T>((...ends) => ([resolve, reject] = ends));
+    const resume = this.status === "pending" ? this.#context.noteWaiting(this.#subject) : undefined;
     this.#whenSettled(() => {
+      resume?.();
       try {
         if (this.status !== "done") throw this.#rejection();
         resolve(value());

@@ -28,6 +28,8 @@ export class WaitGroup implements TaskCounter {
   /** An expansion keeps all its failures, and a scope those that its `wait` has yet to report. */
   failures: MillraceError[] = [];
   onSettled: (() => void) | undefined;
+  /** The index after that of its latest task, or 0 if it has had none. */
+  nextIndex = 0;
   readonly #watchers: ChurnMap<Task, (task: Task) => void>;
   /** Its tasks, of which the settled ones are swept out in bulk. The root keeps none, because the graph has them. */
   #tasks: Task[] | undefined;
@@ -35,7 +37,6 @@ export class WaitGroup implements TaskCounter {
   /** The sum of the waiters' `left`. */
   #awaited = 0;
   #belowLimit: { readonly limit: number; readonly promise: Promise<void>; readonly resolve: () => void } | undefined;
-  #nextIndex = 0;
 
   constructor(
     readonly parent: WaitGroup | undefined,
@@ -53,7 +54,7 @@ export class WaitGroup implements TaskCounter {
 
   added(task: Task): void {
     this.pending++;
-    this.#nextIndex = task.index + 1;
+    this.nextIndex = task.index + 1;
     if (this.parent === undefined) return;
     if (this.#tasks) this.#tasks.push(task);
     else this.#tasks = [task];
@@ -78,7 +79,7 @@ export class WaitGroup implements TaskCounter {
     if (this.pending === 0) return Promise.resolve();
     const left = this.pending - this.#awaited;
     this.#awaited = this.pending;
-    return new Promise((resolve) => (this.#waiters ??= new Queue()).push({ before: this.#nextIndex, left, resolve }));
+    return new Promise((resolve) => (this.#waiters ??= new Queue()).push({ before: this.nextIndex, left, resolve }));
   }
 
   /** Resolves once fewer than `limit` tasks are pending. Callers share one promise, so all must give the same limit. */

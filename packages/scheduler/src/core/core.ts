@@ -104,6 +104,7 @@ export class Core {
       onTransferred: (transfer, startedAt, endedAt) => {
         costs.recordTransfer(transfer, startedAt, endedAt);
         this.observers.transfer?.(transfer, startedAt, endedAt);
+        if (graph.tracers) for (const tracer of graph.tracers) tracer.transferred(transfer, startedAt, endedAt);
       },
     }));
     const activity = (this.#activity = new Activity(residency.transfers, runaways));
@@ -171,6 +172,7 @@ export class Core {
     const { graph } = this;
     const dispatchers = this.#dispatchers;
     this.#activity.now = now;
+    if (graph.tracers) for (const tracer of graph.tracers) tracer.pumpStarted();
     for (let at = 0; at < dispatchers.length; at++) dispatchers[at].beginRound(now);
     for (let fingerprint = NaN; ;) {
       do {
@@ -194,6 +196,7 @@ export class Core {
       fingerprint = NaN;
     }
     for (let at = 0; at < dispatchers.length; at++) dispatchers[at].endRound();
+    if (graph.tracers) for (const tracer of graph.tracers) tracer.pumpEnded();
   }
 
   /**
@@ -259,6 +262,7 @@ export class Core {
       leaving: (gone) => this.#leaving(device, gone),
       declined: (program, reason) => this.#declined(device, program, reason),
       warning: (message, cause) => this.observers.warning?.(message, cause),
+      prepared: (...span) => this.graph.tracers?.forEach((tracer) => tracer.prepared(device.index, ...span)),
       upcomingPrograms: (most) => upcomingPrograms(this.graph, device, most),
     };
   }

@@ -110,6 +110,7 @@ export class Lifecycle {
       this.counts[outcome]++;
       this.observers.task?.(task);
     }
+    if (this.graph.tracers) for (const tracer of this.graph.tracers) tracer.settled(task);
     task.counter?.settled(task);
   }
 

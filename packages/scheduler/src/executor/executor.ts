@@ -1,5 +1,6 @@
 import type { ErrorCode, Shape } from "@millrace/base";
 import type { DataHandle, Replica, Space } from "@millrace/memory";
+import type { Preparation } from "../graph/tracer.js";
 import type { DeviceLabel } from "./device-info.js";
 import type { EncodedParams, Program } from "./program.js";
 import type { Traits } from "./traits.js";
@@ -92,6 +93,8 @@ export interface ExecutorListener {
    * whose jobs are then reported as `returned`.
    */
   declined(program: Program, reason: string): void;
+  /** It has compiled or loaded a program, or started a thread. That time is no part of any job's. */
+  prepared?(preparation: Preparation, startedAt: number, endedAt: number): void;
   /** Something has gone wrong that fails no job. */
   warning(message: string, cause: unknown): void;
   /** Up to `most` programs that pending tasks may soon ask of this device. It may be called at any time. */

@@ -6,10 +6,11 @@ import type { GroupKey, Operand } from "./operand.js";
 import { PendingList } from "./pending-list.js";
 import { NO_TASKS, Task, type TaskLane } from "./task.js";
 import { DORMANT, RETIRED, WAITING } from "./task-state.js";
+import type { Tracer } from "./tracer.js";
 import { NO_OP, Work } from "./work.js";
 
-const BARRIER = new Work("barrier", [ORDER], { step: NO_OP });
-const JOIN = new Work("join", [], { step: NO_OP });
+export const BARRIER = new Work("barrier", [ORDER], { step: NO_OP });
+export const JOIN = new Work("join", [], { step: NO_OP });
 const NO_OPERANDS: readonly Operand[] = [];
 
 function groupKeyOf({ work }: Task, slot: number): GroupKey | undefined {
@@ -46,6 +47,8 @@ export class Graph {
   leaves = 0;
   onAdded: ((task: Task) => void) | undefined;
   onEdge: ((from: Task, to: Task) => void) | undefined;
+  /** Undefined while there are none, which is the cheapest thing to check. */
+  tracers: readonly Tracer[] | undefined;
 
   constructor(private readonly hooks: GraphHooks) {}
 
@@ -74,6 +77,7 @@ export class Graph {
     if (task.state === DORMANT) this.dormant++;
     else if (task.predecessorsLeft === 0) this.unblocked.push(task);
     else if (task.predecessorsLeft === task.predecessorsOnLane) task.lane?.noteFollower(task);
+    if (this.tracers) for (const tracer of this.tracers) tracer.added(task, after);
     this.onAdded?.(task);
     return task;
   }
@@ -158,6 +162,7 @@ export class Graph {
 
   dispose(operand: Operand): void {
     operand.disposed = true;
+    if (this.tracers) for (const tracer of this.tracers) tracer.disposed(operand);
     this.#freeIfUnused(operand);
   }
 

@@ -13,6 +13,8 @@ export interface Prerequisite {
   readonly error: MillraceError | undefined;
   /** The task to wait for. It retires only once all of the prerequisite's tasks have. */
   readonly gate: Task | undefined;
+  /** For a recursive task: the index of its first child, and the one after its last. */
+  readonly children?: readonly [first: number, end: number];
 }
 
 export interface Constraints {

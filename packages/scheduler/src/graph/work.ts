@@ -13,6 +13,8 @@ export interface StepTraits {
   readonly readsBack?: boolean;
   /** It finishes what a program has already asked for, so it cannot be cancelled. */
   readonly isHousekeeping?: boolean;
+  /** It keeps no state, and refers to nothing but its operands, so another core can run it too. */
+  readonly isPortable?: boolean;
   /** It brings what it reads to this space. */
   readonly stagesTo?: Space;
 }
@@ -51,4 +53,4 @@ export class Work {
 }
 
 /** A step that has nothing to run, and is in the graph only for its edges. */
-export const NO_OP: StepTraits = { isInstant: true, ignoresPoison: true };
+export const NO_OP: StepTraits = { isInstant: true, ignoresPoison: true, isPortable: true };

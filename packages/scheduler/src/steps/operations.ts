@@ -24,6 +24,7 @@ import { stepWork } from "./step.js";
 export function fillWork(fill: FillStore): Work {
   return stepWork("fill", [WRITE], {
     isInstant: true,
+    isPortable: true,
     run({ operands: [target] }) {
       assignOrigin(target, fill);
       return "done";
@@ -34,6 +35,7 @@ export function fillWork(fill: FillStore): Work {
 /** The step behind `write`. Its second operand, a snapshot taken at the call, becomes the backing of its first. */
 export const WRITE_SNAPSHOT = stepWork("write", [WRITE, UNLISTED], {
   isInstant: true,
+  isPortable: true,
   run({ operands: [target, snapshot] }) {
     assignBacking(target, snapshot);
     return "done";
@@ -81,6 +83,7 @@ export function exportTasks(
 
 /** Brings a borrowed array up to date. */
 export const REFRESH = stepWork("read", [READ], {
+  isPortable: true,
   readsBack: true,
   run({ operands: [operand], index }, { residency }) {
     const { memory } = residency.programHost;

@@ -15,7 +15,7 @@ import { type View, viewOf } from "./tiling.js";
 //   - a dirty view overlaps no loaded one, so writing it needs no step.
 
 function viewWork(name: string, mode: number, step: Step): Work {
-  return stepWork(name, [mode], { ...step, isHousekeeping: true });
+  return stepWork(name, [mode], { ...step, isHousekeeping: true, isPortable: true });
 }
 
 /** Copies a tile into its root. Tiles that do not overlap are gathered at the same time. */

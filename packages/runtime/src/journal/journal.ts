@@ -1,0 +1,214 @@
+import { READ, type Transfer } from "@millrace/memory";
+import {
+  BARRIER,
+  JOIN,
+  jobOf,
+  type Operand,
+  type Preparation,
+  type Prerequisite,
+  type Task,
+  type Tracer,
+  UNCONSTRAINED,
+  UNLISTED,
+  type Work,
+} from "@millrace/scheduler";
+import type { Context, ProgramTracer } from "../api/context.js";
+import { Submitter } from "../api/submitter.js";
+import { BufferLog } from "./buffer-log.js";
+import type { BufferEntry, JobEntry, PreparationEntry, TaskEntry, TransferEntry, WorkEntry } from "./entries.js";
+import { ProgramLog } from "./program-log.js";
+
+const NONE: readonly never[] = [];
+
+/**
+ * Logs what events leave out: the graph as it would be if no task had finished before the last was submitted, what the
+ * program waited for, and where the time between kernels went. That is enough to play the run again.
+ */
+export class Journal implements Tracer, ProgramTracer {
+  /** In submission order. */
+  readonly tasks: TaskEntry[] = [];
+  readonly transfers: TransferEntry[] = [];
+  readonly preparations: PreparationEntry[] = [];
+  readonly program: ProgramLog;
+  readonly #buffers: BufferLog;
+  readonly #byIndex = new Map<number, TaskEntry>();
+  readonly #works = new WeakMap<Work, WorkEntry>();
+  /** For each recursive task that another comes `after`: a step that waits for all its children. */
+  readonly #joins = new WeakMap<Prerequisite, TaskEntry>();
+  readonly #now: () => number;
+  #isPumping = false;
+
+  /** Starts a journal of a runtime or a simulation. Anything else has none. */
+  static of(source: unknown): Journal | undefined {
+    const context = Submitter.contextOf(source);
+    return context && new Journal(context);
+  }
+
+  private constructor(readonly context: Context) {
+    const { graph, residency } = context.core;
+    this.#now = context.engine.now;
+    this.program = new ProgramLog(this.#now);
+    this.#buffers = new BufferLog(residency.programHost.memory);
+    for (const task of graph.tasks.toArray()) if (task.outcome === undefined) this.added(task, undefined);
+    graph.tracers = context.journals = [...(context.journals as readonly Journal[]), this];
+  }
+
+  stop(): void {
+    const { context } = this;
+    const others = (context.journals as readonly Journal[]).filter((journal) => journal !== this);
+    context.journals = others;
+    context.core.graph.tracers = others.length > 0 ? others : undefined;
+  }
+
+  entryAt(index: number): TaskEntry | undefined {
+    return this.#byIndex.get(index);
+  }
+
+  added(task: Task, after: readonly (Task | undefined)[] | undefined): void {
+    const { index, operands, work, constraints } = task;
+    const isSpawned = this.#isPumping;
+    const isTileStep = work.step?.isHousekeeping && work.step.isPortable;
+    if (!isSpawned && !isTileStep) this.#restoreBarriers(task);
+    const buffers = operands.map(this.#buffers.entryOf);
+    const awaited = after || constraints.after ? this.#awaitedBy(task, after) : NONE;
+    const entry = this.#append(index, work, buffers, awaited, constraints);
+    this.#byIndex.set(index, entry);
+    if (isSpawned) return;
+    if (isTileStep) this.#buffers.noteTileStep(operands[0], entry);
+    for (let slot = 0; slot < operands.length; slot++) if (operands[slot].disposed) buffers[slot].disposedAfter = entry;
+  }
+
+  disposed(operand: Operand): void {
+    const buffer = this.#buffers.find(operand);
+    if (buffer) buffer.disposedAfter = this.tasks.findLast(({ isSpawned }) => !isSpawned);
+  }
+
+  settled(task: Task): void {
+    const entry = this.#byIndex.get(task.index);
+    if (!entry) return;
+    entry.settledAt = this.#now();
+    entry.job = jobEntryOf(task, entry);
+    this.program.noteSettled(entry, entry.settledAt);
+  }
+
+  transferred({ handle, source, target, shape, bytes, task }: Transfer, startedAt: number, endedAt: number): void {
+    const isFill = source.region.store.kind === "fill";
+    const [from, to] = [source.space.index, target.space.index];
+    this.transfers.push({ from, to, isFill, bytes, startedAt, endedAt, reportedAt: this.#now() });
+    const buffer = this.#buffers.find(handle as Operand);
+    if (buffer) buffer.arrivedAt = endedAt;
+    const entry = task === undefined ? undefined : this.#byIndex.get(task);
+    if (entry?.work.step) entry.copy = { shape, into: target.region.store.kind };
+  }
+
+  prepared(device: number, preparation: Preparation, startedAt: number, endedAt: number): void {
+    this.preparations.push({ device, preparation, startedAt, endedAt });
+  }
+
+  pumpStarted(): void {
+    this.#isPumping = true;
+    this.program.notePumpStarted();
+  }
+
+  pumpEnded(): void {
+    this.#isPumping = false;
+    this.program.notePumpEnded();
+  }
+
+  waiting(awaited: Prerequisite | undefined): () => void {
+    this.program.noteWaiting();
+    return () => this.program.noteResumed(awaited && this.#entriesOf(awaited));
+  }
+
+  /** Adds the barriers that the task would have come behind, had the steps on overlapping tiles not finished. */
+  #restoreBarriers({ operands, work }: Task): void {
+    for (let slot = 0; slot < operands.length; slot++) {
+      const steps = work.modes[slot] & UNLISTED ? NONE : this.#buffers.finishedStepsBefore(operands[slot]);
+      if (steps.length > 0) this.#restore(BARRIER, [this.#buffers.entryOf(operands[slot])], steps);
+    }
+  }
+
+  #restore(work: Work, buffers: readonly BufferEntry[], after: readonly TaskEntry[]): TaskEntry {
+    return this.#append(-1 - this.tasks.length, work, buffers, after, UNCONSTRAINED);
+  }
+
+  #append(
+    index: number,
+    work: Work,
+    buffers: readonly BufferEntry[],
+    after: readonly TaskEntry[],
+    given: TaskEntry["constraints"] & { readonly after?: unknown },
+  ): TaskEntry {
+    const entry = {
+      index,
+      work: this.#works.get(work) ?? this.#describe(work),
+      buffers,
+      after,
+      // Prerequisites would keep the run's own tasks alive.
+      constraints: given.after ? { ...given, after: undefined } : given,
+      isSpawned: this.#isPumping,
+      submittedAt: this.#now(),
+      settledAt: undefined,
+      job: undefined,
+      copy: undefined,
+    };
+    this.tasks.push(entry);
+    if (!entry.isSpawned) this.program.noteSubmitted(entry);
+    return entry;
+  }
+
+  #awaitedBy({ constraints }: Task, after: readonly (Task | undefined)[] | undefined): TaskEntry[] {
+    const prerequisites: readonly (Prerequisite | undefined)[] = constraints.after ?? after ?? NONE;
+    return prerequisites.flatMap((prerequisite) => {
+      if (!prerequisite?.children) return prerequisite ? this.#entriesOf(prerequisite) : [];
+      const join = this.#joins.get(prerequisite) ?? this.#restore(JOIN, NONE, this.#entriesOf(prerequisite));
+      this.#joins.set(prerequisite, join);
+      return join;
+    });
+  }
+
+  #entriesOf(prerequisite: Prerequisite): TaskEntry[] {
+    const { index } = prerequisite as Task;
+    const [first, end] = prerequisite.children ?? [index, index + 1];
+    const entries = Array.from({ length: end - first }, (_, offset) => this.#byIndex.get(first + offset));
+    return entries.filter((entry) => entry !== undefined).filter(({ isSpawned }) => !isSpawned);
+  }
+
+  #describe(work: Work): WorkEntry {
+    const { name, modes, kernel, step } = work;
+    const entry = {
+      name,
+      modes,
+      kernel: kernel && {
+        program: kernel.program,
+        concurrency: kernel.concurrency,
+        combines: kernel.reductions.map((reduction) => reduction?.combine.name),
+      },
+      step: step && { readsBack: step.readsBack, stagesTo: step.stagesTo },
+      portable: step?.isPortable ? work : undefined,
+    };
+    this.#works.set(work, entry);
+    return entry;
+  }
+}
+
+function jobEntryOf(task: Task, { buffers, work }: TaskEntry): JobEntry | undefined {
+  const job = jobOf(task);
+  if (!job || Number.isNaN(job.startedAt)) return undefined;
+  const { launchedAt, startedAt, endedAt } = job;
+  let inputsAt = 0;
+  for (let slot = 0; slot < buffers.length; slot++) {
+    const { arrivedAt } = buffers[slot];
+    if (work.modes[slot] & READ && arrivedAt < endedAt) inputsAt = Math.max(inputsAt, arrivedAt);
+  }
+  return {
+    device: job.device.index,
+    lane: job.lane?.index ?? 0,
+    size: job.kernel.size(job),
+    expectedMs: job.options.timed ? NaN : job.predictedMs,
+    launchedAt,
+    inputsAt,
+    startedAt,
+    endedAt,
+  };
+}
