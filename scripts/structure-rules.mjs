@@ -23,7 +23,7 @@ const DIRECTIONS = {
   simulator: { always: ["base", "memory", "scheduler", "devices", "runtime", "runtime/engine"] },
   report: { always: ["base", "runtime", "runtime/engine"] },
   kernels: { always: ["devices/native", "runtime"] },
-  library: { always: ["runtime", "simulator", "report"] },
+  library: { always: ["runtime", "simulator", "simulator/advice", "report"] },
   benchmarks: { always: [...FOUNDATIONS, "devices", "library", "kernels"] },
   cli: {
     always: [...FOUNDATIONS, "devices", "devices/early", "library", "kernels"],

@@ -97,7 +97,7 @@ function defineCommand(): Command {
     )
     .option(
       "--targets <pattern>",
-      "measure only the targets whose wording matches this regular expression, or the set linear-algebra, standard-kernels or cluster",
+      "measure only the targets whose wording matches this regular expression, or the set linear-algebra, standard-kernels, cluster or advice",
       pattern,
     )
     .option("--gpus <set>", "auto, all, none or indices such as 0,1; repeat the flag to sweep", deviceSets)

@@ -1,3 +1,4 @@
+import { advice, adviceCluster, adviceGpu } from "../advice/workloads.js";
 import { clusterLoss } from "../cluster/loss.js";
 import { clusterGpu, clusterLink, clusterProduct, clusterTasks } from "../cluster/workloads.js";
 import type { Workload } from "../harness/workload.js";
@@ -62,6 +63,9 @@ export const WORKLOADS: readonly Workload[] = [
   clusterLoss,
   clusterProduct,
   clusterGpu,
+  advice,
+  adviceGpu,
+  adviceCluster,
   simulatedScaling,
   simulatedPolicies,
   simulatedHosts,

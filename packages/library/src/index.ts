@@ -1,4 +1,16 @@
 // Everything exported here is public, and is kept in every later release.
-export * from "@millrace/report";
+export type {
+  DeviceProfile,
+  IdleProfile,
+  KernelProfile,
+  Limit,
+  LinkProfile,
+  Profile,
+  Recording,
+  RecordOptions,
+  RecordSource,
+  ReportOptions,
+} from "@millrace/report";
 export * from "@millrace/runtime";
 export * from "@millrace/simulator";
+export { record } from "./record.js";

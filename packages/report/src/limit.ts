@@ -31,10 +31,12 @@ function kernels(figures: Figures, { workers, queuedMs }: Occupancy): Candidate[
   if (!busiest) return [];
   const ms = spanMs - idleMs - transferOnlyMs;
   if (workers > 1 && criticalPath.ms >= MOSTLY_CRITICAL * ms) {
-    const took = `took ${partOf(criticalPath.ms, figures)}.`;
-    if (criticalPath.tasks === 1)
-      return [{ ms, cause: "device", headline: "limited by its longest task", detail: `One task ${took}` }];
-    const detail = `The critical path, ${formatCount(criticalPath.tasks, "task")} long, ${took}`;
+    const longestMs = figures.kernels.reduce((most, kernel) => Math.max(most, kernel.longestMs), 0);
+    if (longestMs >= MOSTLY_CRITICAL * criticalPath.ms) {
+      const detail = `One task took ${partOf(longestMs, figures)}.`;
+      return [{ ms, cause: "device", headline: "limited by its longest task", detail }];
+    }
+    const detail = `The critical path, ${formatCount(criticalPath.tasks, "task")} long, took ${partOf(criticalPath.ms, figures)}.`;
     return [{ ms, cause: "dependencies", headline: "limited by dependencies", detail }];
   }
   const { id, kernelMs } = busiest;

@@ -1,12 +1,12 @@
 import { MillraceError } from "@millrace/base";
-import type { DependencyEvent, MemoryEvent, Runtime, TaskEvent, TransferEvent } from "@millrace/runtime";
+import type { Advice, DependencyEvent, MemoryEvent, Runtime, TaskEvent, TransferEvent } from "@millrace/runtime";
 import { Journal } from "@millrace/runtime/engine";
 import { journalled } from "./journalled.js";
 import { tracksOf } from "./tracks.js";
 import { profileOf } from "./profile.js";
 import type { Profile } from "./profile-types.js";
 import { reportOf } from "./report.js";
-import type { Run, RunDevice } from "./run.js";
+import { durationOf, extentOf, type Run, type RunDevice } from "./run.js";
 import { taskGraphOf } from "./task-graph.js";
 import { traceOf } from "./trace.js";
 
@@ -32,7 +32,12 @@ export interface Recording extends Disposable {
   report(options?: ReportOptions): string;
   /** The report's figures. */
   profile(): Profile;
+  /** What would make the run faster, by replays of it in the simulator. */
+  advice(): Advice;
 }
+
+/** The simulator's part, which the library joins to this package. */
+export type Advisor = (journal: Journal, spanMs: number, isSimulated: boolean) => Advice;
 
 function devicesOf(source: RecordSource): RunDevice[] {
   const workersOf = (id: string): number => source.devices?.find((device) => device.id === id)?.workers ?? 1;
@@ -50,8 +55,17 @@ function asOneString<T>(what: string, run: Run, make: () => T): T {
   }
 }
 
-/** Starts recording. Call it before submitting the work to be shown. */
-export function record(source: RecordSource, options: RecordOptions = {}): Recording {
+function adviceOn(run: Run, journal: Journal | undefined, advisor: Advisor | undefined): Advice {
+  const spanMs = durationOf(extentOf(run));
+  const none = { helpful: [], unhelpful: [] };
+  if (run.tasks.some(({ status }) => status !== "done"))
+    return { ...none, withheld: "some of its tasks did not succeed" };
+  if (spanMs === 0) return { ...none, withheld: "nothing ran" };
+  if (!journal || !advisor) return { ...none, withheld: "only a runtime or a simulation can be replayed" };
+  return advisor(journal, spanMs, run.simulated);
+}
+
+export function record(source: RecordSource, options: RecordOptions = {}, advisor?: Advisor): Recording {
   if (typeof source?.on !== "function" || typeof source.stats !== "function") {
     throw new MillraceError("INVALID_ARGUMENT", "record takes a runtime or a simulation (was it awaited?)");
   }
@@ -82,8 +96,16 @@ export function record(source: RecordSource, options: RecordOptions = {}): Recor
   const stop = (): void => removers.splice(0).forEach((remove) => remove());
   const view = <T>(what: string, make: (whole: Run) => T): T =>
     asOneString(what, run, () => make({ ...run, ...(journal && journalled(journal)) }));
+  // Replays take time, and a page and a summary may both ask for them.
+  let known: { readonly events: number; readonly advice: Advice } | undefined;
+  const advice = (): Advice => {
+    const events = run.tasks.length + run.transfers.length;
+    if (known?.events !== events) known = { events, advice: adviceOn(run, journal, advisor) };
+    return known.advice;
+  };
   return {
     stop,
+    advice,
     [Symbol.dispose]: stop,
     trace: () => view("trace", (whole) => traceOf(whole, tracksOf(whole), taskGraphOf(whole))),
     report: ({ title = "Millrace run" } = {}) => view("report", (whole) => reportOf(whole, title)),

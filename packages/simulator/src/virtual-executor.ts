@@ -10,6 +10,8 @@ export interface VirtualSpec {
   refusal(program: Program, operands: readonly DataHandle[]): string | undefined;
   /** How long the job's kernel takes. */
   runMs(job: Job): number;
+  /** Whether the calls of a kernel that has `concurrency` wait beside its lanes. If not, they take turns. */
+  readonly hasSeats?: boolean;
   /** Called once it is known when the job's kernel will end. */
   onScheduled?(job: Job, endsAt: number): void;
 }
@@ -26,6 +28,7 @@ export class VirtualExecutor implements Executor {
   readonly space: Space;
   readonly traits: Traits;
   readonly lanes: readonly VirtualLane[];
+  readonly launchBeside: Executor["launchBeside"];
   #listener!: ExecutorListener;
 
   constructor(
@@ -39,6 +42,7 @@ export class VirtualExecutor implements Executor {
       waiting: new Queue<Job>(),
       queue: new Resource(),
     }));
+    if (spec.hasSeats) this.launchBeside = (job) => this.#start(job, new Resource());
   }
 
   attach(listener: ExecutorListener): void {
@@ -66,17 +70,19 @@ export class VirtualExecutor implements Executor {
   }
 
   #startArrived({ waiting, queue }: VirtualLane): void {
+    while (waiting.first?.replicas.every(({ state }) => state !== "arriving"))
+      this.#start(waiting.shift() as Job, queue);
+  }
+
+  #start(job: Job, queue: Resource): void {
     const { timeline, spec } = this;
-    while (waiting.first?.replicas.every(({ state }) => state !== "arriving")) {
-      const job = waiting.shift() as Job;
-      const oneWayMs = this.traits.launchMs / 2;
-      const ms = spec.runMs(job);
-      const startsAt = Math.max(queue.freeAt, timeline.now + oneWayMs);
-      const endsAt = queue.use(startsAt, ms);
-      spec.onScheduled?.(job, endsAt);
-      timeline.at(endsAt + oneWayMs, () =>
-        this.#listener.finished(job, "done", startsAt, endsAt, job.options.timed ? ms : NaN),
-      );
-    }
+    const oneWayMs = this.traits.launchMs / 2;
+    const ms = spec.runMs(job);
+    const startsAt = Math.max(queue.freeAt, timeline.now + oneWayMs);
+    const endsAt = queue.use(startsAt, ms);
+    spec.onScheduled?.(job, endsAt);
+    timeline.at(endsAt + oneWayMs, () =>
+      this.#listener.finished(job, "done", startsAt, endsAt, job.options.timed ? ms : NaN),
+    );
   }
 }

@@ -1,0 +1,1 @@
+export { advise } from "./replay/advise.js";

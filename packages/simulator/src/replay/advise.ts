@@ -1,0 +1,96 @@
+import { usableCores } from "@millrace/devices";
+import { LinkGraph } from "@millrace/memory";
+import type { Advice, Prediction } from "@millrace/runtime";
+import type { Burst, Journal, Settings } from "@millrace/runtime/engine";
+import { type Baseline, CHANGES } from "./changes.js";
+import { JobTimes } from "./job-times.js";
+import { LinkTimes } from "./link-times.js";
+import { devicesOf, type HostModel, hostsOf } from "./recorded-machine.js";
+import { replay } from "./replay.js";
+import type { RecordedRun, Scenario } from "./scenario.js";
+
+/** Each replay of this many takes about a second, and there are about ten. */
+export const MOST_TASKS = 250_000;
+/** A replay that is further than this factor from the run has missed something, which a change might not touch. */
+const MOST_ERROR = 1.5;
+const LEAST_GAIN = 0.05;
+/** A change that is available goes before the others if it gains this much. */
+const LEAST_PREFERRED_GAIN = 0.1;
+
+function withheld(reason: string, replayedMs?: number): Advice {
+  return { helpful: [], unhelpful: [], replayedMs, withheld: reason };
+}
+
+/** Leaves out the program's time before the first kernel or transfer and after the last, as the run's span does. */
+function burstsWithinSpan(bursts: readonly Burst[]): Burst[] {
+  const isActive = ({ tasks }: Burst): boolean =>
+    tasks.some(({ job, copy, work }) => job ?? copy ?? work.step?.stagesTo);
+  const first = bursts.findIndex(isActive);
+  return bursts
+    .slice(0, bursts.findLastIndex(isActive) + 1)
+    .map((burst, at) => (at > first ? burst : { ...burst, programMs: 0, schedulerMs: 0 }));
+}
+
+/** How many workers the program's machine can keep running at the speed that was recorded. */
+function mostWorkersOf({ tasks, program }: Journal, [{ cpu, gpus }]: readonly HostModel[], spanMs: number): number {
+  const cores = usableCores();
+  const kernelMs = tasks.reduce((ms, { job }) => ms + (job?.device === cpu.like ? job.endedAt - job.startedAt : 0), 0);
+  // Workers that compute on too few cores also use less processor time than their tasks take, but they use all there is.
+  const mostlyWait = program.processorMs < Math.min(kernelMs / 2, 0.6 * cores * spanMs);
+  const hardwareGpus = gpus.filter(({ label }) => !label.software).length;
+  return mostlyWait ? Infinity : cores - (hardwareGpus > 0 ? hardwareGpus + 1 : 0);
+}
+
+function byMerit(a: Prediction, b: Prediction): number {
+  const isPreferred = ({ isAvailable, gain }: Prediction): number =>
+    Number(isAvailable && gain >= LEAST_PREFERRED_GAIN);
+  return isPreferred(b) - isPreferred(a) || b.gain - a.gain;
+}
+
+/**
+ * Replays a journal as it was, and then under each change. `spanMs` is what the run really took. A prediction is that
+ * time in the ratio of the two replays, so that what both leave out matters less.
+ */
+export function advise(journal: Journal, spanMs: number, isSimulated: boolean): Advice {
+  const { tasks, transfers, preparations, program, context } = journal;
+  const { devices, residency } = context.core;
+  if (!(residency.topology instanceof LinkGraph)) return withheld("a workflow is not replayed");
+  if (devices.some(({ lost }) => lost)) return withheld("a device was lost, or left");
+  if (tasks.length > MOST_TASKS)
+    return withheld(`it has more than ${MOST_TASKS.toLocaleString("en")} tasks and steps; record a part of it`);
+
+  const hosts = hostsOf(devices, residency.topology);
+  const settings = context.options as Settings;
+  const run: RecordedRun = {
+    tasks,
+    bursts: burstsWithinSpan(program.bursts),
+    jobTimes: new JobTimes(tasks, preparations, devicesOf(hosts)),
+    linkTimes: new LinkTimes(transfers, hosts),
+    schedulerMs: program.schedulerMs,
+  };
+  const scenario: Scenario = { hosts, settings, linkTime: 1, warmUpTime: 1, programTime: 1, awaits: true };
+  const outcome = replay(run, scenario);
+  const { ms: replayedMs } = outcome;
+  if (Number.isNaN(replayedMs)) return withheld("the simulator could not play it");
+  if (!(Math.max(replayedMs / spanMs, spanMs / replayedMs) <= MOST_ERROR))
+    return withheld("its replay is too far from the real time to be trusted", replayedMs);
+
+  const baseline: Baseline = {
+    ...outcome,
+    run,
+    scenario,
+    hasTransfers: transfers.some(({ from, to, isFill }) => from !== to && !isFill),
+    mostWorkers: isSimulated ? Infinity : mostWorkersOf(journal, hosts, spanMs),
+    ownBudgets: { gpuMemory: settings.gpuMemory !== undefined, hostMemory: true },
+    replayWith: (changes) => replay(run, { ...scenario, ...changes }),
+  };
+  const predictions = CHANGES.flatMap((change) => [...change(baseline)])
+    .filter(({ ms }) => !Number.isNaN(ms))
+    .map(({ ms, ...trial }) => ({ ...trial, predictedMs: (spanMs * ms) / replayedMs, gain: 1 - ms / replayedMs }))
+    .toSorted(byMerit);
+  return {
+    helpful: predictions.filter(({ gain }) => gain >= LEAST_GAIN),
+    unhelpful: predictions.filter(({ gain }) => gain < LEAST_GAIN),
+    replayedMs,
+  };
+}
