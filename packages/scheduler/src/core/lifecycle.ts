@@ -109,6 +109,7 @@ export class Lifecycle {
     if (task.work.isLeaf) {
       this.counts[outcome]++;
       this.observers.task?.(task);
+      if (outcome === "skipped") this.observers.skipped?.(task);
     }
     if (this.graph.tracers) for (const tracer of this.graph.tracers) tracer.settled(task);
     task.counter?.settled(task);

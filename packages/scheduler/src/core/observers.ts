@@ -7,6 +7,8 @@ import type { Device } from "./device.js";
 export interface Observers {
   /** A leaf has settled. It still has its job, if it had one. */
   task?(task: Task): void;
+  /** A leaf was skipped. Unlike `task`, it costs nothing while tasks succeed. */
+  skipped?(task: Task): void;
   transfer?: TransferObserver;
   deviceJoined?(device: Device): void;
   deviceLost?(device: Device, error: MillraceError): void;
