@@ -7,7 +7,7 @@ import { Doorbell } from "../doorbell.js";
 import { checkedCall } from "./checked-call.js";
 import { importModule } from "./import-module.js";
 import { JobRing } from "./job-ring.js";
-import { type Arrays, type Body, loadBody, outerVariableAdvice } from "./load-body.js";
+import { type Arrays, type Body, loadBody, outerVariableAdvice, withSourceLine } from "./load-body.js";
 import type {
   Arguments,
   WorkerFailure,
@@ -154,7 +154,8 @@ export abstract class BodyRunner {
 export function failureOf(program: Program, thrown: unknown): WorkerFailure | WorkerRefusal {
   if (thrown instanceof JobFailure) return thrown.report;
   const message = describeThrown(thrown) + outerVariableAdvice(program.cpu, thrown);
-  return { code: "KERNEL_FAILED", message, failCode: failCodeOf(thrown), thrown: packThrown(thrown) };
+  const packed = withSourceLine(program.cpu, packThrown(thrown));
+  return { code: "KERNEL_FAILED", message, failCode: failCodeOf(thrown), thrown: packed };
 }
 
 export async function importAll(urls: readonly string[]): Promise<void> {

@@ -1,6 +1,7 @@
 import { type ArrayOf, isRecord, type Shape } from "@millrace/base";
 import type { CpuBody } from "@millrace/scheduler";
 import { importModule } from "./import-module.js";
+import type { Thrown } from "./protocol.js";
 
 export type Arrays = Record<string, ArrayOf>;
 export type Body = (
@@ -10,6 +11,19 @@ export type Body = (
   /** Only for a body that was compiled from WGSL. */
   workgroups?: Shape,
 ) => unknown;
+
+/** How much of a line is quoted on each side of the place that threw. A minified body is all on one line. */
+const QUOTED_COLUMNS = 100;
+
+/** Gives the error of an inline body a `sourceLine`, the code that threw it, since its stack names no file to look in. */
+export function withSourceLine(body: CpuBody | undefined, thrown: Thrown): Thrown {
+  if (!(body && "source" in body && "error" in thrown)) return thrown;
+  const [, line, column] = /inline-cpu-body:(\d+):(\d+)/.exec(thrown.error.stack ?? "")?.map(Number) ?? [];
+  const text: string | undefined = body.source.split("\n")[line - 1];
+  if (text === undefined) return thrown;
+  const value = text.slice(Math.max(0, column - QUOTED_COLUMNS), column + QUOTED_COLUMNS).trim();
+  return { ...thrown, properties: { sourceLine: { value }, ...thrown.properties } };
+}
 
 export async function loadBody(body: CpuBody): Promise<Body> {
   // oxlint-disable-next-line no-eval -- a function reaches another thread only as its source
