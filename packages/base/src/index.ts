@@ -49,4 +49,5 @@ export { Heap } from "./heap.js";
 export { Queue } from "./queue.js";
 export { serialName } from "./serial-name.js";
 export { alternatives, suggest } from "./suggest.js";
+export { failureReason, kernelFrames } from "./task-errors.js";
 export { WGSL_KEYWORDS, WGSL_RESERVED_WORDS } from "./wgsl-words.js";

@@ -11,7 +11,7 @@ const browser = await launchChromium();
 try {
   const page = await browser.newPage({ viewport: { width: 1100, height: 800 }, deviceScaleFactor: 1.5 });
   await page.goto(pathToFileURL(report).href);
-  const style = ".toolbar > :not(h2) { visibility: hidden; }";
+  const style = ".toolbar > :not(h2) { visibility: hidden; } .help { display: none; }";
   await page.locator("#timeline-card").screenshot({ path: picture, style });
 } finally {
   await browser.close();

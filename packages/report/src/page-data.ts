@@ -1,9 +1,40 @@
 import { formatBytes } from "@millrace/base";
 import type { TaskEvent, TransferEvent } from "@millrace/runtime";
 import type { Track } from "./tracks.js";
-import type { PageData, PageMemory } from "./page/data.js";
-import { durationOf, extentOf, groupBy, isDevice, type Run, tasksThatRan } from "./run.js";
-import type { TaskGraph } from "./task-graph.js";
+import { type PageData, type PageMemory, STATUSES, type TaskColumns } from "./page/data.js";
+import type { Problem } from "./problems.js";
+import { durationOf, extentOf, groupBy, isDevice, type Run, type Span } from "./run.js";
+import { type TaskGraph, taskGraphOf } from "./task-graph.js";
+
+/** The views of a run that its page is made from. */
+export interface PageParts {
+  readonly tracks: readonly Track[];
+  readonly graph: TaskGraph;
+  /** The kernels' names, in the order of their colours. */
+  readonly kernels: readonly string[];
+  readonly problems: readonly Problem[];
+}
+
+/** Nanoseconds are fine enough, and more digits would only make the page larger. */
+function rounded(ms: number): number {
+  return Math.round(ms * 1e6) / 1e6;
+}
+
+/** The run's extent, widened to take in the tasks that failed before they could start. */
+function timelineExtentOf(run: Run): Span {
+  return extentOf({ ...run, tasks: run.tasks.map((task) => (task.status === "failed" ? asIfRun(task) : task)) });
+}
+
+function asIfRun(task: TaskEvent): TaskEvent {
+  return task.device === undefined ? { ...task, device: "" } : task;
+}
+
+/** Each task's predecessors, by its index. The run's own graph leaves out the tasks that never ran, and this does not. */
+function predecessorsOf(run: Run, graph: TaskGraph): Map<number, readonly TaskEvent[]> {
+  const allRan = run.tasks.every(({ device }) => device !== undefined);
+  const { predecessors } = allRan ? graph : taskGraphOf({ ...run, tasks: run.tasks.map(asIfRun) });
+  return new Map(Array.from(predecessors, ([{ index }, tasks]) => [index, tasks]));
+}
 
 function memoryOf(run: Run, timeOf: (time: number) => number): PageMemory[] {
   const spaces = Array.from(
@@ -21,17 +52,52 @@ function memoryOf(run: Run, timeOf: (time: number) => number): PageMemory[] {
   return spaces.filter(({ peak }) => peak > 0).toSorted((a, b) => a.space.localeCompare(b.space, "en"));
 }
 
-/** `kernels` are the kernels' names, in the order of their colours. */
-export function pageDataOf(run: Run, tracks: readonly Track[], graph: TaskGraph, kernels: readonly string[]): PageData {
-  const extent = extentOf(run);
-  const timeOf = (time: number): number => Math.round((time - extent.startedAt) * 1e6) / 1e6;
+function taskColumnsOf(
+  run: Run,
+  predecessors: ReadonlyMap<number, readonly TaskEvent[]>,
+  problems: readonly Problem[],
+  intern: (name: string) => number,
+): TaskColumns {
+  const { tasks } = run;
+  const problemOf = new Map<TaskEvent | undefined, number>();
+  for (const [index, { task, stopped }] of problems.entries()) {
+    for (const each of [task, ...stopped]) problemOf.set(each, index);
+  }
+  const shared = new Set(run.devices.filter(({ workers }) => workers > 1).map(({ id }) => id));
+  const submissions = tasks.map((task) => run.submissionOf(task));
+  const waitMs = tasks.map(({ index, device, startedAt }, span) => {
+    const submittedAt = submissions[span]?.submittedAt;
+    if (device === undefined || submittedAt === undefined) return null;
+    const readyAt = Math.max(submittedAt, predecessors.get(index)?.[0].endedAt ?? -Infinity);
+    return rounded(Math.max(0, startedAt - readyAt));
+  });
+  return {
+    status: tasks.map(({ status }) => STATUSES.indexOf(status)),
+    device: tasks.map(({ device, worker = 0 }) =>
+      device === undefined ? null : intern(shared.has(device) ? `${device}, worker ${worker}` : device),
+    ),
+    waitMs,
+    // A device may take a task while a predecessor still runs, and that time is no part of the wait.
+    fetchMs: tasks.map((task, span) => Math.min(rounded(task.startedAt - task.enteredAt), waitMs[span] ?? Infinity)),
+    buffers: submissions.map((submission) =>
+      (submission?.buffers ?? []).map(({ name, access, bytes }) =>
+        intern(`${name} (${access}, ${formatBytes(bytes)})`),
+      ),
+    ),
+    problem: tasks.map((task) => problemOf.get(task) ?? null),
+  };
+}
+
+export function pageDataOf(run: Run, { tracks, graph, kernels, problems }: PageParts): PageData {
+  const extent = timelineExtentOf(run);
+  const timeOf = (time: number): number => rounded(time - extent.startedAt);
   const names = new Map(kernels.map((name, index) => [name, index]));
   const intern = (name: string): number => names.get(name) ?? names.set(name, names.size).size - 1;
 
-  const tasks = tasksThatRan(run);
-  const events = [...tasks, ...run.transfers];
-  const indices = new Map(events.map((event, index) => [event, index]));
-  const spanOf = (event: TaskEvent | TransferEvent): number => indices.get(event) as number;
+  const events = [...run.tasks, ...run.transfers];
+  const keyOf = (event: TaskEvent | TransferEvent): number | TransferEvent => ("kernel" in event ? event.index : event);
+  const indices = new Map(events.map((event, index) => [keyOf(event), index]));
+  const spanOf = (event: TaskEvent | TransferEvent): number => indices.get(keyOf(event)) as number;
   const spans = {
     start: events.map(({ startedAt }) => timeOf(startedAt)),
     end: events.map(({ endedAt }) => timeOf(endedAt)),
@@ -41,22 +107,21 @@ export function pageDataOf(run: Run, tracks: readonly Track[], graph: TaskGraph,
     ),
   };
 
+  const predecessors = predecessorsOf(run, graph);
   const fetches = groupBy(run.transfers, (transfer) => transfer.task);
   const edges = { from: [] as number[], to: [] as number[] };
-  const failures: Record<number, string> = {};
-  for (const [span, task] of tasks.entries()) {
+  for (const [span, task] of run.tasks.entries()) {
     const inputs = (fetches.get(task.index) ?? []).filter(({ startedAt }) => startedAt <= task.startedAt);
-    for (const needed of [...(graph.predecessors.get(task) ?? []), ...inputs]) {
+    for (const needed of [...(predecessors.get(task.index) ?? []), ...inputs]) {
       edges.from.push(spanOf(needed));
       edges.to.push(span);
     }
-    if (task.status !== "done") failures[span] = task.error?.message ?? task.status;
   }
 
   return {
     spanMs: durationOf(extent),
-    names: [...names.keys()],
     spans,
+    tasks: taskColumnsOf(run, predecessors, problems, intern),
     lanes: tracks.map(({ owner, kind, rows }) => ({
       owner,
       isDevice: isDevice(run, owner),
@@ -65,7 +130,15 @@ export function pageDataOf(run: Run, tracks: readonly Track[], graph: TaskGraph,
     })),
     edges,
     criticalPath: graph.criticalPath.map(spanOf),
-    failures,
+    problems: problems.map(({ kind, message, task, place, stopped }) => ({
+      kind,
+      message,
+      span: task && spanOf(task),
+      place: place ? intern(place) : undefined,
+      stopped: stopped.map(spanOf),
+    })),
     memory: memoryOf(run, timeOf),
+    // This comes last, because the columns above add to it.
+    names: [...names.keys()],
   };
 }

@@ -20,6 +20,10 @@ export interface RecordOptions {
 
 export interface ReportOptions {
   readonly title?: string;
+  /** Says that the run was stopped early, even if no task was cancelled. */
+  readonly interrupted?: boolean;
+  /** What else went wrong, such as an output that could not be written. A task's own error is still shown once. */
+  readonly errors?: readonly { readonly message: string }[];
 }
 
 /** The events of a run. Each view shows what has been recorded so far. */
@@ -108,7 +112,7 @@ export function record(source: RecordSource, options: RecordOptions = {}, adviso
     advice,
     [Symbol.dispose]: stop,
     trace: () => view("trace", (whole) => traceOf(whole, tracksOf(whole), taskGraphOf(whole))),
-    report: ({ title = "Millrace run" } = {}) => view("report", (whole) => reportOf(whole, title)),
+    report: ({ title = "Millrace run", ...ending } = {}) => view("report", (whole) => reportOf(whole, title, ending)),
     profile: () => view("profile", (whole) => profileOf(whole, tracksOf(whole), taskGraphOf(whole).criticalPath)),
   };
 }

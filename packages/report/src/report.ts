@@ -1,18 +1,17 @@
 import { formatBytes } from "@millrace/base";
-import { type Content, type Markup, markup } from "./html.js";
+import { type Markup, markup } from "./html.js";
 import { tracksOf } from "./tracks.js";
-import { KERNEL_COLOURS } from "./page/data.js";
 import { formatMs, formatShare } from "./page/format.js";
 import { pageDataOf } from "./page-data.js";
 import { scriptsOf } from "./page-script.js";
+import { type Ending, problemsOf, setbackOf } from "./problems.js";
 import { profileOf } from "./profile.js";
 import type { Profile } from "./profile-types.js";
 import { groupBy, type Run, sumOf } from "./run.js";
+import { DETAILS_PANEL, PROBLEMS_SECTION, TASKS_SECTION, timelineSection } from "./sections.js";
 import { STYLE } from "./style.js";
-import { deviceTable, kernelColour, kernelTable, linkTable, swatch } from "./tables.js";
+import { deviceTable, kernelTable, linkTable } from "./tables.js";
 import { taskGraphOf } from "./task-graph.js";
-
-const MOST_PROBLEMS = 10;
 
 /** The page may run its own script and style, and may fetch nothing. */
 const POLICY = "default-src 'none'; script-src 'unsafe-inline' data:; style-src 'unsafe-inline'; img-src data:";
@@ -32,46 +31,18 @@ function figuresOf(run: Run, { spanMs, criticalPath, links, simulated }: Profile
   return markup`<dl class="figures">${figures.map(([what, value]) => markup`<div><dt>${what}</dt><dd>${value}</dd></div>`)}</dl>`;
 }
 
-function problemsOf(run: Run): Content {
-  const failed = run.tasks.filter(({ status }) => status === "failed");
-  const problems = [...new Set([...failed.map(({ id, error }) => error?.message ?? `${id} failed`), ...run.warnings])];
-  if (problems.length === 0) return "";
-  const shown = problems.slice(0, MOST_PROBLEMS);
-  if (problems.length > shown.length) shown.push(`and ${problems.length - shown.length} more`);
-  return markup`<section class="problems"><h2>Problems</h2><ul>${shown.map((text) => markup`<li>${text}</li>`)}</ul></section>`;
-}
-
-function timelineOf({ links, simulated }: Profile, kernels: readonly string[]): Markup {
-  const legend = kernels.slice(0, KERNEL_COLOURS).map((kernel, index) => swatch(kernelColour(index), kernel));
-  if (links.length > 0) {
-    legend.push(
-      swatch("hidden", "transfer hidden behind a kernel"),
-      swatch("exposed", "transfer with no kernel running"),
-    );
-  }
-  return markup`<section id="timeline-card">
-<div class="toolbar">
-  <h2>${simulated ? "Simulated timeline" : "Timeline"}</h2>
-  <span>Scroll to zoom, drag to pan, point at a task to see what it needs.</span>
-  <label><input type="checkbox" id="only-critical"> highlight the critical path</label>
-  <output id="in-view"></output>
-  <button data-key="-" aria-label="Zoom out">−</button>
-  <button data-key="+" aria-label="Zoom in">+</button>
-  <button data-key="0">Fit</button>
-</div>
-<canvas id="timeline" tabindex="0" role="img" aria-label="Kernels, transfers and memory over time"></canvas>
-<div class="legend">${legend}</div>
-</section>`;
-}
-
 /** The run as one self-contained HTML page. */
-export function reportOf(run: Run, title: string): string {
+export function reportOf(run: Run, title: string, ending: Ending): string {
   const tracks = tracksOf(run);
   const graph = taskGraphOf(run);
   const profile = profileOf(run, tracks, graph.criticalPath);
   const kernels = [...new Set(profile.kernels.map(({ kernel }) => kernel))];
+  const problems = problemsOf(run, ending);
+  const data = pageDataOf(run, { tracks, graph, kernels, problems });
+  const setback = setbackOf(run, problems, ending);
   const { cause, headline, detail } = profile.limit;
-  const verdict = cause === "none" ? "Nothing ran" : `This ${run.simulated ? "simulated run" : "run"} was ${headline}`;
+  const subject = run.simulated ? "This simulated run" : "This run";
+  const limit = cause === "none" ? "Nothing ran" : `${subject} was ${headline}`;
   return markup`<!doctype html>
 <html lang="en">
 <head>
@@ -85,19 +56,21 @@ export function reportOf(run: Run, title: string): string {
 <body>
 <header>
 <h1>${title}${run.simulated ? markup`<span class="badge">simulated</span>` : ""}</h1>
-<p class="verdict">${verdict}.</p>
-<p class="evidence">${detail}</p>
+<p class="verdict${setback ? " setback" : ""}">${setback ? `${subject} ${setback.headline}` : limit}.</p>
+<p class="evidence">${setback?.detail ?? detail}</p>
 ${figuresOf(run, profile)}
 </header>
 <main>
-${problemsOf(run)}
-${timelineOf(profile, kernels)}
+${problems.length > 0 ? PROBLEMS_SECTION : ""}
+${timelineSection(profile, data, kernels)}
+${run.tasks.length > 0 ? TASKS_SECTION : ""}
 ${kernelTable(profile, kernels)}
 ${deviceTable(profile)}
 ${linkTable(profile)}
 </main>
+${DETAILS_PANEL}
 <div id="tooltip" role="tooltip" hidden></div>
-${scriptsOf(pageDataOf(run, tracks, graph, kernels))}
+${scriptsOf(data)}
 </body>
 </html>
 `.text;

@@ -1,16 +1,11 @@
 import { formatBytes } from "@millrace/base";
 import { type Content, type Markup, markup } from "./html.js";
-import { KERNEL_COLOURS } from "./page/data.js";
-import { formatCount, formatMs, formatNames, formatShare } from "./page/format.js";
+import { kernelColour } from "./page/data.js";
+import { formatCount, formatMs, formatNames, formatRate, formatShare } from "./page/format.js";
 import type { Profile } from "./profile-types.js";
 import { sumOf } from "./run.js";
 
 const MOST_ROWS = 200;
-
-/** The name of the style sheet's colour for the kernel at this index in the order. */
-export function kernelColour(index: number): string {
-  return `kernel-${index % KERNEL_COLOURS}`;
-}
 
 export function swatch(colour: string, label: string): Markup {
   return markup`<span><span class="swatch" style="background: var(--${colour})"></span>${label}</span>`;
@@ -23,11 +18,12 @@ function meter(part: number, whole: number, colour: string): Markup {
 
 function table(title: string, headings: readonly string[], rows: readonly (readonly Content[])[]): Content {
   if (rows.length === 0) return "";
-  const body = rows
-    .slice(0, MOST_ROWS)
-    .map((cells) => markup`<tr>${cells.map((cell) => markup`<td>${cell}</td>`)}</tr>\n`);
+  // A narrow screen has no room for columns, and shows each cell under its label.
+  const cell = (content: Content, column: number): Markup =>
+    markup`<td data-label="${headings[column]}">${content}</td>`;
+  const body = rows.slice(0, MOST_ROWS).map((cells) => markup`<tr>${cells.map(cell)}</tr>\n`);
   const rest = rows.length > MOST_ROWS ? markup`<p>And ${formatCount(rows.length - MOST_ROWS, "more row")}.</p>` : "";
-  return markup`<section class="scrolls"><h2>${title}</h2>
+  return markup`<section class="summary"><h2>${title}</h2>
 <table aria-label="${title}"><thead><tr>${headings.map((heading) => markup`<th>${heading}</th>`)}</tr></thead>
 <tbody>${body}</tbody></table>${rest}</section>`;
 }
@@ -83,7 +79,7 @@ export function linkTable({ links }: Profile): Content {
     transfers.toLocaleString("en"),
     formatBytes(bytes),
     formatMs(busyMs),
-    busyMs > 0 ? `${Number((bytes / busyMs / 1e6).toPrecision(3))} GB/s` : "",
+    busyMs > 0 ? formatRate(bytes, busyMs) : "",
     meter(hiddenMs, busyMs, "hidden"),
   ]);
   return table(

@@ -1,17 +1,15 @@
+import { showsBudget } from "./data.js";
 import type { MemoryBand } from "./layout.js";
 import { type Scene, writeText } from "./scene.js";
-import { lowerBound } from "./search.js";
+import { lowerBound } from "./lower-bound.js";
 import { GUTTER } from "./viewport.js";
 
 const CAPTION_HEIGHT = 16;
-/** A budget of more than this many times the peak is not drawn, because scaling to it would flatten the curve. */
-const MOST_HEADROOM = 2;
 
 /** Draws the bytes in use. Each pixel shows the maximum over its interval, so that short peaks stay visible. */
 export function drawMemory({ context, view, palette }: Scene, { memory, top, height }: MemoryBand): void {
   const { at, inUse, budget, peak } = memory;
-  const showsBudget = budget <= MOST_HEADROOM * peak;
-  const ceiling = Math.max(peak, showsBudget ? budget : 1);
+  const ceiling = Math.max(peak, showsBudget(memory) ? budget : 1);
   const yOf = (bytes: number): number => top + height - (bytes / ceiling) * (height - CAPTION_HEIGHT);
   let next = lowerBound(0, at.length, (index) => at[index] > view.start);
   context.beginPath();
@@ -28,6 +26,7 @@ export function drawMemory({ context, view, palette }: Scene, { memory, top, hei
   context.fillStyle = palette.memory;
   context.fill();
   context.fillStyle = palette.muted;
-  if (showsBudget) for (let x = GUTTER; x < view.width; x += 8) context.fillRect(x, Math.round(yOf(budget)), 4, 1);
+  if (showsBudget(memory))
+    for (let x = GUTTER; x < view.width; x += 8) context.fillRect(x, Math.round(yOf(budget)), 4, 1);
   writeText(context, memory.caption, GUTTER + 5, top + CAPTION_HEIGHT / 2 + 1, view.width - GUTTER - 10);
 }

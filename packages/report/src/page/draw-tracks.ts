@@ -1,3 +1,5 @@
+import { KERNEL_COLOURS } from "./data.js";
+import { drawFailedBars, drawFailureMarks } from "./draw-failures.js";
 import type { TrackBand } from "./layout.js";
 import type { Row } from "./row.js";
 import { type Scene, writeText } from "./scene.js";
@@ -60,13 +62,13 @@ function labelBars({ context, view, data, palette }: Scene, track: TrackBand): v
 /** The canvas must still be transparent here, so that `tintOverlap` colours only the pixels of the transfers. */
 export function drawTrack(scene: Scene, track: TrackBand): void {
   const { data, palette } = scene;
+  if (track.kind === "failures") return drawFailureMarks(scene, track);
   if (track.kind === "kernels" || track.kind === "critical") {
-    drawBars(scene, track, (span) =>
-      span in data.failures ? palette.failed : palette.kernels[data.spans.name[span] % palette.kernels.length],
-    );
+    drawBars(scene, track, (span) => palette.kernels[Math.min(KERNEL_COLOURS, data.spans.name[span])]);
   } else {
     drawBars(scene, track, () => palette.exposed);
     tintOverlap(scene, track);
   }
   labelBars(scene, track);
+  drawFailedBars(scene, track);
 }

@@ -1,23 +1,20 @@
 import { drawTrack } from "./draw-tracks.js";
 import { drawMemory } from "./draw-memory.js";
-import { AXIS_HEIGHT, type Band } from "./layout.js";
+import { AXIS_HEIGHT, type Band, HEADING_HEIGHT } from "./layout.js";
 import { FONT, type Scene, writeText } from "./scene.js";
 import { GUTTER } from "./viewport.js";
 
 const MOST_ARROWS = 200;
-const OWNER_WIDTH = 62;
 
-function drawGutter({ context, palette }: Scene, bands: readonly Band[]): void {
+/** An owner's name has a line to itself, because one such as `agent0/gpu1` would not fit beside a track on a phone. */
+function drawLabels({ context, view, palette }: Scene, bands: readonly Band[]): void {
   for (const [index, { owner, label, top, height }] of bands.entries()) {
-    const middle = top + Math.min(height, 32) / 2;
     context.fillStyle = palette.muted;
-    context.textAlign = "right";
-    writeText(context, label, GUTTER - 10, middle, GUTTER - 14 - (owner === "" ? 0 : OWNER_WIDTH));
-    context.textAlign = "left";
+    writeText(context, label, 0, top + Math.min(height, 32) / 2, GUTTER - 4);
     if (owner === bands[index - 1]?.owner) continue;
     context.fillStyle = palette.ink;
     context.font = `600 ${FONT}`;
-    writeText(context, owner, 0, middle, OWNER_WIDTH);
+    writeText(context, owner, 0, top - HEADING_HEIGHT / 3, view.width);
     context.font = FONT;
   }
 }
@@ -38,9 +35,10 @@ function drawBackdrop({ context, view, layout, palette }: Scene, bands: readonly
 }
 
 function drawArrow({ context, view, layout, data }: Scene, from: number, to: number): void {
-  const middleOf = (span: number): number => layout.rowOf[span].top + layout.rowOf[span].height / 2;
-  const [x0, y0] = [view.xOf(data.spans.end[from]), middleOf(from)];
-  const [x1, y1] = [view.xOf(data.spans.start[to]), middleOf(to)];
+  const [source, target] = [layout.rowOf[from], layout.rowOf[to]];
+  if (source === undefined || target === undefined) return;
+  const [x0, y0] = [view.xOf(data.spans.end[from]), source.top + source.height / 2];
+  const [x1, y1] = [view.xOf(data.spans.start[to]), target.top + target.height / 2];
   const bend = Math.min(60, 16 + Math.abs(x1 - x0) / 2);
   context.beginPath();
   context.moveTo(x0, y0);
@@ -55,16 +53,25 @@ function drawArrow({ context, view, layout, data }: Scene, from: number, to: num
 
 function drawSelection(scene: Scene, span: number): void {
   const { context, view, layout, data, palette } = scene;
+  const row = layout.rowOf[span];
+  if (row === undefined) return;
   context.save();
   context.beginPath();
   context.rect(GUTTER, 0, view.width - GUTTER, layout.height);
   context.clip();
   context.fillStyle = context.strokeStyle = palette.ink;
-  context.lineWidth = 1.25;
-  const { top, height } = layout.rowOf[span];
   const left = Math.max(0, view.xOf(data.spans.start[span]));
   const right = Math.min(view.width + 1, view.xOf(data.spans.end[span]));
-  if (right >= left) context.strokeRect(left, top, Math.max(1, right - left), height);
+  const [width, isPinned] = [Math.max(1, right - left), span === scene.pinned];
+  if (right >= left) {
+    context.lineWidth = isPinned ? 2.5 : 1.25;
+    context.strokeRect(left, row.top, width, row.height);
+    // A veil over all the tracks shows where a pinned span is, however small, and what ran at the same time.
+    context.globalAlpha = width < 4 ? 0.35 : 0.07;
+    if (isPinned) context.fillRect(left, AXIS_HEIGHT, width, layout.height);
+    context.globalAlpha = 1;
+  }
+  context.lineWidth = 1.25;
   const { from, to } = data.edges;
   for (let edge = 0, drawn = 0; edge < from.length && drawn < MOST_ARROWS; edge++) {
     if (from[edge] !== span && to[edge] !== span) continue;
@@ -82,7 +89,7 @@ export function draw(scene: Scene): void {
   context.textBaseline = "middle";
   for (const track of layout.tracks) drawTrack(scene, track);
   for (const band of layout.memory) drawMemory(scene, band);
-  drawGutter(scene, bands);
+  drawLabels(scene, bands);
   drawBackdrop(scene, bands);
-  if (scene.selected !== undefined) drawSelection(scene, scene.selected);
+  for (const span of new Set([scene.pinned, scene.hovered])) if (span !== undefined) drawSelection(scene, span);
 }

@@ -5,6 +5,14 @@ export function formatMs(ms: number): string {
   return `${Math.abs(value) >= 100 ? Math.round(value) : Number(value.toPrecision(3))} ${unit}`;
 }
 
+const RATE_UNITS = ["B/s", "kB/s", "MB/s", "GB/s", "TB/s"];
+
+export function formatRate(bytes: number, ms: number): string {
+  const rate = Number(((1000 * bytes) / ms).toPrecision(3));
+  const power = Math.min(RATE_UNITS.length - 1, Math.floor(Math.log10(Math.max(1, rate)) / 3));
+  return `${Number((rate / 1000 ** power).toPrecision(3))} ${RATE_UNITS[power]}`;
+}
+
 export function formatShare(part: number, whole: number): string {
   return `${whole > 0 ? Math.round((100 * part) / whole) : 0}%`;
 }

@@ -1,55 +1,72 @@
 import type { Viewport } from "./viewport.js";
 
-export const ZOOM_STEP = 2;
-const PAN_STEP = 120;
-export const WHEEL_PIXELS_PER_DOUBLING = 240;
+/** A pinch on a trackpad arrives as Ctrl and a wheel, and follows the fingers at this rate. */
+export const WHEEL_PIXELS_PER_DOUBLING = 70;
 const PIXELS_PER_WHEEL_LINE = 32;
+/** A press that moves further than this is a drag, and not a click. */
+const CLICK_PIXELS = 6;
 
-/** What each key does. The toolbar's buttons name one of these keys in their `data-key`. */
-const ACTIONS: Readonly<Record<string, ((view: Viewport) => void) | undefined>> = {
-  "+": (view) => view.zoom(ZOOM_STEP),
-  "=": (view) => view.zoom(ZOOM_STEP),
-  "-": (view) => view.zoom(1 / ZOOM_STEP),
-  "0": (view) => view.fit(),
-  ArrowLeft: (view) => view.pan(-PAN_STEP),
-  ArrowRight: (view) => view.pan(PAN_STEP),
-};
+export interface GestureListener {
+  moved(): void;
+  clicked(event: PointerEvent): void;
+}
 
-/** Lets the wheel, dragging, keys and the toolbar move the view. */
-export function bindGestures(canvas: HTMLCanvasElement, view: Viewport, moved: () => void): void {
-  const act = (key: string, event: Event): void => {
-    const action = ACTIONS[key];
-    if (action === undefined) return;
-    event.preventDefault();
-    action(view);
-    moved();
-  };
+/** Turning the wheel alone is left to scroll the page. */
+function bindWheel(canvas: HTMLCanvasElement, view: Viewport, { moved }: GestureListener): void {
   const onWheel = (event: WheelEvent): void => {
-    const pixels = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : PIXELS_PER_WHEEL_LINE;
-    const before = view.length;
-    view.zoom(2 ** ((-event.deltaY * pixels) / WHEEL_PIXELS_PER_DOUBLING), event.offsetX);
-    view.pan(event.deltaX * pixels);
-    // With the whole run in view, the wheel goes on scrolling the page.
-    if (view.length !== before || event.deltaY <= 0) event.preventDefault();
+    const { deltaX, deltaY, deltaMode } = event;
+    const pixels = deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : PIXELS_PER_WHEEL_LINE;
+    if (event.ctrlKey || event.metaKey) {
+      // One notch of a mouse's wheel may be hundreds of pixels, and doubles the scale only once.
+      const doublings = Math.max(-1, Math.min(1, (-deltaY * pixels) / WHEEL_PIXELS_PER_DOUBLING));
+      view.zoom(2 ** doublings, event.offsetX);
+    } else if (event.shiftKey || Math.abs(deltaX) > Math.abs(deltaY)) view.pan((deltaX || deltaY) * pixels);
+    else return;
+    event.preventDefault();
     moved();
   };
   canvas.addEventListener("wheel", onWheel, { passive: false });
-  canvas.addEventListener("dblclick", (event) => act("0", event));
-  canvas.addEventListener("keydown", (event) => {
-    if (!event.ctrlKey && !event.metaKey && !event.altKey) act(event.key, event);
-  });
-  for (const button of document.querySelectorAll<HTMLElement>("[data-key]")) {
-    button.addEventListener("click", (event) => act(button.dataset.key ?? "", event));
-  }
-  let lastX = 0;
+}
+
+/** The middle of the pointers that are down, and the distance between the first two. */
+function gripOf(pointers: ReadonlyMap<number, PointerEvent>): { x: number; spread: number } {
+  const [a, b = a] = pointers.values();
+  return { x: (a.clientX + b.clientX) / 2, spread: Math.hypot(a.clientX - b.clientX, a.clientY - b.clientY) };
+}
+
+/** One pointer drags or clicks, and two pinch. */
+function bindPointers(canvas: HTMLCanvasElement, view: Viewport, { moved, clicked }: GestureListener): void {
+  const pointers = new Map<number, PointerEvent>();
+  /** The press that will be a click, unless it moves or another joins it. */
+  let press: PointerEvent | undefined;
   canvas.addEventListener("pointerdown", (event) => {
-    lastX = event.clientX;
+    if (event.button !== 0) return;
+    press = pointers.size === 0 ? event : undefined;
+    pointers.set(event.pointerId, event);
     canvas.setPointerCapture(event.pointerId);
   });
   canvas.addEventListener("pointermove", (event) => {
-    if (!canvas.hasPointerCapture(event.pointerId)) return;
-    view.pan(lastX - event.clientX);
-    lastX = event.clientX;
+    if (!pointers.has(event.pointerId)) return;
+    if (press && Math.hypot(event.clientX - press.clientX, event.clientY - press.clientY) <= CLICK_PIXELS) return;
+    press = undefined;
+    const before = gripOf(pointers);
+    const after = gripOf(pointers.set(event.pointerId, event));
+    view.pan(before.x - after.x);
+    if (before.spread > 0 && after.spread > 0) {
+      view.zoom(after.spread / before.spread, after.x - canvas.getBoundingClientRect().left);
+    }
     moved();
+  });
+  canvas.addEventListener("lostpointercapture", ({ pointerId }) => pointers.delete(pointerId));
+  canvas.addEventListener("click", () => press && clicked(press));
+}
+
+/** Lets the wheel, the mouse and fingers move the view. */
+export function bindGestures(canvas: HTMLCanvasElement, view: Viewport, listener: GestureListener): void {
+  bindWheel(canvas, view, listener);
+  bindPointers(canvas, view, listener);
+  canvas.addEventListener("dblclick", () => {
+    view.fit();
+    listener.moved();
   });
 }

@@ -1,5 +1,5 @@
 import type { SpanColumns } from "./data.js";
-import { lowerBound } from "./search.js";
+import { lowerBound } from "./lower-bound.js";
 import { GUTTER, type Viewport } from "./viewport.js";
 
 /** Draws `span` from `x`. A mark that stands for many short spans has their `density`, from 0 to 1. */
@@ -12,7 +12,7 @@ export class Row {
 
   constructor(
     readonly spans: readonly number[],
-    readonly columns: SpanColumns,
+    readonly columns: Pick<SpanColumns, "start" | "end">,
     readonly top: number,
     readonly height: number,
   ) {

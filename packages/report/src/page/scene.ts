@@ -1,8 +1,19 @@
-import { KERNEL_COLOURS, type PageData } from "./data.js";
+import { KERNEL_COLOURS, kernelColour, type PageData } from "./data.js";
 import type { Layout } from "./layout.js";
 import type { Viewport } from "./viewport.js";
 
-const COLOUR_NAMES = ["ink", "muted", "rule", "track", "on-bar", "hidden", "exposed", "failed", "memory"] as const;
+const COLOUR_NAMES = [
+  "ink",
+  "muted",
+  "rule",
+  "track",
+  "on-bar",
+  "hidden",
+  "exposed",
+  "failed",
+  "on-failed",
+  "memory",
+] as const;
 
 export type Palette = Readonly<Record<(typeof COLOUR_NAMES)[number], string>> & { readonly kernels: readonly string[] };
 
@@ -15,8 +26,9 @@ export interface Scene {
   readonly palette: Palette;
   /** If present, all other spans are faint. */
   readonly emphasised?: ReadonlySet<number>;
-  /** The span whose dependencies are shown. */
-  readonly selected?: number;
+  /** The dependencies of both these spans are shown. */
+  readonly hovered?: number;
+  readonly pinned?: number;
 }
 
 export const FONT = "11.5px system-ui, sans-serif";
@@ -26,7 +38,7 @@ export function readPalette(): Palette {
   const style = getComputedStyle(document.documentElement);
   const colour = (name: string): string => style.getPropertyValue(`--${name}`);
   const named = Object.fromEntries(COLOUR_NAMES.map((name) => [name, colour(name)])) as Omit<Palette, "kernels">;
-  return { ...named, kernels: Array.from({ length: KERNEL_COLOURS }, (_, index) => colour(`kernel-${index}`)) };
+  return { ...named, kernels: Array.from({ length: KERNEL_COLOURS + 1 }, (_, index) => colour(kernelColour(index))) };
 }
 
 /** Writes as much of the text as fits. */

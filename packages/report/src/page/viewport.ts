@@ -1,8 +1,11 @@
 /** The width of the labels to the left of the tracks. */
-export const GUTTER = 148;
+export const GUTTER = 80;
 
 const SHORTEST_MS = 1e-3;
 const PIXELS_BETWEEN_TICKS = 110;
+/** A span that is narrower than this is zoomed in on when it is shown, until it takes up `SHOWN_SHARE` of the view. */
+const LEAST_SHOWN_PIXELS = 6;
+const SHOWN_SHARE = 0.1;
 
 /** The stretch of time on show, and where it lies on the canvas. */
 export class Viewport {
@@ -41,6 +44,15 @@ export class Viewport {
 
   pan(pixels: number): void {
     this.start = Math.min(this.#whole - this.length, Math.max(0, this.start + pixels * this.msPerPixel));
+  }
+
+  /** Moves the view, only if it must, so that the stretch from `start` to `end` can be seen whole. */
+  show(start: number, end: number): void {
+    const duration = end - start;
+    const isTooNarrow = duration > 0 && duration < LEAST_SHOWN_PIXELS * this.msPerPixel;
+    if (isTooNarrow || duration > this.length) this.zoom((this.length * SHOWN_SHARE) / duration);
+    else if (start >= this.start && end <= this.end) return;
+    this.pan(((start + end) / 2 - (this.start + this.end) / 2) / this.msPerPixel);
   }
 
   fit(): void {
