@@ -31,7 +31,7 @@ export async function run(file: string, flags: RunFlags): Promise<number> {
   const graph = await loadGraph(new JsonDocument(file), { set, input, key });
   const plan = await planCheckpoints(graph, { checkpoint, checkpointEvery });
   const drafts = out === undefined ? undefined : openDraftFolder(out);
-  const writeViews = prepareViews(file, { trace, report });
+  const views = prepareViews(file, { trace, report });
   const interrupt = watchInterrupts();
 
   // The wait for agents can be long, and no task runs yet that an interrupt should wait for.
@@ -45,8 +45,9 @@ export async function run(file: string, flags: RunFlags): Promise<number> {
   interrupt.removeEventListener("abort", giveUp);
   const startUpMs = runtime.stats().wallMs;
   relayWarnings(runtime);
-  const recording = writeViews && record(runtime);
+  const recording = views && record(runtime);
   const failures = new Failures();
+  if (json) await failures.watchSkips(runtime);
   const collector = new OutputCollector(runtime, drafts, (error) => failures.add(error));
   const checkpointed = plan && new CheckpointedRun(plan, graph, runtime, collector, options.window);
   const feeder = checkpointed?.feeder ?? new GraphFeeder(graph, runtime, (buffer) => void collector.take(buffer));
@@ -77,26 +78,29 @@ export async function run(file: string, flags: RunFlags): Promise<number> {
   await collector.publish(plan && isUnfinished ? inputTest(graph) : undefined);
   failures.show();
   await closing;
-  try {
-    if (recording) await writeViews(recording);
-  } catch (error) {
-    failures.add(error);
+  if (recording) {
+    // The report comes last, so that it can tell of every other failure.
+    await views.writeTrace(recording).catch((error: unknown) => failures.add(error));
+    const outcome = { interrupted: interrupt.aborted, errors: failures.toJSON() };
+    await views.writeReport(recording, outcome).catch((error: unknown) => failures.add(error));
   }
 
   failures.show();
   const { outputs } = collector;
+  const status = interrupt.aborted ? "interrupted" : failures.exitStatus === EXIT.ok ? stats.status : "failed";
   if (json) {
-    const status = interrupt.aborted ? "interrupted" : failures.exitStatus === EXIT.ok ? stats.status : "failed";
     printJson({
       ...stats,
       status,
       startUpMs,
       outputs: outputs.map(spellNonFinite),
       errors: failures,
+      skipped: failures.skipped,
       checkpoint: checkpointed?.report,
     });
   } else {
-    const lines = [...formatOutputs(outputs), ...(quiet ? [] : formatSummary(stats, runtime.devices, startUpMs))];
+    const summary = quiet ? [] : formatSummary(status, stats, runtime.devices, startUpMs);
+    const lines = [...formatOutputs(outputs), ...summary];
     if (lines.length > 0) print(lines.join("\n"));
   }
   return interrupt.aborted ? EXIT.interrupted : failures.exitStatus;

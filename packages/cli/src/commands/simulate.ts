@@ -74,12 +74,15 @@ export async function simulate(file: string, flags: SimulateFlags): Promise<numb
   const document = new JsonDocument(file);
   const machine = machineFile === undefined ? undefined : interpret(new JsonDocument(machineFile), parseMachine);
   const options = { ...rest, machine, calibrated: firstRun ? false : undefined };
-  const writeViews = prepareViews(file, { trace, report });
+  const views = prepareViews(file, { trace, report });
 
   let recording: Recording | undefined;
-  const observe: Observer = (simulation) => (recording = writeViews && record(simulation, { simulated: true }));
+  const observe: Observer = (simulation) => (recording = views && record(simulation, { simulated: true }));
   const result = await (isWorkflow(document.value) ? playWorkflow : playGraph)(document, options, observe);
-  if (recording) await writeViews?.(recording);
+  if (recording) {
+    await views?.writeTrace(recording);
+    await views?.writeReport(recording);
+  }
   const { networkBytes } = result;
   const network = networkBytes === undefined ? [] : [`${formatBytes(networkBytes)} went between hosts.`];
   if (json) printJson(result);

@@ -1,5 +1,5 @@
-import { messageOf } from "@millrace/base";
-import { type ErrorCode, MillraceError } from "@millrace/library";
+import { failureReason, kernelFrames, messageOf } from "@millrace/base";
+import { type ErrorCode, MillraceError, type Runtime } from "@millrace/library";
 import { EXIT } from "../exit-status.js";
 import { plural } from "../graph/wording.js";
 import { InputError } from "../input-error.js";
@@ -18,6 +18,13 @@ export interface FailureReport {
   readonly device?: string;
 }
 
+export interface SkipReport {
+  readonly task: string;
+  readonly kernel: string;
+  /** The failure that it was skipped for, as an index into the errors. Absent if what it needed was cancelled. */
+  readonly error?: number;
+}
+
 function causesOf(error: unknown): unknown[] {
   return error instanceof MillraceError && "cause" in error ? [error, ...causesOf(error.cause)] : [error];
 }
@@ -26,18 +33,24 @@ function hasCode(error: unknown, codes: readonly ErrorCode[]): error is Millrace
   return error instanceof MillraceError && codes.includes(error.code);
 }
 
-/** The stack frames in the kernel's own code, without those of the worker that called it. */
-function kernelFrames(error: MillraceError): string[] {
-  const thrown = causesOf(error).at(-1);
-  const lines = thrown instanceof Error && !(thrown instanceof MillraceError) ? (thrown.stack?.split("\n") ?? []) : [];
-  const frames = lines.filter((line) => /^\s+at /.test(line)).map((line) => line.trim());
-  const own = frames.findIndex((frame) => /node:internal|(?:packages|millrace)\/.*dist\/|millrace\/dist\//.test(frame));
-  return frames.slice(0, Math.min(MAX_FRAMES, own < 0 ? Infinity : own));
+/** The error to report for this one, if there is any but Ctrl-C behind it. */
+function rootOf(error: unknown): unknown {
+  const causes = causesOf(error);
+  return (
+    causes.findLast((cause) => hasCode(cause, ["FILE_INVALID"])) ??
+    causes.find((cause) => !hasCode(cause, CONSEQUENCES))
+  );
+}
+
+/** Every task that needs a bad file fails with the same message after its own name, so the key omits the name. */
+function keyOf(root: Error): string {
+  return hasCode(root, ["FILE_INVALID"]) ? root.message.replace(/^.*?(?=cannot read )/, "") : root.message;
 }
 
 /** What went wrong in a run, each root cause once. */
 export class Failures {
   readonly #errors = new Map<string, MillraceError | InputError>();
+  readonly #skipped: { task: string; kernel: string; cause: MillraceError | undefined }[] = [];
   #shown = 0;
 
   add(error: unknown): void {
@@ -45,17 +58,31 @@ export class Failures {
       for (const each of error.errors) this.add(each);
       return;
     }
-    const causes = causesOf(error);
-    const root =
-      causes.findLast((cause) => hasCode(cause, ["FILE_INVALID"])) ??
-      causes.find((cause) => !hasCode(cause, CONSEQUENCES));
+    const root = rootOf(error);
     if (!(root instanceof MillraceError || root instanceof InputError)) {
       if (root === error) throw error;
       return;
     }
-    // Every task that needs a bad file fails with the same message after its own name, so the key omits the name.
-    const key = hasCode(root, ["FILE_INVALID"]) ? root.message.replace(/^.*?(?=cannot read )/, "") : root.message;
-    if (!this.#errors.has(key)) this.#errors.set(key, root);
+    if (!this.#errors.has(keyOf(root))) this.#errors.set(keyOf(root), root);
+  }
+
+  /** Starts to note the tasks that are skipped. Task events would slow every task, so it asks the scheduler itself. */
+  async watchSkips(runtime: Runtime): Promise<void> {
+    const { engineOf } = await import("@millrace/runtime/engine");
+    engineOf(runtime)!.core.observers.skipped = ({ id, work, error }) =>
+      void this.#skipped.push({ task: id, kernel: work.name, cause: error });
+  }
+
+  /** The tasks that were skipped since `watchSkips`, in that order. */
+  get skipped(): SkipReport[] {
+    const keys = [...this.#errors.keys()];
+    const byKey = new Map(keys.map((key, index) => [key, index]));
+    const byReason = new Map(keys.map((key, index) => [failureReason(key), index]));
+    return this.#skipped.map(({ task, kernel, cause }) => {
+      const root = rootOf(cause);
+      const error = root instanceof Error ? (byKey.get(keyOf(root)) ?? byReason.get(root.message)) : undefined;
+      return { task, kernel, error };
+    });
   }
 
   get exitStatus(): number {
@@ -80,7 +107,7 @@ export class Failures {
     this.#shown = this.#errors.size;
     for (const error of errors.slice(0, MAX_SHOWN)) {
       if (error instanceof InputError) showInputError(error);
-      else complain([error.message, ...(error.code === "KERNEL_FAILED" ? kernelFrames(error) : [])].join("\n"));
+      else complain([error.message, ...kernelFrames(error).slice(0, MAX_FRAMES)].join("\n"));
     }
     if (errors.length > MAX_SHOWN) note(`... and ${plural(errors.length - MAX_SHOWN, "more error")}; --json lists all`);
   }

@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import type { Recording } from "@millrace/library";
+import type { Recording, ReportOptions } from "@millrace/library";
 import { prepareTextFile } from "./drafts.js";
 
 export interface ViewFlags {
@@ -7,15 +7,18 @@ export interface ViewFlags {
   readonly report?: string;
 }
 
+/** Each does nothing unless its flag was given. */
+export interface Views {
+  writeTrace(recording: Recording): Promise<void>;
+  writeReport(recording: Recording, outcome?: Omit<ReportOptions, "title">): Promise<void>;
+}
+
 /** Prepares the files of `--trace` and `--report`, and returns what writes them; undefined if neither is asked for. */
-export function prepareViews(
-  file: string,
-  { trace, report }: ViewFlags,
-): ((recording: Recording) => Promise<void>) | undefined {
+export function prepareViews(file: string, { trace, report }: ViewFlags): Views | undefined {
   if (trace === undefined && report === undefined) return undefined;
-  const [writeTrace, writeReport] = [trace, report].map((path) => (path === undefined ? path : prepareTextFile(path)));
-  return async (recording) => {
-    await writeTrace?.(recording.trace());
-    await writeReport?.(recording.report({ title: basename(file) }));
+  const [toTrace, toReport] = [trace, report].map((path) => (path === undefined ? path : prepareTextFile(path)));
+  return {
+    writeTrace: async (recording) => toTrace?.(recording.trace()),
+    writeReport: async (recording, outcome) => toReport?.(recording.report({ title: basename(file), ...outcome })),
   };
 }

@@ -7,6 +7,12 @@ import { formatDuration, formatPercent, formatTable, plain, stdoutColours } from
 
 const { bold, dim, green, red } = stdoutColours;
 
+const OPENINGS = {
+  ok: "",
+  failed: `${bold(red("The run failed:"))} `,
+  interrupted: `${bold(red("The run was interrupted:"))} `,
+};
+
 type DeviceRow = Omit<SimulatedDevice, "workers" | "evictions">;
 
 /** A table of each device's tasks, use and traffic. */
@@ -28,14 +34,19 @@ function formatDevices(devices: readonly DeviceRow[]): string[] {
 }
 
 /** The time that opening the devices took is given apart, and does not count against how busy they were. */
-export function formatSummary(stats: Stats, infos: readonly DeviceInfo[], startUpMs: number): string[] {
+export function formatSummary(
+  status: keyof typeof OPENINGS,
+  stats: Stats,
+  infos: readonly DeviceInfo[],
+  startUpMs: number,
+): string[] {
   const wallMs = stats.wallMs - startUpMs;
   const time = `in ${formatDuration(wallMs)} ${dim(`(after ${formatDuration(startUpMs)} to open the devices)`)}`;
   const { done, ...others } = stats.tasks;
   const setbacks = Object.entries(others)
     .filter(([, count]) => count > 0)
     .map(([outcome, count]) => red(`, ${formatCount(count)} ${outcome}`));
-  const lines = [`${green(`${plural(done, "task")} done`)}${setbacks.join("")} ${time}`];
+  const lines = [`${OPENINGS[status]}${green(`${plural(done, "task")} done`)}${setbacks.join("")} ${time}`];
   const rows = stats.devices.map((device) => ({
     ...device,
     name: device.lost ? `${device.name} (lost)` : device.name,
