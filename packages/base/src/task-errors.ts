@@ -6,7 +6,8 @@ const FRAME = /^at .*:\d+:\d+\)?$/;
 /** Node's frames and Millrace's. They are known by their folders alone, because an agent may be installed anywhere. */
 const FOREIGN_FRAME =
   /[ (]node:|\/node_modules\/piscina\/|\/(?:packages|dist)\/(?:base|devices|formats|kernels)\/dist\/|[ (]compiled-wgsl:/;
-const INLINE_PLACE = /inline-cpu-body:(\d+):\d+/;
+/** V8 calls a function without a name `eval` there, which would only mislead. */
+const INLINE_PLACE = /eval \(inline-cpu-body:(\d+):\d+\)|inline-cpu-body:(\d+):\d+/;
 
 /**
  * The stack frames in the user's own code, from where the kernel threw. An inline body has no file, so its frames name
@@ -18,7 +19,11 @@ export function kernelFrames({ code, kernel, cause }: MillraceError): string[] {
   const frames = lines.map((line) => line.trim()).filter((line) => FRAME.test(line) && !FOREIGN_FRAME.test(line));
   const firstInline = frames.findIndex((frame) => INLINE_PLACE.test(frame));
   return frames.flatMap((frame, index) => [
-    frame.replace(INLINE_PLACE, (_place, line: string) => `line ${line} of the cpu function of kernel "${kernel}"`),
+    frame.replace(
+      INLINE_PLACE,
+      (_place, unnamed?: string, named?: string) =>
+        `line ${unnamed ?? named} of the cpu function of kernel "${kernel}"`,
+    ),
     ...(index === firstInline && "sourceLine" in cause ? [`  ${String(cause.sourceLine)}`] : []),
   ]);
 }

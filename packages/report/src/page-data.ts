@@ -3,7 +3,7 @@ import type { TaskEvent, TransferEvent } from "@millrace/runtime";
 import type { Track } from "./tracks.js";
 import { type PageData, type PageMemory, STATUSES, type TaskColumns } from "./page/data.js";
 import type { Problem } from "./problems.js";
-import { durationOf, extentOf, groupBy, isDevice, type Run, type Span } from "./run.js";
+import { extentOf, groupBy, isDevice, type Run, type Span } from "./run.js";
 import { type TaskGraph, taskGraphOf } from "./task-graph.js";
 
 /** The views of a run that its page is made from. */
@@ -119,7 +119,7 @@ export function pageDataOf(run: Run, { tracks, graph, kernels, problems }: PageP
   }
 
   return {
-    spanMs: durationOf(extent),
+    spanMs: timeOf(extent.endedAt),
     spans,
     tasks: taskColumnsOf(run, predecessors, problems, intern),
     lanes: tracks.map(({ owner, kind, rows }) => ({

@@ -1,7 +1,7 @@
 import { failureReason, kernelFrames, type MillraceError } from "@millrace/base";
 import type { TaskEvent } from "@millrace/runtime";
 import { formatCount } from "./page/format.js";
-import { groupBy, type Run } from "./run.js";
+import type { Run } from "./run.js";
 
 /** What the program knows of how its run ended, and no event tells. */
 export interface Ending {
@@ -69,18 +69,15 @@ export function problemsOf(run: Run, { errors = [] }: Ending): Problem[] {
 }
 
 /** What a run that failed or was interrupted opens with. Undefined for a run that succeeded. */
-export function setbackOf(run: Run, problems: readonly Problem[], { interrupted }: Ending): Verdict | undefined {
-  const worst = problems.find(({ kind }) => kind === "error" || kind === "failure");
-  if (!interrupted && problems.every(({ kind }) => kind === "warning")) return undefined;
-  const failed = interrupted ? "failed and was interrupted" : "failed";
-  const byStatus = groupBy(run.tasks, ({ status }) => status);
-  const counts = (["failed", "skipped", "cancelled", "done"] as const).flatMap((status) => {
-    const count = byStatus.get(status)?.length;
-    return count === undefined ? [] : [`${count.toLocaleString("en")} ${status}`];
-  });
-  const tally =
-    counts.length === 0 ? "No task ran." : `Of ${formatCount(run.tasks.length, "task")}: ${counts.join(", ")}.`;
-  if (worst === undefined) return { headline: "was interrupted", detail: `${tally} The figures cover only what ran.` };
-  const quote = worst.message.length > MOST_QUOTED ? `${worst.message.slice(0, MOST_QUOTED)}…` : worst.message;
-  return { headline: failed, detail: `${tally}\n${quote}` };
+export function setbackOf(problems: readonly Problem[], { interrupted }: Ending): Verdict | undefined {
+  const failures = problems.filter(({ kind }) => kind === "error" || kind === "failure");
+  if (failures.length === 0) {
+    const wasStopped = interrupted || problems.some(({ kind }) => kind === "cancellation");
+    const detail = "It was stopped before its work was over, so this page shows only the part that ran.";
+    return wasStopped ? { headline: "was interrupted", detail } : undefined;
+  }
+  const [{ message }] = failures;
+  const quote = message.length > MOST_QUOTED ? `${message.slice(0, MOST_QUOTED)}…` : message;
+  const others = failures.length > 1 ? `\nAnd ${formatCount(failures.length - 1, "other failure")}.` : "";
+  return { headline: interrupted ? "failed and was interrupted" : "failed", detail: quote + others };
 }

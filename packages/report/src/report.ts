@@ -39,7 +39,7 @@ export function reportOf(run: Run, title: string, ending: Ending): string {
   const kernels = [...new Set(profile.kernels.map(({ kernel }) => kernel))];
   const problems = problemsOf(run, ending);
   const data = pageDataOf(run, { tracks, graph, kernels, problems });
-  const setback = setbackOf(run, problems, ending);
+  const setback = setbackOf(problems, ending);
   const { cause, headline, detail } = profile.limit;
   const subject = run.simulated ? "This simulated run" : "This run";
   const limit = cause === "none" ? "Nothing ran" : `${subject} was ${headline}`;

@@ -93,7 +93,7 @@ pre { margin: 4px 0; padding: 6px 10px; border-radius: 7px; background: var(--tr
 #details .toolbar { position: sticky; top: 0; flex-wrap: nowrap; margin: 0; padding: 10px 0 6px; background: var(--card); }
 #details h2 { flex: 1; max-height: 4.5em; overflow-y: auto; }
 .facts { display: flex; flex-wrap: wrap; gap: 4px 32px; margin-bottom: 8px; }
-.lists > div { display: grid; grid-template-columns: 90px minmax(0, 1fr); align-items: baseline; margin-top: 4px; }`;
+.lists > div { display: grid; grid-template-columns: 100px minmax(0, 1fr); align-items: baseline; margin-top: 4px; }`;
 
 const TABLES = `
 .summary { overflow-x: auto; }
@@ -111,6 +111,7 @@ td { border-top: 1px solid var(--rule); }
 #tasks th:first-child { width: 26%; }
 #tasks th:nth-child(n + 4) { width: 10%; }
 #tasks td { overflow: hidden; text-overflow: ellipsis; cursor: pointer; }
+#tasks td:first-child { white-space: normal; }
 #tasks tbody tr:hover, #tasks [aria-current] { background: var(--track); }
 #tasks [aria-current] { font-weight: 600; }
 th button { min-width: 0; padding: 0; border: 0; color: inherit; }

@@ -32,10 +32,11 @@ function describeTransfer(data: PageData, span: number): Child[] {
   return [termsOf("facts", facts), termsOf("lists", { "fetched for": linksTo(data, neighboursOf(data, span).after) })];
 }
 
+/** The events cannot tell fetching from standing behind other tasks that the device has taken, so both are named. */
 function waitOf({ tasks }: PageData, span: number): Facts {
   const [waitMs, fetching] = [tasks.waitMs[span], formatMs(tasks.fetchMs[span])];
-  if (waitMs === null) return { "fetching inputs": fetching };
-  return { wait: `${formatMs(waitMs)}, of which ${fetching} fetching inputs` };
+  if (waitMs === null) return { "fetching inputs or queued on the device": fetching };
+  return { wait: `${formatMs(waitMs)}, of which ${fetching} fetching inputs or queued on the device` };
 }
 
 function describeTask(data: PageData, span: number): Child[] {

@@ -31,7 +31,8 @@ export class Row {
     const { spans, columns } = this;
     for (let index = this.#firstEndingAfter(view.start); index < spans.length;) {
       const span = spans[index];
-      if (columns.start[span] > view.end) return;
+      // Compared in whole pixels, so that rounding cannot hide a span that starts as the run ends.
+      if (Math.round(view.xOf(columns.start[span])) > view.width) return;
       const left = Math.max(GUTTER, view.xOf(columns.start[span]));
       const right = Math.min(view.width, view.xOf(columns.end[span]));
       if (right - left >= 1) {

@@ -2,7 +2,7 @@
 export const GUTTER = 80;
 
 const SHORTEST_MS = 1e-3;
-const PIXELS_BETWEEN_TICKS = 110;
+const PIXELS_BETWEEN_TICKS = 90;
 /** A span that is narrower than this is zoomed in on when it is shown, until it takes up `SHOWN_SHARE` of the view. */
 const LEAST_SHOWN_PIXELS = 6;
 const SHOWN_SHARE = 0.1;
