@@ -49,7 +49,7 @@ function memoryOf(run: Run, timeOf: (time: number) => number): PageMemory[] {
       return { space, budget, peak, caption: `peak ${formatBytes(peak)}${limit}`, ...series };
     },
   );
-  return spaces.filter(({ peak }) => peak > 0).toSorted((a, b) => a.space.localeCompare(b.space, "en"));
+  return spaces.filter(({ peak }) => peak > 0);
 }
 
 function taskColumnsOf(

@@ -62,7 +62,9 @@ export function problemsOf(run: Run, { errors = [] }: Ending): Problem[] {
   for (const task of run.tasks.filter(({ status }) => status === "skipped" || status === "cancelled")) {
     const { status, cause } = task;
     const kind = status === "cancelled" || cause?.code === "CANCELLED" ? "cancellation" : "error";
-    (byError.get(cause) ?? findOrAdd(kind, cause?.message ?? `tasks were ${status}`)).stopped.push(task);
+    (
+      byError.get(cause) ?? findOrAdd(kind, cause?.message ?? `tasks were ${status} for a reason that was not recorded`)
+    ).stopped.push(task);
   }
   for (const message of run.warnings) findOrAdd("warning", message);
   return KIND_ORDER.flatMap((kind) => problems.filter((problem) => problem.kind === kind));

@@ -4,7 +4,7 @@ import { tracksOf } from "./tracks.js";
 import { formatMs, formatShare } from "./page/format.js";
 import { pageDataOf } from "./page-data.js";
 import { scriptsOf } from "./page-script.js";
-import { type Ending, problemsOf, setbackOf } from "./problems.js";
+import { type Ending, problemsOf, setbackOf, type Verdict } from "./problems.js";
 import { profileOf } from "./profile.js";
 import type { Profile } from "./profile-types.js";
 import { groupBy, type Run, sumOf } from "./run.js";
@@ -31,6 +31,18 @@ function figuresOf(run: Run, { spanMs, criticalPath, links, simulated }: Profile
   return markup`<dl class="figures">${figures.map(([what, value]) => markup`<div><dt>${what}</dt><dd>${value}</dd></div>`)}</dl>`;
 }
 
+/** A failure or an interruption is told in place of the limit, since advice on speed is of no use to such a run. */
+function verdictOf({ simulated, limit }: Profile, setback: Verdict | undefined): Markup {
+  const subject = simulated ? "This simulated run" : "This run";
+  const isEmpty = limit.cause === "none";
+  if (setback) {
+    return markup`<p class="verdict setback">${subject} ${setback.headline}.${isEmpty ? " Nothing ran." : ""}</p>
+<p class="evidence">${setback.detail}</p>`;
+  }
+  return markup`<p class="verdict">${isEmpty ? "Nothing ran" : `${subject} was ${limit.headline}`}.</p>
+<p class="evidence">${limit.detail}</p>`;
+}
+
 /** The run as one self-contained HTML page. */
 export function reportOf(run: Run, title: string, ending: Ending): string {
   const tracks = tracksOf(run);
@@ -39,10 +51,6 @@ export function reportOf(run: Run, title: string, ending: Ending): string {
   const kernels = [...new Set(profile.kernels.map(({ kernel }) => kernel))];
   const problems = problemsOf(run, ending);
   const data = pageDataOf(run, { tracks, graph, kernels, problems });
-  const setback = setbackOf(problems, ending);
-  const { cause, headline, detail } = profile.limit;
-  const subject = run.simulated ? "This simulated run" : "This run";
-  const limit = cause === "none" ? "Nothing ran" : `${subject} was ${headline}`;
   return markup`<!doctype html>
 <html lang="en">
 <head>
@@ -56,8 +64,7 @@ export function reportOf(run: Run, title: string, ending: Ending): string {
 <body>
 <header>
 <h1>${title}${run.simulated ? markup`<span class="badge">simulated</span>` : ""}</h1>
-<p class="verdict${setback ? " setback" : ""}">${setback ? `${subject} ${setback.headline}` : limit}.</p>
-<p class="evidence">${setback?.detail ?? detail}</p>
+${verdictOf(profile, setbackOf(problems, ending))}
 ${figuresOf(run, profile)}
 </header>
 <main>

@@ -138,6 +138,7 @@ const SMALL_SCREENS = `
   #tasks td:not(:first-child) { font-size: 12.5px; }
   .summary thead { display: none; }
   .summary td { white-space: normal; }
+  .summary td:nth-child(8) { grid-column: span 2; }
   .summary td:first-child { font-weight: 600; }
   .summary td:not(:first-child)::before { content: attr(data-label); display: block; color: var(--muted); font-size: 12px; }
   .meter { width: 40px; }

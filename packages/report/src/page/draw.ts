@@ -83,7 +83,7 @@ function drawSelection(scene: Scene, span: number): void {
 
 export function draw(scene: Scene): void {
   const { context, view, layout } = scene;
-  const bands = [...layout.tracks, ...layout.memory];
+  const bands = [...layout.tracks, ...layout.memory].toSorted((a, b) => a.top - b.top);
   context.clearRect(0, 0, view.width, layout.height);
   context.font = FONT;
   context.textBaseline = "middle";

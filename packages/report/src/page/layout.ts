@@ -42,6 +42,8 @@ export interface Layout {
   readonly height: number;
 }
 
+type Lane = Pick<TrackBand, "isDevice" | "kind"> & Pick<PageTrack, "rows">;
+
 function heightOf(kind: TrackBand["kind"], rows: number): number {
   return kind === "kernels" ? Math.min(144, Math.max(32, rows * 18)) : Math.min(44, Math.max(22, rows * 13));
 }
@@ -53,8 +55,31 @@ function failuresTrack(band: Band, failed: readonly number[], { end }: SpanColum
   return { ...band, isDevice: false, kind: "failures", rows, failedRows: [] };
 }
 
-/** Stacks the bands from the top: any failures, the critical path, each owner's tracks, then each space's memory. */
+function hasFailed({ tasks }: PageData, span: number): boolean {
+  return STATUSES[tasks.status[span]] === "failed";
+}
+
+function trackOf(data: PageData, band: Band, { isDevice, kind, rows }: Lane): TrackBand {
+  const pitch = band.height / rows.length;
+  const height = Math.max(1, pitch > 4 && rows.length > 1 ? pitch - 1 : pitch);
+  const rowAt = (spans: readonly number[], row: number): Row =>
+    new Row(spans, data.spans, band.top + row * pitch, height);
+  const failed = rows.map((spans) => spans.filter((span) => hasFailed(data, span)));
+  const failedRows = failed.map(rowAt).filter(({ spans }) => spans.length > 0);
+  return { ...band, isDevice, kind, rows: rows.map(rowAt), failedRows };
+}
+
+/** The devices in their own order, and then the other spaces by name. */
+function ownersOf({ lanes, memory }: PageData): Set<string> {
+  const devices = lanes.filter(({ isDevice }) => isDevice).map(({ owner }) => owner);
+  const all = [...lanes.map(({ owner }) => owner), ...memory.map(({ space }) => space)];
+  return new Set([...devices, ...all.toSorted((a, b) => a.localeCompare(b, "en", { numeric: true }))]);
+}
+
+/** Stacks the bands from the top: any failures, the critical path, and then each owner's tracks and memory. */
 export function layOut(data: PageData): Layout {
+  const tracks: TrackBand[] = [];
+  const memory: MemoryBand[] = [];
   let bottom = AXIS_HEIGHT;
   let lastOwner = "";
   const addBand = (owner: string, label: string, height: number): Band => {
@@ -62,22 +87,17 @@ export function layOut(data: PageData): Layout {
     [bottom, lastOwner] = [top + height, owner];
     return { owner, label, top, height };
   };
-  const hasFailed = (span: number): boolean => STATUSES[data.tasks.status[span]] === "failed";
-  const failed = [...data.tasks.status.keys()].filter(hasFailed);
-  const tracks = failed.length > 0 ? [failuresTrack(addBand("", "failures", FAILURES_HEIGHT), failed, data.spans)] : [];
-  const critical = { owner: "", isDevice: false, kind: "critical", rows: [data.criticalPath] } as const;
-  for (const { owner, isDevice, kind, rows } of [critical, ...data.lanes]) {
-    const band = addBand(owner, kind === "critical" ? "critical path" : kind, heightOf(kind, rows.length));
-    const pitch = band.height / rows.length;
-    const height = Math.max(1, pitch > 4 && rows.length > 1 ? pitch - 1 : pitch);
-    const rowAt = (spans: readonly number[], row: number): Row =>
-      new Row(spans, data.spans, band.top + row * pitch, height);
-    const failedRows = rows
-      .map((spans, row) => rowAt(spans.filter(hasFailed), row))
-      .filter(({ spans }) => spans.length > 0);
-    tracks.push({ ...band, isDevice, kind, rows: rows.map(rowAt), failedRows });
+  const addTrack = (owner: string, label: string, lane: Lane): void =>
+    void tracks.push(trackOf(data, addBand(owner, label, heightOf(lane.kind, lane.rows.length)), lane));
+
+  const failed = [...data.tasks.status.keys()].filter((span) => hasFailed(data, span));
+  if (failed.length > 0) tracks.push(failuresTrack(addBand("", "failures", FAILURES_HEIGHT), failed, data.spans));
+  addTrack("", "critical path", { isDevice: false, kind: "critical", rows: [data.criticalPath] });
+  for (const owner of ownersOf(data)) {
+    for (const lane of data.lanes) if (lane.owner === owner) addTrack(owner, lane.kind, lane);
+    const own = data.memory.find(({ space }) => space === owner);
+    if (own) memory.push({ ...addBand(owner, "memory", MEMORY_HEIGHT), memory: own });
   }
-  const memory = data.memory.map((space) => ({ ...addBand(space.space, "memory", MEMORY_HEIGHT), memory: space }));
   const rowOf = Array.from<Row | undefined>({ length: data.spans.start.length });
   for (const { rows } of tracks.filter(({ kind }) => kind !== "critical")) {
     for (const row of rows) for (const span of row.spans) rowOf[span] = row;
