@@ -45,6 +45,9 @@ function project({ buffers = {}, kernels = {}, ...rest }, files = {}) {
   return folderWith({ "graph.json": graph, "kernels.mjs": MODULE, ...files });
 }
 
+const pageOf = (folder) => readFileSync(join(folder, "r.html"), "utf8");
+const verdictOf = (folder) => /<p class="verdict.*?>(.*?)</.exec(pageOf(folder))[1];
+
 describe.concurrent("run", () => {
   test("prints small outputs and a summary by device", async () => {
     const buffers = {
@@ -82,6 +85,7 @@ describe.concurrent("run", () => {
     const flags = "--out out/deep --trace t.json --report r.html --host-memory 256KiB --max-pending 4".split(" ");
     const { status, report } = await runJson(folder, ...flags);
     expect([status, report.status, report.tasks.done]).toEqual([0, "ok", 40]);
+    expect(report.skipped).toEqual([]);
     expect(report.devices[0].memory.peak).toBeLessThanOrEqual(256 << 10);
     expect(readdirSync(join(folder, "out/deep"))).toHaveLength(40);
     expect(readNpy(join(folder, "out/deep/b[39].npy")).values).toEqual(Array(4096).fill(39 * 39 + 1));
@@ -121,10 +125,38 @@ describe.concurrent("run", () => {
       { done: 1, failed: 1, skipped: 1, cancelled: 0 },
     ]);
     expect(report.errors).toMatchObject([{ code: "KERNEL_FAILED", kernel: "boom", device: "cpu" }]);
+    expect(report.skipped).toEqual([{ task: expect.any(String), kernel: "add", error: 0 }]);
     expect(stderr).toMatch(/no \\u001b\]0;luck\\u0007\n +at .*kernels.mjs:4:\d+\)?\n$/);
     expect(stderr).not.toContain("\x1b");
     expect(readdirSync(join(folder, "out"))).toEqual(["z.npy"]);
     expect(readNpy(join(folder, "out/z.npy")).values).toEqual([1, 2]);
+  });
+
+  test("--json says which failure each task was skipped for, and the report where it was thrown", async () => {
+    const files = { "a.mtx": "%%MatrixMarket matrix array real general\n2 1\n1\noops\n" };
+    const tasks = [
+      on("boom", "y", { id: "bad", params: { text: "no" } }),
+      add("x", "y", { id: "next" }),
+      add("x", "y", { id: "last" }),
+      add("a", "z", { id: "reader" }),
+      add("x", "z", { id: "after" }),
+    ];
+    const folder = project({ buffers: { a: { file: "a.mtx" } }, tasks }, files);
+    const { report } = await runJson(folder, "--report", "r.html");
+    const causes = Object.fromEntries(report.skipped.map(({ task, error }) => [task, report.errors[error].code]));
+    expect(causes).toEqual({ next: "KERNEL_FAILED", last: "KERNEL_FAILED", after: "FILE_INVALID" });
+    expect(verdictOf(folder)).toBe("This run failed.");
+    expect(pageOf(folder)).toContain("And 1 other failure.");
+    expect(pageOf(folder)).toMatch(/at boom \(file:[^"]*kernels.mjs:4:\d+\)"/);
+  });
+
+  test("a run that fails outside any task says so first, in the summary and in the report", async () => {
+    const folder = project({ tasks: [add("x", "y")], outputs: ["y"] });
+    mkdirSync(join(folder, "out/y.npy"), { recursive: true });
+    const { stdout } = await millrace(folder, "run", "graph.json", ...CPU_ONLY, "--out", "out", "--report", "r.html");
+    expect(stdout).toMatch(/^The run failed: 1 task done in/m);
+    expect(verdictOf(folder)).toBe("This run failed.");
+    expect(pageOf(folder)).toMatch(/"evidence">cannot write out.y.npy/);
   });
 
   test("a bad value met during the run gives status 2", async () => {
@@ -217,6 +249,17 @@ describe.concurrent("while it runs", () => {
     expect(JSON.parse(stdout)).toMatchObject({ status: "interrupted", tasks: { done: 1, failed: 0 }, errors: [] });
     expect(JSON.parse(stdout).tasks.cancelled).toBeLessThanOrEqual(100);
     expect(readdirSync(join(folder, "out"))).toEqual([]);
+  });
+
+  test("Ctrl-C is told first in the summary and in the report, even if it cancels no task", async () => {
+    const folder = project({ tasks: [on("hold", "y")] });
+    const { child, sees, ended } = start(folder, [...ARGS, "--report", "r.html"]);
+    await sees("holding");
+    child.kill("SIGINT");
+    await sees("Interrupted");
+    writeFileSync(join(folder, "release"), "");
+    expect((await ended).stdout).toMatch(/^The run was interrupted: 1 task done in/);
+    expect(verdictOf(folder)).toBe("This run was interrupted.");
   });
 
   test("a second Ctrl-C exits at once", async () => {
