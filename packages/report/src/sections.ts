@@ -38,7 +38,7 @@ function legendOf({ links }: Profile, { problems, memory }: PageData, kernels: r
   }
   if (memory.length > 0) legend.push(swatch("memory", "memory in use"));
   if (memory.some(showsBudget)) legend.push(swatch("budget-dashes", "memory budget"));
-  if (kernels.length > 0) legend.push(swatch("fading", "paler: idle between short tasks"));
+  if (kernels.length > 0) legend.push(swatch("fading", "fainter: idle between short tasks"));
   return legend;
 }
 

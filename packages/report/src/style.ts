@@ -90,6 +90,7 @@ pre { margin: 4px 0; padding: 6px 10px; border-radius: 7px; background: var(--tr
   border: 1px solid var(--muted); border-bottom: 0; border-radius: 12px 12px 0 0; outline: 0; background: var(--card);
   box-shadow: 0 -4px 24px #0003;
 }
+html:has(#details:not([hidden])) { scroll-padding-bottom: 45vh; }
 #details .toolbar { position: sticky; top: 0; flex-wrap: nowrap; margin: 0; padding: 10px 0 6px; background: var(--card); }
 #details h2 { flex: 1; max-height: 4.5em; overflow-y: auto; }
 .facts { display: flex; flex-wrap: wrap; gap: 4px 32px; margin-bottom: 8px; }

@@ -1,4 +1,6 @@
+import { createSimulation, defineKernel, record } from "@millrace/library";
 import { expect, test } from "vitest";
+import { formatMs } from "../src/page/format.js";
 import { describePage } from "./support/page.js";
 import { prefetchingRun, scriptedRun } from "./support/scripted-run.js";
 
@@ -72,6 +74,31 @@ describePage("the report's tasks and failures", (open) => {
     await textOf("#details-body").toContain("1 KiB from host to gpu0");
     await page.click('#tasks td:text("finish")');
     await textOf("#details-title").toBe("task1");
+  });
+
+  test("shows a task's buffers, and counts its wait from when its last predecessor ended", async () => {
+    const simulation = createSimulation({ workers: 1 });
+    const recording = record(simulation, { simulated: true });
+    const events = {};
+    simulation.on("task", (event) => (events[event.id] = event));
+    const buffers = { a: { access: "read", type: "f32" }, b: { access: "readwrite", type: "f32" } };
+    const add = defineKernel({ name: "add", buffers, gpu: { each: "b", wgsl: "b[i] += a[i];" } });
+    const [x, y, z] = [..."xyz"].map((name) => simulation.buffer({ data: new Float32Array(1 << 18), name }));
+    simulation.submit(add, { a: x, b: y }, {}, { id: "first", on: "cpu" });
+    simulation.submit(add, { a: y, b: z }, {}, { id: "second", on: "gpu" });
+    simulation.run();
+    const { page, textOf } = await open({ recording });
+    await page.click('#tasks a:text("second")');
+    await textOf("#details-title").toBe("second");
+    const waitMs = events.second.startedAt - events.first.endedAt;
+    const fetchMs = events.second.startedAt - events.second.enteredAt;
+    expect(fetchMs).toBeGreaterThan(0);
+    expect(await factsOf(page)).toMatchObject({
+      device: "gpu0",
+      wait: `${formatMs(waitMs)}, of which ${formatMs(fetchMs)} fetching inputs or queued on the device`,
+      buffers: "y (read, 1 MiB)\nz (readwrite, 1 MiB)",
+      predecessors: "first",
+    });
   });
 
   test("shows one brief failure among 100,000 tasks, in a row that is not drawn, and leads to it", async () => {

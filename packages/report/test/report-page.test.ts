@@ -157,7 +157,7 @@ describePage("the report's timeline", (open) => {
         "transfer with no kernel running",
         "memory in use",
         "memory budget",
-        "paler: idle between short tasks",
+        "fainter: idle between short tasks",
       ]);
       expect(await colourAt("kernels", 0.73)).toBe(await colour("kernel-7"));
       expect(await colourAt("kernels", 0.93)).toBe(await colour("kernel-other"));
