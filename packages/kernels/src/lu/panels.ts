@@ -22,7 +22,9 @@ export function panelMethod(width: number, shape: PanelShape): PanelMethod {
 
 /**
  * The search for a pivot involves a whole column, and workgroups cannot wait for each other. So one workgroup factors a
- * subpanel, and a discrete GPU gets a large one. Wider subpanels read more, and narrower ones need more tasks.
+ * subpanel, and a discrete GPU gets a large one. Wider subpanels read more, and narrower ones need more tasks. In f32
+ * the small method keeps to the 256 threads and 16,384 bytes of workgroup memory that every adapter has, as the other
+ * kernels of the factorisations do. A panel is factored in a transposed copy, so that its columns are contiguous.
  */
 export const PANELS = {
   small: panelMethod(128, { subpanel: 16, threads: 256 }),

@@ -4,7 +4,8 @@ import type { DeviceSummary } from "../device-summary.js";
 import { swapRows } from "./leaves.js";
 import type { Pivots } from "./panels.js";
 
-// An interchange may involve any two rows, so a tile of LU has whole columns.
+// An interchange may involve any two rows, so a tile of LU has whole columns, and none is final before the last pivot
+// is known.
 
 /** Tiles narrow to occupy more lanes, but stop at the `efficient` width. Only a lack of memory makes them narrower. */
 export const WIDTHS = { gpu: { widest: 2048, efficient: 512 }, cpu: { widest: 512, efficient: 128 } };

@@ -8,6 +8,12 @@ import { type Blocking, stagedEntriesOf } from "./wgsl/blocking.js";
 import { DIRECT_THREADS, directShader, type Patch } from "./wgsl/direct.js";
 import { stagedShader } from "./wgsl/staged.js";
 
+// Direct methods load straight from memory, with up to 256 threads sharing each sum, which suits a result too thin for
+// blocks. Staged ones pass blocks of the operands through workgroup memory, and "deep" has three groups of threads share
+// each sum. A task may go to any device, so a method is used only if every GPU has the workgroup memory for it.
+// Registers rule out "aligned" beside an integrated GPU, and "medium" too where there is no other kind. The PTX for
+// tensor cores is generated when it is first needed.
+
 /** A way for a GPU to compute products. */
 export interface Method {
   readonly name: string;

@@ -1,3 +1,12 @@
+// How least squares cuts its copy of the matrix, or of the transpose if that is taller:
+//
+//   bands of rows      are factored at once. Their triangles are stacked, and factored in the same way (systems.ts).
+//   strips of a band   go from left to right. Each updates the later ones and the right-hand sides (band.ts).
+//   panels of a strip  do likewise within the strip.
+//   chunks of a panel  are factored at once, one to a workgroup, by Householder reflections. Their triangles are stacked
+//                      as those of bands are.
+//
+// A band has at least twice as many rows as columns, or all the rows, so that each level of stacking shrinks the matrix.
 import type { DeviceSummary } from "../device-summary.js";
 import { roomForTile } from "../tile-size.js";
 import { WIDEST_PANEL } from "./conventions.js";
