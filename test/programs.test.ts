@@ -93,7 +93,11 @@ describe("the manual", () => {
     if (outputStart !== undefined) expect(stdout.slice(0, outputStart.length)).toBe(outputStart);
   });
 
-  test.each(pages)("every link in %s leads to a file, and to a heading that it has", (page) => {
+  const besideCode = readdirSync(join(ROOT, "packages"))
+    .map((name) => `packages/${name}/README.md`)
+    .filter((page) => existsSync(join(ROOT, page)));
+
+  test.each([...pages, ...besideCode])("every link in %s leads to a file, and to a heading that it has", (page) => {
     const from = join(ROOT, page);
     const links = proseOf(from).match(/(?<=\]\()(?!https:)[^)]+/g) ?? [];
     const broken = links.filter((link) => {
