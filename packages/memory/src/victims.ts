@@ -29,7 +29,7 @@ function isEvictable(replica: Replica): boolean {
 
 /**
  * Orders a space's replicas for eviction: dead values first, then those with no known use, then those that are needed
- * last. Among equals, clean replicas go before dirty ones.
+ * last. Among equals, clean replicas go before dirty ones. The pool's cached blocks hold no value, so they go before any.
  */
 export class Victims {
   /** What is left of the last ranking, best victim last. */

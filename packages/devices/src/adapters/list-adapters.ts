@@ -1,3 +1,6 @@
+// Finds the adapters of both APIs. WebGPU does not tell a card's kind, UUID, PCI address or memory, so its survey asks the
+// system through koffi: Vulkan on Linux for all four, and DXGI and Direct3D 12 on Windows for the kind and the memory. On
+// macOS the vendor gives the kind. A card that both APIs see is matched by UUID or PCI address, or failing those by name.
 import { existsSync } from "node:fs";
 import { checkOneOf } from "@millrace/base";
 import type { CardDescription } from "../cuda/driver.js";

@@ -221,7 +221,10 @@ export function tileBox(whole: Shape, tile: Shape, at: readonly number[]): Box {
   return { start: at.map((position, axis) => position * tile[axis]), shape: tileShapeAt(whole, tile, at) };
 }
 
-/** The tiling whose loaded tiles hold the most of an operand, in this shape. Slices do not count. */
+/**
+ * The tiling whose loaded tiles hold the most of an operand, in this shape, which is what `tileShape` reports. Of equals
+ * it is the first that was cut. Slices do not count, and neither do tiles of its tiles.
+ */
 export function fullestTiling(operand: Operand, extent: Shape): Tiling | undefined {
   let fullest: Tiling | undefined;
   for (const tiling of viewOf(operand)?.tilings?.values() ?? []) {
