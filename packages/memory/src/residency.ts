@@ -3,7 +3,7 @@ import { type Attempt, isPending, WAIT } from "./attempt.js";
 import { Eviction, type EvictionOptions, type Purpose } from "./eviction.js";
 import { exactBoxOf } from "./footprint.js";
 import { type DataHandle, Replica } from "./handle.js";
-import { type Endpoint, endpointOf, reshaped } from "./link.js";
+import { type Endpoint, endpointOf, reshaped, type Transfer } from "./link.js";
 import { RouteSummaries } from "./route-summaries.js";
 import { Sources } from "./sources.js";
 import type { Space } from "./space.js";
@@ -12,6 +12,8 @@ import { type TransferObserver, Transfers } from "./transfers.js";
 import { supersede } from "./versions.js";
 
 export interface ResidencyOptions extends EvictionOptions {
+  /** Called for each transfer as it is given to its link. */
+  readonly onRequested?: (transfer: Transfer) => void;
   /** Called for each transfer that has succeeded. */
   readonly onTransferred: TransferObserver;
 }
@@ -30,7 +32,7 @@ export class Residency {
   ) {
     this.programHost = topology.programHost;
     this.#routes = new RouteSummaries(topology);
-    this.transfers = new Transfers(this.#routes, options.onTransferred);
+    this.transfers = new Transfers(this.#routes, options.onTransferred, options.onRequested);
     this.sources = new Sources(topology, this.#routes, this.transfers);
     this.eviction = new Eviction(topology, this.transfers, options);
   }

@@ -21,6 +21,7 @@ export class Transfers {
   constructor(
     private readonly routes: RouteSummaries,
     private readonly onSucceeded: TransferObserver,
+    private readonly onRequested?: (transfer: Transfer) => void,
   ) {}
 
   isReading(file: Store): boolean {
@@ -95,6 +96,7 @@ export class Transfers {
       for (const end of [from, to]) end?.unpin();
     };
     const transfer = { handle, source, target, shape, bytes, task, finish };
+    this.onRequested?.(transfer);
     this.routes.between(source.space, target.space).link.start(transfer);
     return transfer;
   }

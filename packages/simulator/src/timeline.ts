@@ -11,6 +11,8 @@ export class Timeline {
 
   /** Events of one moment happen in the order in which they were added. */
   at(time: number, happen: () => void): void {
+    // No moment equals NaN, so the clock would never get past such an event.
+    if (Number.isNaN(time)) throw new Error("the simulator has computed a time that is not a number");
     const events = this.#events;
     const at = Math.max(time, this.now);
     events.splice(events.findLastIndex((event) => event.at > at) + 1, 0, { at, happen });

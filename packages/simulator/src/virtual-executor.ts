@@ -12,6 +12,8 @@ export interface VirtualSpec {
   runMs(job: Job): number;
   /** Whether the calls of a kernel that has `concurrency` wait beside its lanes. If not, they take turns. */
   readonly hasSeats?: boolean;
+  /** Whether the jobs of one launch are reported together, when the last has ended. */
+  readonly reportsLaunches?: boolean;
   /** Called once it is known when the job's kernel will end. */
   onScheduled?(job: Job, endsAt: number): void;
 }
@@ -22,6 +24,12 @@ interface VirtualLane {
   readonly queue: Resource;
 }
 
+interface Launch {
+  /** One for each of its jobs that has yet to be reported. */
+  readonly reports: (() => void)[];
+  readonly report: () => void;
+}
+
 /** A device that takes the time of a kernel without running it. Its jobs never fail. */
 export class VirtualExecutor implements Executor {
   readonly label: DeviceLabel;
@@ -30,6 +38,8 @@ export class VirtualExecutor implements Executor {
   readonly lanes: readonly VirtualLane[];
   readonly launchBeside: Executor["launchBeside"];
   #listener!: ExecutorListener;
+  /** The newest. */
+  #launch: Launch | undefined;
 
   constructor(
     private readonly spec: VirtualSpec,
@@ -81,8 +91,15 @@ export class VirtualExecutor implements Executor {
     const startsAt = Math.max(queue.freeAt, timeline.now + oneWayMs);
     const endsAt = queue.use(startsAt, ms);
     spec.onScheduled?.(job, endsAt);
-    timeline.at(endsAt + oneWayMs, () =>
-      this.#listener.finished(job, "done", startsAt, endsAt, job.options.timed ? ms : NaN),
-    );
+    const joined = spec.reportsLaunches && job.options.joins ? this.#launch : undefined;
+    if (joined) timeline.cancel(joined.report);
+    const launch = (this.#launch = joined ?? newLaunch());
+    launch.reports.push(() => this.#listener.finished(job, "done", startsAt, endsAt, job.options.timed ? ms : NaN));
+    timeline.at(endsAt + oneWayMs, launch.report);
   }
+}
+
+function newLaunch(): Launch {
+  const reports: (() => void)[] = [];
+  return { reports, report: () => reports.splice(0).forEach((each) => each()) };
 }

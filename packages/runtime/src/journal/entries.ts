@@ -50,6 +50,8 @@ export interface JobEntry {
   readonly size: number;
   /** What the cost model expected, or NaN if the device's own clock timed the job. */
   readonly expectedMs: number;
+  /** Whether it shared the launch of the job before it. */
+  readonly joins: boolean;
   readonly launchedAt: number;
   /** When the last of its inputs arrived. */
   readonly inputsAt: number;
@@ -93,6 +95,8 @@ export interface TransferEntry {
   readonly to: number;
   readonly isFill: boolean;
   readonly bytes: number;
+  /** The start of the pump that asked for it. */
+  readonly requestedAt: number;
   readonly startedAt: number;
   readonly endedAt: number;
   /** When the core heard of it. */

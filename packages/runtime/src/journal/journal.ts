@@ -35,8 +35,10 @@ export class Journal implements Tracer, ProgramTracer {
   readonly #works = new WeakMap<Work, WorkEntry>();
   /** For each recursive task that another comes `after`: a step that waits for all its children. */
   readonly #joins = new WeakMap<Prerequisite, TaskEntry>();
+  readonly #requests = new WeakMap<Transfer, number>();
   readonly #now: () => number;
   #isPumping = false;
+  #pumpedAt = 0;
 
   /** Starts a journal of a runtime or a simulation. Anything else has none. */
   static of(source: unknown): Journal | undefined {
@@ -91,10 +93,22 @@ export class Journal implements Tracer, ProgramTracer {
     this.program.noteSettled(entry, entry.settledAt);
   }
 
-  transferred({ handle, source, target, shape, bytes, task }: Transfer, startedAt: number, endedAt: number): void {
-    const isFill = source.region.store.kind === "fill";
-    const [from, to] = [source.space.index, target.space.index];
-    this.transfers.push({ from, to, isFill, bytes, startedAt, endedAt, reportedAt: this.#now() });
+  requested(transfer: Transfer): void {
+    this.#requests.set(transfer, this.#isPumping ? this.#pumpedAt : this.#now());
+  }
+
+  transferred(transfer: Transfer, startedAt: number, endedAt: number): void {
+    const { handle, source, target, shape, bytes, task } = transfer;
+    this.transfers.push({
+      from: source.space.index,
+      to: target.space.index,
+      isFill: source.region.store.kind === "fill",
+      bytes,
+      requestedAt: this.#requests.get(transfer) ?? startedAt,
+      startedAt,
+      endedAt,
+      reportedAt: this.#now(),
+    });
     const buffer = this.#buffers.find(handle as Operand);
     if (buffer) buffer.arrivedAt = endedAt;
     const entry = task === undefined ? undefined : this.#byIndex.get(task);
@@ -107,7 +121,7 @@ export class Journal implements Tracer, ProgramTracer {
 
   pumpStarted(): void {
     this.#isPumping = true;
-    this.program.notePumpStarted();
+    this.program.notePumpStarted((this.#pumpedAt = this.#now()));
   }
 
   pumpEnded(): void {
@@ -206,6 +220,7 @@ function jobEntryOf(task: Task, { buffers, work }: TaskEntry): JobEntry | undefi
     lane: job.lane?.index ?? 0,
     size: job.kernel.size(job),
     expectedMs: job.options.timed ? NaN : job.predictedMs,
+    joins: job.options.joins,
     launchedAt,
     inputsAt,
     startedAt,

@@ -60,8 +60,7 @@ export class ProgramLog {
     this.#isWaitOver = true;
   }
 
-  notePumpStarted(): void {
-    const at = this.now();
+  notePumpStarted(at: number): void {
     if (Number.isNaN(this.#schedulingSince)) this.#schedulingSince = at;
     this.#release(at);
   }

@@ -101,6 +101,7 @@ export class Core {
       order: options.eviction,
       recomputeInstead: (replica, isLastResort) =>
         recomputations.replaceWriteBack(replica, topology.spillTargets(replica.space)[0], isLastResort),
+      onRequested: (transfer) => graph.tracers?.forEach((tracer) => tracer.requested(transfer)),
       onTransferred: (transfer, startedAt, endedAt) => {
         costs.recordTransfer(transfer, startedAt, endedAt);
         this.observers.transfer?.(transfer, startedAt, endedAt);

@@ -12,6 +12,7 @@ export interface Tracer {
   disposed(operand: Operand): void;
   /** The task still has its job, if it had one. */
   settled(task: Task): void;
+  requested(transfer: Transfer): void;
   transferred(transfer: Transfer, startedAt: number, endedAt: number): void;
   prepared(deviceIndex: number, preparation: Preparation, startedAt: number, endedAt: number): void;
   pumpStarted(): void;

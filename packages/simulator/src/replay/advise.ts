@@ -2,20 +2,40 @@ import { usableCores } from "@millrace/devices";
 import { LinkGraph } from "@millrace/memory";
 import type { Advice, Prediction } from "@millrace/runtime";
 import type { Burst, Journal, Settings } from "@millrace/runtime/engine";
-import { type Baseline, CHANGES } from "./changes.js";
+import { type Baseline, LEAST_GAIN, type Trial } from "./baseline.js";
 import { JobTimes } from "./job-times.js";
 import { LinkTimes } from "./link-times.js";
-import { devicesOf, type HostModel, hostsOf } from "./recorded-machine.js";
-import { replay } from "./replay.js";
+import { anotherAgent, anotherGpu, fasterLinks, fewerWorkers, largerBudget, moreWorkers } from "./machine-changes.js";
+import { coalescing, fasterKernel, fasterProgram, fewerWaits, warmStart, widerWindow } from "./program-changes.js";
+import { type HostModel, hostsOf } from "./recorded-machine.js";
+import { type Outcome, replay } from "./replay.js";
 import type { RecordedRun, Scenario } from "./scenario.js";
 
 /** Each replay of this many takes about a second, and there are about ten. */
 export const MOST_TASKS = 250_000;
 /** A replay that is further than this factor from the run has missed something, which a change might not touch. */
 const MOST_ERROR = 1.5;
-const LEAST_GAIN = 0.05;
 /** A change that is available goes before the others if it gains this much. */
 const LEAST_PREFERRED_GAIN = 0.1;
+
+/** If the program's thread is busy for this share of a run, the time that is not accounted for is taken to be its too. */
+const THREAD_BOUND = 0.7;
+
+const CHANGES: readonly ((baseline: Baseline) => Iterable<Trial>)[] = [
+  moreWorkers,
+  fewerWorkers,
+  anotherGpu,
+  anotherAgent,
+  widerWindow,
+  coalescing,
+  (baseline) => largerBudget(baseline, "gpuMemory"),
+  (baseline) => largerBudget(baseline, "hostMemory"),
+  fasterLinks,
+  fasterKernel,
+  warmStart,
+  fewerWaits,
+  fasterProgram,
+];
 
 function withheld(reason: string, replayedMs?: number): Advice {
   return { helpful: [], unhelpful: [], replayedMs, withheld: reason };
@@ -41,18 +61,21 @@ function mostWorkersOf({ tasks, program }: Journal, [{ cpu, gpus }]: readonly Ho
   return mostlyWait ? Infinity : cores - (hardwareGpus > 0 ? hardwareGpus + 1 : 0);
 }
 
+/** A prediction is the real time in the ratio of two replays, so that what both leave out matters less. */
+function predictionOf({ ms, threadMs }: Outcome, unchanged: Outcome, spanMs: number): number {
+  const threadScale = unchanged.threadMs > THREAD_BOUND * spanMs ? spanMs / unchanged.threadMs : 1;
+  return Math.max((spanMs * ms) / unchanged.ms, threadScale * threadMs);
+}
+
 function byMerit(a: Prediction, b: Prediction): number {
   const isPreferred = ({ isAvailable, gain }: Prediction): number =>
     Number(isAvailable && gain >= LEAST_PREFERRED_GAIN);
   return isPreferred(b) - isPreferred(a) || b.gain - a.gain;
 }
 
-/**
- * Replays a journal as it was, and then under each change. `spanMs` is what the run really took. A prediction is that
- * time in the ratio of the two replays, so that what both leave out matters less.
- */
+/** Replays a journal as it was, and then under each change. `spanMs` is what the run really took. */
 export function advise(journal: Journal, spanMs: number, isSimulated: boolean): Advice {
-  const { tasks, transfers, preparations, program, context } = journal;
+  const { tasks, transfers, program, context } = journal;
   const { devices, residency } = context.core;
   if (!(residency.topology instanceof LinkGraph)) return withheld("a workflow is not replayed");
   if (devices.some(({ lost }) => lost)) return withheld("a device was lost, or left");
@@ -64,29 +87,33 @@ export function advise(journal: Journal, spanMs: number, isSimulated: boolean): 
   const run: RecordedRun = {
     tasks,
     bursts: burstsWithinSpan(program.bursts),
-    jobTimes: new JobTimes(tasks, preparations, devicesOf(hosts)),
+    jobTimes: new JobTimes(journal, hosts),
     linkTimes: new LinkTimes(transfers, hosts),
     schedulerMs: program.schedulerMs,
   };
   const scenario: Scenario = { hosts, settings, linkTime: 1, warmUpTime: 1, programTime: 1, awaits: true };
-  const outcome = replay(run, scenario);
-  const { ms: replayedMs } = outcome;
+  const unchanged = replay(run, scenario);
+  const replayedMs = Math.max(unchanged.ms, unchanged.threadMs);
   if (Number.isNaN(replayedMs)) return withheld("the simulator could not play it");
   if (!(Math.max(replayedMs / spanMs, spanMs / replayedMs) <= MOST_ERROR))
     return withheld("its replay is too far from the real time to be trusted", replayedMs);
 
   const baseline: Baseline = {
-    ...outcome,
+    ms: spanMs,
+    core: unchanged.core,
     run,
     scenario,
     hasTransfers: transfers.some(({ from, to, isFill }) => from !== to && !isFill),
     mostWorkers: isSimulated ? Infinity : mostWorkersOf(journal, hosts, spanMs),
     ownBudgets: { gpuMemory: settings.gpuMemory !== undefined, hostMemory: true },
-    replayWith: (changes) => replay(run, { ...scenario, ...changes }),
+    replayWith(changes) {
+      const outcome = replay(run, { ...scenario, ...changes });
+      return { ms: predictionOf(outcome, unchanged, spanMs), core: outcome.core };
+    },
   };
   const predictions = CHANGES.flatMap((change) => [...change(baseline)])
     .filter(({ ms }) => !Number.isNaN(ms))
-    .map(({ ms, ...trial }) => ({ ...trial, predictedMs: (spanMs * ms) / replayedMs, gain: 1 - ms / replayedMs }))
+    .map(({ ms, ...trial }) => ({ ...trial, predictedMs: ms, gain: 1 - ms / spanMs }))
     .toSorted(byMerit);
   return {
     helpful: predictions.filter(({ gain }) => gain >= LEAST_GAIN),

@@ -2,6 +2,10 @@
 export class Means<K> {
   readonly #totals = new Map<K, { sum: number; weight: number }>();
 
+  get isEmpty(): boolean {
+    return this.#totals.size === 0;
+  }
+
   add(key: K, value: number, weight = 1): void {
     const total = this.#totals.get(key) ?? { sum: 0, weight: 0 };
     total.sum += value;
@@ -17,4 +21,12 @@ export class Means<K> {
 
 export function median(values: readonly number[]): number | undefined {
   return Float64Array.from(values).toSorted()[values.length >> 1];
+}
+
+/** The mean without the largest twentieth. Latencies have a long tail, which counts, and a few stalls, which should not. */
+export function trimmedMean(values: readonly number[]): number | undefined {
+  const kept = Float64Array.from(values)
+    .toSorted()
+    .subarray(0, values.length - Math.ceil((values.length - 1) / 20));
+  return kept.length > 0 ? Math.max(0, kept.reduce((sum, value) => sum + value, 0) / kept.length) : undefined;
 }

@@ -1,59 +1,114 @@
+import type { LinkSpeed } from "@millrace/memory";
 import type { TransferEntry } from "@millrace/runtime/engine";
-import { Means, median } from "./averages.js";
-import { type HostModel, type SpaceModel, spacesOf } from "./recorded-machine.js";
+import { Means, median, trimmedMean } from "./averages.js";
+import { type HostModel, spacesOf } from "./recorded-machine.js";
 
 /** The ends of a transfer, as recorded spaces. A fill reads nothing, and so is much quicker than a copy. */
 export type Ends = Pick<TransferEntry, "from" | "to" | "isFill">;
 
-const NETWORK = "network";
+/** The parts of a transfer's time that others can overlap: from the request until bytes flow, and from their end to the report. */
+export interface Latency {
+  readonly beforeMs: number;
+  readonly afterMs: number;
+}
 
-function keyOf({ from, to, isFill }: Ends): string {
+/** Transfers that followed one another on a channel without a pause. */
+interface Train {
+  readonly first: TransferEntry;
+  bytes: number;
+  endedAt: number;
+}
+
+const NETWORK = "network";
+const NO_LATENCY: Latency = { beforeMs: 0, afterMs: 0 };
+
+export function keyOf({ from, to, isFill }: Ends): string {
   return `${isFill ? "fill" : from} ${to}`;
 }
 
-/** Transfers that have the same name take turns. All that a host sends to others shares its network interface. */
+/** Transfers whose channels have the same name take turns. All that a host sends to others shares its network interface. */
 export function channelOf<S>(from: S, to: S, hostOf: (space: S) => string, nameOf: (space: S) => string): string {
   return hostOf(from) === hostOf(to) ? `${nameOf(from)} to ${nameOf(to)}` : hostOf(from);
 }
 
+function append<T>(lists: Map<string, T[]>, key: string, value: T): void {
+  if (!lists.get(key)?.push(value)) lists.set(key, [value]);
+}
+
+/**
+ * The part of a train's time that does not grow with its bytes, from the typical times of the shorter trains and of the
+ * longer. It is 0 if they are all alike.
+ */
+function fixedMsOf(trains: readonly Train[]): number {
+  const middle = trains.reduce((sum, { bytes }) => sum + bytes, 0) / trains.length;
+  const [short, long] = [true, false].map((isShort) => {
+    const some = trains.filter(({ bytes }) => bytes < middle === isShort);
+    const ms = median(some.map(({ first, endedAt }) => endedAt - first.startedAt));
+    return { ms: ms ?? NaN, bytes: median(some.map(({ bytes }) => bytes)) ?? NaN };
+  });
+  const fixedMs = short.ms - (short.bytes * (long.ms - short.ms)) / (long.bytes - short.bytes);
+  return fixedMs > 0 ? Math.min(short.ms, fixedMs) : 0;
+}
+
 /** What the transfers of a recording say of its links. */
 export class LinkTimes {
-  /** By ends and size. */
-  readonly #ms = new Means<string>();
+  /** By ends and size, in order: for how long each transfer held its channel. */
+  readonly #times = new Map<string, number[]>();
+  readonly #usualMs = new Map<string, number | undefined>();
   /** By ends, and for the network as a whole. */
   readonly #msPerByte = new Means<string>();
-  readonly #roundTripMs = new Map<string, number>();
+  readonly #latencies = new Map<string, Latency>();
 
   constructor(transfers: readonly TransferEntry[], hosts: readonly HostModel[]) {
     const hostIds = new Map(hosts.flatMap((host) => spacesOf(host).map(({ like }) => [like, host.memory.id])));
     const hostOf = (space: number): string => hostIds.get(space) as string;
-    const busyUntil = new Map<string, number>();
-    const delays = new Map<string, number[]>();
-    for (const transfer of transfers.toSorted((a, b) => a.endedAt - b.endedAt)) {
-      const { from, to, bytes, startedAt, endedAt, reportedAt } = transfer;
-      const [key, channel] = [keyOf(transfer), channelOf(from, to, hostOf, String)];
-      // Transfers that overlap share their channel, so each moment counts for only one of them.
-      const ms = Math.max(0, endedAt - Math.max(startedAt, busyUntil.get(channel) ?? 0));
-      busyUntil.set(channel, endedAt);
-      this.#ms.add(`${key} ${bytes}`, ms);
+    const trains = new Map<string, Train[]>();
+    const latest = new Map<string, Train>();
+    const shares = transfers
+      .toSorted((a, b) => a.endedAt - b.endedAt)
+      .map((transfer) => {
+        const channel = channelOf(transfer.from, transfer.to, hostOf, String);
+        let train = latest.get(channel);
+        if (!train || train.endedAt < transfer.requestedAt) {
+          latest.set(channel, (train = { first: transfer, bytes: 0, endedAt: transfer.startedAt }));
+          append(trains, keyOf(transfer), train);
+        }
+        // Transfers that overlap share their channel, so each moment counts for only one of them.
+        const ms = transfer.endedAt - Math.max(transfer.startedAt, train.endedAt);
+        [train.bytes, train.endedAt] = [train.bytes + transfer.bytes, transfer.endedAt];
+        return { transfer, ms, isFirst: train.first === transfer };
+      });
+
+    const fixedMs = new Map<string, number>();
+    for (const [key, each] of trains) {
+      fixedMs.set(key, fixedMsOf(each));
+      const requestMs = trimmedMean(each.map(({ first }) => first.startedAt - first.requestedAt)) as number;
+      const afterMs = trimmedMean(each.map(({ first }) => first.reportedAt - first.endedAt)) as number;
+      this.#latencies.set(key, { beforeMs: requestMs + (fixedMs.get(key) as number), afterMs });
+    }
+    for (const { transfer, ms: sharedMs, isFirst } of shares) {
+      const { from, to, bytes } = transfer;
+      const key = keyOf(transfer);
+      const ms = Math.max(0, sharedMs - (isFirst ? (fixedMs.get(key) as number) : 0));
+      append(this.#times, `${key} ${bytes}`, ms);
       this.#msPerByte.add(key, ms, bytes);
       if (hostOf(from) !== hostOf(to)) this.#msPerByte.add(NETWORK, ms, bytes);
-      if (!delays.has(key)) delays.set(key, []);
-      delays.get(key)?.push(reportedAt - endedAt);
     }
-    // The command is taken to be as slow to arrive as the report was.
-    for (const [key, each] of delays) this.#roundTripMs.set(key, 2 * (median(each) as number));
+    for (const [key, times] of this.#times) this.#usualMs.set(key, trimmedMean(times));
   }
 
-  /** For how long a transfer holds its channel. One between ends that the run never joined goes by `nominal`. */
-  ms(ends: Ends, bytes: number, nominal: SpaceModel["nominal"], isNetwork: boolean): number {
+  /**
+   * For how long a transfer holds its channel. The first ones of a run are often the slowest, so one that has `earlier`
+   * others of its ends and size takes the time of the recorded one that had as many. Unknown ends go by `nominal`.
+   */
+  ms(ends: Ends, bytes: number, nominal: LinkSpeed, isNetwork: boolean, earlier = Infinity): number {
     const key = keyOf(ends);
+    const recorded = this.#times.get(`${key} ${bytes}`)?.[earlier] ?? this.#usualMs.get(`${key} ${bytes}`);
     const msPerByte = this.#msPerByte.get(key) ?? (isNetwork ? this.#msPerByte.get(NETWORK) : undefined);
-    const unmeasured = ends.isFill ? 0 : nominal.latencyMs + bytes / nominal.bytesPerMs;
-    return this.#ms.get(`${key} ${bytes}`) ?? (msPerByte === undefined ? unmeasured : bytes * msPerByte);
+    return recorded ?? bytes * (msPerByte ?? (ends.isFill ? 0 : 1 / nominal.bytesPerMs));
   }
 
-  roundTripMs(ends: Ends): number {
-    return this.#roundTripMs.get(keyOf(ends)) ?? 0;
+  latencyOf(ends: Ends): Latency {
+    return this.#latencies.get(keyOf(ends)) ?? NO_LATENCY;
   }
 }

@@ -19,6 +19,8 @@ export interface DeviceModel {
   readonly like: number;
   readonly label: DeviceLabel;
   readonly traits: Traits;
+  /** How many more workers it has than the recorded one. It may be negative. */
+  readonly addedWorkers?: number;
 }
 
 export interface GpuModel extends DeviceModel {

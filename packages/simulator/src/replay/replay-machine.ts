@@ -2,11 +2,17 @@ import { type Host, hostOf, type Link, LinkGraph, type Space, type SpaceSpec, ty
 import { type Device, type Job, routeMs, type ScheduledJob, type Task } from "@millrace/scheduler";
 import { KnownCosts } from "../known-costs.js";
 import { Resource, Timeline } from "../timeline.js";
-import { VirtualExecutor } from "../virtual-executor.js";
+import { VirtualExecutor, type VirtualSpec } from "../virtual-executor.js";
 import { virtualDisk, virtualSpace } from "../virtual-machine.js";
 import { channelOf, type Ends } from "./link-times.js";
 import { type DeviceModel, type HostModel, makeOf, type SpaceModel } from "./recorded-machine.js";
 import type { RecordedRun, Scenario } from "./scenario.js";
+
+interface Gpu {
+  readonly executor: VirtualExecutor;
+  /** See `DeviceTimes`. */
+  readonly msPerByte: number;
+}
 
 /** Virtual devices and links that take the times which a recording measured. */
 export class ReplayMachine extends KnownCosts {
@@ -18,6 +24,9 @@ export class ReplayMachine extends KnownCosts {
   readonly #spaces = new Map<Space, SpaceModel>();
   /** By device index. */
   readonly #devices: { readonly model: DeviceModel; readonly make: string }[] = [];
+  readonly #gpus = new Map<Space, Gpu>();
+  /** By ends and size. */
+  readonly #transferCounts = new Map<string, number>();
   readonly #channels = new Map<string, Resource>();
 
   constructor(
@@ -90,33 +99,37 @@ export class ReplayMachine extends KnownCosts {
 
   #addDevice(model: DeviceModel, space: Space): void {
     const { jobTimes, tasks } = this.run;
-    const { label, traits } = model;
-    const make = makeOf(label);
+    const { label, traits, addedWorkers = 0 } = model;
+    const [make, times] = [makeOf(label), jobTimes.on(model)];
     const warmKernels = Array.from({ length: traits.lanes }, () => new Set<string>());
+    const warmUpMs = (kernel: string, lane: number): number => {
+      const warm = warmKernels[lane];
+      if (warm.has(kernel)) return 0;
+      const startMs = warm.size === 0 ? addedWorkers * (times.workerStartMs ?? 0) : 0;
+      warm.add(kernel);
+      return this.scenario.warmUpTime * Math.max(0, (times.warmUpMs.get(kernel) ?? 0) + startMs);
+    };
     const runMs = (job: Job): number => {
       const { task, device, lane, options } = job as ScheduledJob;
       const { name } = task.work;
-      const hold = jobTimes.holdOf(tasks[task.params[0] as number], make);
-      const warm = warmKernels[lane?.index ?? 0];
-      const warmUpMs = warm.has(name) ? 0 : this.scenario.warmUpTime * jobTimes.warmUpMs(name, model);
-      warm.add(name);
-      const kernelMs = hold ? this.#speedUp(name, hold.kernelMs) : this.runMs(task, device);
-      return warmUpMs + (options.joins ? 0 : (hold?.setUpMs ?? 0)) + kernelMs;
+      const own = jobTimes.timeOf(tasks[task.params[0] as number], make);
+      const ownMs = own ? own.stallMs + this.#speedUp(name, own.kernelMs) : this.runMs(task, device);
+      return warmUpMs(name, lane?.index ?? 0) + (options.joins ? 0 : times.launchMs) + ownMs;
     };
-    const executor = new VirtualExecutor(
-      {
-        label,
-        space,
-        traits: { ...traits, launchMs: jobTimes.roundTripMs(model) },
-        refusal: ({ name }) => (jobTimes.mayRunOn(name, make) ? undefined : `${label.id} never ran it`),
-        runMs,
-        hasSeats: true,
-        onScheduled: (_job, endsAt) => this.#noteBusyUntil(endsAt),
-      },
-      this.timeline,
-    );
+    const spec: VirtualSpec = {
+      label,
+      space,
+      traits: { ...traits, launchMs: times.roundTripMs },
+      refusal: ({ name }) => (jobTimes.mayRunOn(name, make) ? undefined : `${label.id} never ran it`),
+      runMs,
+      hasSeats: true,
+      reportsLaunches: true,
+      onScheduled: (_job, endsAt) => this.#noteBusyUntil(endsAt),
+    };
+    const executor = new VirtualExecutor(spec, this.timeline);
     this.executors.push(executor);
     this.#devices.push({ model, make });
+    if (traits.awaitsInputs) this.#gpus.set(space, { executor, msPerByte: times.msPerByte });
   }
 
   #speedUp(kernel: string, ms: number): number {
@@ -134,39 +147,40 @@ export class ReplayMachine extends KnownCosts {
     return { from: source, to: target, isFill };
   }
 
-  #copyMs(from: Space, to: Space, isFill: boolean, bytes: number): number {
+  #copyMs(from: Space, to: Space, isFill: boolean, bytes: number, earlier?: number): number {
     const { topology } = this;
     const isNetwork = hostOf(from, topology) !== hostOf(to, topology);
-    const ms = this.run.linkTimes.ms(
-      this.#endsOf(from, to, isFill),
-      bytes,
-      topology.route(from, to)[0].nominal,
-      isNetwork,
-    );
+    const [{ nominal }] = topology.route(from, to);
+    const ms = this.run.linkTimes.ms(this.#endsOf(from, to, isFill), bytes, nominal, isNetwork, earlier);
     return from === to || isFill ? ms : this.scenario.linkTime * ms;
   }
 
+  #channelFor(from: Space, to: Space): Resource {
+    const hostId = (space: Space): string => hostOf(space, this.topology).id;
+    const name = channelOf(from, to, hostId, ({ id }) => id);
+    return this.#channels.get(name) ?? (this.#channels.set(name, new Resource()).get(name) as Resource);
+  }
+
   readonly #start = (transfer: Transfer): void => {
-    const { timeline, topology } = this;
+    const { timeline } = this;
     const { source, target, bytes } = transfer;
     const [from, to, isFill] = [source.space, target.space, source.region.store.kind === "fill"];
-    const name = channelOf(
-      from,
-      to,
-      (space) => hostOf(space, topology).id,
-      ({ id }) => id,
-    );
-    const channel = this.#channels.get(name) ?? new Resource();
-    this.#channels.set(name, channel);
-    const oneWayMs = this.run.linkTimes.roundTripMs(this.#endsOf(from, to, isFill)) / 2;
-    const startedAt = timeline.now + oneWayMs;
-    const endsAt = channel.use(startedAt, this.#copyMs(from, to, isFill, bytes));
+    const kind = `${from.index} ${to.index} ${isFill} ${bytes}`;
+    const earlier = this.#transferCounts.get(kind) ?? 0;
+    this.#transferCounts.set(kind, earlier + 1);
+    const { beforeMs, afterMs } = this.run.linkTimes.latencyOf(this.#endsOf(from, to, isFill));
+    const startedAt = timeline.now;
+    const endsAt = this.#channelFor(from, to).use(startedAt + beforeMs, this.#copyMs(from, to, isFill, bytes, earlier));
     this.#noteBusyUntil(isFill ? 0 : endsAt);
+    const [sender, receiver] = [from, to].map((space) => this.#gpus.get(space));
+    const stage = ({ executor, msPerByte }: Gpu): number =>
+      executor.lanes[0].queue.use(timeline.now, isFill ? 0 : this.scenario.linkTime * msPerByte * bytes);
+    if (sender) stage(sender);
     // A GPU starts a kernel behind its upload without asking the core, so the report of an upload delays nothing.
-    const waiting = this.executors.find(({ space, traits }) => space === to && traits.awaitsInputs);
-    timeline.at(waiting ? endsAt : endsAt + oneWayMs, () => {
+    timeline.at(receiver ? endsAt : endsAt + afterMs, () => {
       transfer.finish(undefined, startedAt, endsAt);
-      waiting?.noteArrival();
+      if (receiver) stage(receiver);
+      receiver?.executor.noteArrival();
     });
   };
 }

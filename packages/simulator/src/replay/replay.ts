@@ -7,6 +7,8 @@ import { StandIns } from "./stand-ins.js";
 export interface Outcome {
   /** NaN if some task could not be played. */
   readonly ms: number;
+  /** The program and the scheduler share one thread, so the run cannot take less than the sum of their times. */
+  readonly threadMs: number;
   /** The scheduler that played it, for its counters. */
   readonly core: Core;
 }
@@ -32,7 +34,7 @@ class Program implements TaskCounter {
     private readonly machine: ReplayMachine,
   ) {
     this.#positions = new Map(run.tasks.map((task, position) => [task, position]));
-    this.#standIns = new StandIns(core.residency, (index) => machine.spaceLike(index));
+    this.#standIns = new StandIns(core, (index) => machine.spaceLike(index));
     this.#awaitNext();
   }
 
@@ -106,8 +108,6 @@ export function replay(run: RecordedRun, scenario: Scenario): Outcome {
   const core = new Core({ ...scenario.settings, topology, executors, costs: () => machine });
   const program = new Program(run, scenario, core, machine);
   while (timeline.advance()) core.pump(timeline.now);
-  if (program.hasFailed || !program.isOver) return { ms: NaN, core };
-  // The program and the scheduler share one thread, so no change gets below the sum of their times.
-  const threadMs = program.ownMs + run.schedulerMs;
-  return { ms: Math.max(extent.endedAt - extent.startedAt, threadMs), core };
+  const ms = program.hasFailed || !program.isOver ? NaN : extent.endedAt - extent.startedAt;
+  return { ms, threadMs: program.ownMs + run.schedulerMs, core };
 }

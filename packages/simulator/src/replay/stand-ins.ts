@@ -1,7 +1,8 @@
-import { READ, type Residency, Replica, type Space, type Store } from "@millrace/memory";
+import { READ, Replica, type Space, type Store } from "@millrace/memory";
 import type { BufferEntry, TaskEntry, WorkEntry } from "@millrace/runtime/engine";
 import {
   copyRun,
+  type Core,
   type DeviceCopy,
   exportTasks,
   type KernelPlan,
@@ -61,7 +62,7 @@ export class StandIns {
   readonly #reductions = new Map<string, Reduction>();
 
   constructor(
-    private readonly residency: Residency,
+    private readonly core: Pick<Core, "residency" | "devices">,
     private readonly spaceLike: (index: number) => Space,
   ) {}
 
@@ -98,7 +99,10 @@ export class StandIns {
     const reductions = kernel?.combines.map((combine) =>
       combine === undefined ? undefined : this.#reductionOf(combine),
     );
-    const work = new Work(name, modes, { kernel: kernelOf(name, modes, kernel, reductions) });
+    const plan = kernelOf(name, modes, kernel, reductions);
+    // It is known to succeed, so even its first tasks may share a launch.
+    for (const { proven } of this.core.devices) proven.add(plan);
+    const work = new Work(name, modes, { kernel: plan });
     this.#kernels.set(entry, work);
     return work;
   }
@@ -111,7 +115,7 @@ export class StandIns {
 
   /** Puts the buffer's first value where the recording found it, or as near there as the budgets allow. */
   #place(operand: Operand, { source, heldIn }: BufferEntry): void {
-    const { eviction, programHost } = this.residency;
+    const { eviction, programHost } = this.core.residency;
     if (source === "borrowed") Replica.borrow(operand, programHost.memory, NOWHERE);
     if (source !== "root") operand.backing = undefined;
     if (source === "fill" || source === "file") operand.origin = source === "fill" ? ZEROS : FILE;

@@ -1,0 +1,55 @@
+import type { Prediction } from "@millrace/runtime";
+import type { Core, Device } from "@millrace/scheduler";
+import { type DeviceModel, devicesOf, type GpuModel } from "./recorded-machine.js";
+import type { RecordedRun, Scenario } from "./scenario.js";
+
+/** A change that saves less than this share of the time is not worth making. */
+export const LEAST_GAIN = 0.05;
+
+/** A change that has been replayed. */
+export type Trial = Omit<Prediction, "predictedMs" | "gain"> & { readonly ms: number };
+
+/** A replay's time, as a prediction of a real run's, and the scheduler that played it. */
+export interface Prospect {
+  readonly ms: number;
+  readonly core: Core;
+}
+
+/** The replay in which nothing is changed, and all else that changes are chosen by. */
+export interface Baseline extends Prospect {
+  readonly run: RecordedRun;
+  readonly scenario: Scenario;
+  readonly hasTransfers: boolean;
+  /** How many workers the program's machine has cores for. There is no limit to workers that mostly wait. */
+  readonly mostWorkers: number;
+  /** The budgets that the program has set itself, below what the machine has. */
+  readonly ownBudgets: { readonly gpuMemory: boolean; readonly hostMemory: boolean };
+  replayWith(changes: Partial<Scenario>): Prospect;
+}
+
+export function countersOf(core: Core, { label }: DeviceModel): Device["counters"] {
+  return (core.devices.find(({ id }) => id === label.id) as Device).counters;
+}
+
+export function usedDevices({ scenario, core }: Baseline): DeviceModel[] {
+  return devicesOf(scenario.hosts).filter((device) => countersOf(core, device).maxInFlight > 0);
+}
+
+export function usedGpus(baseline: Baseline): GpuModel[] {
+  return usedDevices(baseline).filter((device): device is GpuModel => "memory" in device);
+}
+
+export function busiest<T>(items: readonly T[], busyMs: (item: T) => number): T | undefined {
+  return items.toSorted((a, b) => busyMs(b) - busyMs(a)).at(0);
+}
+
+/** The first step, and each later one that gains enough over the last that was kept. */
+export function* worthwhile<T>(steps: readonly T[], attempt: (step: T) => Trial): Generator<Trial> {
+  let bestMs = Infinity;
+  for (const step of new Set(steps)) {
+    const trial = attempt(step);
+    if (trial.ms > (1 - LEAST_GAIN) * bestMs) continue;
+    bestMs = trial.ms;
+    yield trial;
+  }
+}

@@ -1,0 +1,128 @@
+import type { JobEntry, PreparationEntry, TaskEntry } from "@millrace/runtime/engine";
+import { Means, median, trimmedMean } from "./averages.js";
+import type { DeviceModel } from "./recorded-machine.js";
+
+/** A longer delay than this belongs to its own job, such as a large allocation. Shorter ones are averaged. */
+const LONGEST_OVERHEAD_MS = 3;
+
+export type RanTask = TaskEntry & { readonly job: JobEntry };
+
+/** What one job's own time on its lane was. */
+export interface JobTime {
+  readonly kernelMs: number;
+  /** A delay before the kernel that other jobs did not have. */
+  readonly stallMs: number;
+}
+
+/** What a GPU has sent and received, and how long that takes at its link's nominal speed. */
+export interface Traffic {
+  readonly bytes: number;
+  readonly nominalMs: number;
+}
+
+/** A job, among the others of its lane. */
+interface Observed {
+  readonly task: RanTask;
+  /** When it had its inputs, and the job before it had ended. */
+  readonly freeAt: number;
+  /** Whether it waited for compiling, or for a thread to start. */
+  readonly isCold: boolean;
+}
+
+function observe(tasks: readonly RanTask[], preparations: readonly PreparationEntry[]): Observed[] {
+  const lastEnds = new Map<number, number>();
+  const preparedAt = preparations.reduce((last, { endedAt }) => Math.max(last, endedAt), 0);
+  return tasks
+    .toSorted((a, b) => a.job.startedAt - b.job.startedAt)
+    .map((task) => {
+      const { lane, launchedAt, inputsAt, startedAt, endedAt } = task.job;
+      const freeAt = Math.max(inputsAt, lastEnds.get(lane) ?? 0);
+      lastEnds.set(lane, endedAt);
+      const isCold =
+        launchedAt < preparedAt && preparations.some((each) => each.startedAt < startedAt && each.endedAt > launchedAt);
+      return { task, freeAt, isCold };
+    });
+}
+
+/**
+ * Divides the time of a device's jobs into kernels, and the overheads that a change could spare or hide. A launch's
+ * overhead holds the lane, and so a wider window hides only the round trip.
+ */
+export class DeviceTimes {
+  readonly jobs = new Map<RanTask, JobTime>();
+  /** The time for a job to reach an idle lane, and for the core to hear that it has ended. */
+  readonly roundTripMs: number;
+  /** For how long a launch holds the lane besides its kernels. */
+  readonly launchMs: number;
+  /** For how long a byte that it sends or receives does. That is next to nothing unless it is staged, as under WebGPU. */
+  readonly msPerByte: number;
+  /** By kernel: what a lane's first job waited for compiling, or for its thread to start. */
+  readonly warmUpMs = new Means<string>();
+  /** What the start of each further worker's thread added to that wait. It is undefined unless they started in the run. */
+  readonly workerStartMs: number | undefined;
+
+  constructor(
+    { traits }: DeviceModel,
+    tasks: readonly RanTask[],
+    preparations: readonly PreparationEntry[],
+    traffic: Traffic,
+  ) {
+    const observed = observe(tasks, preparations);
+    const alone = observed.filter(({ task, freeAt, isCold }) => !isCold && freeAt <= task.job.launchedAt);
+    const wakeMs = trimmedMean(alone.map(({ task: { job } }) => job.startedAt - job.launchedAt)) ?? traits.launchMs / 2;
+    // The jobs of one launch are reported together, when the last has ended.
+    const lastOfLaunch = observed.filter((_, at) => !observed[at + 1]?.task.job.joins);
+    const reportMs = trimmedMean(lastOfLaunch.map(({ task }) => (task.settledAt as number) - task.job.endedAt)) ?? 0;
+    this.roundTripMs = wakeMs + reportMs;
+
+    const warmed = new Set<string>();
+    let [overheadMs, launches] = [0, 0];
+    const marginalMs = marginalTimes(observed, traits.awaitsInputs ? traits.smallJobMs : 0);
+    for (const { task, freeAt, isCold } of observed) {
+      const { job, work } = task;
+      const lateMs = Math.max(0, job.startedAt - Math.max(job.launchedAt + wakeMs, freeAt));
+      const isStalled = !isCold && lateMs > LONGEST_OVERHEAD_MS;
+      const kernelMs = kernelMsOf(job, marginalMs.get(keyOf(task)));
+      this.jobs.set(task, { kernelMs, stallMs: isStalled ? lateMs : 0 });
+      if (isCold) {
+        const place = `${job.lane} ${work.name}`;
+        this.warmUpMs.add(work.name, lateMs, warmed.has(place) ? 0 : 1);
+        warmed.add(place);
+      } else {
+        overheadMs += (isStalled ? 0 : lateMs) + job.endedAt - job.startedAt - kernelMs;
+        if (!job.joins) launches++;
+      }
+    }
+    // What launches usually take is theirs. The rest is put down to staging, as far as the bytes can account for it.
+    const stagingMs = Math.min(Math.max(0, overheadMs - launches * traits.launchMs), traffic.nominalMs);
+    this.launchMs = launches > 0 ? (overheadMs - stagingMs) / launches : 0;
+    this.msPerByte = traffic.bytes > 0 ? stagingMs / traffic.bytes : 0;
+
+    const launchedAt = observed[0]?.task.job.launchedAt;
+    const starts = preparations.filter((each) => each.preparation === "starting" && each.startedAt >= launchedAt);
+    const times = starts.map(({ startedAt }) => startedAt);
+    this.workerStartMs = times.length > 1 ? (Math.max(...times) - Math.min(...times)) / (times.length - 1) : undefined;
+  }
+}
+
+function keyOf({ work, job }: RanTask): string {
+  return `${job.size} ${work.name}`;
+}
+
+/** A job that the device's own clock did not time seems to last for its launch too, so the cost model knows better. */
+function kernelMsOf({ startedAt, endedAt, expectedMs }: JobEntry, marginalMs = Infinity): number {
+  const seenMs = endedAt - startedAt;
+  return seenMs - expectedMs < LONGEST_OVERHEAD_MS ? Math.min(seenMs, expectedMs, marginalMs) : seenMs;
+}
+
+/** What a small job adds when it is queued behind another. Timing it takes longer than that, which misleads the cost model. */
+function marginalTimes(observed: readonly Observed[], smallJobMs: number): Map<string, number | undefined> {
+  const times = new Map<string, number[]>();
+  for (const { task, freeAt } of observed) {
+    const { expectedMs, launchedAt, startedAt, endedAt } = task.job;
+    if (!(expectedMs < smallJobMs && freeAt > launchedAt)) continue;
+    if (!times.has(keyOf(task))) times.set(keyOf(task), []);
+    times.get(keyOf(task))?.push(endedAt - startedAt);
+  }
+  return new Map(Array.from(times, ([key, each]) => [key, median(each)]));
+}
