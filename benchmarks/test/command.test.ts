@@ -91,8 +91,10 @@ describeGpu("the benchmarks on a GPU", () => {
     const { status, workloads } = quickResults(["--gpus", String(fastGpu), "--out", out]);
     expect(workloads.flatMap(({ failures }) => failures)).toEqual([]);
     expect(workloads.map(({ name }) => name)).toEqual(WORKLOADS.map(({ name }) => name));
-    // METG has no figure on a machine too busy to reach half of its own peak.
-    for (const { absent, targets } of workloads.filter(({ name }) => name !== "metg")) {
+    // METG has no figure on a machine too busy to reach half of its own peak, and there a replay may be withheld too.
+    const advice = workloads.filter(({ name }) => name.startsWith("advice")).flatMap(({ targets }) => targets);
+    expect(advice.filter(({ measured }) => measured > 0).length).toBeGreaterThanOrEqual(6);
+    for (const { absent, targets } of workloads.filter(({ name }) => !/^(metg|advice)/.test(name))) {
       if (absent.some((what) => /^(a cluster|network namespaces) \(/.test(what))) continue;
       const isAbsent = (figure = "") =>
         figure

@@ -1,3 +1,4 @@
+import { randomInt } from "node:crypto";
 import { defineKernel, type Runtime } from "@millrace/library";
 import { axpyTrial } from "../data/axpy.js";
 import { Cholesky } from "../data/cholesky.js";
@@ -7,7 +8,7 @@ import type { Bench } from "../harness/bench.js";
 import { expectEqual, type Trial } from "../harness/trial.js";
 import type { Case } from "./method.js";
 
-const PIECES = 32;
+const PIECES = 8;
 
 const addFirst = defineKernel({
   name: "add-first",
@@ -34,6 +35,35 @@ function streamTrial(runtime: Runtime, length: number): Trial {
       for (const buffer of [pieces, total]) buffer.dispose();
     },
     check: () => expectEqual(sum, PIECES, "the total"),
+  };
+}
+
+/** A chain of kernels that each take many rounds of a random number generator, with a multiplier of their own. */
+function manyKernelsTrial(runtime: Runtime, count: number, rounds: number): Trial {
+  // No cache on the disk can have compiled these before.
+  const multipliers = Array.from({ length: count }, () => 2 * randomInt(2 ** 30) + 1);
+  const kernels = multipliers.map((multiplier, at) =>
+    defineKernel({
+      name: `stir${at}`,
+      buffers: { state: { access: "readwrite", type: "u32" } },
+      gpu: {
+        each: "state",
+        wgsl: `var x = state[i]; for (var k = 0u; k < ${rounds}u; k++) { x = (x ^ (x >> 15u)) * ${multiplier}u + k; } state[i] = x;`,
+      },
+    }),
+  );
+  const state = runtime.buffer({ type: "u32", shape: [64] });
+  let expected = 0;
+  return {
+    run() {
+      for (const kernel of kernels) runtime.submit(kernel, { state });
+      return runtime.wait();
+    },
+    async check() {
+      for (const multiplier of multipliers)
+        for (let k = 0; k < rounds; k++) expected = (Math.imul(expected ^ (expected >>> 15), multiplier) + k) >>> 0;
+      expectEqual((await runtime.read(state))[0], expected, "the state");
+    },
   };
 }
 
@@ -71,10 +101,11 @@ export const GPU_CASES: readonly Case[] = [
     },
   },
   {
-    name: "a stream of uploads; half as many bytes",
+    name: "a stream of uploads; links twice as fast",
     change: "links",
     prepare(bench) {
-      const length = bench.gpuSize(2 ** 23, 2 ** 12);
+      bench.note("No link can be made faster, so the stream's rerun has half as many bytes.");
+      const length = bench.gpuSize(2 ** 26, 2 ** 12);
       return {
         options: { workers: 0 },
         trialOn: (runtime, isChanged) => streamTrial(runtime, isChanged ? length / 2 : length),
@@ -82,11 +113,11 @@ export const GPU_CASES: readonly Case[] = [
     },
   },
   {
-    name: "a runtime's first product; a warm runtime",
+    name: "a first run of many kernels; compiling them beforehand",
     change: "warm",
     prepare(bench) {
-      const problem = new Product(...sides(bench, 4));
-      return { options: { workers: 0 }, trialOn: (runtime) => problem.on(runtime) };
+      const [kernels, rounds] = [bench.gpuSize(12, 2), bench.gpuSize(2 ** 19, 4)];
+      return { options: { workers: 0 }, trialOn: (runtime) => manyKernelsTrial(runtime, kernels, rounds) };
     },
   },
 ];

@@ -32,7 +32,7 @@ function asIfRun(task: TaskEvent): TaskEvent {
 /** Each task's predecessors, by its index. The run's own graph leaves out the tasks that never ran, and this does not. */
 function predecessorsOf(run: Run, graph: TaskGraph): Map<number, readonly TaskEvent[]> {
   const allRan = run.tasks.every(({ device }) => device !== undefined);
-  const { predecessors } = allRan ? graph : taskGraphOf({ ...run, tasks: run.tasks.map(asIfRun) });
+  const { predecessors } = allRan ? graph : taskGraphOf(run, run.tasks);
   return new Map(Array.from(predecessors, ([{ index }, tasks]) => [index, tasks]));
 }
 

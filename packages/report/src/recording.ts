@@ -112,7 +112,8 @@ export function record(source: RecordSource, options: RecordOptions = {}, adviso
     advice,
     [Symbol.dispose]: stop,
     trace: () => view("trace", (whole) => traceOf(whole, tracksOf(whole), taskGraphOf(whole))),
-    report: ({ title = "Millrace run", ...ending } = {}) => view("report", (whole) => reportOf(whole, title, ending)),
+    report: ({ title = "Millrace run", ...ending } = {}) =>
+      view("report", (whole) => reportOf(whole, title, ending, advice)),
     profile: () => view("profile", (whole) => profileOf(whole, tracksOf(whole), taskGraphOf(whole).criticalPath)),
   };
 }

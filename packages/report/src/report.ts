@@ -1,4 +1,6 @@
 import { formatBytes } from "@millrace/base";
+import type { Advice } from "@millrace/runtime";
+import { adviceSection } from "./advice-section.js";
 import { type Markup, markup } from "./html.js";
 import { tracksOf } from "./tracks.js";
 import { formatMs, formatShare } from "./page/format.js";
@@ -16,13 +18,19 @@ import { taskGraphOf } from "./task-graph.js";
 /** The page may run its own script and style, and may fetch nothing. */
 const POLICY = "default-src 'none'; script-src 'unsafe-inline' data:; style-src 'unsafe-inline'; img-src data:";
 
-function figuresOf(run: Run, { spanMs, criticalPath, links, simulated }: Profile): Markup {
+function figuresOf(run: Run, { spanMs, criticalPath, links, simulated, idle }: Profile): Markup {
   const outcomes = groupBy(run.tasks, (task) => task.status);
   const figures = [
     [simulated ? "simulated time" : "time", formatMs(spanMs)],
     ...Array.from(outcomes, ([status, tasks]) => [`tasks ${status}`, tasks.length.toLocaleString("en")]),
     ["critical path", formatMs(criticalPath.ms)],
   ];
+  const waits = {
+    "waiting for compiling": idle?.compilingMs,
+    "waiting for workers to start": idle?.startingMs,
+    "waiting for the program": idle?.programMs,
+  };
+  for (const [what, ms = 0] of Object.entries(waits)) if (ms > spanMs / 100) figures.push([what, formatMs(ms)]);
   if (links.length > 0) {
     const [hiddenMs, busyMs] = [sumOf(links, (link) => link.hiddenMs), sumOf(links, (link) => link.busyMs)];
     figures.push(["data moved", formatBytes(sumOf(links, (link) => link.bytes))]);
@@ -44,12 +52,13 @@ function verdictOf({ simulated, limit }: Profile, setback: Verdict | undefined):
 }
 
 /** The run as one self-contained HTML page. */
-export function reportOf(run: Run, title: string, ending: Ending): string {
+export function reportOf(run: Run, title: string, ending: Ending, advise: () => Advice): string {
   const tracks = tracksOf(run);
   const graph = taskGraphOf(run);
   const profile = profileOf(run, tracks, graph.criticalPath);
   const kernels = [...new Set(profile.kernels.map(({ kernel }) => kernel))];
   const problems = problemsOf(run, ending);
+  const setback = setbackOf(problems, ending);
   const data = pageDataOf(run, { tracks, graph, kernels, problems });
   return markup`<!doctype html>
 <html lang="en">
@@ -64,11 +73,12 @@ export function reportOf(run: Run, title: string, ending: Ending): string {
 <body>
 <header>
 <h1>${title}${run.simulated ? markup`<span class="badge">simulated</span>` : ""}</h1>
-${verdictOf(profile, setbackOf(problems, ending))}
+${verdictOf(profile, setback)}
 ${figuresOf(run, profile)}
 </header>
 <main>
 ${problems.length > 0 ? PROBLEMS_SECTION : ""}
+${setback || profile.limit.cause === "none" ? "" : adviceSection(advise(), profile.spanMs)}
 ${timelineSection(profile, data, kernels)}
 ${run.tasks.length > 0 ? TASKS_SECTION : ""}
 ${kernelTable(profile, kernels)}

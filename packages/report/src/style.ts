@@ -96,6 +96,16 @@ html:has(#details:not([hidden])) { scroll-padding-bottom: 45vh; }
 .facts { display: flex; flex-wrap: wrap; gap: 4px 32px; margin-bottom: 8px; }
 .lists > div { display: grid; grid-template-columns: 100px minmax(0, 1fr); align-items: baseline; margin-top: 4px; }`;
 
+const ADVICE = `
+#advice li { display: grid; grid-template-columns: 2fr 3fr 17em; gap: 2px 20px; padding: 7px 0; border-top: 1px solid var(--rule); }
+#advice ul:not(:empty) { margin-top: 6px; }
+#advice strong { font-weight: 600; }
+#advice .ways, #advice p { color: var(--muted); }
+#advice p { margin-top: 6px; }
+#advice code { padding: 1px 5px; border-radius: 4px; background: var(--track); color: var(--ink); font-size: 12.5px; }
+#advice .gain { text-align: right; }
+#advice .meter span { background: var(--muted); }`;
+
 const TABLES = `
 .summary { overflow-x: auto; }
 table { width: 100%; margin-top: 6px; border-collapse: collapse; }
@@ -143,6 +153,8 @@ const SMALL_SCREENS = `
   .summary td:first-child { font-weight: 600; }
   .summary td:not(:first-child)::before { content: attr(data-label); display: block; color: var(--muted); font-size: 12px; }
   .meter { width: 40px; }
+  #advice li { grid-template-columns: minmax(0, 1fr); }
+  #advice .gain { text-align: left; }
 }
 @media (max-width: 600px) {
   body { padding: 16px 8px 0; }
@@ -157,4 +169,6 @@ const SMALL_SCREENS = `
   .lists > div { display: block; }
 }`;
 
-export const STYLE = new Markup([COLOURS, FRAME, TIMELINE, PROBLEMS_AND_DETAILS, TABLES, SMALL_SCREENS].join(""));
+export const STYLE = new Markup(
+  [COLOURS, FRAME, ADVICE, TIMELINE, PROBLEMS_AND_DETAILS, TABLES, SMALL_SCREENS].join(""),
+);

@@ -31,14 +31,14 @@ interface GraphNode {
   longest?: Chain;
 }
 
-function nodesOf(run: Run): GraphNode[] {
+function nodesOf(run: Run, tasks: readonly TaskEvent[]): GraphNode[] {
   const nodes = new Map<number, GraphNode>();
   const nodeAt = (index: number, task?: TaskEvent): GraphNode => {
     const node = nodes.get(index) ?? { task, successors: [], unvisitedPredecessors: 0, upstream: [] };
     nodes.set(index, node);
     return node;
   };
-  for (const task of tasksThatRan(run)) nodeAt(task.index, task);
+  for (const task of tasks) nodeAt(task.index, task);
   for (const { from, to } of run.dependencies) {
     const successor = nodeAt(to);
     successor.unvisitedPredecessors++;
@@ -56,13 +56,13 @@ function longer(a: Chain | undefined, b: Chain | undefined): Chain | undefined {
 }
 
 /**
- * Builds the graph of tasks alone. The runtime's own steps, such as copies and the gathering of tiles, are removed, and
+ * Builds the graph of these tasks alone. The runtime's own steps, such as copies and the gathering of tiles, are removed, and
  * their predecessors are joined to their successors.
  */
-export function taskGraphOf(run: Run): TaskGraph {
+export function taskGraphOf(run: Run, tasks: readonly TaskEvent[] = tasksThatRan(run)): TaskGraph {
   const predecessors = new Map<TaskEvent, TaskEvent[]>();
   let critical: Chain | undefined;
-  const order = nodesOf(run).filter((node) => node.unvisitedPredecessors === 0);
+  const order = nodesOf(run, tasks).filter((node) => node.unvisitedPredecessors === 0);
   for (const node of order) {
     const { task } = node;
     const upstream = lastEndedFirst(node.upstream);

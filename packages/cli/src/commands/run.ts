@@ -14,7 +14,7 @@ import { prepareViews, type ViewFlags } from "../run/views.js";
 import { note, warn } from "../terminal/messages.js";
 import { showProgress } from "../terminal/progress.js";
 import { print, printJson } from "../terminal/stdout.js";
-import { formatSummary } from "../terminal/summary.js";
+import { formatAdvice, formatSummary } from "../terminal/summary.js";
 
 export interface RunFlags extends Omit<RuntimeOptions, "spill" | "lazyWorkers">, ViewFlags, CheckpointFlags, Overrides {
   readonly spill: boolean;
@@ -51,6 +51,7 @@ export async function run(file: string, flags: RunFlags): Promise<number> {
   const collector = new OutputCollector(runtime, drafts, (error) => failures.add(error));
   const checkpointed = plan && new CheckpointedRun(plan, graph, runtime, collector, options.window);
   const feeder = checkpointed?.feeder ?? new GraphFeeder(graph, runtime, (buffer) => void collector.take(buffer));
+  feeder.keepsFinished = recording !== undefined;
   await checkpointed?.resume().catch(async (error: unknown) => {
     await runtime.close();
     throw error;
@@ -88,6 +89,7 @@ export async function run(file: string, flags: RunFlags): Promise<number> {
   failures.show();
   const { outputs } = collector;
   const status = interrupt.aborted ? "interrupted" : failures.exitStatus === EXIT.ok ? stats.status : "failed";
+  const advice = status === "ok" && (json || !quiet) ? recording?.advice() : undefined;
   if (json) {
     printJson({
       ...stats,
@@ -97,10 +99,11 @@ export async function run(file: string, flags: RunFlags): Promise<number> {
       errors: failures,
       skipped: failures.skipped,
       checkpoint: checkpointed?.report,
+      advice,
     });
   } else {
     const summary = quiet ? [] : formatSummary(status, stats, runtime.devices, startUpMs);
-    const lines = [...formatOutputs(outputs), ...summary];
+    const lines = [...formatOutputs(outputs), ...summary, ...(advice ? [formatAdvice(advice)] : [])];
     if (lines.length > 0) print(lines.join("\n"));
   }
   return interrupt.aborted ? EXIT.interrupted : failures.exitStatus;

@@ -19,7 +19,7 @@ import { GraphFeeder } from "../graph/feeder.js";
 import { InputError } from "../input-error.js";
 import { prepareViews, type ViewFlags } from "../run/views.js";
 import { print, printJson } from "../terminal/stdout.js";
-import { formatSimulation } from "../terminal/summary.js";
+import { formatAdvice, formatSimulation } from "../terminal/summary.js";
 
 export interface SimulateFlags extends Omit<SimulationOptions, "machine">, ViewFlags, Overrides {
   readonly machine?: string;
@@ -85,7 +85,8 @@ export async function simulate(file: string, flags: SimulateFlags): Promise<numb
   }
   const { networkBytes } = result;
   const network = networkBytes === undefined ? [] : [`${formatBytes(networkBytes)} went between hosts.`];
-  if (json) printJson(result);
-  else print([...formatSimulation(result), ...network].join("\n"));
+  const advice = isWorkflow(document.value) ? undefined : recording?.advice();
+  if (json) printJson({ ...result, advice });
+  else print([...formatSimulation(result), ...network, ...(advice ? [formatAdvice(advice)] : [])].join("\n"));
   return EXIT.ok;
 }

@@ -57,6 +57,8 @@ function disposeUnnamed(outputs: Record<string, TaskBuffer>, named: Record<strin
 export class GraphFeeder {
   /** How many of the graph's tasks have been submitted. To go on from a checkpoint, set it before the first. */
   submitted = 0;
+  /** Whether `after` goes on naming tasks that have succeeded, for a recording to show those dependencies. */
+  keepsFinished = false;
   readonly #graph: Graph;
   readonly #scope: FeedTarget;
   readonly #onOutput: OutputListener | undefined;
@@ -190,7 +192,7 @@ export class GraphFeeder {
 
   /** Drops the tasks that have succeeded from time to time: nothing waits for them, and a long loop would keep them all. */
   #remember(task: Task, awaited: AwaitedTasks): void {
-    if (awaited.tasks.push(task) < awaited.pruneAt) return;
+    if (awaited.tasks.push(task) < awaited.pruneAt || this.keepsFinished) return;
     awaited.tasks = awaited.tasks.filter(({ status }) => status !== "done");
     awaited.pruneAt = 2 * awaited.tasks.length + 1024;
   }

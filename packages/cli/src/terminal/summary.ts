@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
 import { formatBytes } from "@millrace/base";
-import type { DeviceInfo, SimulatedDevice, SimulationResult, Stats } from "@millrace/library";
+import type { Advice, DeviceInfo, SimulatedDevice, SimulationResult, Stats } from "@millrace/library";
 import { formatCount, plural } from "../graph/wording.js";
 import { stdoutColumns } from "./stdout.js";
 import { formatDuration, formatPercent, formatTable, plain, stdoutColours } from "./text.js";
@@ -12,6 +12,8 @@ const OPENINGS = {
   failed: `${bold(red("The run failed:"))} `,
   interrupted: `${bold(red("The run was interrupted:"))} `,
 };
+
+const WORTH_A_FLAG = 0.1;
 
 type DeviceRow = Omit<SimulatedDevice, "workers" | "evictions">;
 
@@ -56,6 +58,17 @@ export function formatSummary(
   lines.push(...formatDevices(rows));
   if (stats.disk.bytesIn > 0) lines.push(`${formatBytes(stats.disk.bytesIn)} went to disk for lack of host memory.`);
   return lines;
+}
+
+/** The best change. One that a flag makes goes first if it gains much, since the rest may be out of a graph file's reach. */
+export function formatAdvice({ helpful, withheld }: Advice): string {
+  if (withheld) return dim(`No advice, because ${plain(withheld)}.`);
+  const best = helpful.find(({ flag, isAvailable, gain }) => flag && isAvailable && gain >= WORTH_A_FLAG) ?? helpful[0];
+  if (!best) return "No change that the simulator tried would save 5% of the time.";
+  const { summary, flag, how, predictedMs, gain } = best;
+  const ways = [flag && bold(flag), how && plain(how)].filter(Boolean).join(", ");
+  const times = `${formatDuration(predictedMs)} in place of ${formatDuration(predictedMs / (1 - gain))}`;
+  return `What would help: ${plain(summary)} (${ways}). A replay predicts ${times}, ${formatPercent(gain)} less.`;
 }
 
 export function formatSimulation({ makespan, lowerBound, tasks, bytesMoved, devices }: SimulationResult): string[] {

@@ -1,7 +1,10 @@
+import { totalmem } from "node:os";
+import { messageOf } from "@millrace/base";
 import { usableCores } from "@millrace/devices";
 import { LinkGraph } from "@millrace/memory";
 import type { Advice, Prediction } from "@millrace/runtime";
 import type { Burst, Journal, Settings } from "@millrace/runtime/engine";
+import { POLICIES } from "@millrace/scheduler";
 import { type Baseline, LEAST_GAIN, type Trial } from "./baseline.js";
 import { JobTimes } from "./job-times.js";
 import { LinkTimes } from "./link-times.js";
@@ -73,8 +76,7 @@ function byMerit(a: Prediction, b: Prediction): number {
   return isPreferred(b) - isPreferred(a) || b.gain - a.gain;
 }
 
-/** Replays a journal as it was, and then under each change. `spanMs` is what the run really took. */
-export function advise(journal: Journal, spanMs: number, isSimulated: boolean): Advice {
+function predict(journal: Journal, spanMs: number, isSimulated: boolean): Advice {
   const { tasks, transfers, program, context } = journal;
   const { devices, residency } = context.core;
   if (!(residency.topology instanceof LinkGraph)) return withheld("a workflow is not replayed");
@@ -83,7 +85,9 @@ export function advise(journal: Journal, spanMs: number, isSimulated: boolean): 
     return withheld(`it has more than ${MOST_TASKS.toLocaleString("en")} tasks and steps; record a part of it`);
 
   const hosts = hostsOf(devices, residency.topology);
-  const settings = context.options as Settings;
+  const given = context.options as Settings;
+  // A program's own policy may keep state that it shares with the real runtime, so it must not see a replay's tasks.
+  const settings = Object.values(POLICIES).includes(given.policy) ? given : { ...given, policy: POLICIES.auto };
   const run: RecordedRun = {
     tasks,
     bursts: burstsWithinSpan(program.bursts),
@@ -105,7 +109,9 @@ export function advise(journal: Journal, spanMs: number, isSimulated: boolean): 
     scenario,
     hasTransfers: transfers.some(({ from, to, isFill }) => from !== to && !isFill),
     mostWorkers: isSimulated ? Infinity : mostWorkersOf(journal, hosts, spanMs),
-    ownBudgets: { gpuMemory: settings.gpuMemory !== undefined, hostMemory: true },
+    // A GPU's default budget is nearly all that it has.
+    mostMemory: { gpuMemory: settings.gpuMemory === undefined ? 0 : Infinity, hostMemory: 0.75 * totalmem() },
+    isSimulated,
     replayWith(changes) {
       const outcome = replay(run, { ...scenario, ...changes });
       return { ms: predictionOf(outcome, unchanged, spanMs), core: outcome.core };
@@ -120,4 +126,14 @@ export function advise(journal: Journal, spanMs: number, isSimulated: boolean): 
     unhelpful: predictions.filter(({ gain }) => gain < LEAST_GAIN),
     replayedMs,
   };
+}
+
+/** Replays a journal as it was, and then under each change. `spanMs` is what the run really took. */
+export function advise(journal: Journal, spanMs: number, isSimulated: boolean): Advice {
+  try {
+    return predict(journal, spanMs, isSimulated);
+  } catch (error) {
+    // The rest of a report is worth having, and its run may have taken hours.
+    return withheld(`its replay failed: ${messageOf(error)}`);
+  }
 }

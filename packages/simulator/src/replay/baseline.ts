@@ -22,8 +22,10 @@ export interface Baseline extends Prospect {
   readonly hasTransfers: boolean;
   /** How many workers the program's machine has cores for. There is no limit to workers that mostly wait. */
   readonly mostWorkers: number;
-  /** The budgets that the program has set itself, below what the machine has. */
-  readonly ownBudgets: { readonly gpuMemory: boolean; readonly hostMemory: boolean };
+  /** The largest budgets that the program's machine may have room for. */
+  readonly mostMemory: { readonly gpuMemory: number; readonly hostMemory: number };
+  /** A simulation gets its devices from a description, and not from flags. */
+  readonly isSimulated: boolean;
   replayWith(changes: Partial<Scenario>): Prospect;
 }
 

@@ -86,15 +86,8 @@ export function* anotherGpu(baseline: Baseline): Generator<Trial> {
   );
   const how = `with one more ${gpu.label.name} in ${gpu.label.agent ?? "the machine"}`;
   const { ms } = baseline.replayWith({ hosts });
-  yield {
-    change: "gpu",
-    summary: "another GPU",
-    flag: "--gpus auto",
-    options: { gpus: "auto" },
-    how,
-    isAvailable: false,
-    ms,
-  };
+  const flags = !baseline.isSimulated && ({ flag: "--gpus auto", options: { gpus: "auto" } } as const);
+  yield { change: "gpu", summary: "another GPU", ...flags, how, isAvailable: false, ms };
 }
 
 export function* anotherAgent(baseline: Baseline): Generator<Trial> {
@@ -118,7 +111,8 @@ export function* anotherAgent(baseline: Baseline): Generator<Trial> {
   };
   const how = `with one more machine like ${model.cpu.label.agent}`;
   const { ms } = baseline.replayWith({ hosts: [...hosts, twin] });
-  yield { change: "agent", summary: "another agent", flag: `--agents ${hosts.length}`, how, isAvailable: false, ms };
+  const flag = baseline.isSimulated ? undefined : `--agents ${hosts.length}`;
+  yield { change: "agent", summary: "another agent", flag, how, isAvailable: false, ms };
 }
 
 /** Tries twice the budget, and room for everything, in the spaces that had to evict. */
@@ -128,7 +122,10 @@ export function* largerBudget(baseline: Baseline, option: "gpuMemory" | "hostMem
     (core.residency.topology.spaces.find((space) => space.id === id) as Space).counters;
   const isGpu = option === "gpuMemory";
   const spaces = hosts.flatMap((host) => (isGpu ? host.gpus.map(({ memory }) => memory) : host.memory));
-  const full = spaces.filter((space) => statsIn(baseline.core, space).evictions > 0);
+  const full = spaces.filter((space) => {
+    const { evictions, spilled } = statsIn(baseline.core, space);
+    return evictions + spilled > 0;
+  });
   if (full.length === 0) return;
   const replayWithin = (budget: number): Prospect => {
     const resized = (space: SpaceModel): SpaceModel =>
@@ -151,7 +148,7 @@ export function* largerBudget(baseline: Baseline, option: "gpuMemory" | "hostMem
     flag: `--${isGpu ? "gpu" : "host"}-memory ${mebibytes}MiB`,
     ...(!isRemote && { options: { [option]: mebibytes * MIB } }),
     how: `${isRemote ? "for millrace agent, " : ""}if there is that much memory`,
-    isAvailable: !isRemote && baseline.ownBudgets[option],
+    isAvailable: !isRemote && mebibytes * MIB <= baseline.mostMemory[option],
     ms: replayWithin(mebibytes * MIB).ms,
   }));
 }
