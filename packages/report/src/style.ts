@@ -97,7 +97,7 @@ html:has(#details:not([hidden])) { scroll-padding-bottom: 45vh; }
 .lists > div { display: grid; grid-template-columns: 100px minmax(0, 1fr); align-items: baseline; margin-top: 4px; }`;
 
 const ADVICE = `
-#advice li { display: grid; grid-template-columns: 2fr 3fr 17em; gap: 2px 20px; padding: 7px 0; border-top: 1px solid var(--rule); }
+#advice li { display: grid; grid-template-columns: 2fr 3fr 19em; gap: 2px 20px; padding: 7px 0; border-top: 1px solid var(--rule); }
 #advice ul:not(:empty) { margin-top: 6px; }
 #advice strong { font-weight: 600; }
 #advice .ways, #advice p { color: var(--muted); }

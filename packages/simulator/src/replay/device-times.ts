@@ -2,7 +2,7 @@ import type { JobEntry, PreparationEntry, TaskEntry } from "@millrace/runtime/en
 import { Means, median, trimmedMean } from "./averages.js";
 import type { DeviceModel } from "./recorded-machine.js";
 
-/** A longer delay than this belongs to its own job, such as a large allocation. Shorter ones are averaged. */
+/** A delay that is this much longer than any staging copy is its own job's, as for a large allocation. Others are averaged. */
 const LONGEST_OVERHEAD_MS = 3;
 
 export type RanTask = TaskEntry & { readonly job: JobEntry };
@@ -14,10 +14,12 @@ export interface JobTime {
   readonly stallMs: number;
 }
 
-/** What a GPU has sent and received, and how long that takes at its link's nominal speed. */
+/** What a GPU has sent and received. */
 export interface Traffic {
   readonly bytes: number;
-  readonly nominalMs: number;
+  readonly largestBytes: number;
+  /** Its link's nominal speed. No staging copy is slower. */
+  readonly msPerByte: number;
 }
 
 /** A job, among the others of its lane. */
@@ -75,14 +77,15 @@ export class DeviceTimes {
     const reportMs = trimmedMean(lastOfLaunch.map(({ task }) => (task.settledAt as number) - task.job.endedAt)) ?? 0;
     this.roundTripMs = wakeMs + reportMs;
 
+    const longestOverheadMs = LONGEST_OVERHEAD_MS + traffic.largestBytes * traffic.msPerByte;
     const warmed = new Set<string>();
     let [overheadMs, launches] = [0, 0];
     const marginalMs = marginalTimes(observed, traits.awaitsInputs ? traits.smallJobMs : 0);
     for (const { task, freeAt, isCold } of observed) {
       const { job, work } = task;
       const lateMs = Math.max(0, job.startedAt - Math.max(job.launchedAt + wakeMs, freeAt));
-      const isStalled = !isCold && lateMs > LONGEST_OVERHEAD_MS;
-      const kernelMs = kernelMsOf(job, marginalMs.get(keyOf(task)));
+      const isStalled = !isCold && lateMs > longestOverheadMs;
+      const kernelMs = kernelMsOf(job, longestOverheadMs, marginalMs.get(keyOf(task)));
       this.jobs.set(task, { kernelMs, stallMs: isStalled ? lateMs : 0 });
       if (isCold) {
         const place = `${job.lane} ${work.name}`;
@@ -94,7 +97,7 @@ export class DeviceTimes {
       }
     }
     // What launches usually take is theirs. The rest is put down to staging, as far as the bytes can account for it.
-    const stagingMs = Math.min(Math.max(0, overheadMs - launches * traits.launchMs), traffic.nominalMs);
+    const stagingMs = Math.min(Math.max(0, overheadMs - launches * traits.launchMs), traffic.bytes * traffic.msPerByte);
     this.launchMs = launches > 0 ? (overheadMs - stagingMs) / launches : 0;
     this.msPerByte = traffic.bytes > 0 ? stagingMs / traffic.bytes : 0;
 
@@ -110,9 +113,9 @@ function keyOf({ work, job }: RanTask): string {
 }
 
 /** A job that the device's own clock did not time seems to last for its launch too, so the cost model knows better. */
-function kernelMsOf({ startedAt, endedAt, expectedMs }: JobEntry, marginalMs = Infinity): number {
+function kernelMsOf({ startedAt, endedAt, expectedMs }: JobEntry, longestOverheadMs: number, marginalMs = Infinity): number {
   const seenMs = endedAt - startedAt;
-  return seenMs - expectedMs < LONGEST_OVERHEAD_MS ? Math.min(seenMs, expectedMs, marginalMs) : seenMs;
+  return seenMs - expectedMs < longestOverheadMs ? Math.min(seenMs, expectedMs, marginalMs) : seenMs;
 }
 
 /** What a small job adds when it is queued behind another. Timing it takes longer than that, which misleads the cost model. */

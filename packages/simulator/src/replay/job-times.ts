@@ -25,11 +25,12 @@ export class JobTimes {
       const { like, label, memory } = device as DeviceModel & Partial<GpuModel>;
       const moved = transfers.filter(({ from, to, isFill }) => !isFill && [from, to].includes(memory?.like ?? -1));
       const bytes = moved.reduce((sum, transfer) => sum + transfer.bytes, 0);
+      const largestBytes = moved.reduce((most, transfer) => Math.max(most, transfer.bytes), 0);
       const times = new DeviceTimes(
         device,
         tasks.filter((task): task is RanTask => task.job?.device === like),
         preparations.filter((each) => each.device === like),
-        { bytes, nominalMs: memory ? bytes / memory.nominal.bytesPerMs : 0 },
+        { bytes, largestBytes, msPerByte: memory ? 1 / memory.nominal.bytesPerMs : 0 },
       );
       const make = makeOf(label);
       this.#devices.set(like, times);
