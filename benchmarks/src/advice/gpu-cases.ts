@@ -93,7 +93,7 @@ export const GPU_CASES: readonly Case[] = [
     change: "coalesce",
     prepare(bench) {
       const values = Float32Array.from({ length: 64 }, (_, index) => 1 + index);
-      const calls = bench.gpuSize(4000, 100);
+      const calls = bench.gpuSize(20_000, 100);
       return {
         options: { workers: 0 },
         trialOn: (runtime) => axpyTrial(runtime, runtime.buffer(values), values, { calls }),

@@ -120,6 +120,8 @@ export class ServedDevice implements ExecutorListener {
   }
 
   prepared(preparation: Preparation, startedAt: number, endedAt: number): void {
+    // Workers may start before the driver has heard of the device, and then no task has waited for them.
+    if (this.#programs.size === 0) return;
     const { clockOffset, report } = this.parts;
     const times = { startedAt: startedAt + clockOffset, endedAt: endedAt + clockOffset };
     report({ type: "prepared", device: this.device, preparation, ...times });

@@ -118,11 +118,8 @@ export class Thread {
 
   /** Passes on what its kernels have printed, and keeps what it says of its jobs. */
   receive(listener: ExecutorListener): void {
-    // A thread that has had no job may be an agent's, whose driver does not know of the device yet.
-    if (this.#startUp && this.knownPrograms.size > 0) {
-      listener.prepared?.("starting", ...this.#startUp);
-      this.#startUp = undefined;
-    }
+    if (this.#startUp) listener.prepared?.("starting", ...this.#startUp);
+    this.#startUp = undefined;
     for (const { posted } = this.ring; this.#received !== posted; this.#received = (this.#received + 1) | 0) {
       const { message } = receiveMessageOnPort(this.port) as { message: WorkerReport };
       if ("stream" in message) (listener.printed ?? print)(message.stream, message.chunk);

@@ -95,7 +95,7 @@ function predict(journal: Journal, spanMs: number, isSimulated: boolean): Advice
     linkTimes: new LinkTimes(transfers, hosts),
     schedulerMs: program.schedulerMs,
   };
-  const scenario: Scenario = { hosts, settings, linkTime: 1, warmUpTime: 1, programTime: 1, awaits: true };
+  const scenario: Scenario = { hosts, settings, linkTime: 1, programTime: 1, isWarm: false, awaits: true };
   const unchanged = replay(run, scenario);
   const replayedMs = Math.max(unchanged.ms, unchanged.threadMs);
   if (Number.isNaN(replayedMs)) return withheld("the simulator could not play it");

@@ -113,7 +113,11 @@ function keyOf({ work, job }: RanTask): string {
 }
 
 /** A job that the device's own clock did not time seems to last for its launch too, so the cost model knows better. */
-function kernelMsOf({ startedAt, endedAt, expectedMs }: JobEntry, longestOverheadMs: number, marginalMs = Infinity): number {
+function kernelMsOf(
+  { startedAt, endedAt, expectedMs }: JobEntry,
+  longestOverheadMs: number,
+  marginalMs = Infinity,
+): number {
   const seenMs = endedAt - startedAt;
   return seenMs - expectedMs < longestOverheadMs ? Math.min(seenMs, expectedMs, marginalMs) : seenMs;
 }

@@ -40,7 +40,7 @@ export function* fasterKernel(baseline: Baseline): Generator<Trial> {
 export function* warmStart(baseline: Baseline): Generator<Trial> {
   if (usedDevices(baseline).every((device) => baseline.run.jobTimes.on(device).warmUpMs.isEmpty)) return;
   const how = "in a program that uses one runtime for many runs";
-  const { ms } = baseline.replayWith({ warmUpTime: 0 });
+  const { ms } = baseline.replayWith({ isWarm: true });
   yield { change: "warm", summary: "kernels compiled and workers started beforehand", how, isAvailable: true, ms };
 }
 

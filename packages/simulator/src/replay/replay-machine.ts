@@ -104,10 +104,10 @@ export class ReplayMachine extends KnownCosts {
     const warmKernels = Array.from({ length: traits.lanes }, () => new Set<string>());
     const warmUpMs = (kernel: string, lane: number): number => {
       const warm = warmKernels[lane];
-      if (warm.has(kernel)) return 0;
+      if (this.scenario.isWarm || warm.has(kernel)) return 0;
       const startMs = warm.size === 0 ? addedWorkers * (times.workerStartMs ?? 0) : 0;
       warm.add(kernel);
-      return this.scenario.warmUpTime * Math.max(0, (times.warmUpMs.get(kernel) ?? 0) + startMs);
+      return Math.max(0, (times.warmUpMs.get(kernel) ?? 0) + startMs);
     };
     const runMs = (job: Job): number => {
       const { task, device, lane, options } = job as ScheduledJob;
@@ -151,7 +151,16 @@ export class ReplayMachine extends KnownCosts {
     const { topology } = this;
     const isNetwork = hostOf(from, topology) !== hostOf(to, topology);
     const [{ nominal }] = topology.route(from, to);
-    const ms = this.run.linkTimes.ms(this.#endsOf(from, to, isFill), bytes, nominal, isNetwork, earlier);
+    const { isWarm } = this.scenario;
+    // A fill of a GPU's memory is slow only while that is first allocated.
+    if (isWarm && isFill && this.#gpus.has(to)) return 0;
+    const ms = this.run.linkTimes.ms(
+      this.#endsOf(from, to, isFill),
+      bytes,
+      nominal,
+      isNetwork,
+      isWarm ? undefined : earlier,
+    );
     return from === to || isFill ? ms : this.scenario.linkTime * ms;
   }
 

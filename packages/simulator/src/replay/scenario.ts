@@ -19,10 +19,11 @@ export interface Scenario {
   readonly settings: Pick<Settings, "policy" | "window" | "coalesce" | "eviction" | "hostCopies" | "check">;
   /** The name of a kernel that takes half its time. */
   readonly fasterKernel?: string;
-  // These three multiply the recorded times.
+  // These two multiply the recorded times.
   readonly linkTime: number;
-  readonly warmUpTime: number;
   readonly programTime: number;
+  /** Whether the runtime has done such work before, so that nothing is compiled, started or slow for being the first. */
+  readonly isWarm: boolean;
   /** Whether the program waits where it did. */
   readonly awaits: boolean;
 }
