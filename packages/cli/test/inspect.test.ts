@@ -98,6 +98,21 @@ describe.concurrent("simulate", () => {
     for (const view of ["t.json", "r.html"]) expect(readFileSync(join(folder, view), "utf8")).toMatch(/simulated/i);
   });
 
+  test("ends with the best advice if it has made a recording, and --json has all of it", async () => {
+    const folder = folderWith({ "cpu.json": '{ "version": 1, "gpus": [] }' });
+    const flags = ["simulate", join(EXAMPLES, "product.json"), "--machine", "cpu.json", "--workers", "2"];
+    const [plain, traced, json] = await Promise.all(
+      [[], ["--trace", "t.json"], ["--report", "r.html", "--json"]].map((more) => millrace(folder, ...flags, ...more)),
+    );
+    const [best] = JSON.parse(json.stdout).advice.helpful;
+    expect(best).toMatchObject({ change: "workers", flag: `--workers ${best.options.workers}` });
+    expect(traced.stdout.replace(plain.stdout, "")).toMatch(
+      new RegExp(
+        String.raw`^What would help: ${best.summary} \(${best.flag}\). A replay predicts .* in place of .*, \d+% less.\n$`,
+      ),
+    );
+  });
+
   test("recognises a workflow by its content", async () => {
     const workflow = {
       task_graph: {

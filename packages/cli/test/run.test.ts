@@ -86,6 +86,7 @@ describe.concurrent("run", () => {
     const { status, report } = await runJson(folder, ...flags);
     expect([status, report.status, report.tasks.done]).toEqual([0, "ok", 40]);
     expect(report.skipped).toEqual([]);
+    expect(report.advice.replayedMs).toBeGreaterThan(0);
     expect(report.devices[0].memory.peak).toBeLessThanOrEqual(256 << 10);
     expect(readdirSync(join(folder, "out/deep"))).toHaveLength(40);
     expect(readNpy(join(folder, "out/deep/b[39].npy")).values).toEqual(Array(4096).fill(39 * 39 + 1));

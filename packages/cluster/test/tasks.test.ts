@@ -372,6 +372,8 @@ describeCluster("tasks on agents", () => {
     const middle = await runtime.submit(clock, { y: x }, {}, { on: "a" }).result;
     await runtime.submit(add, { x, y: sum }, {}, { on: "b" }).done;
     const onDriver = middle - Number(process.hrtime.bigint()) / 1e6 + runtime.stats().wallMs;
+    expect(recording.profile().idle.compilingMs).toBeGreaterThan(0);
+    expect(recording.advice().replayedMs).toBeGreaterThan(100);
     const [first, second] = tasks;
     const times = [
       first.startedAt,

@@ -1,7 +1,7 @@
 import type { Burst, TaskEntry } from "./entries.js";
 
-/** The operating system is asked for the processor time at most this often. */
-const SAMPLE_EVERY_MS = 2;
+/** Asking the system for the processor time can take as long as a task, so it is asked at times that grow by this factor. */
+const SAMPLING = { firstMs: 5, growth: 1.25 };
 
 /** A moment, and the time that the scheduler had taken by then. */
 interface Mark {
@@ -19,8 +19,8 @@ export class ProgramLog {
   readonly bursts: Burst[] = [];
   /** The time spent on the devices' reports, and in pumps. */
   schedulerMs = 0;
-  /** The processor time of all the process's threads, from the first burst to the latest pump. */
-  processorMs = 0;
+  /** How many cores the process has kept busy on average, since the first burst. It is NaN for a very short run. */
+  busyCores = NaN;
   #open: { tasks: TaskEntry[]; awaited: TaskEntry[]; awaitedCount: number; from: Mark | undefined } | undefined;
   /** What the program has waited for since it began the latest burst. */
   #awaited: TaskEntry[] = [];
@@ -31,7 +31,7 @@ export class ProgramLog {
   #isWaitOver = false;
   #schedulingSince = NaN;
   #processorAtStart = NaN;
-  #sampledAt = 0;
+  #sampledAfterMs = 0;
 
   constructor(private readonly now: () => number) {}
 
@@ -69,9 +69,10 @@ export class ProgramLog {
     const at = this.now();
     this.schedulerMs += at - this.#schedulingSince;
     this.#schedulingSince = NaN;
-    if (at - this.#sampledAt < SAMPLE_EVERY_MS) return;
-    this.#sampledAt = at;
-    this.processorMs = processorMs() - this.#processorAtStart || 0;
+    const elapsedMs = at - (this.bursts.at(0)?.releasedAt ?? at);
+    if (elapsedMs < Math.max(SAMPLING.firstMs, SAMPLING.growth * this.#sampledAfterMs)) return;
+    this.#sampledAfterMs = elapsedMs;
+    this.busyCores = (processorMs() - this.#processorAtStart) / elapsedMs;
   }
 
   #begin(): TaskEntry[] {

@@ -59,7 +59,7 @@ function mostWorkersOf({ tasks, program }: Journal, [{ cpu, gpus }]: readonly Ho
   const cores = usableCores();
   const kernelMs = tasks.reduce((ms, { job }) => ms + (job?.device === cpu.like ? job.endedAt - job.startedAt : 0), 0);
   // Workers that compute on too few cores also use less processor time than their tasks take, but they use all there is.
-  const mostlyWait = program.processorMs < Math.min(kernelMs / 2, 0.6 * cores * spanMs);
+  const mostlyWait = program.busyCores < Math.min(kernelMs / spanMs / 2, 0.6 * cores);
   const hardwareGpus = gpus.filter(({ label }) => !label.software).length;
   return mostlyWait ? Infinity : cores - (hardwareGpus > 0 ? hardwareGpus + 1 : 0);
 }
