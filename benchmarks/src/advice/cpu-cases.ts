@@ -98,7 +98,7 @@ export const CPU_CASES: readonly Case[] = [
     },
   },
   {
-    name: "a slow producer; submitting twice as fast",
+    name: "a producer that sleeps; submitting twice as fast",
     change: "program",
     prepare(bench) {
       const items = bench.size(20, 3);
@@ -107,6 +107,21 @@ export const CPU_CASES: readonly Case[] = [
           for (let item = 1; item <= items; item++) {
             await sleep(isChanged ? 8 : 16);
             submit(wait, 0, item, 10);
+          }
+        });
+      return { options: { gpus: "none", workers: 2 }, trialOn };
+    },
+  },
+  {
+    name: "a producer that computes; submitting twice as fast",
+    change: "program",
+    prepare(bench) {
+      const items = bench.size(30, 3);
+      const trialOn = (runtime: Runtime, isChanged: boolean): Trial =>
+        graphTrial(runtime, { count: items + 1 }, (submit) => {
+          for (let item = 1; item <= items; item++) {
+            for (const until = performance.now() + (isChanged ? 5 : 10); performance.now() < until;);
+            submit(wait, 0, item, 1);
           }
         });
       return { options: { gpus: "none", workers: 2 }, trialOn };

@@ -6,7 +6,7 @@ import type { FillStore, LinkSpeed, RemoteStore } from "@millrace/memory";
 import type { DeviceLabel, EncodedParams, Job, Preparation, Program, Traits } from "@millrace/scheduler";
 
 /** Raise this with any change to the messages. */
-const PROTOCOL = 1;
+const PROTOCOL = 2;
 const { version } = createRequire(import.meta.url)("../package.json") as { version: string };
 /** A driver takes only agents with the same, since they also run Millrace's own kernels from their own installation. */
 export const VERSION = `${version} (protocol ${PROTOCOL})`;

@@ -19,7 +19,7 @@ function row(prediction: Prediction): Markup {
 export function adviceSection({ helpful, unhelpful, replayedMs, withheld }: Advice, spanMs: number): Markup {
   const notes = [
     withheld && `There are no predictions for this run, because ${withheld}.`,
-    !withheld && helpful.length === 0 && "None of the changes that were tried would save 5% of the time.",
+    !withheld && helpful.length === 0 && "None of the changes that were tried would save much of the time.",
     unhelpful.length > 0 && `Little or no gain: ${unhelpful.map(({ summary }) => summary).join("; ")}.`,
   ];
   const method =

@@ -10,8 +10,7 @@ export function journalled(journal: Journal): Pick<Run, "dependencies" | "submis
     let [settledAt, startedAt] = [releasedAt, releasedAt];
     for (const task of tasks) {
       if (task.index < 0) continue;
-      // A job's end may be noticed late, just because the program has kept its thread busy.
-      settledAt = Math.max(settledAt, task.job?.endedAt ?? task.settledAt ?? Infinity);
+      settledAt = Math.max(settledAt, task.settledAt ?? Infinity);
       startedAt = Math.max(startedAt, task.job?.startedAt ?? 0);
     }
     pending.push({ startedAt: releasedAt, endedAt: settledAt });
@@ -20,7 +19,7 @@ export function journalled(journal: Journal): Pick<Run, "dependencies" | "submis
   const preparations = journal.preparations.map((each) => ({ ...each, device: devices[each.device].id }));
   return {
     dependencies: dependenciesOf(journal.tasks),
-    activity: { pending, queued, preparations },
+    activity: { pending, queued, holdUps: journal.program.holdUps, preparations },
     submissionOf({ index }) {
       const task = journal.entryAt(index);
       if (!task) return undefined;

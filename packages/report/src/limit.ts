@@ -17,8 +17,8 @@ interface Candidate extends Limit {
   readonly ms: number;
 }
 
-/** If the critical path is this much of the time in which kernels ran, no number of workers would gain much. */
-const MOSTLY_CRITICAL = 0.8;
+/** A part that is this much of a time is what sets it. */
+const MOSTLY = 0.8;
 
 function partOf(ms: number, { spanMs }: Figures): string {
   return `${formatMs(ms)} of ${formatMs(spanMs)} (${formatShare(ms, spanMs)})`;
@@ -30,9 +30,9 @@ function kernels(figures: Figures, { workers, queuedMs }: Occupancy): Candidate[
   const [busiest] = devices.toSorted((a, b) => b.kernelMs - a.kernelMs);
   if (!busiest) return [];
   const ms = spanMs - idleMs - transferOnlyMs;
-  if (workers > 1 && criticalPath.ms >= MOSTLY_CRITICAL * ms) {
+  if (workers > 1 && criticalPath.ms >= MOSTLY * ms) {
     const longestMs = figures.kernels.reduce((most, kernel) => Math.max(most, kernel.longestMs), 0);
-    if (longestMs >= MOSTLY_CRITICAL * criticalPath.ms) {
+    if (longestMs >= MOSTLY * criticalPath.ms) {
       const detail = `One task took ${partOf(longestMs, figures)}.`;
       return [{ ms, cause: "device", headline: "limited by its longest task", detail }];
     }
@@ -42,7 +42,7 @@ function kernels(figures: Figures, { workers, queuedMs }: Occupancy): Candidate[
   const { id, kernelMs } = busiest;
   const who = busiest.workers > 1 ? `On average the ${busiest.workers} workers of ${id}` : id;
   const busy = `${who} ran kernels for ${partOf(kernelMs, figures)}`;
-  if (queuedMs !== undefined && Math.max(queuedMs, kernelMs) < ms / 2) {
+  if (queuedMs !== undefined && queuedMs < ms / 2 && kernelMs < MOSTLY * spanMs) {
     const detail = `${busy}. For ${formatMs(spanMs - queuedMs)}, every task that had been submitted had already started.`;
     return [{ ms, cause: "overhead", headline: "limited by submitting few tasks at a time", detail }];
   }

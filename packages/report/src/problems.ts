@@ -1,7 +1,7 @@
 import { failureReason, kernelFrames, type MillraceError } from "@millrace/base";
 import type { TaskEvent } from "@millrace/runtime";
 import { formatCount } from "./page/format.js";
-import type { Run } from "./run.js";
+import { type Run, wasInterrupted } from "./run.js";
 
 /** What the program knows of how its run ended, and no event tells. */
 export interface Ending {
@@ -74,7 +74,7 @@ export function problemsOf(run: Run, { errors = [] }: Ending): Problem[] {
 export function setbackOf(problems: readonly Problem[], { interrupted }: Ending): Verdict | undefined {
   const failures = problems.filter(({ kind }) => kind === "error" || kind === "failure");
   if (failures.length === 0) {
-    const wasStopped = interrupted || problems.some(({ kind }) => kind === "cancellation");
+    const wasStopped = interrupted || problems.some(({ stopped }) => stopped.some(wasInterrupted));
     const detail = "It was stopped before its work was over, so this page shows only the part that ran.";
     return wasStopped ? { headline: "was interrupted", detail } : undefined;
   }

@@ -51,7 +51,7 @@ export interface IdleProfile {
   readonly compilingMs: number;
   /** A worker's thread was starting. */
   readonly startingMs: number;
-  /** All that the scheduler had been given had ended. */
+  /** All that the scheduler had been given had ended, or the program kept the scheduler's thread to itself. */
   readonly programMs: number;
   /** The rest: scheduling, allocating, and the round trips to the devices. */
   readonly dispatchMs: number;

@@ -65,7 +65,7 @@ function within(extent: Span, spans: readonly Span[]): Span[] {
     }));
 }
 
-function profileIdle({ preparations, pending }: Activity, active: readonly Span[], extent: Span): IdleProfile {
+function profileIdle({ preparations, holdUps, pending }: Activity, active: readonly Span[], extent: Span): IdleProfile {
   let explained = active;
   let explainedMs = coveredMs(active);
   const explain = (spans: readonly Span[]): number => {
@@ -76,8 +76,9 @@ function profileIdle({ preparations, pending }: Activity, active: readonly Span[
   };
   const compilingMs = explain(preparations.filter(({ preparation }) => preparation === "compiling"));
   const startingMs = explain(preparations.filter(({ preparation }) => preparation === "starting"));
+  const heldUpMs = explain(holdUps);
   const dispatchMs = explain(pending);
-  return { compilingMs, startingMs, programMs: explain([extent]), dispatchMs };
+  return { compilingMs, startingMs, programMs: heldUpMs + explain([extent]), dispatchMs };
 }
 
 export function profileOf(run: Run, tracks: readonly Track[], criticalPath: readonly TaskEvent[]): Profile {

@@ -3,6 +3,7 @@ import type { Advice, DependencyEvent, MemoryEvent, Runtime, TaskEvent, Transfer
 import { Journal } from "@millrace/runtime/engine";
 import { journalled } from "./journalled.js";
 import { tracksOf } from "./tracks.js";
+import { problemsOf, setbackOf } from "./problems.js";
 import { profileOf } from "./profile.js";
 import type { Profile } from "./profile-types.js";
 import { reportOf } from "./report.js";
@@ -62,8 +63,7 @@ function asOneString<T>(what: string, run: Run, make: () => T): T {
 function adviceOn(run: Run, journal: Journal | undefined, advisor: Advisor | undefined): Advice {
   const spanMs = durationOf(extentOf(run));
   const none = { helpful: [], unhelpful: [] };
-  if (run.tasks.some(({ status }) => status !== "done"))
-    return { ...none, withheld: "some of its tasks did not succeed" };
+  if (setbackOf(problemsOf(run, {}), {})) return { ...none, withheld: "it failed, or was interrupted" };
   if (spanMs === 0) return { ...none, withheld: "nothing ran" };
   if (!journal || !advisor) return { ...none, withheld: "only a runtime or a simulation can be replayed" };
   return advisor(journal, spanMs, run.simulated);

@@ -30,6 +30,8 @@ export interface Activity {
   readonly pending: readonly Span[];
   /** When it had a task that had not started. */
   readonly queued: readonly Span[];
+  /** When a device's report lay unread, because the program kept the thread to itself. */
+  readonly holdUps: readonly Span[];
   readonly preparations: readonly Preparation[];
 }
 
@@ -60,6 +62,11 @@ export function durationOf(span: Span): number {
 /** Whether `id` names a device, and not a space that runs no kernels of its own, such as a host or a disk. */
 export function isDevice(run: Run, id: string): boolean {
   return run.devices.some((device) => device.id === id);
+}
+
+/** Whether the task did not run because all of a scope's work was cancelled, and not just some task of the program's choice. */
+export function wasInterrupted({ status, cause }: TaskEvent): boolean {
+  return status === "cancelled" && cause?.task === undefined;
 }
 
 export function tasksThatRan(run: Run): TaskEvent[] {

@@ -1,6 +1,7 @@
 import { createRuntime, createSimulation, defineKernel, record } from "@millrace/library";
 import { expect, onTestFinished, test } from "vitest";
 import { Random } from "../../runtime/test/schedules/random.js";
+import { MOST_THROUGH_A_STEP } from "../src/task-graph.js";
 
 const SIDE = 12;
 const ACCESSES = ["read", "read", "write", "readwrite", "commute", "accumulate"];
@@ -92,4 +93,30 @@ test("recordings that overlap each keep their own part, with the tasks that were
   submit();
   simulation.run();
   expect([first, second].map((recording) => recording.profile().criticalPath.tasks)).toEqual([2, 3]);
+});
+
+test("tasks that only share the room for halo tiles do not depend on each other", () => {
+  const simulation = createSimulation();
+  const recording = record(simulation);
+  for (let task = 0; task < 6; task++) {
+    const whole = simulation.buffer({ type: "f32", shape: [SIDE] });
+    simulation.submit(kernels.read, { x: whole.tiles([SIDE / 2], { halo: 1 }).at(0) });
+    simulation.run();
+  }
+  expect(recording.profile().criticalPath.tasks).toBe(1);
+});
+
+test("many tasks that come after the same many others do not have an edge for each pair", () => {
+  const simulation = createSimulation();
+  const recording = record(simulation);
+  const submit = (after) =>
+    simulation.submit(kernels.write, { x: simulation.buffer({ type: "f32", shape: [1] }) }, {}, { after });
+  const earlier = Array.from({ length: 200 }, () => submit([]));
+  simulation.run();
+  for (let task = 0; task < 200; task++) submit(earlier);
+  simulation.run();
+  expect(JSON.parse(recording.trace()).traceEvents.filter(({ ph }) => ph === "s")).toHaveLength(
+    200 * MOST_THROUGH_A_STEP,
+  );
+  expect(recording.profile().criticalPath.tasks).toBe(2);
 });

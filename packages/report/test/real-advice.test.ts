@@ -57,10 +57,62 @@ test("a module that is slow to load counts as compiling, and a pause in the prog
   expect(Object.values(whole.idle).reduce((sum, ms) => sum + ms)).toBeCloseTo(whole.idleMs, 3);
 });
 
+function compute(ms) {
+  for (const until = performance.now() + ms; performance.now() < until;);
+}
+
+test.each([
+  ["computes between them", (runtime, x) => (compute(25), runtime.submit(wait, { x }, { ms: 1 }))],
+  [
+    "sleeps between them, and only watches their ends",
+    (runtime, x) => (void runtime.submit(wait, { x }, { ms: 15 }).done.then(() => {}), sleep(50)),
+  ],
+])("a program whose tasks are few because it %s is told to submit faster", async (_, turn) => {
+  const { runtime, cell, recording: first } = await open({ workers: 1 });
+  first.stop();
+  await runtime.submit(wait, { x: cell() }, { ms: 0 }).done;
+  const recording = record(runtime);
+  for (let count = 0; count < 12; count++) {
+    const result = turn(runtime, cell());
+    if (result instanceof Promise) await result;
+  }
+  await runtime.wait();
+  expect(recording.profile().limit.headline).toBe("limited by slow submission");
+  expect(recording.advice().helpful[0].change).toBe("program");
+});
+
+test("calls that wait beside the workers are told of more workers", async () => {
+  const call = defineKernel({
+    name: "call",
+    buffers,
+    concurrency: 2,
+    cpu: () => new Promise((done) => setTimeout(done, 40)),
+  });
+  const { runtime, cell, recording } = await open({ workers: 1 });
+  for (let count = 0; count < 16; count++) runtime.submit(call, { x: cell() });
+  await runtime.wait();
+  expect(recording.advice().helpful.map(({ change }) => change)).toContain("workers");
+});
+
+test("one task that the program cancels is no interruption, and cancelling all is", async () => {
+  const { runtime, cell, recording } = await open({ workers: 1 });
+  const submit = () => runtime.submit(wait, { x: cell() }, { ms: 100 });
+  submit();
+  submit().cancel();
+  await runtime.wait();
+  expect(recording.advice().replayedMs).toBeGreaterThan(0);
+  expect(recording.report()).not.toContain("was interrupted");
+  submit();
+  runtime.cancel();
+  await runtime.wait();
+  expect(recording.advice().withheld).toBe("it failed, or was interrupted");
+  expect(recording.report()).toContain("This run was interrupted.");
+});
+
 test("a run that failed gets no advice on speed", async () => {
   const { runtime, cell, recording } = await open({ workers: 1 });
   await expect(runtime.submit(wait, { x: cell() }, { ms: -1 }).done).rejects.toThrow("negative");
-  expect(recording.advice()).toEqual({ helpful: [], unhelpful: [], withheld: "some of its tasks did not succeed" });
+  expect(recording.advice()).toEqual({ helpful: [], unhelpful: [], withheld: "it failed, or was interrupted" });
   expect(recording.report()).not.toContain("What would help");
 });
 

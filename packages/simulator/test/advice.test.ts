@@ -107,6 +107,21 @@ test("a chain is not told to add devices", () => {
   expect(unhelpful).toMatchObject([{ change: "workers", gain: expect.closeTo(0, 2) }]);
 });
 
+test("a recording that begins while a disposed buffer's tile is being gathered can be replayed", () => {
+  const simulation = createSimulation(CPU);
+  const [from] = cells(simulation, 1);
+  const whole = simulation.buffer({ type: "f32", shape: [8, 8] });
+  const tile = whole.tiles([4, 4]).at(0, 0);
+  simulation.submit(work, { from, to: tile }, { ms: 1 });
+  simulation.run();
+  tile.dispose();
+  whole.dispose();
+  const recording = record(simulation, { simulated: true });
+  fanOut(simulation);
+  simulation.run();
+  expect(recording.advice().helpful[0].flag).toBe("--workers 140");
+});
+
 test("a program's own policy never sees a replay's tasks", () => {
   let offered = 0;
   const policy = () => {

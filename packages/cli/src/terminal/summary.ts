@@ -13,8 +13,6 @@ const OPENINGS = {
   interrupted: `${bold(red("The run was interrupted:"))} `,
 };
 
-const WORTH_A_FLAG = 0.1;
-
 type DeviceRow = Omit<SimulatedDevice, "workers" | "evictions">;
 
 /** A table of each device's tasks, use and traffic. */
@@ -60,15 +58,14 @@ export function formatSummary(
   return lines;
 }
 
-/** The best change. One that a flag makes goes first if it gains much, since the rest may be out of a graph file's reach. */
-export function formatAdvice({ helpful, withheld }: Advice): string {
+/** The best change. Its times are those of the tasks and transfers alone, and so are shorter than the summary's. */
+export function formatAdvice({ helpful: [best], withheld }: Advice): string {
   if (withheld) return dim(`No advice, because ${plain(withheld)}.`);
-  const best = helpful.find(({ flag, isAvailable, gain }) => flag && isAvailable && gain >= WORTH_A_FLAG) ?? helpful[0];
-  if (!best) return "No change that the simulator tried would save 5% of the time.";
+  if (!best) return "No change that the simulator tried would save much of the time.";
   const { summary, flag, how, predictedMs, gain } = best;
   const ways = [flag && bold(flag), how && plain(how)].filter(Boolean).join(", ");
   const times = `${formatDuration(predictedMs)} in place of ${formatDuration(predictedMs / (1 - gain))}`;
-  return `What would help: ${plain(summary)} (${ways}). A replay predicts ${times}, ${formatPercent(gain)} less.`;
+  return `What would help: ${plain(summary)} (${ways}). A replay predicts that the tasks would take ${times}, ${formatPercent(gain)} less.`;
 }
 
 export function formatSimulation({ makespan, lowerBound, tasks, bytesMoved, devices }: SimulationResult): string[] {

@@ -2,6 +2,7 @@ import { cpus } from "node:os";
 import { messageOf, MillraceError } from "@millrace/base";
 import type { Arena, DataHandle, Space } from "@millrace/memory";
 import type { DeviceLabel, ExecutorListener, Job, Program, Traits } from "@millrace/scheduler";
+import { clockSince } from "../clock.js";
 import type { CopyDemand } from "../copy/copy-demand.js";
 import type { PolledExecutor } from "../polled-executor.js";
 import { CallThread, limitClassOf } from "./call-thread.js";
@@ -29,6 +30,7 @@ export class CpuExecutor implements PolledExecutor {
     maxBufferBytes: 2 ** 32,
   };
   readonly traits: Traits;
+  startMsPerLane: number | undefined;
   readonly #workers: CpuWorker[];
   #callThreads: CallThread[] = [];
   readonly #closing = new Set<Promise<void>>();
@@ -49,8 +51,11 @@ export class CpuExecutor implements PolledExecutor {
 
   /** If this is not called, the first launch starts the workers. */
   async start(): Promise<void> {
+    const now = clockSince(this.options.epoch);
+    const startedAt = now();
     try {
       await (this.#starting = Promise.all(this.#workers.map((worker) => worker.start())));
+      this.startMsPerLane = (now() - startedAt) / Math.max(1, this.#workers.length);
     } catch (cause) {
       throw new MillraceError("WORKER_CRASHED", `cannot start a CPU worker: ${messageOf(cause)}`, { cause });
     }

@@ -38,12 +38,6 @@ export interface ContextOptions {
   readonly spill?: { readonly dir?: string };
 }
 
-/** Is told when the program waits for the runtime. */
-export interface ProgramTracer {
-  /** Without `awaited` it waits for all its work, or for room for more. Returns what to call when the wait is over. */
-  waiting(awaited: Prerequisite | undefined): () => void;
-}
-
 /** What all the scopes of one runtime share. */
 export class Context {
   readonly unobserved = new UnobservedFailures();
@@ -54,8 +48,6 @@ export class Context {
   readonly hostRoom: HostRoom;
   /** The kernels whose warnings have been emitted. */
   readonly warnedOf = new WeakSet<object>();
-  /** The journals that are open. Each is also a tracer of the graph. */
-  journals: readonly ProgramTracer[] = [];
   /** Whether the runtime has stopped taking work. */
   isClosed = false;
   /** Whether the core has been pumped for the last time. */
@@ -91,11 +83,10 @@ export class Context {
     return list;
   }
 
-  /** Tells the open journals, if there are any: see `ProgramTracer`. */
-  noteWaiting(awaited?: Prerequisite): (() => void) | undefined {
-    if (this.journals.length === 0) return undefined;
-    const ends = this.journals.map((journal) => journal.waiting(awaited));
-    return () => ends.forEach((end) => end());
+  /** Tells the graph's tracers, if it has any: see `Tracer.waiting`. */
+  noteWaiting(awaited?: Prerequisite, isCallback = false): (() => void) | undefined {
+    const ends = this.core.graph.tracers?.map((tracer) => tracer.waiting(awaited, isCallback));
+    return ends && (() => ends.forEach((end) => end()));
   }
 
   nextBufferName(): string {

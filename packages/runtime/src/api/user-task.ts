@@ -56,6 +56,8 @@ class WatchedPromise<T> extends Promise<T> {
   static override readonly [Symbol.species] = Promise;
   #isAwaited = false;
   #onAwaited: (() => void) | undefined;
+  /** Called for each `then`. An `await` gives both handlers, and a callback seldom does. */
+  onThen: ((isCallback: boolean) => void) | undefined;
 
   /** Lets it reject without that being an unhandled rejection. `onAwaited` is called if anything does handle it. */
   markHandled(onAwaited: () => void): void {
@@ -71,6 +73,7 @@ class WatchedPromise<T> extends Promise<T> {
   ): Promise<A | B> {
     this.#isAwaited = true;
     this.#onAwaited?.();
+    this.onThen?.(!onFulfilled || !onRejected);
     return super.then(onFulfilled, onRejected);
   }
 }
@@ -144,7 +147,11 @@ export class UserTask implements PublicTask {
     let resolve!: (value: T) => void;
     let reject!: (error: unknown) => void;
     const promise = new WatchedPromise<T>((...ends) => ([resolve, reject] = ends));
-    const resume = this.status === "pending" ? this.#context.noteWaiting(this.#subject) : undefined;
+    let resume: (() => void) | undefined;
+    promise.onThen = (isCallback) => {
+      if (this.status === "pending" && !(resume && isCallback))
+        resume = this.#context.noteWaiting(this.#subject, isCallback);
+    };
     this.#whenSettled(() => {
       resume?.();
       try {

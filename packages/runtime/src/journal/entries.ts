@@ -57,6 +57,8 @@ export interface JobEntry {
   readonly inputsAt: number;
   readonly startedAt: number;
   readonly endedAt: number;
+  /** When the core heard of its end. It is NaN if that had to wait for the program to call the runtime. */
+  readonly reportedAt: number;
 }
 
 /** A task, or one of the runtime's own steps. */
@@ -67,6 +69,8 @@ export interface TaskEntry {
   readonly buffers: readonly BufferEntry[];
   /** What it waits for, besides the earlier users of its buffers. */
   readonly after: readonly TaskEntry[];
+  /** What it was held behind only to bound the memory in use, as the copies into a halo tile are. */
+  readonly throttledBy: readonly TaskEntry[];
   readonly constraints: Pick<Constraints, "scope" | "priority" | "on">;
   /** The core made it while running, as it does to merge partials. It is outside the submission order. */
   readonly isSpawned: boolean;
@@ -99,7 +103,7 @@ export interface TransferEntry {
   readonly requestedAt: number;
   readonly startedAt: number;
   readonly endedAt: number;
-  /** When the core heard of it. */
+  /** As for a job. */
   readonly reportedAt: number;
 }
 

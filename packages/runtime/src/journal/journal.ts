@@ -6,25 +6,28 @@ import {
   type Operand,
   type Preparation,
   type Prerequisite,
+  type ScheduledJob,
   type Task,
   type Tracer,
   UNCONSTRAINED,
   UNLISTED,
   type Work,
 } from "@millrace/scheduler";
-import type { Context, ProgramTracer } from "../api/context.js";
+import type { Context } from "../api/context.js";
 import { Submitter } from "../api/submitter.js";
 import { BufferLog } from "./buffer-log.js";
 import type { BufferEntry, JobEntry, PreparationEntry, TaskEntry, TransferEntry, WorkEntry } from "./entries.js";
 import { ProgramLog } from "./program-log.js";
 
 const NONE: readonly never[] = [];
+/** Tasks that come `after` the same list of more than this many wait for one step in its place, which saves n × m edges. */
+const MOST_AWAITED_DIRECTLY = 32;
 
 /**
  * Logs what events leave out: the graph as it would be if no task had finished before the last was submitted, what the
  * program waited for, and where the time between kernels went. That is enough to play the run again.
  */
-export class Journal implements Tracer, ProgramTracer {
+export class Journal implements Tracer {
   /** In submission order. */
   readonly tasks: TaskEntry[] = [];
   readonly transfers: TransferEntry[] = [];
@@ -36,6 +39,7 @@ export class Journal implements Tracer, ProgramTracer {
   /** For each recursive task that another comes `after`: a step that waits for all its children. */
   readonly #joins = new WeakMap<Prerequisite, TaskEntry>();
   readonly #requests = new WeakMap<Transfer, number>();
+  #latestList: { readonly prerequisites: readonly Prerequisite[]; readonly join: TaskEntry } | undefined;
   readonly #now: () => number;
   #isPumping = false;
   #pumpedAt = 0;
@@ -51,15 +55,15 @@ export class Journal implements Tracer, ProgramTracer {
     this.#now = context.engine.now;
     this.program = new ProgramLog(this.#now);
     this.#buffers = new BufferLog(residency.programHost.memory);
-    for (const task of graph.tasks.toArray()) if (task.outcome === undefined) this.added(task, undefined);
-    graph.tracers = context.journals = [...(context.journals as readonly Journal[]), this];
+    this.#adopt(graph.tasks.toArray().filter(({ outcome }) => outcome === undefined));
+    graph.tracers = [...(graph.tracers ?? []), this];
   }
 
   stop(): void {
-    const { context } = this;
-    const others = (context.journals as readonly Journal[]).filter((journal) => journal !== this);
-    context.journals = others;
-    context.core.graph.tracers = others.length > 0 ? others : undefined;
+    const { graph } = this.context.core;
+    const others = graph.tracers?.filter((tracer) => tracer !== this);
+    graph.tracers = others?.length ? others : undefined;
+    this.#latestList = undefined;
   }
 
   entryAt(index: number): TaskEntry | undefined {
@@ -72,8 +76,11 @@ export class Journal implements Tracer, ProgramTracer {
     const isTileStep = work.step?.isHousekeeping && work.step.isPortable;
     if (!isSpawned && !isTileStep) this.#restoreBarriers(task);
     const buffers = operands.map(this.#buffers.entryOf);
-    const awaited = after || constraints.after ? this.#awaitedBy(task, after) : NONE;
-    const entry = this.#append(index, work, buffers, awaited, constraints);
+    // Apart from the program's own `after`, only a step that has nothing else to do is given edges that carry order.
+    const isOrdering = work === BARRIER || work === JOIN;
+    const awaited = constraints.after ? this.#awaitedBy(constraints.after) : isOrdering ? this.#entriesAt(after) : NONE;
+    const throttledBy = constraints.after || isOrdering || !after ? NONE : this.#entriesAt(after.filter(isUnsettled));
+    const entry = this.#append(index, work, buffers, { after: awaited, throttledBy }, constraints);
     this.#byIndex.set(index, entry);
     if (isSpawned) return;
     if (isTileStep) this.#buffers.noteTileStep(operands[0], entry);
@@ -89,7 +96,9 @@ export class Journal implements Tracer, ProgramTracer {
     const entry = this.#byIndex.get(task.index);
     if (!entry) return;
     entry.settledAt = this.#now();
-    entry.job = jobEntryOf(task, entry);
+    const job = jobOf(task);
+    if (job && !Number.isNaN(job.startedAt))
+      entry.job = jobEntryOf(job, entry, this.program.noteReported(job.endedAt, entry.settledAt));
     this.program.noteSettled(entry, entry.settledAt);
   }
 
@@ -107,7 +116,7 @@ export class Journal implements Tracer, ProgramTracer {
       requestedAt: this.#requests.get(transfer) ?? startedAt,
       startedAt,
       endedAt,
-      reportedAt: this.#now(),
+      reportedAt: this.program.noteReported(endedAt, this.#now()),
     });
     const buffer = this.#buffers.find(handle as Operand);
     if (buffer) buffer.arrivedAt = endedAt;
@@ -129,9 +138,18 @@ export class Journal implements Tracer, ProgramTracer {
     this.program.notePumpEnded();
   }
 
-  waiting(awaited: Prerequisite | undefined): () => void {
-    this.program.noteWaiting();
-    return () => this.program.noteResumed(awaited && this.#entriesOf(awaited));
+  waiting(awaited: Prerequisite | undefined, isCallback: boolean): () => void {
+    const { program } = this;
+    if (awaited && isCallback) return () => program.noteCalledBack(this.#entriesOf(awaited));
+    program.noteWaiting();
+    return () => program.noteResumed(awaited && this.#entriesOf(awaited));
+  }
+
+  /** Logs the tasks that were submitted before the journal began. */
+  #adopt(pending: readonly Task[]): void {
+    const predecessors = new Map<Task, Task[]>(pending.map((task) => [task, []]));
+    for (const task of pending) for (const successor of task.successors) predecessors.get(successor)?.push(task);
+    for (const task of pending) this.added(task, task.work.kernel ? undefined : predecessors.get(task));
   }
 
   /** Adds the barriers that the task would have come behind, had the steps on overlapping tiles not finished. */
@@ -143,14 +161,14 @@ export class Journal implements Tracer, ProgramTracer {
   }
 
   #restore(work: Work, buffers: readonly BufferEntry[], after: readonly TaskEntry[]): TaskEntry {
-    return this.#append(-1 - this.tasks.length, work, buffers, after, UNCONSTRAINED);
+    return this.#append(-1 - this.tasks.length, work, buffers, { after, throttledBy: NONE }, UNCONSTRAINED);
   }
 
   #append(
     index: number,
     work: Work,
     buffers: readonly BufferEntry[],
-    after: readonly TaskEntry[],
+    { after, throttledBy }: Pick<TaskEntry, "after" | "throttledBy">,
     given: TaskEntry["constraints"] & { readonly after?: unknown },
   ): TaskEntry {
     const entry = {
@@ -158,6 +176,7 @@ export class Journal implements Tracer, ProgramTracer {
       work: this.#works.get(work) ?? this.#describe(work),
       buffers,
       after,
+      throttledBy,
       // Prerequisites would keep the run's own tasks alive.
       constraints: given.after ? { ...given, after: undefined } : given,
       isSpawned: this.#isPumping,
@@ -171,14 +190,23 @@ export class Journal implements Tracer, ProgramTracer {
     return entry;
   }
 
-  #awaitedBy({ constraints }: Task, after: readonly (Task | undefined)[] | undefined): TaskEntry[] {
-    const prerequisites: readonly (Prerequisite | undefined)[] = constraints.after ?? after ?? NONE;
-    return prerequisites.flatMap((prerequisite) => {
-      if (!prerequisite?.children) return prerequisite ? this.#entriesOf(prerequisite) : [];
+  #awaitedBy(prerequisites: readonly Prerequisite[]): TaskEntry[] {
+    const latest = this.#latestList;
+    const isSame = latest?.prerequisites.length === prerequisites.length;
+    if (isSame && prerequisites.every((each, at) => each === latest.prerequisites[at])) return [latest.join];
+    const entries = prerequisites.flatMap((prerequisite) => {
+      if (!prerequisite.children) return this.#entriesOf(prerequisite);
       const join = this.#joins.get(prerequisite) ?? this.#restore(JOIN, NONE, this.#entriesOf(prerequisite));
       this.#joins.set(prerequisite, join);
       return join;
     });
+    if (entries.length <= MOST_AWAITED_DIRECTLY) return entries;
+    this.#latestList = { prerequisites, join: this.#restore(JOIN, NONE, entries) };
+    return [this.#latestList.join];
+  }
+
+  #entriesAt(tasks: readonly (Task | undefined)[] = NONE): TaskEntry[] {
+    return tasks.flatMap((task) => (task ? this.#entriesOf(task) : []));
   }
 
   #entriesOf(prerequisite: Prerequisite): TaskEntry[] {
@@ -206,9 +234,11 @@ export class Journal implements Tracer, ProgramTracer {
   }
 }
 
-function jobEntryOf(task: Task, { buffers, work }: TaskEntry): JobEntry | undefined {
-  const job = jobOf(task);
-  if (!job || Number.isNaN(job.startedAt)) return undefined;
+function isUnsettled(task: Task | undefined): boolean {
+  return task?.outcome === undefined;
+}
+
+function jobEntryOf(job: ScheduledJob, { buffers, work }: TaskEntry, reportedAt: number): JobEntry {
   const { launchedAt, startedAt, endedAt } = job;
   let inputsAt = 0;
   for (let slot = 0; slot < buffers.length; slot++) {
@@ -225,5 +255,6 @@ function jobEntryOf(task: Task, { buffers, work }: TaskEntry): JobEntry | undefi
     inputsAt,
     startedAt,
     endedAt,
+    reportedAt,
   };
 }

@@ -2,11 +2,24 @@ import type { Burst, TaskEntry } from "./entries.js";
 
 /** Asking the system for the processor time can take as long as a task, so it is asked at times that grow by this factor. */
 const SAMPLING = { firstMs: 5, growth: 1.25 };
+/** A submission that comes this soon after a callback was called is taken to be that callback's. */
+const CALLBACK_MS = 1;
 
 /** A moment, and the time that the scheduler had taken by then. */
 interface Mark {
   readonly at: number;
   readonly schedulerMs: number;
+}
+
+/** What the program has waited for, and when its own time began again. */
+interface Wait {
+  readonly awaited: TaskEntry[];
+  awaitedCount: number;
+  endedAt: Mark | undefined;
+}
+
+function noWait(): Wait {
+  return { awaited: [], awaitedCount: 0, endedAt: undefined };
 }
 
 function processorMs(): number {
@@ -17,19 +30,20 @@ function processorMs(): number {
 /** Divides the time of the program's thread into waiting for the runtime, the program's own work, and the scheduler's. */
 export class ProgramLog {
   readonly bursts: Burst[] = [];
+  /** The times for which a device's report lay unread, because the program kept the thread to itself. */
+  readonly holdUps: { readonly startedAt: number; readonly endedAt: number }[] = [];
   /** The time spent on the devices' reports, and in pumps. */
   schedulerMs = 0;
   /** How many cores the process has kept busy on average, since the first burst. It is NaN for a very short run. */
   busyCores = NaN;
-  #open: { tasks: TaskEntry[]; awaited: TaskEntry[]; awaitedCount: number; from: Mark | undefined } | undefined;
-  /** What the program has waited for since it began the latest burst. */
-  #awaited: TaskEntry[] = [];
-  #awaitedCount = 0;
+  #open: { readonly tasks: TaskEntry[]; readonly wait: Wait } | undefined;
+  /** Since the program began the latest burst. */
+  #wait = noWait();
+  #latestCallback: { readonly awaited: readonly TaskEntry[]; readonly mark: Mark } | undefined;
+  #latestRelease: Mark | undefined;
   #settledCount = 0;
-  /** When that wait ended, or else when the latest burst was released. */
-  #from: Mark | undefined;
-  #isWaitOver = false;
-  #schedulingSince = NaN;
+  /** Set from the first report that the scheduler takes up, until the end of the next pump. */
+  #schedulingSince: number | undefined;
   #processorAtStart = NaN;
   #sampledAfterMs = 0;
 
@@ -41,7 +55,17 @@ export class ProgramLog {
 
   noteSettled({ isSpawned }: TaskEntry, at: number): void {
     if (!isSpawned) this.#settledCount++;
-    if (Number.isNaN(this.#schedulingSince)) this.#schedulingSince = at;
+    this.#schedulingSince ??= at;
+  }
+
+  /** Returns `at`, or NaN if the report was read only because the program has just submitted something. */
+  noteReported(endedAt: number, at: number): number {
+    if (!this.#open) return at;
+    const last = this.holdUps.at(-1);
+    const isJoined = last !== undefined && endedAt <= last.endedAt;
+    if (isJoined) this.holdUps.pop();
+    this.holdUps.push({ startedAt: isJoined ? Math.min(last.startedAt, endedAt) : endedAt, endedAt: at });
+    return NaN;
   }
 
   /** An empty burst keeps the time for which the program worked before it began to wait. */
@@ -52,42 +76,55 @@ export class ProgramLog {
   }
 
   /** Without `awaited`, the program goes on because so many tasks have settled, whichever they are. */
-  noteResumed(awaited: readonly TaskEntry[] | undefined): void {
-    if (awaited) for (const task of awaited) this.#awaited.push(task);
-    else this.#awaitedCount = this.#settledCount;
-    const at = this.now();
-    this.#from = { at, schedulerMs: this.schedulerMs + (at - this.#schedulingSince || 0) };
-    this.#isWaitOver = true;
+  noteResumed(awaited: readonly TaskEntry[] | undefined, mark = this.#markAt(this.now())): void {
+    const wait = this.#wait;
+    if (awaited) for (const task of awaited) wait.awaited.push(task);
+    else wait.awaitedCount = this.#settledCount;
+    if (!wait.endedAt || wait.endedAt.at < mark.at) wait.endedAt = mark;
+  }
+
+  noteCalledBack(awaited: readonly TaskEntry[]): void {
+    this.#latestCallback = { awaited, mark: this.#markAt(this.now()) };
   }
 
   notePumpStarted(at: number): void {
-    if (Number.isNaN(this.#schedulingSince)) this.#schedulingSince = at;
+    this.#schedulingSince ??= at;
     this.#release(at);
   }
 
   notePumpEnded(): void {
     const at = this.now();
-    this.schedulerMs += at - this.#schedulingSince;
-    this.#schedulingSince = NaN;
+    this.schedulerMs = this.#markAt(at).schedulerMs;
+    this.#schedulingSince = undefined;
     const elapsedMs = at - (this.bursts.at(0)?.releasedAt ?? at);
     if (elapsedMs < Math.max(SAMPLING.firstMs, SAMPLING.growth * this.#sampledAfterMs)) return;
     this.#sampledAfterMs = elapsedMs;
     this.busyCores = (processorMs() - this.#processorAtStart) / elapsedMs;
   }
 
+  #markAt(at: number): Mark {
+    return { at, schedulerMs: this.schedulerMs + at - (this.#schedulingSince ?? at) };
+  }
+
   #begin(): TaskEntry[] {
     if (this.#open) return this.#open.tasks;
-    this.#open = { tasks: [], awaited: this.#awaited, awaitedCount: this.#awaitedCount, from: this.#from };
-    [this.#awaited, this.#awaitedCount, this.#isWaitOver] = [[], 0, false];
+    const callback = this.#latestCallback;
+    if (callback && this.now() - callback.mark.at < CALLBACK_MS) this.noteResumed(callback.awaited, callback.mark);
+    this.#open = { tasks: [], wait: this.#wait };
+    this.#wait = noWait();
+    this.#latestCallback = undefined;
     return this.#open.tasks;
   }
 
   #release(at: number): void {
     if (!this.#open) return;
     if (this.bursts.length === 0) this.#processorAtStart = processorMs();
-    const mark = { at, schedulerMs: this.schedulerMs + (at - this.#schedulingSince || 0) };
-    const { tasks, awaited, awaitedCount, from = mark } = this.#open;
+    const { tasks, wait } = this.#open;
+    const mark = this.#markAt(at);
+    const previous = this.#latestRelease ?? mark;
+    const from = wait.endedAt && wait.endedAt.at > previous.at ? wait.endedAt : previous;
     const schedulerMs = mark.schedulerMs - from.schedulerMs;
+    const { awaited, awaitedCount } = wait;
     this.bursts.push({
       tasks,
       awaited,
@@ -97,6 +134,6 @@ export class ProgramLog {
       schedulerMs,
     });
     this.#open = undefined;
-    if (!this.#isWaitOver) this.#from = mark;
+    this.#latestRelease = mark;
   }
 }

@@ -114,6 +114,8 @@ export interface Executor {
   readonly label: DeviceLabel;
   readonly space: Space;
   readonly traits: Traits;
+  /** If each lane has a thread: how long they took to start, divided by their number. */
+  readonly startMsPerLane?: number;
   /** Called once, before anything is launched. */
   attach(listener: ExecutorListener): void;
   /**

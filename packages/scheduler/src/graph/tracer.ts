@@ -1,6 +1,6 @@
 import type { Transfer } from "@millrace/memory";
 import type { Operand } from "./operand.js";
-import type { Task } from "./task.js";
+import type { Prerequisite, Task } from "./task.js";
 
 /** Time that a device spends before it can run a kernel: on the kernel's code, or on a thread to run it. */
 export type Preparation = "compiling" | "starting";
@@ -17,4 +17,9 @@ export interface Tracer {
   prepared(deviceIndex: number, preparation: Preparation, startedAt: number, endedAt: number): void;
   pumpStarted(): void;
   pumpEnded(): void;
+  /**
+   * The program waits for something or, without `awaited`, for all its work or for room for more. With `isCallback` it has
+   * only asked to be told, and may go on meanwhile. Returns what to call when the wait is over.
+   */
+  waiting(awaited: Prerequisite | undefined, isCallback: boolean): () => void;
 }

@@ -18,7 +18,7 @@ import type { RecordedRun, Scenario } from "./scenario.js";
 export const MOST_TASKS = 250_000;
 /** A replay that is further than this factor from the run has missed something, which a change might not touch. */
 const MOST_ERROR = 1.5;
-/** A change that is available goes before the others if it gains this much. */
+/** A change that is available goes before the others if it gains this much, unless it helps only a later run. */
 const LEAST_PREFERRED_GAIN = 0.1;
 
 /** If the program's thread is busy for this share of a run, the time that is not accounted for is taken to be its too. */
@@ -54,14 +54,21 @@ function burstsWithinSpan(bursts: readonly Burst[]): Burst[] {
     .map((burst, at) => (at > first ? burst : { ...burst, programMs: 0, schedulerMs: 0 }));
 }
 
-/** How many workers the program's machine can keep running at the speed that was recorded. */
-function mostWorkersOf({ tasks, program }: Journal, [{ cpu, gpus }]: readonly HostModel[], spanMs: number): number {
+/** What the program's machine has for more workers. A simulated one has whatever it is told to. */
+function coresOf(
+  { tasks, program }: Journal,
+  [{ cpu, gpus }]: readonly HostModel[],
+  spanMs: number,
+): Pick<Baseline, "spareCores" | "leastMsOnCores"> {
   const cores = usableCores();
   const kernelMs = tasks.reduce((ms, { job }) => ms + (job?.device === cpu.like ? job.endedAt - job.startedAt : 0), 0);
   // Workers that compute on too few cores also use less processor time than their tasks take, but they use all there is.
   const mostlyWait = program.busyCores < Math.min(kernelMs / spanMs / 2, 0.6 * cores);
   const hardwareGpus = gpus.filter(({ label }) => !label.software).length;
-  return mostlyWait ? Infinity : cores - (hardwareGpus > 0 ? hardwareGpus + 1 : 0);
+  return {
+    spareCores: cores - (hardwareGpus > 0 ? hardwareGpus + 1 : 0),
+    leastMsOnCores: mostlyWait ? (program.busyCores * spanMs) / cores : Infinity,
+  };
 }
 
 /** A prediction is the real time in the ratio of two replays, so that what both leave out matters less. */
@@ -71,8 +78,8 @@ function predictionOf({ ms, threadMs }: Outcome, unchanged: Outcome, spanMs: num
 }
 
 function byMerit(a: Prediction, b: Prediction): number {
-  const isPreferred = ({ isAvailable, gain }: Prediction): number =>
-    Number(isAvailable && gain >= LEAST_PREFERRED_GAIN);
+  const isPreferred = ({ change, isAvailable, gain }: Prediction): number =>
+    Number(isAvailable && change !== "warm" && gain >= LEAST_PREFERRED_GAIN);
   return isPreferred(b) - isPreferred(a) || b.gain - a.gain;
 }
 
@@ -102,13 +109,17 @@ function predict(journal: Journal, spanMs: number, isSimulated: boolean): Advice
   if (!(Math.max(replayedMs / spanMs, spanMs / replayedMs) <= MOST_ERROR))
     return withheld("its replay is too far from the real time to be trusted", replayedMs);
 
+  const [{ cpu }] = hosts;
   const baseline: Baseline = {
     ms: spanMs,
     core: unchanged.core,
     run,
     scenario,
     hasTransfers: transfers.some(({ from, to, isFill }) => from !== to && !isFill),
-    mostWorkers: isSimulated ? Infinity : mostWorkersOf(journal, hosts, spanMs),
+    ...(isSimulated ? { spareCores: Infinity, leastMsOnCores: 0 } : coresOf(journal, hosts, spanMs)),
+    startUpMsPerWorker:
+      run.jobTimes.on(cpu).workerStartMs === undefined ? (devices[cpu.like].executor.startMsPerLane ?? 0) : 0,
+    localAgents: settings.cluster?.localAgents,
     // A GPU's default budget is nearly all that it has.
     mostMemory: { gpuMemory: settings.gpuMemory === undefined ? 0 : Infinity, hostMemory: 0.75 * totalmem() },
     isSimulated,

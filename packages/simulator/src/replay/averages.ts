@@ -23,10 +23,12 @@ export function median(values: readonly number[]): number | undefined {
   return Float64Array.from(values).toSorted()[values.length >> 1];
 }
 
-/** The mean without the largest twentieth. Latencies have a long tail, which counts, and a few stalls, which should not. */
+/**
+ * The mean of the known values, without their largest twentieth. Latencies have a long tail, which counts, and a few
+ * stalls, which should not.
+ */
 export function trimmedMean(values: readonly number[]): number | undefined {
-  const kept = Float64Array.from(values)
-    .toSorted()
-    .subarray(0, values.length - Math.ceil((values.length - 1) / 20));
+  const known = Float64Array.from(values.filter((value) => !Number.isNaN(value))).toSorted();
+  const kept = known.subarray(0, known.length - Math.ceil((known.length - 1) / 20));
   return kept.length > 0 ? Math.max(0, kept.reduce((sum, value) => sum + value, 0) / kept.length) : undefined;
 }

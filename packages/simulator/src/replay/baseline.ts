@@ -20,8 +20,14 @@ export interface Baseline extends Prospect {
   readonly run: RecordedRun;
   readonly scenario: Scenario;
   readonly hasTransfers: boolean;
-  /** How many workers the program's machine has cores for. There is no limit to workers that mostly wait. */
-  readonly mostWorkers: number;
+  /** How many workers the program's machine has a core each for. */
+  readonly spareCores: number;
+  /** If its workers mostly wait, and so need no core each: the least time in which its cores could do their work. */
+  readonly leastMsOnCores: number;
+  /** How long each worker took to start, if they all started before the run. */
+  readonly startUpMsPerWorker: number;
+  /** The N of `local:N`. */
+  readonly localAgents: number | undefined;
   /** The largest budgets that the program's machine may have room for. */
   readonly mostMemory: { readonly gpuMemory: number; readonly hostMemory: number };
   /** A simulation gets its devices from a description, and not from flags. */
@@ -34,7 +40,7 @@ export function countersOf(core: Core, { label }: DeviceModel): Device["counters
 }
 
 export function usedDevices({ scenario, core }: Baseline): DeviceModel[] {
-  return devicesOf(scenario.hosts).filter((device) => countersOf(core, device).maxInFlight > 0);
+  return devicesOf(scenario.hosts).filter((device) => countersOf(core, device).tasks > 0);
 }
 
 export function usedGpus(baseline: Baseline): GpuModel[] {
@@ -47,11 +53,11 @@ export function busiest<T>(items: readonly T[], busyMs: (item: T) => number): T 
 
 /** The first step, and each later one that gains enough over the last that was kept. */
 export function* worthwhile<T>(steps: readonly T[], attempt: (step: T) => Trial): Generator<Trial> {
-  let bestMs = Infinity;
+  let best: Trial | undefined;
   for (const step of new Set(steps)) {
     const trial = attempt(step);
-    if (trial.ms > (1 - LEAST_GAIN) * bestMs) continue;
-    bestMs = trial.ms;
+    if (trial.ms > (1 - LEAST_GAIN) * (best?.ms ?? Infinity) || trial.summary === best?.summary) continue;
+    best = trial;
     yield trial;
   }
 }

@@ -70,12 +70,9 @@ export class DeviceTimes {
     traffic: Traffic,
   ) {
     const observed = observe(tasks, preparations);
-    const alone = observed.filter(({ task, freeAt, isCold }) => !isCold && freeAt <= task.job.launchedAt);
-    const wakeMs = trimmedMean(alone.map(({ task: { job } }) => job.startedAt - job.launchedAt)) ?? traits.launchMs / 2;
-    // The jobs of one launch are reported together, when the last has ended.
-    const lastOfLaunch = observed.filter((_, at) => !observed[at + 1]?.task.job.joins);
-    const reportMs = trimmedMean(lastOfLaunch.map(({ task }) => (task.settledAt as number) - task.job.endedAt)) ?? 0;
-    this.roundTripMs = wakeMs + reportMs;
+    const wakeMs = wakeMsOf(observed) ?? traits.launchMs / 2;
+    this.roundTripMs = wakeMs + (reportMsOf(observed) ?? traits.launchMs / 2);
+    this.workerStartMs = workerStartMsOf(preparations, observed.at(0)?.task.job.launchedAt ?? Infinity);
 
     const longestOverheadMs = LONGEST_OVERHEAD_MS + traffic.largestBytes * traffic.msPerByte;
     const warmed = new Set<string>();
@@ -100,12 +97,28 @@ export class DeviceTimes {
     const stagingMs = Math.min(Math.max(0, overheadMs - launches * traits.launchMs), traffic.bytes * traffic.msPerByte);
     this.launchMs = launches > 0 ? (overheadMs - stagingMs) / launches : 0;
     this.msPerByte = traffic.bytes > 0 ? stagingMs / traffic.bytes : 0;
-
-    const launchedAt = observed[0]?.task.job.launchedAt;
-    const starts = preparations.filter((each) => each.preparation === "starting" && each.startedAt >= launchedAt);
-    const times = starts.map(({ startedAt }) => startedAt);
-    this.workerStartMs = times.length > 1 ? (Math.max(...times) - Math.min(...times)) / (times.length - 1) : undefined;
   }
+}
+
+/** From a launch on an idle lane to the start of its kernel. */
+function wakeMsOf(observed: readonly Observed[]): number | undefined {
+  const alone = observed.filter(({ task, freeAt, isCold }) => !isCold && freeAt <= task.job.launchedAt);
+  return trimmedMean(alone.map(({ task: { job } }) => job.startedAt - job.launchedAt));
+}
+
+/** From the end of a launch's last job, with which the others are reported, until the core hears of it. */
+function reportMsOf(observed: readonly Observed[]): number | undefined {
+  const last = observed.filter((_, at) => !observed[at + 1]?.task.job.joins);
+  return trimmedMean(last.map(({ task: { job } }) => job.reportedAt - job.endedAt));
+}
+
+/** The program's thread makes the workers' threads one after another, and none runs a job until it has made them all. */
+function workerStartMsOf(preparations: readonly PreparationEntry[], firstLaunchAt: number): number | undefined {
+  const starts = preparations.filter(
+    ({ preparation, startedAt }) => preparation === "starting" && startedAt >= firstLaunchAt,
+  );
+  const times = starts.map(({ startedAt }) => startedAt);
+  return times.length > 1 ? (Math.max(...times) - Math.min(...times)) / (times.length - 1) : undefined;
 }
 
 function keyOf({ work, job }: RanTask): string {

@@ -35,6 +35,37 @@ function append<T>(lists: Map<string, T[]>, key: string, value: T): void {
   if (!lists.get(key)?.push(value)) lists.set(key, [value]);
 }
 
+/** For how long a transfer alone held its channel, and whether it began a train. */
+interface Share {
+  readonly transfer: TransferEntry;
+  readonly ms: number;
+  readonly isFirst: boolean;
+}
+
+/** The trains, by the ends of their first transfers, and each transfer's share of its train. */
+function trainsOf(
+  transfers: readonly TransferEntry[],
+  hostOf: (space: number) => string,
+): { trains: Map<string, Train[]>; shares: Share[] } {
+  const trains = new Map<string, Train[]>();
+  const latest = new Map<string, Train>();
+  const shares = transfers
+    .toSorted((a, b) => a.endedAt - b.endedAt)
+    .map((transfer) => {
+      const channel = channelOf(transfer.from, transfer.to, hostOf, String);
+      let train = latest.get(channel);
+      if (!train || train.endedAt < transfer.requestedAt) {
+        latest.set(channel, (train = { first: transfer, bytes: 0, endedAt: transfer.startedAt }));
+        append(trains, keyOf(transfer), train);
+      }
+      // Transfers that overlap share their channel, so each moment counts for only one of them.
+      const ms = transfer.endedAt - Math.max(transfer.startedAt, train.endedAt);
+      [train.bytes, train.endedAt] = [train.bytes + transfer.bytes, transfer.endedAt];
+      return { transfer, ms, isFirst: train.first === transfer };
+    });
+  return { trains, shares };
+}
+
 /**
  * The part of a train's time that does not grow with its bytes, from the typical times of the shorter trains and of the
  * longer. It is 0 if they are all alike.
@@ -62,28 +93,12 @@ export class LinkTimes {
   constructor(transfers: readonly TransferEntry[], hosts: readonly HostModel[]) {
     const hostIds = new Map(hosts.flatMap((host) => spacesOf(host).map(({ like }) => [like, host.memory.id])));
     const hostOf = (space: number): string => hostIds.get(space) as string;
-    const trains = new Map<string, Train[]>();
-    const latest = new Map<string, Train>();
-    const shares = transfers
-      .toSorted((a, b) => a.endedAt - b.endedAt)
-      .map((transfer) => {
-        const channel = channelOf(transfer.from, transfer.to, hostOf, String);
-        let train = latest.get(channel);
-        if (!train || train.endedAt < transfer.requestedAt) {
-          latest.set(channel, (train = { first: transfer, bytes: 0, endedAt: transfer.startedAt }));
-          append(trains, keyOf(transfer), train);
-        }
-        // Transfers that overlap share their channel, so each moment counts for only one of them.
-        const ms = transfer.endedAt - Math.max(transfer.startedAt, train.endedAt);
-        [train.bytes, train.endedAt] = [train.bytes + transfer.bytes, transfer.endedAt];
-        return { transfer, ms, isFirst: train.first === transfer };
-      });
-
+    const { trains, shares } = trainsOf(transfers, hostOf);
     const fixedMs = new Map<string, number>();
     for (const [key, each] of trains) {
       fixedMs.set(key, fixedMsOf(each));
       const requestMs = trimmedMean(each.map(({ first }) => first.startedAt - first.requestedAt)) as number;
-      const afterMs = trimmedMean(each.map(({ first }) => first.reportedAt - first.endedAt)) as number;
+      const afterMs = trimmedMean(each.map(({ first }) => first.reportedAt - first.endedAt)) ?? 0;
       this.#latencies.set(key, { beforeMs: requestMs + (fixedMs.get(key) as number), afterMs });
     }
     for (const { transfer, ms: sharedMs, isFirst } of shares) {

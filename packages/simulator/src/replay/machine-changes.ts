@@ -6,6 +6,7 @@ import {
   type Baseline,
   busiest,
   countersOf,
+  LEAST_GAIN,
   type Prospect,
   type Trial,
   usedDevices,
@@ -33,14 +34,14 @@ function withWorkers({ scenario }: Baseline, cpus: readonly DeviceModel[], lanes
 
 /** Tries twice and ten times as many workers, and as many as there are cores for. */
 export function* moreWorkers(baseline: Baseline): Generator<Trial> {
-  const { core, mostWorkers } = baseline;
+  const { core, spareCores, leastMsOnCores, startUpMsPerWorker } = baseline;
   const used = usedDevices(baseline).filter(({ label }) => label.kind === "cpu");
   const cpu = busiest(used, (device) => countersOf(core, device).busyMs);
   if (!cpu) return;
   const { lanes } = cpu.traits;
   const isRemote = cpu.label.agent !== undefined;
   const cpus = isRemote ? used.filter(({ label }) => label.agent !== undefined) : [cpu];
-  const steps = [2 * lanes, Math.min(isRemote ? Infinity : mostWorkers, 10 * lanes), 10 * lanes]
+  const steps = [2 * lanes, Math.min(isRemote ? Infinity : spareCores, 10 * lanes), 10 * lanes]
     .map((count) => Math.min(count, MAX_WORKERS))
     .filter((count) => count > lanes)
     .toSorted((a, b) => a - b);
@@ -54,8 +55,15 @@ export function* moreWorkers(baseline: Baseline): Generator<Trial> {
       const how = "for millrace agent, on machines with that many cores";
       return { ...trial, summary: `${workers} CPU workers on each agent`, how, isAvailable: false };
     }
-    const isAvailable = workers <= mostWorkers;
-    const how = isAvailable ? undefined : "on a machine with that many cores to spare";
+    const isAvailable = workers <= spareCores || ms >= leastMsOnCores;
+    const startUpMs = Math.round((workers - lanes) * startUpMsPerWorker);
+    const caveats = [
+      ...(startUpMs > LEAST_GAIN * baseline.ms
+        ? [`which take about ${startUpMs} ms longer to start before the run`]
+        : []),
+      ...(isAvailable ? [] : ["on a machine with that many cores to spare"]),
+    ];
+    const how = caveats.join(", ") || undefined;
     return { ...trial, summary: `${workers} CPU workers`, options: { workers }, how, isAvailable };
   });
 }
@@ -111,7 +119,12 @@ export function* anotherAgent(baseline: Baseline): Generator<Trial> {
   };
   const how = `with one more machine like ${model.cpu.label.agent}`;
   const { ms } = baseline.replayWith({ hosts: [...hosts, twin] });
-  const flag = baseline.isSimulated ? undefined : `--agents ${hosts.length}`;
+  const { isSimulated, localAgents } = baseline;
+  const flag = isSimulated
+    ? undefined
+    : localAgents
+      ? `--cluster local:${localAgents + 1}`
+      : `--agents ${hosts.length}`;
   yield { change: "agent", summary: "another agent", flag, how, isAvailable: false, ms };
 }
 

@@ -39,7 +39,7 @@ export function* fasterKernel(baseline: Baseline): Generator<Trial> {
 
 export function* warmStart(baseline: Baseline): Generator<Trial> {
   if (usedDevices(baseline).every((device) => baseline.run.jobTimes.on(device).warmUpMs.isEmpty)) return;
-  const how = "in a program that uses one runtime for many runs";
+  const how = "that is paid once for each runtime, so give a run more work, or keep one runtime for many runs";
   const { ms } = baseline.replayWith({ isWarm: true });
   yield { change: "warm", summary: "kernels compiled and workers started beforehand", how, isAvailable: true, ms };
 }

@@ -84,7 +84,7 @@ class Program implements TaskCounter {
         { ...UNCONSTRAINED, scope, priority, on },
         entry.index >= 0 ? this : undefined,
       );
-      const after = entry.after.map((other) => this.#tasks.get(other));
+      const after = entry.after.concat(entry.throttledBy).map((other) => this.#tasks.get(other));
       this.#tasks.set(entry, graph.add(task, after));
       for (const buffer of entry.buffers) this.#noteDisposal(buffer);
       for (const buffer of this.#disposals.get(entry) ?? []) graph.dispose(operandOf(buffer));

@@ -102,7 +102,7 @@ export class StandIns {
     const plan = kernelOf(name, modes, kernel, reductions);
     // It is known to succeed, so even its first tasks may share a launch.
     for (const { proven } of this.core.devices) proven.add(plan);
-    const work = new Work(name, modes, { kernel: plan });
+    const work = new Work(name, modes, { kernel: plan, isLeaf: true });
     this.#kernels.set(entry, work);
     return work;
   }
