@@ -14,6 +14,8 @@ export type Body = (
 
 /** How much of a line is quoted on each side of the place that threw. A minified body is all on one line. */
 const QUOTED_COLUMNS = 100;
+/** What has been put before a function's or a method's source to make it an expression. */
+const WRAPPER = /^(?:\(|Object\.values\(\{ )/;
 
 /** Gives the error of an inline body a `sourceLine`, the code that threw it, since its stack names no file to look in. */
 export function withSourceLine(body: CpuBody | undefined, thrown: Thrown): Thrown {
@@ -21,7 +23,8 @@ export function withSourceLine(body: CpuBody | undefined, thrown: Thrown): Throw
   const [, line, column] = /inline-cpu-body:(\d+):(\d+)/.exec(thrown.error.stack ?? "")?.map(Number) ?? [];
   const text: string | undefined = body.source.split("\n")[line - 1];
   if (text === undefined) return thrown;
-  const value = text.slice(Math.max(0, column - QUOTED_COLUMNS), column + QUOTED_COLUMNS).trim();
+  const wrapper = line === 1 ? (WRAPPER.exec(text)?.[0].length ?? 0) : 0;
+  const value = text.slice(Math.max(wrapper, column - QUOTED_COLUMNS), column + QUOTED_COLUMNS).trim();
   return { ...thrown, properties: { sourceLine: { value }, ...thrown.properties } };
 }
 

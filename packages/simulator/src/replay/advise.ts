@@ -18,7 +18,7 @@ import type { RecordedRun, Scenario } from "./scenario.js";
 export const MOST_TASKS = 250_000;
 /** A replay that is further than this factor from the run has missed something, which a change might not touch. */
 const MOST_ERROR = 1.5;
-/** A change that is available goes before the others if it gains this much, unless it helps only a later run. */
+/** A change that is available goes before the others if it gains this much. */
 const LEAST_PREFERRED_GAIN = 0.1;
 
 /** If the program's thread is busy for this share of a run, the time that is not accounted for is taken to be its too. */
@@ -77,10 +77,14 @@ function predictionOf({ ms, threadMs }: Outcome, unchanged: Outcome, spanMs: num
   return Math.max((spanMs * ms) / unchanged.ms, threadScale * threadMs);
 }
 
-function byMerit(a: Prediction, b: Prediction): number {
-  const isPreferred = ({ change, isAvailable, gain }: Prediction): number =>
-    Number(isAvailable && change !== "warm" && gain >= LEAST_PREFERRED_GAIN);
-  return isPreferred(b) - isPreferred(a) || b.gain - a.gain;
+/** The best first. A warm runtime helps only a later run, so it never goes before a change that is available for this one. */
+function ranked(helpful: readonly Prediction[]): Prediction[] {
+  const byGain = helpful.toSorted((a, b) => b.gain - a.gain);
+  const leastGain = byGain.at(0)?.change === "warm" ? 0 : LEAST_PREFERRED_GAIN;
+  const preferred = byGain.filter(
+    ({ change, isAvailable, gain }) => isAvailable && change !== "warm" && gain >= leastGain,
+  );
+  return [...new Set([...preferred, ...byGain])];
 }
 
 function predict(journal: Journal, spanMs: number, isSimulated: boolean): Advice {
@@ -130,10 +134,9 @@ function predict(journal: Journal, spanMs: number, isSimulated: boolean): Advice
   };
   const predictions = CHANGES.flatMap((change) => [...change(baseline)])
     .filter(({ ms }) => !Number.isNaN(ms))
-    .map(({ ms, ...trial }) => ({ ...trial, predictedMs: ms, gain: 1 - ms / spanMs }))
-    .toSorted(byMerit);
+    .map(({ ms, ...trial }) => ({ ...trial, predictedMs: ms, gain: 1 - ms / spanMs }));
   return {
-    helpful: predictions.filter(({ gain }) => gain >= LEAST_GAIN),
+    helpful: ranked(predictions.filter(({ gain }) => gain >= LEAST_GAIN)),
     unhelpful: predictions.filter(({ gain }) => gain < LEAST_GAIN),
     replayedMs,
   };
