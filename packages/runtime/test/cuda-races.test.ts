@@ -29,7 +29,8 @@ function openCards(model = {}) {
   const shared = { driver, copier, registrations: new Registrations(), servers: [], now: () => clock.ms };
   const cards = driver.cards().map((description) => {
     const [commands, replies] = [[], []];
-    const connection = { receive: () => commands.shift(), reply: (reply) => replies.push(reply) };
+    const reply = (each) => each.type === "compiled" || replies.push(each);
+    const connection = { receive: () => commands.shift(), reply };
     const server = new CardServer(connection, {}, description, new SharedArrayBuffer(KiB), shared);
     shared.servers.push(server);
     onTestFinished(() => server.close());

@@ -147,11 +147,7 @@ export class UserTask implements PublicTask {
     let resolve!: (value: T) => void;
     let reject!: (error: unknown) => void;
     const promise = new WatchedPromise<T>((...ends) => ([resolve, reject] = ends));
-    let resume: (() => void) | undefined;
-    promise.onThen = (isCallback) => {
-      if (this.status === "pending" && !(resume && isCallback))
-        resume = this.#context.noteWaiting(this.#subject, isCallback);
-    };
+    const resume = this.#context.core.graph.tracers && this.#traceWaitsFor(promise);
     this.#whenSettled(() => {
       resume?.();
       try {
@@ -163,6 +159,19 @@ export class UserTask implements PublicTask {
       }
     });
     return promise;
+  }
+
+  /** Tells the tracers if the program waits for the promise. Returns what to call as the task settles. */
+  #traceWaitsFor(promise: WatchedPromise<unknown>): () => void {
+    let resume: (() => void) | undefined;
+    promise.onThen = (isCallback) => {
+      if (!(resume && isCallback)) resume = this.#context.noteWaiting(this.#subject, isCallback);
+    };
+    return () => {
+      // A promise that the program holds must not keep its task alive.
+      promise.onThen = undefined;
+      resume?.();
+    };
   }
 
   #returnedValue(): unknown {
