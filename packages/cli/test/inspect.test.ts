@@ -85,6 +85,23 @@ describe.concurrent("graph", () => {
   });
 });
 
+test("graph keeps the edges of a built-in whose buffers are empty", async () => {
+  const tasks = [
+    { id: "before", kernel: "array.fill", buffers: { buffer: "x" }, params: { value: 1 } },
+    { id: "empty", kernel: "array.transpose", buffers: { x: "none", y: "noneAgain" }, after: ["before"] },
+    { id: "later", kernel: "array.fill", buffers: { buffer: "y" }, params: { value: 1 }, after: ["empty"] },
+  ];
+  const buffers = { x: { shape: [2] }, y: { shape: [2] }, none: { shape: [0, 0] }, noneAgain: { shape: [0, 0] } };
+  const { stdout } = await millrace(
+    folderWith({ "graph.json": { version: 1, buffers, tasks } }),
+    "graph",
+    "graph.json",
+  );
+  expect(stdout.match(/"\w+" -> "\w+"/g)).toEqual(
+    expect.arrayContaining(['"before" -> "empty"', '"empty" -> "later"']),
+  );
+});
+
 describe.concurrent("simulate", () => {
   test("plays a graph on a described machine, and writes its views", async () => {
     const folder = folderWith({ "four.json": '{ "version": 1, "gpus": [{ "count": 4 }], } // H100s' });

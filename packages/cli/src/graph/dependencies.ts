@@ -12,6 +12,8 @@ interface Observed {
   /** The tasks that run, with built-ins expanded. Each id starts with the position of its origin in `tasks`. */
   readonly leaves: readonly Leaf[];
   readonly waitsFor: ReadonlyMap<number, readonly number[]>;
+  /** For each of `tasks`, the positions of those that its `after` names. */
+  readonly named: readonly (readonly number[])[];
 }
 
 /** Submits the graph to a simulation, so that the dependencies are the very ones that a run would have. */
@@ -20,6 +22,8 @@ function observe(graph: Graph): Observed {
   const tasks: DiagramNode[] = [];
   const leaves: Leaf[] = [];
   const waitsFor = new Map<number, number[]>();
+  const named: number[][] = [];
+  const positions = new Map<unknown, number>();
   simulation.on("task", (leaf) => leaves.push(leaf));
   simulation.on("dependency", ({ from, to }) => waitsFor.get(to)?.push(from) ?? waitsFor.set(to, [from]));
 
@@ -27,7 +31,10 @@ function observe(graph: Graph): Observed {
     const position = tasks.push({ id: options?.id ?? kernel.name, kernel: kernel.name }) - 1;
     // Without an id, the step of a copy or a fill is named after its place in the order, as in "copy#12".
     const id = (kernel as unknown) === CALLER ? undefined : String(position);
-    return simulation.submit(kernel, buffers, ...([params, { id, after: options?.after }] as never));
+    const task = simulation.submit(kernel, buffers, ...([params, { id, after: options?.after }] as never));
+    named.push((options?.after ?? []).flatMap((earlier) => positions.get(earlier) ?? []));
+    positions.set(task, position);
+    return task;
   };
   const onCall = (kernel: string, { id }: Task): void => {
     const position = tasks.length - 1;
@@ -41,12 +48,12 @@ function observe(graph: Graph): Observed {
     // A task that is too large for the simulated machine has its dependencies all the same.
     if (!(error instanceof MillraceError)) throw error;
   }
-  return { tasks, leaves: leaves.sort((a, b) => a.index - b.index), waitsFor };
+  return { tasks, leaves: leaves.sort((a, b) => a.index - b.index), waitsFor, named };
 }
 
 /** With `expand`, a built-in is shown as its tile tasks. */
 export function inferDependencies(graph: Graph, expand: boolean): Diagram {
-  const { tasks, leaves, waitsFor } = observe(graph);
+  const { tasks, leaves, waitsFor, named } = observe(graph);
   const taskOf = ({ id }: Leaf): number => Number.parseInt(id);
   const nodes = expand
     ? leaves.map((leaf) => ({ id: tasks[taskOf(leaf)].id + leaf.id.replace(/^\d+/, ""), kernel: leaf.kernel }))
@@ -63,7 +70,8 @@ export function inferDependencies(graph: Graph, expand: boolean): Diagram {
     return standsFor.get(index)!;
   }
 
-  const sources = nodes.map(() => new Set<number>());
+  // A built-in whose buffers are empty has no leaves, and so no edges but those that `after` gives it.
+  const sources = nodes.map((_, position) => new Set(expand ? [] : named[position]));
   for (const [position, { index }] of leaves.entries()) {
     for (const source of upstream(index)) if (source !== nodeOf[position]) sources[nodeOf[position]].add(source);
   }
