@@ -14,8 +14,8 @@ import { type HostModel, hostsOf } from "./recorded-machine.js";
 import { type Outcome, replay } from "./replay.js";
 import type { RecordedRun, Scenario } from "./scenario.js";
 
-/** Each replay of this many takes about a second, and there are about ten. */
-export const MOST_TASKS = 250_000;
+/** Each replay of this many takes seconds, and there may be a dozen. */
+const MOST_TASKS = 250_000;
 /** A replay that is further than this factor from the run has missed something, which a change might not touch. */
 const MOST_ERROR = 1.5;
 /** A change that is available goes before the others if it gains this much. */
