@@ -21,6 +21,7 @@ import { mixed } from "./mixed.js";
 import { outOfCore } from "./out-of-core.js";
 import { productKernel } from "./product-kernel.js";
 import { product } from "./product.js";
+import { recordingCosts } from "./recording.js";
 import { reductions } from "./reductions.js";
 import { search } from "./search.js";
 import { shapes } from "./shapes.js";
@@ -63,6 +64,7 @@ export const WORKLOADS: readonly Workload[] = [
   clusterLoss,
   clusterProduct,
   clusterGpu,
+  recordingCosts,
   advice,
   adviceGpu,
   adviceCluster,

@@ -1,5 +1,6 @@
 import { defineKernel, type Runtime } from "@millrace/library";
 import { chainedTask, emptyTasks, ONE_WORKER, smallBuffers } from "../data/empty-tasks.js";
+import { liveBytes } from "../harness/live-bytes.js";
 import { expectEqual, perTask } from "../harness/trial.js";
 import type { Workload } from "../harness/workload.js";
 
@@ -12,12 +13,6 @@ const hold = defineKernel({
   buffers: { gate: { access: "read", type: "i32" }, held: { access: "readwrite", type: "f32" } },
   cpu: ({ gate }) => void Atomics.wait(gate, 0, 0),
 });
-
-function liveBytes(): number {
-  globalThis.gc?.();
-  const { heapUsed, arrayBuffers } = process.memoryUsage();
-  return heapUsed + arrayBuffers;
-}
 
 async function bytesForEachWaitingTask(runtime: Runtime, tasks: number): Promise<number> {
   const gate = new Int32Array(new SharedArrayBuffer(4));

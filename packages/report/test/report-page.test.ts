@@ -1,3 +1,4 @@
+import { createSimulation, defineKernel, record } from "@millrace/library";
 import { expect, test } from "vitest";
 import { formatMs } from "../src/page/format.js";
 import { WHEEL_PIXELS_PER_DOUBLING } from "../src/page/gestures.js";
@@ -184,6 +185,23 @@ describePage("the report's timeline", (open) => {
     expect(await page.textContent(".evidence")).toContain(name);
     expect(await page.locator("img").count()).toBe(0);
     expect(await page.title()).toBe(name);
+  });
+
+  test("shows what would help, with its flag, as text that fits a phone", async () => {
+    const name = `<img src=x>${"long".repeat(30)}`;
+    const work = defineKernel({ name, buffers: { x: { access: "write", type: "f32" } }, cost: "3e8", cpu() {} });
+    const simulation = createSimulation({ machine: { version: 1, gpus: [], cpu: { workers: 1 } } });
+    const recording = record(simulation, { simulated: true });
+    for (let task = 0; task < 3; task++) simulation.submit(work, { x: simulation.buffer({ type: "f32", shape: [1] }) });
+    simulation.run();
+    const { page } = await open({ recording }, {}, PHONE);
+    const rows = await page.locator("#advice li").all();
+    expect(await Promise.all(rows.map((row) => row.locator("> *").allTextContents()))).toEqual([
+      ["3 CPU workers", "--workers 3 or workers: 3", "10 ms, 67% less"],
+      ["2 CPU workers", "--workers 2 or workers: 2", "20 ms, 33% less"],
+      [`${name} twice as fast`, "with faster code", "15 ms, 50% less"],
+    ]);
+    expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(PHONE.viewport.width);
   });
 
   test("draws an empty run", async () => {
