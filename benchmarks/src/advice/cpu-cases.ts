@@ -24,6 +24,28 @@ function awaitingLoop(bench: Bench, runtime: Runtime, awaitsEach: boolean): Tria
   });
 }
 
+/** A program that pauses before each submission. One whose `pause` gives no promise never lets the event loop turn. */
+function slowProducer(
+  manner: string,
+  { items, pauseMs, taskMs }: { items: number; pauseMs: number; taskMs: number },
+  pause: (ms: number) => Promise<unknown> | undefined,
+): Case {
+  return {
+    name: `a producer that ${manner}; submitting twice as fast`,
+    change: "program",
+    prepare: (bench) => ({
+      options: { gpus: "none", workers: 2 },
+      trialOn: (runtime, isChanged) =>
+        graphTrial(runtime, { count: items + 1 }, async (submit) => {
+          for (let item = 1; item <= bench.size(items, 3); item++) {
+            await pause(isChanged ? pauseMs / 2 : pauseMs);
+            submit(wait, 0, item, taskMs);
+          }
+        }),
+    }),
+  };
+}
+
 export const CPU_CASES: readonly Case[] = [
   {
     name: "a long task and then many short ones; more workers",
@@ -97,36 +119,11 @@ export const CPU_CASES: readonly Case[] = [
       return { options: { gpus: "none", workers: halfTheCores(bench) }, trialOn };
     },
   },
-  {
-    name: "a producer that sleeps; submitting twice as fast",
-    change: "program",
-    prepare(bench) {
-      const items = bench.size(20, 3);
-      const trialOn = (runtime: Runtime, isChanged: boolean): Trial =>
-        graphTrial(runtime, { count: items + 1 }, async (submit) => {
-          for (let item = 1; item <= items; item++) {
-            await sleep(isChanged ? 8 : 16);
-            submit(wait, 0, item, 10);
-          }
-        });
-      return { options: { gpus: "none", workers: 2 }, trialOn };
-    },
-  },
-  {
-    name: "a producer that computes; submitting twice as fast",
-    change: "program",
-    prepare(bench) {
-      const items = bench.size(30, 3);
-      const trialOn = (runtime: Runtime, isChanged: boolean): Trial =>
-        graphTrial(runtime, { count: items + 1 }, (submit) => {
-          for (let item = 1; item <= items; item++) {
-            for (const until = performance.now() + (isChanged ? 5 : 10); performance.now() < until;);
-            submit(wait, 0, item, 1);
-          }
-        });
-      return { options: { gpus: "none", workers: 2 }, trialOn };
-    },
-  },
+  slowProducer("sleeps", { items: 20, pauseMs: 16, taskMs: 10 }, sleep),
+  slowProducer("computes", { items: 30, pauseMs: 10, taskMs: 1 }, (ms) => {
+    for (const until = performance.now() + ms; performance.now() < until;);
+    return undefined;
+  }),
   {
     name: "sweeps over data that spill to disk; a larger budget",
     change: "hostMemory",

@@ -1,6 +1,5 @@
 import type { Runtime, RuntimeOptions } from "@millrace/library";
 import { driverOf, ONE_WORKER, startCluster, withProcesses } from "../cluster/agents.js";
-import type { Bench } from "../harness/bench.js";
 import type { Trial } from "../harness/trial.js";
 import type { Workload } from "../harness/workload.js";
 import { CPU_CASES } from "./cpu-cases.js";
@@ -10,33 +9,27 @@ import { type Case, COLUMNS, holdAgainstRerun, targetOf } from "./method.js";
 
 const ON_AGENTS = { name: "chains on one agent; another agent", change: "agent" } as const;
 
-async function runCases(bench: Bench, cases: readonly Case[]): Promise<void> {
-  bench.note("All times are the spans of recorded runs. The replay is the simulator's with nothing changed.");
-  for (const each of cases.filter((one) => bench.wants(targetOf(one).of))) {
-    await bench.part(each.name, () => holdAgainstRerun(bench, each, each.prepare(bench)));
-  }
+function workloadOf(name: string, where: string, cases: readonly Case[]): Workload {
+  return {
+    name,
+    summary: `a recording's predictions against real reruns, on ${where}`,
+    columns: COLUMNS,
+    targets: cases.map(targetOf),
+    async run(bench) {
+      bench.note("All times are the spans of recorded runs. The replay is the simulator's with nothing changed.");
+      for (const each of cases.filter((one) => bench.wants(targetOf(one).of))) {
+        await bench.part(each.name, () => holdAgainstRerun(bench, each, each.prepare(bench)));
+      }
+    },
+  };
 }
 
-export const advice: Workload = {
-  name: "advice",
-  summary: "a recording's predictions against real reruns, on CPU workers",
-  columns: COLUMNS,
-  targets: CPU_CASES.map(targetOf),
-  run: (bench) => runCases(bench, CPU_CASES),
-};
-
-export const adviceGpu: Workload = {
-  name: "advice-gpu",
-  summary: "the same on a GPU",
-  needsGpu: true,
-  columns: COLUMNS,
-  targets: GPU_CASES.map(targetOf),
-  run: (bench) => runCases(bench, GPU_CASES),
-};
+export const advice = workloadOf("advice", "CPU workers", CPU_CASES);
+export const adviceGpu: Workload = { ...workloadOf("advice-gpu", "a GPU", GPU_CASES), needsGpu: true };
 
 export const adviceCluster: Workload = {
   name: "advice-cluster",
-  summary: "the same on agents",
+  summary: "a recording's predictions against real reruns, on agents",
   columns: COLUMNS,
   targets: [targetOf(ON_AGENTS)],
   run: (bench) =>

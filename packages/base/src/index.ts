@@ -45,6 +45,7 @@ export {
 export { type ErrorCode, messageOf, MillraceError } from "./errors.js";
 export { compileExpression, type Evaluator, substituteNames } from "./expression.js";
 export { OPENING_LENGTH, wrongFormat } from "./format-names.js";
+export { getOrInsert } from "./get-or-insert.js";
 export { Heap } from "./heap.js";
 export { Queue } from "./queue.js";
 export { serialName } from "./serial-name.js";

@@ -3,7 +3,7 @@ import type { TaskEvent, TransferEvent } from "@millrace/runtime";
 import type { Track } from "./tracks.js";
 import { type PageData, type PageMemory, STATUSES, type TaskColumns } from "./page/data.js";
 import type { Problem } from "./problems.js";
-import { extentOf, groupBy, isDevice, type Run, type Span } from "./run.js";
+import { extentOf, groupBy, isDevice, type Run } from "./run.js";
 import { type TaskGraph, taskGraphOf } from "./task-graph.js";
 
 /** The views of a run that its page is made from. */
@@ -18,22 +18,6 @@ export interface PageParts {
 /** Nanoseconds are fine enough, and more digits would only make the page larger. */
 function rounded(ms: number): number {
   return Math.round(ms * 1e6) / 1e6;
-}
-
-/** The run's extent, widened to take in the tasks that failed before they could start. */
-function timelineExtentOf(run: Run): Span {
-  return extentOf({ ...run, tasks: run.tasks.map((task) => (task.status === "failed" ? asIfRun(task) : task)) });
-}
-
-function asIfRun(task: TaskEvent): TaskEvent {
-  return task.device === undefined ? { ...task, device: "" } : task;
-}
-
-/** Each task's predecessors, by its index. The run's own graph leaves out the tasks that never ran, and this does not. */
-function predecessorsOf(run: Run, graph: TaskGraph): Map<number, readonly TaskEvent[]> {
-  const allRan = run.tasks.every(({ device }) => device !== undefined);
-  const { predecessors } = allRan ? graph : taskGraphOf(run, run.tasks);
-  return new Map(Array.from(predecessors, ([{ index }, tasks]) => [index, tasks]));
 }
 
 function memoryOf(run: Run, timeOf: (time: number) => number): PageMemory[] {
@@ -54,7 +38,7 @@ function memoryOf(run: Run, timeOf: (time: number) => number): PageMemory[] {
 
 function taskColumnsOf(
   run: Run,
-  predecessors: ReadonlyMap<number, readonly TaskEvent[]>,
+  predecessors: TaskGraph["predecessors"],
   problems: readonly Problem[],
   intern: (name: string) => number,
 ): TaskColumns {
@@ -65,10 +49,11 @@ function taskColumnsOf(
   }
   const shared = new Set(run.devices.filter(({ workers }) => workers > 1).map(({ id }) => id));
   const submissions = tasks.map((task) => run.submissionOf(task));
-  const waitMs = tasks.map(({ index, device, startedAt }, span) => {
+  const waitMs = tasks.map((task, span) => {
+    const { device, startedAt } = task;
     const submittedAt = submissions[span]?.submittedAt;
     if (device === undefined || submittedAt === undefined) return null;
-    const readyAt = Math.max(submittedAt, predecessors.get(index)?.[0].endedAt ?? -Infinity);
+    const readyAt = Math.max(submittedAt, predecessors.get(task)?.[0].endedAt ?? -Infinity);
     return rounded(Math.max(0, startedAt - readyAt));
   });
   return {
@@ -89,15 +74,16 @@ function taskColumnsOf(
 }
 
 export function pageDataOf(run: Run, { tracks, graph, kernels, problems }: PageParts): PageData {
-  const extent = timelineExtentOf(run);
+  // A task that failed before it could start has a mark on the timeline too.
+  const shown = run.tasks.filter(({ device, status }) => device !== undefined || status === "failed");
+  const extent = extentOf(run, shown);
   const timeOf = (time: number): number => rounded(time - extent.startedAt);
   const names = new Map(kernels.map((name, index) => [name, index]));
   const intern = (name: string): number => names.get(name) ?? names.set(name, names.size).size - 1;
 
   const events = [...run.tasks, ...run.transfers];
-  const keyOf = (event: TaskEvent | TransferEvent): number | TransferEvent => ("kernel" in event ? event.index : event);
-  const indices = new Map(events.map((event, index) => [keyOf(event), index]));
-  const spanOf = (event: TaskEvent | TransferEvent): number => indices.get(keyOf(event)) as number;
+  const indices = new Map(events.map((event, index) => [event, index]));
+  const spanOf = (event: TaskEvent | TransferEvent): number => indices.get(event) as number;
   const spans = {
     start: events.map(({ startedAt }) => timeOf(startedAt)),
     end: events.map(({ endedAt }) => timeOf(endedAt)),
@@ -107,12 +93,13 @@ export function pageDataOf(run: Run, { tracks, graph, kernels, problems }: PageP
     ),
   };
 
-  const predecessors = predecessorsOf(run, graph);
+  // The run's own graph leaves out the tasks that never ran, but those can be pinned too.
+  const { predecessors } = run.tasks.every(({ device }) => device !== undefined) ? graph : taskGraphOf(run, run.tasks);
   const fetches = groupBy(run.transfers, (transfer) => transfer.task);
   const edges = { from: [] as number[], to: [] as number[] };
   for (const [span, task] of run.tasks.entries()) {
     const inputs = (fetches.get(task.index) ?? []).filter(({ startedAt }) => startedAt <= task.startedAt);
-    for (const needed of [...(predecessors.get(task.index) ?? []), ...inputs]) {
+    for (const needed of [...(predecessors.get(task) ?? []), ...inputs]) {
       edges.from.push(spanOf(needed));
       edges.to.push(span);
     }

@@ -7,7 +7,7 @@ export interface RunDevice {
   readonly workers: number;
 }
 
-export interface TaskBuffer {
+export interface BufferUse {
   readonly name: string;
   readonly access: "read" | "write" | "readwrite" | "commute" | "accumulate";
   readonly bytes: number;
@@ -16,7 +16,7 @@ export interface TaskBuffer {
 /** What is known of a task from before it ran. */
 export interface Submission {
   readonly submittedAt: number;
-  readonly buffers: readonly TaskBuffer[];
+  readonly buffers: readonly BufferUse[];
 }
 
 export interface Preparation extends Span {
@@ -74,10 +74,10 @@ export function tasksThatRan(run: Run): TaskEvent[] {
 }
 
 /** From the first fetch, transfer or kernel to the end of the last. */
-export function extentOf(run: Run): Span {
+export function extentOf(run: Run, tasks: readonly TaskEvent[] = tasksThatRan(run)): Span {
   let startedAt = Infinity;
   let endedAt = -Infinity;
-  for (const span of [...tasksThatRan(run), ...run.transfers]) {
+  for (const span of [...tasks, ...run.transfers]) {
     startedAt = Math.min(startedAt, span.startedAt, "enteredAt" in span ? span.enteredAt : Infinity);
     endedAt = Math.max(endedAt, span.endedAt);
   }

@@ -1,4 +1,4 @@
-import { type BoxEntry, BoxIndex } from "@millrace/base";
+import { type BoxEntry, BoxIndex, getOrInsert } from "@millrace/base";
 import type { Space } from "@millrace/memory";
 import { type Operand, viewOf } from "@millrace/scheduler";
 import type { BufferEntry, TaskEntry } from "./entries.js";
@@ -31,11 +31,7 @@ export class BufferLog {
     return this.#entries.get(operand);
   }
 
-  readonly entryOf = (operand: Operand): BufferEntry => {
-    let entry = this.#entries.get(operand);
-    if (!entry) this.#entries.set(operand, (entry = this.#describe(operand)));
-    return entry;
-  };
+  readonly entryOf = (operand: Operand): BufferEntry => getOrInsert(this.#entries, operand, this.#describe);
 
   noteTileStep(view: Operand, step: TaskEntry): void {
     const state = this.#stateOf(view);
@@ -62,14 +58,14 @@ export class BufferLog {
   }
 
   #stateOf(operand: Operand): TileState {
-    let state = this.#tiles.get(operand);
-    if (state) return state;
-    const steps = operand.root ? this.#stateOf(operand.root).steps : new BoxIndex<TileStep>();
-    this.#tiles.set(operand, (state = { steps, own: undefined, awaitsStepsBefore: 0 }));
-    return state;
+    return getOrInsert(this.#tiles, operand, ({ root }) => ({
+      steps: root ? this.#stateOf(root).steps : new BoxIndex<TileStep>(),
+      own: undefined,
+      awaitsStepsBefore: 0,
+    }));
   }
 
-  #describe(operand: Operand): BufferEntry {
+  readonly #describe = (operand: Operand): BufferEntry => {
     const { name, type, shape, bytes, replicas, backing } = operand;
     const heldIn = replicas.flatMap((replica) => (replica && !replica.borrowed ? replica.space.index : []));
     // The only backing besides a root is the snapshot that `write` takes.
@@ -86,7 +82,7 @@ export class BufferLog {
       disposedAfter: undefined,
       arrivedAt: 0,
     };
-  }
+  };
 
   #cutOf(operand: Operand): BufferEntry["cut"] {
     const cut = viewOf(operand)?.cut;

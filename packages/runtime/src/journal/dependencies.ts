@@ -1,3 +1,4 @@
+import { getOrInsert } from "@millrace/base";
 import { READ } from "@millrace/memory";
 import { ACCUMULATES, COMMUTES, Graph, Operand, Task, UPDATE, Work } from "@millrace/scheduler";
 import type { DependencyEvent } from "../types/events.js";
@@ -17,11 +18,10 @@ export function dependenciesOf(entries: readonly TaskEntry[]): DependencyEvent[]
   const edges: [Task, Task][] = [];
   graph.onEdge = (from, to) => edges.push([from, to]);
   const operandOf = (buffer: BufferEntry): Operand =>
-    operands.get(buffer) ?? (operands.set(buffer, new Operand(buffer.name, "u8", [0])).get(buffer) as Operand);
+    getOrInsert(operands, buffer, ({ name }) => new Operand(name, "u8", [0]));
   for (const entry of entries) {
     if (entry.isSpawned) continue;
-    const work = works.get(entry.work) ?? new Work(entry.work.name, entry.work.modes, {});
-    works.set(entry.work, work);
+    const work = getOrInsert(works, entry.work, ({ name, modes }) => new Work(name, modes, {}));
     const after = entry.after.map((other) => tasks.get(other));
     tasks.set(entry, graph.add(new Task(work, entry.buffers.map(operandOf)), after));
   }

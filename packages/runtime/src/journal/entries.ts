@@ -52,6 +52,7 @@ export interface JobEntry {
   readonly expectedMs: number;
   /** Whether it shared the launch of the job before it. */
   readonly joins: boolean;
+  /** The start of the pump that launched it. */
   readonly launchedAt: number;
   /** When the last of its inputs arrived. */
   readonly inputsAt: number;

@@ -1,3 +1,4 @@
+import { getOrInsert } from "@millrace/base";
 import { READ, type Transfer } from "@millrace/memory";
 import {
   BARRIER,
@@ -17,11 +18,11 @@ import type { Context } from "../api/context.js";
 import { Submitter } from "../api/submitter.js";
 import { BufferLog } from "./buffer-log.js";
 import type { BufferEntry, JobEntry, PreparationEntry, TaskEntry, TransferEntry, WorkEntry } from "./entries.js";
+import { PrerequisiteLog } from "./prerequisite-log.js";
 import { ProgramLog } from "./program-log.js";
 
 const NONE: readonly never[] = [];
-/** Tasks that come `after` the same list of more than this many wait for one step in its place, which saves n × m edges. */
-const MOST_AWAITED_DIRECTLY = 32;
+const NO_EDGES = { after: NONE, throttledBy: NONE };
 
 /**
  * Logs what events leave out: the graph as it would be if no task had finished before the last was submitted, what the
@@ -36,10 +37,9 @@ export class Journal implements Tracer {
   readonly #buffers: BufferLog;
   readonly #byIndex = new Map<number, TaskEntry>();
   readonly #works = new WeakMap<Work, WorkEntry>();
-  /** For each recursive task that another comes `after`: a step that waits for all its children. */
-  readonly #joins = new WeakMap<Prerequisite, TaskEntry>();
-  readonly #requests = new WeakMap<Transfer, number>();
-  #latestList: { readonly prerequisites: readonly Prerequisite[]; readonly join: TaskEntry } | undefined;
+  readonly #prerequisites = new PrerequisiteLog(this.#byIndex, (after) => this.#restore(JOIN, NONE, after));
+  /** When the jobs and transfers that are in flight were started. */
+  readonly #startedAt = new Map<Task | Transfer, number>();
   readonly #now: () => number;
   #isPumping = false;
   #pumpedAt = 0;
@@ -63,7 +63,8 @@ export class Journal implements Tracer {
     const { graph } = this.context.core;
     const others = graph.tracers?.filter((tracer) => tracer !== this);
     graph.tracers = others?.length ? others : undefined;
-    this.#latestList = undefined;
+    this.#prerequisites.stop();
+    this.#startedAt.clear();
   }
 
   entryAt(index: number): TaskEntry | undefined {
@@ -73,14 +74,11 @@ export class Journal implements Tracer {
   added(task: Task, after: readonly (Task | undefined)[] | undefined): void {
     const { index, operands, work, constraints } = task;
     const isSpawned = this.#isPumping;
+    // The only other housekeeping returns a loan, which refers to the program's own array or file.
     const isTileStep = work.step?.isHousekeeping && work.step.isPortable;
     if (!isSpawned && !isTileStep) this.#restoreBarriers(task);
     const buffers = operands.map(this.#buffers.entryOf);
-    // Apart from the program's own `after`, only a step that has nothing else to do is given edges that carry order.
-    const isOrdering = work === BARRIER || work === JOIN;
-    const awaited = constraints.after ? this.#awaitedBy(constraints.after) : isOrdering ? this.#entriesAt(after) : NONE;
-    const throttledBy = constraints.after || isOrdering || !after ? NONE : this.#entriesAt(after.filter(isUnsettled));
-    const entry = this.#append(index, work, buffers, { after: awaited, throttledBy }, constraints);
+    const entry = this.#append(index, work, buffers, this.#edgesOf(task, after), constraints);
     this.#byIndex.set(index, entry);
     if (isSpawned) return;
     if (isTileStep) this.#buffers.noteTileStep(operands[0], entry);
@@ -92,18 +90,28 @@ export class Journal implements Tracer {
     if (buffer) buffer.disposedAfter = this.tasks.findLast(({ isSpawned }) => !isSpawned);
   }
 
+  launched(task: Task): void {
+    this.#startedAt.set(task, this.#pumpedAt);
+  }
+
   settled(task: Task): void {
+    const launchedAt = this.#takeStart(task);
     const entry = this.#byIndex.get(task.index);
     if (!entry) return;
     entry.settledAt = this.#now();
     const job = jobOf(task);
     if (job && !Number.isNaN(job.startedAt))
-      entry.job = jobEntryOf(job, entry, this.program.noteReported(job.endedAt, entry.settledAt));
+      entry.job = jobEntryOf(
+        job,
+        entry,
+        launchedAt ?? job.startedAt,
+        this.program.noteReported(job.endedAt, entry.settledAt),
+      );
     this.program.noteSettled(entry, entry.settledAt);
   }
 
   requested(transfer: Transfer): void {
-    this.#requests.set(transfer, this.#isPumping ? this.#pumpedAt : this.#now());
+    this.#startedAt.set(transfer, this.#isPumping ? this.#pumpedAt : this.#now());
   }
 
   transferred(transfer: Transfer, startedAt: number, endedAt: number): void {
@@ -113,7 +121,7 @@ export class Journal implements Tracer {
       to: target.space.index,
       isFill: source.region.store.kind === "fill",
       bytes,
-      requestedAt: this.#requests.get(transfer) ?? startedAt,
+      requestedAt: this.#takeStart(transfer) ?? startedAt,
       startedAt,
       endedAt,
       reportedAt: this.program.noteReported(endedAt, this.#now()),
@@ -140,9 +148,10 @@ export class Journal implements Tracer {
 
   waiting(awaited: Prerequisite | undefined, isCallback: boolean): () => void {
     const { program } = this;
-    if (awaited && isCallback) return () => program.noteCalledBack(this.#entriesOf(awaited));
+    const { entriesOf } = this.#prerequisites;
+    if (awaited && isCallback) return () => program.noteCalledBack(entriesOf(awaited));
     program.noteWaiting();
-    return () => program.noteResumed(awaited && this.#entriesOf(awaited));
+    return () => program.noteResumed(awaited && entriesOf(awaited));
   }
 
   /** Logs the tasks that were submitted before the journal began. */
@@ -173,7 +182,7 @@ export class Journal implements Tracer {
   ): TaskEntry {
     const entry = {
       index,
-      work: this.#works.get(work) ?? this.#describe(work),
+      work: getOrInsert(this.#works, work, workEntryOf),
       buffers,
       after,
       throttledBy,
@@ -190,56 +199,46 @@ export class Journal implements Tracer {
     return entry;
   }
 
-  #awaitedBy(prerequisites: readonly Prerequisite[]): TaskEntry[] {
-    const latest = this.#latestList;
-    const isSame = latest?.prerequisites.length === prerequisites.length;
-    if (isSame && prerequisites.every((each, at) => each === latest.prerequisites[at])) return [latest.join];
-    const entries = prerequisites.flatMap((prerequisite) => {
-      if (!prerequisite.children) return this.#entriesOf(prerequisite);
-      const join = this.#joins.get(prerequisite) ?? this.#restore(JOIN, NONE, this.#entriesOf(prerequisite));
-      this.#joins.set(prerequisite, join);
-      return join;
-    });
-    if (entries.length <= MOST_AWAITED_DIRECTLY) return entries;
-    this.#latestList = { prerequisites, join: this.#restore(JOIN, NONE, entries) };
-    return [this.#latestList.join];
+  /**
+   * The graph is given edges for three reasons: the program's `after`; a barrier's or a join's, which are all that those
+   * steps are for; and to hold the copies into a halo tile back until there is room. The last are no dependencies.
+   */
+  #edgesOf(
+    { work, constraints }: Task,
+    given: readonly (Task | undefined)[] = NONE,
+  ): Pick<TaskEntry, "after" | "throttledBy"> {
+    const prerequisites = this.#prerequisites;
+    if (constraints.after) return { after: prerequisites.awaitedFor(constraints.after), throttledBy: NONE };
+    if (given.length === 0) return NO_EDGES;
+    if (work === BARRIER || work === JOIN) return { after: given.flatMap(prerequisites.entriesOf), throttledBy: NONE };
+    const unsettled = given.filter((task) => task?.outcome === undefined);
+    return { after: NONE, throttledBy: unsettled.flatMap(prerequisites.entriesOf) };
   }
 
-  #entriesAt(tasks: readonly (Task | undefined)[] = NONE): TaskEntry[] {
-    return tasks.flatMap((task) => (task ? this.#entriesOf(task) : []));
-  }
-
-  #entriesOf(prerequisite: Prerequisite): TaskEntry[] {
-    const { index } = prerequisite as Task;
-    const [first, end] = prerequisite.children ?? [index, index + 1];
-    const entries = Array.from({ length: end - first }, (_, offset) => this.#byIndex.get(first + offset));
-    return entries.filter((entry) => entry !== undefined).filter(({ isSpawned }) => !isSpawned);
-  }
-
-  #describe(work: Work): WorkEntry {
-    const { name, modes, kernel, step } = work;
-    const entry = {
-      name,
-      modes,
-      kernel: kernel && {
-        program: kernel.program,
-        concurrency: kernel.concurrency,
-        combines: kernel.reductions.map((reduction) => reduction?.combine.name),
-      },
-      step: step && { readsBack: step.readsBack, stagesTo: step.stagesTo },
-      portable: step?.isPortable ? work : undefined,
-    };
-    this.#works.set(work, entry);
-    return entry;
+  #takeStart(started: Task | Transfer): number | undefined {
+    const at = this.#startedAt.get(started);
+    this.#startedAt.delete(started);
+    return at;
   }
 }
 
-function isUnsettled(task: Task | undefined): boolean {
-  return task?.outcome === undefined;
+function workEntryOf(work: Work): WorkEntry {
+  const { name, modes, kernel, step } = work;
+  return {
+    name,
+    modes,
+    kernel: kernel && {
+      program: kernel.program,
+      concurrency: kernel.concurrency,
+      combines: kernel.reductions.map((reduction) => reduction?.combine.name),
+    },
+    step: step && { readsBack: step.readsBack, stagesTo: step.stagesTo },
+    portable: step?.isPortable ? work : undefined,
+  };
 }
 
-function jobEntryOf(job: ScheduledJob, { buffers, work }: TaskEntry, reportedAt: number): JobEntry {
-  const { launchedAt, startedAt, endedAt } = job;
+function jobEntryOf(job: ScheduledJob, { buffers, work }: TaskEntry, launchedAt: number, reportedAt: number): JobEntry {
+  const { startedAt, endedAt } = job;
   let inputsAt = 0;
   for (let slot = 0; slot < buffers.length; slot++) {
     const { arrivedAt } = buffers[slot];

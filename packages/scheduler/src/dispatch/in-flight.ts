@@ -19,7 +19,6 @@ export class JobsInFlight {
     if (lane.jobs.length === 0) lane.progressAt = this.activity.now;
     job.lane = lane;
     job.phase = "launched";
-    job.launchedAt = this.activity.now;
     lane.jobs.push(job);
     lane.last = job;
     lane.backlogMs += job.predictedMs;

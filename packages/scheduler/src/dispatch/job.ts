@@ -20,7 +20,6 @@ export class ScheduledJob implements Job, TaskJob {
   /** It shares the window slot of the job before it. */
   sharesSlot = false;
   predictedMs = 0;
-  launchedAt = NaN;
   startedAt = NaN;
   endedAt = NaN;
   /** Set if its task is to be cancelled, should it come back unstarted. */

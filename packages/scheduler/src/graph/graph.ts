@@ -116,7 +116,9 @@ export class Graph {
   }
 
   /** Notes that a task has been launched on a lane, where its successors may now queue behind it. */
-  launched({ successors }: Task, lane: TaskLane): void {
+  launched(task: Task, lane: TaskLane): void {
+    const { successors } = task;
+    if (this.tracers) for (const tracer of this.tracers) tracer.launched(task);
     for (let index = 0; index < successors.length; index++) {
       const successor = successors[index];
       countOnLane(successor, lane);

@@ -10,6 +10,7 @@ export interface Tracer {
   /** `after` are the tasks that it must wait for whatever its operands, some of which may have retired. */
   added(task: Task, after: readonly (Task | undefined)[] | undefined): void;
   disposed(operand: Operand): void;
+  launched(task: Task): void;
   /** The task still has its job, if it had one. */
   settled(task: Task): void;
   requested(transfer: Transfer): void;

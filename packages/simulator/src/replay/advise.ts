@@ -61,7 +61,10 @@ function coresOf(
   spanMs: number,
 ): Pick<Baseline, "spareCores" | "leastMsOnCores"> {
   const cores = usableCores();
-  const kernelMs = tasks.reduce((ms, { job }) => ms + (job?.device === cpu.like ? job.endedAt - job.startedAt : 0), 0);
+  const kernelMs = tasks.reduce(
+    (ms, { job }) => ms + (job?.device === cpu.original ? job.endedAt - job.startedAt : 0),
+    0,
+  );
   // Workers that compute on too few cores also use less processor time than their tasks take, but they use all there is.
   const mostlyWait = program.busyCores < Math.min(kernelMs / spanMs / 2, 0.6 * cores);
   const hardwareGpus = gpus.filter(({ label }) => !label.software).length;
@@ -122,7 +125,7 @@ function predict(journal: Journal, spanMs: number, isSimulated: boolean): Advice
     hasTransfers: transfers.some(({ from, to, isFill }) => from !== to && !isFill),
     ...(isSimulated ? { spareCores: Infinity, leastMsOnCores: 0 } : coresOf(journal, hosts, spanMs)),
     startUpMsPerWorker:
-      run.jobTimes.on(cpu).workerStartMs === undefined ? (devices[cpu.like].executor.startMsPerLane ?? 0) : 0,
+      run.jobTimes.on(cpu).workerStartMs === undefined ? (devices[cpu.original].executor.startMsPerLane ?? 0) : 0,
     localAgents: settings.cluster?.localAgents,
     // A GPU's default budget is nearly all that it has.
     mostMemory: { gpuMemory: settings.gpuMemory === undefined ? 0 : Infinity, hostMemory: 0.75 * totalmem() },

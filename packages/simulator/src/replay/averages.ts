@@ -1,3 +1,5 @@
+import { getOrInsert } from "@millrace/base";
+
 /** A mean for each key. */
 export class Means<K> {
   readonly #totals = new Map<K, { sum: number; weight: number }>();
@@ -7,10 +9,9 @@ export class Means<K> {
   }
 
   add(key: K, value: number, weight = 1): void {
-    const total = this.#totals.get(key) ?? { sum: 0, weight: 0 };
+    const total = getOrInsert(this.#totals, key, () => ({ sum: 0, weight: 0 }));
     total.sum += value;
     total.weight += weight;
-    this.#totals.set(key, total);
   }
 
   get(key: K): number | undefined {

@@ -10,13 +10,13 @@ export const LEAST_GAIN = 0.05;
 export type Trial = Omit<Prediction, "predictedMs" | "gain"> & { readonly ms: number };
 
 /** A replay's time, as a prediction of a real run's, and the scheduler that played it. */
-export interface Prospect {
+export interface Forecast {
   readonly ms: number;
   readonly core: Core;
 }
 
 /** The replay in which nothing is changed, and all else that changes are chosen by. */
-export interface Baseline extends Prospect {
+export interface Baseline extends Forecast {
   readonly run: RecordedRun;
   readonly scenario: Scenario;
   readonly hasTransfers: boolean;
@@ -32,7 +32,7 @@ export interface Baseline extends Prospect {
   readonly mostMemory: { readonly gpuMemory: number; readonly hostMemory: number };
   /** A simulation gets its devices from a description, and not from flags. */
   readonly isSimulated: boolean;
-  replayWith(changes: Partial<Scenario>): Prospect;
+  replayWith(changes: Partial<Scenario>): Forecast;
 }
 
 export function countersOf(core: Core, { label }: DeviceModel): Device["counters"] {

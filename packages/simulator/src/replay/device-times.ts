@@ -1,3 +1,4 @@
+import { getOrInsert } from "@millrace/base";
 import type { JobEntry, PreparationEntry, TaskEntry } from "@millrace/runtime/engine";
 import { Means, median, trimmedMean } from "./averages.js";
 import type { DeviceModel } from "./recorded-machine.js";
@@ -140,9 +141,8 @@ function marginalTimes(observed: readonly Observed[], smallJobMs: number): Map<s
   const times = new Map<string, number[]>();
   for (const { task, freeAt } of observed) {
     const { expectedMs, launchedAt, startedAt, endedAt } = task.job;
-    if (!(expectedMs < smallJobMs && freeAt > launchedAt)) continue;
-    if (!times.has(keyOf(task))) times.set(keyOf(task), []);
-    times.get(keyOf(task))?.push(endedAt - startedAt);
+    if (expectedMs < smallJobMs && freeAt > launchedAt)
+      getOrInsert(times, keyOf(task), () => []).push(endedAt - startedAt);
   }
   return new Map(Array.from(times, ([key, each]) => [key, median(each)]));
 }

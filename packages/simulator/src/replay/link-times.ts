@@ -1,3 +1,4 @@
+import { getOrInsert } from "@millrace/base";
 import type { LinkSpeed } from "@millrace/memory";
 import type { TransferEntry } from "@millrace/runtime/engine";
 import { Means, median, trimmedMean } from "./averages.js";
@@ -13,7 +14,7 @@ export interface Latency {
 }
 
 /** Transfers that followed one another on a channel without a pause. */
-interface Train {
+interface BusyPeriod {
   readonly first: TransferEntry;
   bytes: number;
   endedAt: number;
@@ -31,49 +32,45 @@ export function channelOf<S>(from: S, to: S, hostOf: (space: S) => string, nameO
   return hostOf(from) === hostOf(to) ? `${nameOf(from)} to ${nameOf(to)}` : hostOf(from);
 }
 
-function append<T>(lists: Map<string, T[]>, key: string, value: T): void {
-  if (!lists.get(key)?.push(value)) lists.set(key, [value]);
-}
-
-/** For how long a transfer alone held its channel, and whether it began a train. */
+/** For how long a transfer alone held its channel, and whether it began a busy period. */
 interface Share {
   readonly transfer: TransferEntry;
   readonly ms: number;
   readonly isFirst: boolean;
 }
 
-/** The trains, by the ends of their first transfers, and each transfer's share of its train. */
-function trainsOf(
+/** The busy periods, by the ends of their first transfers, and each transfer's share of its period. */
+function busyPeriodsOf(
   transfers: readonly TransferEntry[],
   hostOf: (space: number) => string,
-): { trains: Map<string, Train[]>; shares: Share[] } {
-  const trains = new Map<string, Train[]>();
-  const latest = new Map<string, Train>();
+): { periods: Map<string, BusyPeriod[]>; shares: Share[] } {
+  const periods = new Map<string, BusyPeriod[]>();
+  const latest = new Map<string, BusyPeriod>();
   const shares = transfers
     .toSorted((a, b) => a.endedAt - b.endedAt)
     .map((transfer) => {
       const channel = channelOf(transfer.from, transfer.to, hostOf, String);
-      let train = latest.get(channel);
-      if (!train || train.endedAt < transfer.requestedAt) {
-        latest.set(channel, (train = { first: transfer, bytes: 0, endedAt: transfer.startedAt }));
-        append(trains, keyOf(transfer), train);
+      let period = latest.get(channel);
+      if (!period || period.endedAt < transfer.requestedAt) {
+        latest.set(channel, (period = { first: transfer, bytes: 0, endedAt: transfer.startedAt }));
+        getOrInsert(periods, keyOf(transfer), () => []).push(period);
       }
       // Transfers that overlap share their channel, so each moment counts for only one of them.
-      const ms = transfer.endedAt - Math.max(transfer.startedAt, train.endedAt);
-      [train.bytes, train.endedAt] = [train.bytes + transfer.bytes, transfer.endedAt];
-      return { transfer, ms, isFirst: train.first === transfer };
+      const ms = transfer.endedAt - Math.max(transfer.startedAt, period.endedAt);
+      [period.bytes, period.endedAt] = [period.bytes + transfer.bytes, transfer.endedAt];
+      return { transfer, ms, isFirst: period.first === transfer };
     });
-  return { trains, shares };
+  return { periods, shares };
 }
 
 /**
- * The part of a train's time that does not grow with its bytes, from the typical times of the shorter trains and of the
- * longer. It is 0 if they are all alike.
+ * The part of a busy period's time that does not grow with its bytes, from the typical times of the shorter periods and
+ * of the longer. It is 0 if they are all alike.
  */
-function fixedMsOf(trains: readonly Train[]): number {
-  const middle = trains.reduce((sum, { bytes }) => sum + bytes, 0) / trains.length;
+function fixedMsOf(periods: readonly BusyPeriod[]): number {
+  const middle = periods.reduce((sum, { bytes }) => sum + bytes, 0) / periods.length;
   const [short, long] = [true, false].map((isShort) => {
-    const some = trains.filter(({ bytes }) => bytes < middle === isShort);
+    const some = periods.filter(({ bytes }) => bytes < middle === isShort);
     const ms = median(some.map(({ first, endedAt }) => endedAt - first.startedAt));
     return { ms: ms ?? NaN, bytes: median(some.map(({ bytes }) => bytes)) ?? NaN };
   });
@@ -91,11 +88,11 @@ export class LinkTimes {
   readonly #latencies = new Map<string, Latency>();
 
   constructor(transfers: readonly TransferEntry[], hosts: readonly HostModel[]) {
-    const hostIds = new Map(hosts.flatMap((host) => spacesOf(host).map(({ like }) => [like, host.memory.id])));
+    const hostIds = new Map(hosts.flatMap((host) => spacesOf(host).map(({ original }) => [original, host.memory.id])));
     const hostOf = (space: number): string => hostIds.get(space) as string;
-    const { trains, shares } = trainsOf(transfers, hostOf);
+    const { periods, shares } = busyPeriodsOf(transfers, hostOf);
     const fixedMs = new Map<string, number>();
-    for (const [key, each] of trains) {
+    for (const [key, each] of periods) {
       fixedMs.set(key, fixedMsOf(each));
       const requestMs = trimmedMean(each.map(({ first }) => first.startedAt - first.requestedAt)) as number;
       const afterMs = trimmedMean(each.map(({ first }) => first.reportedAt - first.endedAt)) ?? 0;
@@ -105,7 +102,7 @@ export class LinkTimes {
       const { from, to, bytes } = transfer;
       const key = keyOf(transfer);
       const ms = Math.max(0, sharedMs - (isFirst ? (fixedMs.get(key) as number) : 0));
-      append(this.#times, `${key} ${bytes}`, ms);
+      getOrInsert(this.#times, `${key} ${bytes}`, () => []).push(ms);
       this.#msPerByte.add(key, ms, bytes);
       if (hostOf(from) !== hostOf(to)) this.#msPerByte.add(NETWORK, ms, bytes);
     }

@@ -7,7 +7,7 @@ import {
   busiest,
   countersOf,
   LEAST_GAIN,
-  type Prospect,
+  type Forecast,
   type Trial,
   usedDevices,
   usedGpus,
@@ -140,7 +140,7 @@ export function* largerBudget(baseline: Baseline, option: "gpuMemory" | "hostMem
     return evictions + spilled > 0;
   });
   if (full.length === 0) return;
-  const replayWithin = (budget: number): Prospect => {
+  const replayWithin = (budget: number): Forecast => {
     const resized = (space: SpaceModel): SpaceModel =>
       full.includes(space) ? { ...space, budget, isEnlarged: true } : space;
     const resizedHost = (host: HostModel): HostModel => ({

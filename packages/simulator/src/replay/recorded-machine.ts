@@ -1,12 +1,12 @@
 import { hostOf, type LinkSpeed, type Pool, type Space, type Topology } from "@millrace/memory";
 import type { Device, DeviceLabel, Traits } from "@millrace/scheduler";
 
-// The machine of a recorded run, as plain data that a change can be applied to. A part's `like` is the index of the
+// The machine of a recorded run, as plain data that a change can be applied to. A part's `original` is the index of the
 // recorded space or device whose measured times it has: its own, unless a change has added it.
 
 export interface SpaceModel {
   readonly id: string;
-  readonly like: number;
+  readonly original: number;
   readonly budget: number;
   /** Set if a change has raised the budget. */
   readonly isEnlarged?: boolean;
@@ -16,7 +16,7 @@ export interface SpaceModel {
 }
 
 export interface DeviceModel {
-  readonly like: number;
+  readonly original: number;
   readonly label: DeviceLabel;
   readonly traits: Traits;
   /** How many more workers it has than the recorded one. It may be negative. */
@@ -40,7 +40,7 @@ export interface HostModel {
 export function hostsOf(devices: readonly Device[], topology: Topology): HostModel[] {
   const spaceModel = (space: Space, from: Space): SpaceModel => ({
     id: space.id,
-    like: space.index,
+    original: space.index,
     budget: space.budget,
     sizeFor: (bytes, isExact) => space.pool.sizeFor(bytes, isExact),
     nominal: topology.route(from, space)[0].nominal,
@@ -64,7 +64,7 @@ export function hostsOf(devices: readonly Device[], topology: Topology): HostMod
 }
 
 function deviceModel({ index, label, traits }: Device): DeviceModel {
-  return { like: index, label, traits };
+  return { original: index, label, traits };
 }
 
 export function devicesOf(hosts: readonly HostModel[]): DeviceModel[] {
@@ -75,7 +75,7 @@ export function spacesOf({ memory, disk, gpus }: HostModel): SpaceModel[] {
   return [memory, disk, ...gpus.map((gpu) => gpu.memory)];
 }
 
-/** Devices of one make take the same time over a task. */
-export function makeOf({ kind, name, api }: DeviceLabel): string {
+/** Devices of the same hardware take the same time over a task. */
+export function hardwareOf({ kind, name, api }: DeviceLabel): string {
   return `${kind} ${api} ${name}`;
 }

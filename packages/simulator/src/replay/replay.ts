@@ -1,3 +1,4 @@
+import { getOrInsert } from "@millrace/base";
 import type { BufferEntry, Burst, TaskEntry } from "@millrace/runtime/engine";
 import { Core, Task, type TaskCounter, UNCONSTRAINED } from "@millrace/scheduler";
 import { ReplayMachine } from "./replay-machine.js";
@@ -34,7 +35,7 @@ class Program implements TaskCounter {
     private readonly machine: ReplayMachine,
   ) {
     this.#positions = new Map(run.tasks.map((task, position) => [task, position]));
-    this.#standIns = new StandIns(core, (index) => machine.spaceLike(index));
+    this.#standIns = new StandIns(core, (index) => machine.spaceFor(index));
     this.#awaitNext();
   }
 
@@ -96,8 +97,7 @@ class Program implements TaskCounter {
   #noteDisposal(buffer: BufferEntry): void {
     const { disposedAfter, cut } = buffer;
     if (cut) this.#noteDisposal(cut.parent);
-    if (disposedAfter)
-      this.#disposals.set(disposedAfter, (this.#disposals.get(disposedAfter) ?? new Set()).add(buffer));
+    if (disposedAfter) getOrInsert(this.#disposals, disposedAfter, () => new Set()).add(buffer);
   }
 }
 

@@ -1,3 +1,4 @@
+import { getOrInsert } from "@millrace/base";
 import { READ, Replica, type Space, type Store } from "@millrace/memory";
 import type { BufferEntry, TaskEntry, WorkEntry } from "@millrace/runtime/engine";
 import {
@@ -63,7 +64,7 @@ export class StandIns {
 
   constructor(
     private readonly core: Pick<Core, "residency" | "devices">,
-    private readonly spaceLike: (index: number) => Space,
+    private readonly spaceFor: (index: number) => Space,
   ) {}
 
   readonly operandOf = (buffer: BufferEntry): Operand => {
@@ -82,8 +83,8 @@ export class StandIns {
   workOf({ work, job, copy }: TaskEntry, operands: readonly Operand[]): Work {
     const { name, modes, step, portable } = work;
     if (portable) return portable;
-    if (job) return this.#kernels.get(work) ?? this.#defineKernel(work);
-    if (step?.stagesTo) return stageWork(this.spaceLike(step.stagesTo.index));
+    if (job) return getOrInsert(this.#kernels, work, () => this.#defineKernel(work));
+    if (step?.stagesTo) return stageWork(this.spaceFor(step.stagesTo.index));
     if (step?.readsBack) {
       const store = copy?.into === "file" ? FILE : copy?.into === "array" ? ARRAY : NOWHERE;
       return exportTasks(name, operands[0], () => store)[0].work;
@@ -102,15 +103,11 @@ export class StandIns {
     const plan = kernelOf(name, modes, kernel, reductions);
     // It is known to succeed, so even its first tasks may share a launch.
     for (const { proven } of this.core.devices) proven.add(plan);
-    const work = new Work(name, modes, { kernel: plan, isLeaf: true });
-    this.#kernels.set(entry, work);
-    return work;
+    return new Work(name, modes, { kernel: plan, isLeaf: true });
   }
 
   #reductionOf(combine: string): Reduction {
-    const reduction = this.#reductions.get(combine) ?? { identity: 0, combine: kernelOf(combine, [UPDATE, READ]) };
-    this.#reductions.set(combine, reduction);
-    return reduction;
+    return getOrInsert(this.#reductions, combine, () => ({ identity: 0, combine: kernelOf(combine, [UPDATE, READ]) }));
   }
 
   /** Puts the buffer's first value where the recording found it, or as near there as the budgets allow. */
@@ -119,7 +116,7 @@ export class StandIns {
     if (source === "borrowed") Replica.borrow(operand, programHost.memory, NOWHERE);
     if (source !== "root") operand.backing = undefined;
     if (source === "fill" || source === "file") operand.origin = source === "fill" ? ZEROS : FILE;
-    for (const space of heldIn.map(this.spaceLike)) {
+    for (const space of heldIn.map(this.spaceFor)) {
       const block = eviction.blockIn(space, operand, "now");
       if (typeof block !== "string") block.moveTo("valid");
     }
